@@ -1,0 +1,31 @@
+/* Ports on DPDK's ethdev. No header that leaves this folder includes DPDK's. */
+#pragma once
+
+#include "traffic/clock.h"
+#include "traffic/error.h"
+#include "traffic/port.h"
+
+struct dpdk_port_request {
+    const char *name;
+    const char *device; /* a PCI address, a kernel interface or a virtual device string */
+    bool forced;        /* open it even if the host seems to use its interface */
+};
+
+struct dpdk_request {
+    struct dpdk_port_request ports[MAX_PORTS];
+    size_t port_count;
+    int core; /* the calling thread is pinned to it */
+    int64_t mtu;
+    char *const *eal_arguments; /* passed on after the derived ones */
+    size_t eal_argument_count;
+};
+
+struct dpdk;
+
+/* Once per process. Sends nothing. Returns a negative errno: -EBUSY for an interface in use. */
+int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct error *error);
+struct port *dpdk_port(struct dpdk *dpdk, size_t index);
+const char *dpdk_driver_name(const struct dpdk *dpdk, size_t index);
+struct clock *dpdk_clock(struct dpdk *dpdk);
+/* Puts back the flow-control settings that it changed. */
+void dpdk_close(struct dpdk *dpdk);

@@ -1,0 +1,167 @@
+/* Starts DPDK with arguments derived from the ports asked for. */
+#include "traffic/dpdk/dpdk.h"
+
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <rte_log.h>
+
+#include "traffic/dpdk/ethdev_port.h"
+#include "traffic/dpdk/system_clock.h"
+
+enum {
+    MOST_USER_ARGUMENTS = 64,
+    MOST_ARGUMENTS = 16 + MAX_PORTS + MOST_USER_ARGUMENTS,
+    LOG_BYTES = 1024,
+    BASE_MEMORY_MIB = 64,
+};
+
+struct dpdk {
+    struct system_clock clock;
+    struct ethdev_port ports[MAX_PORTS];
+    size_t port_count;
+    bool eal_started;
+    /* The EAL reorders the vector and may keep pointers into the words. */
+    char words[MOST_ARGUMENTS][DEVICE_TEXT_BYTES + 16];
+    char *arguments[MOST_ARGUMENTS + 1];
+    int argument_count;
+    FILE *log;
+    char log_text[LOG_BYTES];
+};
+
+static void add_argument(struct dpdk *dpdk, const char *option, const char *value)
+{
+    char *word = dpdk->words[dpdk->argument_count];
+    text_append(word, sizeof(dpdk->words[0]), "%s%s", option, value);
+    dpdk->arguments[dpdk->argument_count++] = word;
+}
+
+static bool user_gave(const struct dpdk_request *request, const char *option)
+{
+    for (size_t i = 0; i < request->eal_argument_count; i++)
+        if (strncmp(request->eal_arguments[i], option, strlen(option)) == 0)
+            return true;
+    return false;
+}
+
+static void derive_arguments(struct dpdk *dpdk, const struct dpdk_request *request)
+{
+    char number[32];
+    bool any_pci = false;
+    add_argument(dpdk, "pfcbench", "");
+    add_argument(dpdk, "--no-telemetry", "");
+    add_argument(dpdk, "--log-level=", "warning");
+    if (!user_gave(request, "-l") && !user_gave(request, "-c") && !user_gave(request, "--lcores")) {
+        snprintf(number, sizeof(number), "0@%d", request->core);
+        add_argument(dpdk, "--lcores=", number);
+    }
+    for (size_t i = 0; i < dpdk->port_count; i++) {
+        const struct device *device = &dpdk->ports[i].device;
+        add_argument(dpdk, device->is_pci ? "--allow=" : "--vdev=", device->argument);
+        any_pci |= device->is_pci;
+    }
+    if (any_pci) {
+        add_argument(dpdk, "--in-memory", "");
+    } else {
+        /* Two pools a port, of 8,191 buffers each, with room to spare. */
+        const int64_t port_mib = 24 * divide_up(request->mtu + KIB, KIB);
+        snprintf(number, sizeof(number), "%ld",
+                 (long)(BASE_MEMORY_MIB + (int64_t)dpdk->port_count * port_mib));
+        add_argument(dpdk, "-m", number);
+        add_argument(dpdk, "--no-huge", "");
+        add_argument(dpdk, "--no-pci", "");
+        add_argument(dpdk, "--no-shconf", "");
+    }
+    for (size_t i = 0; i < request->eal_argument_count; i++)
+        add_argument(dpdk, request->eal_arguments[i], "");
+}
+
+/* DPDK's messages are kept to explain a failure, unless the user asked to see them. */
+static void capture_log(struct dpdk *dpdk, const struct dpdk_request *request)
+{
+    if (!user_gave(request, "--log-level"))
+        dpdk->log = fmemopen(dpdk->log_text, sizeof(dpdk->log_text) - 1, "w");
+    rte_openlog_stream(dpdk->log ? dpdk->log : stderr);
+}
+
+static void add_log_to(struct error *error, struct dpdk *dpdk)
+{
+    if (dpdk->log)
+        fflush(dpdk->log);
+    if (dpdk->log_text[0] != '\0')
+        text_append(error->text, sizeof(error->text), ". DPDK said:");
+    char *rest = dpdk->log_text;
+    for (const char *line = strsep(&rest, "\n"); line; line = strsep(&rest, "\n"))
+        if (line[0] != '\0')
+            text_append(error->text, sizeof(error->text), " [%s]", line);
+}
+
+static int start(struct dpdk *dpdk, const struct dpdk_request *request, struct error *error)
+{
+    for (size_t i = 0; i < dpdk->port_count; i++) {
+        const int status = device_resolve(request, i, &dpdk->ports[i].device, error);
+        if (status != 0)
+            return status;
+    }
+    derive_arguments(dpdk, request);
+    capture_log(dpdk, request);
+    if (rte_eal_init(dpdk->argument_count, dpdk->arguments) < 0)
+        return error_set(error, -EIO,
+                         "DPDK would not start. Check each port's device and `cores`. Kernel "
+                         "interfaces need root; PCI cards also need hugepages and vfio-pci");
+    dpdk->eal_started = true;
+    system_clock_start(&dpdk->clock);
+    for (size_t i = 0; i < dpdk->port_count; i++) {
+        const int status =
+            ethdev_port_start(&dpdk->ports[i], request->mtu, &dpdk->clock.clock, error);
+        if (status != 0)
+            return error_set(error, status, "port %s: %s", request->ports[i].name, error->text);
+    }
+    return 0;
+}
+
+int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct error *error)
+{
+    if (request->eal_argument_count > MOST_USER_ARGUMENTS)
+        return error_set(error, -E2BIG, "more than %d EAL arguments", MOST_USER_ARGUMENTS);
+    struct dpdk *dpdk = calloc(1, sizeof(*dpdk));
+    if (!dpdk)
+        return error_set(error, -ENOMEM, "out of memory");
+    dpdk->port_count = request->port_count;
+    const int status = start(dpdk, request, error);
+    if (status != 0) {
+        add_log_to(error, dpdk);
+        dpdk_close(dpdk);
+        return status;
+    }
+    *opened = dpdk;
+    return 0;
+}
+
+struct port *dpdk_port(struct dpdk *dpdk, size_t index)
+{
+    return &dpdk->ports[index].port;
+}
+
+const char *dpdk_driver_name(const struct dpdk *dpdk, size_t index)
+{
+    return dpdk->ports[index].driver_name;
+}
+
+struct clock *dpdk_clock(struct dpdk *dpdk)
+{
+    return &dpdk->clock.clock;
+}
+
+void dpdk_close(struct dpdk *dpdk)
+{
+    if (!dpdk)
+        return;
+    for (size_t i = 0; i < dpdk->port_count; i++)
+        ethdev_port_stop(&dpdk->ports[i]);
+    if (dpdk->eal_started)
+        rte_eal_cleanup();
+    rte_openlog_stream(stderr);
+    if (dpdk->log)
+        fclose(dpdk->log);
+    free(dpdk);
+}

@@ -1,0 +1,172 @@
+/* Brings an ethdev up as a tester port, and puts it back. */
+#include "traffic/dpdk/ethdev_port.h"
+
+#include <rte_errno.h>
+#include <rte_mbuf_dyn.h>
+
+enum {
+    RING_DESCRIPTORS = 4096,
+    CONTROL_DESCRIPTORS = 512,
+    POOL_BUFFERS = 8191,
+    POOL_CACHE = 256,
+    RX_BUFFER_STEP = 1024, /* some NICs take their buffer size in whole KiB */
+};
+
+/* Our allowances for a NIC that has not been calibrated: two steps of a slow stamp counter, and a
+ * round trip through its PHY with FEC. */
+#define STAMP_ERROR (8 * NANOSECOND)
+#define STAMP_DEPTH (600 * NANOSECOND)
+
+static void clear_buffer(struct rte_mempool *pool, void *context, void *object, unsigned index)
+{
+    (void)pool;
+    (void)context;
+    (void)index;
+    struct rte_mbuf *buffer = object;
+    memset(buffer->buf_addr, 0, buffer->buf_len);
+}
+
+static struct rte_mempool *make_pool(const struct ethdev_port *port, const char *use, int64_t mtu)
+{
+    char name[RTE_MEMPOOL_NAMESIZE];
+    snprintf(name, sizeof(name), "%s%u", use, port->id);
+    const int64_t frame_room =
+        divide_up(mtu + TAGGED_OVERHEAD_BYTES + VLAN_TAG_BYTES, RX_BUFFER_STEP) * RX_BUFFER_STEP;
+    const int64_t room = max_i64(frame_room, RTE_MBUF_DEFAULT_DATAROOM) + RTE_PKTMBUF_HEADROOM;
+    return rte_pktmbuf_pool_create(name, POOL_BUFFERS, POOL_CACHE, 0, (uint16_t)room,
+                                   rte_eth_dev_socket_id(port->id));
+}
+
+static int make_pools(struct ethdev_port *port, int64_t mtu)
+{
+    static const struct rte_mbuf_dynfield label = {.name = "pfcbench_label",
+                                                   .size = sizeof(struct buffer_label),
+                                                   .align = _Alignof(struct buffer_label)};
+    const int label_offset = rte_mbuf_dynfield_register(&label);
+    port->rx_pool = make_pool(port, "rx", mtu);
+    port->tx_pool = make_pool(port, "tx", mtu);
+    if (label_offset < 0 || !port->rx_pool || !port->tx_pool)
+        return -ENOMEM;
+    port->label_offset = (size_t)label_offset;
+    rte_mempool_obj_iter(port->tx_pool, clear_buffer, NULL);
+    return 0;
+}
+
+static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *info, int64_t mtu,
+                     enum stamp_source stamps)
+{
+    struct rte_eth_conf conf = {0};
+    /* A virtual device's MTU is its interface's, which is not ours to change. */
+    if (port->device.is_pci)
+        conf.rxmode.mtu = (uint32_t)mtu;
+    if (stamps != STAMPS_NONE)
+        conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_TIMESTAMP;
+    /* Only ice's scalar path reads the request for a stamp; this offload selects it. */
+    if (stamps == STAMPS_TIMESYNC)
+        conf.txmode.offloads = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+    port->tx_queue[QUEUE_CONTROL] = port->device.is_pci && info->max_tx_queues > 1 ? 1 : 0;
+    return rte_eth_dev_configure(port->id, 1, port->tx_queue[QUEUE_CONTROL] + 1U, &conf);
+}
+
+static int set_up_queues(struct ethdev_port *port)
+{
+    const unsigned socket = (unsigned)rte_eth_dev_socket_id(port->id);
+    uint16_t rx_descriptors = RING_DESCRIPTORS;
+    uint16_t tx_descriptors = RING_DESCRIPTORS;
+    int status = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &rx_descriptors, &tx_descriptors);
+    if (status == 0)
+        status = rte_eth_rx_queue_setup(port->id, 0, rx_descriptors, socket, NULL, port->rx_pool);
+    if (status == 0)
+        status = rte_eth_tx_queue_setup(port->id, 0, tx_descriptors, socket, NULL);
+    if (status == 0 && port->tx_queue[QUEUE_CONTROL] != 0)
+        status = rte_eth_tx_queue_setup(port->id, 1, CONTROL_DESCRIPTORS, socket, NULL);
+    port->port.abilities.rx_ring_frames =
+        port->device.silent_ring_frames > 0 ? port->device.silent_ring_frames : rx_descriptors;
+    return status;
+}
+
+/* The NIC must neither obey nor send pauses, and should pass them up. Many drivers have no such
+ * setting, so a refusal is no error: the bench trusts only what it then observes. */
+static void turn_flow_control_off(struct ethdev_port *port)
+{
+    if (rte_eth_dev_flow_ctrl_get(port->id, &port->original_flow_control) != 0)
+        return;
+    struct rte_eth_fc_conf wanted = port->original_flow_control;
+    wanted.mode = RTE_ETH_FC_NONE;
+    wanted.mac_ctrl_frame_fwd = 1;
+    port->flow_control_changed = rte_eth_dev_flow_ctrl_set(port->id, &wanted) == 0;
+    if (!port->flow_control_changed) {
+        wanted.mac_ctrl_frame_fwd = 0;
+        port->flow_control_changed = rte_eth_dev_flow_ctrl_set(port->id, &wanted) == 0;
+    }
+}
+
+static void describe_abilities(struct ethdev_port *port, const struct driver *driver, int64_t mtu)
+{
+    struct port_abilities *abilities = &port->port.abilities;
+    const struct device *device = &port->device;
+    struct rte_ether_addr address = {0};
+    if (rte_eth_macaddr_get(port->id, &address) == 0)
+        memcpy(&abilities->mac, &address, MAC_BYTES);
+    abilities->has_wire = device->is_pci;
+    abilities->rx_stamps = port->stamps.source != STAMPS_NONE;
+    abilities->tx_stamps = port->stamps.source == STAMPS_TIMESYNC;
+    abilities->stamp_error = STAMP_ERROR;
+    abilities->stamp_depth = STAMP_DEPTH;
+    abilities->pause_view = device->is_veth ? PAUSES_AS_FRAMES : driver->pause_view;
+    abilities->max_ip_bytes =
+        !device->is_pci && device->interface_mtu > 0 ? device->interface_mtu : mtu;
+}
+
+int ethdev_port_start(struct ethdev_port *port, int64_t mtu, struct clock *host,
+                      struct error *error)
+{
+    struct rte_eth_dev_info info;
+    port->port.operations = &ethdev_port_operations;
+    if (rte_eth_dev_get_port_by_name(port->device.name, &port->id) != 0 ||
+        rte_eth_dev_info_get(port->id, &info) != 0)
+        return error_set(error, -ENODEV, "DPDK found no port at %s. %s", port->device.name,
+                         port->device.is_pci
+                             ? "Check the address, and bind the card: dpdk-devbind.py -b vfio-pci"
+                             : "Check the device string");
+    port->driver_name = info.driver_name;
+    const struct driver *driver = driver_find(info.driver_name);
+    const enum stamp_source stamps =
+        info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP ? driver->stamps : STAMPS_NONE;
+
+    if (make_pools(port, mtu) != 0)
+        return error_set(error, -ENOMEM, "no memory for the buffers of %s. Reserve more hugepages",
+                         port->device.name);
+    int status = configure(port, &info, mtu, stamps);
+    if (status == 0)
+        status = set_up_queues(port);
+    if (status == 0)
+        status = rte_eth_dev_start(port->id);
+    if (status != 0)
+        return error_set(error, status, "%s would not start: %s", port->device.name,
+                         rte_strerror(-status));
+    port->started = true;
+    if (port->device.is_pci)
+        turn_flow_control_off(port);
+    /* A veth passes up every frame as it is, and its flags are better left alone. */
+    if (!port->device.is_veth && rte_eth_promiscuous_get(port->id) == 0)
+        port->made_promiscuous = rte_eth_promiscuous_enable(port->id) == 0;
+    stamps_start(&port->stamps, port->id, stamps, host);
+    describe_abilities(port, driver, mtu);
+    return 0;
+}
+
+void ethdev_port_stop(struct ethdev_port *port)
+{
+    if (!port->started)
+        return;
+    rte_pktmbuf_free_bulk(port->lent, port->lent_count);
+    stamps_stop(&port->stamps);
+    if (port->flow_control_changed)
+        rte_eth_dev_flow_ctrl_set(port->id, &port->original_flow_control);
+    if (port->made_promiscuous)
+        rte_eth_promiscuous_disable(port->id);
+    rte_eth_dev_stop(port->id);
+    rte_eth_dev_close(port->id);
+    port->started = false;
+}

@@ -1,0 +1,61 @@
+#include "traffic/frame/pause.h"
+
+#include "traffic/frame/bytes.h"
+
+enum {
+    OPCODE_PAUSE = 0x0001,
+    OPCODE_PFC = 0x0101,
+    TIMES_OFFSET = 4,
+    PFC_PAYLOAD_BYTES = TIMES_OFFSET + 2 * PRIORITIES,
+};
+
+static const struct mac mac_control_address = {{0x01, 0x80, 0xc2, 0x00, 0x00, 0x01}};
+
+struct pause pause_for_priority(int priority, uint16_t quanta)
+{
+    struct pause pause = {.kind = PAUSE_PER_PRIORITY, .enabled = (uint8_t)(1U << priority)};
+    pause.quanta[priority] = quanta;
+    return pause;
+}
+
+void pause_write(uint8_t bytes[PAUSE_LENGTH], const struct mac *source, const struct pause *pause)
+{
+    const struct ethernet_header header = {
+        .destination = mac_control_address, .source = *source, .ethertype = ETHERTYPE_MAC_CONTROL};
+    memset(bytes, 0, PAUSE_LENGTH);
+    uint8_t *payload = bytes + ethernet_write(bytes, &header);
+    if (pause->kind == PAUSE_WHOLE_LINK) {
+        put_be16(payload, OPCODE_PAUSE);
+        put_be16(payload + 2, pause->quanta[0]);
+        return;
+    }
+    put_be16(payload, OPCODE_PFC);
+    put_be16(payload + 2, pause->enabled);
+    for (size_t priority = 0; priority < PRIORITIES; priority++)
+        put_be16(payload + TIMES_OFFSET + 2 * priority, pause->quanta[priority]);
+}
+
+bool pause_parse(const struct ethernet_frame *frame, struct pause *pause)
+{
+    const struct ethernet_header *header = &frame->header;
+    if (header->ethertype != ETHERTYPE_MAC_CONTROL || header->tagged ||
+        !mac_equal(&header->destination, &mac_control_address) || frame->payload_length < 4)
+        return false;
+
+    uint16_t opcode = get_be16(frame->payload);
+    if (opcode == OPCODE_PAUSE) {
+        *pause = (struct pause){.kind = PAUSE_WHOLE_LINK, .quanta = {get_be16(frame->payload + 2)}};
+        return true;
+    }
+    if (opcode != OPCODE_PFC || frame->payload_length < PFC_PAYLOAD_BYTES)
+        return false;
+    *pause = (struct pause){.kind = PAUSE_PER_PRIORITY, .enabled = frame->payload[3]};
+    for (size_t priority = 0; priority < PRIORITIES; priority++)
+        pause->quanta[priority] = get_be16(frame->payload + TIMES_OFFSET + 2 * priority);
+    return true;
+}
+
+bool pause_names_priority(const struct pause *pause, int priority)
+{
+    return pause->kind == PAUSE_PER_PRIORITY && (pause->enabled >> priority & 1) != 0;
+}

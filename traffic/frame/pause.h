@@ -1,0 +1,29 @@
+/* 802.1Qbb PFC and 802.3x PAUSE frames. */
+#pragma once
+
+#include "traffic/frame/ethernet.h"
+#include "traffic/units.h"
+
+enum {
+    PAUSE_LENGTH = MIN_FRAME_BYTES - FCS_BYTES,
+    PAUSE_MAX_QUANTA = 0xffff,
+};
+
+enum pause_kind {
+    PAUSE_PER_PRIORITY,
+    PAUSE_WHOLE_LINK, /* 802.3x: its one time is quanta[0] */
+};
+
+struct pause {
+    enum pause_kind kind;
+    uint8_t enabled; /* bit n: quanta[n] counts */
+    uint16_t quanta[PRIORITIES];
+};
+
+/* A PFC frame for one priority. Zero quanta is an XON. */
+struct pause pause_for_priority(int priority, uint16_t quanta);
+void pause_write(uint8_t bytes[PAUSE_LENGTH], const struct mac *source, const struct pause *pause);
+/* False for any frame that a MAC would not obey. The source address plays no part. */
+bool pause_parse(const struct ethernet_frame *frame, struct pause *pause);
+/* Whether it is a PFC frame that speaks for the priority. */
+bool pause_names_priority(const struct pause *pause, int priority);

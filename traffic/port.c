@@ -1,0 +1,32 @@
+#include "traffic/port_private.h"
+
+const struct port_abilities *port_abilities(const struct port *port)
+{
+    return &port->abilities;
+}
+
+size_t port_send(struct port *port, enum port_queue queue, const struct port_burst *burst)
+{
+    return port->operations->send(port, queue, burst);
+}
+
+size_t port_receive(struct port *port, struct port_frame frames[PORT_BURST])
+{
+    return port->operations->receive(port, frames);
+}
+
+bool port_tx_stamp(struct port *port, picos *stamp)
+{
+    return port->operations->tx_stamp(port, stamp);
+}
+
+bool port_read_clock(struct port *port, picos *time)
+{
+    return port->operations->read_clock(port, time);
+}
+
+void port_status(struct port *port, struct port_status *status)
+{
+    *status = (struct port_status){0};
+    port->operations->status(port, status);
+}

@@ -1,0 +1,73 @@
+/* The seam between the tester and a bench. A caller asks what a port can do, never what it is. */
+#pragma once
+
+#include "traffic/frame/ethernet.h"
+#include "traffic/frame/template.h"
+#include "traffic/units.h"
+
+enum { MAX_PORTS = 32, PORT_BURST = 64 };
+
+struct port;
+
+/* How a port shows the pause frames that it receives. */
+enum pause_view {
+    PAUSES_AS_FRAMES,
+    PAUSES_AS_COUNTERS,
+    PAUSES_HIDDEN,
+    PAUSES_UNPROVEN, /* as frames if at all, so seeing none proves nothing */
+};
+
+struct port_abilities {
+    struct mac mac;
+    /* A real wire spaces frames at the link's speed. Without one the speed is nominal: a frame
+     * arrives whole, as soon as it is sent. */
+    bool has_wire;
+    bool rx_stamps; /* on every frame, by a clock that port_read_clock() reads */
+    bool tx_stamps; /* on one frame at a time, by the same clock */
+    picos stamp_error;
+    /* The most that a transmit and a receive stamp may together lie inside the connector. */
+    picos stamp_depth;
+    enum pause_view pause_view;
+    int64_t rx_ring_frames;
+    int64_t max_ip_bytes; /* the largest IP packet that it carries */
+};
+
+/* Pause frames have a queue of their own, so that they never wait behind data. */
+enum port_queue { QUEUE_DATA, QUEUE_CONTROL, PORT_QUEUES };
+
+struct port_burst {
+    const struct frame_template *template;
+    uint32_t first_sequence;
+    size_t count; /* at most PORT_BURST */
+    bool stamp;   /* asks for a transmit stamp; the count must be 1 */
+};
+
+struct port_frame {
+    const uint8_t *bytes;
+    size_t length; /* without the FCS */
+    bool stamped;
+    picos stamp; /* by the port's clock */
+};
+
+/* Counts run from when the port was opened. */
+struct port_status {
+    bool link_up;
+    int64_t speed_bps; /* 0 if nominal or unknown */
+    uint64_t link_changes;
+    /* Rises whenever the tester lost a frame, in either direction, or may have. */
+    uint64_t drops;
+    uint64_t xoff_frames[PRIORITIES]; /* with PAUSES_AS_COUNTERS */
+    uint64_t xon_frames[PRIORITIES];
+};
+
+const struct port_abilities *port_abilities(const struct port *port);
+/* Returns how many frames the port took. Fewer than asked means a full ring, which is normal. */
+size_t port_send(struct port *port, enum port_queue queue, const struct port_burst *burst);
+/* Fewer than PORT_BURST means that none is left. The bytes last until the next call. */
+size_t port_receive(struct port *port, struct port_frame frames[PORT_BURST]);
+/* The start of the frame that last asked for a stamp, once. False until it is known. */
+bool port_tx_stamp(struct port *port, picos *stamp);
+/* Only with rx_stamps. */
+bool port_read_clock(struct port *port, picos *time);
+/* May take system calls, so it belongs between trials. */
+void port_status(struct port *port, struct port_status *status);

@@ -1,0 +1,17 @@
+/* For implementations of a port, which begin with a struct port. The contracts are in port.h. */
+#pragma once
+
+#include "traffic/port.h"
+
+struct port_operations {
+    size_t (*send)(struct port *port, enum port_queue queue, const struct port_burst *burst);
+    size_t (*receive)(struct port *port, struct port_frame *frames);
+    bool (*tx_stamp)(struct port *port, picos *stamp);
+    bool (*read_clock)(struct port *port, picos *time);
+    void (*status)(struct port *port, struct port_status *status);
+};
+
+struct port {
+    const struct port_operations *operations;
+    struct port_abilities abilities;
+};
