@@ -13,3 +13,5 @@ add_project_arguments(cc.get_supported_arguments(
 root = include_directories('.')
 
 subdir('traffic')
+subdir('pfc_engine')
+subdir('app')

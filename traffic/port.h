@@ -5,7 +5,10 @@
 #include "traffic/frame/template.h"
 #include "traffic/units.h"
 
-enum { MAX_PORTS = 32, PORT_BURST = 64 };
+enum {
+    MAX_PORTS = 32,
+    PORT_BURST = 64
+};
 
 struct port;
 
@@ -33,7 +36,11 @@ struct port_abilities {
 };
 
 /* Pause frames have a queue of their own, so that they never wait behind data. */
-enum port_queue { QUEUE_DATA, QUEUE_CONTROL, PORT_QUEUES };
+enum port_queue {
+    QUEUE_DATA,
+    QUEUE_CONTROL,
+    PORT_QUEUES
+};
 
 struct port_burst {
     const struct frame_template *template;

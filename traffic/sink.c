@@ -2,7 +2,10 @@
 
 #include "traffic/frame/template.h"
 
-enum { RECENT_FRAMES = 64, HALF_OF_SEQUENCES = (SEQUENCE_MASK + 1) / 2 };
+enum {
+    RECENT_FRAMES = 64,
+    HALF_OF_SEQUENCES = (SEQUENCE_MASK + 1) / 2
+};
 
 struct sink sink_starting_at(uint32_t first_sequence)
 {

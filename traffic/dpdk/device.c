@@ -77,9 +77,9 @@ static int check_named_interfaces(const struct dpdk_port_request *port, struct d
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const char *name = find_option(device, keys[i]);
         /* These two drivers create what `iface` names. */
-        const bool created = strcmp(keys[i], "iface") == 0 &&
-                             (starts_with(device->name, "net_tap") ||
-                              starts_with(device->name, "net_vhost"));
+        const bool created =
+            strcmp(keys[i], "iface") == 0 &&
+            (starts_with(device->name, "net_tap") || starts_with(device->name, "net_vhost"));
         if (!name || created)
             continue;
         copy_to_comma(device->interface, sizeof(device->interface), name);

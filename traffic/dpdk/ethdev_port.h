@@ -16,7 +16,7 @@ struct ethdev_port {
 
     uint16_t tx_queue[PORT_QUEUES]; /* the same twice on a port that has only one */
     struct rte_mempool *tx_pool;    /* never used to receive, so its buffers stay pre-filled */
-    size_t label_offset;             /* of a struct buffer_label in each of its mbufs */
+    size_t label_offset;            /* of a struct buffer_label in each of its mbufs */
     struct rte_mempool *rx_pool;
     struct rte_mbuf *lent[PORT_BURST]; /* the last burst received */
     unsigned lent_count;

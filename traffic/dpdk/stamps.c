@@ -7,7 +7,9 @@
 
 /* Long enough that two clock reads a few microseconds wide give the rate within 100 ppm. */
 #define RATE_FIT_TIME (100 * MILLISECOND)
-enum { READS_PER_FIX = 16 };
+enum {
+    READS_PER_FIX = 16
+};
 
 static uint64_t nanoseconds_of(const struct timespec *time)
 {
@@ -20,7 +22,8 @@ static bool read_ticks(const struct stamps *stamps, uint64_t *ticks)
         return rte_eth_read_clock(stamps->port_id, ticks) == 0;
     /* ice's rte_eth_read_clock() is missing, or returns the host's clock. */
     struct timespec time;
-    if (stamps->source != STAMPS_TIMESYNC || rte_eth_timesync_read_time(stamps->port_id, &time) != 0)
+    if (stamps->source != STAMPS_TIMESYNC ||
+        rte_eth_timesync_read_time(stamps->port_id, &time) != 0)
         return false;
     *ticks = nanoseconds_of(&time);
     return true;

@@ -4,7 +4,11 @@
 
 #include "traffic/frame/bytes.h"
 
-enum { TYPE_OFFSET = 2 * MAC_BYTES, PRIORITY_SHIFT = 13, VLAN_MASK = 0x0fff };
+enum {
+    TYPE_OFFSET = 2 * MAC_BYTES,
+    PRIORITY_SHIFT = 13,
+    VLAN_MASK = 0x0fff
+};
 
 size_t ethernet_write(uint8_t *bytes, const struct ethernet_header *header)
 {

@@ -4,7 +4,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ICRC_BYTES = 4, ICRC_PATCH_BYTES = 3 };
+enum {
+    ICRC_BYTES = 4,
+    ICRC_PATCH_BYTES = 3
+};
 
 /* `packet` runs from the first byte of an IPv4 or IPv6 header up to the ICRC, and holds at least
  * the IP, UDP and base transport headers. */

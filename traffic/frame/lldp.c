@@ -2,7 +2,11 @@
 
 #include "traffic/frame/bytes.h"
 
-enum { TLV_HEADER_BYTES = 2, TLV_END = 0, TLV_SYSTEM_NAME = 5 };
+enum {
+    TLV_HEADER_BYTES = 2,
+    TLV_END = 0,
+    TLV_SYSTEM_NAME = 5
+};
 
 bool lldp_system_name(const struct ethernet_frame *frame, char name[LLDP_NAME_BYTES])
 {

@@ -3,7 +3,9 @@
 
 #include "traffic/frame/ethernet.h"
 
-enum { LLDP_NAME_BYTES = 256 };
+enum {
+    LLDP_NAME_BYTES = 256
+};
 
 /* The system name as sent, which may be any bytes; empty if the frame gives none. Returns false
  * if the frame is not LLDP. */

@@ -14,7 +14,7 @@ enum {
     TIME_TO_LIVE = 64,
     UDP_PORT_SOURCE = 49152,
     UDP_PORT_ROCE = 4791,
-    UDP_PORT_PLAIN = 9,        /* discard */
+    UDP_PORT_PLAIN = 9,         /* discard */
     OPCODE_UC_SEND_ONLY = 0x24, /* unreliable: no receiver owes us an ACK */
     DEFAULT_PARTITION = 0xffff,
     BTH_QUEUE_PAIR_OFFSET = 4,

@@ -8,7 +8,9 @@
 #include "traffic/frame/ethernet.h"
 #include "traffic/frame/template.h"
 
-enum { ROCE_LONGEST_HEAD_BYTES = 58 };
+enum {
+    ROCE_LONGEST_HEAD_BYTES = 58
+};
 
 struct roce_spec {
     struct ethernet_header ethernet; /* its ethertype is ignored */

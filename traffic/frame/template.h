@@ -5,7 +5,9 @@
 #include "traffic/frame/bytes.h"
 #include "traffic/frame/icrc.h"
 
-enum { SEQUENCE_MASK = 0xffffff };
+enum {
+    SEQUENCE_MASK = 0xffffff
+};
 
 struct frame_template {
     uint32_t id;         /* 0: a one-off, which is copied every time */

@@ -7,7 +7,11 @@
 #include <net/if.h>
 #include <string.h>
 
-enum { REPLY_BYTES = 32768, REQUEST_BYTES = 128, ATTRIBUTES = 64 };
+enum {
+    REPLY_BYTES = 32768,
+    REQUEST_BYTES = 128,
+    ATTRIBUTES = 64
+};
 
 struct inquiry {
     unsigned index;

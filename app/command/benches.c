@@ -1,0 +1,139 @@
+#include "app/command/benches.h"
+
+#include <errno.h>
+#include <sched.h>
+
+/* By the port's name, its device, or the interface that a device string names. */
+static bool is_named(const struct profile *profile, size_t index, const char *name)
+{
+    const char *device = profile->ports[index].device;
+    const char *interface = strstr(device, "iface=");
+    if (interface) {
+        interface += strlen("iface=");
+        if (strcspn(interface, ",") == strlen(name) && strncmp(interface, name, strlen(name)) == 0)
+            return true;
+    }
+    return strcmp(profile->setup.ports[index].name, name) == 0 ||
+           (device[0] != '\0' && strcmp(device, name) == 0);
+}
+
+static int force_port(struct profile *profile, const char *name, struct error *error)
+{
+    for (size_t i = 0; i < profile->setup.port_count; i++) {
+        if (is_named(profile, i, name)) {
+            profile->setup.ports[i].forced = true;
+            return 0;
+        }
+    }
+    return error_set(error, -EINVAL,
+                     "--force: the profile has no port \"%.80s\". Give a name such as %s", name,
+                     profile->setup.ports[0].name);
+}
+
+int benches_load_profile(const struct options *options, struct profile *profile,
+                         struct error *error)
+{
+    int status = profile_read(
+        profile, options->operands.count > 0 ? options->operands.items[0] : NULL, error);
+    for (size_t i = 0; status == 0 && i < options->settings.count; i++)
+        status = profile_set(profile, options->settings.items[i], error);
+    if (status == 0)
+        status = profile_resolve(profile, options->only, error);
+    for (size_t i = 0; status == 0 && i < options->forced.count; i++)
+        status = force_port(profile, options->forced.items[i], error);
+    profile->setup.seed = options->seed;
+    return status;
+}
+
+struct model_wiring benches_model_wiring(const struct setup *setup)
+{
+    struct model_wiring wiring = {
+        .port_count = setup->port_count,
+        .sender = setup->sender,
+        .receiver = setup->receiver,
+        .mtu = setup->mtu,
+        .lossless_priority = (int)setup->traffic.priority,
+        .lossless_dscp = (int)setup->traffic.dscp,
+        .seed = setup->seed,
+    };
+    for (size_t i = 0; i < setup->port_count; i++) {
+        wiring.speed_bps[i] = setup->ports[i].speed_bps;
+        wiring.cable_mm[i] = setup->ports[i].cable_mm;
+    }
+    return wiring;
+}
+
+void benches_open_model(const struct profile *profile, struct open_bench *bench)
+{
+    const struct model_wiring wiring = benches_model_wiring(&profile->setup);
+    *bench = (struct open_bench){.model = model_create(&profile->model, &wiring)};
+    bench->clock = model_clock(bench->model);
+    for (size_t i = 0; i < wiring.port_count; i++)
+        bench->ports[i] = model_port(bench->model, i);
+}
+
+static int choose_core(const struct profile *profile, enum core_choice choice)
+{
+    cpu_set_t allowed;
+    int chosen = -1;
+    if (profile->cores.count > 0)
+        return (int)profile->cores.items[0];
+    if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+        return 0;
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &allowed) && (chosen < 0 || choice == LAST_CORE))
+            chosen = (int)core;
+    return chosen;
+}
+
+int benches_open_dpdk(const struct profile *profile, const struct options *options,
+                      enum core_choice choice, struct open_bench *bench, struct error *error)
+{
+    const struct setup *setup = &profile->setup;
+    struct dpdk_request request = {
+        .port_count = setup->port_count,
+        .core = choose_core(profile, choice),
+        .mtu = setup->mtu,
+        .eal_arguments = options->eal_arguments,
+        .eal_argument_count = options->eal_argument_count,
+    };
+    for (size_t i = 0; i < setup->port_count; i++)
+        request.ports[i] = (struct dpdk_port_request){
+            setup->ports[i].name, profile->ports[i].device, setup->ports[i].forced};
+    *bench = (struct open_bench){0};
+    const int status = dpdk_open(&request, &bench->dpdk, error);
+    if (status != 0)
+        return status;
+    bench->clock = dpdk_clock(bench->dpdk);
+    for (size_t i = 0; i < setup->port_count; i++)
+        bench->ports[i] = dpdk_port(bench->dpdk, i);
+    return 0;
+}
+
+void benches_describe(const struct profile *profile, const struct open_bench *bench,
+                      struct document *document)
+{
+    const struct setup *setup = &profile->setup;
+    document->name = profile->name;
+    document->kind = bench->model ? BENCH_MODEL : BENCH_DPDK;
+    document->seed = setup->seed;
+    document->port_count = setup->port_count;
+    for (size_t i = 0; i < setup->port_count; i++) {
+        struct document_port *port = &document->ports[i];
+        *port = (struct document_port){.speed_bps = setup->ports[i].speed_bps,
+                                       .nominal_speed = !port_abilities(bench->ports[i])->has_wire,
+                                       .cable_mm = setup->ports[i].cable_mm};
+        text_append(port->name, sizeof(port->name), "%s", setup->ports[i].name);
+        if (bench->dpdk) {
+            text_append(port->device, sizeof(port->device), "%s", profile->ports[i].device);
+            text_append(port->driver, sizeof(port->driver), "%s", dpdk_driver_name(bench->dpdk, i));
+        }
+    }
+}
+
+void benches_close(struct open_bench *bench)
+{
+    model_destroy(bench->model);
+    dpdk_close(bench->dpdk);
+    *bench = (struct open_bench){0};
+}

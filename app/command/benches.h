@@ -1,0 +1,33 @@
+/* From the command line to a profile, and from a profile to open ports. This is the only place
+ * that knows both kinds of bench. */
+#pragma once
+
+#include "app/command/options.h"
+#include "app/profile/profile.h"
+#include "app/report/document.h"
+#include "traffic/dpdk/dpdk.h"
+
+struct open_bench {
+    struct model *model; /* one of these two */
+    struct dpdk *dpdk;
+    struct port *ports[MAX_PORTS];
+    struct clock *clock;
+};
+
+/* Without `cores`, a tester and an emulator on one host take opposite ends, and so stay apart. */
+enum core_choice {
+    FIRST_CORE,
+    LAST_CORE
+};
+
+/* The operand, with --set, --only, --seed and --force applied. */
+int benches_load_profile(const struct options *options, struct profile *profile,
+                         struct error *error);
+struct model_wiring benches_model_wiring(const struct setup *setup);
+void benches_open_model(const struct profile *profile, struct open_bench *bench);
+int benches_open_dpdk(const struct profile *profile, const struct options *options,
+                      enum core_choice choice, struct open_bench *bench, struct error *error);
+/* Everything but the results. */
+void benches_describe(const struct profile *profile, const struct open_bench *bench,
+                      struct document *document);
+void benches_close(struct open_bench *bench);

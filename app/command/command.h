@@ -1,0 +1,33 @@
+/* The commands, and what they share. */
+#pragma once
+
+#include "app/command/options.h"
+#include "app/report/document.h"
+
+enum exit_status {
+    EXIT_PASS = 0,
+    EXIT_FAIL = 1,
+    EXIT_BAD_INPUT = 2,
+    EXIT_COULD_NOT_RUN = 3,
+    EXIT_INCONCLUSIVE = 4,
+};
+
+struct command {
+    const char *name;
+    const char *operands;
+    const char *summary;
+    const char *example;
+    unsigned options; /* a bit for each enum option_id that it takes */
+    size_t least_operands;
+    size_t most_operands;
+    enum exit_status (*run)(const struct options *options);
+};
+
+extern const struct command run_command;
+extern const struct command emulate_command;
+extern const struct command list_command;
+
+/* Says what went wrong on standard error, and returns `status`. */
+enum exit_status command_fail(enum exit_status status, const struct error *error);
+/* Writes the document wherever the options ask, and turns its verdict into an exit status. */
+enum exit_status command_conclude(const struct options *options, const struct document *document);

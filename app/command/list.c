@@ -1,0 +1,123 @@
+#include <jansson.h>
+
+#include "app/command/command.h"
+#include "app/profile/built_in.h"
+#include "app/profile/spelling.h"
+#include "app/profile/value.h"
+#include "app/report/text.h"
+
+/* Every list is first built as JSON: objects with a name and a description. */
+static json_t *add_entry(json_t *entries, const char *name, const char *description)
+{
+    json_t *entry = json_pack("{ss ss}", "name", name, "description", description);
+    json_array_append_new(entries, entry);
+    return entry;
+}
+
+static void list_tests(json_t *entries)
+{
+    for (size_t i = 0; procedures[i]; i++)
+        add_entry(entries, procedures[i]->name, procedures[i]->summary);
+}
+
+static void list_faults(json_t *entries)
+{
+    for (size_t i = 0; i < MODEL_FAULTS; i++)
+        add_entry(entries, model_faults[i].name, model_faults[i].description);
+}
+
+static void add_key(json_t *entries, const struct key *key, const char *group, const char *member)
+{
+    char path[128] = "";
+    char accepts[128];
+    if (group)
+        text_append(path, sizeof(path), "%s.%s.", group, member);
+    text_append(path, sizeof(path), "%s", key->path);
+    value_describe(key, accepts, sizeof(accepts));
+    json_t *entry = add_entry(entries, path, key->help);
+    json_object_set_new(entry, "accepts", json_string(accepts));
+    json_object_set_new(entry, "default", json_string(key->preset ? key->preset : key->unless_set));
+}
+
+static void list_keys(json_t *entries)
+{
+    for (const struct key *key = keys; key->path; key++)
+        if (key->scope != SCOPE_TEST)
+            add_key(entries, key, key->scope == SCOPE_PORT ? "ports" : NULL, "NAME");
+    for (size_t i = 0; procedures[i]; i++)
+        for (const struct key *key = keys; key->path; key++)
+            if (key_applies(key, SCOPE_TEST, procedures[i]))
+                add_key(entries, key, "tests", procedures[i]->name);
+}
+
+static void list_profiles(json_t *entries)
+{
+    for (const struct built_in_profile *profile = built_in_profiles; profile->name; profile++) {
+        const char *comment = profile->text + strspn(profile->text, "# ");
+        char purpose[TEXT_BYTES];
+        snprintf(purpose, sizeof(purpose), "%.*s", (int)strcspn(comment, "\n"), comment);
+        add_entry(entries, profile->name, purpose);
+    }
+}
+
+static const char *field(const json_t *entry, const char *name)
+{
+    return json_string_value(json_object_get(entry, name));
+}
+
+static void write_entries(const json_t *entries)
+{
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        if (!field(entry, "accepts")) {
+            printf("%-23s %s\n", field(entry, "name"), field(entry, "description"));
+            continue;
+        }
+        printf("%s\n", field(entry, "name"));
+        text_write_paragraph(stdout, 4, field(entry, "description"));
+        printf("    Takes %s. Default: %s.\n", field(entry, "accepts"), field(entry, "default"));
+    }
+}
+
+static enum exit_status list(const struct options *options)
+{
+    static const struct {
+        const char *name;
+        void (*fill)(json_t *entries);
+    } lists[] = {{"tests", list_tests},
+                 {"faults", list_faults},
+                 {"keys", list_keys},
+                 {"profiles", list_profiles}};
+    const char *wanted = options->operands.items[0];
+    struct spelling spelling = spelling_of(wanted);
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        spelling_consider(&spelling, lists[i].name);
+        if (strcmp(lists[i].name, wanted) != 0)
+            continue;
+        json_t *entries = json_array();
+        lists[i].fill(entries);
+        if (options->json) {
+            json_dumpf(entries, stdout, JSON_INDENT(2));
+            putchar('\n');
+        } else {
+            write_entries(entries);
+        }
+        json_decref(entries);
+        return EXIT_PASS;
+    }
+    struct error error;
+    error_set(&error, 0, "there is no list of \"%.80s\"", wanted);
+    spelling_hint(&spelling, NULL, &error);
+    return command_fail(EXIT_BAD_INPUT, &error);
+}
+
+const struct command list_command = {
+    .name = "list",
+    .operands = "tests|faults|keys|profiles",
+    .summary = "Show what exists.",
+    .example = "pfcbench list keys",
+    .options = OPTION_BIT(OPTION_JSON),
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = list,
+};

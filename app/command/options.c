@@ -1,0 +1,158 @@
+#include "app/command/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <string.h>
+
+#include "app/profile/quantity.h"
+#include "app/profile/spelling.h"
+
+/* getopt_long's codes: an operand, and our options, clear of any character. */
+enum {
+    OPERAND = 1,
+    FIRST_OPTION = 256
+};
+
+static const struct {
+    const char *name;
+    const char *argument;
+    const char *help;
+} descriptions[OPTION_IDS] = {
+    [OPTION_SET] = {"set", "KEY=VALUE", "change a profile key; see `pfcbench list keys`"},
+    [OPTION_ONLY] = {"only", "A,B",
+                     "run just these tests, with defaults if the profile lacks them"},
+    [OPTION_MODEL] = {"model", NULL, "rehearse on the built-in model instead of the ports"},
+    [OPTION_DRY_RUN] = {"dry-run", NULL, "print the plan and send nothing"},
+    [OPTION_DURATION] = {"duration", "TIME", "stop after this long, such as 30s"},
+    [OPTION_JSON] = {"json", NULL,
+                     "write the result as JSON, and nothing else, to standard output"},
+    [OPTION_OUT] = {"out", "DIR", "also write DIR/result.json"},
+    [OPTION_SEED] = {"seed", "N", "seed for random phases and for the model (default 1)"},
+    [OPTION_FORCE] = {"force", "PORT", "send on this port even if it seems to be in use"},
+    [OPTION_HELP] = {"help", NULL, "show this help"},
+};
+
+static bool is_allowed(unsigned allowed, int id)
+{
+    return id == OPTION_HELP || (allowed & OPTION_BIT(id)) != 0;
+}
+
+static int add_word(struct words *words, const char *word, struct error *error)
+{
+    if (words->count == MOST_WORDS)
+        return error_set(error, -E2BIG, "at most %d are allowed", MOST_WORDS);
+    words->items[words->count++] = word;
+    return 0;
+}
+
+static int parse_not_negative(enum quantity quantity, const char *text, int64_t *value,
+                              struct error *error)
+{
+    const int status = quantity_parse(quantity, text, value, error);
+    if (status == 0 && *value < 0)
+        return error_set(error, -ERANGE, "%s is negative. Give 0 or more", text);
+    return status;
+}
+
+static int take_option(enum option_id id, const char *argument, struct options *options,
+                       struct error *error)
+{
+    int64_t seed = 0;
+    int status = 0;
+    switch (id) {
+    case OPTION_SET:
+        return add_word(&options->settings, argument, error);
+    case OPTION_FORCE:
+        return add_word(&options->forced, argument, error);
+    case OPTION_DURATION:
+        return parse_not_negative(QUANTITY_TIME, argument, &options->duration, error);
+    case OPTION_SEED:
+        status = parse_not_negative(QUANTITY_COUNT, argument, &seed, error);
+        options->seed = (uint64_t)seed;
+        return status;
+    case OPTION_ONLY:
+        status = options->only ? error_set(error, -EINVAL, "give it once, as --only A,B") : 0;
+        options->only = argument;
+        return status;
+    case OPTION_OUT:
+        options->out = argument;
+        return argument[0] == '\0' ? error_set(error, -EINVAL, "give a folder") : 0;
+    default:
+        options->model |= id == OPTION_MODEL;
+        options->dry_run |= id == OPTION_DRY_RUN;
+        options->json |= id == OPTION_JSON;
+        options->help |= id == OPTION_HELP;
+        return 0;
+    }
+}
+
+static int reject(const char *word, unsigned allowed, struct error *error)
+{
+    char typed[64];
+    snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+    struct spelling spelling = spelling_of(typed);
+    for (int id = 0; id < OPTION_IDS; id++) {
+        char name[32];
+        snprintf(name, sizeof(name), "--%s", descriptions[id].name);
+        if (is_allowed(allowed, id))
+            spelling_consider(&spelling, name);
+    }
+    error_set(error, 0, "\"%.80s\" is not an option of this command", word);
+    return spelling_hint(&spelling, NULL, error);
+}
+
+static int take(int code, const char *word, unsigned allowed, struct options *options,
+                struct error *error)
+{
+    if (code == OPERAND)
+        return add_word(&options->operands, optarg, error);
+    if (code == ':')
+        return error_set(error, -EINVAL, "%s needs a value, as in %s %s", word, word,
+                         descriptions[optopt - FIRST_OPTION].argument);
+    const int id = code == 'h' ? OPTION_HELP : code - FIRST_OPTION;
+    if (id < 0)
+        return reject(word, allowed, error);
+    const int status = take_option((enum option_id)id, optarg, options, error);
+    return status == 0 ? 0
+                       : error_set(error, status, "--%s: %s", descriptions[id].name, error->text);
+}
+
+int options_parse(int count, char **arguments, unsigned allowed, struct options *options,
+                  struct error *error)
+{
+    struct option table[OPTION_IDS + 1] = {0};
+    size_t rows = 0;
+    for (int id = 0; id < OPTION_IDS; id++)
+        if (is_allowed(allowed, id))
+            table[rows++] = (struct option){
+                descriptions[id].name, descriptions[id].argument ? required_argument : no_argument,
+                NULL, FIRST_OPTION + id};
+    *options = (struct options){.duration = NEVER, .seed = 1};
+    optind = 0;
+    for (;;) {
+        const char *word = arguments[optind > 0 ? optind : 1];
+        /* The leading dash keeps operands in order, so that only EAL arguments are left over. */
+        const int code = getopt_long(count, arguments, "-:h", table, NULL);
+        if (code == -1)
+            break;
+        const int status = take(code, word, allowed, options, error);
+        if (status != 0)
+            return status;
+    }
+    options->eal_arguments = arguments + optind;
+    options->eal_argument_count = (size_t)(count - optind);
+    return 0;
+}
+
+void options_write_help(unsigned allowed, FILE *stream)
+{
+    for (int id = 0; id < OPTION_IDS; id++) {
+        char usage[32];
+        snprintf(usage, sizeof(usage), "--%s %s", descriptions[id].name,
+                 descriptions[id].argument ? descriptions[id].argument : "");
+        if (is_allowed(allowed, id))
+            fprintf(stream, "  %-17s %s\n", usage, descriptions[id].help);
+    }
+    if (is_allowed(allowed, OPTION_FORCE))
+        fprintf(stream, "  %-17s %s\n", "-- ARGUMENT...", "pass the rest to DPDK's EAL");
+}

@@ -1,0 +1,59 @@
+/* The command line after the command's name. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "traffic/error.h"
+#include "traffic/units.h"
+
+enum option_id {
+    OPTION_SET,
+    OPTION_ONLY,
+    OPTION_MODEL,
+    OPTION_DRY_RUN,
+    OPTION_DURATION,
+    OPTION_JSON,
+    OPTION_OUT,
+    OPTION_SEED,
+    OPTION_FORCE,
+    OPTION_HELP,
+    OPTION_IDS,
+};
+
+#define OPTION_BIT(id) (1U << (id))
+/* Those of every command that opens ports. */
+#define BENCH_OPTIONS                                                                              \
+    (OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_OUT) |                   \
+     OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_FORCE))
+
+enum {
+    MOST_WORDS = 256
+};
+
+struct words {
+    const char *items[MOST_WORDS];
+    size_t count;
+};
+
+/* The strings are the argument vector's. */
+struct options {
+    struct words operands;
+    struct words settings;
+    struct words forced;
+    const char *only;
+    const char *out;
+    bool model;
+    bool dry_run;
+    bool json;
+    bool help;
+    picos duration; /* NEVER unless given */
+    uint64_t seed;
+    char *const *eal_arguments;
+    size_t eal_argument_count;
+};
+
+/* arguments[0] is the command's name. `allowed` has a bit for each option that it takes. */
+int options_parse(int count, char **arguments, unsigned allowed, struct options *options,
+                  struct error *error);
+void options_write_help(unsigned allowed, FILE *stream);

@@ -1,0 +1,7 @@
+/* Turns a request to end into a flag, so that the device is always released first. */
+#pragma once
+
+#include <signal.h>
+
+/* Set by SIGINT, SIGTERM and SIGHUP from now on. A closed pipe no longer ends the process. */
+const volatile sig_atomic_t *signals_catch(void);

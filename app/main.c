@@ -1,0 +1,69 @@
+#include <string.h>
+
+#include "app/build_facts.h"
+#include "app/command/command.h"
+#include "app/profile/spelling.h"
+
+static const struct command *const commands[] = {&run_command, &emulate_command, &list_command};
+
+static void write_overview(FILE *stream)
+{
+    fputs("pfcbench tests whether a lossless Ethernet link will drop a frame in production.\n\n"
+          "Usage: pfcbench COMMAND [OPTION...]\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n`pfcbench COMMAND --help` gives a command's options.\n"
+          "Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 could not run,\n"
+          "4 inconclusive or unsupported.\n",
+          stream);
+}
+
+static enum exit_status dispatch(const struct command *command, int count, char **arguments)
+{
+    struct options options;
+    struct error error;
+    if (options_parse(count, arguments, command->options, &options, &error) != 0)
+        return command_fail(EXIT_BAD_INPUT, &error);
+    if (options.help) {
+        printf("Usage: pfcbench %s %s [OPTION...]\n%s\n\n", command->name, command->operands,
+               command->summary);
+        options_write_help(command->options, stdout);
+        printf("\nExample: %s\n", command->example);
+        return EXIT_PASS;
+    }
+    if (options.operands.count < command->least_operands ||
+        options.operands.count > command->most_operands) {
+        error_set(&error, 0, "usage: pfcbench %s %s [OPTION...], such as: %s", command->name,
+                  command->operands, command->example);
+        return command_fail(EXIT_BAD_INPUT, &error);
+    }
+    return command->run(&options);
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 2) {
+        write_overview(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    const char *name = arguments[1];
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        write_overview(stdout);
+        return EXIT_PASS;
+    }
+    if (strcmp(name, "--version") == 0) {
+        puts("pfcbench " PFCBENCH_VERSION);
+        return EXIT_PASS;
+    }
+    struct spelling spelling = spelling_of(name);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return (int)dispatch(commands[i], count - 1, arguments + 1);
+        spelling_consider(&spelling, commands[i]->name);
+    }
+    struct error error;
+    error_set(&error, 0, "there is no command \"%.80s\"", name);
+    spelling_hint(&spelling, NULL, &error);
+    return (int)command_fail(EXIT_BAD_INPUT, &error);
+}

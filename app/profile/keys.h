@@ -1,0 +1,50 @@
+/* The one table of profile keys. It drives reading, defaults, ranges, --set, help and hints. */
+#pragma once
+
+#include "app/profile/profile.h"
+#include "app/profile/quantity.h"
+
+enum key_scope {
+    SCOPE_PROFILE, /* the field is in a struct profile */
+    SCOPE_PORT,    /* in a struct profile_port */
+    SCOPE_TEST,    /* in a struct test_setup */
+};
+
+enum key_type {
+    KEY_NUMBER, /* int64_t */
+    KEY_LIST,   /* struct number_list */
+    KEY_TEXT,   /* char[TEXT_BYTES] */
+    KEY_CHOICE, /* int64_t: an index into `choices` */
+    KEY_FAULTS, /* int64_t: a bit for each enum model_fault */
+    KEY_RATE,   /* struct rate */
+    KEY_MARGIN, /* struct margin */
+    KEY_PEER,   /* struct peer_response */
+};
+
+struct key {
+    const char *path; /* within its scope */
+    size_t offset;
+    enum key_scope scope;
+    enum key_type type;
+    enum quantity quantity;
+    int64_t least;
+    int64_t most;
+    const char *const *choices; /* ends with NULL */
+    /* Read like a user's text. If it is NULL the field is UNSET or empty, and `unless_set` says
+     * what that means. */
+    const char *preset;
+    const char *unless_set;
+    const struct procedure *const *tests; /* that have the key; ends with NULL */
+    const char *help;
+};
+
+/* Ends with a NULL path. */
+extern const struct key keys[];
+
+/* `procedure` matters only in SCOPE_TEST. */
+bool key_applies(const struct key *key, enum key_scope scope, const struct procedure *procedure);
+/* The error of an unknown key has a spelling hint. */
+int key_find(enum key_scope scope, const struct procedure *procedure, const char *path,
+             const struct key **key, struct error *error);
+/* Whether some key of the profile's scope lies under this path. */
+bool key_is_group(const char *path);

@@ -1,0 +1,120 @@
+/* --set KEY=VALUE */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "app/profile/value.h"
+
+struct override {
+    struct profile *profile;
+    const char *where;
+    const struct key *key;
+    const char *items[MOST_LIST_ITEMS + 1];
+    size_t count;
+    struct error *error;
+};
+
+/* Takes off the spaces, and any pair of `brackets`, around the text. */
+static char *trim(char *text, const char *brackets)
+{
+    text += strspn(text, " ");
+    size_t length = strlen(text);
+    while (length > 0 && text[length - 1] == ' ')
+        text[--length] = '\0';
+    if (length < 2 || text[0] != brackets[0] || text[length - 1] != brackets[1])
+        return text;
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
+/* A value may be written as in a file, or without the quotes and brackets. */
+static void split_value(struct override *override, char *value)
+{
+    if (!value_is_list(override->key)) {
+        override->items[override->count++] = trim(value, "\"\"");
+        return;
+    }
+    char *rest = trim(trim(value, "[]"), "()");
+    if (*rest == '\0')
+        return;
+    while (rest && override->count < COUNT_OF(override->items))
+        override->items[override->count++] = trim(strsep(&rest, ","), "\"\"");
+}
+
+static int find_key(struct override *override, enum key_scope scope,
+                    const struct procedure *procedure, const char *path, char *value)
+{
+    const int status = key_find(scope, procedure, path, &override->key, override->error);
+    if (status != 0)
+        return status;
+    split_value(override, value);
+    if (override->count > MOST_LIST_ITEMS)
+        return error_set(override->error, -E2BIG, "a list can have at most %d items",
+                         MOST_LIST_ITEMS);
+    return 0;
+}
+
+static int store(const struct override *override, void *base)
+{
+    profile_note_origin(override->profile, value_field(override->key, base), override->where);
+    return value_store(override->key, base, override->items, override->count, override->error);
+}
+
+static int set_in_port(struct override *override, const char *name, const char *path, char *value)
+{
+    struct profile *profile = override->profile;
+    const size_t index = profile_find_port(profile, name);
+    int status = find_key(override, SCOPE_PORT, NULL, path, value);
+    if (status == 0 && index == profile->port_count) {
+        status = profile_add_port(profile, name, override->error);
+        profile_note_origin(profile, &profile->ports[index], override->where);
+    }
+    return status != 0 ? status : store(override, &profile->ports[index]);
+}
+
+static int set_in_tests(struct override *override, const char *name, const char *path, char *value)
+{
+    struct profile *profile = override->profile;
+    const struct procedure *procedure = NULL;
+    int status = profile_find_procedure(name, &procedure, override->error);
+    if (status == 0)
+        status = find_key(override, SCOPE_TEST, procedure, path, value);
+    if (status == 0 && !profile_has_test(profile, procedure))
+        status = profile_add_test(profile, procedure, override->error);
+    for (size_t i = 0; status == 0 && i < profile->test_count; i++)
+        if (profile->tests[i].procedure == procedure)
+            status = store(override, &profile->tests[i]);
+    return status;
+}
+
+static int apply(struct override *override, char *assignment)
+{
+    char *value = assignment;
+    char *path = trim(strsep(&value, "="), "\"\"");
+    if (!value)
+        return error_set(override->error, -EINVAL, "give KEY=VALUE, such as link.speed=100G");
+    const bool in_port = strncmp(path, "ports.", strlen("ports.")) == 0;
+    if (!in_port && strncmp(path, "tests.", strlen("tests.")) != 0) {
+        const int status = find_key(override, SCOPE_PROFILE, NULL, path, value);
+        return status != 0 ? status : store(override, override->profile);
+    }
+    strsep(&path, ".");
+    const char *name = strsep(&path, ".");
+    if (!path)
+        return error_set(override->error, -EINVAL, "give a name and a key, such as %s",
+                         in_port ? "ports.a.device=eth1" : "tests.pause-response.trials=50");
+    return in_port ? set_in_port(override, name, path, value)
+                   : set_in_tests(override, name, path, value);
+}
+
+int profile_set(struct profile *profile, const char *assignment, struct error *error)
+{
+    char where[TEXT_BYTES] = "";
+    text_append(where, sizeof(where), "--set %.200s", assignment);
+    char *copy = strdup(assignment);
+    if (!copy)
+        abort();
+    struct override override = {.profile = profile, .where = where, .error = error};
+    const int status = apply(&override, copy);
+    free(copy);
+    return status == 0 ? 0 : error_set(error, status, "%s: %s", where, error->text);
+}

@@ -1,0 +1,112 @@
+#include "app/profile/profile.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/profile/spelling.h"
+#include "app/profile/value.h"
+
+static void set_defaults(enum key_scope scope, void *base)
+{
+    for (const struct key *key = keys; key->path; key++)
+        if (key->scope == scope)
+            value_reset(key, base);
+}
+
+struct profile *profile_create(void)
+{
+    struct profile *profile = calloc(1, sizeof(*profile));
+    if (!profile)
+        abort();
+    set_defaults(SCOPE_PROFILE, profile);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    for (size_t i = 0; i < profile->origin_count; i++)
+        free(profile->origins[i].where);
+    free(profile->origins);
+    free(profile);
+}
+
+size_t profile_find_port(const struct profile *profile, const char *name)
+{
+    size_t i = 0;
+    while (i < profile->port_count && strcmp(profile->ports[i].setup.name, name) != 0)
+        i++;
+    return i;
+}
+
+int profile_add_port(struct profile *profile, const char *name, struct error *error)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-/";
+    const size_t length = strlen(name);
+    if (length == 0 || length >= NAME_BYTES || strspn(name, allowed) != length)
+        return error_set(error, -EINVAL,
+                         "\"%.80s\" can't name a port. Use up to %d letters, digits, _, - and /",
+                         name, NAME_BYTES - 1);
+    if (profile_find_port(profile, name) < profile->port_count)
+        return error_set(error, -EINVAL, "there are two ports named \"%s\". Rename one", name);
+    if (profile->port_count == MAX_PORTS)
+        return error_set(error, -EINVAL, "a profile can have at most %d ports", MAX_PORTS);
+    struct profile_port *port = &profile->ports[profile->port_count++];
+    set_defaults(SCOPE_PORT, port);
+    snprintf(port->setup.name, sizeof(port->setup.name), "%s", name);
+    return 0;
+}
+
+int profile_find_procedure(const char *name, const struct procedure **procedure,
+                           struct error *error)
+{
+    struct spelling spelling = spelling_of(name);
+    for (size_t i = 0; procedures[i]; i++) {
+        *procedure = procedures[i];
+        if (strcmp(procedures[i]->name, name) == 0)
+            return 0;
+        spelling_consider(&spelling, procedures[i]->name);
+    }
+    error_set(error, 0, "there is no test \"%.80s\"", name);
+    return spelling_hint(&spelling, NULL, error);
+}
+
+int profile_add_test(struct profile *profile, const struct procedure *procedure,
+                     struct error *error)
+{
+    if (profile->test_count == MOST_TESTS)
+        return error_set(error, -EINVAL, "a profile can have at most %d tests", MOST_TESTS);
+    struct test_setup *test = &profile->tests[profile->test_count++];
+    set_defaults(SCOPE_TEST, test);
+    test->procedure = procedure;
+    return 0;
+}
+
+bool profile_has_test(const struct profile *profile, const struct procedure *procedure)
+{
+    for (size_t i = 0; i < profile->test_count; i++)
+        if (profile->tests[i].procedure == procedure)
+            return true;
+    return false;
+}
+
+void profile_note_origin(struct profile *profile, const void *field, const char *where)
+{
+    profile->origins =
+        reallocarray(profile->origins, profile->origin_count + 1, sizeof(*profile->origins));
+    char *copy = strdup(where);
+    if (!profile->origins || !copy)
+        abort();
+    profile->origins[profile->origin_count++] = (struct origin){field, copy};
+}
+
+const char *profile_origin(const struct profile *profile, const void *field)
+{
+    for (size_t i = profile->origin_count; i > 0; i--)
+        if (profile->origins[i - 1].field == field)
+            return profile->origins[i - 1].where;
+    return NULL;
+}

@@ -1,0 +1,64 @@
+/* A profile: read from a file, changed by --set, then completed and checked. */
+#pragma once
+
+#include "pfc_engine/model/model.h"
+#include "pfc_engine/procedure/procedure.h"
+
+enum {
+    MOST_TESTS = 64
+};
+
+struct profile_port {
+    struct port_setup setup;
+    char device[TEXT_BYTES];
+};
+
+/* Where a key got its value, for errors that only show once all are known. */
+struct origin {
+    const void *field;
+    char *where;
+};
+
+struct profile {
+    char source[TEXT_BYTES];
+    char name[TEXT_BYTES];
+    int64_t speed_bps;
+    int64_t cable_mm;
+    struct number_list cores;
+    struct profile_port ports[MAX_PORTS];
+    size_t port_count; /* 0: it runs on its model */
+    struct setup setup;
+    struct model_config model;
+    struct test_setup tests[MOST_TESTS];
+    size_t test_count;
+
+    struct origin *origins;
+    size_t origin_count;
+};
+
+/* Every key has its default. Aborts if there is no memory. */
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+
+/* These return a negative errno, with an error that names the place, the key and the cure. */
+
+/* `name` is a file or, failing that, a built-in profile; NULL for the default one. */
+int profile_read(struct profile *profile, const char *name, struct error *error);
+/* "KEY=VALUE". A port or test that the profile lacks is added. */
+int profile_set(struct profile *profile, const char *assignment, struct error *error);
+/* Works out the defaults that depend on other keys, checks the keys against each other, and puts
+ * the tests in order. `only` is a list of test names with commas, or NULL for all. */
+int profile_resolve(struct profile *profile, const char *only, struct error *error);
+
+/* For the steps above. */
+int profile_add_port(struct profile *profile, const char *name, struct error *error);
+/* The port count if there is none. */
+size_t profile_find_port(const struct profile *profile, const char *name);
+int profile_find_procedure(const char *name, const struct procedure **procedure,
+                           struct error *error);
+int profile_add_test(struct profile *profile, const struct procedure *procedure,
+                     struct error *error);
+bool profile_has_test(const struct profile *profile, const struct procedure *procedure);
+void profile_note_origin(struct profile *profile, const void *field, const char *where);
+/* NULL if the field still has its default. */
+const char *profile_origin(const struct profile *profile, const void *field);

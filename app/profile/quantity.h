@@ -1,0 +1,30 @@
+/* Numbers with units, as people type them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "traffic/error.h"
+
+enum quantity {
+    QUANTITY_COUNT,
+    QUANTITY_TIME,       /* picoseconds */
+    QUANTITY_SPEED,      /* bits a second */
+    QUANTITY_SIZE,       /* bytes */
+    QUANTITY_LENGTH,     /* millimetres */
+    QUANTITY_SHARE,      /* parts per million */
+    QUANTITY_FRAME_RATE, /* frames a second */
+    QUANTITIES,
+};
+
+/* The error says what is wrong with the text and gives an example, but not where the text is. */
+int quantity_parse(enum quantity quantity, const char *text, int64_t *value, struct error *error);
+/* Whether the text ends in one of the quantity's units. */
+bool quantity_has_unit(enum quantity quantity, const char *text);
+
+struct quantity_text {
+    char text[40];
+};
+
+/* Exact, and in a form that quantity_parse() reads. */
+struct quantity_text quantity_text(enum quantity quantity, int64_t value);

@@ -1,0 +1,225 @@
+/* What can only be settled once every key has been read. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/profile/peer_file.h"
+#include "app/profile/profile.h"
+#include "app/profile/quantity.h"
+
+enum {
+    ROCE_PRIORITY = 3,
+    ROCE_DSCP = 26,
+    USUAL_FRAME_BYTES = 1024
+};
+
+/* Puts in front of the error the place where the field, or else another that it clashes with, got
+ * its value. */
+static int blame(const struct profile *profile, const void *field, const void *other,
+                 const char *key, struct error *error)
+{
+    const char *where = profile_origin(profile, field);
+    if (!where)
+        where = profile_origin(profile, other);
+    return error_set(error, -EINVAL, "%s: %s: %s", where ? where : profile->source, key,
+                     error->text);
+}
+
+static void unless_set(int64_t *field, int64_t value)
+{
+    if (*field == UNSET)
+        *field = value;
+}
+
+static int check_devices(const struct profile *profile, struct error *error)
+{
+    for (size_t i = 0; i < profile->port_count; i++) {
+        const struct profile_port *port = &profile->ports[i];
+        if (port->device[0] == '\0') {
+            error_set(error, 0,
+                      "port %s has none. Give a PCI address, an interface or a virtual device",
+                      port->setup.name);
+            return blame(profile, port, NULL, "device", error);
+        }
+        for (size_t other = 0; other < i; other++) {
+            if (strcmp(profile->ports[other].device, port->device) != 0)
+                continue;
+            error_set(error, 0, "ports %s and %s are both \"%s\". Give each its own",
+                      profile->ports[other].setup.name, port->setup.name, port->device);
+            return blame(profile, port->device, NULL, "device", error);
+        }
+    }
+    return 0;
+}
+
+/* Ports a and b have their roles by name, and any others by order. */
+static void resolve_ports(struct profile *profile)
+{
+    struct setup *setup = &profile->setup;
+    setup->port_count = profile->port_count;
+    for (size_t i = 0; i < profile->port_count; i++)
+        setup->ports[i] = profile->ports[i].setup;
+    if (profile->port_count == 0) {
+        setup->port_count = 2;
+        setup->ports[0] = (struct port_setup){.name = "a", .speed_bps = UNSET, .cable_mm = UNSET};
+        setup->ports[1] = (struct port_setup){.name = "b", .speed_bps = UNSET, .cable_mm = UNSET};
+    }
+    for (size_t i = 0; i < setup->port_count; i++) {
+        unless_set(&setup->ports[i].speed_bps, profile->speed_bps);
+        unless_set(&setup->ports[i].cable_mm, profile->cable_mm);
+    }
+    const size_t a = profile_find_port(profile, "a");
+    const size_t b = profile_find_port(profile, "b");
+    setup->sender = a < profile->port_count ? a : (size_t)(b == 0 && profile->port_count > 1);
+    setup->receiver = b < profile->port_count ? b : (size_t)(setup->sender == 0);
+}
+
+static void derive_defaults(struct profile *profile)
+{
+    struct setup *setup = &profile->setup;
+    struct traffic_setup *traffic = &setup->traffic;
+    struct model_config *model = &profile->model;
+    if (profile->name[0] == '\0')
+        snprintf(profile->name, sizeof(profile->name), "%s", basename(profile->source));
+    unless_set(&traffic->dscp,
+               traffic->priority == ROCE_PRIORITY ? ROCE_DSCP : 8 * traffic->priority);
+    unless_set(&traffic->frame_bytes,
+               min_i64(USUAL_FRAME_BYTES, setup->mtu + UNTAGGED_OVERHEAD_BYTES));
+    unless_set(&setup->deployment.cable_mm, setup->ports[setup->sender].cable_mm);
+    unless_set(&setup->deployment.max_frame_bytes, setup->mtu + TAGGED_OVERHEAD_BYTES);
+    unless_set(&setup->deployment.lossless_frame_bytes, setup->mtu + TAGGED_OVERHEAD_BYTES);
+    unless_set(&model->resume, model->response);
+    unless_set(&model->slow_response, 4 * model->response);
+    unless_set(&model->xon_bytes, model->xoff_bytes * 9 / 10);
+    unless_set(&model->watchdog_restore, model->watchdog_detect);
+}
+
+static int check_frame(const struct profile *profile, int64_t frame_bytes, const void *field,
+                       const char *key, struct error *error)
+{
+    const int64_t largest = profile->setup.mtu + TAGGED_OVERHEAD_BYTES;
+    if (frame_bytes <= largest)
+        return 0;
+    error_set(error, 0, "%ld is over the link's largest frame, %ld. Lower it, or raise link.mtu",
+              (long)frame_bytes, (long)largest);
+    return blame(profile, field, &profile->setup.mtu, key, error);
+}
+
+static int check_frames(const struct profile *profile, struct error *error)
+{
+    const int64_t *usual = &profile->setup.traffic.frame_bytes;
+    const struct deployment *deployment = &profile->setup.deployment;
+    const int64_t *smallest = &deployment->min_frame_bytes;
+    int status = check_frame(profile, *usual, usual, "traffic.frame_size", error);
+    if (status == 0)
+        status = check_frame(profile, *smallest, smallest, "deployment.min_frame", error);
+    for (size_t i = 0; status == 0 && i < profile->test_count; i++) {
+        const struct number_list *sizes = &profile->tests[i].frame_sizes;
+        if (sizes->count > 0)
+            status =
+                check_frame(profile, sizes->items[sizes->count - 1], sizes, "frame_sizes", error);
+    }
+    if (status != 0 || *smallest <= deployment->lossless_frame_bytes)
+        return status;
+    error_set(error, 0, "%ld is over deployment.lossless_frame, %ld. Lower it", (long)*smallest,
+              (long)deployment->lossless_frame_bytes);
+    return blame(profile, smallest, NULL, "deployment.min_frame", error);
+}
+
+static int check_model(const struct profile *profile, struct error *error)
+{
+    const struct model_config *model = &profile->model;
+    if (model->xon_bytes < model->xoff_bytes)
+        return 0;
+    error_set(error, 0, "%s is not below model.xoff, %s. Lower it",
+              quantity_text(QUANTITY_SIZE, model->xon_bytes).text,
+              quantity_text(QUANTITY_SIZE, model->xoff_bytes).text);
+    return blame(profile, &model->xon_bytes, NULL, "model.xon", error);
+}
+
+static int resolve_peer(struct profile *profile, struct error *error)
+{
+    struct setup *setup = &profile->setup;
+    struct peer_response *peer = &setup->deployment.peer;
+    const int64_t speed = setup->ports[setup->sender].speed_bps;
+    int status = 0;
+    if (peer->kind == PEER_FROM_FILE)
+        status = peer_file_read(peer, speed, error);
+    else if (peer->kind == PEER_MEASURED && setup->ports[setup->receiver].speed_bps != speed)
+        status = error_set(error, -EINVAL,
+                           "\"measured\" needs both ports at one speed, since the response is "
+                           "measured on one link and used on the other. Give a time or a file");
+    return status == 0 ? 0 : blame(profile, peer, NULL, "deployment.peer_response", error);
+}
+
+static bool is_among(const struct procedure *const *list, size_t count,
+                     const struct procedure *procedure)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i] == procedure)
+            return true;
+    return false;
+}
+
+/* The tests that --only names, or else all of the profile's. Those it lacks are added. */
+static int list_wanted(struct profile *profile, const char *only, const struct procedure **wanted,
+                       size_t *count, struct error *error)
+{
+    for (size_t i = 0; !only && i < profile->test_count; i++)
+        wanted[(*count)++] = profile->tests[i].procedure;
+    for (const char *at = only; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+        char name[NAME_BYTES];
+        const struct procedure *procedure = NULL;
+        at += strspn(at, " ");
+        snprintf(name, sizeof(name), "%.*s", (int)strcspn(at, ","), at);
+        int status = profile_find_procedure(name, &procedure, error);
+        if (status == 0 && !profile_has_test(profile, procedure))
+            status = profile_add_test(profile, procedure, error);
+        if (status != 0)
+            return error_set(error, status, "--only: %s", error->text);
+        if (!is_among(wanted, *count, procedure))
+            wanted[(*count)++] = procedure;
+    }
+    return 0;
+}
+
+/* A measured peer's response has to be there before the tests that use it. */
+static int choose_tests(struct profile *profile, const char *only, struct error *error)
+{
+    const struct procedure *wanted[MOST_TESTS];
+    const struct procedure *first = NULL;
+    size_t wanted_count = 0;
+    int status = list_wanted(profile, only, wanted, &wanted_count, error);
+    for (size_t i = 0; i < wanted_count; i++)
+        if (wanted[i]->uses_peer_response && profile->setup.deployment.peer.kind == PEER_MEASURED)
+            first = &pause_response_procedure;
+    if (status == 0 && first && !profile_has_test(profile, first))
+        status = profile_add_test(profile, first, error);
+
+    struct test_setup chosen[MOST_TESTS];
+    size_t count = 0;
+    for (size_t i = 0; i < profile->test_count; i++)
+        if (profile->tests[i].procedure == first)
+            chosen[count++] = profile->tests[i];
+    for (size_t i = 0; i < profile->test_count; i++)
+        if (profile->tests[i].procedure != first &&
+            is_among(wanted, wanted_count, profile->tests[i].procedure))
+            chosen[count++] = profile->tests[i];
+    memcpy(profile->tests, chosen, count * sizeof(chosen[0]));
+    profile->test_count = count;
+    return status;
+}
+
+int profile_resolve(struct profile *profile, const char *only, struct error *error)
+{
+    resolve_ports(profile);
+    derive_defaults(profile);
+    int status = check_devices(profile, error);
+    if (status == 0)
+        status = check_frames(profile, error);
+    if (status == 0)
+        status = check_model(profile, error);
+    if (status == 0)
+        status = resolve_peer(profile, error);
+    return status == 0 ? choose_tests(profile, only, error) : status;
+}

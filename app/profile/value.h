@@ -1,0 +1,15 @@
+/* From text to a key's field. A file's values and --set's take the same path. */
+#pragma once
+
+#include "app/profile/keys.h"
+
+/* `base` is the structure of the key's scope. */
+void *value_field(const struct key *key, void *base);
+void value_reset(const struct key *key, void *base);
+bool value_is_list(const struct key *key);
+/* Only a list takes other than one item. The item "default" resets any key but a text. The error
+ * names neither the key nor the place. */
+int value_store(const struct key *key, void *base, const char *const *items, size_t count,
+                struct error *error);
+/* What the key accepts, for help. */
+void value_describe(const struct key *key, char *text, size_t size);

@@ -1,0 +1,130 @@
+#include "app/report/figures.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+const struct figure figures[] = {
+    {"response_ns", "response, typical", "response", NULL},
+    {"response_max_ns", "response, slowest", "slowest", NULL},
+    {"in_flight_frames", "most in flight", "in flight", "in_flight_bytes"},
+    {"xoff_frames", "XOFF at", "XOFF", "xoff_bytes"},
+    {"xon_frames", "XON at", "XON", "xon_bytes"},
+    {"capacity_frames", "drops after", "drop", "capacity_bytes"},
+    {"headroom_frames", "headroom", "headroom", "headroom_bytes"},
+    {"required_frames", "required", "required", "required_bytes"},
+    {"margin_frames", "to spare", "spare", NULL},
+    {"max_cable_m", "longest safe cable", "max cable", NULL},
+    {"cell_bytes", "cell size", NULL, NULL},
+    {"local_delay_ns", "its delay in pausing", NULL, NULL},
+    {"pool_required_bytes", "pool required", NULL, NULL},
+    {"burst_frames", "burst", "burst", NULL},
+    {"burst_rate_percent", "of line rate", NULL, NULL},
+    {"lost_frames", "lost", "lost", NULL},
+    {"trials", "trials", NULL, NULL},
+    {"duration_ms", "ran for", NULL, NULL},
+    {"rx_frames", "received", NULL, NULL},
+    {"tx_frames", "sent", NULL, NULL},
+    {"buffer_drop_frames", "dropped by its buffer", NULL, NULL},
+    {"host_drop_frames", "dropped by its ports", NULL, NULL},
+    {"stalls", "stalls", NULL, NULL},
+    {"worst_stall_ns", "worst stall", NULL, NULL},
+    {0},
+};
+
+/* How to write one estimate: all three of its numbers in one unit. */
+struct style {
+    double divisor;
+    int decimals;
+    const char *unit;
+};
+
+static bool ends_with(const char *text, const char *ending)
+{
+    return strlen(text) >= strlen(ending) &&
+           strcmp(text + strlen(text) - strlen(ending), ending) == 0;
+}
+
+/* No more digits than the bounds support. */
+static struct style time_style(struct estimate estimate, double nanoseconds_each)
+{
+    static const struct style scales[] = {
+        {1e9, 3, " s"}, {1e6, 3, " ms"}, {1e3, 3, " us"}, {1, 1, " ns"}};
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(scales) && estimate.high * nanoseconds_each < scales[i].divisor)
+        i++;
+    struct style style = scales[i];
+    style.divisor /= nanoseconds_each;
+    const double width = (estimate.high - estimate.low) / style.divisor;
+    while (style.decimals > 0 && width * pow(10, style.decimals) >= 50)
+        style.decimals--;
+    return style;
+}
+
+static struct style style_of(const char *metric, struct estimate estimate)
+{
+    if (ends_with(metric, "_ns") || ends_with(metric, "_ms"))
+        return time_style(estimate, ends_with(metric, "_ms") ? 1e6 : 1);
+    if (ends_with(metric, "_percent"))
+        return (struct style){1, 1, "%"};
+    if (ends_with(metric, "_m"))
+        return (struct style){1, 0, " m"};
+    if (ends_with(metric, "_bytes"))
+        return (struct style){1, 0, " B"};
+    return (struct style){1, 0, ends_with(metric, "_frames") ? " frames" : ""};
+}
+
+struct figure_text figure_count(double count)
+{
+    char digits[48];
+    struct figure_text out = {""};
+    const int length = snprintf(digits, sizeof(digits), "%.0f", fabs(count));
+    text_append(out.text, sizeof(out.text), "%s", count <= -1 ? "-" : "");
+    for (int i = 0; digits[i] != '\0'; i++)
+        text_append(out.text, sizeof(out.text), "%s%c", i > 0 && (length - i) % 3 == 0 ? "," : "",
+                    digits[i]);
+    return out;
+}
+
+static struct figure_text in_style(double number, struct style style, double (*rounding)(double))
+{
+    const double steps = pow(10, style.decimals);
+    /* The inner rounding keeps binary noise from pushing a bound out by a whole step. */
+    const double rounded = rounding(round(number / style.divisor * steps * 1e6) / 1e6) / steps;
+    if (style.decimals == 0)
+        return figure_count(rounded);
+    struct figure_text out = {""};
+    text_append(out.text, sizeof(out.text), "%.*f", style.decimals, rounded);
+    return out;
+}
+
+/* A value that is one of its own bounds is rounded with it. */
+static struct figure_text value_text(struct estimate estimate, struct style style)
+{
+    if (estimate.low == estimate.high)
+        return in_style(estimate.value, style, round);
+    if (estimate.value == estimate.low)
+        return in_style(estimate.value, style, floor);
+    return in_style(estimate.value, style, estimate.value == estimate.high ? ceil : round);
+}
+
+struct figure_text figure_with_bounds(const char *metric, struct estimate estimate)
+{
+    const struct style style = style_of(metric, estimate);
+    struct figure_text out = value_text(estimate, style);
+    text_append(out.text, sizeof(out.text), "%s", style.unit);
+    if (estimate.low != estimate.high)
+        text_append(out.text, sizeof(out.text), " (%s to %s)",
+                    in_style(estimate.low, style, floor).text,
+                    in_style(estimate.high, style, ceil).text);
+    return out;
+}
+
+struct figure_text figure_brief(const char *metric, struct estimate estimate)
+{
+    const struct style style = style_of(metric, estimate);
+    struct figure_text out = {""};
+    text_append(out.text, sizeof(out.text), "%s%s%s", estimate.low == estimate.high ? "" : "~",
+                value_text(estimate, style).text, ends_with(metric, "_frames") ? "" : style.unit);
+    return out;
+}

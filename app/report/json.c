@@ -1,0 +1,135 @@
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "app/build_facts.h"
+#include "app/report/document.h"
+#include "app/report/text.h"
+
+#define LARGEST_EXACT_DOUBLE 0x1p53
+
+static json_t *text(const char *raw)
+{
+    char *clean = text_clean(raw, false);
+    json_t *value = json_string(clean);
+    free(clean);
+    return value;
+}
+
+static json_t *number(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    if (value == trunc(value) && fabs(value) < LARGEST_EXACT_DOUBLE)
+        return json_integer((json_int_t)value);
+    return json_real(value);
+}
+
+static json_t *estimate_json(struct estimate estimate)
+{
+    return json_pack("{so so so}", "value", number(estimate.value), "low", number(estimate.low),
+                     "high", number(estimate.high));
+}
+
+static json_t *distribution_json(const struct result_distribution *distribution)
+{
+    json_t *percentiles = json_object();
+    json_t *counts = json_array();
+    for (size_t i = 0; i < DISTRIBUTION_PERCENTILES; i++) {
+        char percent[8];
+        snprintf(percent, sizeof(percent), "%d", distribution->percentiles[i].percent);
+        json_object_set_new(percentiles, percent,
+                            estimate_json(distribution->percentiles[i].estimate));
+    }
+    for (size_t i = 0; i < DISTRIBUTION_BINS; i++)
+        json_array_append_new(counts, json_integer(distribution->counts[i]));
+    return json_pack("{so s{so so so}}", "percentiles", percentiles, "histogram", "first_edge",
+                     number(distribution->first_edge), "bin_width", number(distribution->bin_width),
+                     "counts", counts);
+}
+
+static void add_details(const struct result *result, json_t *object)
+{
+    json_t *terms = json_array();
+    json_t *distributions = json_object();
+    json_t *voided = json_object();
+    json_t *notes = json_array();
+    for (size_t i = 0; i < result->term_count; i++) {
+        const struct term *term = &result->terms[i];
+        json_array_append_new(terms,
+                              json_pack("{ss sI so}", "name", term->name, "wire_bytes",
+                                        (json_int_t)term->bytes, "source", text(term->source)));
+    }
+    for (size_t i = 0; i < result->distribution_count; i++)
+        json_object_set_new(distributions, result->distributions[i].name,
+                            distribution_json(&result->distributions[i]));
+    for (size_t i = 0; i < result->voided_count; i++)
+        json_object_set_new(voided, result->voided[i].cause, json_integer(result->voided[i].count));
+    for (size_t i = 0; i < result->note_count; i++)
+        json_array_append_new(notes, text(result->notes[i]));
+    json_object_set_new(object, "terms", terms);
+    json_object_set_new(object, "distributions", distributions);
+    json_object_set_new(object, "voided", voided);
+    json_object_set_new(object, "notes", notes);
+}
+
+static json_t *result_json(const struct result *result)
+{
+    json_t *parameters = json_object();
+    json_t *metrics = json_object();
+    for (size_t i = 0; i < result->parameter_count; i++)
+        json_object_set_new(parameters, result->parameters[i].name,
+                            number(result->parameters[i].value));
+    for (size_t i = 0; i < result->metric_count; i++)
+        json_object_set_new(metrics, result->metrics[i].name,
+                            estimate_json(result->metrics[i].estimate));
+    json_t *object =
+        json_pack("{ss ss so so so so}", "name", result->name, "verdict",
+                  verdict_name(result->verdict), "reason", text(result->reason), "method",
+                  text(result->method), "params", parameters, "metrics", metrics);
+    add_details(result, object);
+    return object;
+}
+
+static json_t *port_json(const struct document_port *port)
+{
+    const struct bystanders *heard = &port->bystanders;
+    return json_pack("{so so so sI sb so so sI sI}", "name", text(port->name), "device",
+                     text(port->device), "driver", text(port->driver), "speed_bps",
+                     (json_int_t)port->speed_bps, "nominal_speed", port->nominal_speed, "cable_m",
+                     number((double)port->cable_mm / 1000), "neighbour", text(heard->neighbour),
+                     "foreign_frames", (json_int_t)heard->foreign_frames, "housekeeping_frames",
+                     (json_int_t)heard->housekeeping_frames);
+}
+
+static json_t *body_json(const struct document *document, const struct result *headline)
+{
+    json_t *ports = json_array();
+    json_t *results = json_array();
+    for (size_t i = 0; i < document->port_count; i++)
+        json_array_append_new(ports, port_json(&document->ports[i]));
+    for (size_t i = 0; i < document->results.count; i++)
+        json_array_append_new(results, result_json(document->results.items[i]));
+    return json_pack("{so so sb ss sI so so}", "name", text(document->name), "reason",
+                     text(headline->reason), "interrupted", document->interrupted, "version",
+                     PFCBENCH_VERSION, "seed", (json_int_t)document->seed, "ports", ports,
+                     "results", results);
+}
+
+/* The head is kept to one line, so that the first line says if the bench was modelled. */
+bool json_write_document(const struct document *document, FILE *stream)
+{
+    const struct result *headline = results_headline(&document->results);
+    json_t *head = json_pack("{si ss s{ss}}", "schema", RESULT_SCHEMA, "verdict",
+                             verdict_name(headline->verdict), "bench", "kind",
+                             document->kind == BENCH_MODEL ? "model" : "dpdk");
+    json_t *body = body_json(document, headline);
+    const bool written =
+        fputc('{', stream) != EOF && json_dumpf(head, stream, JSON_EMBED) == 0 &&
+        fputc(',', stream) != EOF &&
+        json_dumpf(body, stream, JSON_EMBED | JSON_INDENT(2) | JSON_REAL_PRECISION(12)) == 0 &&
+        fputs("}\n", stream) != EOF && fflush(stream) == 0;
+    json_decref(head);
+    json_decref(body);
+    return written;
+}

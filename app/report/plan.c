@@ -1,0 +1,111 @@
+#include "app/report/plan.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "app/profile/value.h"
+#include "app/report/document.h"
+#include "app/report/text.h"
+
+enum {
+    LINE_BYTES = 2048,
+    PLAN_LINES = 4 + MAX_PORTS + MOST_TESTS
+};
+
+struct plan {
+    char lines[PLAN_LINES][LINE_BYTES];
+    size_t count;
+};
+
+static char *new_line(struct plan *plan)
+{
+    return plan->lines[plan->count++];
+}
+
+static void describe_port(const struct profile *profile, size_t index, bool on_model, char *line)
+{
+    const struct setup *setup = &profile->setup;
+    const struct port_setup *port = &setup->ports[index];
+    text_append(line, LINE_BYTES, "port %s: %s, %s, %s of cable; ", port->name,
+                on_model ? "modelled" : profile->ports[index].device,
+                speed_text(port->speed_bps).text, length_text(port->cable_mm).text);
+    if (index == setup->sender)
+        text_append(line, LINE_BYTES, "sends the data");
+    else
+        text_append(line, LINE_BYTES,
+                    index == setup->receiver ? "sends the pauses" : "only listens");
+}
+
+static void describe_job(const struct setup *setup, struct plan *plan)
+{
+    const struct peer_response *peer = &setup->deployment.peer;
+    char *line = new_line(plan);
+    text_append(line, LINE_BYTES, "traffic: RoCEv2, priority %ld, DSCP %ld, ",
+                (long)setup->traffic.priority, (long)setup->traffic.dscp);
+    if (setup->traffic.vlan == UNSET)
+        text_append(line, LINE_BYTES, "untagged");
+    else
+        text_append(line, LINE_BYTES, "VLAN %ld", (long)setup->traffic.vlan);
+    line = new_line(plan);
+    text_append(line, LINE_BYTES, "production: %s of cable, frames from %ld B, peer response ",
+                length_text(setup->deployment.cable_mm).text,
+                (long)setup->deployment.min_frame_bytes);
+    if (peer->kind == PEER_STANDARD || peer->kind == PEER_MEASURED)
+        text_append(line, LINE_BYTES, peer->kind == PEER_STANDARD ? "standard" : "measured");
+    else
+        text_append(line, LINE_BYTES, "%s", time_text(peer->slowest.high).text);
+}
+
+static void describe_parameter(const struct key *key, struct test_setup *test, char *line)
+{
+    const struct number_list *list = value_field(key, test);
+    const int64_t *number = value_field(key, test);
+    text_append(line, LINE_BYTES, " %s =", key->path);
+    if (key->type == KEY_LIST ? list->count == 0 : *number == UNSET)
+        text_append(line, LINE_BYTES, " %s", key->unless_set);
+    else if (key->type == KEY_NUMBER)
+        text_append(line, LINE_BYTES, " %s", quantity_text(key->quantity, *number).text);
+    for (size_t i = 0; key->type == KEY_LIST && i < list->count; i++)
+        text_append(line, LINE_BYTES, " %ld", (long)list->items[i]);
+    text_append(line, LINE_BYTES, ";");
+}
+
+static void write_json(const struct plan *plan, bool on_model, FILE *stream)
+{
+    json_t *lines = json_array();
+    for (size_t i = 0; i < plan->count; i++) {
+        char *clean = text_clean(plan->lines[i], false);
+        json_array_append_new(lines, json_string(clean));
+        free(clean);
+    }
+    json_t *document = json_pack("{si s{ss} so}", "schema", RESULT_SCHEMA, "bench", "kind",
+                                 on_model ? "model" : "dpdk", "plan", lines);
+    json_dumpf(document, stream, 0);
+    fputc('\n', stream);
+    json_decref(document);
+}
+
+void plan_write(const struct profile *profile, bool on_model, bool as_json, FILE *stream)
+{
+    struct plan *plan = calloc(1, sizeof(*plan));
+    if (!plan)
+        abort();
+    text_append(new_line(plan), LINE_BYTES, "Plan, on %s; nothing is sent: %s",
+                on_model ? "the MODEL" : "DPDK ports", profile->name);
+    for (size_t i = 0; i < profile->setup.port_count; i++)
+        describe_port(profile, i, on_model, new_line(plan));
+    describe_job(&profile->setup, plan);
+    for (size_t i = 0; i < profile->test_count; i++) {
+        struct test_setup test = profile->tests[i];
+        char *line = new_line(plan);
+        text_append(line, LINE_BYTES, "%s:", test.procedure->name);
+        for (const struct key *key = keys; key->path; key++)
+            if (key_applies(key, SCOPE_TEST, test.procedure))
+                describe_parameter(key, &test, line);
+    }
+    if (as_json)
+        write_json(plan, on_model, stream);
+    for (size_t i = 0; !as_json && i < plan->count; i++)
+        text_write_paragraph(stream, 0, plan->lines[i]);
+    free(plan);
+}

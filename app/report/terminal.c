@@ -1,0 +1,193 @@
+/* The report for people: the verdict first, then why. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "app/report/document.h"
+#include "app/report/figures.h"
+#include "app/report/text.h"
+
+enum {
+    INDENT = 2,
+    LABEL_WIDTH = 22,
+    COLUMN_WIDTH = 10
+};
+
+static void write_verdict(FILE *stream, enum verdict verdict)
+{
+    static const char *const words[] = {[VERDICT_PASS] = "PASS",
+                                        [VERDICT_UNSUPPORTED] = "UNSUPPORTED",
+                                        [VERDICT_INCONCLUSIVE] = "INCONCLUSIVE",
+                                        [VERDICT_FAIL] = "FAIL"};
+    static const int colours[] = {[VERDICT_PASS] = 32,
+                                  [VERDICT_UNSUPPORTED] = 33,
+                                  [VERDICT_INCONCLUSIVE] = 33,
+                                  [VERDICT_FAIL] = 31};
+    if (isatty(fileno(stream)) && !getenv("NO_COLOR"))
+        fprintf(stream, "\033[1;%dm%s\033[0m", colours[verdict], words[verdict]);
+    else
+        fputs(words[verdict], stream);
+}
+
+static void write_clean(FILE *stream, const char *text)
+{
+    char *clean = text_clean(text, true);
+    fputs(clean, stream);
+    free(clean);
+}
+
+static void write_figures(FILE *stream, const struct result *result)
+{
+    for (const struct figure *figure = figures; figure->metric; figure++) {
+        const struct estimate *estimate = result_find_metric(result, figure->metric);
+        if (!estimate)
+            continue;
+        fprintf(stream, "%*s%-*s %s", 2 * INDENT, "", LABEL_WIDTH, figure->label,
+                figure_with_bounds(figure->metric, *estimate).text);
+        estimate = figure->beside ? result_find_metric(result, figure->beside) : NULL;
+        if (estimate)
+            fprintf(stream, " = %s", figure_with_bounds(figure->beside, *estimate).text);
+        fputc('\n', stream);
+    }
+    if (result->voided_count == 0)
+        return;
+    fprintf(stream, "%*s%-*s", 2 * INDENT, "", LABEL_WIDTH, "voided and repeated");
+    for (size_t i = 0; i < result->voided_count; i++)
+        fprintf(stream, "%s %ld %s", i > 0 ? "," : "", (long)result->voided[i].count,
+                result->voided[i].cause);
+    fputc('\n', stream);
+}
+
+static void write_term(FILE *stream, const char *label, double bytes, const char *source)
+{
+    fprintf(stream, "%*s%-30s %11s B  ", 2 * INDENT, "", label, figure_count(bytes).text);
+    write_clean(stream, source);
+    fputc('\n', stream);
+}
+
+static void write_terms(FILE *stream, const struct result *result)
+{
+    const struct estimate *basic = result_find_metric(result, "basic_formula_bytes");
+    const struct estimate *frames = result_find_metric(result, "required_frames");
+    const double *size = result_find_parameter(result, "frame_size");
+    double total = 0;
+    if (result->term_count == 0 || !basic || !frames || !size)
+        return;
+    text_write_paragraph(stream, INDENT,
+                         "What can still arrive after XOFF, in bytes of wire time:");
+    for (size_t i = 0; i < result->term_count; i++) {
+        const struct term *term = &result->terms[i];
+        write_term(stream, term->label, (double)term->bytes, term->source);
+        total += (double)term->bytes;
+    }
+    char slots[96];
+    snprintf(slots, sizeof(slots), "%.0f frames, at %.0f + %d B each", frames->value, *size,
+             PREAMBLE_AND_GAP_BYTES);
+    write_term(stream, "total", total, slots);
+    write_term(stream, "the simple calculator formula", basic->value,
+               "for comparison: no cells, no delay in pausing");
+}
+
+static bool any_has(const struct results *sweep, const char *metric)
+{
+    for (size_t i = 0; i < sweep->count; i++)
+        if (result_find_metric(sweep->items[i], metric))
+            return true;
+    return false;
+}
+
+/* The headings, if `result` is NULL. */
+static void write_row(FILE *stream, const struct results *sweep, const struct result *result)
+{
+    const double *size = result ? result_find_parameter(result, "frame_size") : NULL;
+    fprintf(stream, "%*s%*s", INDENT, "", COLUMN_WIDTH - INDENT,
+            size ? figure_brief("_bytes", (struct estimate){*size, *size, *size}).text : "size");
+    for (const struct figure *figure = figures; figure->metric; figure++) {
+        if (!figure->column || !any_has(sweep, figure->metric))
+            continue;
+        const struct estimate *estimate =
+            result ? result_find_metric(result, figure->metric) : NULL;
+        fprintf(stream, " %*s", COLUMN_WIDTH - 1,
+                estimate ? figure_brief(figure->metric, *estimate).text
+                : result ? "-"
+                         : figure->column);
+    }
+    fputs("  ", stream);
+    if (result)
+        write_verdict(stream, result->verdict);
+    else
+        fputs("(in frames)", stream);
+    fputc('\n', stream);
+}
+
+/* A sweep gets a table, and its deciding point is then shown in full. */
+static void write_sweep(FILE *stream, const struct results *sweep, const struct result *headline)
+{
+    const struct result *deciding = results_headline(sweep);
+    const double *size = result_find_parameter(deciding, "frame_size");
+    fprintf(stream, "\n%s: ", deciding->name);
+    write_verdict(stream, deciding->verdict);
+    if (sweep->count == 1 && size)
+        fprintf(stream, " at %.0f B", *size);
+    fputc('\n', stream);
+    if (strcmp(deciding->reason, headline->reason) != 0)
+        text_write_paragraph(stream, INDENT, deciding->reason);
+    if (sweep->count > 1 && size) {
+        write_row(stream, sweep, NULL);
+        for (size_t i = 0; i < sweep->count; i++)
+            write_row(stream, sweep, sweep->items[i]);
+        fprintf(stream, "%*sAt %.0f B%s:\n", INDENT, "", *size,
+                deciding->decisive ? ", the worst size" : "");
+    }
+    write_figures(stream, deciding);
+    write_terms(stream, deciding);
+    for (size_t i = 0; i < deciding->note_count; i++)
+        text_write_paragraph(stream, INDENT, deciding->notes[i]);
+    if (deciding->method[0] != '\0') {
+        char method[RESULT_TEXT_BYTES + 16];
+        snprintf(method, sizeof(method), "Method: %s", deciding->method);
+        text_write_paragraph(stream, INDENT, method);
+    }
+}
+
+static void write_port(FILE *stream, const struct document_port *port)
+{
+    fprintf(stream, "port %s: %s%s, %s of cable", port->name, speed_text(port->speed_bps).text,
+            port->nominal_speed ? " nominal" : "", length_text(port->cable_mm).text);
+    if (port->device[0] != '\0') {
+        fputs(", ", stream);
+        write_clean(stream, port->device);
+        fprintf(stream, " (%s)", port->driver);
+    }
+    if (port->bystanders.neighbour[0] != '\0') {
+        fputs(", neighbour ", stream);
+        write_clean(stream, port->bystanders.neighbour);
+    }
+    if (port->bystanders.foreign_frames > 0)
+        fprintf(stream, "; %ld foreign frames, in no count above",
+                (long)port->bystanders.foreign_frames);
+    fputc('\n', stream);
+}
+
+void terminal_write_document(const struct document *document, FILE *stream)
+{
+    const struct results *results = &document->results;
+    const struct result *headline = results_headline(results);
+    write_verdict(stream, headline->verdict);
+    fputs(document->kind == BENCH_MODEL ? " (MODELLED, no hardware was measured)" : "", stream);
+    fputs(document->interrupted ? " (interrupted): " : ": ", stream);
+    write_clean(stream, document->name);
+    fputc('\n', stream);
+    text_write_paragraph(stream, 0, headline->reason);
+
+    for (size_t first = 0; first < results->count;) {
+        struct results sweep = {&results->items[first], 1};
+        while (first + sweep.count < results->count &&
+               strcmp(sweep.items[sweep.count]->name, sweep.items[0]->name) == 0)
+            sweep.count++;
+        write_sweep(stream, &sweep, headline);
+        first += sweep.count;
+    }
+    fputc('\n', stream);
+    for (size_t i = 0; i < document->port_count; i++)
+        write_port(stream, &document->ports[i]);
+}

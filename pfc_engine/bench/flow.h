@@ -1,0 +1,44 @@
+/* A stream of numbered frames from one tester port to another, and what became of them. */
+#pragma once
+
+#include "traffic/clock.h"
+#include "traffic/frame/roce.h"
+#include "traffic/pacer.h"
+#include "traffic/port.h"
+#include "traffic/sink.h"
+
+/* How far back a frame's turn on the wire is remembered. No window may be wider. */
+enum {
+    FLOW_MEMORY = 16384
+};
+
+struct flow {
+    bool open;
+    size_t from;
+    size_t to;
+    int64_t frame_bytes;
+    struct roce_frame frame;
+
+    /* The caller may change these between passes. */
+    int64_t limit;  /* frames to send in all */
+    int64_t window; /* the most that may be sent beyond the last one received */
+    struct pacer pacer;
+    bool stamp_next; /* the next frame goes alone, with a transmit stamp */
+
+    int64_t sent;
+    picos sent_at;       /* when the port last took some */
+    picos refused_since; /* NEVER unless the port is refusing them */
+    picos turns[FLOW_MEMORY];
+    struct sink sink;
+    picos heard_at;   /* by when the last one had arrived */
+    uint32_t seen_on; /* a bit for each port at which one has arrived */
+};
+
+/* Counts from zero again, with nothing to send. Sequence numbers run on, so that a frame from
+ * before can't be taken for a new one. */
+void flow_restart(struct flow *flow, struct pacer pacer);
+/* When there will be something to send. */
+picos flow_deadline(const struct flow *flow);
+void flow_send_due(struct flow *flow, struct port *port, struct clock *clock, picos now);
+/* The latest that a frame was due on the wire. It must have been sent, and recently. */
+picos flow_turn_of(const struct flow *flow, int64_t index);

@@ -1,0 +1,185 @@
+#include "pfc_engine/bench/trial.h"
+
+/* Ends a hopeless series long before the time budget would, on a link where trials are short. */
+enum {
+    MOST_VOIDED_IN_A_ROW = 50,
+    MOST_BLOCKED = 3
+};
+#define LINK_RETRY_TIME (100 * MILLISECOND)
+
+static const struct {
+    const char *name;
+    const char *what;
+    const char *cure;
+} causes[VOID_CAUSES] = {
+    [VOID_NOTHING_ARRIVED] = {"nothing-arrived", "the frames that were sent did not come out",
+                              "Check the device's MTU, and that its PFC watchdog is off or is "
+                              "declared as device.watchdog"},
+    [VOID_LEAK] = {"leak", "the device sent frames while it was paused",
+                   "Run pause-response, and check that the device's PFC watchdog is off or is "
+                   "declared as device.watchdog"},
+    [VOID_UNEXPECTED_LOSS] = {"unexpected-loss",
+                              "the device lost frames that it should have had room for",
+                              "Check its drop and error counters, WRED and its PFC watchdog"},
+    [VOID_STRAY_FRAMES] = {"stray-frames", "frames came twice, or left over from an earlier trial",
+                           "Check for a loop, a mirror port or a second tester"},
+    [VOID_UNSTEADY_OUTPUT] = {"unsteady-output",
+                              "the device's output did not run back to back up to the pause",
+                              "Check link.speed, and remove any shaper from its port"},
+    [VOID_NO_XOFF] = {"no-xoff", "the device did not send XOFF where it had before",
+                      "Check that nothing else uses its buffer"},
+    [VOID_NO_STAMP] = {"no-stamp", "the NIC gave no timestamp",
+                       "Check that nothing else uses its PTP clock"},
+    [VOID_RATE_NOT_REACHED] = {"rate-not-reached", "the tester could not keep the link full",
+                               "Use larger frames or an isolated core"},
+    [VOID_HOST_STALL] = {"host-stall", "the tester's core stalled at a moment that is timed",
+                         "Give it an idle, isolated core with `cores`"},
+    [VOID_PORT_BLOCKED] = {"port-blocked", "the tester's NIC stopped taking frames",
+                           "It probably obeys the device's pauses: turn PFC off on it"},
+    [VOID_HOLD_LAPSED] = {"hold-lapsed", "the tester did not refresh its pause in time",
+                          "Give it an idle, isolated core with `cores`"},
+    [VOID_TESTER_DROPS] = {"tester-drops", "the tester's own ports dropped frames, or may have",
+                           "Use larger frames or an isolated core, and check the cables"},
+    [VOID_LINK_FLAP] = {"link-flap", "a link went down",
+                        "Check the cables, the modules and the FEC mode"},
+    [VOID_HOLD_TOO_LONG] = {"hold-too-long",
+                            "filling the buffer needs a longer pause than is safe: half of "
+                            "device.watchdog, or 30 s",
+                            "Lengthen or turn off the device's PFC watchdog for this test"},
+    [VOID_HALTED] = {"halted", "the run was stopped", ""},
+};
+_Static_assert((int)VOID_CAUSES <= (int)RESULT_VOID_CAUSES, "a result must hold every cause");
+
+void trials_reset(struct trials *trials, struct bench *bench)
+{
+    *trials = (struct trials){.bench = bench};
+}
+
+void trial_void(struct trials *trials, enum void_cause cause)
+{
+    if (trials->cause == VOID_NONE || (cause >= VOID_HOLD_LAPSED && cause > trials->cause))
+        trials->cause = cause;
+}
+
+bool trial_alive(struct trials *trials)
+{
+    const struct bench *bench = trials->bench;
+    if (hold_lapsed(&bench->hold, bench_now(bench)))
+        trial_void(trials, VOID_HOLD_LAPSED);
+    if (bench->hold_cut_short)
+        trial_void(trials, VOID_HOLD_TOO_LONG);
+    if (bench_halted(bench))
+        trial_void(trials, VOID_HALTED);
+    return trials->cause == VOID_NONE;
+}
+
+/* Returns whether both links are up. */
+static bool read_ports(const struct bench *bench, uint64_t *drops, uint64_t *link_changes)
+{
+    struct port_status a;
+    struct port_status b;
+    port_status(bench->ports[bench->setup->sender].port, &a);
+    port_status(bench->ports[bench->setup->receiver].port, &b);
+    *drops = a.drops + b.drops;
+    *link_changes = a.link_changes + b.link_changes;
+    return a.link_up && b.link_up;
+}
+
+bool trial_sound(struct trials *trials)
+{
+    uint64_t drops = 0;
+    uint64_t link_changes = 0;
+    if (!read_ports(trials->bench, &drops, &link_changes) || link_changes != trials->link_changes)
+        trial_void(trials, VOID_LINK_FLAP);
+    if (drops != trials->drops)
+        trial_void(trials, VOID_TESTER_DROPS);
+    return trial_alive(trials);
+}
+
+static bool run_once(struct trials *trials, void (*body)(void *context), void *context)
+{
+    struct bench *bench = trials->bench;
+    trials->cause = VOID_NONE;
+    bench->hold.worst_gap = 0;
+    bench->hold_cut_short = false;
+    if (!read_ports(bench, &trials->drops, &trials->link_changes)) {
+        trial_void(trials, VOID_LINK_FLAP);
+        bench_wait(bench, LINK_RETRY_TIME);
+    }
+    if (trial_alive(trials))
+        body(context);
+    if (bench->hold.active)
+        bench_release(bench, false);
+    bench->observer = (struct observer){0};
+    return trial_sound(trials);
+}
+
+static bool is_hopeless(const struct trials *trials)
+{
+    return trials->cause == VOID_HOLD_TOO_LONG ||
+           trials->voided[VOID_PORT_BLOCKED] >= MOST_BLOCKED ||
+           trials->voided_in_a_row >= MOST_VOIDED_IN_A_ROW ||
+           trials->wasted > trials->bench->setup->retry_budget;
+}
+
+static enum void_cause commonest_cause(const struct trials *trials)
+{
+    enum void_cause commonest = trials->cause;
+    for (enum void_cause cause = VOID_NONE; cause < VOID_CAUSES; cause++)
+        if (trials->voided[cause] > trials->voided[commonest])
+            commonest = cause;
+    return commonest;
+}
+
+bool trials_run(struct trials *trials, void (*body)(void *context), void *context)
+{
+    for (;;) {
+        const picos began = bench_now(trials->bench);
+        if (run_once(trials, body, context)) {
+            trials->valid++;
+            trials->voided_in_a_row = 0;
+            return true;
+        }
+        if (trials->cause == VOID_HALTED) {
+            trials->gave_up_on = VOID_HALTED;
+            return false;
+        }
+        trials->voided[trials->cause]++;
+        trials->voided_in_a_row++;
+        trials->wasted += bench_now(trials->bench) - began;
+        if (is_hopeless(trials)) {
+            /* A cause that ended the series at once, or that has lasted, is the one to cure. */
+            const bool lasting = trials->cause >= VOID_LINK_FLAP;
+            trials->gave_up_on = lasting ? trials->cause : commonest_cause(trials);
+            return false;
+        }
+    }
+}
+
+static int64_t total_voided(const struct trials *trials)
+{
+    int64_t total = 0;
+    for (size_t cause = 0; cause < VOID_CAUSES; cause++)
+        total += trials->voided[cause];
+    return total;
+}
+
+void trials_describe(const struct trials *trials, struct result *result)
+{
+    result_count(result, "voided_trials", total_voided(trials));
+    for (size_t cause = 0; cause < VOID_CAUSES; cause++)
+        if (trials->voided[cause] > 0)
+            result->voided[result->voided_count++] =
+                (struct voided_trials){causes[cause].name, trials->voided[cause]};
+}
+
+void trials_explain(const struct trials *trials, struct error *explanation)
+{
+    const enum void_cause cause = trials->gave_up_on;
+    const int64_t voided = total_voided(trials);
+    if (cause == VOID_HALTED)
+        error_set(explanation, 0, "The run was interrupted during this test");
+    else
+        error_set(explanation, 0, "Gave up after %ld voided %s: %s. %s", (long)voided,
+                  voided == 1 ? "trial" : "trials", causes[cause].what, causes[cause].cure);
+}

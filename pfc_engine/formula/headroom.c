@@ -1,0 +1,59 @@
+#include "pfc_engine/formula/headroom.h"
+
+#include <stddef.h>
+
+#include "traffic/rate.h"
+
+/* Past any cable on Earth, and far from overflow at any speed. */
+#define CABLE_SEARCH_LIMIT_MM (INT64_C(1) << 40)
+
+struct headroom_need headroom_need(const struct headroom_link *link)
+{
+    const int64_t speed = link->speed_bps;
+    struct headroom_need need = {
+        .term_bytes = {
+            [TERM_MAX_FRAME] = link->max_frame_bytes + PREAMBLE_AND_GAP_BYTES,
+            [TERM_PFC_FRAME] = MIN_FRAME_BYTES + PREAMBLE_AND_GAP_BYTES,
+            [TERM_LOCAL_DELAY] = wire_bytes(link->local_delay, speed),
+            [TERM_CABLE] = wire_bytes(2 * cable_time(link->cable_mm), speed),
+            [TERM_EXTRA_DELAY] = wire_bytes(link->extra_delay, speed),
+            [TERM_PEER_RESPONSE] = wire_bytes(link->peer_response, speed),
+            [TERM_LOSSLESS_FRAME] = link->lossless_frame_bytes + PREAMBLE_AND_GAP_BYTES,
+        }};
+    for (size_t i = 0; i < TERM_MARGIN; i++)
+        need.total_bytes += need.term_bytes[i];
+    /* In two parts, so that the product stays in range. */
+    need.term_bytes[TERM_MARGIN] =
+        link->margin.bytes + need.total_bytes / WHOLE_PPM * link->margin.ppm +
+        divide_up(need.total_bytes % WHOLE_PPM * link->margin.ppm, WHOLE_PPM);
+    need.total_bytes += need.term_bytes[TERM_MARGIN];
+    return need;
+}
+
+int64_t headroom_required_frames(const struct headroom_link *link, int64_t frame_bytes)
+{
+    return divide_up(headroom_need(link).total_bytes, frame_bytes + PREAMBLE_AND_GAP_BYTES);
+}
+
+/* A search, so that it can never disagree with the formula over rounding. */
+int64_t headroom_longest_cable_mm(const struct headroom_link *link, int64_t frames,
+                                  int64_t frame_bytes)
+{
+    struct headroom_link trial = *link;
+    int64_t covered = -1;
+    int64_t too_long = CABLE_SEARCH_LIMIT_MM;
+    while (too_long - covered > 1) {
+        trial.cable_mm = covered + (too_long - covered) / 2;
+        if (headroom_required_frames(&trial, frame_bytes) <= frames)
+            covered = trial.cable_mm;
+        else
+            too_long = trial.cable_mm;
+    }
+    return covered;
+}
+
+int64_t headroom_basic_bytes(const struct headroom_link *link, int64_t mtu)
+{
+    return wire_bytes(2 * cable_time(link->cable_mm) + link->peer_response, link->speed_bps) +
+           2 * mtu;
+}

@@ -1,0 +1,100 @@
+#include "pfc_engine/model/emulator.h"
+
+#include <stdlib.h>
+
+#include "pfc_engine/model/switch.h"
+
+struct outlet {
+    struct emulator *emulator;
+    struct port *port;
+};
+
+struct emulator {
+    struct world world;
+    struct model_switch device;
+    struct outlet outlets[MAX_PORTS];
+    struct emulator_report report;
+};
+
+static void send_out(void *context, struct packet *packet)
+{
+    const struct outlet *outlet = context;
+    struct emulator *emulator = outlet->emulator;
+    const struct frame_template template = template_of_bytes(packet->bytes, packet->length);
+    const struct port_burst burst = {.template = &template, .count = 1};
+    if (port_send(outlet->port, QUEUE_DATA, &burst) == 1)
+        emulator->report.tx_frames++;
+    else
+        emulator->report.host_drops++;
+    packet_free(&emulator->world.pool, packet);
+}
+
+static void take_in(struct emulator *emulator, size_t port)
+{
+    struct port_frame frames[PORT_BURST];
+    const size_t count = port_receive(emulator->outlets[port].port, frames);
+    for (size_t i = 0; i < count; i++)
+        receiver_take(switch_input(&emulator->device, port),
+                      packet_of_bytes(&emulator->world.pool, frames[i].bytes, frames[i].length));
+    emulator->report.rx_frames += (int64_t)count;
+}
+
+static int64_t port_drops(const struct emulator *emulator)
+{
+    uint64_t drops = 0;
+    for (size_t i = 0; i < emulator->world.wiring.port_count; i++) {
+        struct port_status status;
+        port_status(emulator->outlets[i].port, &status);
+        drops += status.drops;
+    }
+    return (int64_t)drops;
+}
+
+static void release_senders(struct emulator *emulator)
+{
+    struct world *world = &emulator->world;
+    picos longest_frame = 0;
+    for (size_t i = 0; i < world->wiring.port_count; i++) {
+        ingress_release_sender(&emulator->device.ports[i].ingress);
+        longest_frame =
+            max_i64(longest_frame, slot_time(MAX_FRAME_BYTES, world->wiring.speed_bps[i]));
+    }
+    sim_run_until(&world->sim, world->sim.now + world->config.pause_delay + longest_frame);
+}
+
+static void forward_until_stopped(struct emulator *emulator, const struct emulator_request *request)
+{
+    struct sim *sim = &emulator->world.sim;
+    struct emulator_report *report = &emulator->report;
+    const picos origin = clock_now(request->clock);
+    while (!*request->stop && sim->now < request->duration) {
+        const picos now = clock_now(request->clock) - origin;
+        report->stalls += now - sim->now > request->stall_threshold;
+        report->worst_stall = max_i64(report->worst_stall, now - sim->now);
+        sim_run_until(sim, now);
+        for (size_t i = 0; i < request->wiring->port_count; i++)
+            take_in(emulator, i);
+        clock_wait_until(request->clock, origin + min_i64(sim_next(sim), request->duration));
+    }
+    report->duration = sim->now;
+}
+
+void emulator_run(const struct emulator_request *request, struct emulator_report *report)
+{
+    struct emulator *emulator = sim_allocate(sizeof(*emulator));
+    struct receiver wires[MAX_PORTS];
+    world_init(&emulator->world, request->config, request->wiring);
+    for (size_t i = 0; i < request->wiring->port_count; i++) {
+        emulator->outlets[i] = (struct outlet){emulator, request->ports[i]};
+        wires[i] = (struct receiver){send_out, &emulator->outlets[i]};
+    }
+    switch_init(&emulator->device, &emulator->world, wires);
+
+    forward_until_stopped(emulator, request);
+    release_senders(emulator);
+    *report = emulator->report;
+    report->buffer_drops = emulator->device.dropped_frames;
+    report->host_drops += port_drops(emulator);
+    world_release(&emulator->world);
+    free(emulator);
+}

@@ -1,0 +1,32 @@
+#include "pfc_engine/model/model.h"
+
+const struct model_fault_info model_faults[MODEL_FAULTS] = {
+    [FAULT_IGNORES_PAUSES] = {"ignores-pauses", "The switch never stops.", true},
+    [FAULT_SOMETIMES_DEAF] = {"sometimes-deaf",
+                              "The switch ignores one pause in every model.fault_period.", true},
+    [FAULT_SOMETIMES_SLOW] = {"sometimes-slow",
+                              "One pause in every model.fault_period takes model.slow_response.",
+                              true},
+    [FAULT_NO_XOFF] = {"no-xoff", "The switch never asks its sender to stop.", true},
+    [FAULT_NO_XON] = {"no-xon", "The switch sends no XON; it lets its pauses run out.", true},
+    [FAULT_DROPS_AT_LINE_RATE] = {"drops-at-line-rate",
+                                  "Above XOFF the switch drops from long back-to-back bursts.",
+                                  true},
+    [FAULT_DEAD_LINK] = {"dead-link", "The receiving port has no link.", false},
+    [FAULT_FLAPPING_LINK] = {"flapping-link", "The receiving port's link keeps bouncing.", false},
+    [FAULT_DIRECT_CABLE] = {"direct-cable", "The two tester ports are cabled to each other.",
+                            false},
+    [FAULT_WRONG_PORT] = {"wrong-port", "The receiving port is cabled to some other network.",
+                          false},
+    [FAULT_LIVE_NETWORK] = {"live-network", "Another host's traffic reaches the receiving port.",
+                            false},
+    [FAULT_TESTER_SWALLOWS_PAUSES] = {"tester-swallows-pauses",
+                                      "The tester's NIC drops the pauses that it is given to send.",
+                                      false},
+    [FAULT_TESTER_OBEYS_PAUSES] = {"tester-obeys-pauses",
+                                   "The tester's NIC stops sending data when it is paused.", false},
+    [FAULT_TESTER_DROPS] = {"tester-drops",
+                            "The tester's NIC misses, and counts, one received frame in every "
+                            "model.fault_period.",
+                            false},
+};

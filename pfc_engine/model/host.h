@@ -1,0 +1,13 @@
+/* The tester's CPU: it polls its NICs, pays for each frame, and now and then stalls. */
+#pragma once
+
+#include "pfc_engine/model/nic.h"
+
+struct host {
+    struct clock clock;
+    struct world *world;
+    struct nic *nics; /* one for each port of the wiring */
+    picos next_stall;
+};
+
+void host_init(struct host *host, struct world *world, struct nic *nics);

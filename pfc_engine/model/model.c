@@ -1,0 +1,136 @@
+/* Cables the tester's NICs to the switch, rightly or with a fault. */
+#include "pfc_engine/model/model.h"
+
+#include <stdlib.h>
+
+#include "pfc_engine/model/host.h"
+#include "pfc_engine/model/switch.h"
+
+#define FOREIGN_FRAME_INTERVAL (10 * MILLISECOND)
+#define FLAP_INTERVAL_QUANTA 1000
+enum {
+    ETHERTYPE_EXPERIMENTAL = 0x88b5
+};
+
+/* One direction of a cable. */
+struct cable {
+    struct world *world;
+    size_t port;
+    bool cut;
+    struct delay_line line;
+};
+
+struct model {
+    struct world world;
+    struct host host;
+    struct nic nics[MAX_PORTS];
+    struct model_switch device;
+    struct cable to_switch[MAX_PORTS];
+    struct cable to_tester[MAX_PORTS];
+    struct timer flap;
+    struct timer foreign_frame;
+};
+
+static void carry(void *context, struct packet *packet)
+{
+    struct cable *cable = context;
+    struct world *world = cable->world;
+    if (cable->cut) {
+        packet_free(&world->pool, packet);
+        return;
+    }
+    packet->start = world->sim.now + cable_time(world->wiring.cable_mm[cable->port]);
+    const picos length =
+        wire_time(packet_frame_bytes(packet), world->wiring.speed_bps[cable->port]);
+    delay_line_push(&cable->line, packet, packet->start + length);
+}
+
+/* Returns the cable's near end. */
+static struct receiver lay_cable(struct cable *cable, struct world *world, size_t port,
+                                 struct receiver far_end)
+{
+    *cable = (struct cable){.world = world, .port = port};
+    delay_line_init(&cable->line, &world->sim, far_end);
+    return (struct receiver){carry, cable};
+}
+
+static void flap_link(void *context)
+{
+    struct model *model = context;
+    struct world *world = &model->world;
+    const size_t port = world->wiring.receiver;
+    model->nics[port].status.link_changes += 2;
+    timer_set(&world->sim, &model->flap,
+              world->sim.now + quanta_time(FLAP_INTERVAL_QUANTA, world->wiring.speed_bps[port]));
+}
+
+static void send_foreign_frame(void *context)
+{
+    static const struct ethernet_header header = {
+        .destination = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}},
+        .source = {{0x02, 0x00, 0x00, 0x00, 0xf0, 0x01}},
+        .ethertype = ETHERTYPE_EXPERIMENTAL};
+    struct model *model = context;
+    struct world *world = &model->world;
+    uint8_t bytes[MIN_FRAME_BYTES - FCS_BYTES] = {0};
+    ethernet_write(bytes, &header);
+    egress_send_control(&model->device.ports[world->wiring.receiver].egress,
+                        packet_of_bytes(&world->pool, bytes, sizeof(bytes)));
+    timer_set(&world->sim, &model->foreign_frame, world->sim.now + FOREIGN_FRAME_INTERVAL);
+}
+
+static void plant_cable_faults(struct model *model)
+{
+    const struct model_config *config = &model->world.config;
+    const size_t a = model->world.wiring.sender;
+    const size_t b = model->world.wiring.receiver;
+    if (model_has_fault(config, FAULT_DEAD_LINK))
+        model->nics[b].status.link_up = false;
+    if (model_has_fault(config, FAULT_DEAD_LINK) || model_has_fault(config, FAULT_WRONG_PORT))
+        model->to_switch[b].cut = model->to_tester[b].cut = true;
+    if (model_has_fault(config, FAULT_DIRECT_CABLE)) {
+        model->to_switch[a].line.receiver = nic_input(&model->nics[b]);
+        model->to_switch[b].line.receiver = nic_input(&model->nics[a]);
+    }
+    model->flap = (struct timer){.fire = flap_link, .context = model};
+    if (model_has_fault(config, FAULT_FLAPPING_LINK))
+        timer_set(&model->world.sim, &model->flap, 0);
+    model->foreign_frame = (struct timer){.fire = send_foreign_frame, .context = model};
+    if (model_has_fault(config, FAULT_LIVE_NETWORK))
+        timer_set(&model->world.sim, &model->foreign_frame, 0);
+}
+
+struct model *model_create(const struct model_config *config, const struct model_wiring *wiring)
+{
+    struct model *model = sim_allocate(sizeof(*model));
+    struct world *world = &model->world;
+    struct receiver switch_wires[MAX_PORTS];
+    world_init(world, config, wiring);
+    for (size_t i = 0; i < wiring->port_count; i++) {
+        switch_wires[i] = lay_cable(&model->to_tester[i], world, i, nic_input(&model->nics[i]));
+        nic_init(&model->nics[i], world, i,
+                 lay_cable(&model->to_switch[i], world, i, switch_input(&model->device, i)));
+    }
+    switch_init(&model->device, world, switch_wires);
+    host_init(&model->host, world, model->nics);
+    plant_cable_faults(model);
+    return model;
+}
+
+struct port *model_port(struct model *model, size_t index)
+{
+    return &model->nics[index].port;
+}
+
+struct clock *model_clock(struct model *model)
+{
+    return &model->host.clock;
+}
+
+void model_destroy(struct model *model)
+{
+    if (!model)
+        return;
+    world_release(&model->world);
+    free(model);
+}

@@ -1,0 +1,106 @@
+/* The built-in model: cables, a tester NIC and a switch, in virtual time, behind the port seam.
+ * It shares frame codecs with the tester and nothing else, and only the app may include this. */
+#pragma once
+
+#include "traffic/clock.h"
+#include "traffic/port.h"
+
+enum model_fault {
+    FAULT_IGNORES_PAUSES,
+    FAULT_SOMETIMES_DEAF,
+    FAULT_SOMETIMES_SLOW,
+    FAULT_NO_XOFF,
+    FAULT_NO_XON,
+    FAULT_DROPS_AT_LINE_RATE,
+    FAULT_DEAD_LINK,
+    FAULT_FLAPPING_LINK,
+    FAULT_DIRECT_CABLE,
+    FAULT_WRONG_PORT,
+    FAULT_LIVE_NETWORK,
+    FAULT_TESTER_SWALLOWS_PAUSES,
+    FAULT_TESTER_OBEYS_PAUSES,
+    FAULT_TESTER_DROPS,
+    MODEL_FAULTS,
+};
+
+struct model_fault_info {
+    const char *name;
+    const char *description;
+    bool in_switch; /* else in a cable or the tester, which `emulate` does not play */
+};
+
+extern const struct model_fault_info model_faults[MODEL_FAULTS];
+
+enum model_timer {
+    TIMER_FROM_RECEIPT,
+    TIMER_FROM_STOP
+};
+enum model_stamps {
+    MODEL_STAMPS_TX_RX,
+    MODEL_STAMPS_RX,
+    MODEL_STAMPS_NONE
+};
+enum model_stamp_at {
+    MODEL_STAMP_AT_START,
+    MODEL_STAMP_AT_END
+};
+
+/* The fields are the profile's `model` keys; `pfcbench list keys` explains each. */
+struct model_tester {
+    int64_t stamps; /* enum model_stamps */
+    int64_t pauses; /* enum pause_view */
+    int64_t stamp_at;
+    picos stamp_step;
+    int64_t clock_ppm;
+    picos bus_latency;
+    picos bus_jitter;
+    picos frame_cost;
+    picos stall;
+    picos stall_interval;
+    int64_t ring_frames;
+};
+
+struct model_config {
+    picos response;
+    picos response_jitter;
+    picos resume;
+    picos slow_response;
+    picos pause_delay;
+    picos latency;
+    int64_t timer; /* enum model_timer */
+    int64_t xoff_bytes;
+    int64_t xon_bytes;
+    int64_t headroom_bytes;
+    int64_t cell_bytes;
+    picos watchdog_detect; /* 0 for no watchdog */
+    picos watchdog_restore;
+    int64_t faults; /* a bit for each enum model_fault */
+    int64_t fault_period;
+    struct model_tester tester;
+};
+
+static inline bool model_has_fault(const struct model_config *config, enum model_fault fault)
+{
+    return (config->faults >> fault & 1) != 0;
+}
+
+/* How the switch is cabled and configured. */
+struct model_wiring {
+    size_t port_count;
+    int64_t speed_bps[MAX_PORTS];
+    int64_t cable_mm[MAX_PORTS];
+    size_t sender; /* cable faults lie between these two */
+    size_t receiver;
+    int64_t mtu;
+    int lossless_priority;
+    int lossless_dscp;
+    uint64_t seed;
+};
+
+struct model;
+
+/* The model aborts if it runs out of memory. */
+struct model *model_create(const struct model_config *config, const struct model_wiring *wiring);
+struct port *model_port(struct model *model, size_t index);
+struct clock *model_clock(struct model *model);
+void model_destroy(struct model *model);

@@ -1,0 +1,204 @@
+#include "pfc_engine/model/nic.h"
+
+#include "traffic/frame/pause.h"
+#include "traffic/rate.h"
+
+static const struct model_tester *settings(const struct nic *nic)
+{
+    return &nic->world->config.tester;
+}
+
+static picos now(const struct nic *nic)
+{
+    return nic->world->sim.now;
+}
+
+static int64_t speed(const struct nic *nic)
+{
+    return nic->world->wiring.speed_bps[nic->index];
+}
+
+static picos across_the_bus(const struct nic *nic)
+{
+    return now(nic) + settings(nic)->bus_latency +
+           random_below(&nic->world->random, settings(nic)->bus_jitter);
+}
+
+static picos clock_reading(const struct nic *nic, picos time)
+{
+    const picos reading = nic->clock_offset + time + time / WHOLE_PPM * settings(nic)->clock_ppm;
+    return reading - reading % settings(nic)->stamp_step;
+}
+
+static bool is_mac_control(const uint8_t *bytes)
+{
+    return get_be16(bytes + ETHERNET_HEADER_BYTES - 2) == ETHERTYPE_MAC_CONTROL;
+}
+
+static picos next_data_due(const struct nic *nic)
+{
+    return max_i64(queue_next_due(&nic->tx_rings[QUEUE_DATA]), nic->paused_until);
+}
+
+static void schedule(struct nic *nic)
+{
+    const picos due = min_i64(queue_next_due(&nic->tx_rings[QUEUE_CONTROL]), next_data_due(nic));
+    if (due == NEVER)
+        timer_cancel(&nic->world->sim, &nic->transmitter);
+    else
+        timer_set(&nic->world->sim, &nic->transmitter, max_i64(due, nic->busy_until));
+}
+
+static void transmit(void *context)
+{
+    struct nic *nic = context;
+    const bool control = queue_next_due(&nic->tx_rings[QUEUE_CONTROL]) <= now(nic);
+    struct packet *packet = queue_pop(&nic->tx_rings[control ? QUEUE_CONTROL : QUEUE_DATA]);
+    if (model_has_fault(&nic->world->config, FAULT_TESTER_SWALLOWS_PAUSES) &&
+        is_mac_control(packet->bytes)) {
+        packet_free(&nic->world->pool, packet);
+        schedule(nic);
+        return;
+    }
+    if (packet->wants_stamp) {
+        nic->tx_stamp = clock_reading(nic, now(nic));
+        nic->tx_stamp_due = across_the_bus(nic);
+    }
+    nic->busy_until = now(nic) + slot_time(packet_frame_bytes(packet), speed(nic));
+    schedule(nic);
+    receiver_take(nic->wire, packet);
+}
+
+static size_t send_burst(struct port *port, enum port_queue queue, const struct port_burst *burst)
+{
+    struct nic *nic = (struct nic *)port;
+    struct packet_queue *ring = &nic->tx_rings[queue];
+    const int64_t count = min_i64((int64_t)burst->count, settings(nic)->ring_frames - ring->count);
+    const picos due = across_the_bus(nic);
+    for (uint32_t i = 0; i < count; i++) {
+        struct packet *packet =
+            packet_make(&nic->world->pool, burst->template, burst->first_sequence + i);
+        packet->wants_stamp = burst->stamp && port->abilities.tx_stamps;
+        queue_push_due(ring, packet, due);
+    }
+    if (burst->stamp)
+        nic->tx_stamp_due = NEVER;
+    nic->frames_handled += count;
+    schedule(nic);
+    return (size_t)count;
+}
+
+static void note_pause(struct nic *nic, const struct packet *packet)
+{
+    struct ethernet_frame frame;
+    struct pause pause;
+    if (!ethernet_parse(packet->bytes, packet->length, &frame) || !pause_parse(&frame, &pause))
+        return;
+    for (int priority = 0; priority < PRIORITIES; priority++) {
+        if (!pause_names_priority(&pause, priority))
+            continue;
+        uint64_t *counters =
+            pause.quanta[priority] > 0 ? nic->status.xoff_frames : nic->status.xon_frames;
+        if (nic->port.abilities.pause_view == PAUSES_AS_COUNTERS)
+            counters[priority]++;
+        if (model_has_fault(&nic->world->config, FAULT_TESTER_OBEYS_PAUSES)) {
+            nic->paused_until = now(nic) + quanta_time(pause.quanta[priority], speed(nic));
+            schedule(nic);
+        }
+    }
+}
+
+static void arrive(void *context, struct packet *packet)
+{
+    struct nic *nic = context;
+    struct world *world = nic->world;
+    if (is_mac_control(packet->bytes)) {
+        note_pause(nic, packet);
+        if (nic->port.abilities.pause_view != PAUSES_AS_FRAMES) {
+            packet_free(&world->pool, packet);
+            return;
+        }
+    }
+    if (nic->rx_ring.count >= settings(nic)->ring_frames ||
+        (model_has_fault(&world->config, FAULT_TESTER_DROPS) &&
+         lottery_draw(&nic->lottery, world))) {
+        nic->status.drops++;
+        packet_free(&world->pool, packet);
+        return;
+    }
+    if (settings(nic)->stamp_at == MODEL_STAMP_AT_END)
+        packet->start = now(nic);
+    queue_push_due(&nic->rx_ring, packet, across_the_bus(nic));
+}
+
+static size_t receive_burst(struct port *port, struct port_frame *frames)
+{
+    struct nic *nic = (struct nic *)port;
+    while (nic->lent.head)
+        packet_free(&nic->world->pool, queue_pop(&nic->lent));
+    size_t count = 0;
+    while (count < PORT_BURST && queue_next_due(&nic->rx_ring) <= now(nic)) {
+        struct packet *packet = queue_pop(&nic->rx_ring);
+        queue_push(&nic->lent, packet);
+        const bool stamped = port->abilities.rx_stamps;
+        frames[count++] = (struct port_frame){packet->bytes, packet->length, stamped,
+                                              stamped ? clock_reading(nic, packet->start) : 0};
+    }
+    nic->frames_handled += (int64_t)count;
+    return count;
+}
+
+static bool read_tx_stamp(struct port *port, picos *stamp)
+{
+    struct nic *nic = (struct nic *)port;
+    if (nic->tx_stamp_due > now(nic))
+        return false;
+    nic->tx_stamp_due = NEVER;
+    *stamp = nic->tx_stamp;
+    return true;
+}
+
+static bool read_clock(struct port *port, picos *time)
+{
+    const struct nic *nic = (struct nic *)port;
+    if (port->abilities.rx_stamps)
+        *time = clock_reading(nic, now(nic));
+    return port->abilities.rx_stamps;
+}
+
+static void read_status(struct port *port, struct port_status *status)
+{
+    *status = ((struct nic *)port)->status;
+}
+
+void nic_init(struct nic *nic, struct world *world, size_t index, struct receiver wire)
+{
+    static const struct port_operations operations = {send_burst, receive_burst, read_tx_stamp,
+                                                      read_clock, read_status};
+    const struct model_tester *tester = &world->config.tester;
+    const struct port_abilities abilities = {
+        .mac = {{0x02, 0x00, 0x00, 0x00, 0x7e, (uint8_t)index}},
+        .has_wire = true,
+        .rx_stamps = tester->stamps != MODEL_STAMPS_NONE,
+        .tx_stamps = tester->stamps == MODEL_STAMPS_TX_RX,
+        .stamp_error = tester->stamp_step,
+        .pause_view = (enum pause_view)tester->pauses,
+        .rx_ring_frames = tester->ring_frames,
+        .max_ip_bytes = world->wiring.mtu + VLAN_TAG_BYTES,
+    };
+    *nic = (struct nic){
+        .port = {&operations, abilities},
+        .world = world,
+        .index = index,
+        .clock_offset = random_below(&world->random, SECOND),
+        .wire = wire,
+        .transmitter = {.fire = transmit, .context = nic},
+        .tx_stamp_due = NEVER,
+        .status = {.link_up = true, .speed_bps = world->wiring.speed_bps[index]},
+    };
+}
+
+struct receiver nic_input(struct nic *nic)
+{
+    return (struct receiver){arrive, nic};
+}

@@ -1,0 +1,31 @@
+/* The tester's NIC, as awkward as a real one: rings, a bus with jitter, a clock of its own. */
+#pragma once
+
+#include "pfc_engine/model/world.h"
+#include "traffic/port_private.h"
+
+struct nic {
+    struct port port;
+    struct world *world;
+    size_t index;
+    picos clock_offset;
+    int64_t frames_handled; /* by the host, which pays for them and resets this */
+
+    struct receiver wire; /* takes each frame as it starts */
+    struct packet_queue tx_rings[PORT_QUEUES];
+    struct timer transmitter;
+    picos busy_until;
+    picos paused_until;
+    picos tx_stamp;
+    picos tx_stamp_due;
+
+    struct packet_queue rx_ring; /* each is due when it has crossed the bus */
+    struct packet_queue lent;
+    struct lottery lottery;
+    struct port_status status;
+};
+
+/* The NIC must not be moved. */
+void nic_init(struct nic *nic, struct world *world, size_t index, struct receiver wire);
+/* Takes each frame as its last bit arrives. */
+struct receiver nic_input(struct nic *nic);

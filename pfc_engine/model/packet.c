@@ -1,0 +1,53 @@
+#include "pfc_engine/model/packet.h"
+
+#include <stdlib.h>
+
+#include "pfc_engine/model/sim.h"
+
+enum {
+    SMALLEST_CLASS_BYTES = 64
+};
+
+struct packet *packet_make(struct packet_pool *pool, const struct frame_template *template,
+                           uint32_t sequence)
+{
+    uint8_t size_class = 0;
+    while (SMALLEST_CLASS_BYTES << size_class < template->length)
+        size_class++;
+    struct packet *packet = pool->spare[size_class];
+    if (packet) {
+        pool->spare[size_class] = packet->next;
+    } else {
+        packet = sim_allocate(sizeof(*packet) + ((size_t)SMALLEST_CLASS_BYTES << size_class));
+        packet->size_class = size_class;
+        packet->next_allocated = pool->allocated;
+        pool->allocated = packet;
+    }
+    packet->length = template->length;
+    packet->wants_stamp = false;
+    packet->charged = false;
+    template_write(template, sequence, packet->bytes, &packet->label);
+    return packet;
+}
+
+struct packet *packet_of_bytes(struct packet_pool *pool, const uint8_t *bytes, size_t length)
+{
+    const struct frame_template template = template_of_bytes(bytes, length);
+    return packet_make(pool, &template, 0);
+}
+
+void packet_free(struct packet_pool *pool, struct packet *packet)
+{
+    packet->next = pool->spare[packet->size_class];
+    pool->spare[packet->size_class] = packet;
+}
+
+void packet_pool_release(struct packet_pool *pool)
+{
+    while (pool->allocated) {
+        struct packet *packet = pool->allocated;
+        pool->allocated = packet->next_allocated;
+        free(packet);
+    }
+    *pool = (struct packet_pool){0};
+}

@@ -1,0 +1,80 @@
+/* The drop point: overfill a held queue, and count the survivors. */
+#include "pfc_engine/procedure/held_queue.h"
+
+#define FIRST_FILL_BYTES (128 * KIB)
+/* Well inside half the range of the sequence number, so that no loss can pass for a reordering. */
+#define MOST_FILL_FRAMES (INT64_C(1) << 22)
+
+struct thresholds *thresholds_for(struct run *run, int64_t frame_bytes)
+{
+    struct threshold_store *store = &run->thresholds;
+    for (size_t i = 0; i < COUNT_OF(store->sizes); i++)
+        if (store->sizes[i].frame_bytes == frame_bytes)
+            return &store->sizes[i];
+    struct thresholds *blank = &store->sizes[store->count++ % COUNT_OF(store->sizes)];
+    *blank = (struct thresholds){.frame_bytes = frame_bytes};
+    return blank;
+}
+
+picos thresholds_settle_time(const struct run *run)
+{
+    return run_transit(run, run_largest_frame(run)) + 2 * MICROSECOND;
+}
+
+struct overfill {
+    struct held_queue queue;
+    int64_t frames;
+};
+
+static void overfill_once(void *context)
+{
+    struct overfill *overfill = context;
+    held_begin(&overfill->queue);
+    held_fill(&overfill->queue, overfill->frames);
+    /* A frame still on its way in when the drain begins would be taken for one that was held. */
+    held_settle(&overfill->queue, thresholds_settle_time(overfill->queue.run));
+    held_drain(&overfill->queue);
+}
+
+bool capacity_try(struct run *run, int64_t frame_bytes, int64_t frames, int64_t *kept)
+{
+    struct overfill overfill = {.frames = frames};
+    held_open(&overfill.queue, run, frame_bytes);
+    const bool valid = trials_run(&run->trials, overfill_once, &overfill);
+    *kept = overfill.queue.data->sink.unbroken;
+    held_close(&overfill.queue);
+    return valid;
+}
+
+bool capacity_find(struct run *run, const struct test_setup *test, struct thresholds *found)
+{
+    if (found->has_capacity == FOUND)
+        return true;
+    const int64_t frame_bytes = found->frame_bytes;
+    const int64_t most = min_i64(MOST_FILL_FRAMES, test->max_buffer_bytes / frame_bytes + 1);
+    struct count_range range = {INT64_MAX, 0};
+    int64_t frames = FIRST_FILL_BYTES / max_i64(frame_bytes, 2 * MIN_FRAME_BYTES);
+    for (int64_t losses = 0; losses < test->repeats;) {
+        int64_t kept = 0;
+        frames = min_i64(frames, most);
+        run_progress(run, losses, test->repeats, "%ld B: finding the drop point",
+                     (long)frame_bytes);
+        if (!capacity_try(run, frame_bytes, frames, &kept))
+            return false;
+        range.high = max_i64(range.high, kept);
+        if (kept < frames) {
+            losses++;
+            range.low = min_i64(range.low, kept);
+            frames = range.high + range.high / 16 + 4;
+        } else if (frames < most) {
+            frames *= 2;
+        } else {
+            found->has_capacity = ABSENT;
+            found->capacity = (struct count_range){kept, kept};
+            return true;
+        }
+    }
+    found->has_capacity = FOUND;
+    found->capacity = range;
+    return true;
+}

@@ -1,0 +1,16 @@
+/* The size of a device's buffer cells, from the frame sizes at which its capacity steps down. */
+#pragma once
+
+#include "pfc_engine/procedure/run.h"
+
+struct cells {
+    int64_t bytes;      /* 1 for a device that counts bytes */
+    int64_t first_edge; /* the largest frame that takes no more room than the smallest */
+};
+
+/* False if its trials were given up. `bytes` is 0 if the device never dropped. */
+bool cells_find(struct run *run, const struct test_setup *test, struct cells *cells);
+/* The smallest size above `frame_bytes` that takes one cell more than the size before it. */
+int64_t cells_next_step(const struct cells *cells, int64_t frame_bytes);
+/* The buffer that one frame takes. */
+int64_t cells_room(const struct cells *cells, int64_t frame_bytes);

@@ -1,0 +1,235 @@
+/* Is the room that the device was seen to have above XOFF enough for production? */
+#include <math.h>
+#include <stdio.h>
+
+#include "pfc_engine/procedure/cells.h"
+#include "pfc_engine/procedure/requirement.h"
+
+enum {
+    CELL_EDGES_TRIED = 2
+};
+
+struct sweep {
+    struct run *run;
+    const struct test_setup *test;
+    struct number_list sizes;
+    struct cells cells; /* `bytes` is 0 if they were not found */
+};
+
+struct point {
+    struct thresholds *found;
+    struct requirement requirement;
+    struct count_range headroom;
+    struct count_range cable_mm; /* the longest that is safe; -1 for none */
+};
+
+static bool has_pool(const struct setup *setup)
+{
+    return setup->deployment.headroom_pool_bytes != UNSET;
+}
+
+static void choose_sizes(struct sweep *sweep)
+{
+    const struct setup *setup = sweep->run->setup;
+    const int64_t smallest = setup->deployment.min_frame_bytes;
+    const int64_t largest =
+        min_i64(setup->deployment.lossless_frame_bytes, run_largest_frame(sweep->run));
+    struct number_list *sizes = &sweep->sizes;
+    number_list_insert(sizes, smallest);
+    int64_t step = smallest;
+    for (int i = 0; i < CELL_EDGES_TRIED && sweep->cells.bytes > 1; i++) {
+        step = cells_next_step(&sweep->cells, step);
+        if (step <= largest)
+            number_list_insert(sizes, step);
+    }
+    if (setup->traffic.frame_bytes > smallest && setup->traffic.frame_bytes < largest)
+        number_list_insert(sizes, setup->traffic.frame_bytes);
+    if (largest > smallest)
+        number_list_insert(sizes, largest);
+}
+
+static void describe(const struct sweep *sweep, const struct point *point, struct result *result)
+{
+    const struct thresholds *found = point->found;
+    const struct requirement *requirement = &point->requirement;
+    const struct count_range spare = {point->headroom.low - requirement->frames.high,
+                                      point->headroom.high - requirement->frames.low};
+    const double safe_m = floor((double)max_i64(0, point->cable_mm.low) / 100) / 10;
+    result_metric(result, "headroom_frames", estimate_of_count(point->headroom, 1));
+    result_metric(result, "headroom_bytes", estimate_of_count(point->headroom, found->frame_bytes));
+    result_metric(result, "margin_frames",
+                  (struct estimate){(double)spare.low, (double)spare.low, (double)spare.high});
+    result_metric(result, "max_cable_m",
+                  (struct estimate){safe_m, safe_m,
+                                    ceil((double)max_i64(0, point->cable_mm.high) / 100) / 10});
+    result_count(result, "basic_formula_bytes",
+                 headroom_basic_bytes(&requirement->worst, sweep->run->setup->mtu));
+    if (sweep->cells.bytes > 0)
+        result_count(result, "cell_bytes", sweep->cells.bytes);
+}
+
+/* The verdict does not rest on XON, so a search that fails costs only the figure. */
+static void add_xon(struct run *run, struct thresholds *found, struct result *result)
+{
+    if (found->xoff.high > found->capacity.low)
+        return;
+    if (!xon_find(run, found)) {
+        struct error explanation;
+        trials_explain(&run->trials, &explanation);
+        result_note(result, "The XON point was not found. %s.", explanation.text);
+    } else if (found->has_xon == ABSENT) {
+        result_note(result, "The device sent no XON, even when empty: its senders stay paused "
+                            "until their timers run out.");
+    } else {
+        result_metric(result, "xon_frames", estimate_of_count(found->xon, 1));
+        result_metric(result, "xon_bytes", estimate_of_count(found->xon, found->frame_bytes));
+    }
+}
+
+static void judge_port(const struct point *point, struct result *result)
+{
+    const struct count_range needed = point->requirement.frames;
+    const long size = (long)point->found->frame_bytes;
+    char link[128];
+    char cable[96] = "No cable is short enough for that peer.";
+    requirement_summarise(&point->requirement, link, sizeof(link));
+    if (point->cable_mm.low >= 0)
+        snprintf(cable, sizeof(cable), "The longest safe cable is %ld m.",
+                 (long)(point->cable_mm.low / 1000));
+
+    if (point->headroom.low >= needed.high)
+        result_judge(result, VERDICT_PASS,
+                     "The device holds %ld frames of %ld B above XOFF, and at most %ld can arrive "
+                     "with %s. %s",
+                     (long)point->headroom.low, size, (long)needed.high, link, cable);
+    else if (point->headroom.high < needed.low)
+        result_judge(result, VERDICT_FAIL,
+                     "Too little headroom: the device holds %ld frames of %ld B above XOFF, but "
+                     "%ld can arrive with %s. Raise its headroom to that many frames, rounded up "
+                     "to its cells. %s",
+                     (long)point->headroom.high, size, (long)needed.high, link, cable);
+    else
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "Too close to call: the device holds %ld to %ld frames of %ld B above XOFF, "
+                     "and %ld to %ld can arrive with %s. Raise its headroom to %ld frames. %s",
+                     (long)point->headroom.low, (long)point->headroom.high, size, (long)needed.low,
+                     (long)needed.high, link, (long)needed.high, cable);
+}
+
+/* One port is not the switch. */
+static void judge_pool(const struct sweep *sweep, const struct point *point, struct result *result)
+{
+    const struct deployment *deployment = &sweep->run->setup->deployment;
+    const int64_t queues = deployment->ports * deployment->priorities;
+    const int64_t size = point->found->frame_bytes;
+    const int64_t room = sweep->cells.bytes > 0 ? cells_room(&sweep->cells, size) : size;
+    const struct estimate needed = estimate_of_count(point->requirement.frames, queues * room);
+    if (!has_pool(sweep->run->setup)) {
+        result_note(result, "Scope: one port, one priority, an otherwise empty switch.%s",
+                    queues > 1 ? " Give deployment.headroom_pool to judge all of deployment.ports "
+                                 "and .priorities at once."
+                               : "");
+        return;
+    }
+    const double pool = (double)deployment->headroom_pool_bytes;
+    result_metric(result, "pool_required_bytes",
+                  (struct estimate){needed.high, needed.low, needed.high});
+    result_note(result,
+                "Scope: ports x priorities = %ld x %ld, against a headroom pool of %.0f B that is "
+                "declared, not measured.",
+                (long)deployment->ports, (long)deployment->priorities, pool);
+    const enum verdict verdict = needed.low > pool ? VERDICT_FAIL : VERDICT_INCONCLUSIVE;
+    if (needed.high > pool && verdict > result->verdict)
+        result_judge(result, verdict,
+                     "The headroom pool %s too small: ports x priorities = %ld x %ld, each with "
+                     "%ld frames of %ld B that take %ld B apiece, need %.0f B, and it has %.0f B. "
+                     "Enlarge it, or make fewer ports or priorities lossless.",
+                     verdict == VERDICT_FAIL ? "is" : "may be", (long)deployment->ports,
+                     (long)deployment->priorities, (long)point->requirement.frames.high, (long)size,
+                     (long)room, needed.high, pool);
+}
+
+/* Small frames are the worst case. */
+static void require_smallest_frame(const struct sweep *sweep, struct result *result)
+{
+    const int64_t smallest = sweep->run->setup->deployment.min_frame_bytes;
+    if (result->verdict == VERDICT_PASS && !number_list_has(&sweep->sizes, smallest))
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "There is enough headroom at this size, but small frames are the worst case "
+                     "and %ld B was not tried. Add it to frame_sizes, or set deployment.min_frame "
+                     "to the smallest frame that production sends.",
+                     (long)smallest);
+}
+
+/* Returns the headroom as a multiple of what is required, or infinity if there is no figure. */
+static double test_size(const struct sweep *sweep, int64_t frame_bytes, struct result *result)
+{
+    struct point point = {.found = thresholds_for(sweep->run, frame_bytes)};
+    const struct thresholds *found = point.found;
+    const struct requirement *requirement = &point.requirement;
+    text_append(result->method, sizeof(result->method),
+                "Numbered frames counted into a queue held by our pause; each point found %ld "
+                "times.",
+                (long)sweep->test->repeats);
+    if (!requirement_measure(sweep->run, sweep->test, point.found, &point.requirement, result))
+        return INFINITY;
+    point.headroom = (struct count_range){max_i64(0, found->capacity.low - found->xoff.high),
+                                          max_i64(0, found->capacity.high - found->xoff.low)};
+    point.cable_mm = (struct count_range){
+        headroom_longest_cable_mm(&requirement->worst, point.headroom.low, frame_bytes),
+        headroom_longest_cable_mm(&requirement->best, point.headroom.high, frame_bytes)};
+    add_xon(sweep->run, point.found, result);
+    describe(sweep, &point, result);
+    judge_port(&point, result);
+    judge_pool(sweep, &point, result);
+    require_smallest_frame(sweep, result);
+    return (double)point.headroom.low / (double)requirement->frames.high;
+}
+
+static void test_each_size(const struct sweep *sweep, struct result *first)
+{
+    struct run *run = sweep->run;
+    struct result *results[MOST_LIST_ITEMS];
+    size_t worst = 0;
+    double worst_ratio = INFINITY;
+    for (size_t i = 0; i < sweep->sizes.count; i++) {
+        const int64_t size = sweep->sizes.items[i];
+        results[i] = i == 0 ? first : run_begin_result(run, headroom_procedure.name, size);
+        const double ratio = test_size(sweep, size, results[i]);
+        run_end_result(run, results[i]);
+        if (results[i]->verdict > results[worst]->verdict ||
+            (results[i]->verdict == results[worst]->verdict && ratio < worst_ratio)) {
+            worst = i;
+            worst_ratio = ratio;
+        }
+    }
+    for (size_t i = 0; i < sweep->sizes.count; i++) {
+        results[i]->decisive = i == worst;
+        if (isfinite(worst_ratio))
+            result_count(results[i], "worst_frame_bytes", sweep->sizes.items[worst]);
+    }
+}
+
+static void run_headroom(struct run *run, const struct test_setup *test)
+{
+    struct sweep sweep = {.run = run, .test = test, .sizes = test->frame_sizes};
+    const bool own_sizes = sweep.sizes.count == 0;
+    /* The trials that find the cells count towards the first size. */
+    struct result *first =
+        run_begin_result(run, headroom_procedure.name,
+                         own_sizes ? run->setup->deployment.min_frame_bytes : sweep.sizes.items[0]);
+    if ((own_sizes || has_pool(run->setup)) && !cells_find(run, test, &sweep.cells)) {
+        run_end_result(run, first);
+        return;
+    }
+    if (own_sizes)
+        choose_sizes(&sweep);
+    test_each_size(&sweep, first);
+}
+
+const struct procedure headroom_procedure = {
+    .name = "headroom",
+    .summary = "Find the XOFF, XON and drop points, and judge the headroom for production's link.",
+    .uses_peer_response = true,
+    .run = run_headroom,
+};

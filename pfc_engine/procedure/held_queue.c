@@ -1,0 +1,179 @@
+#include "pfc_engine/procedure/held_queue.h"
+
+enum {
+    FILL_BURST_FRAMES = 8,
+    TAIL_TRIES = 4
+};
+
+void held_open(struct held_queue *queue, struct run *run, int64_t frame_bytes)
+{
+    struct bench *bench = &run->bench;
+    const size_t from = run->setup->sender;
+    const size_t to = run->setup->receiver;
+    const int priority = (int)run->setup->traffic.priority;
+    *queue = (struct held_queue){.run = run};
+    queue->data = bench_open_flow(bench, from, to, priority, frame_bytes);
+    queue->fence = bench_open_flow(bench, from, to, run_other_priority(run), MIN_FRAME_BYTES);
+    queue->tail = bench_open_flow(bench, from, to, priority, MIN_FRAME_BYTES);
+}
+
+void held_close(struct held_queue *queue)
+{
+    bench_close_flow(queue->data);
+    bench_close_flow(queue->fence);
+    bench_close_flow(queue->tail);
+}
+
+int64_t held_frames(const struct held_queue *queue)
+{
+    return queue->data->sent - queue->data->sink.next;
+}
+
+int64_t held_safe_release(const struct held_queue *queue)
+{
+    return bench_abilities(&queue->run->bench, queue->data->to)->rx_ring_frames / 2;
+}
+
+picos held_slot(const struct held_queue *queue)
+{
+    return slot_time(queue->data->frame_bytes, bench_speed(&queue->run->bench, queue->data->to));
+}
+
+/* Three quarters of line rate, so that only the buffer is on trial and not the pipeline. */
+void held_restart(struct held_queue *queue)
+{
+    const struct run *run = queue->run;
+    const int64_t frame_bytes = queue->data->frame_bytes;
+    const int64_t speed = bench_speed(&run->bench, queue->data->from);
+    const picos interval = max_i64(rate_interval(run->setup->traffic.rate, frame_bytes, speed),
+                                   slot_time(frame_bytes, speed) / 3 * 4);
+    flow_restart(queue->data, pacer_make(interval, (FILL_BURST_FRAMES - 1) * interval));
+    flow_restart(queue->fence, queue->fence->pacer);
+    flow_restart(queue->tail, queue->tail->pacer);
+    queue->let_out = 0;
+}
+
+static void pause_device(struct run *run)
+{
+    if (!bench_hold(&run->bench, true, false))
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
+}
+
+void held_begin(struct held_queue *queue)
+{
+    held_restart(queue);
+    pause_device(queue->run);
+    bench_wait(&queue->run->bench, queue->run->survey.reaction);
+}
+
+void held_fill(struct held_queue *queue, int64_t total)
+{
+    struct run *run = queue->run;
+    struct flow *data = queue->data;
+    const picos patience = run_patience(run);
+    data->limit = total;
+    while (data->sent < total && trial_alive(&run->trials)) {
+        const picos now = bench_now(&run->bench);
+        if (now - data->refused_since > patience)
+            trial_void(&run->trials, VOID_PORT_BLOCKED);
+        bench_pass(&run->bench, now + patience);
+    }
+    data->limit = data->sent;
+}
+
+/* Sends one more of `marker`, and waits for it as long as data keeps coming. */
+static bool send_marker(struct held_queue *queue, struct flow *marker)
+{
+    struct bench *bench = &queue->run->bench;
+    const picos patience = run_patience(queue->run);
+    const picos began = max_i64(bench_now(bench), queue->data->pacer.turn);
+    marker->limit = marker->sent + 1;
+    while (marker->sink.next < marker->limit &&
+           bench_pass(bench, max_i64(began, queue->data->heard_at) + patience))
+        continue;
+    return marker->sink.next >= marker->limit;
+}
+
+void held_settle(struct held_queue *queue, picos extra)
+{
+    struct run *run = queue->run;
+    struct bench *bench = &run->bench;
+    if (!trial_alive(&run->trials))
+        return;
+    if (run->survey.fence_passes)
+        send_marker(queue, queue->fence);
+    else
+        extra += max_i64(0, queue->data->pacer.turn - bench_now(bench)) +
+                 2 * run_transit(run, queue->data->frame_bytes);
+    bench_wait(bench, extra);
+    if (trial_alive(&run->trials) && queue->data->sink.next > queue->let_out) {
+        trial_void(&run->trials, VOID_LEAK);
+        run->survey.reaction = min_i64(2 * run->survey.reaction,
+                                       max_i64(run->survey.reaction, bench->hold.pause_length / 8));
+    }
+}
+
+/* Until all has come out, or nothing has for as long as the device takes to act. */
+static void await_quiet(struct held_queue *queue, bool or_empty)
+{
+    struct bench *bench = &queue->run->bench;
+    const picos began = bench_now(bench);
+    const picos quiet =
+        queue->run->survey.reaction + run_transit(queue->run, queue->data->frame_bytes);
+    picos last = 0;
+    do {
+        last = max_i64(began, queue->data->heard_at);
+    } while (!(or_empty && held_frames(queue) == 0) &&
+             (bench_pass(bench, last + quiet) || queue->data->heard_at > last) &&
+             !bench_halted(bench));
+}
+
+int64_t held_let_out(struct held_queue *queue, picos gap)
+{
+    struct run *run = queue->run;
+    const int64_t before = queue->data->sink.next;
+    bench_release(&run->bench, false);
+    if (gap > 0)
+        bench_wait(&run->bench, gap);
+    pause_device(run);
+    await_quiet(queue, false);
+    /* A device that stalled has now caught up, and may only just have seen the pause. */
+    if (run->survey.fence_passes) {
+        const int64_t seen = queue->data->sink.next;
+        send_marker(queue, queue->fence);
+        if (queue->data->sink.next > seen)
+            await_quiet(queue, false);
+    }
+    queue->let_out = queue->data->sink.next;
+    return queue->let_out - before;
+}
+
+/* A long queue of short frames leaves faster than a core can count, so it is let out in parts. */
+static void meter_release(struct held_queue *queue)
+{
+    struct bench *bench = &queue->run->bench;
+    const int64_t part = held_safe_release(queue);
+    while (bench->hold.active && held_frames(queue) > part && !bench_halted(bench))
+        if (held_let_out(queue, part * held_slot(queue)) < part / 4)
+            break;
+}
+
+void held_drain(struct held_queue *queue)
+{
+    struct run *run = queue->run;
+    const struct flow *data = queue->data;
+    queue->data->limit = data->sent;
+    meter_release(queue);
+    bench_release(&run->bench, false);
+    await_quiet(queue, true);
+    bool complete = data->sink.received == data->sent;
+    for (int i = 0; !complete && i < TAIL_TRIES && !bench_halted(&run->bench); i++) {
+        if (i > 0)
+            bench_release(&run->bench, false);
+        complete = send_marker(queue, queue->tail);
+    }
+    if (!complete || (data->sent > 0 && data->sink.unbroken == 0))
+        trial_void(&run->trials, VOID_NOTHING_ARRIVED);
+    if (data->sink.strays > 0 || data->sink.duplicates > 0)
+        trial_void(&run->trials, VOID_STRAY_FRAMES);
+}

@@ -1,0 +1,38 @@
+/* The device's lossless queue, filled with numbered frames behind our pause. For use inside a
+ * trial, which these void if they see it spoiled. */
+#pragma once
+
+#include "pfc_engine/procedure/run.h"
+
+struct held_queue {
+    struct run *run;
+    struct flow *data;
+    /* Sent last on another priority: once it is back, the device has taken in all before it. */
+    struct flow *fence;
+    /* Sent last on the same priority: once it is back, whatever is missing was dropped. */
+    struct flow *tail;
+    int64_t let_out; /* frames that have left by our leave */
+};
+
+void held_open(struct held_queue *queue, struct run *run, int64_t frame_bytes);
+void held_close(struct held_queue *queue);
+
+/* Starts the count afresh, with the data paced below line rate and the device not yet paused. */
+void held_restart(struct held_queue *queue);
+/* Restarts, pauses the device, and waits until it has stopped. */
+void held_begin(struct held_queue *queue);
+/* Sends until `total` frames have been sent since the restart. */
+void held_fill(struct held_queue *queue, int64_t total);
+/* Waits until the device has all that was sent, and then for `extra`. */
+void held_settle(struct held_queue *queue, picos extra);
+/* Lifts the pause for `gap`, or as briefly as it can. Returns how many frames came out. */
+int64_t held_let_out(struct held_queue *queue, picos gap);
+/* Ends the pause. Afterwards the data's sink holds the final count. */
+void held_drain(struct held_queue *queue);
+
+/* Frames sent and not yet come out. */
+int64_t held_frames(const struct held_queue *queue);
+/* The most frames that may come out at once without overrunning the tester. */
+int64_t held_safe_release(const struct held_queue *queue);
+/* A frame's slot on the way out. */
+picos held_slot(const struct held_queue *queue);

@@ -1,0 +1,250 @@
+/* How long does the device go on sending after a pause, and how much? */
+#include <stdlib.h>
+
+#include "pfc_engine/formula/allowance.h"
+#include "pfc_engine/measure/response.h"
+#include "pfc_engine/procedure/stop_trial.h"
+
+enum {
+    USUAL_TRIALS = 1000,
+    SLOW_LINK_TRIALS = 200,
+    /* Each ignored pause costs a whole horizon, and the first has settled the verdict. */
+    MOST_IGNORED = 20,
+    /* Without hardware stamps, one trial fails a device only if it is late by this many times the
+     * host's usual latency. */
+    HOST_LATENCY_SAFETY = 10,
+    RANDOM_FOR_PHASE = 0x706861,
+};
+/* Steps of the golden ratio from a random start cover the slot evenly in any number of trials. */
+#define GOLDEN_STEP UINT64_C(0x9e3779b97f4a7c15)
+
+struct series {
+    struct run *run;
+    picos limit;
+    int64_t wanted;
+    int64_t ignored;
+    int64_t overrun_frames;
+    uint64_t phase;
+    struct stop_trial trial;
+    struct response response;
+};
+
+static bool has_hardware_stamps(const struct series *series)
+{
+    return series->run->survey.timing.method == TIMING_HARDWARE;
+}
+
+/* The stop's bounds, with a lower one that holds even if the tester's own jitter struck. */
+static struct span certain_delay(const struct series *series)
+{
+    const struct stop_trial *trial = &series->trial;
+    struct span delay = trial->stop.loop_delay;
+    if (!has_hardware_stamps(series))
+        delay.low =
+            min_i64(delay.low, trial->counted_delay -
+                                   HOST_LATENCY_SAFETY * series->run->survey.timing.host_latency);
+    return delay;
+}
+
+static enum void_cause flaw_of(const struct stop_trial *trial)
+{
+    if (trial->starved)
+        return VOID_RATE_NOT_REACHED;
+    if (trial->stalled)
+        return VOID_HOST_STALL;
+    return trial->stop.steady ? VOID_NONE : VOID_UNSTEADY_OUTPUT;
+}
+
+static void run_trial(void *context)
+{
+    struct series *series = context;
+    struct stop_trial *trial = &series->trial;
+    struct trials *trials = &series->run->trials;
+    series->phase += GOLDEN_STEP;
+    trial->phase = (picos)((double)series->phase / 0x1p64 * (double)held_slot(&trial->queue));
+    stop_trial_run(trial);
+    if (!trial_sound(trials))
+        return;
+    /* The slowest trials are the point: whatever else is wrong with one, its lateness counts. */
+    const bool bounded = !trial->ignored && !trial->starved && !trial->stalled;
+    response_add_to_slowest(&series->response, certain_delay(series), bounded);
+    if (!trial->ignored && flaw_of(trial) != VOID_NONE)
+        trial_void(trials, flaw_of(trial));
+}
+
+static void run_series(struct series *series)
+{
+    struct run *run = series->run;
+    const struct stop_trial *trial = &series->trial;
+    const struct flow *data = trial->queue.data;
+    while (run->trials.valid < series->wanted && series->ignored < MOST_IGNORED) {
+        run_progress(run, run->trials.valid, series->wanted, "%ld B: timing the response",
+                     (long)data->frame_bytes);
+        if (!trials_run(&run->trials, run_trial, series))
+            return;
+        series->overrun_frames += data->sent - data->sink.received;
+        if (trial->ignored)
+            series->ignored++;
+        else
+            response_add(&series->response, &trial->stop);
+    }
+}
+
+static bool has_stops(const struct series *series)
+{
+    return series->response.delays.count > 0;
+}
+
+static bool cable_is_too_long(const struct series *series)
+{
+    return has_stops(series) && response_typical(&series->response).high < 0;
+}
+
+/* Complete, and with an upper bound that can be believed. */
+static bool is_bounded(const struct series *series)
+{
+    return series->run->trials.valid == series->wanted && series->ignored == 0 &&
+           !cable_is_too_long(series);
+}
+
+/* The slowest can't be faster than the typical. */
+static struct span slowest_of(const struct series *series)
+{
+    struct span slowest = series->response.slowest;
+    if (has_stops(series))
+        slowest.low =
+            max_i64(slowest.low, min_i64(response_typical(&series->response).low, slowest.high));
+    return slowest;
+}
+
+static void judge_bounded(const struct series *series, struct result *result)
+{
+    const struct span slowest = slowest_of(series);
+    const picos typical = max_i64(0, span_middle(response_typical(&series->response)));
+    if (slowest.high <= series->limit)
+        result_judge(result, VERDICT_PASS,
+                     "The device stops in about %s, and took at most %s in %ld trials. The limit "
+                     "is %s.",
+                     time_text(typical).text, time_text(slowest.high).text, (long)series->wanted,
+                     time_text(series->limit).text);
+    else
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "Too close to call: the slowest response lies between %s and %s, and the "
+                     "limit is %s. Smaller frames%s narrow the bounds.",
+                     time_text(slowest.low).text, time_text(slowest.high).text,
+                     time_text(series->limit).text,
+                     has_hardware_stamps(series) ? "" : ", and a NIC that stamps what it sends,");
+}
+
+static void judge(const struct series *series, struct result *result)
+{
+    const struct setup *setup = series->run->setup;
+    const struct port_setup *port = &setup->ports[setup->receiver];
+    const picos proven = slowest_of(series).low;
+    if (series->ignored > 0)
+        result_judge(result, VERDICT_FAIL,
+                     "The device ignored %ld of %ld pauses: it was still sending %s later. It "
+                     "obeyed others, so our pauses do reach it.",
+                     (long)series->ignored, (long)series->run->trials.valid,
+                     time_text(series->trial.horizon).text);
+    else if (proven > series->limit)
+        result_judge(result, VERDICT_FAIL,
+                     "The device is too slow to stop: its slowest response took at least %s, and "
+                     "the limit is %s.",
+                     time_text(proven).text, time_text(series->limit).text);
+    else if (cable_is_too_long(series))
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "Wrong cable: the device stopped sooner than a signal can go down %s and "
+                     "back. Set link.cable to the length on port %s.",
+                     length_text(port->cable_mm).text, port->name);
+    else if (is_bounded(series))
+        judge_bounded(series, result);
+}
+
+static void describe(const struct series *series, struct result *result)
+{
+    const struct run *run = series->run;
+    text_append(result->method, sizeof(result->method),
+                "One pause at a random phase of a full link, timed by %s; at the device's "
+                "connector.",
+                timing_description(&run->survey.timing));
+    if (has_stops(series) && !cable_is_too_long(series))
+        response_describe(&series->response, has_hardware_stamps(series) && series->ignored == 0,
+                          result);
+    if (is_bounded(series)) {
+        const struct span slowest = slowest_of(series);
+        result_metric(result, "response_bound_ns", estimate_of_time(slowest.high, slowest));
+    }
+    result_count(result, "trials", run->trials.valid);
+    result_count(result, "ignored_pauses", series->ignored);
+    if (!has_hardware_stamps(series))
+        result_note(result, "The spread of these trials includes the tester's own jitter, all of "
+                            "which the bound on the slowest charges to the device.");
+    if (series->overrun_frames > 0)
+        result_note(result,
+                    "The tester does not obey pauses, and overran the stopped device by %ld "
+                    "frames. Its drop counters will show them; they are no fault.",
+                    (long)series->overrun_frames);
+}
+
+static void record_as_peer(const struct series *series)
+{
+    struct run *run = series->run;
+    const struct span slowest = slowest_of(series);
+    enum peer_finding finding = is_bounded(series) ? PEER_BOUNDED : PEER_INCOMPLETE;
+    if (series->ignored > 0)
+        finding = PEER_IGNORES_PAUSES;
+    if (finding > run->peer_finding)
+        run->peer_finding = finding;
+    run->peer_slowest = (struct span){max_i64(run->peer_slowest.low, slowest.low),
+                                      max_i64(run->peer_slowest.high, slowest.high)};
+}
+
+static void test_size(struct series *series, int64_t frame_bytes)
+{
+    struct run *run = series->run;
+    const size_t port = run->setup->receiver;
+    const int64_t speed = bench_speed(&run->bench, port);
+    struct result *result = run_begin_result(run, pause_response_procedure.name, frame_bytes);
+    result_parameter(result, "speed_bps", (double)speed);
+    result_parameter(result, "max_response_ns", in_nanoseconds(series->limit));
+    series->ignored = series->overrun_frames = 0;
+    response_reset(&series->response, speed, frame_bytes,
+                   timing_path(&run->survey.timing, &run->bench, port));
+    if (run_can_send(run, frame_bytes, result)) {
+        stop_trial_open(&series->trial, run, frame_bytes, series->limit);
+        run_series(series);
+        stop_trial_close(&series->trial);
+        describe(series, result);
+        judge(series, result);
+    }
+    record_as_peer(series);
+    run_end_result(run, result);
+}
+
+static void run_pause_response(struct run *run, const struct test_setup *test)
+{
+    const int64_t speed = bench_speed(&run->bench, run->setup->receiver);
+    const int64_t usual_trials = speed < GIGABIT ? SLOW_LINK_TRIALS : USUAL_TRIALS;
+    struct random random = random_seeded(run->setup->seed, RANDOM_FOR_PHASE);
+    struct series *series = calloc(1, sizeof(*series));
+    if (!series)
+        abort();
+    series->run = run;
+    series->limit = test->max_response == UNSET ? allowance_for_device(speed) : test->max_response;
+    series->wanted = test->trials == UNSET ? usual_trials : test->trials;
+    series->phase = random_next(&random);
+
+    struct number_list sizes = test->frame_sizes;
+    if (sizes.count == 0)
+        number_list_insert(&sizes, run->setup->traffic.frame_bytes);
+    for (size_t i = 0; i < sizes.count; i++)
+        test_size(series, sizes.items[i]);
+    free(series);
+}
+
+const struct procedure pause_response_procedure = {
+    .name = "pause-response",
+    .summary = "Pause a full link at random phases; time the stop and count what was in flight.",
+    .run = run_pause_response,
+};

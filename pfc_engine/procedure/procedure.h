@@ -1,0 +1,46 @@
+/* The tests, and running a list of them on a bench. */
+#pragma once
+
+#include <signal.h>
+
+#include "pfc_engine/bench/bystanders.h"
+#include "pfc_engine/result.h"
+#include "pfc_engine/setup.h"
+#include "traffic/clock.h"
+
+struct run;
+
+struct procedure {
+    const char *name;
+    const char *summary;
+    bool uses_peer_response;
+    /* Adds at least one result. */
+    void (*run)(struct run *run, const struct test_setup *test);
+};
+
+extern const struct procedure pause_response_procedure;
+extern const struct procedure headroom_procedure;
+extern const struct procedure lossless_procedure;
+/* Ends with NULL. */
+extern const struct procedure *const procedures[];
+
+/* Called between trials only. `total` is 0 where it is not known. */
+struct progress {
+    void (*show)(void *context, const char *activity, int64_t done, int64_t total);
+    void *context;
+};
+
+struct run_request {
+    const struct setup *setup;
+    const struct test_setup *tests;
+    size_t test_count;
+    struct port *const *ports; /* one for each of the setup's */
+    struct clock *clock;
+    const volatile sig_atomic_t *stop; /* ends the run early, with the results so far */
+    struct progress progress;          /* `show` may be NULL */
+};
+
+/* Every test gets a result, also if it could not be run. Returns -EBUSY, having sent nothing, if
+ * a link seems to be in use. `bystanders` gets one entry for each port. */
+int run_tests(const struct run_request *request, struct results *results,
+              struct bystanders *bystanders, struct error *error);

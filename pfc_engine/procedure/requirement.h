@@ -1,0 +1,19 @@
+/* What production asks of the buffer at one frame size: the formula, fed with what was measured. */
+#pragma once
+
+#include "pfc_engine/procedure/run.h"
+
+struct requirement {
+    /* With each measured term at its lower and at its upper bound. A pass rests on the worst. */
+    struct headroom_link best;
+    struct headroom_link worst;
+    struct count_range frames;
+};
+
+/* Finds the drop point, the XOFF point and the device's pause delay, and works out the rest. If
+ * it returns false there is nothing to compare: the result is judged, or its trials were given
+ * up. Adds to the result the figures and terms that it has. */
+bool requirement_measure(struct run *run, const struct test_setup *test, struct thresholds *found,
+                         struct requirement *requirement, struct result *result);
+/* "50 m of cable and a peer that takes 1.5 us" */
+void requirement_summarise(const struct requirement *requirement, char *text, size_t size);

@@ -1,0 +1,90 @@
+#include "pfc_engine/procedure/run.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define LONGEST_USUAL_STALL (250 * MILLISECOND)
+enum {
+    LEAD_FRAMES = 4
+};
+
+struct result *run_begin_result(struct run *run, const char *name, int64_t frame_bytes)
+{
+    struct result *result = results_add(run->results, name);
+    trials_reset(&run->trials, &run->bench);
+    result_parameter(result, "frame_size", (double)frame_bytes);
+    result_parameter(result, "priority", (double)run->setup->traffic.priority);
+    return result;
+}
+
+void run_end_result(struct run *run, struct result *result)
+{
+    trials_describe(&run->trials, result);
+    if (result->reason[0] == '\0') {
+        struct error explanation;
+        trials_explain(&run->trials, &explanation);
+        result_judge(result, VERDICT_INCONCLUSIVE, "%s.", explanation.text);
+    }
+}
+
+void run_progress(const struct run *run, int64_t done, int64_t total, const char *format, ...)
+{
+    if (!run->progress.show)
+        return;
+    char activity[128];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(activity, sizeof(activity), format, arguments);
+    va_end(arguments);
+    run->progress.show(run->progress.context, activity, done, total);
+}
+
+static int64_t frame_overhead(const struct run *run)
+{
+    return run->setup->traffic.vlan == UNSET ? UNTAGGED_OVERHEAD_BYTES : TAGGED_OVERHEAD_BYTES;
+}
+
+static int64_t ports_mtu(const struct run *run)
+{
+    return min_i64(bench_abilities(&run->bench, run->setup->sender)->max_ip_bytes,
+                   bench_abilities(&run->bench, run->setup->receiver)->max_ip_bytes);
+}
+
+int64_t run_largest_frame(const struct run *run)
+{
+    return min_i64(run->setup->mtu, ports_mtu(run)) + frame_overhead(run);
+}
+
+bool run_can_send(const struct run *run, int64_t frame_bytes, struct result *result)
+{
+    const int64_t largest = ports_mtu(run) + frame_overhead(run);
+    if (frame_bytes > largest)
+        result_judge(result, VERDICT_UNSUPPORTED,
+                     "The tester's ports carry frames of at most %ld B. Raise their MTU, or use a "
+                     "smaller size.",
+                     (long)largest);
+    return frame_bytes <= largest;
+}
+
+int run_other_priority(const struct run *run)
+{
+    return run->setup->traffic.priority == 0 ? 1 : 0;
+}
+
+/* The frame is sent twice, and may wait behind one other. */
+picos run_transit(const struct run *run, int64_t frame_bytes)
+{
+    return run->survey.loop.high +
+           slot_time(frame_bytes, bench_speed(&run->bench, run->setup->sender)) +
+           2 * slot_time(frame_bytes, bench_speed(&run->bench, run->setup->receiver));
+}
+
+picos run_patience(const struct run *run)
+{
+    return min_i64(LONGEST_USUAL_STALL, run->bench.hold_limit / 4) + 2 * run->survey.reaction;
+}
+
+struct pacer run_pacer(const struct run *run, picos interval)
+{
+    return pacer_make(interval, max_i64(LEAD_FRAMES * interval, run->survey.loop.high));
+}

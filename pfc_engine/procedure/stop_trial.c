@@ -1,0 +1,183 @@
+#include "pfc_engine/procedure/stop_trial.h"
+
+enum {
+    WARM_UP_FRAMES = 4,
+    SPARE_WINDOW_FRAMES = 4,
+    QUIET_SLOTS = 24,
+    HORIZON_SLOTS = 64,
+    STARVED_BEFORE_PRELOAD = 2,
+};
+/* A device on a nominal link is software too, and its silence may be a scheduler's time slice. */
+#define SOFTWARE_DEVICE_QUIET (20 * MILLISECOND)
+
+void stop_trial_open(struct stop_trial *trial, struct run *run, int64_t frame_bytes, picos limit)
+{
+    held_open(&trial->queue, run, frame_bytes);
+    const picos wanted = max_i64(max_i64(2 * limit, 4 * run->survey.reaction),
+                                 HORIZON_SLOTS * held_slot(&trial->queue));
+    trial->horizon =
+        min_i64(wanted, min_i64(run->bench.hold.pause_length, run->bench.hold_limit) / 2);
+    trial->preload = 0;
+    trial->starved_in_a_row = 0;
+}
+
+void stop_trial_close(struct stop_trial *trial)
+{
+    held_close(&trial->queue);
+}
+
+/* A frame was waiting when the one before it left if it followed that one back to back, or if it
+ * was sent a whole transit earlier. */
+static bool next_was_waiting(const struct stop_trial *trial, const struct arrival *arrival)
+{
+    const struct flow *data = trial->queue.data;
+    if (arrival->index + 1 >= data->sent)
+        return false;
+    const picos slot = held_slot(&trial->queue);
+    const picos next_turn = flow_turn_of(data, arrival->index + 1);
+    return next_turn - flow_turn_of(data, arrival->index) <= slot ||
+           next_turn + run_transit(trial->queue.run, data->frame_bytes) <= arrival->seen.low + slot;
+}
+
+/* Whether a reading of the CPU's clock is much vaguer than the method is anyway. */
+static bool is_stall(const struct stop_trial *trial, struct span reading)
+{
+    const struct timing *timing = &trial->queue.run->survey.timing;
+    return timing->method != TIMING_HARDWARE &&
+           span_width(reading) > max_i64(held_slot(&trial->queue) / 2, timing->host_latency);
+}
+
+static void watch_frame(void *context, const struct arrival *arrival)
+{
+    struct stop_trial *trial = context;
+    struct run *run = trial->queue.run;
+    struct span start;
+    if (arrival->flow != trial->queue.data)
+        return;
+    if (!timing_frame_start(&run->survey.timing, &run->bench, arrival, &start)) {
+        trial_void(&run->trials, VOID_NO_STAMP);
+        return;
+    }
+    stop_watch_frame(&trial->watch, start);
+    trial->starved |= !next_was_waiting(trial, arrival);
+    trial->stalled = run->survey.timing.method == TIMING_SOFTWARE && is_stall(trial, arrival->seen);
+}
+
+/* The window is just wide enough to keep the link full, so that the sender stops by itself soon
+ * after the device does, and seldom overruns its buffer. */
+static void start_stream(struct stop_trial *trial)
+{
+    struct held_queue *queue = &trial->queue;
+    struct run *run = queue->run;
+    struct flow *data = queue->data;
+    if (trial->preload > 0) {
+        held_begin(queue);
+        held_fill(queue, trial->preload);
+        held_settle(queue, 0);
+        bench_release(&run->bench, false);
+    } else {
+        held_restart(queue);
+    }
+    data->pacer = run_pacer(run, rate_interval(run->setup->traffic.rate, data->frame_bytes,
+                                               bench_speed(&run->bench, data->from)));
+    const picos ahead = run_transit(run, data->frame_bytes) + data->pacer.lead;
+    data->window =
+        min_i64(FLOW_MEMORY - 1, trial->preload + ahead / held_slot(queue) + SPARE_WINDOW_FRAMES);
+    data->limit = INT32_MAX;
+    stop_watch_reset(&trial->watch, bench_speed(&run->bench, data->to), data->frame_bytes);
+    run->bench.observer = (struct observer){watch_frame, trial};
+    if (!bench_await(&run->bench, data, WARM_UP_FRAMES, run_patience(run)))
+        trial_void(&run->trials,
+                   data->refused_since == NEVER ? VOID_NOTHING_ARRIVED : VOID_PORT_BLOCKED);
+}
+
+static picos quiet_time(const struct stop_trial *trial)
+{
+    const struct run *run = trial->queue.run;
+    const struct flow *data = trial->queue.data;
+    picos quiet =
+        max_i64(QUIET_SLOTS * held_slot(&trial->queue), 2 * run_transit(run, data->frame_bytes));
+    if (!bench_abilities(&run->bench, data->to)->has_wire)
+        quiet = max_i64(quiet, SOFTWARE_DEVICE_QUIET);
+    return min_i64(quiet, min_i64(run->bench.hold.pause_length, run->bench.hold_limit) / 4);
+}
+
+static void collect_pause_stamp(struct stop_trial *trial)
+{
+    const struct run *run = trial->queue.run;
+    struct span end;
+    if (!trial->watch.has_pause &&
+        timing_stamped_end(&run->bench, run->setup->receiver, MIN_FRAME_BYTES, &end))
+        stop_watch_pause(&trial->watch, end);
+}
+
+static void await_silence(struct stop_trial *trial)
+{
+    struct run *run = trial->queue.run;
+    struct bench *bench = &run->bench;
+    const struct flow *data = trial->queue.data;
+    const picos quiet = quiet_time(trial);
+    const int64_t sent_before_pause = data->sent;
+    for (bool flowing = true; flowing && !trial->ignored && trial_alive(&run->trials);) {
+        const picos last = max_i64(bench->hold.last_sent.high, data->heard_at);
+        flowing = bench_pass(bench, last + quiet) || data->heard_at > last;
+        collect_pause_stamp(trial);
+        /* Frames that were sent after the pause, and came out, took this long whatever any clock
+         * says. The first of them may have had a head start. */
+        trial->counted_delay =
+            (data->sink.received - sent_before_pause - 1) * held_slot(&trial->queue) -
+            data->pacer.lead;
+        trial->ignored = trial->counted_delay >= trial->horizon;
+    }
+}
+
+static void pause_and_watch(struct stop_trial *trial)
+{
+    struct run *run = trial->queue.run;
+    struct bench *bench = &run->bench;
+    struct span pause_end;
+    bench_wait(bench, trial->phase);
+    if (!timing_send_xoff(&run->survey.timing, bench, &pause_end)) {
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
+        return;
+    }
+    if (run->survey.timing.method != TIMING_HARDWARE)
+        stop_watch_pause(&trial->watch, pause_end);
+    const bool slow_send = is_stall(trial, bench->hold.last_sent);
+    await_silence(trial);
+    trial->stalled |= slow_send;
+    trial->timed = stop_watch_read(&trial->watch, &trial->stop);
+    if (!trial->timed)
+        trial_void(&run->trials, VOID_NO_STAMP);
+}
+
+static void adapt_preload(struct stop_trial *trial, bool overran)
+{
+    trial->starved_in_a_row = trial->starved ? trial->starved_in_a_row + 1 : 0;
+    if (overran)
+        trial->preload = trial->preload / 4 * 3;
+    else if (trial->starved_in_a_row >= STARVED_BEFORE_PRELOAD)
+        trial->preload = min_i64(trial->queue.data->window + trial->preload / 2, FLOW_MEMORY / 2);
+}
+
+void stop_trial_run(struct stop_trial *trial)
+{
+    struct held_queue *queue = &trial->queue;
+    struct run *run = queue->run;
+    const struct sink *sink = &queue->data->sink;
+    trial->ignored = trial->timed = trial->starved = trial->stalled = false;
+    trial->counted_delay = 0;
+    start_stream(trial);
+    if (trial_alive(&run->trials))
+        pause_and_watch(trial);
+    run->bench.observer = (struct observer){0};
+
+    const int64_t came_out = sink->next;
+    const bool had_more = held_frames(queue) > 0;
+    held_drain(queue);
+    /* It was the pause that stopped the stream only if the very next frame was held, not lost. */
+    const bool overran = sink->unbroken < came_out + had_more;
+    if (overran && !trial->ignored)
+        trial_void(&run->trials, VOID_UNEXPECTED_LOSS);
+    adapt_preload(trial, overran);
+}

@@ -1,0 +1,13 @@
+/* Before any test: are the links up, idle, and cabled through the device? Each step returns false
+ * with the cause and the cure. */
+#pragma once
+
+#include "pfc_engine/procedure/run.h"
+
+bool wiring_await_links(struct run *run, struct error *obstacle);
+/* Sends nothing. */
+bool wiring_listen(struct run *run, struct error *obstacle);
+/* Also teaches the device our addresses, and fills in the survey's `loop`. */
+bool wiring_check(struct run *run, struct error *obstacle);
+/* Returns whether anything heard so far shows that a link is in use. */
+bool wiring_objection(const struct run *run, struct error *objection);

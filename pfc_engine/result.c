@@ -1,0 +1,129 @@
+#include "pfc_engine/result.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct result *results_add(struct results *results, const char *name)
+{
+    struct result *result = calloc(1, sizeof(*result));
+    results->items =
+        reallocarray((void *)results->items, results->count + 1, sizeof(struct result *));
+    if (!result || !results->items)
+        abort();
+    result->name = name;
+    result->verdict = VERDICT_INCONCLUSIVE;
+    results->items[results->count++] = result;
+    return result;
+}
+
+void results_release(struct results *results)
+{
+    for (size_t i = 0; i < results->count; i++)
+        free(results->items[i]);
+    free((void *)results->items);
+    *results = (struct results){0};
+}
+
+const struct result *results_headline(const struct results *results)
+{
+    const struct result *best = NULL;
+    for (size_t i = 0; i < results->count; i++) {
+        const struct result *result = results->items[i];
+        if (!best || result->verdict > best->verdict ||
+            (result->verdict == best->verdict && result->decisive && !best->decisive))
+            best = result;
+    }
+    return best;
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {[VERDICT_PASS] = "pass",
+                                        [VERDICT_UNSUPPORTED] = "unsupported",
+                                        [VERDICT_INCONCLUSIVE] = "inconclusive",
+                                        [VERDICT_FAIL] = "fail"};
+    return names[verdict];
+}
+
+void result_judge(struct result *result, enum verdict verdict, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result->reason, sizeof(result->reason), format, arguments);
+    va_end(arguments);
+    result->verdict = verdict;
+}
+
+void result_note(struct result *result, const char *format, ...)
+{
+    assert(result->note_count < RESULT_NOTES);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result->notes[result->note_count++], sizeof(result->notes[0]), format, arguments);
+    va_end(arguments);
+}
+
+void result_parameter(struct result *result, const char *name, double value)
+{
+    assert(result->parameter_count < RESULT_FIGURES);
+    result->parameters[result->parameter_count++] = (struct parameter){name, value};
+}
+
+void result_metric(struct result *result, const char *name, struct estimate estimate)
+{
+    assert(result->metric_count < RESULT_FIGURES);
+    result->metrics[result->metric_count++] = (struct metric){name, estimate};
+}
+
+void result_count(struct result *result, const char *name, int64_t count)
+{
+    result_metric(result, name, estimate_of_count((struct count_range){count, count}, 1));
+}
+
+struct term *result_term(struct result *result, const char *name, const char *label, int64_t bytes)
+{
+    assert(result->term_count < RESULT_TERMS);
+    struct term *term = &result->terms[result->term_count++];
+    *term = (struct term){.name = name, .label = label, .bytes = bytes};
+    return term;
+}
+
+const struct estimate *result_find_metric(const struct result *result, const char *name)
+{
+    for (size_t i = 0; i < result->metric_count; i++)
+        if (strcmp(result->metrics[i].name, name) == 0)
+            return &result->metrics[i].estimate;
+    return NULL;
+}
+
+const double *result_find_parameter(const struct result *result, const char *name)
+{
+    for (size_t i = 0; i < result->parameter_count; i++)
+        if (strcmp(result->parameters[i].name, name) == 0)
+            return &result->parameters[i].value;
+    return NULL;
+}
+
+double in_nanoseconds(picos time)
+{
+    return (double)time / (double)NANOSECOND;
+}
+
+struct estimate estimate_of_time(picos value, struct span bounds)
+{
+    const double tenth = (double)NANOSECOND / 10;
+    return (struct estimate){round((double)value / tenth) / 10,
+                             floor((double)bounds.low / tenth) / 10,
+                             ceil((double)bounds.high / tenth) / 10};
+}
+
+struct estimate estimate_of_count(struct count_range range, int64_t scale)
+{
+    const int64_t middle = range.low + (range.high - range.low) / 2;
+    return (struct estimate){(double)(middle * scale), (double)(range.low * scale),
+                             (double)(range.high * scale)};
+}

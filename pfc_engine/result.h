@@ -1,0 +1,124 @@
+/* Verdicts and figures: all that a report may see. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "traffic/error.h"
+#include "traffic/units.h"
+
+/* In rising order of weight: a document takes the heaviest of its results' verdicts. */
+enum verdict {
+    VERDICT_PASS,
+    VERDICT_UNSUPPORTED,
+    VERDICT_INCONCLUSIVE,
+    VERDICT_FAIL
+};
+
+enum {
+    RESULT_TEXT_BYTES = 768,
+    RESULT_FIGURES = 32,
+    RESULT_TERMS = 12,
+    RESULT_NOTES = 8,
+    RESULT_DISTRIBUTIONS = 3,
+    RESULT_VOID_CAUSES = 24,
+    DISTRIBUTION_PERCENTILES = 5,
+    DISTRIBUTION_BINS = 16,
+};
+
+/* The truth lies from `low` to `high`. */
+struct estimate {
+    double value;
+    double low;
+    double high;
+};
+
+/* A count that is known to lie between two bounds, both included. */
+struct count_range {
+    int64_t low;
+    int64_t high;
+};
+
+/* Names are static strings, and end in the unit. */
+struct metric {
+    const char *name;
+    struct estimate estimate;
+};
+
+struct parameter {
+    const char *name;
+    double value;
+};
+
+/* One addend of a formula, in bytes of wire time. */
+struct term {
+    const char *name;
+    const char *label;
+    int64_t bytes;
+    char source[192];
+};
+
+struct result_distribution {
+    const char *name;
+    struct {
+        int percent;
+        struct estimate estimate;
+    } percentiles[DISTRIBUTION_PERCENTILES];
+    /* A histogram of the middles of the trials' bounds. */
+    double first_edge;
+    double bin_width;
+    int64_t counts[DISTRIBUTION_BINS];
+};
+
+struct voided_trials {
+    const char *cause;
+    int64_t count;
+};
+
+struct result {
+    const char *name;
+    enum verdict verdict;
+    bool decisive; /* the point of a sweep that comes nearest to failing */
+    char reason[RESULT_TEXT_BYTES];
+    char method[RESULT_TEXT_BYTES];
+    struct parameter parameters[RESULT_FIGURES];
+    size_t parameter_count;
+    struct metric metrics[RESULT_FIGURES];
+    size_t metric_count;
+    struct term terms[RESULT_TERMS];
+    size_t term_count;
+    struct result_distribution distributions[RESULT_DISTRIBUTIONS];
+    size_t distribution_count;
+    struct voided_trials voided[RESULT_VOID_CAUSES];
+    size_t voided_count;
+    char notes[RESULT_NOTES][RESULT_TEXT_BYTES];
+    size_t note_count;
+};
+
+struct results {
+    struct result **items;
+    size_t count;
+};
+
+/* A new result is inconclusive. Aborts if there is no memory. */
+struct result *results_add(struct results *results, const char *name);
+void results_release(struct results *results);
+/* The result that best explains the overall verdict, and shares it. NULL if there is none. */
+const struct result *results_headline(const struct results *results);
+
+const char *verdict_name(enum verdict verdict);
+void result_judge(struct result *result, enum verdict verdict, const char *format, ...)
+    PRINTF_LIKE(3);
+void result_note(struct result *result, const char *format, ...) PRINTF_LIKE(2);
+void result_parameter(struct result *result, const char *name, double value);
+void result_metric(struct result *result, const char *name, struct estimate estimate);
+void result_count(struct result *result, const char *name, int64_t count);
+struct term *result_term(struct result *result, const char *name, const char *label, int64_t bytes);
+/* NULL if it has none of that name. */
+const struct estimate *result_find_metric(const struct result *result, const char *name);
+const double *result_find_parameter(const struct result *result, const char *name);
+
+double in_nanoseconds(picos time);
+/* In nanoseconds, to a tenth, with the bounds rounded outwards. */
+struct estimate estimate_of_time(picos value, struct span bounds);
+/* The value is the middle, rounded down to a whole count, and all is multiplied by `scale`. */
+struct estimate estimate_of_count(struct count_range range, int64_t scale);

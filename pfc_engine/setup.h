@@ -1,0 +1,84 @@
+/* The job, as a profile describes it. The fields are its keys; `pfcbench list keys` explains
+ * each. Nothing here says which bench it runs on. */
+#pragma once
+
+#include "pfc_engine/formula/headroom.h"
+#include "pfc_engine/number_list.h"
+#include "traffic/port.h"
+#include "traffic/rate.h"
+
+enum {
+    NAME_BYTES = 64,
+    TEXT_BYTES = 512
+};
+
+/* Of a number that the profile leaves to be worked out. */
+#define UNSET INT64_MIN
+
+struct port_setup {
+    char name[NAME_BYTES];
+    char neighbour[TEXT_BYTES]; /* the LLDP system name expected, or empty */
+    int64_t speed_bps;
+    int64_t cable_mm;
+    bool forced; /* send even if the link seems to be in use */
+};
+
+struct traffic_setup {
+    int64_t priority;
+    int64_t dscp;
+    int64_t vlan; /* UNSET for untagged */
+    int64_t frame_bytes;
+    struct rate rate;
+};
+
+enum peer_kind {
+    PEER_STANDARD,
+    PEER_MEASURED,
+    PEER_GIVEN,
+    PEER_FROM_FILE
+};
+
+struct peer_response {
+    enum peer_kind kind;
+    struct span slowest; /* if given or from a file */
+    char file[TEXT_BYTES];
+    bool file_is_modelled;
+};
+
+struct deployment {
+    int64_t cable_mm;
+    struct peer_response peer;
+    int64_t min_frame_bytes;
+    int64_t max_frame_bytes;
+    int64_t lossless_frame_bytes;
+    picos local_delay; /* may be UNSET */
+    picos extra_delay;
+    struct margin margin;
+    int64_t ports;
+    int64_t priorities;
+    int64_t headroom_pool_bytes; /* may be UNSET */
+};
+
+struct setup {
+    struct port_setup ports[MAX_PORTS];
+    size_t port_count;
+    size_t sender;   /* port a, which sends the data */
+    size_t receiver; /* port b, which receives it and sends the pauses */
+    int64_t mtu;
+    struct traffic_setup traffic;
+    struct deployment deployment;
+    picos watchdog; /* the device's detection time; may be UNSET */
+    picos listen;
+    picos retry_budget;
+    uint64_t seed;
+};
+
+/* The parameters of every test; each reads its own. */
+struct test_setup {
+    const struct procedure *procedure;
+    int64_t trials;                 /* may be UNSET */
+    picos max_response;             /* may be UNSET */
+    struct number_list frame_sizes; /* empty for the test's own choice */
+    int64_t repeats;
+    int64_t max_buffer_bytes;
+};
