@@ -20,7 +20,7 @@ static int measure(const struct profile *profile, const struct open_bench *bench
         .stop = stop,
         .progress = progress_line_start(&line),
     };
-    const int status = run_tests(&request, &document->results, bystanders, error);
+    const int status = procedures_run(&request, &document->results, bystanders, error);
     progress_line_clear(&line);
     benches_describe(profile, bench, document);
     document->interrupted = *stop != 0;

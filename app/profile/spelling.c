@@ -53,7 +53,7 @@ void spelling_consider(struct spelling *spelling, const char *name)
     /* The right key in the wrong group is a near miss too. */
     if (strcmp(last_part(spelling->typed), last_part(name)) == 0)
         distance = least(distance, MOST_EDITS);
-    else if (2 * distance > strlen(name))
+    else if (2 * distance > strlen(name) + 1)
         distance = SIZE_MAX;
     if (distance < spelling->distance) {
         spelling->distance = distance;

@@ -126,7 +126,7 @@ static bool looks_like_time(const char *text)
 static int parse_peer(const struct key *key, const char *text, struct peer_response *peer,
                       struct error *error)
 {
-    *peer = (struct peer_response){PEER_STANDARD};
+    *peer = (struct peer_response){.kind = PEER_STANDARD};
     if (strcasecmp(text, "standard") == 0)
         return 0;
     if (strcasecmp(text, "measured") == 0) {

@@ -4,8 +4,7 @@ const char *timing_description(const struct timing *timing)
 {
     static const char *const descriptions[] = {
         [TIMING_HARDWARE] = "hardware transmit and receive stamps",
-        [TIMING_RX_STAMPS] = "hardware receive stamps, and the NIC's clock read around the send, "
-                             "uncalibrated",
+        [TIMING_RX_STAMPS] = "hardware receive stamps and the NIC's clock, uncalibrated",
         [TIMING_SOFTWARE] = "the CPU's clock, uncalibrated",
     };
     return descriptions[timing->method];

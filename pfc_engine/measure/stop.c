@@ -7,9 +7,11 @@ enum {
 /* A full link still has gaps of this order, for alignment markers and clock compensation. */
 #define LINE_CODING_GAP (30 * NANOSECOND)
 
-void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, int64_t frame_bytes)
+void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, int64_t frame_bytes,
+                      picos jitter)
 {
     watch->speed_bps = speed_bps;
+    watch->jitter = jitter;
     watch->frame_bytes = frame_bytes;
     watch->frames = 0;
     watch->widest_spacing = 0;
@@ -33,8 +35,8 @@ void stop_watch_frame(struct stop_watch *watch, struct span start)
     if (watch->frames == 0)
         watch->first_start = start;
     else
-        watch->widest_spacing =
-            max_i64(watch->widest_spacing, span_between(watch->last_start, start).low);
+        watch->widest_spacing = max_i64(watch->widest_spacing,
+                                        span_between(watch->last_start, start).low - watch->jitter);
     watch->last_start = start;
     if (watch->has_pause)
         count_in_flight(watch, start);
@@ -61,7 +63,8 @@ bool stop_watch_read(const struct stop_watch *watch, struct stop *stop)
     const picos slot = slot_time(watch->frame_bytes, watch->speed_bps);
     /* Coarse stamps can hide each gap, but not their sum. */
     const picos mean_spacing =
-        span_between(watch->first_start, watch->last_start).low / (watch->frames - 1);
+        (span_between(watch->first_start, watch->last_start).low - watch->jitter) /
+        (watch->frames - 1);
     const picos spacing = max_i64(slot, max_i64(watch->widest_spacing, mean_spacing));
 
     struct span delay = span_between(watch->pause_end, watch->last_start);

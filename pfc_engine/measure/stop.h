@@ -10,6 +10,7 @@ enum {
 
 struct stop_watch {
     int64_t speed_bps;
+    picos jitter;
     int64_t frames;
     struct span first_start;
     struct span last_start;
@@ -31,8 +32,10 @@ struct stop {
     struct count_range in_flight; /* frames that ended after the pause's last bit */
 };
 
-/* All the frames have one size. */
-void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, int64_t frame_bytes);
+/* All the frames have one size. `jitter` is by how much their stamps may bunch on the way from the
+ * wire, so that a gap of that size proves nothing. */
+void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, int64_t frame_bytes,
+                      picos jitter);
 void stop_watch_frame(struct stop_watch *watch, struct span start);
 /* May come after frames that followed the pause. */
 void stop_watch_pause(struct stop_watch *watch, struct span end);

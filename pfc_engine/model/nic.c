@@ -1,5 +1,7 @@
 #include "pfc_engine/model/nic.h"
 
+#include <assert.h>
+
 #include "traffic/frame/pause.h"
 #include "traffic/rate.h"
 
@@ -54,6 +56,7 @@ static void transmit(void *context)
     struct nic *nic = context;
     const bool control = queue_next_due(&nic->tx_rings[QUEUE_CONTROL]) <= now(nic);
     struct packet *packet = queue_pop(&nic->tx_rings[control ? QUEUE_CONTROL : QUEUE_DATA]);
+    assert(packet);
     if (model_has_fault(&nic->world->config, FAULT_TESTER_SWALLOWS_PAUSES) &&
         is_mac_control(packet->bytes)) {
         packet_free(&nic->world->pool, packet);

@@ -5,22 +5,6 @@
 /* Well inside half the range of the sequence number, so that no loss can pass for a reordering. */
 #define MOST_FILL_FRAMES (INT64_C(1) << 22)
 
-struct thresholds *thresholds_for(struct run *run, int64_t frame_bytes)
-{
-    struct threshold_store *store = &run->thresholds;
-    for (size_t i = 0; i < COUNT_OF(store->sizes); i++)
-        if (store->sizes[i].frame_bytes == frame_bytes)
-            return &store->sizes[i];
-    struct thresholds *blank = &store->sizes[store->count++ % COUNT_OF(store->sizes)];
-    *blank = (struct thresholds){.frame_bytes = frame_bytes};
-    return blank;
-}
-
-picos thresholds_settle_time(const struct run *run)
-{
-    return run_transit(run, run_largest_frame(run)) + 2 * MICROSECOND;
-}
-
 struct overfill {
     struct held_queue queue;
     int64_t frames;
@@ -53,7 +37,7 @@ bool capacity_find(struct run *run, const struct test_setup *test, struct thresh
     const int64_t frame_bytes = found->frame_bytes;
     const int64_t most = min_i64(MOST_FILL_FRAMES, test->max_buffer_bytes / frame_bytes + 1);
     struct count_range range = {INT64_MAX, 0};
-    int64_t frames = FIRST_FILL_BYTES / max_i64(frame_bytes, 2 * MIN_FRAME_BYTES);
+    int64_t frames = FIRST_FILL_BYTES / max_i64(frame_bytes, INT64_C(2) * MIN_FRAME_BYTES);
     for (int64_t losses = 0; losses < test->repeats;) {
         int64_t kept = 0;
         frames = min_i64(frames, most);

@@ -86,6 +86,15 @@ static void add_xon(struct run *run, struct thresholds *found, struct result *re
     }
 }
 
+/* To whole metres, and to three figures. */
+static int64_t rounded_down_mm(int64_t length_mm)
+{
+    int64_t step = 1000;
+    while (length_mm / step >= 1000)
+        step *= 10;
+    return length_mm / step * step;
+}
+
 static void judge_port(const struct point *point, struct result *result)
 {
     const struct count_range needed = point->requirement.frames;
@@ -94,8 +103,8 @@ static void judge_port(const struct point *point, struct result *result)
     char cable[96] = "No cable is short enough for that peer.";
     requirement_summarise(&point->requirement, link, sizeof(link));
     if (point->cable_mm.low >= 0)
-        snprintf(cable, sizeof(cable), "The longest safe cable is %ld m.",
-                 (long)(point->cable_mm.low / 1000));
+        snprintf(cable, sizeof(cable), "The longest safe cable is %s.",
+                 length_text(rounded_down_mm(point->cable_mm.low)).text);
 
     if (point->headroom.low >= needed.high)
         result_judge(result, VERDICT_PASS,

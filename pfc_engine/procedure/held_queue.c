@@ -1,7 +1,8 @@
 #include "pfc_engine/procedure/held_queue.h"
 
+/* About one pass of the loop, so that only the shortest frames go out several at a time. */
+#define FILL_LEAD (100 * NANOSECOND)
 enum {
-    FILL_BURST_FRAMES = 8,
     TAIL_TRIES = 4
 };
 
@@ -47,7 +48,7 @@ void held_restart(struct held_queue *queue)
     const int64_t speed = bench_speed(&run->bench, queue->data->from);
     const picos interval = max_i64(rate_interval(run->setup->traffic.rate, frame_bytes, speed),
                                    slot_time(frame_bytes, speed) / 3 * 4);
-    flow_restart(queue->data, pacer_make(interval, (FILL_BURST_FRAMES - 1) * interval));
+    flow_restart(queue->data, pacer_make(interval, FILL_LEAD));
     flow_restart(queue->fence, queue->fence->pacer);
     flow_restart(queue->tail, queue->tail->pacer);
     queue->let_out = 0;

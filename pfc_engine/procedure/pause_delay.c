@@ -68,6 +68,7 @@ static void cross_under_load(void *context)
     struct bench *bench = &run->bench;
     const picos slot = reverse_slot(probe, probe->reverse->to);
     probe->heard_pause = false;
+    bench_wait(bench, thresholds_long_wait(run));
     held_begin(queue);
     bench->observer = (struct observer){watch_reverse, probe};
     held_fill(queue, probe->found->xoff.low - 1);

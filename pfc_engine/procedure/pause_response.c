@@ -120,12 +120,13 @@ static struct span slowest_of(const struct series *series)
 static void judge_bounded(const struct series *series, struct result *result)
 {
     const struct span slowest = slowest_of(series);
-    const picos typical = max_i64(0, span_middle(response_typical(&series->response)));
+    const struct span typical = response_typical(&series->response);
     if (slowest.high <= series->limit)
         result_judge(result, VERDICT_PASS,
-                     "The device stops in about %s, and took at most %s in %ld trials. The limit "
-                     "is %s.",
-                     time_text(typical).text, time_text(slowest.high).text, (long)series->wanted,
+                     "The device typically stops in %s to %s, and took at most %s in %ld trials. "
+                     "The limit is %s.",
+                     time_text(max_i64(0, typical.low)).text, time_text(typical.high).text,
+                     time_text(slowest.high).text, (long)series->wanted,
                      time_text(series->limit).text);
     else
         result_judge(result, VERDICT_INCONCLUSIVE,

@@ -27,8 +27,8 @@ static void run_each(struct run *run, const struct run_request *request, bool us
     }
 }
 
-int run_tests(const struct run_request *request, struct results *results,
-              struct bystanders *bystanders, struct error *error)
+int procedures_run(const struct run_request *request, struct results *results,
+                   struct bystanders *bystanders, struct error *error)
 {
     struct run *run = calloc(1, sizeof(*run));
     if (!run)

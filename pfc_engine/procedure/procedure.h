@@ -42,5 +42,5 @@ struct run_request {
 
 /* Every test gets a result, also if it could not be run. Returns -EBUSY, having sent nothing, if
  * a link seems to be in use. `bystanders` gets one entry for each port. */
-int run_tests(const struct run_request *request, struct results *results,
-              struct bystanders *bystanders, struct error *error);
+int procedures_run(const struct run_request *request, struct results *results,
+                   struct bystanders *bystanders, struct error *error);

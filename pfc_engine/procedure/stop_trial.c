@@ -84,7 +84,9 @@ static void start_stream(struct stop_trial *trial)
     data->window =
         min_i64(FLOW_MEMORY - 1, trial->preload + ahead / held_slot(queue) + SPARE_WINDOW_FRAMES);
     data->limit = INT32_MAX;
-    stop_watch_reset(&trial->watch, bench_speed(&run->bench, data->to), data->frame_bytes);
+    const struct timing *timing = &run->survey.timing;
+    stop_watch_reset(&trial->watch, bench_speed(&run->bench, data->to), data->frame_bytes,
+                     timing->method == TIMING_SOFTWARE ? timing->host_latency : 0);
     run->bench.observer = (struct observer){watch_frame, trial};
     if (!bench_await(&run->bench, data, WARM_UP_FRAMES, run_patience(run)))
         trial_void(&run->trials,

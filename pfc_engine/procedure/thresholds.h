@@ -45,3 +45,5 @@ bool pause_delay_find(struct run *run, struct thresholds *found);
 
 /* Long enough for a prompt device's pause to reach us, once it has the frames. */
 picos thresholds_settle_time(const struct run *run);
+/* Long enough for a slow one's. Only after this does silence count as an answer. */
+picos thresholds_long_wait(const struct run *run);

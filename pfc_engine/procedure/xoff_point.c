@@ -3,10 +3,8 @@
  * either side, so that a slow pause can't move it. */
 #include "pfc_engine/procedure/held_queue.h"
 
-#define SHORTEST_LONG_WAIT MILLISECOND
 enum {
     STEPS = 16,
-    LONG_WAIT_FACTOR = 8,
     SEARCH_TRIALS = 32,
     WIDENING = 4
 };
@@ -36,6 +34,8 @@ static void fill_in_steps(void *context)
     const size_t port = run->setup->sender;
     const int64_t step = divide_up(search->steps.high - search->steps.low, STEPS);
     search->quiet_at = search->heard_at = -1;
+    /* A pause that the last trial brought may still be on its way. */
+    bench_wait(&run->bench, search->long_wait);
     held_begin(queue);
     const uint64_t before = bench_pauses_heard(&run->bench, port).xoff;
     for (int64_t fill = search->steps.low;
@@ -104,12 +104,10 @@ bool xoff_find(struct run *run, const struct test_setup *test, struct thresholds
 {
     if (found->has_xoff != NOT_SOUGHT)
         return true;
-    const picos wait = thresholds_settle_time(run);
-    const picos long_wait = max_i64(LONG_WAIT_FACTOR * wait, SHORTEST_LONG_WAIT);
     struct xoff_search search = {
         .found = found,
-        .wait = wait,
-        .long_wait = max_i64(wait, min_i64(long_wait, run->bench.hold_limit / 8)),
+        .wait = thresholds_settle_time(run),
+        .long_wait = thresholds_long_wait(run),
         .reach = 1,
     };
     held_open(&search.queue, run, found->frame_bytes);

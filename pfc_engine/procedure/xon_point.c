@@ -62,7 +62,7 @@ static bool release_towards(struct xon_search *search, int64_t target)
     const int64_t timed = max_i64(0, wanted - search->least_release);
     const uint64_t before = pauses_heard(search).xon;
     const int64_t released = held_let_out(queue, search->least_gap + timed * held_slot(queue));
-    held_settle(queue, thresholds_settle_time(queue->run));
+    held_settle(queue, thresholds_long_wait(queue->run));
     if (released == 0)
         search->least_gap =
             min_i64(2 * search->least_gap + held_slot(queue), queue->run->survey.reaction);
@@ -81,6 +81,7 @@ static void probe_for_xon(void *context)
     struct trials *trials = &queue->run->trials;
     bool sender_is_free = true;
     *bracket = search->settled;
+    bench_wait(&queue->run->bench, thresholds_long_wait(queue->run));
     held_begin(queue);
     while (!is_finished(bracket) && bracket->probes < search->settled.probes + PROBES_PER_TRIAL &&
            trial_alive(trials)) {

@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Installing and building, for the other scripts. Source this; don't run it.
+
+BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libconfig-dev libjansson-dev
+    libmnl-dev zlib1g-dev)
+# shellcheck disable=SC2034
+TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev libpcap-dev clang-format clang-tidy shellcheck
+    flake8 tshark python3-scapy iproute2)
+
+# Installs those that are missing. Only then does it need root.
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian, so nothing is installed. You need the equivalents of: $*" >&2
+        return
+    fi
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    if [ "$(id -u)" -ne 0 ]; then
+        if ! command -v sudo >/dev/null; then
+            echo "As root, first run: apt-get install ${missing[*]}" >&2
+            return 1
+        fi
+        as_root=(sudo)
+    fi
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build FOLDER [MESON OPTION...]: shows the tools' output only if they fail.
+build() {
+    local folder=$1 output
+    shift
+    echo "Building in $folder" >&2
+    if ! output=$({ [ -f "$folder/build.ninja" ] || meson setup "$folder" "$@"; } 2>&1 &&
+        ninja -C "$folder" 2>&1); then
+        echo "$output" >&2
+        return 1
+    fi
+}

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Checks format, static analysis and the layers. Takes a built meson folder.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+folder=${1:?give a built meson folder}
+
+mapfile -t c_files < <(find app pfc_engine traffic tests -name '*.[ch]' | sort)
+clang-format --dry-run --Werror "${c_files[@]}"
+shellcheck -x scripts/*.sh .ci/run
+flake8 --max-line-length 100 tests
+
+# forbid RULE PATTERN GREP-ARGUMENT...
+forbid() {
+    if grep -rnE --include='*.[ch]' "$2" "${@:3}"; then
+        echo "Layers: $1" >&2
+        exit 1
+    fi
+}
+forbid "traffic depends on nothing above it" '#include "(app|pfc_engine)/' traffic
+forbid "the engine does not depend on the app" '#include "app/' pfc_engine
+forbid "the engine does not know its bench" '#include "traffic/(dpdk|kernel)/' pfc_engine
+forbid "DPDK stays in traffic/dpdk" '#include <rte_' --exclude-dir=dpdk app pfc_engine traffic
+forbid "the tester can't see the model" '#include "pfc_engine/model/' --exclude-dir=model pfc_engine
+forbid "the model shares only codecs with the tester" \
+    '#include "(pfc_engine/([^m]|me)|traffic/(pacer|sink))' pfc_engine/model
+forbid "only the app prints or exits" '\b(f?printf|f?puts|perror|exit)\(' pfc_engine traffic
+
+printf '%s\n' "${c_files[@]}" | grep '\.c$' |
+    xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$folder" 2>&1 |
+    { grep -v 'warnings\? generated' || true; }

@@ -1,0 +1,51 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+libpcap = dependency('pcap', required: get_option('tests'))
+if not cmocka.found() or not libpcap.found()
+  subdir_done()
+endif
+
+# Debian's own, which is the one that sees its scapy.
+python = find_program('/usr/bin/python3', 'python3')
+test_environment = {
+  'PFCBENCH': pfcbench.full_path(),
+  'PFCBENCH_SOURCE': meson.project_source_root(),
+  'PYTHONPATH': meson.current_source_dir(),
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+c_environment = test_environment + {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}
+
+support = declare_dependency(
+  link_with: static_library('support', 'support/scenario.c', dependencies: [app, cmocka]),
+  dependencies: [app, cmocka, libpcap])
+
+c_tests = {
+  'unit': ['bystanders', 'formula', 'frames', 'measure', 'pacer', 'profile', 'quantity', 'sink', 'text'],
+  'scenario': ['headroom', 'lossless', 'pause_response', 'rules'],
+  'accuracy': ['planted_truth'],
+}
+foreach suite, names : c_tests
+  foreach name : names
+    test(name, executable(name, suite / 'test_' + name + '.c', dependencies: support),
+      suite: suite, protocol: 'tap', env: c_environment, timeout: 300)
+  endforeach
+endforeach
+
+# The clock calls of ethdev are replaced by a fake that behaves as ice's source does.
+test('stamps',
+  executable('stamps', 'unit/test_stamps.c', dependencies: [support, dpdk],
+    link_args: ['-Wl,--wrap=rte_eth_timesync_enable,--wrap=rte_eth_timesync_read_time',
+      '-Wl,--wrap=rte_eth_timesync_read_tx_timestamp,--wrap=rte_eth_read_clock',
+      '-Wl,--wrap=rte_mbuf_dyn_rx_timestamp_register']),
+  suite: 'unit', protocol: 'tap', env: c_environment)
+
+tap = files('support/tap.py')
+write_frames = executable('write_frames', 'wire/write_frames.c', dependencies: [traffic, libpcap])
+test('commands', python, args: [tap, 'cli.test_commands'], suite: 'cli', protocol: 'tap',
+  env: test_environment, depends: pfcbench, timeout: 120)
+test('decoders', python, args: [tap, 'wire.test_decoders'], suite: 'decoders', protocol: 'tap',
+  env: test_environment + {'WRITE_FRAMES': write_frames.full_path()}, depends: write_frames,
+  timeout: 120)
+foreach name : ['veth', 'safety']
+  test(name, python, args: [tap, '--own-network', 'wire.test_' + name], suite: 'wire',
+    protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 900)
+endforeach

@@ -1,0 +1,181 @@
+#include "tests/support/scenario.h"
+
+#define ONLY "headroom"
+#define OWN_SIZES "tests.headroom.frame_sizes=default deployment.min_frame=64 "
+
+static int64_t term(const struct result *result, const char *name)
+{
+    for (size_t i = 0; i < result->term_count; i++)
+        if (strcmp(result->terms[i].name, name) == 0)
+            return result->terms[i].bytes;
+    return -1;
+}
+
+/* A 1,024-byte frame takes five cells of 208: 1,040 bytes. */
+TEST(good_device_passes_with_exact_points)
+{
+    const struct result *result = play(ONLY, "");
+    assert_verdict(result, VERDICT_PASS, "94 frames");
+    assert_exact(result, "xoff_frames", 197);
+    assert_exact(result, "xoff_bytes", 197 * 1024);
+    assert_exact(result, "xon_bytes", 177 * 1024);
+    assert_exact(result, "headroom_frames", 94);
+    assert_exact(result, "headroom_bytes", 94 * 1024);
+    assert_exact(result, "basic_formula_bytes", 28000);
+    assert_bounds_hold(result, "required_frames", 39);
+    /* (94 x 1,044 - 34,418) bytes at 125 bytes a metre. */
+    assert_bounds_hold(result, "max_cable_m", 509.7);
+    assert_int_equal(term(result, "cable"), 6250);
+    assert_int_equal(term(result, "peer_response"), 18750);
+    assert_contains(result->notes[0], "one port, one priority");
+}
+
+TEST(small_headroom_and_long_cable_fail)
+{
+    assert_verdict(play(ONLY, "model.headroom=16KiB"), VERDICT_FAIL, "holds 15 frames");
+    assert_verdict(play(ONLY, "model.headroom=0"), VERDICT_FAIL, "holds 0 frames");
+    assert_verdict(play(ONLY, "deployment.cable=2km"), VERDICT_FAIL, "2 km");
+    assert_verdict(play(ONLY, "deployment.margin=150%"), VERDICT_FAIL, "Too little");
+    assert_verdict(play(ONLY, "deployment.extra_delay=5us"), VERDICT_FAIL, "Too little");
+}
+
+TEST(the_longest_safe_cable_passes_and_a_longer_one_does_not)
+{
+    char settings[64];
+    const struct estimate cable = metric(play(ONLY, ""), "max_cable_m");
+    snprintf(settings, sizeof(settings), "deployment.cable=%.1fm", cable.value);
+    assert_verdict(play(ONLY, settings), VERDICT_PASS, "");
+    snprintf(settings, sizeof(settings), "deployment.cable=%.1fm", (cable.low + cable.high) / 2);
+    assert_verdict(play(ONLY, settings), VERDICT_INCONCLUSIVE, "Too close");
+    snprintf(settings, sizeof(settings), "deployment.cable=%.1fm", cable.high + 0.1);
+    assert_verdict(play(ONLY, settings), VERDICT_FAIL, "");
+}
+
+TEST(small_frames_are_the_worst_case)
+{
+    const struct outcome *outcome =
+        scenario_play((struct scenario){ONLY, OWN_SIZES "model.headroom=48KiB", .seed = 1});
+    assert_verdict(result_at(outcome, 1024), VERDICT_PASS, "");
+    assert_verdict(result_at(outcome, 209), VERDICT_FAIL, "");
+    assert_verdict(results_headline(&outcome->results), VERDICT_FAIL, "frames of 64 B");
+    assert_exact(result_at(outcome, 417), "worst_frame_bytes", 64);
+
+    assert_verdict(play(ONLY, "model.headroom=48KiB deployment.min_frame=64"), VERDICT_INCONCLUSIVE,
+                   "64 B was not tried");
+}
+
+TEST(the_cell_size_is_found_and_the_size_past_its_edge_can_be_the_worst)
+{
+    const int cells[] = {1, 48, 64, 96, 144, 256, 420, 1000};
+    for (size_t i = 0; i < COUNT_OF(cells); i++) {
+        char settings[256];
+        snprintf(settings, sizeof(settings), OWN_SIZES "model.tester.stamps=rx model.cell=%d",
+                 cells[i]);
+        const struct result *worst = play(ONLY, settings);
+        assert_exact(worst, "cell_bytes", cells[i]);
+        if (cells[i] == 96)
+            assert_exact(worst, "worst_frame_bytes", 97);
+    }
+}
+
+TEST(the_peer_is_not_the_device_under_test)
+{
+    const char *fast_device = "model.response=200ns model.headroom=36KiB";
+    char settings[256];
+    snprintf(settings, sizeof(settings), "%s deployment.peer_response=default", fast_device);
+    const struct result *result = play(NULL, settings);
+    assert_verdict(result, VERDICT_FAIL, "2.017 us");
+    assert_int_equal(term(result, "peer_response"), 394 * 64);
+
+    snprintf(settings, sizeof(settings), "%s deployment.peer_response=measured", fast_device);
+    result = play(ONLY, settings);
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_between(term(result, "peer_response"), 2500, 2500 + 1044 + 200);
+}
+
+TEST(a_measured_peer_that_ignores_pauses_fails_the_headroom)
+{
+    const struct outcome *outcome = scenario_play((struct scenario){
+        ONLY, "deployment.peer_response=measured model.faults=sometimes-deaf", .seed = 1});
+    assert_verdict(outcome->results.items[1], VERDICT_FAIL, "ignored a pause");
+}
+
+TEST(one_port_is_not_the_switch)
+{
+#define RACK "deployment.ports=32 deployment.priorities=2 model.tester.stamps=rx "
+    assert_contains(play(ONLY, RACK)->notes[0], "Give deployment.headroom_pool");
+    const struct result *result = play(ONLY, RACK "deployment.headroom_pool=2595840");
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_exact(result, "pool_required_bytes", 64 * 39 * 1040);
+    assert_verdict(play(ONLY, RACK "deployment.headroom_pool=2595839"), VERDICT_FAIL,
+                   "pool is too small");
+}
+
+TEST(a_device_slow_to_send_its_pause_is_charged_for_it)
+{
+    const struct result *result = play(ONLY, "model.pause_delay=8us");
+    assert_verdict(result, VERDICT_FAIL, "Too little");
+    assert_bounds_hold(result, "local_delay_ns", 8000);
+    assert_exact(result, "xoff_frames", 197);
+    result = play(ONLY, "model.pause_delay=100us");
+    assert_exact(result, "xoff_frames", 197);
+    assert_exact(result, "xon_frames", 177);
+    assert_int_equal(term(play(ONLY, "deployment.local_delay=3us"), "local_delay"), 37500);
+}
+
+TEST(counting_needs_no_stamps_and_no_sight_of_the_frames)
+{
+    const struct result *result =
+        play(ONLY, "model.tester.stamps=none model.tester.pauses=counters");
+    assert_exact(result, "xoff_frames", 197);
+    assert_exact(result, "xon_frames", 177);
+    assert_exact(result, "headroom_frames", 94);
+    assert_exact(result, "required_wire_bytes", 40668);
+    assert_verdict(play(ONLY, "model.tester.pauses=none"), VERDICT_UNSUPPORTED, "shows neither");
+}
+
+TEST(xon_is_found_however_the_device_resumes)
+{
+    assert_exact(play(ONLY, "model.resume=0"), "xon_frames", 177);
+    assert_exact(play(ONLY, "model.resume=4us"), "xon_frames", 177);
+    assert_exact(play(ONLY, "model.xon=0"), "xon_frames", 0);
+    const struct result *result = play(ONLY, "model.faults=no-xon");
+    assert_null(result_find_metric(result, "xon_bytes"));
+    assert_contains(result->notes[0], "no XON");
+}
+
+TEST(a_device_that_never_asks_for_a_pause_fails)
+{
+    assert_verdict(play(ONLY, "model.faults=no-xoff"), VERDICT_FAIL, "no XOFF came first");
+}
+
+TEST(a_deep_queue_is_let_out_at_a_pace_that_the_core_can_count)
+{
+    const struct result *result =
+        play(ONLY, "tests.headroom.frame_sizes=64 deployment.min_frame=64 model.xoff=4MiB "
+                   "model.xon=2MiB model.tester.frame_cost=40ns model.tester.stamps=rx");
+    assert_exact(result, "xoff_frames", 20165);
+    assert_exact(result, "headroom_frames", 472);
+    assert_bounds_hold(result, "xon_frames", 10082);
+}
+
+TEST(a_buffer_that_is_never_filled_is_not_passed)
+{
+    assert_verdict(play(ONLY, "tests.headroom.max_buffer=250KiB"), VERDICT_INCONCLUSIVE,
+                   "max_buffer");
+    assert_verdict(play(ONLY, "model.faults=tester-obeys-pauses device.watchdog=20ms"),
+                   VERDICT_INCONCLUSIVE, "obeys the device's pauses");
+}
+
+RUN_TESTS(CASE(good_device_passes_with_exact_points), CASE(small_headroom_and_long_cable_fail),
+          CASE(the_longest_safe_cable_passes_and_a_longer_one_does_not),
+          CASE(small_frames_are_the_worst_case),
+          CASE(the_cell_size_is_found_and_the_size_past_its_edge_can_be_the_worst),
+          CASE(the_peer_is_not_the_device_under_test),
+          CASE(a_measured_peer_that_ignores_pauses_fails_the_headroom),
+          CASE(one_port_is_not_the_switch), CASE(a_device_slow_to_send_its_pause_is_charged_for_it),
+          CASE(counting_needs_no_stamps_and_no_sight_of_the_frames),
+          CASE(xon_is_found_however_the_device_resumes),
+          CASE(a_device_that_never_asks_for_a_pause_fails),
+          CASE(a_deep_queue_is_let_out_at_a_pace_that_the_core_can_count),
+          CASE(a_buffer_that_is_never_filled_is_not_passed))

@@ -1,0 +1,53 @@
+#include "tests/support/scenario.h"
+
+#define ONLY "lossless"
+
+TEST(good_device_takes_the_burst)
+{
+    const struct result *result = play(ONLY, "");
+    assert_verdict(result, VERDICT_PASS, "No loss");
+    assert_exact(result, "burst_frames", 197 + metric(result, "required_frames").high);
+    assert_exact(result, "lost_frames", 0);
+}
+
+TEST(loss_is_an_exact_count)
+{
+    const struct result *result = play(ONLY, "model.headroom=16KiB model.tester.stamps=rx");
+    assert_verdict(result, VERDICT_FAIL, "Raise its headroom");
+    assert_exact(result, "lost_frames", 39 - 15);
+}
+
+TEST(it_catches_what_a_slow_fill_misses)
+{
+    assert_verdict(play("headroom", "model.faults=drops-at-line-rate"), VERDICT_PASS, "");
+    assert_verdict(play(ONLY, "model.faults=drops-at-line-rate"), VERDICT_FAIL, "slow fill");
+}
+
+TEST(it_tries_the_smallest_frame_by_default)
+{
+    assert_verdict(play(ONLY, "model.headroom=48KiB deployment.min_frame=64"), VERDICT_FAIL,
+                   "of 64 B");
+}
+
+TEST(the_devices_own_delay_is_measured_where_the_ports_can)
+{
+    const struct result *result = play(ONLY, "model.pause_delay=350ns");
+    assert_bounds_hold(result, "local_delay_ns", 350);
+    assert_between(metric(result, "local_delay_ns").high, 350, 380);
+    assert_bounds_hold(
+        play(ONLY, "model.pause_delay=350ns model.tester.stamp_at=end link.mtu=9000"),
+        "local_delay_ns", 350);
+    assert_null(result_find_metric(play(ONLY, "model.tester.stamps=rx"), "local_delay_ns"));
+}
+
+TEST(a_burst_below_line_rate_proves_nothing)
+{
+    const struct result *result = play(ONLY, "model.tester.frame_cost=300ns model.tester.ring=64 "
+                                             "model.tester.stamps=rx");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "could not keep the link full");
+}
+
+RUN_TESTS(CASE(good_device_takes_the_burst), CASE(loss_is_an_exact_count),
+          CASE(it_catches_what_a_slow_fill_misses), CASE(it_tries_the_smallest_frame_by_default),
+          CASE(the_devices_own_delay_is_measured_where_the_ports_can),
+          CASE(a_burst_below_line_rate_proves_nothing))

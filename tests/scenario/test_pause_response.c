@@ -1,0 +1,143 @@
+#include "tests/support/scenario.h"
+
+#define ONLY "pause-response"
+
+TEST(good_device_passes_with_tight_bounds)
+{
+    const struct result *result = play(ONLY, "");
+    assert_verdict(result, VERDICT_PASS, "1000 trials");
+    assert_between(metric(result, "response_ns").value, 1195, 1205);
+    assert_between(metric(result, "response_ns").high - metric(result, "response_ns").low, 1, 25);
+    assert_bounds_hold(result, "response_max_ns", 1200);
+    /* 1,230 ns of loop and an 82 ns frame span 15.7 slots of 83.5 ns. */
+    assert_exact(result, "in_flight_frames", 16);
+    assert_exact(result, "in_flight_bytes", 16 * 1024);
+    assert_exact(result, "trials", 1000);
+    assert_int_equal(result->distribution_count, 3);
+}
+
+TEST(slow_device_fails)
+{
+    assert_verdict(play(ONLY, "model.response=2.5us"), VERDICT_FAIL, "too slow");
+}
+
+TEST(limit_defaults_to_the_allowance_for_the_speed)
+{
+    const char *unset = "tests.pause-response.max_response=default";
+    const struct result *result = play(ONLY, unset);
+    assert_verdict(result, VERDICT_PASS, "2.017 us");
+    assert_verdict(play(ONLY, "tests.pause-response.max_response=default link.speed=400G"),
+                   VERDICT_FAIL, "1.158 us");
+}
+
+TEST(one_slow_or_ignored_pause_in_200_fails_under_any_seed)
+{
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        const struct outcome *slow = scenario_play((struct scenario){
+            ONLY, "model.faults=sometimes-slow model.slow_response=2.2us", .seed = seed});
+        assert_verdict(slow->results.items[0], VERDICT_FAIL, "too slow");
+        assert_bounds_hold(slow->results.items[0], "response_ns", 1200);
+        assert_bounds_hold(slow->results.items[0], "response_max_ns", 2200);
+
+        const struct outcome *deaf =
+            scenario_play((struct scenario){ONLY, "model.faults=sometimes-deaf", .seed = seed});
+        assert_verdict(deaf->results.items[0], VERDICT_FAIL, "ignored");
+        assert_null(result_find_metric(deaf->results.items[0], "response_bound_ns"));
+    }
+}
+
+TEST(occasional_faults_never_pass_without_transmit_stamps)
+{
+    const char *benches[] = {"model.tester.stamps=rx", "model.tester.stamps=none"};
+    for (size_t i = 0; i < COUNT_OF(benches); i++) {
+        char settings[256];
+        snprintf(settings, sizeof(settings), "%s tests.pause-response.max_response=4us",
+                 benches[i]);
+        assert_verdict(play(ONLY, settings), VERDICT_PASS, "");
+        text_append(settings, sizeof(settings), " model.faults=sometimes-slow");
+        assert_int_not_equal(play(ONLY, settings)->verdict, VERDICT_PASS);
+        text_append(settings, sizeof(settings), ",sometimes-deaf");
+        assert_verdict(play(ONLY, settings), VERDICT_FAIL, "ignored");
+    }
+}
+
+TEST(software_timing_has_wide_bounds_and_claims_no_maximum)
+{
+    const struct result *result = play(ONLY, "model.tester.stamps=none");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "Too close");
+    assert_contains(result->method, "CPU's clock");
+    assert_bounds_hold(result, "response_ns", 1200);
+    assert_bounds_hold(result, "in_flight_frames", 16);
+    assert_null(result_find_metric(result, "response_max_ns"));
+    assert_verdict(play(ONLY, "model.tester.stamps=none model.response=5us"), VERDICT_FAIL,
+                   "too slow");
+}
+
+TEST(the_testers_jitter_never_fails_a_device)
+{
+    const struct result *result =
+        play(ONLY, "model.tester.stamps=none model.tester.bus_jitter=3us model.response=1.9us");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "");
+    assert_bounds_hold(result, "response_ns", 1900);
+}
+
+TEST(the_lab_cable_and_the_stamps_position_are_taken_out)
+{
+    const char *benches[] = {"link.cable=100m", "model.tester.stamp_at=end", "model.timer=stop",
+                             "model.resume=100ns", "traffic.vlan=7 traffic.priority=0"};
+    for (size_t i = 0; i < COUNT_OF(benches); i++)
+        assert_between(metric(play(ONLY, benches[i]), "response_ns").value, 1195, 1205);
+}
+
+TEST(coarse_stamps_widen_the_bounds)
+{
+    const struct result *result = play(ONLY, "model.tester.stamp_step=200ns");
+    assert_bounds_hold(result, "response_ns", 1200);
+    assert_true(metric(result, "response_ns").high - metric(result, "response_ns").low > 400);
+}
+
+TEST(a_jittery_device_is_judged_on_its_slowest)
+{
+    const struct result *result = play(ONLY, "model.response=1.7us model.response_jitter=500ns");
+    assert_verdict(result, VERDICT_FAIL, "too slow");
+    assert_bounds_hold(result, "response_ns", 1700);
+}
+
+TEST(a_slow_sender_fills_the_link_from_a_preloaded_queue)
+{
+    const struct result *result = play(ONLY, "traffic.rate=20%");
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_between(metric(result, "response_ns").value, 1195, 1205);
+}
+
+TEST(a_link_that_cannot_be_filled_gives_no_figure)
+{
+    const struct result *result =
+        play(ONLY, "traffic.rate=20% model.xoff=4KiB model.xon=2KiB model.headroom=4KiB");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "Gave up");
+    assert_null(result_find_metric(result, "response_ns"));
+}
+
+TEST(a_speed_step_and_a_sweep_of_sizes)
+{
+    const struct outcome *outcome = scenario_play((struct scenario){
+        ONLY,
+        "ports.a.device=x ports.b.device=y ports.b.speed=25G tests.pause-response.trials=200 "
+        "tests.pause-response.frame_sizes=64,1500",
+        .seed = 1});
+    assert_int_equal(outcome->results.count, 2);
+    assert_bounds_hold(result_at(outcome, 64), "response_ns", 1200);
+    assert_bounds_hold(result_at(outcome, 1500), "response_ns", 1200);
+}
+
+RUN_TESTS(CASE(good_device_passes_with_tight_bounds), CASE(slow_device_fails),
+          CASE(limit_defaults_to_the_allowance_for_the_speed),
+          CASE(one_slow_or_ignored_pause_in_200_fails_under_any_seed),
+          CASE(occasional_faults_never_pass_without_transmit_stamps),
+          CASE(software_timing_has_wide_bounds_and_claims_no_maximum),
+          CASE(the_testers_jitter_never_fails_a_device),
+          CASE(the_lab_cable_and_the_stamps_position_are_taken_out),
+          CASE(coarse_stamps_widen_the_bounds), CASE(a_jittery_device_is_judged_on_its_slowest),
+          CASE(a_slow_sender_fills_the_link_from_a_preloaded_queue),
+          CASE(a_link_that_cannot_be_filled_gives_no_figure),
+          CASE(a_speed_step_and_a_sweep_of_sizes))

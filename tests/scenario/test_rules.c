@@ -1,0 +1,146 @@
+/* The rules of measurement in docs/architecture.md, across all tests. */
+#include <errno.h>
+
+#include "tests/support/scenario.h"
+
+#define ALL "pause-response,headroom,lossless"
+
+static const struct outcome *play_all(const char *settings)
+{
+    return scenario_play((struct scenario){ALL, settings, .seed = 1});
+}
+
+static void assert_all_inconclusive(const char *settings, const char *cause)
+{
+    const struct outcome *outcome = play_all(settings);
+    assert_int_equal(outcome->results.count, 3);
+    for (size_t i = 0; i < outcome->results.count; i++)
+        assert_verdict(outcome->results.items[i], VERDICT_INCONCLUSIVE, cause);
+}
+
+TEST(every_figure_has_bounds_and_a_method)
+{
+    const char *benches[] = {"", "model.tester.stamps=rx", "model.tester.stamps=none",
+                             "model.response=0 link.cable=0", "tests.pause-response.trials=1"};
+    for (size_t bench = 0; bench < COUNT_OF(benches); bench++) {
+        const struct results *results = &play_all(benches[bench])->results;
+        for (size_t i = 0; i < results->count; i++) {
+            const struct result *result = results->items[i];
+            assert_true(strlen(result->method) > 0 && result->metric_count > 5);
+            for (size_t m = 0; m < result->metric_count; m++)
+                assert_bounds_hold(result, result->metrics[m].name,
+                                   result->metrics[m].estimate.value);
+        }
+    }
+}
+
+TEST(stalls_are_voided_counted_and_repeated)
+{
+    const struct outcome *outcome =
+        play_all("model.tester.stall=500us model.tester.stall_interval=2ms");
+    const struct result *response = outcome->results.items[0];
+    const struct result *headroom = outcome->results.items[1];
+    assert_verdict(response, VERDICT_PASS, "1000 trials");
+    assert_bounds_hold(response, "response_ns", 1200);
+    assert_verdict(headroom, VERDICT_PASS, "94 frames");
+    assert_true(voided(headroom, "hold-lapsed") > 0);
+}
+
+TEST(a_fault_of_the_tester_is_never_a_verdict)
+{
+    assert_all_inconclusive("model.faults=tester-drops model.fault_period=20",
+                            "tester's own ports dropped");
+    assert_all_inconclusive("model.faults=flapping-link", "link went down");
+    assert_all_inconclusive("model.faults=tester-swallows-pauses", "dropping our pause frames");
+    assert_verdict(play("headroom", "model.tester.stall=900us model.tester.stall_interval=50us"),
+                   VERDICT_INCONCLUSIVE, "isolated core");
+}
+
+TEST(a_slow_device_is_still_caught_on_a_stalling_tester)
+{
+    assert_verdict(play("pause-response", "model.faults=sometimes-slow model.tester.stall=20us "
+                                          "model.tester.stall_interval=30us"),
+                   VERDICT_FAIL, "too slow");
+}
+
+TEST(the_time_budget_ends_the_repeats)
+{
+    const struct result *result =
+        play("pause-response", "model.faults=tester-drops model.fault_period=200 retry_budget=1ms");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "Gave up");
+    assert_between(metric(result, "trials").value, 1, 999);
+}
+
+TEST(bounds_that_straddle_the_limit_are_inconclusive)
+{
+    assert_verdict(play("pause-response", "model.response=1.97us"), VERDICT_INCONCLUSIVE,
+                   "Too close");
+}
+
+TEST(fail_outranks_inconclusive)
+{
+    assert_verdict(play(NULL, "model.response=1.97us model.headroom=16KiB"), VERDICT_FAIL,
+                   "headroom");
+}
+
+TEST(a_device_or_bench_that_cannot_be_tested_names_the_cause)
+{
+    assert_all_inconclusive("model.faults=ignores-pauses", "never stopped");
+    assert_all_inconclusive("model.faults=dead-link", "link of port b is down");
+    assert_all_inconclusive("model.faults=direct-cable", "cabled to each other");
+    assert_all_inconclusive("model.faults=wrong-port", "No frame sent from port a reaches port b");
+}
+
+TEST(nothing_is_sent_into_a_live_network_unless_forced)
+{
+    const struct outcome *outcome = play_all("model.faults=live-network");
+    assert_int_equal(outcome->status, -EBUSY);
+    assert_contains(outcome->error.text, "--force b");
+    assert_int_equal(outcome->sent.frames, 0);
+    outcome = scenario_play((struct scenario){ALL, "model.faults=live-network", .force = "a"});
+    assert_int_equal(outcome->status, -EBUSY);
+
+    outcome =
+        scenario_play((struct scenario){"headroom", "model.faults=live-network", .force = "b"});
+    assert_exact(outcome->results.items[0], "headroom_frames", 94);
+    assert_true(outcome->bystanders[1].foreign_frames >= 100);
+}
+
+TEST(holds_stay_under_half_the_watchdog)
+{
+#define WATCHDOG "model.watchdog.detect=1ms "
+    const struct outcome *outcome = play_all(WATCHDOG "device.watchdog=1ms model.tester.stall=0");
+    assert_verdict(results_headline(&outcome->results), VERDICT_PASS, "94 frames");
+    assert_between(outcome->sent.longest_hold, 1, 500 * MICROSECOND);
+
+    outcome = play_all(WATCHDOG "device.watchdog=1ms model.tester.stall=0 model.xoff=20MiB");
+    assert_verdict(outcome->results.items[1], VERDICT_INCONCLUSIVE, "device.watchdog");
+    assert_between(outcome->sent.longest_hold, 1, 500 * MICROSECOND);
+    assert_verdict(play("headroom", WATCHDOG), VERDICT_INCONCLUSIVE, "watchdog");
+}
+
+TEST(an_interrupted_run_ends_with_xon_and_keeps_its_results)
+{
+    const struct outcome *outcome =
+        scenario_play((struct scenario){ALL, "", .interrupt_at = "timing the response"});
+    assert_verdict(outcome->results.items[0], VERDICT_INCONCLUSIVE, "interrupted");
+    assert_exact(outcome->results.items[0], "trials", 500);
+    assert_bounds_hold(outcome->results.items[0], "response_ns", 1200);
+    assert_int_equal(outcome->sent.last_quanta, 0);
+
+    outcome = scenario_play((struct scenario){ALL, "", .interrupt_at = "finding XOFF"});
+    assert_verdict(outcome->results.items[0], VERDICT_PASS, "");
+    assert_verdict(outcome->results.items[1], VERDICT_INCONCLUSIVE, "interrupted during");
+    assert_verdict(outcome->results.items[2], VERDICT_INCONCLUSIVE, "interrupted before");
+    assert_int_equal(outcome->sent.last_quanta, 0);
+}
+
+RUN_TESTS(CASE(every_figure_has_bounds_and_a_method), CASE(stalls_are_voided_counted_and_repeated),
+          CASE(a_fault_of_the_tester_is_never_a_verdict),
+          CASE(a_slow_device_is_still_caught_on_a_stalling_tester),
+          CASE(the_time_budget_ends_the_repeats),
+          CASE(bounds_that_straddle_the_limit_are_inconclusive), CASE(fail_outranks_inconclusive),
+          CASE(a_device_or_bench_that_cannot_be_tested_names_the_cause),
+          CASE(nothing_is_sent_into_a_live_network_unless_forced),
+          CASE(holds_stay_under_half_the_watchdog),
+          CASE(an_interrupted_run_ends_with_xon_and_keeps_its_results))

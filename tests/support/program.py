@@ -1,0 +1,30 @@
+"""Runs the built program."""
+import json
+import os
+import subprocess
+
+PFCBENCH = os.environ["PFCBENCH"]
+PROFILES = os.path.join(os.environ["PFCBENCH_SOURCE"], "tests", "profiles")
+
+
+def profile(name):
+    return os.path.join(PROFILES, name + ".cfg")
+
+
+def sets(*assignments):
+    return [word for assignment in assignments for word in ("--set", assignment)]
+
+
+def pfcbench(*arguments, **options):
+    return subprocess.run([PFCBENCH, *arguments], capture_output=True, text=True, timeout=120,
+                          **options)
+
+
+def document(*arguments):
+    done = pfcbench(*arguments, "--json")
+    assert done.returncode in (0, 1, 4), done.stderr
+    return json.loads(done.stdout)
+
+
+def result(whole, name):
+    return next(each for each in whole["results"] if each["name"] == name)

@@ -1,0 +1,165 @@
+#include "tests/support/scenario.h"
+
+#include <stdlib.h>
+
+#include "traffic/frame/pause.h"
+#include "traffic/port_private.h"
+
+static struct outcome outcome;
+static volatile sig_atomic_t stop;
+
+/* Stands between the tester and a model's port, and notes what is sent. */
+struct spy {
+    struct port port;
+    struct port *inner;
+    struct clock *clock;
+    picos held_since;
+};
+
+static size_t spy_send(struct port *port, enum port_queue queue, const struct port_burst *burst)
+{
+    struct spy *spy = (struct spy *)port;
+    struct sent *sent = &outcome.sent;
+    struct ethernet_frame frame;
+    struct pause pause;
+    const size_t count = port_send(spy->inner, queue, burst);
+    sent->frames += (int64_t)count;
+    if (count == 0 ||
+        !ethernet_parse(burst->template->head, burst->template->head_length, &frame) ||
+        !pause_parse(&frame, &pause))
+        return count;
+    if (sent->last_quanta > 0)
+        sent->longest_hold = max_i64(sent->longest_hold, clock_now(spy->clock) - spy->held_since);
+    else
+        spy->held_since = clock_now(spy->clock);
+    sent->last_quanta = pause.quanta[__builtin_ctz(pause.enabled)];
+    return count;
+}
+
+static size_t spy_receive(struct port *port, struct port_frame *frames)
+{
+    return port_receive(((struct spy *)port)->inner, frames);
+}
+
+static bool spy_tx_stamp(struct port *port, picos *stamp)
+{
+    return port_tx_stamp(((struct spy *)port)->inner, stamp);
+}
+
+static bool spy_read_clock(struct port *port, picos *time)
+{
+    return port_read_clock(((struct spy *)port)->inner, time);
+}
+
+static void spy_status(struct port *port, struct port_status *status)
+{
+    port_status(((struct spy *)port)->inner, status);
+}
+
+static void interrupt_on_cue(void *context, const char *activity, int64_t done, int64_t total)
+{
+    const struct scenario *scenario = context;
+    if (scenario->interrupt_at && strstr(activity, scenario->interrupt_at) && 2 * done >= total)
+        stop = SIGINT;
+}
+
+static void load(const struct scenario *scenario, struct profile *profile)
+{
+    char path[TEXT_BYTES] = "";
+    char settings[2048] = "";
+    struct options options = {.only = scenario->only, .seed = scenario->seed};
+    text_append(path, sizeof(path), "%s/tests/profiles/model-switch.cfg",
+                getenv("PFCBENCH_SOURCE"));
+    text_append(settings, sizeof(settings), "%s", scenario->settings ? scenario->settings : "");
+    options.operands.items[options.operands.count++] = path;
+    if (scenario->force)
+        options.forced.items[options.forced.count++] = scenario->force;
+    char *rest = NULL;
+    for (char *word = strtok_r(settings, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+        options.settings.items[options.settings.count++] = word;
+    if (benches_load_profile(&options, profile, &outcome.error) != 0)
+        fail_msg("%s", outcome.error.text);
+}
+
+const struct outcome *scenario_play(struct scenario scenario)
+{
+    static const struct port_operations spying = {spy_send, spy_receive, spy_tx_stamp,
+                                                  spy_read_clock, spy_status};
+    struct profile *profile = profile_create();
+    struct open_bench bench;
+    struct spy spies[MAX_PORTS];
+    struct port *ports[MAX_PORTS];
+    results_release(&outcome.results);
+    outcome = (struct outcome){.sent.last_quanta = -1};
+    stop = 0;
+    load(&scenario, profile);
+    benches_open_model(profile, &bench);
+    for (size_t i = 0; i < profile->setup.port_count; i++) {
+        spies[i] = (struct spy){
+            {&spying, *port_abilities(bench.ports[i])}, bench.ports[i], bench.clock, 0};
+        ports[i] = &spies[i].port;
+    }
+    const struct run_request request = {
+        &profile->setup, profile->tests, profile->test_count,          ports,
+        bench.clock,     &stop,          {interrupt_on_cue, &scenario}};
+    outcome.status = procedures_run(&request, &outcome.results, outcome.bystanders, &outcome.error);
+    benches_close(&bench);
+    profile_destroy(profile);
+    return &outcome;
+}
+
+const struct result *play(const char *only, const char *settings)
+{
+    scenario_play((struct scenario){.only = only, .settings = settings});
+    assert_int_equal(outcome.status, 0);
+    return results_headline(&outcome.results);
+}
+
+const struct result *result_at(const struct outcome *played, int64_t frame_bytes)
+{
+    for (size_t i = 0; i < played->results.count; i++)
+        if (*result_find_parameter(played->results.items[i], "frame_size") == (double)frame_bytes)
+            return played->results.items[i];
+    fail_msg("no result at %ld B", (long)frame_bytes);
+    abort();
+}
+
+struct estimate metric(const struct result *result, const char *name)
+{
+    const struct estimate *estimate = result_find_metric(result, name);
+    if (estimate)
+        return *estimate;
+    fail_msg("%s has no %s: %s", result->name, name, result->reason);
+    abort();
+}
+
+int64_t voided(const struct result *result, const char *cause)
+{
+    for (size_t i = 0; i < result->voided_count; i++)
+        if (strcmp(result->voided[i].cause, cause) == 0)
+            return result->voided[i].count;
+    return 0;
+}
+
+void assert_verdict(const struct result *result, enum verdict verdict, const char *reason_part)
+{
+    if (result->verdict != verdict)
+        fail_msg("%s: %s, not %s: %s", result->name, verdict_name(result->verdict),
+                 verdict_name(verdict), result->reason);
+    assert_contains(result->reason, reason_part);
+}
+
+void assert_exact(const struct result *result, const char *name, double value)
+{
+    const struct estimate got = metric(result, name);
+    if (got.low != value || got.value != value || got.high != value)
+        fail_msg("%s is %g (%g to %g), not exactly %g", name, got.value, got.low, got.high, value);
+}
+
+void assert_bounds_hold(const struct result *result, const char *name, double truth)
+{
+    const struct estimate got = metric(result, name);
+    if (truth < got.low || truth > got.high || got.value < got.low || got.value > got.high)
+        fail_msg("%s is %g (%g to %g), and the truth is %g", name, got.value, got.low, got.high,
+                 truth);
+}

@@ -1,0 +1,41 @@
+/* A scenario is a few settings over tests/profiles/model-switch.cfg, run on the model. */
+#pragma once
+
+#include "app/command/benches.h"
+#include "tests/support/check.h"
+
+struct scenario {
+    const char *only;     /* as --only; NULL for the profile's tests */
+    const char *settings; /* KEY=VALUE, separated by spaces */
+    uint64_t seed;
+    const char *force;
+    /* Stops the run as a signal would, once it reports progress on this activity. */
+    const char *interrupt_at;
+};
+
+/* What the tester put on the wire. */
+struct sent {
+    int64_t frames;
+    int64_t last_quanta; /* of the last pause frame; -1 for none */
+    picos longest_hold;
+};
+
+struct outcome {
+    int status;
+    struct error error;
+    struct results results;
+    struct bystanders bystanders[MAX_PORTS];
+    struct sent sent;
+};
+
+/* The outcome lasts until the next call. */
+const struct outcome *scenario_play(struct scenario scenario);
+/* The result that gives the run its verdict. */
+const struct result *play(const char *only, const char *settings);
+const struct result *result_at(const struct outcome *played, int64_t frame_bytes);
+struct estimate metric(const struct result *result, const char *name);
+int64_t voided(const struct result *result, const char *cause);
+
+void assert_verdict(const struct result *result, enum verdict verdict, const char *reason_part);
+void assert_exact(const struct result *result, const char *name, double value);
+void assert_bounds_hold(const struct result *result, const char *name, double truth);

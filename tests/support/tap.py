@@ -1,0 +1,43 @@
+"""Runs one unittest module and reports in TAP, so that meson counts and shows each skip.
+
+With --own-network the module runs in a network namespace of its own, or is skipped.
+"""
+import os
+import subprocess
+import sys
+import unittest
+
+
+class TapResult(unittest.TestResult):
+    def report(self, outcome, test, remark=""):
+        print(f"{outcome} - {test.id().split('.', 2)[-1]}{remark}", flush=True)
+
+    def addSuccess(self, test):
+        self.report("ok", test)
+
+    def addSkip(self, test, reason):
+        super().addSkip(test, reason)
+        self.report("ok", test, f" # SKIP {reason}")
+
+    def addFailure(self, test, err):
+        super().addFailure(test, err)
+        self.report("not ok", test)
+        print(self.failures[-1][1], file=sys.stderr)
+
+    addError = addFailure
+
+
+def main():
+    module = sys.argv[-1]
+    if "--own-network" in sys.argv:
+        if subprocess.run(["unshare", "--net", "true"], stderr=subprocess.DEVNULL).returncode != 0:
+            print("1..1\nok - all # SKIP making a network namespace needs root")
+            return 0
+        os.environ["OWN_NETWORK"] = "1"
+        os.execvp("unshare", ["unshare", "--net", sys.executable, __file__, module])
+    suite = unittest.defaultTestLoader.loadTestsFromName(module)
+    print(f"1..{suite.countTestCases()}")
+    return 0 if suite.run(TapResult()).wasSuccessful() else 1
+
+
+sys.exit(main())

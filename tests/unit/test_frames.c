@@ -1,0 +1,101 @@
+#include <pcap/pcap.h>
+#include <stdlib.h>
+
+#include "tests/support/check.h"
+#include "traffic/error.h"
+#include "traffic/frame/pause.h"
+#include "traffic/frame/roce.h"
+#include "traffic/random.h"
+
+static const struct mac source = {{2, 0, 0, 0, 0, 1}};
+
+/* Whether the ICRC that the IP length points to is right. */
+static bool icrc_is_right(const struct ethernet_frame *frame)
+{
+    const uint8_t *ip = frame->payload;
+    const size_t length = ip[0] >> 4 == 6 ? 40U + get_be16(ip + 4) : get_be16(ip + 2);
+    assert_true(length <= frame->payload_length);
+    return icrc_compute(ip, length - ICRC_BYTES) == get_le32(ip + length - ICRC_BYTES);
+}
+
+TEST(pfc_has_the_right_bytes_and_parses_back)
+{
+    static const uint8_t expected[PAUSE_LENGTH] = {0x01, 0x80, 0xc2, 0,    0,           1,    2,
+                                                   0,    0,    0,    0,    1,           0x88, 0x08,
+                                                   0x01, 0x01, 0,    0x08, [24] = 0x12, 0x34};
+    uint8_t bytes[PAUSE_LENGTH];
+    struct pause pause = pause_for_priority(3, 0x1234);
+    struct ethernet_frame frame;
+    pause_write(bytes, &source, &pause);
+    assert_memory_equal(bytes, expected, sizeof(bytes));
+    pause = (struct pause){0};
+    assert_true(ethernet_parse(bytes, sizeof(bytes), &frame) && pause_parse(&frame, &pause));
+    assert_true(pause_names_priority(&pause, 3) && !pause_names_priority(&pause, 4));
+    assert_int_equal(pause.quanta[3], 0x1234);
+}
+
+TEST(a_pause_that_is_cut_or_misaddressed_is_none)
+{
+    uint8_t bytes[PAUSE_LENGTH];
+    struct pause pause = pause_for_priority(3, 1);
+    struct ethernet_frame frame;
+    pause_write(bytes, &source, &pause);
+    for (size_t length = 0; length < 34; length++)
+        assert_false(ethernet_parse(bytes, length, &frame) && pause_parse(&frame, &pause));
+    bytes[5] = 2;
+    assert_false(ethernet_parse(bytes, sizeof(bytes), &frame) && pause_parse(&frame, &pause));
+}
+
+TEST(a_reused_buffer_gives_the_same_valid_frame_as_a_new_one)
+{
+    static uint8_t reused[MAX_FRAME_BYTES];
+    struct buffer_label label = {0};
+    struct random random = random_seeded(1, 0);
+    for (int i = 0; i < 1000; i++) {
+        const struct roce_spec spec = {
+            .ethernet = {.tagged = random_below(&random, 2), .priority = 3, .vlan = 5},
+            .dscp = 26,
+            .queue_pair = (uint32_t)i,
+            .frame_bytes = 66 + (size_t)random_below(&random, i % 2 ? 16 : 9000)};
+        const uint32_t sequence = (uint32_t)random_next(&random);
+        uint8_t fresh[MAX_FRAME_BYTES] = {0};
+        struct roce_frame built;
+        roce_build(&built, &spec);
+        template_write(&built.template, ~sequence, reused, &label);
+        template_write(&built.template, sequence, reused, &label);
+        template_write(&built.template, sequence, fresh, &(struct buffer_label){0});
+        assert_int_equal(memcmp(reused, fresh, sizeof(fresh)), 0);
+
+        struct ethernet_frame frame;
+        struct roce_number number = {0};
+        assert_int_equal(built.template.length + FCS_BYTES, spec.frame_bytes);
+        assert_true(ethernet_parse(reused, built.template.length, &frame));
+        assert_true(roce_parse_number(&frame, &number) && icrc_is_right(&frame));
+        assert_int_equal(number.sequence, sequence & SEQUENCE_MASK);
+        assert_int_equal(number.queue_pair, i);
+    }
+}
+
+TEST(the_icrc_agrees_with_frames_from_real_nics)
+{
+    const char *names[] = {"roce-hex-cnp-connectx4", "roce-hex-mellanox-vlan"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char path[1024] = "";
+        char error[PCAP_ERRBUF_SIZE];
+        text_append(path, sizeof(path), "%s/../shared/captures/%s.pcap", getenv("PFCBENCH_SOURCE"),
+                    names[i]);
+        pcap_t *capture = pcap_open_offline(path, error);
+        if (!capture)
+            skip();
+        struct pcap_pkthdr header;
+        struct ethernet_frame frame;
+        const uint8_t *bytes = pcap_next(capture, &header);
+        assert_true(ethernet_parse(bytes, header.caplen, &frame) && icrc_is_right(&frame));
+        pcap_close(capture);
+    }
+}
+
+RUN_TESTS(CASE(pfc_has_the_right_bytes_and_parses_back),
+          CASE(a_pause_that_is_cut_or_misaddressed_is_none),
+          CASE(a_reused_buffer_gives_the_same_valid_frame_as_a_new_one),
+          CASE(the_icrc_agrees_with_frames_from_real_nics))

@@ -1,0 +1,101 @@
+"""Do no harm, on DPDK ports."""
+import json
+import signal
+import threading
+
+from scapy.layers.l2 import Ether
+
+from support.program import PFCBENCH, document, pfcbench, sets
+from wire.rig import QUICK_TESTER, TESTER, OnVeth, ip, open_port
+from wire.test_decoders import BTH, icrc_is_right
+
+OTHER_HOST = bytes.fromhex("020000000099")
+FOREIGN = b"\xff" * 6 + OTHER_HOST + b"\x88\xb5" + bytes(46)
+LLDP = bytes.fromhex("0180c200000e") + OTHER_HOST + b"\x88\xcc\x0a\x06core\x1b1" + bytes(40)
+
+
+def quanta(frame):
+    """Of priority 3; None if the frame is no PFC frame."""
+    return int.from_bytes(frame[24:26], "big") if frame[12:16] == b"\x88\x08\x01\x01" else None
+
+
+def waiting_frames(port):
+    port.setblocking(False)
+    try:
+        while True:
+            yield port.recv(2048)
+    except BlockingIOError:
+        return
+
+
+class Guards(OnVeth):
+    def watch(self, name):
+        port = open_port(name)
+        self.addCleanup(port.close)
+        return port
+
+    def chatter(self, frame):
+        port, done = self.watch("device-b"), threading.Event()
+
+        def repeat():
+            while not done.wait(0.02):
+                port.send(frame)
+        thread = threading.Thread(target=repeat)
+        thread.start()
+        self.addCleanup(thread.join)
+        self.addCleanup(done.set)
+
+    def assert_refused(self, cause, *arguments):
+        watcher = self.watch("device-b")
+        done = pfcbench(*TESTER, *arguments)
+        self.assertEqual(done.returncode, 3, done.stdout)
+        self.assertIn(cause, done.stderr)
+        self.assertIn("--force b", done.stderr)
+        self.assertEqual([frame for frame in waiting_frames(watcher)
+                          if frame[12:14] in (b"\x88\x08", b"\x08\x00")], [])
+
+    def test_an_interface_with_an_address(self):
+        ip("address add 192.0.2.1/24 dev tester-b")
+        self.assert_refused("has an address (192.0.2.1)")
+        self.assertIn("No frame", document(*QUICK_TESTER, "--force", "tester-b")["reason"])
+
+    def test_an_interface_with_a_route(self):
+        ip("route add 198.51.100.0/24 dev tester-b")
+        self.assert_refused("has a route")
+
+    def test_an_interface_with_a_master(self):
+        ip("link add bridge0 type bridge", "link set tester-b master bridge0")
+        self.addCleanup(ip, "link delete bridge0")
+        self.assert_refused("has a master (bridge0)")
+
+    def test_foreign_traffic(self):
+        self.chatter(FOREIGN)
+        self.assert_refused("foreign traffic")
+        self.assertGreater(document(*QUICK_TESTER, "--force", "b")["ports"][1]["foreign_frames"], 0)
+
+    def test_an_unexpected_neighbour(self):
+        self.chatter(LLDP)
+        self.assert_refused('neighbour "core\ufffd1"', *sets("ports.b.neighbour=leaf1"))
+        self.assertEqual(document(*QUICK_TESTER)["ports"][1]["neighbour"], "core\x1b1")
+
+    def test_a_signal_in_mid_hold_sends_xon_and_keeps_the_results(self):
+        self.emulate("model.xoff=2MiB")
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            pauses, data = self.watch("device-b"), self.watch("device-a")
+            tester = self.start(PFCBENCH, *QUICK_TESTER, "--json", "--only", "headroom")
+            data.settimeout(60)
+            filled = []
+            while len(filled) < 20:
+                frame = data.recv(2048)
+                filled += [frame] * (len(frame) == 1020)
+            tester.send_signal(stop)
+            whole = json.loads(tester.communicate(timeout=30)[0])
+            self.assertEqual((tester.returncode, whole["interrupted"]), (4, True))
+            sent = [quanta(frame) for frame in waiting_frames(pauses) if quanta(frame) is not None]
+            self.assertIn(0xffff, sent)
+            self.assertEqual(sent[-1], 0)
+            # These came through DPDK's buffers, and not straight from the frame builder.
+            packets = [Ether(frame) for frame in filled]
+            self.assertTrue(all(icrc_is_right(packet) for packet in packets))
+            self.assertEqual([packet[BTH].psn - packets[0][BTH].psn for packet in packets],
+                             list(range(20)))
