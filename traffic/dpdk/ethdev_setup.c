@@ -101,6 +101,16 @@ static void turn_flow_control_off(struct ethdev_port *port)
     }
 }
 
+/* af_packet's ring takes frames from every interface until its socket is bound to one. */
+static void discard_early_frames(struct ethdev_port *port)
+{
+    struct port_frame frames[PORT_BURST];
+    for (int64_t left = port->device.silent_ring_frames; left > 0; left -= PORT_BURST)
+        if (port_receive(&port->port, frames) < PORT_BURST)
+            break;
+    port->possible_overflows = 0;
+}
+
 static void describe_abilities(struct ethdev_port *port, const struct driver *driver, int64_t mtu)
 {
     struct port_abilities *abilities = &port->port.abilities;
@@ -152,6 +162,7 @@ int ethdev_port_start(struct ethdev_port *port, int64_t mtu, struct clock *host,
     if (!port->device.is_veth && rte_eth_promiscuous_get(port->id) == 0)
         port->made_promiscuous = rte_eth_promiscuous_enable(port->id) == 0;
     stamps_start(&port->stamps, port->id, stamps, host);
+    discard_early_frames(port);
     describe_abilities(port, driver, mtu);
     return 0;
 }
