@@ -7,7 +7,7 @@ zlib = dependency('zlib')
 traffic_library = static_library('traffic',
   files(
     'dpdk/device.c', 'dpdk/drivers.c', 'dpdk/eal.c', 'dpdk/ethdev_port.c', 'dpdk/ethdev_setup.c',
-    'dpdk/stamps.c', 'dpdk/system_clock.c',
+    'dpdk/packet_fanout.c', 'dpdk/stamps.c', 'dpdk/system_clock.c',
     'frame/ethernet.c', 'frame/housekeeping.c', 'frame/icrc.c', 'frame/lldp.c', 'frame/pause.c',
     'frame/roce.c', 'frame/template.c',
     'kernel/interface.c',

@@ -3,14 +3,16 @@
 WIRE_RUNS=20 repeats the first test, prints its figures, and allows no inconclusive run.
 """
 import os
+import socket
 import sys
 import time
 
-from support.program import document, result, sets
+from support.program import document, pfcbench, result, sets
 from wire import other_switch
-from wire.rig import CORES, QUICK_TESTER, TESTER, OnVeth, ip
+from wire.rig import CORES, QUICK_TESTER, TESTER, OnVeth, ip, open_port
 
 SLOT_NS = 1044 * 800
+SOL_PACKET, PACKET_FANOUT = 263, 18
 
 
 class Measure(OnVeth):
@@ -85,6 +87,15 @@ class Diagnose(OnVeth):
 
     def test_nothing_between_the_ports(self):
         self.assert_names("No frame sent from port a reaches port b")
+
+    def test_another_process_has_the_fanout_group_that_the_driver_picks(self):
+        def take_group():
+            port = open_port("device-b")
+            port.setsockopt(SOL_PACKET, PACKET_FANOUT,
+                            (os.getpid() ^ socket.if_nametoindex("tester-a")) & 0xffff)
+            os.set_inheritable(port.detach(), True)
+        done = pfcbench(*QUICK_TESTER, preexec_fn=take_group, close_fds=False)
+        self.assertEqual((done.returncode, done.stderr), (4, ""))
 
     def test_the_ports_cabled_to_each_other(self):
         self.assert_names("cabled to each other", "ports.b.device=device-a")

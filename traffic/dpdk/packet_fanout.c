@@ -1,0 +1,27 @@
+#include "traffic/dpdk/packet_fanout.h"
+
+#include <errno.h>
+#include <linux/if_packet.h>
+#include <stdbool.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool avoiding_clashes;
+
+void packet_fanout_avoid_clashes(void)
+{
+    avoiding_clashes = true;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
+int setsockopt(int socket, int level, int option, const void *value, socklen_t length)
+{
+    long status = syscall(SYS_setsockopt, socket, level, option, value, length);
+    if (status != 0 && errno == EINVAL && avoiding_clashes && level == SOL_PACKET &&
+        option == PACKET_FANOUT) {
+        const int any_group = (PACKET_FANOUT_HASH | PACKET_FANOUT_FLAG_UNIQUEID) << 16;
+        status = syscall(SYS_setsockopt, socket, level, option, &any_group, sizeof(any_group));
+    }
+    return (int)status;
+}
