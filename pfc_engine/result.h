@@ -16,7 +16,7 @@ enum verdict {
 
 enum {
     RESULT_TEXT_BYTES = 768,
-    RESULT_FIGURES = 32,
+    RESULT_FIGURES = 40,
     RESULT_TERMS = 12,
     RESULT_NOTES = 8,
     RESULT_DISTRIBUTIONS = 3,

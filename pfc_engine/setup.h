@@ -31,6 +31,15 @@ struct traffic_setup {
     struct rate rate;
 };
 
+/* Other priorities are marked 8 x priority, or one more where that is the lossless DSCP. */
+static inline uint8_t setup_dscp(const struct traffic_setup *traffic, int priority)
+{
+    if (priority == traffic->priority)
+        return (uint8_t)traffic->dscp;
+    const int dscp = 8 * priority;
+    return (uint8_t)(dscp + (dscp == traffic->dscp));
+}
+
 enum peer_kind {
     PEER_STANDARD,
     PEER_MEASURED,
@@ -59,6 +68,12 @@ struct deployment {
     int64_t headroom_pool_bytes; /* may be UNSET */
 };
 
+enum hold_choice {
+    HOLD_CHOICE_AUTO,
+    HOLD_CHOICE_PLAIN,
+    HOLD_CHOICE_WIRE
+};
+
 struct setup {
     struct port_setup ports[MAX_PORTS];
     size_t port_count;
@@ -68,10 +83,16 @@ struct setup {
     struct traffic_setup traffic;
     struct deployment deployment;
     picos watchdog; /* the device's detection time; may be UNSET */
+    int64_t hold;   /* enum hold_choice */
     picos listen;
     picos retry_budget;
     uint64_t seed;
 };
+
+static inline int64_t setup_largest_filler(const struct setup *setup, const struct port *port)
+{
+    return min_i64(setup->mtu, port_abilities(port)->max_ip_bytes) + UNTAGGED_OVERHEAD_BYTES;
+}
 
 /* The parameters of every test; each reads its own. */
 struct test_setup {

@@ -1,6 +1,5 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
-libpcap = dependency('pcap', required: get_option('tests'))
-if not cmocka.found() or not libpcap.found()
+if not cmocka.found()
   subdir_done()
 endif
 
@@ -20,7 +19,7 @@ support = declare_dependency(
 
 c_tests = {
   'unit': ['bystanders', 'formula', 'frames', 'measure', 'pacer', 'profile', 'quantity', 'sink', 'text'],
-  'scenario': ['headroom', 'lossless', 'pause_response', 'rules'],
+  'scenario': ['headroom', 'hold', 'lossless', 'pause_response', 'rules'],
   'accuracy': ['planted_truth'],
 }
 foreach suite, names : c_tests

@@ -10,6 +10,12 @@ size_t port_send(struct port *port, enum port_queue queue, const struct port_bur
     return port->operations->send(port, queue, burst);
 }
 
+size_t port_send_run(struct port *port, enum port_queue queue, struct frame_run run, bool stamp)
+{
+    return port_send(port, queue,
+                     &(struct port_burst){.runs = &run, .count = run.count, .stamp = stamp});
+}
+
 size_t port_receive(struct port *port, struct port_frame frames[PORT_BURST])
 {
     return port->operations->receive(port, frames);

@@ -7,9 +7,11 @@
 
 enum {
     MAX_PORTS = 32,
+    MAX_CORES = 32,
     PORT_BURST = 64
 };
 
+/* One thread's queues on a port. */
 struct port;
 
 /* How a port shows the pause frames that it receives. */
@@ -32,7 +34,8 @@ struct port_abilities {
     picos stamp_depth;
     enum pause_view pause_view;
     int64_t rx_ring_frames;
-    int64_t max_ip_bytes; /* the largest IP packet that it carries */
+    int64_t tx_ring_frames; /* in each queue */
+    int64_t max_ip_bytes;   /* the largest IP packet that it carries */
 };
 
 /* Pause frames have a queue of their own, so that they never wait behind data. */
@@ -43,10 +46,10 @@ enum port_queue {
 };
 
 struct port_burst {
-    const struct frame_template *template;
-    uint32_t first_sequence;
-    size_t count; /* at most PORT_BURST */
-    bool stamp;   /* asks for a transmit stamp; the count must be 1 */
+    const struct frame_run *runs;
+    size_t count;       /* of frames in all the runs; at most PORT_BURST */
+    uint32_t send_time; /* for the frames that carry one */
+    bool stamp;         /* asks for a transmit stamp; the count must be 1 */
 };
 
 struct port_frame {
@@ -70,6 +73,7 @@ struct port_status {
 const struct port_abilities *port_abilities(const struct port *port);
 /* Returns how many frames the port took. Fewer than asked means a full ring, which is normal. */
 size_t port_send(struct port *port, enum port_queue queue, const struct port_burst *burst);
+size_t port_send_run(struct port *port, enum port_queue queue, struct frame_run run, bool stamp);
 /* Fewer than PORT_BURST means that none is left. The bytes last until the next call. */
 size_t port_receive(struct port *port, struct port_frame frames[PORT_BURST]);
 /* The start of the frame that last asked for a stamp, once. False until it is known. */

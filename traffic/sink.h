@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "traffic/frame/template.h"
+
 struct sink {
     uint32_t first_sequence;
     int64_t next;     /* one past the highest index seen */
@@ -17,6 +19,17 @@ struct sink {
 };
 
 struct sink sink_starting_at(uint32_t first_sequence);
+int64_t sink_accept_any(struct sink *sink, uint32_t sequence, int64_t sent);
+
 /* `sequence` is the 24 bits from the wire, and `sent` is how many frames have gone out. Returns
  * the frame's index, or -1 for a duplicate or a stray. */
-int64_t sink_accept(struct sink *sink, uint32_t sequence, int64_t sent);
+static inline int64_t sink_accept(struct sink *sink, uint32_t sequence, int64_t sent)
+{
+    if (((sink->first_sequence + (uint32_t)sink->next) & SEQUENCE_MASK) != sequence ||
+        sink->next >= sent)
+        return sink_accept_any(sink, sequence, sent);
+    sink->unbroken += sink->unbroken == sink->next;
+    sink->recent = sink->recent << 1 | 1;
+    sink->received++;
+    return sink->next++;
+}

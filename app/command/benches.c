@@ -66,13 +66,14 @@ struct model_wiring benches_model_wiring(const struct setup *setup)
 void benches_open_model(const struct profile *profile, struct open_bench *bench)
 {
     const struct model_wiring wiring = benches_model_wiring(&profile->setup);
-    *bench = (struct open_bench){.model = model_create(&profile->model, &wiring)};
+    *bench = (struct open_bench){.model = model_create(&profile->model, &wiring), .core_count = 1};
     bench->clock = model_clock(bench->model);
     for (size_t i = 0; i < wiring.port_count; i++)
         bench->ports[i] = model_port(bench->model, i);
 }
 
-static int choose_core(const struct profile *profile, enum core_choice choice)
+/* Without `cores`, a tester and an emulator on one host take opposite ends, and so stay apart. */
+static int choose_core(const struct profile *profile, enum bench_use use)
 {
     cpu_set_t allowed;
     int chosen = -1;
@@ -81,18 +82,20 @@ static int choose_core(const struct profile *profile, enum core_choice choice)
     if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
         return 0;
     for (size_t core = 0; core < CPU_SETSIZE; core++)
-        if (CPU_ISSET(core, &allowed) && (chosen < 0 || choice == LAST_CORE))
+        if (CPU_ISSET(core, &allowed) && (chosen < 0 || use != USE_TO_EMULATE))
             chosen = (int)core;
     return chosen;
 }
 
 int benches_open_dpdk(const struct profile *profile, const struct options *options,
-                      enum core_choice choice, struct open_bench *bench, struct error *error)
+                      enum bench_use use, struct open_bench *bench, struct error *error)
 {
     const struct setup *setup = &profile->setup;
     struct dpdk_request request = {
         .port_count = setup->port_count,
-        .core = choose_core(profile, choice),
+        .cores = {choose_core(profile, use)},
+        .core_count = 1,
+        .wants_stamps = use == USE_TO_MEASURE,
         .mtu = setup->mtu,
         .eal_arguments = options->eal_arguments,
         .eal_argument_count = options->eal_argument_count,
@@ -100,13 +103,15 @@ int benches_open_dpdk(const struct profile *profile, const struct options *optio
     for (size_t i = 0; i < setup->port_count; i++)
         request.ports[i] = (struct dpdk_port_request){
             setup->ports[i].name, profile->ports[i].device, setup->ports[i].forced};
-    *bench = (struct open_bench){0};
+    for (size_t i = 1; use == USE_TO_GENERATE && i < profile->cores.count && i < MAX_CORES; i++)
+        request.cores[request.core_count++] = (int)profile->cores.items[i];
+    *bench = (struct open_bench){.core_count = request.core_count};
     const int status = dpdk_open(&request, &bench->dpdk, error);
     if (status != 0)
         return status;
     bench->clock = dpdk_clock(bench->dpdk);
     for (size_t i = 0; i < setup->port_count; i++)
-        bench->ports[i] = dpdk_port(bench->dpdk, i);
+        bench->ports[i] = dpdk_port(bench->dpdk, i, 0);
     return 0;
 }
 

@@ -12,12 +12,13 @@ struct open_bench {
     struct dpdk *dpdk;
     struct port *ports[MAX_PORTS];
     struct clock *clock;
+    size_t core_count;
 };
 
-/* Without `cores`, a tester and an emulator on one host take opposite ends, and so stay apart. */
-enum core_choice {
-    FIRST_CORE,
-    LAST_CORE
+enum bench_use {
+    USE_TO_MEASURE,
+    USE_TO_EMULATE,
+    USE_TO_GENERATE
 };
 
 /* The operand, with --set, --only, --seed and --force applied. */
@@ -26,7 +27,7 @@ int benches_load_profile(const struct options *options, struct profile *profile,
 struct model_wiring benches_model_wiring(const struct setup *setup);
 void benches_open_model(const struct profile *profile, struct open_bench *bench);
 int benches_open_dpdk(const struct profile *profile, const struct options *options,
-                      enum core_choice choice, struct open_bench *bench, struct error *error);
+                      enum bench_use use, struct open_bench *bench, struct error *error);
 /* Everything but the results. */
 void benches_describe(const struct profile *profile, const struct open_bench *bench,
                       struct document *document);

@@ -65,7 +65,7 @@ static enum exit_status emulate_profile(const struct options *options, struct pr
         return command_fail(EXIT_BAD_INPUT, &error);
     const volatile sig_atomic_t *stop = signals_catch();
     if ((options->out && out_folder_prepare(options->out, &error) != 0) ||
-        benches_open_dpdk(profile, options, FIRST_CORE, &bench, &error) != 0)
+        benches_open_dpdk(profile, options, USE_TO_EMULATE, &bench, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
 
     const struct model_wiring wiring = benches_model_wiring(&profile->setup);

@@ -52,7 +52,7 @@ static enum exit_status run_profile(const struct options *options, struct profil
     struct open_bench bench;
     if (on_model)
         benches_open_model(profile, &bench);
-    else if (benches_open_dpdk(profile, options, LAST_CORE, &bench, &error) != 0)
+    else if (benches_open_dpdk(profile, options, USE_TO_MEASURE, &bench, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
     struct document document = {0};
     const int status = measure(profile, &bench, stop, &document, &error);

@@ -15,7 +15,7 @@
 #define COUNT(from, to) .quantity = QUANTITY_COUNT, .least = (from), .most = (to)
 #define TIME(from, to) .quantity = QUANTITY_TIME, .least = (from), .most = (to)
 #define SIZE(from, to) .quantity = QUANTITY_SIZE, .least = (from), .most = (to)
-#define FRAME_SIZE SIZE(MIN_FRAME_BYTES, MAX_FRAME_BYTES)
+#define FRAME_SIZE SIZE(MIN_FRAME_BYTES, 16000 + UNTAGGED_OVERHEAD_BYTES)
 #define BUFFER_SIZE(from) SIZE(from, 1024 * MIB)
 #define SPEED .quantity = QUANTITY_SPEED, .least = MEGABIT, .most = 1600 * GIGABIT
 #define CABLE .quantity = QUANTITY_LENGTH, .least = 0, .most = 1000000000
@@ -37,11 +37,16 @@ const struct key keys[] = {
     {"retry_budget", IN_PROFILE(setup.retry_budget), TIME(0, 3600 * SECOND), .preset = "10s",
      .help = "The time that one result may spend on voided trials before it is inconclusive."},
 
+    {"hold", IN_PROFILE(setup.hold), CHOICE("auto", "plain", "wire"), .preset = "auto",
+     .help = "Whether the CPU times the refreshes of a long pause, or the NIC does, by a ring full "
+             "of pauses and fillers. \"auto\" changes to the NIC after the first lapse."},
+
     {"link.speed", IN_PROFILE(speed_bps), SPEED, .preset = "100G",
      .help = "The lab link's speed. On a virtual port it sets the pacing and the quantum."},
     {"link.cable", IN_PROFILE(cable_mm), CABLE, .preset = "0m",
      .help = "The length of each lab cable, which is taken out of the response."},
-    {"link.mtu", IN_PROFILE(setup.mtu), SIZE(128, 16000), .preset = "1500",
+    {"link.mtu", IN_PROFILE(setup.mtu), SIZE(256, 16000),
+     .unless_set = "1500, or what the largest frame in the profile needs",
      .help = "The largest frame is this plus 22."},
 
     {"device", IN_PORT(device), .type = KEY_TEXT, .unless_set = "none; it must be given",
@@ -79,9 +84,11 @@ const struct key keys[] = {
     {"deployment.min_frame", IN_DEPLOYMENT(min_frame_bytes), FRAME_SIZE, .preset = "64",
      .help = "Production's smallest lossless frame. headroom passes only if it was tried."},
     {"deployment.max_frame", IN_DEPLOYMENT(max_frame_bytes), FRAME_SIZE,
-     .unless_set = "link.mtu plus 22", .help = "Production's largest frame of any priority."},
+     .unless_set = "link.mtu plus 22, or deployment.lossless_frame if that is more",
+     .help = "Production's largest frame of any priority."},
     {"deployment.lossless_frame", IN_DEPLOYMENT(lossless_frame_bytes), FRAME_SIZE,
-     .unless_set = "link.mtu plus 22", .help = "Production's largest lossless frame."},
+     .unless_set = "link.mtu plus 22, or deployment.max_frame if that is less",
+     .help = "Production's largest lossless frame."},
     {"deployment.local_delay", IN_DEPLOYMENT(local_delay), TIME(0, 10 * SECOND),
      .unless_set = "measured where the ports can, else 1us",
      .help = "The device's own delay in sending a pause. A longer measured one replaces it."},
@@ -147,6 +154,8 @@ const struct key keys[] = {
      .preset = "0", .help = "CPU time for each frame sent or received."},
     {"model.tester.stall", IN_PROFILE(model.tester.stall), TIME(0, SECOND), .preset = "15us",
      .help = "The longest stall of the tester's CPU; 0 for none."},
+    {"model.tester.shortest_stall", IN_PROFILE(model.tester.shortest_stall), TIME(0, SECOND),
+     .preset = "0", .help = "The shortest."},
     {"model.tester.stall_interval", IN_PROFILE(model.tester.stall_interval),
      TIME(MICROSECOND, 60 * SECOND), .preset = "1ms", .help = "The mean time between stalls."},
 

@@ -10,7 +10,8 @@
 enum {
     ROCE_PRIORITY = 3,
     ROCE_DSCP = 26,
-    USUAL_FRAME_BYTES = 1024
+    USUAL_FRAME_BYTES = 1024,
+    USUAL_MTU = 1500
 };
 
 /* Puts in front of the error the place where the field, or else another that it clashes with, got
@@ -71,7 +72,19 @@ static void resolve_ports(struct profile *profile)
     const size_t a = profile_find_port(profile, "a");
     const size_t b = profile_find_port(profile, "b");
     setup->sender = a < profile->port_count ? a : (size_t)(b == 0 && profile->port_count > 1);
-    setup->receiver = b < profile->port_count ? b : (size_t)(setup->sender == 0);
+    setup->receiver =
+        b < profile->port_count ? b : (size_t)(setup->sender == 0 && setup->port_count > 1);
+}
+
+static int64_t mtu_needed(const struct profile *profile)
+{
+    int64_t largest = max_i64(0, profile->setup.traffic.frame_bytes);
+    for (size_t i = 0; i < profile->test_count; i++) {
+        const struct number_list *sizes = &profile->tests[i].frame_sizes;
+        largest = max_i64(largest, sizes->count > 0 ? sizes->items[sizes->count - 1] : 0);
+    }
+    return largest <= USUAL_MTU + TAGGED_OVERHEAD_BYTES ? USUAL_MTU
+                                                        : largest - UNTAGGED_OVERHEAD_BYTES;
 }
 
 static void derive_defaults(struct profile *profile)
@@ -81,13 +94,17 @@ static void derive_defaults(struct profile *profile)
     struct model_config *model = &profile->model;
     if (profile->name[0] == '\0')
         snprintf(profile->name, sizeof(profile->name), "%s", basename(profile->source));
+    unless_set(&setup->mtu, mtu_needed(profile));
     unless_set(&traffic->dscp,
                traffic->priority == ROCE_PRIORITY ? ROCE_DSCP : 8 * traffic->priority);
     unless_set(&traffic->frame_bytes,
                min_i64(USUAL_FRAME_BYTES, setup->mtu + UNTAGGED_OVERHEAD_BYTES));
     unless_set(&setup->deployment.cable_mm, setup->ports[setup->sender].cable_mm);
-    unless_set(&setup->deployment.max_frame_bytes, setup->mtu + TAGGED_OVERHEAD_BYTES);
-    unless_set(&setup->deployment.lossless_frame_bytes, setup->mtu + TAGGED_OVERHEAD_BYTES);
+    const int64_t largest = setup->mtu + TAGGED_OVERHEAD_BYTES;
+    unless_set(&setup->deployment.max_frame_bytes,
+               max_i64(largest, setup->deployment.lossless_frame_bytes));
+    unless_set(&setup->deployment.lossless_frame_bytes,
+               min_i64(largest, setup->deployment.max_frame_bytes));
     unless_set(&model->resume, model->response);
     unless_set(&model->slow_response, 4 * model->response);
     unless_set(&model->xon_bytes, model->xoff_bytes * 9 / 10);
@@ -118,6 +135,12 @@ static int check_frames(const struct profile *profile, struct error *error)
         if (sizes->count > 0)
             status =
                 check_frame(profile, sizes->items[sizes->count - 1], sizes, "frame_sizes", error);
+    }
+    if (status == 0 && deployment->lossless_frame_bytes > deployment->max_frame_bytes) {
+        error_set(error, 0, "%ld is over deployment.max_frame, %ld. Raise that",
+                  (long)deployment->lossless_frame_bytes, (long)deployment->max_frame_bytes);
+        return blame(profile, &deployment->lossless_frame_bytes, NULL, "deployment.lossless_frame",
+                     error);
     }
     if (status != 0 || *smallest <= deployment->lossless_frame_bytes)
         return status;

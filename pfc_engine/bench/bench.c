@@ -2,8 +2,6 @@
 
 #include <assert.h>
 
-/* 198.18.0.0/15 is set aside for benchmarks. Port n is 198.18.0.(n + 1). */
-#define FIRST_PORT_IP UINT32_C(0xc6120001)
 #define HOLD_LIMIT_WITHOUT_WATCHDOG (30 * SECOND)
 #define CONTROL_RING_TIMEOUT (100 * MILLISECOND)
 /* For the last frame to leave the NIC before the port is closed. */
@@ -11,6 +9,7 @@
 
 enum {
     FIRST_QUEUE_PAIR = 0x100,
+    SOURCE_PORT = 49152,
     RECEIVE_BURSTS_PER_PASS = 8
 };
 
@@ -23,11 +22,15 @@ void bench_init(struct bench *bench, const struct setup *setup, struct port *con
     bench->stop = stop;
     for (size_t i = 0; i < setup->port_count; i++)
         bench->ports[i].port = ports[i];
-    hold_init(&bench->hold, ports[setup->receiver], clock, (int)setup->traffic.priority,
-              bench_speed(bench, setup->receiver));
+    const struct pause xoff = pause_for_priority((int)setup->traffic.priority, PAUSE_MAX_QUANTA);
+    hold_init(&bench->hold, ports[setup->receiver], clock, &xoff,
+              bench_speed(bench, setup->receiver),
+              setup_largest_filler(setup, ports[setup->receiver]));
+    bench->paces_by_wire = setup->hold == HOLD_CHOICE_WIRE;
     /* Under half of the watchdog's time, with room for the XON to get there. */
     bench->hold_limit =
         setup->watchdog == UNSET ? HOLD_LIMIT_WITHOUT_WATCHDOG : setup->watchdog / 20 * 9;
+    bench->hold.longest_lead = min_i64(bench->hold.longest_lead, bench->hold_limit / 8);
 }
 
 picos bench_now(const struct bench *bench)
@@ -57,13 +60,13 @@ static void tell_observer(const struct bench *bench, const struct arrival *arriv
 }
 
 /* False if the frame is none of ours. A leftover of a closed flow is ours, and is ignored. */
-static bool take_numbered(struct bench *bench, const struct ethernet_frame *frame,
-                          struct arrival *arrival)
+static bool take_numbered(struct bench *bench, struct arrival *arrival)
 {
-    struct roce_number number;
-    if (!roce_parse_number(frame, &number) || number.source_ip - FIRST_PORT_IP >= MAX_PORTS ||
-        number.queue_pair - FIRST_QUEUE_PAIR >= BENCH_FLOWS)
+    struct roce_view number;
+    if (!roce_parse_ours(arrival->frame->bytes, arrival->frame->length, &number))
         return false;
+    if (number.queue_pair - FIRST_QUEUE_PAIR >= BENCH_FLOWS)
+        return true;
     struct flow *flow = &bench->flows[number.queue_pair - FIRST_QUEUE_PAIR];
     if (!flow->open)
         return true;
@@ -102,9 +105,11 @@ static bool take_pause(struct bench *bench, const struct ethernet_frame *frame,
 
 static void take_frame(struct bench *bench, struct arrival arrival)
 {
+    if (take_numbered(bench, &arrival))
+        return;
     struct ethernet_frame frame;
     const bool parsed = ethernet_parse(arrival.frame->bytes, arrival.frame->length, &frame);
-    if (parsed && (take_numbered(bench, &frame, &arrival) || take_pause(bench, &frame, &arrival)))
+    if (parsed && take_pause(bench, &frame, &arrival))
         return;
     const struct port_setup *setup = &bench->setup->ports[arrival.port];
     struct bystanders *bystanders = &bench->ports[arrival.port].bystanders;
@@ -127,10 +132,15 @@ static void receive(struct bench *bench, size_t index, picos now)
         port->drained_at = now;
 }
 
+static picos hold_must_end(const struct bench *bench)
+{
+    return bench->hold.active ? bench->hold.began + bench->hold_limit - hold_delay(&bench->hold)
+                              : NEVER;
+}
+
 static picos next_deadline(const struct bench *bench, picos deadline)
 {
-    if (bench->hold.active)
-        deadline = min_i64(deadline, bench->hold.began + bench->hold_limit);
+    deadline = min_i64(deadline, hold_must_end(bench));
     deadline = min_i64(deadline, hold_deadline(&bench->hold));
     for (size_t i = 0; i < BENCH_FLOWS; i++) {
         const struct flow *flow = &bench->flows[i];
@@ -147,11 +157,12 @@ static picos next_deadline(const struct bench *bench, picos deadline)
 static void send_due(struct bench *bench, picos now)
 {
     struct hold *hold = &bench->hold;
-    if (hold->active && now >= hold->began + bench->hold_limit) {
+    if (now >= hold_must_end(bench)) {
         bench->hold_cut_short = true;
         hold_end(hold, false);
+    } else {
+        hold_keep_up(hold, now);
     }
-    hold_refresh_if_due(hold, now);
     for (size_t i = 0; i < BENCH_FLOWS; i++) {
         struct flow *flow = &bench->flows[i];
         if (flow->open && flow_deadline(flow) <= now)
@@ -159,18 +170,24 @@ static void send_due(struct bench *bench, picos now)
     }
 }
 
-bool bench_pass(struct bench *bench, picos deadline)
+/* Returns the time at which it looked at the ports. */
+static picos make_pass(struct bench *bench, picos deadline, bool sending)
 {
-    if (bench_halted(bench))
-        return false;
-    const picos watched = clock_wait_until(bench->clock, next_deadline(bench, deadline));
+    const picos watched =
+        clock_wait_until(bench->clock, sending ? next_deadline(bench, deadline) : deadline);
     const picos now = bench_now(bench);
     for (size_t i = 0; i < bench->setup->port_count; i++) {
         bench->ports[i].drained_at = max_i64(bench->ports[i].drained_at, watched);
         receive(bench, i, now);
     }
-    send_due(bench, now);
-    return now < deadline;
+    if (sending)
+        send_due(bench, now);
+    return now;
+}
+
+bool bench_pass(struct bench *bench, picos deadline)
+{
+    return !bench_halted(bench) && make_pass(bench, deadline, true) < deadline;
 }
 
 void bench_wait(struct bench *bench, picos duration)
@@ -188,15 +205,6 @@ bool bench_await(struct bench *bench, const struct flow *flow, int64_t count, pi
     return flow->sink.received >= count;
 }
 
-/* Other priorities are marked 8 x priority, or one more where that is the lossless DSCP. */
-static uint8_t dscp_of(const struct traffic_setup *traffic, int priority)
-{
-    if (priority == traffic->priority)
-        return (uint8_t)traffic->dscp;
-    const int dscp = 8 * priority;
-    return (uint8_t)(dscp + (dscp == traffic->dscp));
-}
-
 struct flow *bench_open_flow(struct bench *bench, size_t from, size_t to, int priority,
                              int64_t frame_bytes)
 {
@@ -205,18 +213,23 @@ struct flow *bench_open_flow(struct bench *bench, size_t from, size_t to, int pr
     while (slot < BENCH_FLOWS && bench->flows[slot].open)
         slot++;
     assert(slot < BENCH_FLOWS);
-    const struct roce_spec spec = {
-        .ethernet = {.destination = bench_abilities(bench, to)->mac,
-                     .source = bench_abilities(bench, from)->mac,
-                     .tagged = traffic->vlan != UNSET,
-                     .priority = (uint8_t)priority,
-                     .vlan = (uint16_t)traffic->vlan},
-        .source_ip = FIRST_PORT_IP + (uint32_t)from,
-        .destination_ip = FIRST_PORT_IP + (uint32_t)to,
-        .dscp = dscp_of(traffic, priority),
+    struct roce_spec spec = {
+        .udp = {.ethernet = {.destination = bench_abilities(bench, to)->mac,
+                             .source = bench_abilities(bench, from)->mac,
+                             .tagged = traffic->vlan != UNSET,
+                             .priority = (uint8_t)priority,
+                             .vlan = (uint16_t)traffic->vlan},
+                .source_host = (uint8_t)from,
+                .destination_host = (uint8_t)to,
+                .dscp = setup_dscp(traffic, priority),
+                .source_port = SOURCE_PORT},
+        .opcode = ROCE_SEND_ONLY | ROCE_UNRELIABLE,
         .queue_pair = FIRST_QUEUE_PAIR + slot,
-        .frame_bytes = (size_t)frame_bytes,
     };
+    /* A tagged frame of 64 or 65 bytes has no room for an ICRC. */
+    if (roce_overhead_bytes(&spec) > (size_t)frame_bytes)
+        spec.opcode = ROCE_PLAIN_UDP;
+    roce_fit(&spec, (size_t)frame_bytes);
     struct flow *flow = &bench->flows[slot];
     roce_build(&flow->frame, &spec);
     flow->open = true;
@@ -232,24 +245,57 @@ void bench_close_flow(struct flow *flow)
     flow->open = false;
 }
 
-bool bench_hold(struct bench *bench, bool refreshed, bool stamp)
+bool bench_hold(struct bench *bench, enum hold_style style, bool stamp)
 {
     bench->has_sent |= !bench_halted(bench);
-    return !bench_halted(bench) && hold_begin(&bench->hold, refreshed, stamp);
+    return !bench_halted(bench) && hold_begin(&bench->hold, style, stamp);
 }
 
-/* Tries on even when halted: this is what frees the device. */
+enum hold_style bench_long_hold_style(const struct bench *bench)
+{
+    return bench->paces_by_wire && hold_can_pace_by_wire(&bench->hold) ? HOLD_WIRE_PACED
+                                                                       : HOLD_PLAIN;
+}
+
+/* Receives, and sends nothing, so that room in the ring is left for the frame that wants it. */
+static bool await_room(struct bench *bench, picos since)
+{
+    const picos now = bench_now(bench);
+    return make_pass(bench, now + bench->hold.wire.longest_slot, false) <
+           since + CONTROL_RING_TIMEOUT;
+}
+
+/* Goes on even when halted: this is what frees the device. */
 bool bench_release(struct bench *bench, bool stamp)
 {
-    const picos deadline = bench_now(bench) + CONTROL_RING_TIMEOUT;
+    const picos began = bench_now(bench);
     bench->has_sent = true;
     while (!hold_end(&bench->hold, stamp)) {
-        if (bench_now(bench) >= deadline) {
+        if (!await_room(bench, began)) {
             bench->hold.active = false;
             return false;
         }
-        clock_wait_until(bench->clock, bench_now(bench) + 10 * MICROSECOND);
     }
+    while (bench_now(bench) < bench->hold.last_sent.high)
+        make_pass(bench, bench->hold.last_sent.high, false);
+    return true;
+}
+
+bool bench_lift(struct bench *bench, picos gap)
+{
+    struct hold *hold = &bench->hold;
+    const enum hold_style style = hold->style;
+    const picos began = bench_now(bench);
+    if (style != HOLD_WIRE_PACED) {
+        bench_release(bench, false);
+        if (gap > 0)
+            bench_wait(bench, gap);
+        return bench_hold(bench, style, false);
+    }
+    while (!hold_lift(hold, gap))
+        if (!await_room(bench, began))
+            return false;
+    bench_wait(bench, hold->last_sent.high + gap - bench_now(bench));
     return true;
 }
 

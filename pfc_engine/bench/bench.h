@@ -50,6 +50,7 @@ struct bench {
     struct hold hold; /* from the setup's receiver */
     picos hold_limit;
     bool hold_cut_short; /* a hold reached the limit, and was ended */
+    bool paces_by_wire;  /* its long holds, if the port can */
     bool has_sent;
     bool wrong_neighbour;
     struct observer observer; /* `see` may be NULL */
@@ -81,7 +82,11 @@ struct flow *bench_open_flow(struct bench *bench, size_t from, size_t to, int pr
 void bench_close_flow(struct flow *flow);
 
 /* These return false if the port would not take the frame. */
-bool bench_hold(struct bench *bench, bool refreshed, bool stamp);
+bool bench_hold(struct bench *bench, enum hold_style style, bool stamp);
+/* Returns once the XON is on its way to the wire, with nothing ahead of it. */
 bool bench_release(struct bench *bench, bool stamp);
+/* Lifts a hold for `gap`, or as briefly as it can, and returns once it is back on. */
+bool bench_lift(struct bench *bench, picos gap);
+enum hold_style bench_long_hold_style(const struct bench *bench);
 /* The device's pauses for the lossless priority so far, however the port shows them. */
 struct pause_counts bench_pauses_heard(const struct bench *bench, size_t port);

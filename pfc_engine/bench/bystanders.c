@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "traffic/frame/filler.h"
 #include "traffic/frame/housekeeping.h"
 
 /* True as long as every frame has come from one station, which can be the device itself. */
@@ -27,6 +28,8 @@ static void note_neighbour(struct bystanders *bystanders, const struct ethernet_
 void bystanders_note(struct bystanders *bystanders, const struct ethernet_frame *frame,
                      const char *expected_neighbour)
 {
+    if (frame && frame_is_filler(frame))
+        return;
     if (frame) {
         note_neighbour(bystanders, frame, expected_neighbour);
         if (frame_is_housekeeping(frame) ||

@@ -44,16 +44,13 @@ void flow_send_due(struct flow *flow, struct port *port, struct clock *clock, pi
 {
     int64_t due = min_i64(allowed(flow), pacer_due(&flow->pacer, now));
     for (int bursts = 0; due > 0 && bursts < BURSTS_PER_PASS; bursts++) {
-        const struct port_burst burst = {
-            .template = &flow->frame.template,
-            .first_sequence = flow->sink.first_sequence + (uint32_t)flow->sent,
-            .count = flow->stamp_next ? 1 : (size_t)min_i64(due, PORT_BURST),
-            .stamp = flow->stamp_next,
-        };
-        const size_t taken = port_send(port, QUEUE_DATA, &burst);
+        const struct frame_run run =
+            run_of(&flow->frame.template, flow->sink.first_sequence + (uint32_t)flow->sent,
+                   flow->stamp_next ? 1 : min_i64(due, PORT_BURST));
+        const size_t taken = port_send_run(port, QUEUE_DATA, run, flow->stamp_next);
         if (taken > 0)
             record(flow, (int64_t)taken, clock_now(clock));
-        if (taken < burst.count) {
+        if (taken < run.count) {
             flow->refused_since = min_i64(flow->refused_since, now);
             return;
         }

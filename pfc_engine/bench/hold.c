@@ -1,72 +1,208 @@
 #include "pfc_engine/bench/hold.h"
 
-/* A host stall of nearly seven eighths of a pause is survived. */
 enum {
-    REFRESHES_PER_PAUSE = 8
+    REFRESHES_PER_PAUSE = 8,
+    /* The part of a pause that is left for jitter between the send call and the wire. */
+    JITTER_ONE_IN = 16,
+    PAUSE_SLOT_BYTES = MIN_FRAME_BYTES + PREAMBLE_AND_GAP_BYTES,
+    /* The ring is topped up each time that this part of it has gone. */
+    TOP_UP_ONE_IN = 32,
+    SENDS_PER_PASS = 32,
 };
-/* The part of a pause that is left for jitter between the send call and the wire. */
-enum {
-    JITTER_ONE_IN = 16
-};
+/* On a slow link a whole ring would take far longer than any stall. */
+#define USUAL_LONGEST_LEAD (5 * MILLISECOND)
 
-void hold_init(struct hold *hold, struct port *port, struct clock *clock, int priority,
-               int64_t speed_bps)
+void hold_init(struct hold *hold, struct port *port, struct clock *clock, const struct pause *xoff,
+               int64_t speed_bps, int64_t largest_frame_bytes)
 {
-    *hold = (struct hold){
-        .port = port, .clock = clock, .pause_length = quanta_time(PAUSE_MAX_QUANTA, speed_bps)};
-    const struct pause xoff = pause_for_priority(priority, PAUSE_MAX_QUANTA);
-    const struct pause xon = pause_for_priority(priority, 0);
-    pause_write(hold->xoff, &port_abilities(port)->mac, &xoff);
-    pause_write(hold->xon, &port_abilities(port)->mac, &xon);
+    const struct mac *mac = &port_abilities(port)->mac;
+    const struct pause xon = {.kind = xoff->kind, .enabled = xoff->enabled};
+    *hold = (struct hold){.port = port,
+                          .clock = clock,
+                          .speed_bps = speed_bps,
+                          .pause_bytes = (int64_t)pause_longest_quanta(xoff) * QUANTUM_BYTES,
+                          .longest_lead = USUAL_LONGEST_LEAD,
+                          .wire = wire_clock_make(port, speed_bps, largest_frame_bytes)};
+    hold->pause_length = wire_time(hold->pause_bytes, speed_bps);
+    pause_write(hold->xoff, mac, xoff);
+    pause_write(hold->xon, mac, &xon);
+    filler_build(&hold->filler, mac, largest_frame_bytes);
 }
 
-static bool send_frame(struct hold *hold, const uint8_t *bytes, bool stamp)
+bool hold_can_pace_by_wire(const struct hold *hold)
+{
+    return port_abilities(hold->port)->has_wire && hold->wire.ring_frames > 0;
+}
+
+static bool is_wire_paced(const struct hold *hold)
+{
+    return hold->style == HOLD_WIRE_PACED;
+}
+
+/* From one XOFF to the next. A wire-paced hold makes it whole fillers where it can. */
+static int64_t refresh_bytes(const struct hold *hold)
+{
+    const int64_t wanted = max_i64(hold->pause_bytes / REFRESHES_PER_PAUSE, PAUSE_SLOT_BYTES);
+    const int64_t filler = hold->filler.template.length + FCS_BYTES + PREAMBLE_AND_GAP_BYTES;
+    if (is_wire_paced(hold) && wanted >= filler)
+        return wanted / filler * filler + PAUSE_SLOT_BYTES;
+    return wanted;
+}
+
+static picos mean_slot(const struct hold *hold)
+{
+    const int64_t filler = hold->filler.template.length + FCS_BYTES + PREAMBLE_AND_GAP_BYTES;
+    const int64_t frames = divide_up(refresh_bytes(hold) - PAUSE_SLOT_BYTES, filler) + 1;
+    return wire_time(refresh_bytes(hold), hold->speed_bps) / frames;
+}
+
+/* How far ahead of the wire the ring is kept. */
+static picos lead(const struct hold *hold)
+{
+    struct wire_clock full = hold->wire;
+    wire_clock_full(&full, mean_slot(hold), 0);
+    return min_i64(full.drained.low, hold->longest_lead);
+}
+
+static picos safe_gap(const struct hold *hold)
+{
+    return hold->pause_length - hold->pause_length / JITTER_ONE_IN;
+}
+
+picos hold_delay(const struct hold *hold)
+{
+    if (!is_wire_paced(hold))
+        return 0;
+    return min_i64((hold->wire.ring_frames + 1) * hold->wire.longest_slot,
+                   hold->longest_lead + PORT_BURST * hold->wire.longest_slot);
+}
+
+static picos refresh_time(const struct hold *hold)
+{
+    return wire_time(refresh_bytes(hold), hold->speed_bps);
+}
+
+static bool send_pause(struct hold *hold, const uint8_t *bytes, bool stamp)
 {
     const struct frame_template template = template_of_bytes(bytes, PAUSE_LENGTH);
-    const struct port_burst burst = {.template = &template, .count = 1, .stamp = stamp};
-    struct span call = {.low = clock_now(hold->clock)};
-    if (port_send(hold->port, QUEUE_CONTROL, &burst) == 0)
+    struct span start = {.low = clock_now(hold->clock)};
+    if (port_send_run(hold->port, QUEUE_CONTROL, run_of(&template, 0, 1), stamp) == 0)
         return false;
-    call.high = clock_now(hold->clock);
-    if (hold->active)
-        hold->worst_gap = max_i64(hold->worst_gap, span_between(hold->last_sent, call).high);
-    hold->last_sent = call;
+    start.high = clock_now(hold->clock);
+    picos gap = span_between(hold->last_sent, start).high;
+    if (is_wire_paced(hold)) {
+        start = wire_clock_sent(&hold->wire, PAUSE_SLOT_BYTES, start.high);
+        gap = refresh_time(hold) + hold->wire.idle - hold->idle_at_last;
+        hold->idle_at_last = hold->wire.idle;
+        hold->gap_bytes = refresh_bytes(hold) - PAUSE_SLOT_BYTES;
+    }
+    if (hold->active && hold->last_was_xoff)
+        hold->record.worst_gap = max_i64(hold->record.worst_gap, gap);
+    hold->last_sent = start;
+    hold->last_was_xoff = bytes == hold->xoff;
     return true;
 }
 
-bool hold_begin(struct hold *hold, bool refreshed, bool stamp)
+bool hold_begin(struct hold *hold, enum hold_style style, bool stamp)
 {
-    if (!send_frame(hold, hold->xoff, stamp))
+    hold->style = style;
+    hold->wire.running = false;
+    if (!send_pause(hold, hold->xoff, stamp))
         return false;
     hold->active = true;
-    hold->refreshed = refreshed;
     hold->began = hold->last_sent.low;
+    hold->retry_at = 0;
+    if (style == HOLD_ONCE)
+        return true;
+    hold->record.holds++;
+    hold->record.wire_paced_holds += is_wire_paced(hold);
+    hold->record.cover = max_i64(0, safe_gap(hold) - refresh_time(hold));
+    if (is_wire_paced(hold))
+        hold->record.cover += lead(hold) - lead(hold) / TOP_UP_ONE_IN;
     return true;
 }
 
 bool hold_end(struct hold *hold, bool stamp)
 {
-    if (!send_frame(hold, hold->xon, stamp))
+    if (!hold->active)
+        hold->style = HOLD_ONCE;
+    if (!send_pause(hold, hold->xon, stamp))
         return false;
     hold->active = false;
     return true;
 }
 
-picos hold_deadline(const struct hold *hold)
+bool hold_lift(struct hold *hold, picos gap)
 {
-    if (!hold->active || !hold->refreshed)
-        return NEVER;
-    return hold->last_sent.low + hold->pause_length / REFRESHES_PER_PAUSE;
+    if (!send_pause(hold, hold->xon, false))
+        return false;
+    hold->gap_bytes = max_i64(0, wire_bytes(gap, hold->speed_bps) - PAUSE_SLOT_BYTES);
+    hold->began = hold->last_sent.low;
+    return true;
 }
 
-void hold_refresh_if_due(struct hold *hold, picos now)
+picos hold_deadline(const struct hold *hold)
 {
-    if (now >= hold_deadline(hold))
-        send_frame(hold, hold->xoff, false);
+    if (!hold->active || hold->style == HOLD_ONCE)
+        return NEVER;
+    return is_wire_paced(hold) ? hold->retry_at : hold->last_sent.low + refresh_time(hold);
+}
+
+/* Sends the next fillers, or else the next XOFF. False if the ring is full. */
+static bool send_next(struct hold *hold)
+{
+    const struct frame_run run = filler_run(&hold->filler, hold->gap_bytes, PORT_BURST);
+    if (run.count == 0)
+        return send_pause(hold, hold->xoff, false);
+    const int64_t sent = (int64_t)port_send_run(hold->port, QUEUE_CONTROL, run, false);
+    if (sent > 0)
+        wire_clock_sent(&hold->wire, sent * run_slot_bytes(&run), clock_now(hold->clock));
+    hold->gap_bytes -= sent * run_slot_bytes(&run);
+    return sent == run.count;
+}
+
+static void top_up_ring(struct hold *hold, picos now)
+{
+    for (int sends = 0; sends < SENDS_PER_PASS; sends++) {
+        const bool far_enough = hold->wire.drained.low - now >= hold->longest_lead;
+        if (!far_enough && send_next(hold))
+            continue;
+        if (!far_enough)
+            wire_clock_full(&hold->wire, mean_slot(hold), now);
+        hold->retry_at = now + lead(hold) / TOP_UP_ONE_IN;
+        return;
+    }
+}
+
+void hold_keep_up(struct hold *hold, picos now)
+{
+    if (now < hold_deadline(hold))
+        return;
+    if (is_wire_paced(hold))
+        top_up_ring(hold, now);
+    else
+        send_pause(hold, hold->xoff, false);
 }
 
 bool hold_lapsed(const struct hold *hold, picos now)
 {
-    const picos gap = max_i64(hold->worst_gap, hold->active ? now - hold->last_sent.low : 0);
-    return gap > hold->pause_length - hold->pause_length / JITTER_ONE_IN;
+    const picos waiting = hold->active && hold->last_was_xoff ? now - hold->last_sent.low : 0;
+    return max_i64(hold->record.worst_gap, waiting) > safe_gap(hold);
+}
+
+void hold_record_merge(struct hold_record *total, const struct hold_record *part)
+{
+    total->holds += part->holds;
+    total->wire_paced_holds += part->wire_paced_holds;
+    total->worst_gap = max_i64(total->worst_gap, part->worst_gap);
+    if (part->holds > 0)
+        total->cover = total->cover > 0 ? min_i64(total->cover, part->cover) : part->cover;
+}
+
+void hold_record_describe(const struct hold_record *record, struct result *result)
+{
+    result_count(result, "hold_worst_gap_ns", divide_up(record->worst_gap, NANOSECOND));
+    result_count(result, "hold_stall_cover_ns", record->cover / NANOSECOND);
+    result_count(result, "holds", record->holds);
+    result_count(result, "wire_paced_holds", record->wire_paced_holds);
 }

@@ -1,30 +1,73 @@
-/* The pause that the tester keeps on one port of the device. */
+/* The pause that the tester keeps on one port of the device.
+ *
+ * A plain hold sends each refresh when the CPU gets to it, so a stall of nearly a pause's length
+ * lets it lapse. A wire-paced hold keeps the transmit ring full of pauses spaced by fillers, so
+ * the NIC keeps the time; in return, a change takes as long as the ring to reach the wire. */
 #pragma once
 
+#include "pfc_engine/result.h"
 #include "traffic/clock.h"
+#include "traffic/frame/filler.h"
 #include "traffic/frame/pause.h"
-#include "traffic/port.h"
+#include "traffic/wire_clock.h"
+
+enum hold_style {
+    HOLD_ONCE,
+    HOLD_PLAIN,
+    HOLD_WIRE_PACED
+};
+
+/* What the holds of a series were like, at their worst. */
+struct hold_record {
+    int64_t holds;
+    int64_t wire_paced_holds;
+    picos worst_gap; /* the longest that the device may have gone between two pause frames */
+    picos cover;     /* the longest host stall that the last hold was sure to survive */
+};
 
 struct hold {
     struct port *port;
     struct clock *clock;
+    int64_t speed_bps;
     uint8_t xoff[PAUSE_LENGTH];
     uint8_t xon[PAUSE_LENGTH];
-    picos pause_length; /* of one XOFF */
+    int64_t pause_bytes; /* one XOFF, in wire time */
+    picos pause_length;
+    picos longest_lead; /* of a wire-paced hold over the wire */
 
     bool active;
-    bool refreshed; /* else one XOFF is left to run */
+    enum hold_style style;
     picos began;
-    struct span last_sent; /* around the call that sent the last XOFF or XON */
-    picos worst_gap;       /* the longest that the device may have gone between two of them */
+    /* When the last XOFF or XON starts: around the send call, or by the wire's clock. */
+    struct span last_sent;
+    bool last_was_xoff;
+    picos idle_at_last;
+    struct hold_record record;
+
+    struct filler filler;
+    struct wire_clock wire;
+    int64_t gap_bytes; /* of fillers still to go before the next XOFF */
+    picos retry_at;
 };
 
-void hold_init(struct hold *hold, struct port *port, struct clock *clock, int priority,
-               int64_t speed_bps);
-/* These two return false, and change nothing, if the port's ring is full. */
-bool hold_begin(struct hold *hold, bool refreshed, bool stamp);
+/* A hold must not be moved. */
+void hold_init(struct hold *hold, struct port *port, struct clock *clock, const struct pause *xoff,
+               int64_t speed_bps, int64_t largest_frame_bytes);
+bool hold_can_pace_by_wire(const struct hold *hold);
+
+/* These three return false, and change nothing, if the port's ring is full. */
+bool hold_begin(struct hold *hold, enum hold_style style, bool stamp);
 bool hold_end(struct hold *hold, bool stamp);
+/* In a wire-paced hold: an XON, and the next XOFF exactly `gap` after it, to a byte time. The
+ * shortest gap is one pause frame, and the next shortest is two. */
+bool hold_lift(struct hold *hold, picos gap);
+
+/* When hold_keep_up() next has something to do. */
 picos hold_deadline(const struct hold *hold);
-void hold_refresh_if_due(struct hold *hold, picos now);
-/* Whether the pause may have run out at any time since `worst_gap` was last cleared. */
+void hold_keep_up(struct hold *hold, picos now);
+/* How long a change may take to reach the wire. */
+picos hold_delay(const struct hold *hold);
+/* Whether the pause may have run out at any time since the record was last cleared. */
 bool hold_lapsed(const struct hold *hold, picos now);
+void hold_record_describe(const struct hold_record *record, struct result *result);
+void hold_record_merge(struct hold_record *total, const struct hold_record *part);

@@ -60,7 +60,7 @@ bool timing_send_xoff(const struct timing *timing, struct bench *bench, struct s
     const bool by_nic_clock = timing->method == TIMING_RX_STAMPS;
     struct span call = {0, 0};
     if ((by_nic_clock && !port_read_clock(bench->hold.port, &call.low)) ||
-        !bench_hold(bench, false, timing->method == TIMING_HARDWARE) ||
+        !bench_hold(bench, HOLD_ONCE, timing->method == TIMING_HARDWARE) ||
         (by_nic_clock && !port_read_clock(bench->hold.port, &call.high)))
         return false;
     if (by_nic_clock)

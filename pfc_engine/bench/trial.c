@@ -37,15 +37,17 @@ static const struct {
     [VOID_PORT_BLOCKED] = {"port-blocked", "the tester's NIC stopped taking frames",
                            "It probably obeys the device's pauses: turn PFC off on it"},
     [VOID_HOLD_LAPSED] = {"hold-lapsed", "the tester did not refresh its pause in time",
-                          "Give it an idle, isolated core with `cores`"},
+                          "Give it an idle, isolated core with `cores`; a wire-paced `hold` and a "
+                          "larger link.mtu also help"},
     [VOID_TESTER_DROPS] = {"tester-drops", "the tester's own ports dropped frames, or may have",
                            "Use larger frames or an isolated core, and check the cables"},
     [VOID_LINK_FLAP] = {"link-flap", "a link went down",
                         "Check the cables, the modules and the FEC mode"},
-    [VOID_HOLD_TOO_LONG] = {"hold-too-long",
-                            "filling the buffer needs a longer pause than is safe: half of "
-                            "device.watchdog, or 30 s",
-                            "Lengthen or turn off the device's PFC watchdog for this test"},
+    [VOID_HOLD_TOO_LONG] =
+        {"hold-too-long",
+         "filling the buffer needs a longer pause than is safe: half of "
+         "device.watchdog, or 30 s",
+         "Lengthen or turn off the device's PFC watchdog for this test, or raise traffic.rate"},
     [VOID_HALTED] = {"halted", "the run was stopped", ""},
 };
 _Static_assert((int)VOID_CAUSES <= (int)RESULT_VOID_CAUSES, "a result must hold every cause");
@@ -100,7 +102,7 @@ static bool run_once(struct trials *trials, void (*body)(void *context), void *c
 {
     struct bench *bench = trials->bench;
     trials->cause = VOID_NONE;
-    bench->hold.worst_gap = 0;
+    bench->hold.record = (struct hold_record){0};
     bench->hold_cut_short = false;
     if (!read_ports(bench, &trials->drops, &trials->link_changes)) {
         trial_void(trials, VOID_LINK_FLAP);
@@ -111,7 +113,12 @@ static bool run_once(struct trials *trials, void (*body)(void *context), void *c
     if (bench->hold.active)
         bench_release(bench, false);
     bench->observer = (struct observer){0};
-    return trial_sound(trials);
+    hold_record_merge(&trials->holds, &bench->hold.record);
+    const bool sound = trial_sound(trials);
+    if (trials->cause == VOID_HOLD_LAPSED && bench->setup->hold == HOLD_CHOICE_AUTO &&
+        bench->hold.record.holds > 0)
+        bench->paces_by_wire = true;
+    return sound;
 }
 
 static bool is_hopeless(const struct trials *trials)
@@ -167,6 +174,10 @@ static int64_t total_voided(const struct trials *trials)
 void trials_describe(const struct trials *trials, struct result *result)
 {
     result_count(result, "voided_trials", total_voided(trials));
+    if (trials->holds.holds > 0) {
+        hold_record_describe(&trials->holds, result);
+        result_count(result, "leaked_frames", trials->leaked_frames);
+    }
     for (size_t cause = 0; cause < VOID_CAUSES; cause++)
         if (trials->voided[cause] > 0)
             result->voided[result->voided_count++] =

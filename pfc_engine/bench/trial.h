@@ -38,6 +38,9 @@ struct trials {
     int64_t voided[VOID_CAUSES];
     int64_t voided_in_a_row;
     picos wasted;
+    struct hold_record holds;
+    int64_t leaked_frames; /* came out during a hold, in trials that were then voided */
+    int64_t ignored_holds; /* that the device sent on through, although they had not lapsed */
     enum void_cause gave_up_on;
 };
 

@@ -7,6 +7,9 @@
 #define CONFIDENCE_SIGMAS 3.9
 /* Three standard deviations of a normal distribution, in median absolute deviations. */
 #define OUTLIER_DEVIATIONS 4.5
+enum {
+    FEWEST_FOR_STATISTICS = 30
+};
 
 void distribution_reset(struct distribution *distribution)
 {
@@ -65,6 +68,8 @@ static struct span usual_range(const struct distribution *distribution, int64_t 
 
 struct span distribution_typical(const struct distribution *distribution, int64_t phase_width)
 {
+    if (distribution->count < FEWEST_FOR_STATISTICS)
+        return (struct span){distribution->least.low, distribution->greatest.high};
     const struct span usual = usual_range(distribution, phase_width);
     const int64_t centre = span_middle(usual);
     double count = 0;

@@ -4,8 +4,6 @@
 enum {
     CLOCK_TOLERANCE_ONE_IN = 5000
 };
-/* A full link still has gaps of this order, for alignment markers and clock compensation. */
-#define LINE_CODING_GAP (30 * NANOSECOND)
 
 void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, int64_t frame_bytes,
                       picos jitter)

@@ -3,6 +3,9 @@
 
 #include "pfc_engine/result.h"
 
+/* A full link still has gaps of this order, for alignment markers and clock compensation. */
+#define LINE_CODING_GAP (30 * NANOSECOND)
+
 /* Frames that may go by before the pause's own time is known. */
 enum {
     STOP_BACKLOG = 16384

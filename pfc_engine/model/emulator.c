@@ -21,8 +21,7 @@ static void send_out(void *context, struct packet *packet)
     const struct outlet *outlet = context;
     struct emulator *emulator = outlet->emulator;
     const struct frame_template template = template_of_bytes(packet->bytes, packet->length);
-    const struct port_burst burst = {.template = &template, .count = 1};
-    if (port_send(outlet->port, QUEUE_DATA, &burst) == 1)
+    if (port_send_run(outlet->port, QUEUE_DATA, run_of(&template, 0, 1), false) == 1)
         emulator->report.tx_frames++;
     else
         emulator->report.host_drops++;

@@ -31,8 +31,8 @@ static void plan_stall(struct host *host, picos after)
     const struct model_tester *tester = &host->world->config.tester;
     host->next_stall = NEVER;
     if (tester->stall > 0)
-        host->next_stall =
-            after + 1 + random_below(&host->world->random, 2 * tester->stall_interval);
+        host->next_stall = after + tester->stall_interval / 2 +
+                           random_below(&host->world->random, tester->stall_interval);
 }
 
 /* Returns when a host that meant to wake at `wake` does, and pulls `watched` back to the start of
@@ -40,11 +40,14 @@ static void plan_stall(struct host *host, picos after)
 static picos wake_after_stalls(struct host *host, picos wake, picos *watched)
 {
     const picos longest = host->world->config.tester.stall;
+    const picos shortest = min_i64(host->world->config.tester.shortest_stall, longest);
     /* Stalls that ended long before the wake made no difference. */
-    if (host->next_stall < wake - longest)
-        plan_stall(host, wake - longest);
+    const picos long_ago = wake - 2 * (longest + host->world->config.tester.stall_interval);
+    if (host->next_stall < long_ago)
+        plan_stall(host, long_ago);
     while (host->next_stall <= wake) {
-        const picos end = host->next_stall + 1 + random_below(&host->world->random, longest);
+        const picos end =
+            host->next_stall + shortest + random_below(&host->world->random, longest - shortest);
         if (end > wake) {
             *watched = min_i64(*watched, host->next_stall);
             wake = end;

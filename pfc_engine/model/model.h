@@ -56,6 +56,7 @@ struct model_tester {
     picos bus_jitter;
     picos frame_cost;
     picos stall;
+    picos shortest_stall;
     picos stall_interval;
     int64_t ring_frames;
 };

@@ -78,9 +78,13 @@ static size_t send_burst(struct port *port, enum port_queue queue, const struct 
     struct packet_queue *ring = &nic->tx_rings[queue];
     const int64_t count = min_i64((int64_t)burst->count, settings(nic)->ring_frames - ring->count);
     const picos due = across_the_bus(nic);
-    for (uint32_t i = 0; i < count; i++) {
-        struct packet *packet =
-            packet_make(&nic->world->pool, burst->template, burst->first_sequence + i);
+    const struct frame_run *run = burst->runs;
+    for (uint32_t i = 0, in_run = 0; i < count; i++, in_run++) {
+        if (in_run == run->count) {
+            run++;
+            in_run = 0;
+        }
+        struct packet *packet = packet_make(&nic->world->pool, run, in_run, burst->send_time);
         packet->wants_stamp = burst->stamp && port->abilities.tx_stamps;
         queue_push_due(ring, packet, due);
     }
@@ -187,6 +191,7 @@ void nic_init(struct nic *nic, struct world *world, size_t index, struct receive
         .stamp_error = tester->stamp_step,
         .pause_view = (enum pause_view)tester->pauses,
         .rx_ring_frames = tester->ring_frames,
+        .tx_ring_frames = tester->ring_frames,
         .max_ip_bytes = world->wiring.mtu + VLAN_TAG_BYTES,
     };
     *nic = (struct nic){

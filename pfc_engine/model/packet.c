@@ -8,11 +8,11 @@ enum {
     SMALLEST_CLASS_BYTES = 64
 };
 
-struct packet *packet_make(struct packet_pool *pool, const struct frame_template *template,
-                           uint32_t sequence)
+struct packet *packet_make(struct packet_pool *pool, const struct frame_run *run, uint32_t index,
+                           uint32_t send_time)
 {
     uint8_t size_class = 0;
-    while (SMALLEST_CLASS_BYTES << size_class < template->length)
+    while (SMALLEST_CLASS_BYTES << size_class < run->length)
         size_class++;
     struct packet *packet = pool->spare[size_class];
     if (packet) {
@@ -23,17 +23,19 @@ struct packet *packet_make(struct packet_pool *pool, const struct frame_template
         packet->next_allocated = pool->allocated;
         pool->allocated = packet;
     }
-    packet->length = template->length;
+    packet->length = run->length;
     packet->wants_stamp = false;
     packet->charged = false;
-    template_write(template, sequence, packet->bytes, &packet->label);
+    template_write(run->template, run->first_sequence + index, send_time, packet->bytes,
+                   &packet->label);
     return packet;
 }
 
 struct packet *packet_of_bytes(struct packet_pool *pool, const uint8_t *bytes, size_t length)
 {
     const struct frame_template template = template_of_bytes(bytes, length);
-    return packet_make(pool, &template, 0);
+    const struct frame_run run = run_of(&template, 0, 1);
+    return packet_make(pool, &run, 0, 0);
 }
 
 void packet_free(struct packet_pool *pool, struct packet *packet)

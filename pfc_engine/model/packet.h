@@ -37,8 +37,9 @@ struct packet_pool {
     struct packet *allocated;
 };
 
-struct packet *packet_make(struct packet_pool *pool, const struct frame_template *template,
-                           uint32_t sequence);
+/* The run's frame at this index. */
+struct packet *packet_make(struct packet_pool *pool, const struct frame_run *run, uint32_t index,
+                           uint32_t send_time);
 struct packet *packet_of_bytes(struct packet_pool *pool, const uint8_t *bytes, size_t length);
 void packet_free(struct packet_pool *pool, struct packet *packet);
 /* Frees every packet, wherever it is. */

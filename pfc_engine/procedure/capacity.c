@@ -10,6 +10,21 @@ struct overfill {
     int64_t frames;
 };
 
+/* Once a run: a slow XOFF must not be credited to a later trial. */
+static void await_first_xoff(struct run *run, picos filled_at)
+{
+    struct bench *bench = &run->bench;
+    const size_t port = run->setup->sender;
+    const picos deadline = bench_now(bench) + run_patience(run);
+    picos lateness = 0;
+    while (bench_pauses_heard(bench, port).xoff == 0 && bench_now(bench) < deadline &&
+           !bench_halted(bench)) {
+        bench_wait(bench, thresholds_settle_time(run) + lateness / 4);
+        lateness = bench_now(bench) - filled_at;
+    }
+    run->survey.xoff_lateness = bench_pauses_heard(bench, port).xoff > 0 ? lateness : 0;
+}
+
 static void overfill_once(void *context)
 {
     struct overfill *overfill = context;
@@ -18,6 +33,11 @@ static void overfill_once(void *context)
     /* A frame still on its way in when the drain begins would be taken for one that was held. */
     held_settle(&overfill->queue, thresholds_settle_time(overfill->queue.run));
     held_drain(&overfill->queue);
+    const struct flow *data = overfill->queue.data;
+    struct run *run = overfill->queue.run;
+    if (run->survey.xoff_lateness == UNSET && data->sink.received < data->sent &&
+        trial_sound(&run->trials))
+        await_first_xoff(run, data->sent_at);
 }
 
 bool capacity_try(struct run *run, int64_t frame_bytes, int64_t frames, int64_t *kept)

@@ -67,6 +67,8 @@ bool cells_find(struct run *run, const struct test_setup *test, struct cells *ce
         return false;
     *cells = (struct cells){.bytes = second > 0 && second < largest ? second - first : first,
                             .first_edge = first};
+    if (first >= largest)
+        cells->bytes = 0;
     if (cells->bytes > 0 && cells->bytes < SMALLEST_CELL_BYTES)
         cells->bytes = 1;
     return true;

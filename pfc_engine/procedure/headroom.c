@@ -2,12 +2,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "pfc_engine/procedure/cells.h"
 #include "pfc_engine/procedure/requirement.h"
-
-enum {
-    CELL_EDGES_TRIED = 2
-};
+#include "pfc_engine/procedure/sweep_sizes.h"
 
 struct sweep {
     struct run *run;
@@ -26,26 +22,6 @@ struct point {
 static bool has_pool(const struct setup *setup)
 {
     return setup->deployment.headroom_pool_bytes != UNSET;
-}
-
-static void choose_sizes(struct sweep *sweep)
-{
-    const struct setup *setup = sweep->run->setup;
-    const int64_t smallest = setup->deployment.min_frame_bytes;
-    const int64_t largest =
-        min_i64(setup->deployment.lossless_frame_bytes, run_largest_frame(sweep->run));
-    struct number_list *sizes = &sweep->sizes;
-    number_list_insert(sizes, smallest);
-    int64_t step = smallest;
-    for (int i = 0; i < CELL_EDGES_TRIED && sweep->cells.bytes > 1; i++) {
-        step = cells_next_step(&sweep->cells, step);
-        if (step <= largest)
-            number_list_insert(sizes, step);
-    }
-    if (setup->traffic.frame_bytes > smallest && setup->traffic.frame_bytes < largest)
-        number_list_insert(sizes, setup->traffic.frame_bytes);
-    if (largest > smallest)
-        number_list_insert(sizes, largest);
 }
 
 static void describe(const struct sweep *sweep, const struct point *point, struct result *result)
@@ -95,13 +71,13 @@ static int64_t rounded_down_mm(int64_t length_mm)
     return length_mm / step * step;
 }
 
-static void judge_port(const struct point *point, struct result *result)
+static void judge_port(const struct run *run, const struct point *point, struct result *result)
 {
     const struct count_range needed = point->requirement.frames;
     const long size = (long)point->found->frame_bytes;
     char link[128];
     char cable[96] = "No cable is short enough for that peer.";
-    requirement_summarise(&point->requirement, link, sizeof(link));
+    requirement_summarise(run, &point->requirement, link, sizeof(link));
     if (point->cable_mm.low >= 0)
         snprintf(cable, sizeof(cable), "The longest safe cable is %s.",
                  length_text(rounded_down_mm(point->cable_mm.low)).text);
@@ -134,6 +110,9 @@ static void judge_pool(const struct sweep *sweep, const struct point *point, str
     const int64_t room = sweep->cells.bytes > 0 ? cells_room(&sweep->cells, size) : size;
     const struct estimate needed = estimate_of_count(point->requirement.frames, queues * room);
     if (!has_pool(sweep->run->setup)) {
+        if (queues > 1 && result->verdict == VERDICT_PASS)
+            text_append(result->reason, sizeof(result->reason),
+                        " This is for one port and one priority.");
         result_note(result, "Scope: one port, one priority, an otherwise empty switch.%s",
                     queues > 1 ? " Give deployment.headroom_pool to judge all of deployment.ports "
                                  "and .priorities at once."
@@ -156,22 +135,15 @@ static void judge_pool(const struct sweep *sweep, const struct point *point, str
                      verdict == VERDICT_FAIL ? "is" : "may be", (long)deployment->ports,
                      (long)deployment->priorities, (long)point->requirement.frames.high, (long)size,
                      (long)room, needed.high, pool);
-}
-
-/* Small frames are the worst case. */
-static void require_smallest_frame(const struct sweep *sweep, struct result *result)
-{
-    const int64_t smallest = sweep->run->setup->deployment.min_frame_bytes;
-    if (result->verdict == VERDICT_PASS && !number_list_has(&sweep->sizes, smallest))
-        result_judge(result, VERDICT_INCONCLUSIVE,
-                     "There is enough headroom at this size, but small frames are the worst case "
-                     "and %ld B was not tried. Add it to frame_sizes, or set deployment.min_frame "
-                     "to the smallest frame that production sends.",
-                     (long)smallest);
+    else if (sweep->cells.bytes == 0 && result->verdict == VERDICT_PASS)
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "This port has enough headroom, but the pool can't be judged: a cell is at least as "
+            "large as the largest frame, so its size was not found. Raise link.mtu.");
 }
 
 /* Returns the headroom as a multiple of what is required, or infinity if there is no figure. */
-static double test_size(const struct sweep *sweep, int64_t frame_bytes, struct result *result)
+static double test_size(struct sweep *sweep, int64_t frame_bytes, struct result *result)
 {
     struct point point = {.found = thresholds_for(sweep->run, frame_bytes)};
     const struct thresholds *found = point.found;
@@ -189,13 +161,22 @@ static double test_size(const struct sweep *sweep, int64_t frame_bytes, struct r
         headroom_longest_cable_mm(&requirement->best, point.headroom.high, frame_bytes)};
     add_xon(sweep->run, point.found, result);
     describe(sweep, &point, result);
-    judge_port(&point, result);
+    judge_port(sweep->run, &point, result);
     judge_pool(sweep, &point, result);
-    require_smallest_frame(sweep, result);
+    if (sweep->run->setup->deployment.lossless_frame_bytes >
+        sweep->run->setup->mtu + TAGGED_OVERHEAD_BYTES)
+        result_note(result,
+                    "Production's largest frames are over link.mtu, so they were not tried.");
+    requirement_qualify(sweep->run, &sweep->sizes, found, result);
+    if (sweep->test->frame_sizes.count == 0 && frame_bytes == sweep->sizes.items[0] &&
+        !sweep_add_predicted_worst(sweep->run, sweep->test, &sweep->cells, &requirement->worst,
+                                   &sweep->sizes) &&
+        result->verdict == VERDICT_PASS)
+        result->reason[0] = '\0';
     return (double)point.headroom.low / (double)requirement->frames.high;
 }
 
-static void test_each_size(const struct sweep *sweep, struct result *first)
+static void test_each_size(struct sweep *sweep, struct result *first)
 {
     struct run *run = sweep->run;
     struct result *results[MOST_LIST_ITEMS];
@@ -212,6 +193,7 @@ static void test_each_size(const struct sweep *sweep, struct result *first)
             worst_ratio = ratio;
         }
     }
+    run->worst_frame_bytes = sweep->sizes.items[worst];
     for (size_t i = 0; i < sweep->sizes.count; i++) {
         results[i]->decisive = i == worst;
         if (isfinite(worst_ratio))
@@ -232,7 +214,7 @@ static void run_headroom(struct run *run, const struct test_setup *test)
         return;
     }
     if (own_sizes)
-        choose_sizes(&sweep);
+        sweep.sizes = sweep_usual_sizes(run, &sweep.cells);
     test_each_size(&sweep, first);
 }
 

@@ -2,6 +2,8 @@
 
 /* About one pass of the loop, so that only the shortest frames go out several at a time. */
 #define FILL_LEAD (100 * NANOSECOND)
+/* Closer than this, jitter on the bus would bunch short frames into line-rate bursts. */
+#define SHORTEST_FILL_INTERVAL (50 * NANOSECOND)
 enum {
     TAIL_TRIES = 4
 };
@@ -46,25 +48,26 @@ void held_restart(struct held_queue *queue)
     const struct run *run = queue->run;
     const int64_t frame_bytes = queue->data->frame_bytes;
     const int64_t speed = bench_speed(&run->bench, queue->data->from);
-    const picos interval = max_i64(rate_interval(run->setup->traffic.rate, frame_bytes, speed),
-                                   slot_time(frame_bytes, speed) / 3 * 4);
+    const picos interval =
+        max_i64(rate_interval(run->setup->traffic.rate, frame_bytes, speed),
+                max_i64(slot_time(frame_bytes, speed) / 3 * 4, SHORTEST_FILL_INTERVAL));
     flow_restart(queue->data, pacer_make(interval, FILL_LEAD));
     flow_restart(queue->fence, queue->fence->pacer);
     flow_restart(queue->tail, queue->tail->pacer);
     queue->let_out = 0;
 }
 
-static void pause_device(struct run *run)
+void held_begin_as(struct held_queue *queue, enum hold_style style, picos wait)
 {
-    if (!bench_hold(&run->bench, true, false))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    held_restart(queue);
+    if (!bench_hold(&queue->run->bench, style, false))
+        trial_void(&queue->run->trials, VOID_PORT_BLOCKED);
+    bench_wait(&queue->run->bench, wait);
 }
 
 void held_begin(struct held_queue *queue)
 {
-    held_restart(queue);
-    pause_device(queue->run);
-    bench_wait(&queue->run->bench, queue->run->survey.reaction);
+    held_begin_as(queue, bench_long_hold_style(&queue->run->bench), queue->run->survey.reaction);
 }
 
 void held_fill(struct held_queue *queue, int64_t total)
@@ -95,23 +98,37 @@ static bool send_marker(struct held_queue *queue, struct flow *marker)
     return marker->sink.next >= marker->limit;
 }
 
+/* A short leak may only mean that we did not wait long enough. A device that then goes on for as
+ * long again has ignored the pause. */
+static void check_for_leak(struct held_queue *queue)
+{
+    struct run *run = queue->run;
+    const int64_t leaked = queue->data->sink.next - queue->let_out;
+    if (leaked <= 0)
+        return;
+    run->trials.leaked_frames += leaked;
+    queue->let_out += leaked;
+    if (!trial_sound(&run->trials))
+        return;
+    trial_void(&run->trials, VOID_LEAK);
+    run->trials.ignored_holds += leaked * held_slot(queue) > run->survey.reaction;
+    run->survey.reaction = min_i64(2 * run->survey.reaction,
+                                   max_i64(run->survey.reaction, run->bench.hold.pause_length / 8));
+}
+
 void held_settle(struct held_queue *queue, picos extra)
 {
     struct run *run = queue->run;
     struct bench *bench = &run->bench;
     if (!trial_alive(&run->trials))
-        return;
-    if (run->survey.fence_passes)
+        extra = 0;
+    else if (run->survey.fence_passes)
         send_marker(queue, queue->fence);
     else
         extra += max_i64(0, queue->data->pacer.turn - bench_now(bench)) +
                  2 * run_transit(run, queue->data->frame_bytes);
     bench_wait(bench, extra);
-    if (trial_alive(&run->trials) && queue->data->sink.next > queue->let_out) {
-        trial_void(&run->trials, VOID_LEAK);
-        run->survey.reaction = min_i64(2 * run->survey.reaction,
-                                       max_i64(run->survey.reaction, bench->hold.pause_length / 8));
-    }
+    check_for_leak(queue);
 }
 
 /* Until all has come out, or nothing has for as long as the device takes to act. */
@@ -133,10 +150,8 @@ int64_t held_let_out(struct held_queue *queue, picos gap)
 {
     struct run *run = queue->run;
     const int64_t before = queue->data->sink.next;
-    bench_release(&run->bench, false);
-    if (gap > 0)
-        bench_wait(&run->bench, gap);
-    pause_device(run);
+    if (!bench_lift(&run->bench, gap))
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
     await_quiet(queue, false);
     /* A device that stalled has now caught up, and may only just have seen the pause. */
     if (run->survey.fence_passes) {

@@ -21,6 +21,8 @@ void held_close(struct held_queue *queue);
 void held_restart(struct held_queue *queue);
 /* Restarts, pauses the device, and waits until it has stopped. */
 void held_begin(struct held_queue *queue);
+/* The same, for a trial that needs port b's wire for itself, or a prompt release. */
+void held_begin_as(struct held_queue *queue, enum hold_style style, picos wait);
 /* Sends until `total` frames have been sent since the restart. */
 void held_fill(struct held_queue *queue, int64_t total);
 /* Waits until the device has all that was sent, and then for `extra`. */

@@ -60,7 +60,7 @@ static void judge(const struct thresholds *found, const struct requirement *requ
     const long lost = (long)(burst->frames - sink->received);
     const long size = (long)found->frame_bytes;
     char link[128];
-    requirement_summarise(requirement, link, sizeof(link));
+    requirement_summarise(burst->queue.run, requirement, link, sizeof(link));
     if (lost == 0)
         result_judge(result, VERDICT_PASS,
                      "No loss in line-rate bursts of %ld frames of %ld B: %ld to reach XOFF, and "
@@ -107,7 +107,8 @@ static void send_bursts(struct burst *burst, const struct test_setup *test,
     judge(found, requirement, burst, result);
 }
 
-static void test_size(struct run *run, const struct test_setup *test, int64_t frame_bytes)
+static void test_size(struct run *run, const struct test_setup *test,
+                      const struct number_list *sizes, int64_t frame_bytes)
 {
     struct result *result = run_begin_result(run, lossless_procedure.name, frame_bytes);
     struct thresholds *found = thresholds_for(run, frame_bytes);
@@ -122,6 +123,7 @@ static void test_size(struct run *run, const struct test_setup *test, int64_t fr
         held_open(&burst.queue, run, frame_bytes);
         send_bursts(&burst, test, found, &requirement, result);
         held_close(&burst.queue);
+        requirement_qualify(run, sizes, found, result);
     }
     run_end_result(run, result);
 }
@@ -134,9 +136,11 @@ static void run_lossless(struct run *run, const struct test_setup *test)
         number_list_insert(&sizes, setup->deployment.min_frame_bytes);
         number_list_insert(&sizes,
                            max_i64(setup->traffic.frame_bytes, setup->deployment.min_frame_bytes));
+        number_list_insert(&sizes,
+                           max_i64(run->worst_frame_bytes, setup->deployment.min_frame_bytes));
     }
     for (size_t i = 0; i < sizes.count; i++)
-        test_size(run, test, sizes.items[i]);
+        test_size(run, test, &sizes, sizes.items[i]);
 }
 
 const struct procedure lossless_procedure = {

@@ -1,6 +1,7 @@
 /* The device's own delay in sending a pause: from the last bit of the frame that crosses XOFF
  * until the pause is ready to go, with the reverse direction full of the largest frames. The wait
  * for the frame in progress is left out, since the headroom formula has its own term for it. */
+#include "pfc_engine/measure/stop.h"
 #include "pfc_engine/procedure/held_queue.h"
 #include "traffic/random.h"
 
@@ -49,7 +50,8 @@ static void await_pause(struct delay_probe *probe)
 {
     struct run *run = probe->queue.run;
     struct bench *bench = &run->bench;
-    const picos deadline = bench_now(bench) + min_i64(run_patience(run), bench->hold.pause_length);
+    const picos deadline = bench_now(bench) + thresholds_long_wait(run) +
+                           run_transit(run, probe->reverse->frame_bytes);
     bool stamped = false;
     while (!(stamped && probe->heard_pause) && trial_alive(&run->trials)) {
         if (!bench_pass(bench, deadline))
@@ -69,7 +71,7 @@ static void cross_under_load(void *context)
     const picos slot = reverse_slot(probe, probe->reverse->to);
     probe->heard_pause = false;
     bench_wait(bench, thresholds_long_wait(run));
-    held_begin(queue);
+    held_begin_as(queue, HOLD_PLAIN, run->survey.reaction);
     bench->observer = (struct observer){watch_reverse, probe};
     held_fill(queue, probe->found->xoff.low - 1);
     held_settle(queue, 0);
@@ -96,7 +98,8 @@ static void cross_under_load(void *context)
 static struct span not_ready_until(const struct delay_probe *probe)
 {
     const picos slot = reverse_slot(probe, probe->reverse->to);
-    const bool link_was_idle = span_between(probe->frame_start, probe->pause_start).low > slot;
+    const bool link_was_idle = span_between(probe->frame_start, probe->pause_start).low >
+                               slot + slot / 2 + LINE_CODING_GAP;
     return span_between(probe->crossing_end,
                         link_was_idle ? probe->pause_start : probe->frame_start);
 }

@@ -63,7 +63,10 @@ static void run_trial(void *context)
     series->phase += GOLDEN_STEP;
     trial->phase = (picos)((double)series->phase / 0x1p64 * (double)held_slot(&trial->queue));
     stop_trial_run(trial);
-    if (!trial_sound(trials))
+    const bool sound = trial_sound(trials);
+    /* The pause that it ignored was the one that held the preload. */
+    series->ignored += trial->ignored && trials->cause == VOID_LEAK;
+    if (!sound)
         return;
     /* The slowest trials are the point: whatever else is wrong with one, its lateness counts. */
     const bool bounded = !trial->ignored && !trial->starved && !trial->stalled;
@@ -142,10 +145,16 @@ static void judge(const struct series *series, struct result *result)
     const struct setup *setup = series->run->setup;
     const struct port_setup *port = &setup->ports[setup->receiver];
     const picos proven = slowest_of(series).low;
-    if (series->ignored > 0)
+    if (series->ignored > 0 && series->trial.horizon < series->limit)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The device was still sending %s after %ld of the pauses. That is as long as "
+                     "one pause can be watched, and the limit of %s is beyond it.",
+                     time_text(series->trial.horizon).text, (long)series->ignored,
+                     time_text(series->limit).text);
+    else if (series->ignored > 0)
         result_judge(result, VERDICT_FAIL,
-                     "The device ignored %ld of %ld pauses: it was still sending %s later. It "
-                     "obeyed others, so our pauses do reach it.",
+                     "The device ignored %ld pauses in %ld trials: it was still sending %s later. "
+                     "It has obeyed others, so our pauses do reach it.",
                      (long)series->ignored, (long)series->run->trials.valid,
                      time_text(series->trial.horizon).text);
     else if (proven > series->limit)
@@ -193,7 +202,7 @@ static void record_as_peer(const struct series *series)
     struct run *run = series->run;
     const struct span slowest = slowest_of(series);
     enum peer_finding finding = is_bounded(series) ? PEER_BOUNDED : PEER_INCOMPLETE;
-    if (series->ignored > 0)
+    if (series->ignored > 0 && series->trial.horizon >= series->limit)
         finding = PEER_IGNORES_PAUSES;
     if (finding > run->peer_finding)
         run->peer_finding = finding;

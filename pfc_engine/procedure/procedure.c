@@ -35,6 +35,7 @@ int procedures_run(const struct run_request *request, struct results *results,
         return error_set(error, -ENOMEM, "out of memory");
     run->setup = request->setup;
     run->results = results;
+    run->survey.xoff_lateness = UNSET;
     run->progress = request->progress;
     bench_init(&run->bench, request->setup, request->ports, request->clock, request->stop);
 

@@ -188,6 +188,13 @@ static bool find_xoff_point(struct run *run, const struct test_setup *test,
                               "same, so this is not a failure.");
         return false;
     }
+    if (!found->xoff_confirmed) {
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "The XOFF point would not hold still: the device's pauses come very late, or for some "
+            "other reason than our frames. Check that nothing else uses its buffer.");
+        return false;
+    }
     result_metric(result, "xoff_frames", estimate_of_count(found->xoff, 1));
     result_metric(result, "xoff_bytes", estimate_of_count(found->xoff, found->frame_bytes));
     return true;
@@ -209,9 +216,35 @@ bool requirement_measure(struct run *run, const struct test_setup *test, struct 
     return true;
 }
 
-void requirement_summarise(const struct requirement *requirement, char *text, size_t size)
+void requirement_summarise(const struct run *run, const struct requirement *requirement, char *text,
+                           size_t size)
 {
-    snprintf(text, size, "%s of cable and a peer that takes %s",
+    snprintf(text, size, "%s of cable and a %speer that takes %s",
              length_text(requirement->worst.cable_mm).text,
+             run->setup->deployment.peer.file_is_modelled ? "MODELLED " : "",
              time_text(requirement->worst.peer_response).text);
+}
+
+void requirement_qualify(const struct run *run, const struct number_list *sizes,
+                         const struct thresholds *found, struct result *result)
+{
+    const struct deployment *deployment = &run->setup->deployment;
+    if (result->verdict != VERDICT_PASS)
+        return;
+    if (!number_list_has(sizes, deployment->min_frame_bytes))
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "There is enough headroom at this size, but small frames are the worst case "
+                     "and %ld B was not tried. Add it to frame_sizes, or set deployment.min_frame "
+                     "to the smallest frame that production sends.",
+                     (long)deployment->min_frame_bytes);
+    else if (run->trials.ignored_holds > 0)
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "There is enough headroom at this size, but the device sent on through %ld of the "
+            "pauses that held its queue. Run pause-response, and check its PFC watchdog.",
+            (long)run->trials.ignored_holds);
+    else if (found->has_pause_delay != FOUND && deployment->local_delay == UNSET)
+        text_append(result->reason, sizeof(result->reason),
+                    " This assumes that the device sends its pause within %s.",
+                    time_text(USUAL_LOCAL_DELAY).text);
 }

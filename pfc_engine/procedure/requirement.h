@@ -16,4 +16,9 @@ struct requirement {
 bool requirement_measure(struct run *run, const struct test_setup *test, struct thresholds *found,
                          struct requirement *requirement, struct result *result);
 /* "50 m of cable and a peer that takes 1.5 us" */
-void requirement_summarise(const struct requirement *requirement, char *text, size_t size);
+void requirement_summarise(const struct run *run, const struct requirement *requirement, char *text,
+                           size_t size);
+/* Withdraws a pass that the sizes tried, or the device's conduct, don't support; else adds to its
+ * reason what it assumes. */
+void requirement_qualify(const struct run *run, const struct number_list *sizes,
+                         const struct thresholds *found, struct result *result);

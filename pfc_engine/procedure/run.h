@@ -13,6 +13,8 @@ struct survey {
      * that it was too short. */
     picos reaction;
     bool fence_passes; /* another priority is forwarded while the lossless one is paused */
+    /* How long after a loss the device's first XOFF was still to come; UNSET until one is lost. */
+    picos xoff_lateness;
     struct timing timing;
 };
 
@@ -35,6 +37,7 @@ struct run {
     enum peer_finding peer_finding;
     struct span peer_slowest;
     struct threshold_store thresholds;
+    int64_t worst_frame_bytes; /* of the last headroom sweep, or 0 */
 };
 
 /* Starts a result, and with it a new tally of trials. */

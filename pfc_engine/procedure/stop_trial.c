@@ -71,9 +71,13 @@ static void start_stream(struct stop_trial *trial)
     struct run *run = queue->run;
     struct flow *data = queue->data;
     if (trial->preload > 0) {
-        held_begin(queue);
+        held_begin_as(queue, HOLD_PLAIN, max_i64(trial->horizon, run->survey.reaction));
         held_fill(queue, trial->preload);
         held_settle(queue, 0);
+        /* A software device that stalls leaks a few frames too. */
+        trial->ignored =
+            run->trials.cause == VOID_LEAK &&
+            (bench_abilities(&run->bench, data->to)->has_wire || queue->let_out == trial->preload);
         bench_release(&run->bench, false);
     } else {
         held_restart(queue);
@@ -180,6 +184,9 @@ void stop_trial_run(struct stop_trial *trial)
     /* It was the pause that stopped the stream only if the very next frame was held, not lost. */
     const bool overran = sink->unbroken < came_out + had_more;
     if (overran && !trial->ignored)
-        trial_void(&run->trials, VOID_UNEXPECTED_LOSS);
+        trial_void(&run->trials, trial->preload > 0 ? VOID_RATE_NOT_REACHED : VOID_UNEXPECTED_LOSS);
     adapt_preload(trial, overran);
+    /* A very slow device may yet act on this pause. */
+    if (trial->ignored)
+        bench_wait(&run->bench, 2 * run->survey.reaction);
 }

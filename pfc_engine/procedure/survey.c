@@ -31,7 +31,7 @@ static void try_to_stop(void *context)
     struct bench *bench = &run->bench;
     flow_restart(probe->data, probe->data->pacer);
     flow_restart(probe->fence, probe->fence->pacer);
-    if (!bench_hold(bench, true, false))
+    if (!bench_hold(bench, HOLD_PLAIN, false))
         trial_void(&run->trials, VOID_PORT_BLOCKED);
     bench_wait(bench, probe->wait);
     probe->data->limit = probe->fence->limit = 1;
@@ -121,7 +121,7 @@ static void send_mixed_sizes(struct mark_probe *probe)
     flow_restart(probe->small, probe->small->pacer);
     probe->count = 0;
     bench->observer = (struct observer){note_stamp, probe};
-    if (!bench_hold(bench, true, false))
+    if (!bench_hold(bench, HOLD_PLAIN, false))
         return;
     bench_wait(bench, run->survey.reaction);
     for (size_t i = 0; i < COUNT_OF(order); i++) {

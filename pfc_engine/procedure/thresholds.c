@@ -26,5 +26,6 @@ picos thresholds_long_wait(const struct run *run)
 {
     const picos prompt = thresholds_settle_time(run);
     const picos wanted = max_i64(LONG_WAIT_FACTOR * prompt, MILLISECOND);
-    return max_i64(prompt, min_i64(wanted, run->bench.hold_limit / 8));
+    return max_i64(prompt, min_i64(wanted, run->bench.hold_limit / 8)) +
+           2 * max_i64(0, run->survey.xoff_lateness);
 }

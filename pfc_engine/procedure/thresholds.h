@@ -18,6 +18,7 @@ struct thresholds {
     int64_t frame_bytes;
     enum finding has_capacity; /* ABSENT: nothing was lost up to the test's max_buffer */
     enum finding has_xoff;     /* ABSENT: none came before the first loss */
+    bool xoff_confirmed;       /* by single steps, and with no XOFF that came for nothing */
     enum finding has_xon;
     enum finding has_pause_delay; /* ABSENT: this bench can't measure it */
     struct count_range capacity;  /* frames held before the first loss */

@@ -8,7 +8,9 @@
 #define LINK_POLL_TIME (20 * MILLISECOND)
 #define PROBE_TIMEOUT (250 * MILLISECOND)
 
+/* Spanning tree may keep a port that has just come up blocked for 30 s. */
 enum {
+    WIRE_PROBE_TRIES = 160,
     FIRST_PROBE_TRIES = 8,
     TIMED_PROBES = 32,
     USUAL_PERCENT = 90
@@ -154,11 +156,14 @@ static bool check_path(struct run *run, struct flow *forward, struct flow *back,
 {
     struct bench *bench = &run->bench;
     const struct setup *setup = run->setup;
-    for (int i = 0; i < FIRST_PROBE_TRIES && forward->sink.received == 0 && !bench_halted(bench);
-         i++) {
+    const int tries =
+        bench_abilities(bench, setup->sender)->has_wire ? WIRE_PROBE_TRIES : FIRST_PROBE_TRIES;
+    for (int i = 0; i < tries && forward->sink.received == 0 && !bench_halted(bench); i++) {
         /* The XON also ends a pause that a killed run left behind. */
         bench_release(bench, false);
         back->limit++;
+        if (i == FIRST_PROBE_TRIES)
+            run_progress(run, 0, 0, "waiting for the device to start forwarding");
         probe(bench, forward);
     }
     if (forward->sink.received == 0) {

@@ -80,6 +80,7 @@ static bool search_for_xoff(struct xoff_search *search, int64_t repeats, struct 
     int64_t fewest_heard = INT64_MAX;
     int64_t most_quiet = -1;
     int64_t confirmed = 0;
+    const int64_t strays = run->trials.voided[VOID_STRAY_FRAMES];
     search->steps = (struct count_range){0, ceiling};
     for (int64_t i = 0; confirmed < repeats && i < SEARCH_TRIALS + repeats; i++) {
         run_progress(run, confirmed, repeats, "%ld B: finding XOFF", (long)found->frame_bytes);
@@ -94,6 +95,7 @@ static bool search_for_xoff(struct xoff_search *search, int64_t repeats, struct 
         choose_next_steps(search, ceiling);
     }
     found->has_xoff = fewest_heard == INT64_MAX ? ABSENT : FOUND;
+    found->xoff_confirmed = confirmed >= repeats && run->trials.voided[VOID_STRAY_FRAMES] == strays;
     /* A point that never held still is known no better than where it was seen. */
     found->xoff = (struct count_range){min_i64(fewest_heard, most_quiet + 1),
                                        max_i64(fewest_heard, most_quiet + 1)};

@@ -167,7 +167,54 @@ TEST(a_buffer_that_is_never_filled_is_not_passed)
                    VERDICT_INCONCLUSIVE, "obeys the device's pauses");
 }
 
-RUN_TESTS(CASE(good_device_passes_with_exact_points), CASE(small_headroom_and_long_cable_fail),
+TEST(rounding_to_whole_frames_can_make_a_jumbo_size_the_worst)
+{
+#define JUMBO "tests.headroom.frame_sizes=default link.mtu=9000 deployment.peer_response=default "
+    assert_verdict(play(ONLY, JUMBO "deployment.min_frame=4096 model.headroom=72KiB"), VERDICT_FAIL,
+                   "");
+    assert_verdict(play(ONLY, JUMBO "deployment.min_frame=64 model.cell=1 model.headroom=70KiB"),
+                   VERDICT_FAIL, "");
+}
+
+TEST(a_very_late_xoff_is_not_credited_to_the_next_trial)
+{
+    const struct result *result = play(ONLY, "model.pause_delay=1.2ms");
+    assert_verdict(result, VERDICT_FAIL, "Too little");
+    assert_exact(result, "xoff_frames", 197);
+}
+
+TEST(clock_error_on_a_slow_link_does_not_lengthen_the_pause_delay)
+{
+    assert_bounds_hold(play(ONLY, "link.speed=100M"), "local_delay_ns", 1000);
+    assert_bounds_hold(play(ONLY, "link.speed=1G link.mtu=9000 model.tester.clock_ppm=50"),
+                       "local_delay_ns", 1000);
+}
+
+TEST(a_pool_is_not_passed_on_a_cell_size_that_was_not_found)
+{
+    const struct result *result = play(ONLY, "model.cell=2048 deployment.headroom_pool=4MB");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "size was not found");
+    assert_null(result_find_metric(result, "cell_bytes"));
+}
+
+TEST(an_ignored_hold_blocks_a_pass)
+{
+    assert_verdict(play(ONLY, "model.faults=sometimes-deaf model.fault_period=5"),
+                   VERDICT_INCONCLUSIVE, "sent on through");
+}
+
+TEST(the_largest_frame_is_never_smaller_than_the_largest_lossless_one)
+{
+    assert_int_equal(term(play(ONLY, "deployment.lossless_frame=9022"), "max_frame"), 9042);
+}
+
+RUN_TESTS(CASE(the_largest_frame_is_never_smaller_than_the_largest_lossless_one),
+          CASE(an_ignored_hold_blocks_a_pass),
+          CASE(a_pool_is_not_passed_on_a_cell_size_that_was_not_found),
+          CASE(clock_error_on_a_slow_link_does_not_lengthen_the_pause_delay),
+          CASE(a_very_late_xoff_is_not_credited_to_the_next_trial),
+          CASE(rounding_to_whole_frames_can_make_a_jumbo_size_the_worst),
+          CASE(good_device_passes_with_exact_points), CASE(small_headroom_and_long_cable_fail),
           CASE(the_longest_safe_cable_passes_and_a_longer_one_does_not),
           CASE(small_frames_are_the_worst_case),
           CASE(the_cell_size_is_found_and_the_size_past_its_edge_can_be_the_worst),

@@ -19,7 +19,9 @@ TEST(loss_is_an_exact_count)
 
 TEST(it_catches_what_a_slow_fill_misses)
 {
-    assert_verdict(play("headroom", "model.faults=drops-at-line-rate"), VERDICT_PASS, "");
+    assert_verdict(play("headroom", "model.faults=drops-at-line-rate model.headroom=128KiB "
+                                    "tests.headroom.frame_sizes=default deployment.min_frame=64"),
+                   VERDICT_PASS, "");
     assert_verdict(play(ONLY, "model.faults=drops-at-line-rate"), VERDICT_FAIL, "slow fill");
 }
 
@@ -27,6 +29,8 @@ TEST(it_tries_the_smallest_frame_by_default)
 {
     assert_verdict(play(ONLY, "model.headroom=48KiB deployment.min_frame=64"), VERDICT_FAIL,
                    "of 64 B");
+    assert_verdict(play(ONLY, "tests.lossless.frame_sizes=1024 deployment.min_frame=64"),
+                   VERDICT_INCONCLUSIVE, "64 B was not tried");
 }
 
 TEST(the_devices_own_delay_is_measured_where_the_ports_can)

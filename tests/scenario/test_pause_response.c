@@ -130,8 +130,27 @@ TEST(a_speed_step_and_a_sweep_of_sizes)
     assert_bounds_hold(result_at(outcome, 1500), "response_ns", 1200);
 }
 
-RUN_TESTS(CASE(good_device_passes_with_tight_bounds), CASE(slow_device_fails),
-          CASE(limit_defaults_to_the_allowance_for_the_speed),
+TEST(a_pause_ignored_while_preloading_counts)
+{
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        const struct outcome *outcome = scenario_play((struct scenario){
+            ONLY, "model.faults=sometimes-deaf traffic.rate=50% tests.pause-response.trials=120",
+            .seed = seed});
+        assert_verdict(outcome->results.items[0], VERDICT_FAIL, "ignored");
+    }
+}
+
+TEST(a_response_too_long_to_watch_gives_no_figure)
+{
+    const struct result *result =
+        play(ONLY, "link.speed=400G model.response=50us tests.pause-response.max_response=100us");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "beyond it");
+    assert_null(result_find_metric(result, "response_ns"));
+}
+
+RUN_TESTS(CASE(a_response_too_long_to_watch_gives_no_figure),
+          CASE(a_pause_ignored_while_preloading_counts), CASE(good_device_passes_with_tight_bounds),
+          CASE(slow_device_fails), CASE(limit_defaults_to_the_allowance_for_the_speed),
           CASE(one_slow_or_ignored_pause_in_200_fails_under_any_seed),
           CASE(occasional_faults_never_pass_without_transmit_stamps),
           CASE(software_timing_has_wide_bounds_and_claims_no_maximum),

@@ -52,8 +52,9 @@ TEST(a_fault_of_the_tester_is_never_a_verdict)
                             "tester's own ports dropped");
     assert_all_inconclusive("model.faults=flapping-link", "link went down");
     assert_all_inconclusive("model.faults=tester-swallows-pauses", "dropping our pause frames");
-    assert_verdict(play("headroom", "model.tester.stall=900us model.tester.stall_interval=50us"),
-                   VERDICT_INCONCLUSIVE, "isolated core");
+    assert_verdict(
+        play("headroom", "hold=plain model.tester.stall=900us model.tester.stall_interval=50us"),
+        VERDICT_INCONCLUSIVE, "isolated core");
 }
 
 TEST(a_slow_device_is_still_caught_on_a_stalling_tester)

@@ -25,7 +25,7 @@ static size_t spy_send(struct port *port, enum port_queue queue, const struct po
     const size_t count = port_send(spy->inner, queue, burst);
     sent->frames += (int64_t)count;
     if (count == 0 ||
-        !ethernet_parse(burst->template->head, burst->template->head_length, &frame) ||
+        !ethernet_parse(burst->runs->template->head, burst->runs->template->head_length, &frame) ||
         !pause_parse(&frame, &pause))
         return count;
     if (sent->last_quanta > 0)

@@ -52,25 +52,33 @@ TEST(a_reused_buffer_gives_the_same_valid_frame_as_a_new_one)
     struct buffer_label label = {0};
     struct random random = random_seeded(1, 0);
     for (int i = 0; i < 1000; i++) {
-        const struct roce_spec spec = {
-            .ethernet = {.tagged = random_below(&random, 2), .priority = 3, .vlan = 5},
-            .dscp = 26,
-            .queue_pair = (uint32_t)i,
-            .frame_bytes = 66 + (size_t)random_below(&random, i % 2 ? 16 : 9000)};
+        static const uint8_t opcodes[] = {ROCE_SEND_ONLY, ROCE_WRITE_ONLY | ROCE_UNRELIABLE};
+        struct roce_spec spec = {
+            .udp = {.ethernet = {.tagged = random_below(&random, 2), .priority = 3, .vlan = 5},
+                    .ipv6 = random_below(&random, 2),
+                    .dscp = 26},
+            .opcode = opcodes[random_below(&random, 2)],
+            .queue_pair = (uint32_t)i};
+        roce_fit(&spec,
+                 2 + roce_overhead_bytes(&spec) + (size_t)random_below(&random, i % 2 ? 16 : 9000));
+        const uint32_t time = (uint32_t)random_next(&random);
         const uint32_t sequence = (uint32_t)random_next(&random);
         uint8_t fresh[MAX_FRAME_BYTES] = {0};
         struct roce_frame built;
         roce_build(&built, &spec);
-        template_write(&built.template, ~sequence, reused, &label);
-        template_write(&built.template, sequence, reused, &label);
-        template_write(&built.template, sequence, fresh, &(struct buffer_label){0});
+        template_write(&built.template, ~sequence, ~time, reused, &label);
+        template_write(&built.template, sequence, time, reused, &label);
+        template_write(&built.template, sequence, time, fresh, &(struct buffer_label){0});
         assert_int_equal(memcmp(reused, fresh, sizeof(fresh)), 0);
 
         struct ethernet_frame frame;
-        struct roce_number number = {0};
+        struct roce_view number = {0};
         assert_int_equal(built.template.length + FCS_BYTES, spec.frame_bytes);
         assert_true(ethernet_parse(reused, built.template.length, &frame));
-        assert_true(roce_parse_number(&frame, &number) && icrc_is_right(&frame));
+        const uint8_t *end = reused + built.template.length;
+        assert_true(roce_parse_ours(reused, built.template.length, &number) &&
+                    icrc_is_right(&frame) && roce_icrc_is_right(&number, end) &&
+                    roce_send_time(&number, end) == (spec.payload_bytes > 0 ? time : 0));
         assert_int_equal(number.sequence, sequence & SEQUENCE_MASK);
         assert_int_equal(number.queue_pair, i);
     }

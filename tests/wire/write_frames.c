@@ -22,15 +22,18 @@ static void write_data(pcap_dumper_t *file, bool tagged, size_t frame_bytes)
 {
     static uint8_t buffer[MAX_FRAME_BYTES];
     static struct buffer_label label;
-    const struct roce_spec spec = {{{{2, 0, 0, 0, 0, 2}}, source, tagged, 3, 100, 0},
-                                   0xc6120001,
-                                   0xc6120002,
-                                   26,
-                                   0x100,
-                                   frame_bytes};
+    struct roce_spec spec = {.udp = {{{{2, 0, 0, 0, 0, 2}}, source, tagged, 3, 100, 0},
+                                     .destination_host = 1,
+                                     .dscp = 26,
+                                     .source_port = 49152},
+                             .opcode = ROCE_SEND_ONLY | ROCE_UNRELIABLE,
+                             .queue_pair = 0x100};
+    if (roce_overhead_bytes(&spec) > frame_bytes)
+        spec.opcode = ROCE_PLAIN_UDP;
+    roce_fit(&spec, frame_bytes);
     struct roce_frame frame;
     roce_build(&frame, &spec);
-    template_write(&frame.template, (uint32_t)frame_bytes * 1021, buffer, &label);
+    template_write(&frame.template, (uint32_t)frame_bytes * 1021, 0, buffer, &label);
     write_frame(file, buffer, frame.template.length);
 }
 

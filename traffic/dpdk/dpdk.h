@@ -14,7 +14,11 @@ struct dpdk_port_request {
 struct dpdk_request {
     struct dpdk_port_request ports[MAX_PORTS];
     size_t port_count;
-    int core; /* the calling thread is pinned to it */
+    /* Each port gets a pair of queues for each core, if it can. The calling thread is pinned to the
+     * first. */
+    int cores[MAX_CORES];
+    size_t core_count;
+    bool wants_stamps; /* which cost some drivers their vector paths */
     int64_t mtu;
     char *const *eal_arguments; /* passed on after the derived ones */
     size_t eal_argument_count;
@@ -24,7 +28,12 @@ struct dpdk;
 
 /* Once per process. Sends nothing. Returns a negative errno: -EBUSY for an interface in use. */
 int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct error *error);
-struct port *dpdk_port(struct dpdk *dpdk, size_t index);
+size_t dpdk_queue_count(const struct dpdk *dpdk, size_t port);
+struct port *dpdk_port(struct dpdk *dpdk, size_t port, size_t queue);
+/* Whether the card is on another NUMA node than one of the cores. */
+bool dpdk_is_remote(const struct dpdk *dpdk, size_t port);
+/* Calls `work` once on each core, with that core's place in the request, and waits for them all. */
+void dpdk_run_on_cores(struct dpdk *dpdk, void (*work)(void *context, size_t core), void *context);
 const char *dpdk_driver_name(const struct dpdk *dpdk, size_t index);
 struct clock *dpdk_clock(struct dpdk *dpdk);
 /* Puts back the flow-control settings that it changed. */

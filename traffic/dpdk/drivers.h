@@ -14,6 +14,8 @@ struct driver {
     const char *name;
     enum stamp_source stamps;
     enum pause_view pause_view;
+    /* Of a virtual device: more queues need no agreement with a peer. */
+    bool has_own_queues;
 };
 
 /* Never NULL: a driver without a row gets one that promises nothing. */

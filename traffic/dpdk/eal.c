@@ -3,6 +3,7 @@
 
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_launch.h>
 #include <rte_log.h>
 
 #include "traffic/dpdk/ethdev_port.h"
@@ -20,6 +21,7 @@ struct dpdk {
     struct system_clock clock;
     struct ethdev_port ports[MAX_PORTS];
     size_t port_count;
+    size_t core_count;
     bool eal_started;
     /* The EAL reorders the vector and may keep pointers into the words. */
     char words[MOST_ARGUMENTS][DEVICE_TEXT_BYTES + 16];
@@ -51,10 +53,11 @@ static void derive_arguments(struct dpdk *dpdk, const struct dpdk_request *reque
     add_argument(dpdk, "pfcbench", "");
     add_argument(dpdk, "--no-telemetry", "");
     add_argument(dpdk, "--log-level=", "warning");
-    if (!user_gave(request, "-l") && !user_gave(request, "-c") && !user_gave(request, "--lcores")) {
-        snprintf(number, sizeof(number), "0@%d", request->core);
-        add_argument(dpdk, "--lcores=", number);
-    }
+    char cores[MAX_CORES * 12] = "";
+    for (size_t i = 0; i < request->core_count; i++)
+        text_append(cores, sizeof(cores), "%s%zu@%d", i > 0 ? "," : "", i, request->cores[i]);
+    if (!user_gave(request, "-l") && !user_gave(request, "-c") && !user_gave(request, "--lcores"))
+        add_argument(dpdk, "--lcores=", cores);
     for (size_t i = 0; i < dpdk->port_count; i++) {
         const struct device *device = &dpdk->ports[i].device;
         add_argument(dpdk, device->is_pci ? "--allow=" : "--vdev=", device->argument);
@@ -63,8 +66,9 @@ static void derive_arguments(struct dpdk *dpdk, const struct dpdk_request *reque
     if (any_pci) {
         add_argument(dpdk, "--in-memory", "");
     } else {
-        /* Two pools a port, of 8,191 buffers each, with room to spare. */
-        const int64_t port_mib = 24 * divide_up(request->mtu + KIB, KIB);
+        /* Two pools a queue, of 8,191 buffers each, with room to spare. */
+        const int64_t port_mib =
+            24 * (int64_t)request->core_count * divide_up(request->mtu + KIB, KIB);
         snprintf(number, sizeof(number), "%ld",
                  (long)(BASE_MEMORY_MIB + (int64_t)dpdk->port_count * port_mib));
         add_argument(dpdk, "-m", number);
@@ -111,10 +115,12 @@ static int start(struct dpdk *dpdk, const struct dpdk_request *request, struct e
                          "DPDK would not start. Check each port's device and `cores`. Kernel "
                          "interfaces need root; PCI cards also need hugepages and vfio-pci");
     dpdk->eal_started = true;
+    if (rte_lcore_count() < request->core_count)
+        return error_set(error, -EINVAL, "the EAL arguments give fewer cores than `cores` does");
+    dpdk->core_count = request->core_count;
     system_clock_start(&dpdk->clock);
     for (size_t i = 0; i < dpdk->port_count; i++) {
-        const int status =
-            ethdev_port_start(&dpdk->ports[i], request->mtu, &dpdk->clock.clock, error);
+        const int status = ethdev_port_start(&dpdk->ports[i], request, &dpdk->clock.clock, error);
         if (status != 0)
             return error_set(error, status, "port %s: %s", request->ports[i].name, error->text);
     }
@@ -125,9 +131,10 @@ int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct e
 {
     if (request->eal_argument_count > MOST_USER_ARGUMENTS)
         return error_set(error, -E2BIG, "more than %d EAL arguments", MOST_USER_ARGUMENTS);
-    struct dpdk *dpdk = calloc(1, sizeof(*dpdk));
+    struct dpdk *dpdk = aligned_alloc(_Alignof(struct dpdk), sizeof(*dpdk));
     if (!dpdk)
         return error_set(error, -ENOMEM, "out of memory");
+    memset(dpdk, 0, sizeof(*dpdk));
     dpdk->port_count = request->port_count;
     const int status = start(dpdk, request, error);
     if (status != 0) {
@@ -139,9 +146,52 @@ int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct e
     return 0;
 }
 
-struct port *dpdk_port(struct dpdk *dpdk, size_t index)
+size_t dpdk_queue_count(const struct dpdk *dpdk, size_t port)
 {
-    return &dpdk->ports[index].port;
+    return dpdk->ports[port].queue_count;
+}
+
+struct port *dpdk_port(struct dpdk *dpdk, size_t port, size_t queue)
+{
+    return &dpdk->ports[port].queues[queue].port;
+}
+
+bool dpdk_is_remote(const struct dpdk *dpdk, size_t port)
+{
+    const int node = rte_eth_dev_socket_id(dpdk->ports[port].id);
+    if (!dpdk->ports[port].device.is_pci || node < 0)
+        return false;
+    for (unsigned core = rte_get_next_lcore(UINT_MAX, 0, 0); core < RTE_MAX_LCORE;
+         core = rte_get_next_lcore(core, 0, 0))
+        if (rte_lcore_to_socket_id(core) != (unsigned)node)
+            return true;
+    return false;
+}
+
+struct job {
+    void (*work)(void *context, size_t core);
+    void *context;
+    size_t core;
+};
+
+static int do_job(void *argument)
+{
+    const struct job *job = argument;
+    job->work(job->context, job->core);
+    return 0;
+}
+
+void dpdk_run_on_cores(struct dpdk *dpdk, void (*work)(void *context, size_t core), void *context)
+{
+    struct job jobs[MAX_CORES];
+    unsigned lcore = UINT_MAX;
+    for (size_t i = 1; i < dpdk->core_count; i++) {
+        lcore = rte_get_next_lcore(lcore, 1, 0);
+        jobs[i] = (struct job){work, context, i};
+        rte_eal_remote_launch(do_job, &jobs[i], lcore);
+    }
+    work(context, 0);
+    rte_eal_mp_wait_lcore();
 }
 
 const char *dpdk_driver_name(const struct dpdk *dpdk, size_t index)

@@ -1,4 +1,4 @@
-/* One started ethdev behind the port seam. */
+/* One started ethdev, and a seam port for each pair of its queues. */
 #pragma once
 
 #include <rte_ethdev.h>
@@ -7,14 +7,14 @@
 #include "traffic/dpdk/stamps.h"
 #include "traffic/port_private.h"
 
-struct ethdev_port {
-    struct port port;
-    struct device device;
-    const char *driver_name;
-    uint16_t id;
-    bool started;
-
-    uint16_t tx_queue[PORT_QUEUES]; /* the same twice on a port that has only one */
+/* All that one thread touches. The first pair also has the port's control queue, and counts its
+ * drops. */
+struct ethdev_queue {
+    _Alignas(RTE_CACHE_LINE_SIZE) struct port port;
+    struct ethdev_port *owner;
+    uint16_t port_id;
+    uint16_t index;
+    uint16_t tx_queue[PORT_QUEUES]; /* the same twice where there is no control queue */
     struct rte_mempool *tx_pool;    /* never used to receive, so its buffers stay pre-filled */
     size_t label_offset;            /* of a struct buffer_label in each of its mbufs */
     struct rte_mempool *rx_pool;
@@ -22,6 +22,15 @@ struct ethdev_port {
     unsigned lent_count;
     int64_t frames_since_empty;
     uint64_t possible_overflows;
+};
+
+struct ethdev_port {
+    struct ethdev_queue queues[MAX_CORES];
+    uint16_t queue_count;
+    struct device device;
+    const char *driver_name;
+    uint16_t id;
+    bool started;
 
     struct stamps stamps;
     bool made_promiscuous;
@@ -32,6 +41,6 @@ struct ethdev_port {
 extern const struct port_operations ethdev_port_operations;
 
 /* `port->device` must be filled in and probed. After a failure, still call ethdev_port_stop(). */
-int ethdev_port_start(struct ethdev_port *port, int64_t mtu, struct clock *host,
-                      struct error *error);
+int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *request,
+                      struct clock *host, struct error *error);
 void ethdev_port_stop(struct ethdev_port *port);

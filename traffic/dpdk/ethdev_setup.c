@@ -6,7 +6,7 @@
 
 enum {
     RING_DESCRIPTORS = 4096,
-    CONTROL_DESCRIPTORS = 512,
+
     POOL_BUFFERS = 8191,
     POOL_CACHE = 256,
     RX_BUFFER_STEP = 1024, /* some NICs take their buffer size in whole KiB */
@@ -26,32 +26,63 @@ static void clear_buffer(struct rte_mempool *pool, void *context, void *object, 
     memset(buffer->buf_addr, 0, buffer->buf_len);
 }
 
-static struct rte_mempool *make_pool(const struct ethdev_port *port, const char *use, int64_t mtu)
+/* On the card's own NUMA node; for a virtual device, on the first core's. */
+static struct rte_mempool *make_pool(const struct ethdev_queue *queue, const char *use,
+                                     unsigned buffers, int64_t mtu)
 {
     char name[RTE_MEMPOOL_NAMESIZE];
-    snprintf(name, sizeof(name), "%s%u", use, port->id);
+    snprintf(name, sizeof(name), "%s%u_%u", use, queue->port_id, queue->index);
     const int64_t frame_room =
         divide_up(mtu + TAGGED_OVERHEAD_BYTES + VLAN_TAG_BYTES, RX_BUFFER_STEP) * RX_BUFFER_STEP;
     const int64_t room = max_i64(frame_room, RTE_MBUF_DEFAULT_DATAROOM) + RTE_PKTMBUF_HEADROOM;
-    return rte_pktmbuf_pool_create(name, POOL_BUFFERS, POOL_CACHE, 0, (uint16_t)room,
-                                   rte_eth_dev_socket_id(port->id));
+    return rte_pktmbuf_pool_create(name, buffers, POOL_CACHE, 0, (uint16_t)room,
+                                   rte_eth_dev_socket_id(queue->port_id));
 }
 
-static int make_pools(struct ethdev_port *port, int64_t mtu)
+static int make_queue(struct ethdev_port *port, uint16_t index, bool with_control, int64_t mtu)
 {
     static const struct rte_mbuf_dynfield label = {.name = "pfcbench_label",
                                                    .size = sizeof(struct buffer_label),
                                                    .align = _Alignof(struct buffer_label)};
     const int label_offset = rte_mbuf_dynfield_register(&label);
-    port->rx_pool = make_pool(port, "rx", mtu);
-    port->tx_pool = make_pool(port, "tx", mtu);
-    if (label_offset < 0 || !port->rx_pool || !port->tx_pool)
+    struct ethdev_queue *queue = &port->queues[index];
+    *queue = (struct ethdev_queue){
+        .port.operations = &ethdev_port_operations,
+        .owner = port,
+        .port_id = port->id,
+        .index = index,
+        .tx_queue = {index, with_control ? port->queue_count : index},
+        .label_offset = (size_t)label_offset,
+    };
+    queue->rx_pool = make_pool(queue, "rx", POOL_BUFFERS, mtu);
+    queue->tx_pool =
+        make_pool(queue, "tx", POOL_BUFFERS + (with_control ? RING_DESCRIPTORS : 0), mtu);
+    if (label_offset < 0 || !queue->rx_pool || !queue->tx_pool)
         return -ENOMEM;
-    port->label_offset = (size_t)label_offset;
-    rte_mempool_obj_iter(port->tx_pool, clear_buffer, NULL);
+    rte_mempool_obj_iter(queue->tx_pool, clear_buffer, NULL);
     return 0;
 }
 
+static int make_queues(struct ethdev_port *port, const struct rte_eth_dev_info *info,
+                       const struct dpdk_request *request)
+{
+    const bool with_control = port->device.is_pci && info->max_tx_queues > 1;
+    int64_t count = min_i64(info->max_rx_queues, info->max_tx_queues - with_control);
+    if (!port->device.is_pci && !driver_find(info->driver_name)->has_own_queues)
+        count = 1;
+    port->queue_count = (uint16_t)max_i64(1, min_i64(count, (int64_t)request->core_count));
+    int status = 0;
+    for (uint16_t i = 0; status == 0 && i < port->queue_count; i++)
+        status = make_queue(port, i, with_control && i == 0, request->mtu);
+    return status;
+}
+
+static uint16_t tx_queue_count(const struct ethdev_port *port)
+{
+    return (uint16_t)max_i64(port->queue_count, port->queues[0].tx_queue[QUEUE_CONTROL] + 1);
+}
+
+/* No offload is asked for that would take a driver off its vector path, unless stamps need it. */
 static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *info, int64_t mtu,
                      enum stamp_source stamps)
 {
@@ -59,29 +90,36 @@ static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *in
     /* A virtual device's MTU is its interface's, which is not ours to change. */
     if (port->device.is_pci)
         conf.rxmode.mtu = (uint32_t)mtu;
+    if (port->device.is_pci && port->queue_count > 1) {
+        conf.rx_adv_conf.rss_conf.rss_hf =
+            info->flow_type_rss_offloads & (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP);
+        conf.rxmode.mq_mode =
+            conf.rx_adv_conf.rss_conf.rss_hf ? RTE_ETH_MQ_RX_RSS : RTE_ETH_MQ_RX_NONE;
+    }
     if (stamps != STAMPS_NONE)
         conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_TIMESTAMP;
-    /* Only ice's scalar path reads the request for a stamp; this offload selects it. */
-    if (stamps == STAMPS_TIMESYNC)
-        conf.txmode.offloads = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
-    port->tx_queue[QUEUE_CONTROL] = port->device.is_pci && info->max_tx_queues > 1 ? 1 : 0;
-    return rte_eth_dev_configure(port->id, 1, port->tx_queue[QUEUE_CONTROL] + 1U, &conf);
+    /* Only ice's scalar path reads the request for a stamp, and multi-segment selects it. Fast
+     * free needs what is so here: one pool for each queue, and no shared buffers. */
+    conf.txmode.offloads =
+        info->tx_offload_capa & (stamps == STAMPS_TIMESYNC ? RTE_ETH_TX_OFFLOAD_MULTI_SEGS
+                                                           : RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE);
+    return rte_eth_dev_configure(port->id, port->queue_count, tx_queue_count(port), &conf);
 }
 
-static int set_up_queues(struct ethdev_port *port)
+static int set_up_rings(struct ethdev_port *port, struct port_abilities *abilities)
 {
     const unsigned socket = (unsigned)rte_eth_dev_socket_id(port->id);
     uint16_t rx_descriptors = RING_DESCRIPTORS;
     uint16_t tx_descriptors = RING_DESCRIPTORS;
     int status = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &rx_descriptors, &tx_descriptors);
-    if (status == 0)
-        status = rte_eth_rx_queue_setup(port->id, 0, rx_descriptors, socket, NULL, port->rx_pool);
-    if (status == 0)
-        status = rte_eth_tx_queue_setup(port->id, 0, tx_descriptors, socket, NULL);
-    if (status == 0 && port->tx_queue[QUEUE_CONTROL] != 0)
-        status = rte_eth_tx_queue_setup(port->id, 1, CONTROL_DESCRIPTORS, socket, NULL);
-    port->port.abilities.rx_ring_frames =
+    for (uint16_t i = 0; status == 0 && i < port->queue_count; i++)
+        status = rte_eth_rx_queue_setup(port->id, i, rx_descriptors, socket, NULL,
+                                        port->queues[i].rx_pool);
+    for (uint16_t i = 0; status == 0 && i < tx_queue_count(port); i++)
+        status = rte_eth_tx_queue_setup(port->id, i, tx_descriptors, socket, NULL);
+    abilities->rx_ring_frames =
         port->device.silent_ring_frames > 0 ? port->device.silent_ring_frames : rx_descriptors;
+    abilities->tx_ring_frames = tx_descriptors;
     return status;
 }
 
@@ -106,14 +144,14 @@ static void discard_early_frames(struct ethdev_port *port)
 {
     struct port_frame frames[PORT_BURST];
     for (int64_t left = port->device.silent_ring_frames; left > 0; left -= PORT_BURST)
-        if (port_receive(&port->port, frames) < PORT_BURST)
+        if (port_receive(&port->queues[0].port, frames) < PORT_BURST)
             break;
-    port->possible_overflows = 0;
+    port->queues[0].possible_overflows = 0;
 }
 
-static void describe_abilities(struct ethdev_port *port, const struct driver *driver, int64_t mtu)
+static void describe_abilities(struct ethdev_port *port, const struct driver *driver, int64_t mtu,
+                               struct port_abilities *abilities)
 {
-    struct port_abilities *abilities = &port->port.abilities;
     const struct device *device = &port->device;
     struct rte_ether_addr address = {0};
     if (rte_eth_macaddr_get(port->id, &address) == 0)
@@ -124,15 +162,19 @@ static void describe_abilities(struct ethdev_port *port, const struct driver *dr
     abilities->stamp_error = STAMP_ERROR;
     abilities->stamp_depth = STAMP_DEPTH;
     abilities->pause_view = device->is_veth ? PAUSES_AS_FRAMES : driver->pause_view;
-    abilities->max_ip_bytes =
-        !device->is_pci && device->interface_mtu > 0 ? device->interface_mtu : mtu;
+    abilities->max_ip_bytes = !device->is_pci && device->interface_mtu > 0
+                                  ? device->interface_mtu
+                                  : mtu + VLAN_TAG_BYTES * !device->is_pci;
+    for (size_t i = 0; i < port->queue_count; i++)
+        port->queues[i].port.abilities = *abilities;
 }
 
-int ethdev_port_start(struct ethdev_port *port, int64_t mtu, struct clock *host,
-                      struct error *error)
+int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *request,
+                      struct clock *host, struct error *error)
 {
     struct rte_eth_dev_info info;
-    port->port.operations = &ethdev_port_operations;
+    struct port_abilities abilities = {0};
+    const int64_t mtu = request->mtu;
     if (rte_eth_dev_get_port_by_name(port->device.name, &port->id) != 0 ||
         rte_eth_dev_info_get(port->id, &info) != 0)
         return error_set(error, -ENODEV, "DPDK found no port at %s. %s", port->device.name,
@@ -142,14 +184,16 @@ int ethdev_port_start(struct ethdev_port *port, int64_t mtu, struct clock *host,
     port->driver_name = info.driver_name;
     const struct driver *driver = driver_find(info.driver_name);
     const enum stamp_source stamps =
-        info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP ? driver->stamps : STAMPS_NONE;
+        request->wants_stamps && (info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP)
+            ? driver->stamps
+            : STAMPS_NONE;
 
-    if (make_pools(port, mtu) != 0)
+    if (make_queues(port, &info, request) != 0)
         return error_set(error, -ENOMEM, "no memory for the buffers of %s. Reserve more hugepages",
                          port->device.name);
     int status = configure(port, &info, mtu, stamps);
     if (status == 0)
-        status = set_up_queues(port);
+        status = set_up_rings(port, &abilities);
     if (status == 0)
         status = rte_eth_dev_start(port->id);
     if (status != 0)
@@ -163,7 +207,7 @@ int ethdev_port_start(struct ethdev_port *port, int64_t mtu, struct clock *host,
         port->made_promiscuous = rte_eth_promiscuous_enable(port->id) == 0;
     stamps_start(&port->stamps, port->id, stamps, host);
     discard_early_frames(port);
-    describe_abilities(port, driver, mtu);
+    describe_abilities(port, driver, mtu, &abilities);
     return 0;
 }
 
@@ -171,7 +215,8 @@ void ethdev_port_stop(struct ethdev_port *port)
 {
     if (!port->started)
         return;
-    rte_pktmbuf_free_bulk(port->lent, port->lent_count);
+    for (size_t i = 0; i < port->queue_count; i++)
+        rte_pktmbuf_free_bulk(port->queues[i].lent, port->queues[i].lent_count);
     stamps_stop(&port->stamps);
     if (port->flow_control_changed)
         rte_eth_dev_flow_ctrl_set(port->id, &port->original_flow_control);

@@ -1,11 +1,9 @@
 #include "traffic/frame/housekeeping.h"
 
-#include <netinet/in.h>
-#include <string.h>
+#include "traffic/frame/ip.h"
 
 enum {
-    IPV4_BYTES = 20,
-    IPV6_BYTES = 40,
+
     ICMPV6_FIRST_LISTENER_TYPE = 130,
     ICMPV6_LAST_NEIGHBOUR_TYPE = 137,
     ICMPV6_LISTENER_REPORT_V2 = 143,

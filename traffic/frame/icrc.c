@@ -1,12 +1,16 @@
 #include "traffic/frame/icrc.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
+
+#include "traffic/frame/ip.h"
+#include "traffic/units.h"
 
 enum {
     PSEUDO_HEADER_BYTES = 8,
     LONGEST_IP_HEADER_BYTES = 60,
-    IPV6_HEADER_BYTES = 40,
+
     UDP_AND_BTH_BYTES = 20,
 };
 
@@ -14,7 +18,7 @@ uint32_t icrc_compute(const uint8_t *packet, size_t length)
 {
     uint8_t masked[PSEUDO_HEADER_BYTES + LONGEST_IP_HEADER_BYTES + UDP_AND_BTH_BYTES];
     const int version = packet[0] >> 4;
-    const size_t ip_length = version == 6 ? IPV6_HEADER_BYTES : (size_t)(packet[0] & 0x0f) * 4;
+    const size_t ip_length = version == 6 ? IPV6_BYTES : (size_t)(packet[0] & 0x0f) * 4;
     const size_t headers_length = ip_length + UDP_AND_BTH_BYTES;
     uint8_t *ip = masked + PSEUDO_HEADER_BYTES;
     memset(masked, 0xff, PSEUDO_HEADER_BYTES);
@@ -34,7 +38,7 @@ uint32_t icrc_compute(const uint8_t *packet, size_t length)
     return (uint32_t)crc32_z(crc, packet + headers_length, length - headers_length);
 }
 
-void icrc_patch_init(struct icrc_patch *patch, size_t bytes_after)
+static void fill_patch(struct icrc_patch *patch, size_t bytes_after)
 {
     const uint8_t zero = 0;
     const uLong crc_of_zero = crc32_z(0, &zero, 1);
@@ -49,4 +53,16 @@ void icrc_patch_init(struct icrc_patch *patch, size_t bytes_after)
                 table[bit | lower] = at_end ^ table[lower];
         }
     }
+}
+
+const struct icrc_patch *icrc_patch_at(size_t bytes_after)
+{
+    static struct icrc_patch *patches[MAX_FRAME_BYTES];
+    if (!patches[bytes_after]) {
+        patches[bytes_after] = malloc(sizeof(struct icrc_patch));
+        if (!patches[bytes_after])
+            abort();
+        fill_patch(patches[bytes_after], bytes_after);
+    }
+    return patches[bytes_after];
 }

@@ -6,25 +6,27 @@
 
 enum {
     ICRC_BYTES = 4,
-    ICRC_PATCH_BYTES = 3
+    ICRC_PATCH_BYTES = 4
 };
 
 /* `packet` runs from the first byte of an IPv4 or IPv6 header up to the ICRC, and holds at least
  * the IP, UDP and base transport headers. */
 uint32_t icrc_compute(const uint8_t *packet, size_t length);
 
-/* A CRC is linear, so a change to a 24-bit field changes it by an amount that depends only on the
+/* A CRC is linear, so a change to a 32-bit field changes it by an amount that depends only on the
  * new bits and on how far they are from the end. */
 struct icrc_patch {
     uint32_t by_byte[ICRC_PATCH_BYTES][256]; /* least significant byte first */
 };
 
-/* `bytes_after` lie between the big-endian field and the ICRC. */
-void icrc_patch_init(struct icrc_patch *patch, size_t bytes_after);
+/* `bytes_after` lie between the big-endian field and the ICRC. Patches are made once and shared,
+ * so that many streams keep few tables in the cache. Not for two threads at once; aborts if there
+ * is no memory. */
+const struct icrc_patch *icrc_patch_at(size_t bytes_after);
 
 /* What to xor into the ICRC of a packet whose field is zero, once the field is `value`. */
 static inline uint32_t icrc_patch_for(const struct icrc_patch *patch, uint32_t value)
 {
     return patch->by_byte[0][value & 0xff] ^ patch->by_byte[1][value >> 8 & 0xff] ^
-           patch->by_byte[2][value >> 16 & 0xff];
+           patch->by_byte[2][value >> 16 & 0xff] ^ patch->by_byte[3][value >> 24];
 }

@@ -59,3 +59,12 @@ bool pause_names_priority(const struct pause *pause, int priority)
 {
     return pause->kind == PAUSE_PER_PRIORITY && (pause->enabled >> priority & 1) != 0;
 }
+
+uint16_t pause_longest_quanta(const struct pause *pause)
+{
+    uint16_t longest = pause->kind == PAUSE_WHOLE_LINK ? pause->quanta[0] : 0;
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        if (pause_names_priority(pause, priority) && pause->quanta[priority] > longest)
+            longest = pause->quanta[priority];
+    return longest;
+}

@@ -25,5 +25,7 @@ struct pause pause_for_priority(int priority, uint16_t quanta);
 void pause_write(uint8_t bytes[PAUSE_LENGTH], const struct mac *source, const struct pause *pause);
 /* False for any frame that a MAC would not obey. The source address plays no part. */
 bool pause_parse(const struct ethernet_frame *frame, struct pause *pause);
+/* Of the times that count. */
+uint16_t pause_longest_quanta(const struct pause *pause);
 /* Whether it is a PFC frame that speaks for the priority. */
 bool pause_names_priority(const struct pause *pause, int priority);

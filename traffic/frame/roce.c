@@ -1,112 +1,111 @@
 #include "traffic/frame/roce.h"
 
-#include <netinet/in.h>
-
 #include "traffic/units.h"
 
 enum {
-    IPV4_BYTES = 20,
-    UDP_BYTES = 8,
-    BTH_BYTES = 12,
-    HEADERS_BYTES = IPV4_BYTES + UDP_BYTES + BTH_BYTES,
-    IPV4_NO_OPTIONS = 0x45,
-    IPV4_DONT_FRAGMENT = 0x4000,
-    TIME_TO_LIVE = 64,
-    UDP_PORT_SOURCE = 49152,
-    UDP_PORT_ROCE = 4791,
-    UDP_PORT_PLAIN = 9,         /* discard */
-    OPCODE_UC_SEND_ONLY = 0x24, /* unreliable: no receiver owes us an ACK */
     DEFAULT_PARTITION = 0xffff,
-    BTH_QUEUE_PAIR_OFFSET = 4,
-    BTH_SEQUENCE_OFFSET = 8,
+    PAD_COUNT_SHIFT = 4,
+    BACKWARD_CONGESTION = 0x40,
+    ACK_WITHOUT_CREDITS = 0x1f,
+    RETH_LENGTH_OFFSET = 12,
 };
 
-static uint16_t ipv4_checksum(const uint8_t *header)
+static size_t trailer_bytes(const struct roce_spec *spec)
 {
-    uint32_t sum = 0;
-    for (size_t at = 0; at < IPV4_BYTES; at += 2)
-        sum += get_be16(header + at);
-    while (sum > 0xffff)
-        sum = (sum & 0xffff) + (sum >> 16);
-    return (uint16_t)~sum;
+    return spec->opcode == ROCE_PLAIN_UDP ? 0 : ICRC_BYTES;
 }
 
-/* The ECN bits stay zero, so that no switch marks the frames or counts on a sender slowing. */
-static void write_headers(uint8_t *ip, const struct roce_spec *spec, size_t ip_length,
-                          uint16_t udp_port)
+size_t roce_overhead_bytes(const struct roce_spec *spec)
 {
-    ip[0] = IPV4_NO_OPTIONS;
-    ip[1] = (uint8_t)(spec->dscp << 2);
-    put_be16(ip + 2, (uint16_t)ip_length);
-    put_be16(ip + 6, IPV4_DONT_FRAGMENT);
-    ip[8] = TIME_TO_LIVE;
-    ip[9] = IPPROTO_UDP;
-    put_be32(ip + 12, spec->source_ip);
-    put_be32(ip + 16, spec->destination_ip);
-    put_be16(ip + 10, ipv4_checksum(ip));
+    return udp_headers_length(&spec->udp) + BTH_BYTES + roce_extension_bytes(spec->opcode) +
+           trailer_bytes(spec) + FCS_BYTES;
+}
 
-    uint8_t *udp = ip + IPV4_BYTES;
-    put_be16(udp, UDP_PORT_SOURCE);
-    put_be16(udp + 2, udp_port);
-    put_be16(udp + 4, (uint16_t)(ip_length - IPV4_BYTES));
+void roce_fit(struct roce_spec *spec, size_t frame_bytes)
+{
+    const size_t room = frame_bytes - roce_overhead_bytes(spec);
+    spec->payload_bytes = spec->opcode == ROCE_PLAIN_UDP ? room : room & ~(size_t)3;
+    spec->message_bytes = (uint32_t)spec->payload_bytes;
+    spec->frame_bytes = frame_bytes;
+}
 
-    uint8_t *bth = udp + UDP_BYTES;
-    bth[0] = OPCODE_UC_SEND_ONLY;
+static void write_transport(uint8_t *bth, const struct roce_spec *spec, size_t pad_bytes)
+{
+    bth[0] = spec->opcode;
+    bth[1] = (uint8_t)(pad_bytes << PAD_COUNT_SHIFT);
     put_be16(bth + 2, DEFAULT_PARTITION);
     put_be32(bth + BTH_QUEUE_PAIR_OFFSET, spec->queue_pair);
+    if (spec->opcode == ROCE_CNP)
+        bth[BTH_QUEUE_PAIR_OFFSET] = BACKWARD_CONGESTION;
+    else if (spec->opcode == ROCE_ACK)
+        bth[BTH_BYTES] = ACK_WITHOUT_CREDITS;
+    else if (roce_extension_bytes(spec->opcode) > 0)
+        put_be32(bth + BTH_BYTES + RETH_LENGTH_OFFSET, spec->message_bytes);
 }
 
-static void add_icrc(struct roce_frame *frame, size_t ip_offset, size_t payload_length)
+static void add_icrc(struct roce_frame *frame, const struct roce_spec *spec, size_t icrc_offset)
 {
-    uint8_t packet[MAX_FRAME_BYTES] = {0};
-    memcpy(packet, frame->head + ip_offset, HEADERS_BYTES);
-    icrc_patch_init(&frame->icrc_patch, payload_length);
-    frame->template.icrc = icrc_compute(packet, HEADERS_BYTES + payload_length);
-    frame->template.icrc_offset = (uint16_t)(ip_offset + HEADERS_BYTES + payload_length);
-    frame->template.icrc_patch = &frame->icrc_patch;
+    struct frame_template *template = &frame->template;
+    const size_t ip_offset =
+        udp_headers_length(&spec->udp) - UDP_BYTES - (spec->udp.ipv6 ? IPV6_BYTES : IPV4_BYTES);
+    uint8_t whole[MAX_FRAME_BYTES];
+    memset(whole, 0, icrc_offset);
+    memcpy(whole, frame->head, template->head_length);
+    template->icrc = icrc_compute(whole + ip_offset, icrc_offset - ip_offset);
+    template->icrc_offset = (uint16_t)icrc_offset;
+    if (template->time_offset != 0)
+        template->time_patch = icrc_patch_at(icrc_offset - template->time_offset - SEND_TIME_BYTES);
+    if (template->sequence_offset != 0) {
+        template->sequence_patch = icrc_patch_at(icrc_offset - template->sequence_offset - 4);
+        return;
+    }
+    /* Nothing in a CNP changes, so its ICRC is simply the end of its head. */
+    put_le32(frame->head + icrc_offset, template->icrc);
+    template->head_length += ICRC_BYTES;
+    template->icrc_offset = 0;
 }
 
 void roce_build(struct roce_frame *frame, const struct roce_spec *spec)
 {
-    struct ethernet_header ethernet = spec->ethernet;
-    ethernet.ethertype = ETHERTYPE_IPV4;
+    const bool plain = spec->opcode == ROCE_PLAIN_UDP;
+    const size_t pad_bytes = plain ? 0 : -spec->payload_bytes & 3;
+    const size_t bth = udp_headers_length(&spec->udp);
+    const size_t payload = bth + BTH_BYTES + roce_extension_bytes(spec->opcode);
+    const size_t trailer = payload + spec->payload_bytes + pad_bytes;
+    const size_t end = trailer + trailer_bytes(spec);
+    const bool timed = spec->payload_bytes >= SEND_TIME_BYTES;
+    const int64_t frame_bytes =
+        max_i64(max_i64((int64_t)end + FCS_BYTES, (int64_t)spec->frame_bytes), MIN_FRAME_BYTES);
+
     memset(frame->head, 0, sizeof(frame->head));
-    const size_t ip_offset = ethernet_write(frame->head, &ethernet);
-    const size_t length = spec->frame_bytes - FCS_BYTES;
-    const size_t room = length - ip_offset - HEADERS_BYTES;
+    udp_write_headers(frame->head, &spec->udp, plain ? UDP_PORT_PLAIN : UDP_PORT_ROCE, end - bth);
+    write_transport(frame->head + bth, spec, pad_bytes);
     frame->template = (struct frame_template){
-        .id = template_new_id(),
         .head = frame->head,
-        .head_length = (uint16_t)(ip_offset + HEADERS_BYTES),
-        .length = (uint16_t)length,
-        .sequence_offset = (uint16_t)(ip_offset + IPV4_BYTES + UDP_BYTES + BTH_SEQUENCE_OFFSET),
+        .id = template_new_id(),
+        .head_length = (uint16_t)(payload + (timed ? SEND_TIME_BYTES : 0)),
+        .length = (uint16_t)(frame_bytes - FCS_BYTES),
+        .sequence_offset = (uint16_t)(spec->opcode == ROCE_CNP ? 0 : bth + BTH_SEQUENCE_OFFSET),
+        .time_offset = (uint16_t)(timed ? payload : 0),
     };
-    if (room < ICRC_BYTES) {
-        write_headers(frame->head + ip_offset, spec, HEADERS_BYTES + room, UDP_PORT_PLAIN);
-        return;
+    if (!plain) {
+        add_icrc(frame, spec, trailer);
+    } else if (spec->udp.ipv6) {
+        /* Only RoCEv2 may leave it out over IPv6. */
+        udp_write_ipv6_checksum(frame->head, &spec->udp, frame->template.head_length);
+        frame->template.checksum_offset = (uint16_t)(bth - 2);
     }
-    /* What four-byte alignment leaves over is Ethernet padding, after the ICRC. */
-    const size_t payload_length = (room - ICRC_BYTES) & ~(size_t)3;
-    write_headers(frame->head + ip_offset, spec, HEADERS_BYTES + payload_length + ICRC_BYTES,
-                  UDP_PORT_ROCE);
-    add_icrc(frame, ip_offset, payload_length);
 }
 
-bool roce_parse_number(const struct ethernet_frame *frame, struct roce_number *number)
+bool roce_icrc_is_right(const struct roce_view *view, const uint8_t *end)
 {
-    const uint8_t *ip = frame->payload;
-    if (frame->header.ethertype != ETHERTYPE_IPV4 || frame->payload_length < HEADERS_BYTES ||
-        ip[0] != IPV4_NO_OPTIONS || ip[9] != IPPROTO_UDP)
+    const uint8_t *udp = view->udp.udp;
+    const size_t udp_length = get_be16(udp + 4);
+    if (get_be16(udp + 2) == UDP_PORT_PLAIN)
+        return true;
+    if (udp_length < UDP_BYTES + BTH_BYTES + ICRC_BYTES || udp_length > (size_t)(end - udp) ||
+        (udp - view->udp.ip == IPV6_BYTES && view->udp.ip[0] >> 4 != 6))
         return false;
-    const uint8_t *udp = ip + IPV4_BYTES;
-    const uint16_t port = get_be16(udp + 2);
-    if (port != UDP_PORT_ROCE && port != UDP_PORT_PLAIN)
-        return false;
-    const uint8_t *bth = udp + UDP_BYTES;
-    *number = (struct roce_number){
-        .source_ip = get_be32(ip + 12),
-        .queue_pair = get_be32(bth + BTH_QUEUE_PAIR_OFFSET) & SEQUENCE_MASK,
-        .sequence = get_be32(bth + BTH_SEQUENCE_OFFSET) & SEQUENCE_MASK,
-    };
-    return true;
+    const uint8_t *icrc = udp + udp_length - ICRC_BYTES;
+    return icrc_compute(view->udp.ip, (size_t)(icrc - view->udp.ip)) == get_le32(icrc);
 }

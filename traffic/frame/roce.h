@@ -1,40 +1,102 @@
-/* Numbered RoCEv2 frames over IPv4.
+/* Numbered RoCEv2 frames, and plain UDP ones that carry their number in the same place.
  *
  * A 64-byte frame has no room for a payload, so the number is the packet sequence number and the
- * stream is the destination queue pair. A tagged frame of 64 or 65 bytes has no room for the ICRC
- * either: it goes as plain UDP, with the same marking and the number in the same place. */
+ * stream is the destination queue pair. A payload, if there is one, begins with the send time. */
 #pragma once
 
-#include "traffic/frame/ethernet.h"
+#include "traffic/frame/ip.h"
 #include "traffic/frame/template.h"
 
 enum {
-    ROCE_LONGEST_HEAD_BYTES = 58
+    ROCE_LONGEST_HEAD_BYTES = 98,
+    BTH_BYTES = 12,
+    BTH_QUEUE_PAIR_OFFSET = 4,
+    BTH_SEQUENCE_OFFSET = 8,
+    SEND_TIME_BYTES = 4,
+    UDP_PORT_ROCE = 4791,
+    UDP_PORT_PLAIN = 9, /* discard */
+};
+
+enum roce_opcode {
+    ROCE_SEND_FIRST = 0x00,
+    ROCE_SEND_MIDDLE = 0x01,
+    ROCE_SEND_LAST = 0x02,
+    ROCE_SEND_ONLY = 0x04,
+    ROCE_WRITE_FIRST = 0x06,
+    ROCE_WRITE_MIDDLE = 0x07,
+    ROCE_WRITE_LAST = 0x08,
+    ROCE_WRITE_ONLY = 0x0a,
+    ROCE_ACK = 0x11,
+    ROCE_UNRELIABLE = 0x20, /* added to a SEND or WRITE, for which no receiver then owes an ACK */
+    ROCE_CNP = 0x81,        /* has no room for a number */
+    ROCE_PLAIN_UDP = 0xff,  /* not RoCEv2: another UDP port, and no ICRC */
 };
 
 struct roce_spec {
-    struct ethernet_header ethernet; /* its ethertype is ignored */
-    uint32_t source_ip;
-    uint32_t destination_ip;
-    uint8_t dscp;
+    struct udp_spec udp;
+    uint8_t opcode;
     uint32_t queue_pair;
-    size_t frame_bytes; /* MIN_FRAME_BYTES to MAX_FRAME_BYTES */
+    size_t payload_bytes;
+    uint32_t message_bytes; /* of a WRITE */
+    /* Ethernet padding brings the frame up to this size, and always up to the minimum. */
+    size_t frame_bytes;
 };
 
-/* The template points into the rest, so a built frame must not be moved. */
+/* The size of the spec's frame with no payload and no padding. */
+size_t roce_overhead_bytes(const struct roce_spec *spec);
+/* Gives the spec the payload that makes a frame of exactly this size, which must be at least its
+ * overhead. What RoCEv2's four-byte alignment leaves over is padding after the ICRC. A WRITE
+ * becomes a whole message. */
+void roce_fit(struct roce_spec *spec, size_t frame_bytes);
+
+/* The template points into the head, so a built frame must not be moved. */
 struct roce_frame {
     struct frame_template template;
     uint8_t head[ROCE_LONGEST_HEAD_BYTES];
-    struct icrc_patch icrc_patch;
 };
 
 void roce_build(struct roce_frame *frame, const struct roce_spec *spec);
 
-struct roce_number {
-    uint32_t source_ip;
+/* The headers between the BTH and the payload; a CNP's reserved bytes count as one. */
+static inline size_t roce_extension_bytes(uint8_t opcode)
+{
+    const int operation = opcode & ~ROCE_UNRELIABLE;
+    if (operation == ROCE_WRITE_FIRST || operation == ROCE_WRITE_ONLY || opcode == ROCE_CNP)
+        return 16;
+    return opcode == ROCE_ACK ? 4 : 0;
+}
+
+struct roce_view {
+    struct udp_view udp;
+    uint8_t opcode;
     uint32_t queue_pair;
     uint32_t sequence;
 };
 
-/* False unless the frame has the shape that roce_build() gives. */
-bool roce_parse_number(const struct ethernet_frame *frame, struct roce_number *number);
+/* False unless a tester port made the frame with roce_build(). */
+static inline bool roce_parse_ours(const uint8_t *bytes, size_t length, struct roce_view *view)
+{
+    if (!udp_parse_ours(bytes, length, BTH_BYTES, &view->udp))
+        return false;
+    const uint8_t *bth = view->udp.udp + UDP_BYTES;
+    const uint16_t port = get_be16(view->udp.udp + 2);
+    view->opcode = bth[0];
+    view->queue_pair = get_be32(bth + BTH_QUEUE_PAIR_OFFSET) & SEQUENCE_MASK;
+    view->sequence = get_be32(bth + BTH_SEQUENCE_OFFSET) & SEQUENCE_MASK;
+    return port == UDP_PORT_ROCE || port == UDP_PORT_PLAIN;
+}
+
+/* `end` is where the frame's bytes end. Returns 0 if it has no room for a send time. */
+static inline uint32_t roce_send_time(const struct roce_view *view, const uint8_t *end)
+{
+    const uint8_t *udp = view->udp.udp;
+    const size_t offset = UDP_BYTES + BTH_BYTES + roce_extension_bytes(view->opcode);
+    const size_t trailer = view->opcode == ROCE_PLAIN_UDP ? 0 : ICRC_BYTES;
+    if (offset + SEND_TIME_BYTES + trailer > get_be16(udp + 4) ||
+        offset + SEND_TIME_BYTES > (size_t)(end - udp))
+        return 0;
+    return get_be32(udp + offset);
+}
+
+/* False also if the frame is shorter than its UDP header says. True of plain UDP. */
+bool roce_icrc_is_right(const struct roce_view *view, const uint8_t *end);

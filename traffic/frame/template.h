@@ -1,5 +1,5 @@
 /* A frame built once. A send buffer remembers which template it last held, so sending the next
- * frame of a stream writes only its sequence number and ICRC, whatever the frame's size. */
+ * frame of a stream writes only its number, its send time and its check, whatever its size. */
 #pragma once
 
 #include "traffic/frame/bytes.h"
@@ -9,16 +9,35 @@ enum {
     SEQUENCE_MASK = 0xffffff
 };
 
+/* An offset of 0 means that the frame has no such field. */
 struct frame_template {
-    uint32_t id;         /* 0: a one-off, which is copied every time */
     const uint8_t *head; /* after these bytes the frame is all zeros, but for the ICRC */
+    const struct icrc_patch *sequence_patch;
+    const struct icrc_patch *time_patch;
+    uint32_t id;   /* 0: a one-off, which is copied every time */
+    uint32_t icrc; /* with the number and the time at 0 */
     uint16_t head_length;
     uint16_t length;          /* without the FCS */
-    uint16_t sequence_offset; /* of a 32-bit word whose low 24 bits count; 0 for none */
-    uint16_t icrc_offset;     /* 0 for none */
-    uint32_t icrc;            /* at sequence number 0 */
-    const struct icrc_patch *icrc_patch;
+    uint16_t sequence_offset; /* of a 32-bit word whose low 24 bits count */
+    uint16_t time_offset;     /* of a 32-bit word in the head */
+    uint16_t icrc_offset;
+    uint16_t
+        checksum_offset; /* of a UDP checksum, which the head holds for a number and time of 0 */
 };
+
+/* Consecutive frames of one template. */
+struct frame_run {
+    const struct frame_template *template;
+    uint32_t first_sequence;
+    uint16_t count;
+    uint16_t length; /* the template's, unless it is nothing but a head */
+};
+
+static inline struct frame_run run_of(const struct frame_template *template,
+                                      uint32_t first_sequence, int64_t count)
+{
+    return (struct frame_run){template, first_sequence, (uint16_t)count, template->length};
+}
 
 /* Lives beside a send buffer. A new buffer and its label are both all zeros. */
 struct buffer_label {
@@ -33,16 +52,32 @@ uint32_t template_new_id(void);
 struct frame_template template_of_bytes(const uint8_t *bytes, size_t length);
 void template_refill(const struct frame_template *template, uint8_t *buffer,
                      struct buffer_label *label);
+void template_write_checksum(const struct frame_template *template, uint32_t sequence,
+                             uint32_t time, uint8_t *buffer);
 
-/* Makes `buffer` hold the template's frame with this sequence number. */
-static inline void template_write(const struct frame_template *template, uint32_t sequence,
-                                  uint8_t *buffer, struct buffer_label *label)
+/* The part of the ICRC that a whole burst shares. */
+static inline uint32_t template_icrc_at(const struct frame_template *template, uint32_t time)
 {
+    return template->time_patch ? template->icrc ^ icrc_patch_for(template->time_patch, time)
+                                : template->icrc;
+}
+
+/* Makes `buffer` hold the template's frame with this number and time. */
+static inline void template_write(const struct frame_template *template, uint32_t sequence,
+                                  uint32_t time, uint8_t *buffer, struct buffer_label *label)
+{
+    sequence &= SEQUENCE_MASK;
     if (template->id == 0 || label->template_id != template->id)
         template_refill(template, buffer, label);
-    if (template->sequence_offset != 0)
-        put_be32(buffer + template->sequence_offset, sequence & SEQUENCE_MASK);
+    if (template->sequence_offset == 0)
+        return;
+    put_be32(buffer + template->sequence_offset, sequence);
+    if (template->time_offset != 0)
+        put_be32(buffer + template->time_offset, time);
     if (template->icrc_offset != 0)
         put_le32(buffer + template->icrc_offset,
-                 template->icrc ^ icrc_patch_for(template->icrc_patch, sequence));
+                 template_icrc_at(template, time) ^
+                     icrc_patch_for(template->sequence_patch, sequence));
+    else if (template->checksum_offset != 0)
+        template_write_checksum(template, sequence, time, buffer);
 }

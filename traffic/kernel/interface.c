@@ -3,9 +3,13 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <libmnl/libmnl.h>
+#include <linux/ethtool.h>
 #include <linux/rtnetlink.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 enum {
     REPLY_BYTES = 32768,
@@ -16,6 +20,7 @@ enum {
 struct inquiry {
     unsigned index;
     struct interface_state state;
+    bool is_virtual;
     char use[INET6_ADDRSTRLEN + 32]; /* empty until one is found */
 };
 
@@ -46,6 +51,7 @@ static int read_link(const struct nlmsghdr *message, void *data)
     const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
     const struct nlattr *table[ATTRIBUTES] = {0};
     mnl_attr_parse(message, sizeof(*link), keep_attribute, (void *)table);
+    inquiry->is_virtual = table[IFLA_LINKINFO] != NULL;
     inquiry->state = (struct interface_state){
         .link_up = (link->ifi_flags & IFF_UP) && table[IFLA_CARRIER] &&
                    mnl_attr_get_u8(table[IFLA_CARRIER]),
@@ -162,11 +168,27 @@ static int ask_for_link(const char *name, struct inquiry *inquiry)
     return inquiry->index == 0 ? -ENODEV : ask(RTM_GETLINK, read_link, inquiry);
 }
 
+static uint32_t read_speed_mbps(const char *name)
+{
+    struct ethtool_cmd settings = {.cmd = ETHTOOL_GSET};
+    struct ifreq request = {.ifr_data = (char *)&settings};
+    text_append(request.ifr_name, sizeof(request.ifr_name), "%s", name);
+    const int any_socket = socket(AF_UNIX, SOCK_DGRAM, 0);
+    if (any_socket < 0)
+        return 0;
+    const bool known = ioctl(any_socket, SIOCETHTOOL, &request) == 0;
+    close(any_socket);
+    const uint32_t speed = (uint32_t)settings.speed_hi << 16 | settings.speed;
+    return known && speed != (uint32_t)SPEED_UNKNOWN ? speed : 0;
+}
+
 int interface_read(const char *name, struct interface_state *state)
 {
     struct inquiry inquiry;
     const int status = ask_for_link(name, &inquiry);
     *state = inquiry.state;
+    if (status == 0 && !inquiry.is_virtual)
+        state->physical_speed_mbps = read_speed_mbps(name);
     return status;
 }
 

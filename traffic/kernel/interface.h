@@ -11,7 +11,8 @@ struct interface_state {
     bool is_veth;
     uint32_t carrier_changes;
     uint32_t mtu;
-    uint32_t master_index; /* 0 for none */
+    uint32_t physical_speed_mbps; /* 0 for a virtual interface, or if it is not known */
+    uint32_t master_index;        /* 0 for none */
 };
 
 /* These return a negative errno, -ENODEV if there is no such interface. */

@@ -1,0 +1,22 @@
+/* Valid frames that only take up time on the wire. A filler is addressed to its own sender, so a
+ * switch learns that address and then discards it. */
+#pragma once
+
+#include "traffic/frame/ethernet.h"
+#include "traffic/frame/template.h"
+
+/* The template points into the head, so a built filler must not be moved. */
+struct filler {
+    struct frame_template template;
+    uint8_t head[ETHERNET_HEADER_BYTES];
+};
+
+/* The largest must be at least 148 bytes, so that every gap of 84 or more can be made. */
+void filler_build(struct filler *filler, const struct mac *sender, int64_t largest_frame_bytes);
+/* The next run, of at most `most_frames`, towards filling a gap of so many bytes of wire time
+ * exactly. Its count is 0 if the gap is shorter than any frame. */
+struct frame_run filler_run(const struct filler *filler, int64_t gap_bytes, int64_t most_frames);
+bool frame_is_filler(const struct ethernet_frame *frame);
+
+/* The wire time of one frame of the run. */
+int64_t run_slot_bytes(const struct frame_run *run);

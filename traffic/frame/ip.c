@@ -1,0 +1,84 @@
+#include "traffic/frame/ip.h"
+
+enum {
+    IPV4_DONT_FRAGMENT = 0x4000,
+    TIME_TO_LIVE = 64,
+    IPV6_ADDRESS_BYTES = 16
+};
+
+uint16_t ip_checksum_of_sum(uint64_t sum)
+{
+    while (sum > 0xffff)
+        sum = (sum & 0xffff) + (sum >> 16);
+    return sum == 0xffff ? 0xffff : (uint16_t)~sum;
+}
+
+/* The length must be even. */
+static uint64_t sum_of(const uint8_t *bytes, size_t length)
+{
+    uint64_t sum = 0;
+    for (size_t at = 0; at < length; at += 2)
+        sum += get_be16(bytes + at);
+    return sum;
+}
+
+static size_t ip_offset(const struct udp_spec *spec)
+{
+    return ETHERNET_HEADER_BYTES + (spec->ethernet.tagged ? (size_t)VLAN_TAG_BYTES : 0);
+}
+
+size_t udp_headers_length(const struct udp_spec *spec)
+{
+    return ip_offset(spec) + (spec->ipv6 ? IPV6_BYTES : IPV4_BYTES) + UDP_BYTES;
+}
+
+static void write_ipv4(uint8_t *ip, const struct udp_spec *spec, size_t udp_length)
+{
+    ip[0] = IPV4_NO_OPTIONS;
+    ip[1] = (uint8_t)((unsigned)spec->dscp << 2 | spec->ecn);
+    put_be16(ip + 2, (uint16_t)(IPV4_BYTES + udp_length));
+    put_be16(ip + 6, IPV4_DONT_FRAGMENT);
+    ip[8] = TIME_TO_LIVE;
+    ip[9] = IPPROTO_UDP;
+    put_be32(ip + 12, TESTER_IPV4_PREFIX + spec->source_host + 1);
+    put_be32(ip + 16, TESTER_IPV4_PREFIX + spec->destination_host + 1);
+    put_be16(ip + 10, ip_checksum_of_sum(sum_of(ip, IPV4_BYTES)));
+}
+
+static void write_ipv6_address(uint8_t *address, uint8_t host)
+{
+    put_be32(address, TESTER_IPV6_PREFIX);
+    address[IPV6_ADDRESS_BYTES - 1] = (uint8_t)(host + 1);
+}
+
+static void write_ipv6(uint8_t *ip, const struct udp_spec *spec, size_t udp_length)
+{
+    put_be32(ip, UINT32_C(6) << 28 | ((uint32_t)spec->dscp << 2 | spec->ecn) << 20);
+    put_be16(ip + 4, (uint16_t)udp_length);
+    ip[6] = IPPROTO_UDP;
+    ip[7] = TIME_TO_LIVE;
+    write_ipv6_address(ip + 8, spec->source_host);
+    write_ipv6_address(ip + 8 + IPV6_ADDRESS_BYTES, spec->destination_host);
+}
+
+void udp_write_headers(uint8_t *bytes, const struct udp_spec *spec, uint16_t destination_port,
+                       size_t payload_length)
+{
+    struct ethernet_header ethernet = spec->ethernet;
+    ethernet.ethertype = spec->ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IPV4;
+    uint8_t *ip = bytes + ethernet_write(bytes, &ethernet);
+    (spec->ipv6 ? write_ipv6 : write_ipv4)(ip, spec, UDP_BYTES + payload_length);
+    uint8_t *udp = bytes + udp_headers_length(spec) - UDP_BYTES;
+    put_be16(udp, spec->source_port);
+    put_be16(udp + 2, destination_port);
+    put_be16(udp + 4, (uint16_t)(UDP_BYTES + payload_length));
+}
+
+/* The two addresses, which the checksum covers, lie just before the UDP header. */
+void udp_write_ipv6_checksum(uint8_t *bytes, const struct udp_spec *spec, size_t head_length)
+{
+    const size_t addresses = ip_offset(spec) + 8;
+    uint8_t *udp = bytes + ip_offset(spec) + IPV6_BYTES;
+    const uint64_t sum = sum_of(bytes + addresses, head_length - addresses);
+    put_be16(udp + 6, ip_checksum_of_sum(sum + IPPROTO_UDP + get_be16(udp + 4)));
+}
