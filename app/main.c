@@ -4,7 +4,8 @@
 #include "app/command/command.h"
 #include "app/profile/spelling.h"
 
-static const struct command *const commands[] = {&run_command, &emulate_command, &list_command};
+static const struct command *const commands[] = {&run_command, &generate_command, &emulate_command,
+                                                 &list_command};
 
 static void write_overview(FILE *stream)
 {
@@ -38,7 +39,10 @@ static enum exit_status dispatch(const struct command *command, int count, char 
                   command->operands, command->example);
         return command_fail(EXIT_BAD_INPUT, &error);
     }
-    return command->run(&options);
+    struct profile *profile = profile_create();
+    const enum exit_status status = command->run(&options, profile);
+    profile_destroy(profile);
+    return status;
 }
 
 int main(int count, char **arguments)

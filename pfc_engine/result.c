@@ -92,6 +92,17 @@ struct term *result_term(struct result *result, const char *name, const char *la
     return term;
 }
 
+struct result_distribution *result_distribution(struct result *result, const char *name)
+{
+    assert(result->distribution_count < RESULT_DISTRIBUTIONS);
+    struct result_distribution *distribution = &result->distributions[result->distribution_count++];
+    *distribution = (struct result_distribution){
+        .name = name,
+        .percentiles = {
+            {.percent = 0}, {.percent = 50}, {.percent = 90}, {.percent = 99}, {.percent = 100}}};
+    return distribution;
+}
+
 const struct estimate *result_find_metric(const struct result *result, const char *name)
 {
     for (size_t i = 0; i < result->metric_count; i++)

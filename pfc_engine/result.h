@@ -76,6 +76,7 @@ struct voided_trials {
 
 struct result {
     const char *name;
+    char subject[96]; /* which of several, where no parameter tells; or empty */
     enum verdict verdict;
     bool decisive; /* the point of a sweep that comes nearest to failing */
     char reason[RESULT_TEXT_BYTES];
@@ -113,6 +114,8 @@ void result_parameter(struct result *result, const char *name, double value);
 void result_metric(struct result *result, const char *name, struct estimate estimate);
 void result_count(struct result *result, const char *name, int64_t count);
 struct term *result_term(struct result *result, const char *name, const char *label, int64_t bytes);
+/* With its percents set, and all else zero. */
+struct result_distribution *result_distribution(struct result *result, const char *name);
 /* NULL if it has none of that name. */
 const struct estimate *result_find_metric(const struct result *result, const char *name);
 const double *result_find_parameter(const struct result *result, const char *name);

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 folder=${1:?give a built meson folder}
 
-mapfile -t c_files < <(find app pfc_engine traffic tests -name '*.[ch]' | sort)
+mapfile -t c_files < <(find app pfc_engine traffic scripts tests -name '*.[ch]' | sort)
 clang-format --dry-run --Werror "${c_files[@]}"
 shellcheck -x scripts/*.sh .ci/run
 flake8 --max-line-length 100 tests

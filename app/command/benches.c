@@ -63,6 +63,26 @@ struct model_wiring benches_model_wiring(const struct setup *setup)
     return wiring;
 }
 
+bool benches_on_model(const struct options *options, const struct profile *profile)
+{
+    return options->model || profile->port_count == 0;
+}
+
+int benches_open_capture(const struct profile *profile, const char *path, struct open_bench *bench,
+                         struct error *error)
+{
+    const struct model_wiring wiring = benches_model_wiring(&profile->setup);
+    *bench = (struct open_bench){.core_count = 1};
+    const int status = capture_writer_open(path, wiring.speed_bps, wiring.port_count, wiring.mtu,
+                                           &bench->capture, error);
+    if (status != 0)
+        return status;
+    bench->clock = capture_writer_clock(bench->capture);
+    for (size_t i = 0; i < wiring.port_count; i++)
+        bench->ports[i] = capture_writer_port(bench->capture, i);
+    return 0;
+}
+
 void benches_open_model(const struct profile *profile, struct open_bench *bench)
 {
     const struct model_wiring wiring = benches_model_wiring(&profile->setup);
@@ -120,7 +140,7 @@ void benches_describe(const struct profile *profile, const struct open_bench *be
 {
     const struct setup *setup = &profile->setup;
     document->name = profile->name;
-    document->kind = bench->model ? BENCH_MODEL : BENCH_DPDK;
+    document->kind = bench->dpdk ? BENCH_DPDK : BENCH_MODEL;
     document->seed = setup->seed;
     document->port_count = setup->port_count;
     for (size_t i = 0; i < setup->port_count; i++) {
@@ -136,9 +156,11 @@ void benches_describe(const struct profile *profile, const struct open_bench *be
     }
 }
 
-void benches_close(struct open_bench *bench)
+int benches_close(struct open_bench *bench)
 {
+    const int status = bench->capture ? capture_writer_close(bench->capture) : 0;
     model_destroy(bench->model);
     dpdk_close(bench->dpdk);
     *bench = (struct open_bench){0};
+    return status;
 }

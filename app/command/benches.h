@@ -1,15 +1,17 @@
 /* From the command line to a profile, and from a profile to open ports. This is the only place
- * that knows both kinds of bench. */
+ * that knows every kind of bench. */
 #pragma once
 
 #include "app/command/options.h"
 #include "app/profile/profile.h"
 #include "app/report/document.h"
+#include "traffic/capture_writer.h"
 #include "traffic/dpdk/dpdk.h"
 
 struct open_bench {
-    struct model *model; /* one of these two */
+    struct model *model; /* one of these three */
     struct dpdk *dpdk;
+    struct capture_writer *capture;
     struct port *ports[MAX_PORTS];
     struct clock *clock;
     size_t core_count;
@@ -25,10 +27,14 @@ enum bench_use {
 int benches_load_profile(const struct options *options, struct profile *profile,
                          struct error *error);
 struct model_wiring benches_model_wiring(const struct setup *setup);
+bool benches_on_model(const struct options *options, const struct profile *profile);
+int benches_open_capture(const struct profile *profile, const char *path, struct open_bench *bench,
+                         struct error *error);
 void benches_open_model(const struct profile *profile, struct open_bench *bench);
 int benches_open_dpdk(const struct profile *profile, const struct options *options,
                       enum bench_use use, struct open_bench *bench, struct error *error);
 /* Everything but the results. */
 void benches_describe(const struct profile *profile, const struct open_bench *bench,
                       struct document *document);
-void benches_close(struct open_bench *bench);
+/* Returns a negative errno if a capture file could not be finished. */
+int benches_close(struct open_bench *bench);

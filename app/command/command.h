@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/command/options.h"
+#include "app/profile/profile.h"
 #include "app/report/document.h"
 
 enum exit_status {
@@ -20,10 +21,12 @@ struct command {
     unsigned options; /* a bit for each enum option_id that it takes */
     size_t least_operands;
     size_t most_operands;
-    enum exit_status (*run)(const struct options *options);
+    /* The profile is blank, for a command that wants one. */
+    enum exit_status (*run)(const struct options *options, struct profile *profile);
 };
 
 extern const struct command run_command;
+extern const struct command generate_command;
 extern const struct command emulate_command;
 extern const struct command list_command;
 

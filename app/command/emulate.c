@@ -57,7 +57,7 @@ static void describe(const struct emulator_report *report, picos threshold, stru
                      time_text(report->worst_stall).text);
 }
 
-static enum exit_status emulate_profile(const struct options *options, struct profile *profile)
+static enum exit_status emulate(const struct options *options, struct profile *profile)
 {
     struct error error;
     struct open_bench bench;
@@ -88,14 +88,6 @@ static enum exit_status emulate_profile(const struct options *options, struct pr
     describe(&report, request.stall_threshold, results_add(&document.results, "emulate"));
     const enum exit_status status = command_conclude(options, &document);
     results_release(&document.results);
-    return status;
-}
-
-static enum exit_status emulate(const struct options *options)
-{
-    struct profile *profile = profile_create();
-    const enum exit_status status = emulate_profile(options, profile);
-    profile_destroy(profile);
     return status;
 }
 

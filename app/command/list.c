@@ -43,7 +43,7 @@ static void list_keys(json_t *entries)
 {
     for (const struct key *key = keys; key->path; key++)
         if (key->scope != SCOPE_TEST)
-            add_key(entries, key, key->scope == SCOPE_PORT ? "ports" : NULL, "NAME");
+            add_key(entries, key, key_scope_list(key->scope), "NAME");
     for (size_t i = 0; procedures[i]; i++)
         for (const struct key *key = keys; key->path; key++)
             if (key_applies(key, SCOPE_TEST, procedures[i]))
@@ -79,7 +79,7 @@ static void write_entries(const json_t *entries)
     }
 }
 
-static enum exit_status list(const struct options *options)
+static enum exit_status list(const struct options *options, struct profile *profile)
 {
     static const struct {
         const char *name;
@@ -88,6 +88,7 @@ static enum exit_status list(const struct options *options)
                  {"faults", list_faults},
                  {"keys", list_keys},
                  {"profiles", list_profiles}};
+    (void)profile;
     const char *wanted = options->operands.items[0];
     struct spelling spelling = spelling_of(wanted);
     for (size_t i = 0; i < COUNT_OF(lists); i++) {

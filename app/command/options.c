@@ -24,6 +24,10 @@ static const struct {
     [OPTION_MODEL] = {"model", NULL, "rehearse on the built-in model instead of the ports"},
     [OPTION_DRY_RUN] = {"dry-run", NULL, "print the plan and send nothing"},
     [OPTION_DURATION] = {"duration", "TIME", "stop after this long, such as 30s"},
+    [OPTION_COUNT] = {"count", "N",
+                      "send this many frames of each stream that has no end of its own"},
+    [OPTION_PCAP] = {"pcap", "FILE",
+                     "send nothing: write the frames to FILE, with their planned times"},
     [OPTION_JSON] = {"json", NULL,
                      "write the result as JSON, and nothing else, to standard output"},
     [OPTION_OUT] = {"out", "DIR", "also write DIR/result.json"},
@@ -66,6 +70,13 @@ static int take_option(enum option_id id, const char *argument, struct options *
         return add_word(&options->forced, argument, error);
     case OPTION_DURATION:
         return parse_not_negative(QUANTITY_TIME, argument, &options->duration, error);
+    case OPTION_COUNT:
+        return parse_not_negative(QUANTITY_COUNT, argument, &options->count, error);
+    case OPTION_PCAP:
+        options->pcap = argument;
+        return strcmp(argument, "-") == 0
+                   ? error_set(error, -EINVAL, "standard output is for the result. Give a file")
+                   : 0;
     case OPTION_SEED:
         status = parse_not_negative(QUANTITY_COUNT, argument, &seed, error);
         options->seed = (uint64_t)seed;
@@ -127,7 +138,7 @@ int options_parse(int count, char **arguments, unsigned allowed, struct options 
             table[rows++] = (struct option){
                 descriptions[id].name, descriptions[id].argument ? required_argument : no_argument,
                 NULL, FIRST_OPTION + id};
-    *options = (struct options){.duration = NEVER, .seed = 1};
+    *options = (struct options){.count = -1, .duration = NEVER, .seed = 1};
     optind = 0;
     for (;;) {
         const char *word = arguments[optind > 0 ? optind : 1];

@@ -13,6 +13,8 @@ enum option_id {
     OPTION_MODEL,
     OPTION_DRY_RUN,
     OPTION_DURATION,
+    OPTION_COUNT,
+    OPTION_PCAP,
     OPTION_JSON,
     OPTION_OUT,
     OPTION_SEED,
@@ -43,6 +45,8 @@ struct options {
     struct words forced;
     const char *only;
     const char *out;
+    const char *pcap;
+    int64_t count; /* negative unless given */
     bool model;
     bool dry_run;
     bool json;

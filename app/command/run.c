@@ -29,7 +29,7 @@ static int measure(const struct profile *profile, const struct open_bench *bench
     return status;
 }
 
-static enum exit_status run_profile(const struct options *options, struct profile *profile)
+static enum exit_status run(const struct options *options, struct profile *profile)
 {
     struct error error;
     if (benches_load_profile(options, profile, &error) != 0)
@@ -40,7 +40,7 @@ static enum exit_status run_profile(const struct options *options, struct profil
                   profile->source);
         return command_fail(EXIT_BAD_INPUT, &error);
     }
-    const bool on_model = options->model || profile->port_count == 0;
+    const bool on_model = benches_on_model(options, profile);
     if (options->dry_run) {
         plan_write(profile, on_model, options->json, stdout);
         return EXIT_PASS;
@@ -61,14 +61,6 @@ static enum exit_status run_profile(const struct options *options, struct profil
                                                      : command_conclude(options, &document);
     results_release(&document.results);
     return exit_status;
-}
-
-static enum exit_status run(const struct options *options)
-{
-    struct profile *profile = profile_create();
-    const enum exit_status status = run_profile(options, profile);
-    profile_destroy(profile);
-    return status;
 }
 
 const struct command run_command = {

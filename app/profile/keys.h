@@ -7,6 +7,7 @@
 enum key_scope {
     SCOPE_PROFILE, /* the field is in a struct profile */
     SCOPE_PORT,    /* in a struct profile_port */
+    SCOPE_STREAM,  /* in a struct profile_stream */
     SCOPE_TEST,    /* in a struct test_setup */
 };
 
@@ -17,6 +18,7 @@ enum key_type {
     KEY_CHOICE, /* int64_t: an index into `choices` */
     KEY_FAULTS, /* int64_t: a bit for each enum model_fault */
     KEY_RATE,   /* struct rate */
+    KEY_MIX,    /* struct size_mix */
     KEY_MARGIN, /* struct margin */
     KEY_PEER,   /* struct peer_response */
 };
@@ -35,12 +37,15 @@ struct key {
     const char *preset;
     const char *unless_set;
     const struct procedure *const *tests; /* that have the key; ends with NULL */
+    unsigned kinds; /* a bit for each enum stream_kind that has it; 0 for all */
     const char *help;
 };
 
 /* Ends with a NULL path. */
 extern const struct key keys[];
 
+/* The list whose entries have the scope's keys, or NULL. */
+const char *key_scope_list(enum key_scope scope);
 /* `procedure` matters only in SCOPE_TEST. */
 bool key_applies(const struct key *key, enum key_scope scope, const struct procedure *procedure);
 /* The error of an unknown key has a spelling hint. */

@@ -71,6 +71,18 @@ static int set_in_port(struct override *override, const char *name, const char *
     return status != 0 ? status : store(override, &profile->ports[index]);
 }
 
+static int set_in_stream(struct override *override, const char *name, const char *path, char *value)
+{
+    struct profile *profile = override->profile;
+    const size_t index = profile_find_stream(profile, name);
+    int status = find_key(override, SCOPE_STREAM, NULL, path, value);
+    if (status == 0 && index == profile->stream_count) {
+        status = profile_add_stream(profile, name, override->error);
+        profile_note_origin(profile, &profile->streams[index], override->where);
+    }
+    return status != 0 ? status : store(override, &profile->streams[index]);
+}
+
 static int set_in_tests(struct override *override, const char *name, const char *path, char *value)
 {
     struct profile *profile = override->profile;
@@ -86,24 +98,34 @@ static int set_in_tests(struct override *override, const char *name, const char 
     return status;
 }
 
+static const struct {
+    const char *prefix;
+    const char *example;
+    int (*set)(struct override *override, const char *name, const char *path, char *value);
+} lists[] = {
+    {"ports.", "a.device=eth1", set_in_port},
+    {"streams.", "data.rate=50%", set_in_stream},
+    {"tests.", "pause-response.trials=50", set_in_tests},
+};
+
 static int apply(struct override *override, char *assignment)
 {
     char *value = assignment;
     char *path = trim(strsep(&value, "="), "\"\"");
     if (!value)
         return error_set(override->error, -EINVAL, "give KEY=VALUE, such as link.speed=100G");
-    const bool in_port = strncmp(path, "ports.", strlen("ports.")) == 0;
-    if (!in_port && strncmp(path, "tests.", strlen("tests.")) != 0) {
-        const int status = find_key(override, SCOPE_PROFILE, NULL, path, value);
-        return status != 0 ? status : store(override, override->profile);
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        if (strncmp(path, lists[i].prefix, strlen(lists[i].prefix)) != 0)
+            continue;
+        path += strlen(lists[i].prefix);
+        const char *name = strsep(&path, ".");
+        if (!path)
+            return error_set(override->error, -EINVAL, "give a name and a key, such as %s%s",
+                             lists[i].prefix, lists[i].example);
+        return lists[i].set(override, name, path, value);
     }
-    strsep(&path, ".");
-    const char *name = strsep(&path, ".");
-    if (!path)
-        return error_set(override->error, -EINVAL, "give a name and a key, such as %s",
-                         in_port ? "ports.a.device=eth1" : "tests.pause-response.trials=50");
-    return in_port ? set_in_port(override, name, path, value)
-                   : set_in_tests(override, name, path, value);
+    const int status = find_key(override, SCOPE_PROFILE, NULL, path, value);
+    return status != 0 ? status : store(override, override->profile);
 }
 
 int profile_set(struct profile *profile, const char *assignment, struct error *error)

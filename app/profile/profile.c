@@ -41,19 +41,51 @@ size_t profile_find_port(const struct profile *profile, const char *name)
     return i;
 }
 
-int profile_add_port(struct profile *profile, const char *name, struct error *error)
+static int check_new_name(const char *name, const char *what, bool taken, size_t count, size_t most,
+                          struct error *error)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-/";
     const size_t length = strlen(name);
     if (length == 0 || length >= NAME_BYTES || strspn(name, allowed) != length)
         return error_set(error, -EINVAL,
-                         "\"%.80s\" can't name a port. Use up to %d letters, digits, _, - and /",
-                         name, NAME_BYTES - 1);
-    if (profile_find_port(profile, name) < profile->port_count)
-        return error_set(error, -EINVAL, "there are two ports named \"%s\". Rename one", name);
-    if (profile->port_count == MAX_PORTS)
-        return error_set(error, -EINVAL, "a profile can have at most %d ports", MAX_PORTS);
+                         "\"%.80s\" can't name a %s. Use up to %d letters, digits, _, - and /",
+                         name, what, NAME_BYTES - 1);
+    if (taken)
+        return error_set(error, -EINVAL, "there are two %ss named \"%s\". Rename one", what, name);
+    if (count == most)
+        return error_set(error, -EINVAL, "a profile can list at most %zu %ss", most, what);
+    return 0;
+}
+
+size_t profile_find_stream(const struct profile *profile, const char *name)
+{
+    size_t i = 0;
+    while (i < profile->stream_count && strcmp(profile->streams[i].setup.name, name) != 0)
+        i++;
+    return i;
+}
+
+int profile_add_stream(struct profile *profile, const char *name, struct error *error)
+{
+    const int status =
+        check_new_name(name, "stream", profile_find_stream(profile, name) < profile->stream_count,
+                       profile->stream_count, MOST_STREAM_ENTRIES, error);
+    if (status != 0)
+        return status;
+    struct profile_stream *stream = &profile->streams[profile->stream_count++];
+    set_defaults(SCOPE_STREAM, stream);
+    snprintf(stream->setup.name, sizeof(stream->setup.name), "%s", name);
+    return 0;
+}
+
+int profile_add_port(struct profile *profile, const char *name, struct error *error)
+{
+    const int status =
+        check_new_name(name, "port", profile_find_port(profile, name) < profile->port_count,
+                       profile->port_count, MAX_PORTS, error);
+    if (status != 0)
+        return status;
     struct profile_port *port = &profile->ports[profile->port_count++];
     set_defaults(SCOPE_PORT, port);
     snprintf(port->setup.name, sizeof(port->setup.name), "%s", name);
@@ -109,4 +141,14 @@ const char *profile_origin(const struct profile *profile, const void *field)
         if (profile->origins[i - 1].field == field)
             return profile->origins[i - 1].where;
     return NULL;
+}
+
+int profile_blame(const struct profile *profile, const void *field, const void *other,
+                  const char *key, struct error *error)
+{
+    const char *where = profile_origin(profile, field);
+    if (!where)
+        where = profile_origin(profile, other);
+    return error_set(error, -EINVAL, "%s: %s: %s", where ? where : profile->source, key,
+                     error->text);
 }

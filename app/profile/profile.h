@@ -1,16 +1,24 @@
 /* A profile: read from a file, changed by --set, then completed and checked. */
 #pragma once
 
+#include "pfc_engine/generate/job.h"
 #include "pfc_engine/model/model.h"
 #include "pfc_engine/procedure/procedure.h"
 
 enum {
-    MOST_TESTS = 64
+    MOST_TESTS = 64,
+    MOST_STREAM_ENTRIES = 4096
 };
 
 struct profile_port {
     struct port_setup setup;
     char device[TEXT_BYTES];
+};
+
+struct profile_stream {
+    struct stream_setup setup;
+    char from[TEXT_BYTES];
+    char to[TEXT_BYTES];
 };
 
 /* Where a key got its value, for errors that only show once all are known. */
@@ -31,6 +39,10 @@ struct profile {
     struct model_config model;
     struct test_setup tests[MOST_TESTS];
     size_t test_count;
+    struct profile_stream streams[MOST_STREAM_ENTRIES];
+    size_t stream_count;
+    struct job job;
+    struct stream_setup resolved_streams[MOST_STREAM_ENTRIES]; /* the job's */
 
     struct origin *origins;
     size_t origin_count;
@@ -44,7 +56,7 @@ void profile_destroy(struct profile *profile);
 
 /* `name` is a file or, failing that, a built-in profile; NULL for the default one. */
 int profile_read(struct profile *profile, const char *name, struct error *error);
-/* "KEY=VALUE". A port or test that the profile lacks is added. */
+/* "KEY=VALUE". A port, stream or test that the profile lacks is added. */
 int profile_set(struct profile *profile, const char *assignment, struct error *error);
 /* Works out the defaults that depend on other keys, checks the keys against each other, and puts
  * the tests in order. `only` is a list of test names with commas, or NULL for all. */
@@ -54,6 +66,9 @@ int profile_resolve(struct profile *profile, const char *only, struct error *err
 int profile_add_port(struct profile *profile, const char *name, struct error *error);
 /* The port count if there is none. */
 size_t profile_find_port(const struct profile *profile, const char *name);
+int profile_add_stream(struct profile *profile, const char *name, struct error *error);
+/* The stream count if there is none. */
+size_t profile_find_stream(const struct profile *profile, const char *name);
 int profile_find_procedure(const char *name, const struct procedure **procedure,
                            struct error *error);
 int profile_add_test(struct profile *profile, const struct procedure *procedure,
@@ -62,3 +77,13 @@ bool profile_has_test(const struct profile *profile, const struct procedure *pro
 void profile_note_origin(struct profile *profile, const void *field, const char *where);
 /* NULL if the field still has its default. */
 const char *profile_origin(const struct profile *profile, const void *field);
+/* Puts in front of the error the place where the field, or else another that it clashes with, got
+ * its value. */
+int profile_blame(const struct profile *profile, const void *field, const void *other,
+                  const char *key, struct error *error);
+
+static inline void unless_set(int64_t *field, int64_t value)
+{
+    if (*field == UNSET)
+        *field = value;
+}

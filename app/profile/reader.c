@@ -124,6 +124,13 @@ static int begin_port(const struct reader *reader, const char *name, struct targ
     return profile_add_port(profile, name, reader->error);
 }
 
+static int begin_stream(const struct reader *reader, const char *name, struct target *target)
+{
+    struct profile *profile = reader->profile;
+    *target = (struct target){SCOPE_STREAM, &profile->streams[profile->stream_count], NULL};
+    return profile_add_stream(profile, name, reader->error);
+}
+
 static int begin_test(const struct reader *reader, const char *name, struct target *target)
 {
     struct profile *profile = reader->profile;
@@ -142,6 +149,7 @@ struct entry_kind {
 
 static const struct entry_kind entry_kinds[] = {
     {"ports", "name", "( { name = \"a\"; device = \"0000:3b:00.0\"; } )", begin_port},
+    {"streams", "name", "( { name = \"data\"; rate = \"50%\"; } )", begin_stream},
     {"tests", "test", "( { test = \"headroom\"; } )", begin_test},
 };
 

@@ -6,6 +6,7 @@
 #include "app/profile/peer_file.h"
 #include "app/profile/profile.h"
 #include "app/profile/quantity.h"
+#include "app/profile/streams.h"
 
 enum {
     ROCE_PRIORITY = 3,
@@ -13,24 +14,6 @@ enum {
     USUAL_FRAME_BYTES = 1024,
     USUAL_MTU = 1500
 };
-
-/* Puts in front of the error the place where the field, or else another that it clashes with, got
- * its value. */
-static int blame(const struct profile *profile, const void *field, const void *other,
-                 const char *key, struct error *error)
-{
-    const char *where = profile_origin(profile, field);
-    if (!where)
-        where = profile_origin(profile, other);
-    return error_set(error, -EINVAL, "%s: %s: %s", where ? where : profile->source, key,
-                     error->text);
-}
-
-static void unless_set(int64_t *field, int64_t value)
-{
-    if (*field == UNSET)
-        *field = value;
-}
 
 static int check_devices(const struct profile *profile, struct error *error)
 {
@@ -40,14 +23,14 @@ static int check_devices(const struct profile *profile, struct error *error)
             error_set(error, 0,
                       "port %s has none. Give a PCI address, an interface or a virtual device",
                       port->setup.name);
-            return blame(profile, port, NULL, "device", error);
+            return profile_blame(profile, port, NULL, "device", error);
         }
         for (size_t other = 0; other < i; other++) {
             if (strcmp(profile->ports[other].device, port->device) != 0)
                 continue;
             error_set(error, 0, "ports %s and %s are both \"%s\". Give each its own",
                       profile->ports[other].setup.name, port->setup.name, port->device);
-            return blame(profile, port->device, NULL, "device", error);
+            return profile_blame(profile, port->device, NULL, "device", error);
         }
     }
     return 0;
@@ -78,7 +61,7 @@ static void resolve_ports(struct profile *profile)
 
 static int64_t mtu_needed(const struct profile *profile)
 {
-    int64_t largest = max_i64(0, profile->setup.traffic.frame_bytes);
+    int64_t largest = max_i64(streams_largest_frame(profile), profile->setup.traffic.frame_bytes);
     for (size_t i = 0; i < profile->test_count; i++) {
         const struct number_list *sizes = &profile->tests[i].frame_sizes;
         largest = max_i64(largest, sizes->count > 0 ? sizes->items[sizes->count - 1] : 0);
@@ -119,7 +102,7 @@ static int check_frame(const struct profile *profile, int64_t frame_bytes, const
         return 0;
     error_set(error, 0, "%ld is over the link's largest frame, %ld. Lower it, or raise link.mtu",
               (long)frame_bytes, (long)largest);
-    return blame(profile, field, &profile->setup.mtu, key, error);
+    return profile_blame(profile, field, &profile->setup.mtu, key, error);
 }
 
 static int check_frames(const struct profile *profile, struct error *error)
@@ -139,14 +122,14 @@ static int check_frames(const struct profile *profile, struct error *error)
     if (status == 0 && deployment->lossless_frame_bytes > deployment->max_frame_bytes) {
         error_set(error, 0, "%ld is over deployment.max_frame, %ld. Raise that",
                   (long)deployment->lossless_frame_bytes, (long)deployment->max_frame_bytes);
-        return blame(profile, &deployment->lossless_frame_bytes, NULL, "deployment.lossless_frame",
-                     error);
+        return profile_blame(profile, &deployment->lossless_frame_bytes, NULL,
+                             "deployment.lossless_frame", error);
     }
     if (status != 0 || *smallest <= deployment->lossless_frame_bytes)
         return status;
     error_set(error, 0, "%ld is over deployment.lossless_frame, %ld. Lower it", (long)*smallest,
               (long)deployment->lossless_frame_bytes);
-    return blame(profile, smallest, NULL, "deployment.min_frame", error);
+    return profile_blame(profile, smallest, NULL, "deployment.min_frame", error);
 }
 
 static int check_model(const struct profile *profile, struct error *error)
@@ -157,7 +140,7 @@ static int check_model(const struct profile *profile, struct error *error)
     error_set(error, 0, "%s is not below model.xoff, %s. Lower it",
               quantity_text(QUANTITY_SIZE, model->xon_bytes).text,
               quantity_text(QUANTITY_SIZE, model->xoff_bytes).text);
-    return blame(profile, &model->xon_bytes, NULL, "model.xon", error);
+    return profile_blame(profile, &model->xon_bytes, NULL, "model.xon", error);
 }
 
 static int resolve_peer(struct profile *profile, struct error *error)
@@ -172,7 +155,7 @@ static int resolve_peer(struct profile *profile, struct error *error)
         status = error_set(error, -EINVAL,
                            "\"measured\" needs both ports at one speed, since the response is "
                            "measured on one link and used on the other. Give a time or a file");
-    return status == 0 ? 0 : blame(profile, peer, NULL, "deployment.peer_response", error);
+    return status == 0 ? 0 : profile_blame(profile, peer, NULL, "deployment.peer_response", error);
 }
 
 static bool is_among(const struct procedure *const *list, size_t count,

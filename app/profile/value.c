@@ -15,7 +15,7 @@ void *value_field(const struct key *key, void *base)
 
 bool value_is_list(const struct key *key)
 {
-    return key->type == KEY_LIST || key->type == KEY_FAULTS;
+    return key->type == KEY_LIST || key->type == KEY_FAULTS || key->type == KEY_MIX;
 }
 
 static int parse_in_range(enum quantity quantity, struct count_range range, const char *text,
@@ -44,6 +44,33 @@ static int add_to_list(const struct key *key, const char *text, struct number_li
     if (status != 0 || number_list_insert(list, value))
         return status;
     return error_set(error, -E2BIG, "a list can have at most %d items", MOST_LIST_ITEMS);
+}
+
+/* "SIZE", "SIZE:WEIGHT" or "imix". */
+static int add_to_mix(const struct key *key, const char *text, struct size_mix *mix,
+                      struct error *error)
+{
+    static const struct size_mix imix = {{64, 594, 1518}, {7, 4, 1}, 3};
+    char size[64] = "";
+    const char *weight = strchr(text, ':');
+    if (mix->count == 0 && strcasecmp(text, "imix") == 0) {
+        *mix = imix;
+        return 0;
+    }
+    if (mix->count == MOST_MIX_SIZES)
+        return error_set(error, -E2BIG, "a mix can have at most %d sizes", MOST_MIX_SIZES);
+    text_append(size, sizeof(size), "%.*s", (int)strcspn(text, ":"), text);
+    int status = parse_number(key, size, &mix->sizes[mix->count], error);
+    if (status == 0)
+        status = parse_in_range(QUANTITY_COUNT, (struct count_range){1, MOST_MIX_WEIGHT},
+                                weight ? weight + 1 : "1", &mix->weights[mix->count++], error);
+    int64_t total = 0;
+    for (size_t i = 0; i < mix->count; i++)
+        total += mix->weights[i];
+    if (status == 0 && total > MOST_MIX_WEIGHT)
+        return error_set(error, -E2BIG, "the weights come to over %d. Scale them down",
+                         MOST_MIX_WEIGHT);
+    return status;
 }
 
 static int parse_text(const char *text, char *field, struct error *error)
@@ -158,6 +185,8 @@ static int store_item(const struct key *key, void *field, const char *text, stru
         return add_fault(text, field, error);
     case KEY_RATE:
         return parse_rate(text, field, error);
+    case KEY_MIX:
+        return add_to_mix(key, text, field, error);
     case KEY_MARGIN:
         return parse_margin(text, field, error);
     case KEY_PEER:
@@ -174,6 +203,10 @@ void value_reset(const struct key *key, void *base)
         *(int64_t *)field = UNSET;
     else if (key->type == KEY_LIST)
         ((struct number_list *)field)->count = 0;
+    else if (key->type == KEY_MIX)
+        ((struct size_mix *)field)->count = 0;
+    else if (key->type == KEY_RATE)
+        *(struct rate *)field = (struct rate){RATE_SHARE, 0};
     else if (key->type == KEY_FAULTS)
         *(int64_t *)field = 0;
     else if (key->type == KEY_TEXT)
@@ -181,6 +214,27 @@ void value_reset(const struct key *key, void *base)
     /* A default that doesn't parse is a fault in the table. */
     if (key->preset && store_item(key, field, key->preset, &error) != 0)
         abort();
+}
+
+bool value_is_given(const struct key *key, void *base)
+{
+    const void *field = value_field(key, base);
+    int64_t preset = key->type == KEY_CHOICE ? 0 : UNSET;
+    struct error error;
+    switch (key->type) {
+    case KEY_TEXT:
+        return *(const char *)field != '\0';
+    case KEY_LIST:
+        return ((const struct number_list *)field)->count > 0;
+    case KEY_MIX:
+        return ((const struct size_mix *)field)->count > 0;
+    case KEY_RATE:
+        return rate_is_given(*(const struct rate *)field);
+    default:
+        if (key->preset)
+            store_item(key, &preset, key->preset, &error);
+        return *(const int64_t *)field != preset;
+    }
 }
 
 int value_store(const struct key *key, void *base, const char *const *items, size_t count,
@@ -203,6 +257,7 @@ void value_describe(const struct key *key, char *text, size_t size)
         [KEY_TEXT] = "text",
         [KEY_FAULTS] = "a list of names from `list faults`",
         [KEY_RATE] = "a share, a bit rate, a frame rate or \"max\"",
+        [KEY_MIX] = "a size, a list such as [\"64:7\", \"1518:1\"], or \"imix\"",
         [KEY_MARGIN] = "a percentage or a size",
         [KEY_PEER] = "a time, \"standard\", \"measured\" or a result file",
     };

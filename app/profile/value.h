@@ -6,6 +6,9 @@
 /* `base` is the structure of the key's scope. */
 void *value_field(const struct key *key, void *base);
 void value_reset(const struct key *key, void *base);
+/* Whether the field is other than value_reset() left it; only for numbers, rates, lists and texts.
+ */
+bool value_is_given(const struct key *key, void *base);
 bool value_is_list(const struct key *key);
 /* Only a list takes other than one item. The item "default" resets any key but a text. The error
  * names neither the key nor the place. */
@@ -13,3 +16,8 @@ int value_store(const struct key *key, void *base, const char *const *items, siz
                 struct error *error);
 /* What the key accepts, for help. */
 void value_describe(const struct key *key, char *text, size_t size);
+
+static inline bool rate_is_given(struct rate rate)
+{
+    return rate.kind != RATE_SHARE || rate.value != 0;
+}

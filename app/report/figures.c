@@ -20,14 +20,27 @@ const struct figure figures[] = {
     {"pool_required_bytes", "pool required", NULL, NULL},
     {"burst_frames", "burst", "burst", NULL},
     {"burst_rate_percent", "of line rate", NULL, NULL},
+    {"tx_frames", "sent", "sent", NULL},
+    {"tx_pps", "rate", "rate", "tx_wire_bps"},
+    {"requested_pps", "asked for", NULL, NULL},
+    {"late_frames", "late", "late", NULL},
+    {"late_max_ns", "latest", NULL, NULL},
+    {"paused_ns", "paused by the device", NULL, NULL},
+    {"rx_frames", "received", "received", NULL},
     {"lost_frames", "lost", "lost", NULL},
+    {"reordered_frames", "out of order", NULL, NULL},
+    {"duplicate_frames", "duplicates", NULL, NULL},
+    {"ce_frames", "marked CE", NULL, NULL},
+    {"icrc_bad", "wrong ICRCs", NULL, NULL},
+    {"latency_ns", "latency, median", "latency", NULL},
+    {"latency_max_ns", "latency, most", NULL, NULL},
+    {"rx_pause_frames", "pauses received", NULL, NULL},
     {"trials", "trials", NULL, NULL},
     {"hold_worst_gap_ns", "worst refresh gap", NULL, NULL},
     {"hold_stall_cover_ns", "stall that holds cover", NULL, NULL},
     {"leaked_frames", "leaked from holds", NULL, NULL},
     {"duration_ms", "ran for", NULL, NULL},
-    {"rx_frames", "received", NULL, NULL},
-    {"tx_frames", "sent", NULL, NULL},
+
     {"buffer_drop_frames", "dropped by its buffer", NULL, NULL},
     {"host_drop_frames", "dropped by its ports", NULL, NULL},
     {"stalls", "stalls", NULL, NULL},
@@ -68,6 +81,12 @@ static struct style style_of(const char *metric, struct estimate estimate)
 {
     if (ends_with(metric, "_ns") || ends_with(metric, "_ms"))
         return time_style(estimate, ends_with(metric, "_ms") ? 1e6 : 1);
+    if (ends_with(metric, "_pps"))
+        return estimate.high >= 1e6 ? (struct style){1e6, 3, " Mpps"}
+                                    : (struct style){1, 0, " pps"};
+    if (ends_with(metric, "_bps"))
+        return estimate.high >= 1e9 ? (struct style){1e9, 3, " Gb/s"}
+                                    : (struct style){1e6, 3, " Mb/s"};
     if (ends_with(metric, "_percent"))
         return (struct style){1, 1, "%"};
     if (ends_with(metric, "_m"))

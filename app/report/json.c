@@ -87,6 +87,8 @@ static json_t *result_json(const struct result *result)
         json_pack("{ss ss so so so so}", "name", result->name, "verdict",
                   verdict_name(result->verdict), "reason", text(result->reason), "method",
                   text(result->method), "params", parameters, "metrics", metrics);
+    if (result->subject[0] != '\0')
+        json_object_set_new(object, "subject", text(result->subject));
     add_details(result, object);
     return object;
 }

@@ -9,7 +9,7 @@
 enum {
     INDENT = 2,
     LABEL_WIDTH = 22,
-    COLUMN_WIDTH = 10
+    MOST_ROWS = 24
 };
 
 static void write_verdict(FILE *stream, enum verdict verdict)
@@ -87,36 +87,60 @@ static void write_terms(FILE *stream, const struct result *result)
                "for comparison: no cells, no delay in pausing");
 }
 
-static bool any_has(const struct results *sweep, const char *metric)
+/* The headings if `result` is NULL; the row's name if `figure` is. */
+static struct figure_text cell(const struct result *result, const struct figure *figure)
 {
-    for (size_t i = 0; i < sweep->count; i++)
-        if (result_find_metric(sweep->items[i], metric))
-            return true;
-    return false;
+    struct figure_text out = {""};
+    const double *size = result ? result_find_parameter(result, "frame_size") : NULL;
+    const struct estimate *estimate =
+        result && figure ? result_find_metric(result, figure->metric) : NULL;
+    if (estimate)
+        return figure_brief(figure->metric, *estimate);
+    if (figure)
+        text_append(out.text, sizeof(out.text), "%s", result ? "-" : figure->column);
+    else if (result && result->subject[0] != '\0')
+        text_append(out.text, sizeof(out.text), "%s", result->subject);
+    else if (size)
+        text_append(out.text, sizeof(out.text), "%s B", figure_count(*size).text);
+    return out;
 }
 
-/* The headings, if `result` is NULL. */
-static void write_row(FILE *stream, const struct results *sweep, const struct result *result)
+/* 0 for a column that no row has. */
+static int column_width(const struct results *rows, const struct figure *figure)
 {
-    const double *size = result ? result_find_parameter(result, "frame_size") : NULL;
-    fprintf(stream, "%*s%*s", INDENT, "", COLUMN_WIDTH - INDENT,
-            size ? figure_brief("_bytes", (struct estimate){*size, *size, *size}).text : "size");
-    for (const struct figure *figure = figures; figure->metric; figure++) {
-        if (!figure->column || !any_has(sweep, figure->metric))
-            continue;
-        const struct estimate *estimate =
-            result ? result_find_metric(result, figure->metric) : NULL;
-        fprintf(stream, " %*s", COLUMN_WIDTH - 1,
-                estimate ? figure_brief(figure->metric, *estimate).text
-                : result ? "-"
-                         : figure->column);
+    size_t width = strlen(cell(NULL, figure).text);
+    bool used = !figure;
+    for (size_t i = 0; i < rows->count; i++) {
+        const size_t length = strlen(cell(rows->items[i], figure).text);
+        width = length > width ? length : width;
+        used = used || result_find_metric(rows->items[i], figure->metric);
     }
+    return used ? (int)width + INDENT : 0;
+}
+
+static void write_row(FILE *stream, const struct results *rows, const struct result *result)
+{
+    fprintf(stream, "%*s", INDENT + column_width(rows, NULL), cell(result, NULL).text);
+    for (const struct figure *figure = figures; figure->metric; figure++)
+        if (figure->column && column_width(rows, figure) > 0)
+            fprintf(stream, "%*s", column_width(rows, figure), cell(result, figure).text);
     fputs("  ", stream);
     if (result)
         write_verdict(stream, result->verdict);
     else
         fputs("(in frames)", stream);
     fputc('\n', stream);
+}
+
+static void write_table(FILE *stream, const struct results *sweep)
+{
+    const struct results rows = {sweep->items, sweep->count < MOST_ROWS ? sweep->count : MOST_ROWS};
+    write_row(stream, &rows, NULL);
+    for (size_t i = 0; i < rows.count; i++)
+        write_row(stream, &rows, rows.items[i]);
+    if (rows.count < sweep->count)
+        fprintf(stream, "%*sand %zu more, which --json gives\n", 2 * INDENT, "",
+                sweep->count - rows.count);
 }
 
 /* A sweep gets a table, and its deciding point is then shown in full. */
@@ -126,17 +150,20 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
     const double *size = result_find_parameter(deciding, "frame_size");
     fprintf(stream, "\n%s: ", deciding->name);
     write_verdict(stream, deciding->verdict);
-    if (sweep->count == 1 && size)
+    if (sweep->count == 1 && deciding->subject[0] != '\0')
+        fprintf(stream, " for %s", deciding->subject);
+    else if (sweep->count == 1 && size)
         fprintf(stream, " at %.0f B", *size);
     fputc('\n', stream);
-    if (strcmp(deciding->reason, headline->reason) != 0)
+    if (strcmp(deciding->reason, headline->reason) != 0 &&
+        (sweep->count == 1 || deciding->subject[0] == '\0' || deciding->verdict != VERDICT_PASS))
         text_write_paragraph(stream, INDENT, deciding->reason);
-    if (sweep->count > 1 && size) {
-        write_row(stream, sweep, NULL);
-        for (size_t i = 0; i < sweep->count; i++)
-            write_row(stream, sweep, sweep->items[i]);
-        fprintf(stream, "%*sAt %.0f B%s:\n", INDENT, "", *size,
-                deciding->decisive ? ", the worst size" : "");
+    if (sweep->count > 1 && cell(deciding, NULL).text[0] != '\0') {
+        write_table(stream, sweep);
+        if (deciding->subject[0] != '\0' && deciding->verdict == VERDICT_PASS)
+            return;
+        fprintf(stream, "%*s%s %s%s:\n", INDENT, "", deciding->subject[0] != '\0' ? "For" : "At",
+                cell(deciding, NULL).text, deciding->decisive ? ", the worst size" : "");
     }
     write_figures(stream, deciding);
     write_terms(stream, deciding);
@@ -184,7 +211,9 @@ void terminal_write_document(const struct document *document, FILE *stream)
         while (first + sweep.count < results->count &&
                strcmp(sweep.items[sweep.count]->name, sweep.items[0]->name) == 0)
             sweep.count++;
-        write_sweep(stream, &sweep, headline);
+        /* The only stream's figures are the totals above it. */
+        if (results->count > 2 || first == 0 || strcmp(sweep.items[0]->name, "stream") != 0)
+            write_sweep(stream, &sweep, headline);
         first += sweep.count;
     }
     fputc('\n', stream);

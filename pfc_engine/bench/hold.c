@@ -4,7 +4,7 @@ enum {
     REFRESHES_PER_PAUSE = 8,
     /* The part of a pause that is left for jitter between the send call and the wire. */
     JITTER_ONE_IN = 16,
-    PAUSE_SLOT_BYTES = MIN_FRAME_BYTES + PREAMBLE_AND_GAP_BYTES,
+    PAUSE_SLOT_BYTES = SMALLEST_SLOT_BYTES,
     /* The ring is topped up each time that this part of it has gone. */
     TOP_UP_ONE_IN = 32,
     SENDS_PER_PASS = 32,
@@ -91,13 +91,16 @@ static bool send_pause(struct hold *hold, const uint8_t *bytes, bool stamp)
     start.high = clock_now(hold->clock);
     picos gap = span_between(hold->last_sent, start).high;
     if (is_wire_paced(hold)) {
+        const bool was_running = hold->wire.running;
         start = wire_clock_sent(&hold->wire, PAUSE_SLOT_BYTES, start.high);
-        gap = refresh_time(hold) + hold->wire.idle - hold->idle_at_last;
+        if (was_running)
+            gap = refresh_time(hold) + hold->wire.idle - hold->idle_at_last;
         hold->idle_at_last = hold->wire.idle;
         hold->gap_bytes = refresh_bytes(hold) - PAUSE_SLOT_BYTES;
     }
     if (hold->active && hold->last_was_xoff)
         hold->record.worst_gap = max_i64(hold->record.worst_gap, gap);
+    hold->record.frames++;
     hold->last_sent = start;
     hold->last_was_xoff = bytes == hold->xoff;
     return true;
@@ -192,6 +195,7 @@ bool hold_lapsed(const struct hold *hold, picos now)
 
 void hold_record_merge(struct hold_record *total, const struct hold_record *part)
 {
+    total->frames += part->frames;
     total->holds += part->holds;
     total->wire_paced_holds += part->wire_paced_holds;
     total->worst_gap = max_i64(total->worst_gap, part->worst_gap);

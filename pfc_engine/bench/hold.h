@@ -19,6 +19,7 @@ enum hold_style {
 
 /* What the holds of a series were like, at their worst. */
 struct hold_record {
+    int64_t frames; /* XOFF and XON */
     int64_t holds;
     int64_t wire_paced_holds;
     picos worst_gap; /* the longest that the device may have gone between two pause frames */

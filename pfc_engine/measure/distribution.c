@@ -133,11 +133,8 @@ static void fill_histogram(const struct distribution *distribution, double scale
 void distribution_describe(const struct distribution *distribution, double scale,
                            struct result_distribution *out)
 {
-    static const int percents[DISTRIBUTION_PERCENTILES] = {0, 50, 90, 99, 100};
-    *out = (struct result_distribution){.name = out->name};
     for (size_t i = 0; i < DISTRIBUTION_PERCENTILES; i++) {
-        const struct span bounds = percentile_bounds(distribution, percents[i]);
-        out->percentiles[i].percent = percents[i];
+        const struct span bounds = percentile_bounds(distribution, out->percentiles[i].percent);
         out->percentiles[i].estimate = (struct estimate){
             (double)max_i64(0, span_middle(bounds)) * scale, (double)max_i64(0, bounds.low) * scale,
             (double)max_i64(0, bounds.high) * scale};

@@ -37,14 +37,6 @@ static struct estimate estimate_of_delay(picos value, struct span bounds)
                             (struct span){max_i64(0, bounds.low), max_i64(0, bounds.high)});
 }
 
-static void add_distribution(struct result *result, const char *name,
-                             const struct distribution *distribution, double scale)
-{
-    struct result_distribution *out = &result->distributions[result->distribution_count++];
-    out->name = name;
-    distribution_describe(distribution, scale, out);
-}
-
 void response_describe(const struct response *response, bool with_slowest, struct result *result)
 {
     const struct span typical = response_typical(response);
@@ -65,8 +57,9 @@ void response_describe(const struct response *response, bool with_slowest, struc
     result_metric(result, "in_flight_wire_bytes",
                   estimate_of_count(most, response->frame_bytes + PREAMBLE_AND_GAP_BYTES));
 
-    add_distribution(result, "response_ns", &response->delays, in_nanoseconds(1));
-    add_distribution(result, "in_flight_frames", &response->in_flight, 1);
-    add_distribution(result, "in_flight_bytes", &response->in_flight,
-                     (double)response->frame_bytes);
+    distribution_describe(&response->delays, in_nanoseconds(1),
+                          result_distribution(result, "response_ns"));
+    distribution_describe(&response->in_flight, 1, result_distribution(result, "in_flight_frames"));
+    distribution_describe(&response->in_flight, (double)response->frame_bytes,
+                          result_distribution(result, "in_flight_bytes"));
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "pfc_engine/bench/links.h"
 #include "pfc_engine/procedure/survey.h"
 #include "pfc_engine/procedure/wiring.h"
 
@@ -21,7 +22,7 @@ static void run_each(struct run *run, const struct run_request *request, bool us
         if (*request->stop)
             error_set(obstacle, 0, "The run was interrupted before this test");
         else if (bench_halted(&run->bench))
-            wiring_objection(run, obstacle);
+            links_objection(&run->bench, obstacle);
         result_judge(results_add(run->results, test->procedure->name), VERDICT_INCONCLUSIVE, "%s.",
                      obstacle->text);
     }

@@ -9,5 +9,3 @@ bool wiring_await_links(struct run *run, struct error *obstacle);
 bool wiring_listen(struct run *run, struct error *obstacle);
 /* Also teaches the device our addresses, and fills in the survey's `loop`. */
 bool wiring_check(struct run *run, struct error *obstacle);
-/* Returns whether anything heard so far shows that a link is in use. */
-bool wiring_objection(const struct run *run, struct error *objection);

@@ -75,15 +75,16 @@ TEST(the_typical_value_is_within_its_bounds_for_any_number_of_trials)
 
 TEST(outliers_move_the_extreme_and_not_the_typical)
 {
-    struct result_distribution described = {0};
+    static struct result result;
+    struct result_distribution *described = result_distribution(&result, "x");
     distribution_reset(&distribution);
     for (int64_t i = 0; i < 100000; i++)
         distribution_add(&distribution,
                          i % 50 == 7 ? (struct span){i, i + 10} : (struct span){20, 30});
     assert_int_equal(span_middle(distribution_typical(&distribution, 10)), 25);
-    distribution_describe(&distribution, 1, &described);
-    assert_true(described.percentiles[1].estimate.low == 20);
-    assert_true(described.percentiles[4].estimate.high == 99967);
+    distribution_describe(&distribution, 1, described);
+    assert_true(described->percentiles[1].estimate.low == 20);
+    assert_true(described->percentiles[4].estimate.high == 99967);
 }
 
 RUN_TESTS(CASE(a_stop_is_bracketed_by_one_slot_whenever_the_pause_stamp_comes),

@@ -4,7 +4,6 @@
 
 enum {
     ETHERTYPE_LOCAL_EXPERIMENT = 0x88b6,
-    SMALLEST_SLOT_BYTES = MIN_FRAME_BYTES + PREAMBLE_AND_GAP_BYTES,
 };
 
 void filler_build(struct filler *filler, const struct mac *sender, int64_t largest_frame_bytes)
@@ -17,11 +16,6 @@ void filler_build(struct filler *filler, const struct mac *sender, int64_t large
                                 .id = template_new_id(),
                                 .head_length = sizeof(filler->head),
                                 .length = (uint16_t)(largest_frame_bytes - FCS_BYTES)};
-}
-
-int64_t run_slot_bytes(const struct frame_run *run)
-{
-    return run->length + FCS_BYTES + PREAMBLE_AND_GAP_BYTES;
 }
 
 struct frame_run filler_run(const struct filler *filler, int64_t gap_bytes, int64_t most_frames)

@@ -17,6 +17,3 @@ void filler_build(struct filler *filler, const struct mac *sender, int64_t large
  * exactly. Its count is 0 if the gap is shorter than any frame. */
 struct frame_run filler_run(const struct filler *filler, int64_t gap_bytes, int64_t most_frames);
 bool frame_is_filler(const struct ethernet_frame *frame);
-
-/* The wire time of one frame of the run. */
-int64_t run_slot_bytes(const struct frame_run *run);

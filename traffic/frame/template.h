@@ -4,6 +4,7 @@
 
 #include "traffic/frame/bytes.h"
 #include "traffic/frame/icrc.h"
+#include "traffic/units.h"
 
 enum {
     SEQUENCE_MASK = 0xffffff
@@ -37,6 +38,12 @@ static inline struct frame_run run_of(const struct frame_template *template,
                                       uint32_t first_sequence, int64_t count)
 {
     return (struct frame_run){template, first_sequence, (uint16_t)count, template->length};
+}
+
+/* The wire time of one frame of the run. */
+static inline int64_t run_slot_bytes(const struct frame_run *run)
+{
+    return run->length + FCS_BYTES + PREAMBLE_AND_GAP_BYTES;
 }
 
 /* Lives beside a send buffer. A new buffer and its label are both all zeros. */

@@ -1,0 +1,145 @@
+#include <errno.h>
+
+#include "app/command/benches.h"
+#include "app/command/command.h"
+#include "app/command/signals.h"
+#include "app/profile/streams.h"
+#include "app/report/live_table.h"
+#include "app/report/out_folder.h"
+
+/* For streams that would not end. A second of a fast link takes the model minutes. */
+#define USUAL_DURATION (10 * SECOND)
+#define USUAL_MODEL_DURATION (10 * MILLISECOND)
+
+/* Long enough for every storm, and for a stream that starts late. */
+static picos usual_duration(const struct job *job, bool on_model)
+{
+    picos latest = 0;
+    for (size_t i = 0; i < job->stream_count; i++)
+        latest = max_i64(latest, job->streams[i].start + max_i64(0, job->streams[i].storm));
+    return latest + (on_model ? USUAL_MODEL_DURATION : USUAL_DURATION);
+}
+
+static int load_job(const struct options *options, struct profile *profile, struct error *error)
+{
+    struct job *job = &profile->job;
+    int status = benches_load_profile(options, profile, error);
+    if (status == 0)
+        status = streams_resolve(profile, options->count < 0 ? UNSET : options->count, error);
+    if (status != 0)
+        return status;
+    job->duration = options->duration;
+    if (job->duration != NEVER || !streams_are_endless(job))
+        return 0;
+    if (options->pcap)
+        return error_set(error, -EINVAL,
+                         "--pcap: the streams have no end. Add --count 1000 or --duration 1ms");
+    job->duration = usual_duration(job, benches_on_model(options, profile));
+    return 0;
+}
+
+static int open_ports(const struct options *options, const struct profile *profile,
+                      struct open_bench *bench, struct error *error)
+{
+    if (options->pcap)
+        return benches_open_capture(profile, options->pcap, bench, error);
+    if (!benches_on_model(options, profile))
+        return benches_open_dpdk(profile, options, USE_TO_GENERATE, bench, error);
+    benches_open_model(profile, bench);
+    return 0;
+}
+
+static void fill_request(const struct profile *profile, const struct open_bench *bench,
+                         struct generator_request *request)
+{
+    request->setup = &profile->setup;
+    request->job = &profile->job;
+    request->core_count = bench->core_count;
+    request->clock = bench->clock;
+    request->is_plan = bench->capture != NULL;
+    for (size_t port = 0; port < profile->setup.port_count; port++) {
+        request->queue_counts[port] = bench->dpdk ? dpdk_queue_count(bench->dpdk, port) : 1;
+        for (size_t queue = 0; queue < request->queue_counts[port]; queue++)
+            request->queues[port][queue] =
+                bench->dpdk ? dpdk_port(bench->dpdk, port, queue) : bench->ports[port];
+    }
+}
+
+static void describe(const struct profile *profile, const struct open_bench *bench,
+                     const struct generator *generator, struct document *document)
+{
+    struct bystanders bystanders[MAX_PORTS];
+    generator_describe(generator, &document->results, bystanders);
+    bool remote = false;
+    for (size_t port = 0; port < profile->setup.port_count; port++) {
+        document->ports[port].bystanders = bystanders[port];
+        remote |= bench->dpdk && dpdk_is_remote(bench->dpdk, port);
+    }
+    if (remote)
+        result_note(document->results.items[0], "A core is on another NUMA node than a card, which "
+                                                "costs speed. Choose `cores` on the card's node.");
+}
+
+static int send_streams(const struct profile *profile, const struct open_bench *bench,
+                        struct generator_request *request, const cpu_set_t *cpus,
+                        struct document *document, struct error *error)
+{
+    struct live_table table;
+    fill_request(profile, bench, request);
+    benches_describe(profile, bench, document);
+    struct generator *generator = generator_create(request);
+    int status = generator_prepare(generator, error);
+    if (status == 0) {
+        live_table_start(&table, generator, &profile->setup, cpus);
+        if (bench->dpdk)
+            dpdk_run_on_cores(bench->dpdk, generator_work, generator);
+        else
+            generator_work(generator, 0);
+        live_table_stop(&table);
+        describe(profile, bench, generator, document);
+    } else if (status == -ENOLINK) {
+        result_judge(results_add(&document->results, "generate"), VERDICT_INCONCLUSIVE, "%s.",
+                     error->text);
+        status = 0;
+    }
+    document->interrupted = *request->stop != 0;
+    generator_destroy(generator);
+    return status;
+}
+
+static enum exit_status generate(const struct options *options, struct profile *profile)
+{
+    struct error error;
+    struct open_bench bench;
+    cpu_set_t cpus;
+    if (load_job(options, profile, &error) != 0)
+        return command_fail(EXIT_BAD_INPUT, &error);
+    /* Before DPDK pins this thread. */
+    sched_getaffinity(0, sizeof(cpus), &cpus);
+    struct generator_request request = {.stop = signals_catch()};
+    if ((options->out && out_folder_prepare(options->out, &error) != 0) ||
+        open_ports(options, profile, &bench, &error) != 0)
+        return command_fail(EXIT_COULD_NOT_RUN, &error);
+
+    struct document document = {0};
+    int status = send_streams(profile, &bench, &request, &cpus, &document, &error);
+    if (benches_close(&bench) != 0)
+        status =
+            error_set(&error, -EIO, "could not write all of %s. Is its disk full?", options->pcap);
+    const enum exit_status exit_status = status != 0 ? command_fail(EXIT_COULD_NOT_RUN, &error)
+                                                     : command_conclude(options, &document);
+    results_release(&document.results);
+    return exit_status;
+}
+
+const struct command generate_command = {
+    .name = "generate",
+    .operands = "PROFILE",
+    .summary = "Send the profile's streams and pause frames, and check what returns.",
+    .example = "pfcbench generate streams --pcap frames.pcap --duration 100us",
+    .options = BENCH_OPTIONS | OPTION_BIT(OPTION_DURATION) | OPTION_BIT(OPTION_COUNT) |
+               OPTION_BIT(OPTION_PCAP) | OPTION_BIT(OPTION_MODEL),
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = generate,
+};

@@ -1,0 +1,273 @@
+#include "app/profile/streams.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "app/profile/spelling.h"
+#include "app/profile/value.h"
+
+enum {
+    LONGEST_HEADERS_BYTES = 102,
+    CNP_PRIORITY = 6
+};
+/* Leaves room for rounding in the sum of many rates. */
+#define FULL_LINK 1.000001
+
+/* A stream being worked on. */
+struct task {
+    struct profile *profile;
+    struct profile_stream *stream;
+    struct stream_setup *setup;
+    struct error *error;
+};
+
+static int blame(const struct task *task, const void *field, const char *key)
+{
+    error_set(task->error, 0, "%s (stream %s)", task->error->text, task->setup->name);
+    return profile_blame(task->profile, field, task->stream, key, task->error);
+}
+
+static int find_port(const struct task *task, const char *name, const char *key, size_t *port)
+{
+    const struct setup *setup = &task->profile->setup;
+    struct spelling spelling = spelling_of(name);
+    for (size_t i = 0; i < setup->port_count; i++) {
+        *port = strcmp(setup->ports[i].name, name) == 0 ? i : *port;
+        spelling_consider(&spelling, setup->ports[i].name);
+    }
+    if (strcmp(name, "none") == 0)
+        *port = NO_PORT;
+    else if (name[0] != '\0' && (*port == NO_PORT || strcmp(setup->ports[*port].name, name) != 0)) {
+        error_set(task->error, 0, "there is no port \"%.80s\". Use \"none\" or one of: %s", name,
+                  spelling.all);
+        return blame(task, name, key);
+    }
+    return 0;
+}
+
+/* Data goes from a to b, and pauses come from b. */
+static int resolve_ends(const struct task *task)
+{
+    const struct setup *bench = &task->profile->setup;
+    struct stream_setup *setup = task->setup;
+    setup->from = stream_is_data(setup) ? bench->sender : bench->receiver;
+    int status = find_port(task, task->stream->from, "from", &setup->from);
+    setup->to = setup->from == bench->receiver ? bench->sender : bench->receiver;
+    if (status == 0)
+        status = find_port(task, task->stream->to, "to", &setup->to);
+    if (status != 0 || setup->from != NO_PORT || (stream_is_data(setup) && setup->to != NO_PORT))
+        return status;
+    error_set(task->error, 0,
+              "only a data stream that arrives at one of our ports can come from another tester. "
+              "Name a port");
+    return blame(task, task->stream->from, "from");
+}
+
+/* A key that would be ignored is more likely a mistake than a wish. */
+static int check_keys_apply(const struct task *task)
+{
+    for (const struct key *key = keys; key->path; key++) {
+        if (key->scope != SCOPE_STREAM || key->kinds == 0 ||
+            (key->kinds >> task->setup->kind & 1) != 0 || !value_is_given(key, task->stream))
+            continue;
+        error_set(task->error, 0,
+                  "this type of stream has no such thing. Remove it, or change `type`");
+        return blame(task, value_field(key, task->stream), key->path);
+    }
+    return 0;
+}
+
+static int check_conflicts(const struct task *task)
+{
+    static const char *const pairs[][2] = {{"rate", "cycle"},  {"frame_size", "message"},
+                                           {"rate", "storm"},  {"cycle", "storm"},
+                                           {"burst", "storm"}, {"count", "storm"}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        const struct key *one = NULL;
+        const struct key *other = NULL;
+        key_find(SCOPE_STREAM, NULL, pairs[i][0], &one, task->error);
+        key_find(SCOPE_STREAM, NULL, pairs[i][1], &other, task->error);
+        if (!value_is_given(one, task->stream) || !value_is_given(other, task->stream))
+            continue;
+        error_set(task->error, 0, "this and %s can't both hold. Remove one", other->path);
+        return blame(task, value_field(one, task->stream), one->path);
+    }
+    const int64_t *path_mtu = &task->setup->path_mtu;
+    if ((*path_mtu & (*path_mtu - 1)) == 0)
+        return 0;
+    error_set(task->error, 0, "RoCEv2 has no such MTU. Use 256, 512, 1024, 2048 or 4096");
+    return blame(task, path_mtu, "path_mtu");
+}
+
+static void derive_defaults(const struct task *task, int64_t count)
+{
+    const struct traffic_setup *traffic = &task->profile->setup.traffic;
+    struct stream_setup *setup = task->setup;
+    const bool has_timing = rate_is_given(setup->rate) || setup->cycle != UNSET;
+    unless_set(&setup->priority, setup->kind == KIND_CNP ? CNP_PRIORITY : traffic->priority);
+    unless_set(&setup->dscp, setup_dscp(traffic, (int)setup->priority));
+    unless_set(&setup->vlan, traffic->vlan);
+    if (setup->mix.count == 0)
+        setup->mix = (struct size_mix){{traffic->frame_bytes}, {1}, 1};
+    if (setup->priorities.count == 0)
+        number_list_insert(&setup->priorities, traffic->priority);
+    if (!stream_is_data(setup) && !has_timing)
+        unless_set(&setup->count, setup->burst);
+    unless_set(&setup->count, count);
+    /* 0 marks a stream that takes its part of traffic.rate. */
+    setup->shares = has_timing || !stream_is_data(setup) ? 1 : 0;
+    if (!rate_is_given(setup->rate))
+        setup->rate = stream_is_data(setup) ? traffic->rate : (struct rate){RATE_MAX, 0};
+}
+
+/* Also adds what the stream asks of its port's link to `load`, as a share of it. */
+static int check_frames(const struct task *task, struct pattern *pattern, double *load)
+{
+    const struct stream_setup *setup = task->setup;
+    const struct setup *bench = &task->profile->setup;
+    const struct stream_spec spec = stream_setup_spec(setup);
+    const bool uses_mix =
+        setup->message_bytes == UNSET && setup->kind != KIND_ACK && setup->kind != KIND_CNP;
+    for (size_t i = 0; uses_mix && i < setup->mix.count; i++) {
+        if (setup->mix.sizes[i] >= stream_least_frame_bytes(&spec))
+            continue;
+        error_set(task->error, 0, "%ld B has no room for these headers. Use %ld or more",
+                  (long)setup->mix.sizes[i], (long)stream_least_frame_bytes(&spec));
+        return blame(task, &setup->mix, "frame_size");
+    }
+    pattern_build(pattern, &spec);
+    if (pattern->largest_frame_bytes > bench->mtu + TAGGED_OVERHEAD_BYTES) {
+        error_set(task->error, 0,
+                  "frames of %ld B are over the link's largest, %ld. Raise link.mtu",
+                  (long)pattern->largest_frame_bytes, (long)bench->mtu + TAGGED_OVERHEAD_BYTES);
+        return uses_mix ? blame(task, &setup->mix, "frame_size")
+                        : blame(task, &setup->path_mtu, "path_mtu");
+    }
+    if (setup->from == NO_PORT)
+        return 0;
+    const int64_t speed = bench->ports[setup->from].speed_bps;
+    load[setup->from] += (double)setup->copies * stream_frames_per_second(setup, pattern, speed) *
+                         8 * (double)pattern->wire_bytes / (double)pattern->frames / (double)speed;
+    if (load[setup->from] <= FULL_LINK)
+        return 0;
+    error_set(task->error, 0,
+              "the streams of port %s come to %.4g%% of its %s link. Lower their rates, each of "
+              "which is for one copy",
+              bench->ports[setup->from].name, 100 * load[setup->from], speed_text(speed).text);
+    return profile_origin(task->profile, &setup->rate) || setup->cycle != UNSET
+               ? blame(task, &setup->rate, "rate")
+               : blame(task, &bench->traffic.rate, "traffic.rate");
+}
+
+static int check_storm(const struct task *task, bool *has_storm)
+{
+    const struct stream_setup *setup = task->setup;
+    const picos watchdog = task->profile->setup.watchdog;
+    if (has_storm[setup->from])
+        error_set(task->error, 0, "a port can have only one storm. Give it all the priorities");
+    else if (setup->quanta == 0)
+        error_set(task->error, 0,
+                  "a pause of 0 quanta can't be held. For a flood of XONs, give a rate");
+    else if (watchdog != UNSET && setup->storm >= watchdog / 2)
+        error_set(
+            task->error, 0,
+            "it would risk the device's watchdog. Keep it under %s, or remove device.watchdog",
+            time_text(watchdog / 2).text);
+    else {
+        has_storm[setup->from] = true;
+        return 0;
+    }
+    return blame(task, &setup->storm, "storm");
+}
+
+static int check_job(struct profile *profile, struct error *error)
+{
+    const struct job *job = &profile->job;
+    int64_t streams = 0;
+    int64_t queue_pairs = 0;
+    bool unpaced = false;
+    for (size_t i = 0; i < job->stream_count; i++) {
+        streams += job->streams[i].copies;
+        queue_pairs += job->streams[i].copies * job->streams[i].queue_pairs;
+        unpaced |= stream_is_data(&job->streams[i]) && stream_is_unpaced(&job->streams[i]);
+    }
+    if (streams > MOST_STREAMS || queue_pairs > MOST_QUEUE_PAIRS) {
+        error_set(error, 0, "%ld streams with %ld queue pairs are too many. Keep to %d and %d",
+                  (long)streams, (long)queue_pairs, MOST_STREAMS, MOST_QUEUE_PAIRS);
+        return profile_blame(profile, &profile->streams[0], NULL, "streams", error);
+    }
+    if (!job->wire_paced || (!unpaced && !job->obey_pfc))
+        return 0;
+    error_set(error, 0,
+              "\"wire\" fills the ring ahead of time, so it can't obey PFC or send at \"max\". Use "
+              "\"cpu\"");
+    return profile_blame(profile, &job->wire_paced, NULL, "generate.pacing", error);
+}
+
+static struct task task_for(struct profile *profile, size_t index, struct error *error)
+{
+    return (struct task){profile, &profile->streams[index], &profile->streams[index].setup, error};
+}
+
+static int check_all(struct profile *profile, const int64_t *sharing, struct error *error)
+{
+    struct pattern pattern;
+    double load[MAX_PORTS] = {0};
+    bool has_storm[MAX_PORTS] = {false};
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < profile->stream_count; i++) {
+        const struct task task = task_for(profile, i, error);
+        if (task.setup->shares == 0)
+            task.setup->shares = task.setup->from == NO_PORT ? 1 : sharing[task.setup->from];
+        if (stream_is_data(task.setup))
+            status = check_frames(&task, &pattern, load);
+        else if (task.setup->storm != UNSET)
+            status = check_storm(&task, has_storm);
+        profile->resolved_streams[i] = *task.setup;
+    }
+    return status;
+}
+
+int streams_resolve(struct profile *profile, int64_t count, struct error *error)
+{
+    int64_t sharing[MAX_PORTS] = {0};
+    int status = profile->stream_count == 0 ? profile_add_stream(profile, "traffic", error) : 0;
+    for (size_t i = 0; status == 0 && i < profile->stream_count; i++) {
+        const struct task task = task_for(profile, i, error);
+        status = check_keys_apply(&task);
+        if (status == 0)
+            status = check_conflicts(&task);
+        if (status == 0)
+            status = resolve_ends(&task);
+        derive_defaults(&task, count);
+        if (status == 0 && task.setup->shares == 0 && task.setup->from != NO_PORT)
+            sharing[task.setup->from] += task.setup->copies;
+    }
+    profile->job.streams = profile->resolved_streams;
+    profile->job.stream_count = profile->stream_count;
+    if (status == 0)
+        status = check_all(profile, sharing, error);
+    return status == 0 ? check_job(profile, error) : status;
+}
+
+bool streams_are_endless(const struct job *job)
+{
+    for (size_t i = 0; i < job->stream_count; i++)
+        if (job->streams[i].count == UNSET || job->streams[i].from == NO_PORT)
+            return true;
+    return false;
+}
+
+int64_t streams_largest_frame(const struct profile *profile)
+{
+    int64_t largest = 0;
+    for (size_t i = 0; i < profile->stream_count; i++) {
+        const struct stream_setup *setup = &profile->streams[i].setup;
+        for (size_t size = 0; size < setup->mix.count; size++)
+            largest = max_i64(largest, setup->mix.sizes[size]);
+        if (setup->message_bytes != UNSET)
+            largest = max_i64(largest, min_i64(setup->message_bytes, setup->path_mtu) +
+                                           LONGEST_HEADERS_BYTES);
+    }
+    return largest;
+}

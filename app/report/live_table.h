@@ -1,0 +1,23 @@
+/* A table of each port's rates on standard error, if that is a terminal. It is drawn by a thread
+ * of its own, so that no sending core ever waits for the screen. */
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "pfc_engine/generate/generator.h"
+
+struct live_table {
+    const struct generator *generator;
+    const struct setup *setup;
+    pthread_t thread;
+    bool running;
+    atomic_bool ending;
+};
+
+/* `cpus` are those that the thread may use. */
+void live_table_start(struct live_table *table, const struct generator *generator,
+                      const struct setup *setup, const cpu_set_t *cpus);
+/* Erases the table. */
+void live_table_stop(struct live_table *table);

@@ -1,0 +1,68 @@
+#include "pfc_engine/bench/links.h"
+
+/* A real link retrains after its port is started. */
+#define WIRE_LINK_TIMEOUT (15 * SECOND)
+#define VIRTUAL_LINK_TIMEOUT SECOND
+#define LINK_POLL_TIME (20 * MILLISECOND)
+
+bool links_await(struct bench *bench, size_t index, struct error *obstacle)
+{
+    const struct port_setup *port = &bench->setup->ports[index];
+    const picos timeout =
+        bench_abilities(bench, index)->has_wire ? WIRE_LINK_TIMEOUT : VIRTUAL_LINK_TIMEOUT;
+    const picos deadline = bench_now(bench) + timeout;
+    struct port_status status;
+    port_status(bench->ports[index].port, &status);
+    while (!status.link_up && bench_now(bench) < deadline && !bench_halted(bench)) {
+        bench_wait(bench, LINK_POLL_TIME);
+        port_status(bench->ports[index].port, &status);
+    }
+    if (!status.link_up)
+        error_set(obstacle, 0,
+                  "The link of port %s is down. Check its cable, that the device's port is "
+                  "enabled, and that both ends have the same speed and FEC mode",
+                  port->name);
+    else if (status.speed_bps != 0 && status.speed_bps != port->speed_bps)
+        error_set(obstacle, 0,
+                  "The link of port %s runs at %s, but the profile says %s. Correct link.speed or "
+                  "the link",
+                  port->name, speed_text(status.speed_bps).text, speed_text(port->speed_bps).text);
+    else
+        return true;
+    return false;
+}
+
+static bool port_objection(const struct port_setup *port, const struct bystanders *heard,
+                           struct error *objection)
+{
+    if (heard->wrong_neighbour && port->neighbour[0] != '\0')
+        error_set(objection, 0,
+                  "Port %s is cabled to LLDP neighbour \"%s\", not to \"%s\". Move the cable, or "
+                  "pass --force %s",
+                  port->name, heard->neighbour, port->neighbour, port->name);
+    else if (heard->wrong_neighbour)
+        error_set(objection, 0,
+                  "Port %s has a second LLDP neighbour, \"%s\", so its link is shared. Cable it to "
+                  "the device alone, or pass --force %s",
+                  port->name, heard->neighbour, port->name);
+    else if (heard->foreign_frames > 0)
+        error_set(objection, 0,
+                  "Port %s hears foreign traffic (%ld frames, the first from %s with EtherType "
+                  "0x%04x), which pause frames could stop. Isolate the device, or pass --force %s",
+                  port->name, (long)heard->foreign_frames,
+                  mac_text(&heard->first_foreign.source).text, heard->first_foreign.ethertype,
+                  port->name);
+    else
+        return false;
+    return true;
+}
+
+bool links_objection(const struct bench *bench, struct error *objection)
+{
+    for (size_t i = 0; i < bench->setup->port_count; i++) {
+        const struct port_setup *port = &bench->setup->ports[i];
+        if (!port->forced && port_objection(port, &bench->ports[i].bystanders, objection))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,207 @@
+/* The generator's poll loop. It is apart from the bench's because it is shaped by other needs:
+ * many cores, thousands of streams, and no trials. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "pfc_engine/bench/links.h"
+#include "pfc_engine/generate/generator_private.h"
+
+/* For the other cores to start, and for the device to learn our addresses. */
+#define START_DELAY (20 * MILLISECOND)
+/* After the last send, this much silence means that nothing more is coming. */
+#define QUIET_TIME (200 * MILLISECOND)
+#define LONGEST_DRAIN (5 * SECOND)
+/* For frames that were due before the end, but that a stall held up. */
+#define LONGEST_GRACE (20 * MILLISECOND)
+enum {
+    GRACE_ONE_IN = 100,
+    RECEIVE_BURSTS_PER_PASS = 4
+};
+
+/* Each queue gets its own look, since a NIC spreads foreign traffic over them too. */
+static int check_links(const struct generator *generator, struct bench *bench, struct error *error)
+{
+    const struct generator_request *request = generator->request;
+    struct port *ports[MAX_PORTS];
+    for (size_t queue = 0; queue < request->core_count; queue++) {
+        for (size_t port = 0; port < request->setup->port_count; port++)
+            ports[port] = request->queues[port][queue % request->queue_counts[port]];
+        bench_init(bench, request->setup, ports, request->clock, request->stop);
+        for (size_t port = 0; queue == 0 && port < request->setup->port_count; port++)
+            if (!links_await(bench, port, error))
+                return -ENOLINK;
+        bench_wait(bench, queue == 0 ? request->setup->listen : MILLISECOND);
+        if (links_objection(bench, error))
+            return -EBUSY;
+    }
+    return 0;
+}
+
+static void teach_addresses(const struct generator_request *request)
+{
+    bool taught[MAX_PORTS] = {false};
+    for (size_t i = 0; i < request->job->stream_count && !*request->stop; i++) {
+        const struct stream_setup *stream = &request->job->streams[i];
+        if (!stream_is_data(stream) || stream->to == NO_PORT || stream->to == stream->from ||
+            taught[stream->to])
+            continue;
+        struct port *port = request->queues[stream->to][0];
+        struct filler filler;
+        filler_build(&filler, &port_abilities(port)->mac, MIN_FRAME_BYTES);
+        port_send_run(port, QUEUE_DATA, run_of(&filler.template, 0, 1), false);
+        taught[stream->to] = true;
+    }
+}
+
+int generator_prepare(struct generator *generator, struct error *error)
+{
+    const struct generator_request *request = generator->request;
+    if (!request->is_plan) {
+        struct bench *bench = malloc(sizeof(*bench));
+        if (!bench)
+            abort();
+        const int status = check_links(generator, bench, error);
+        free(bench);
+        if (status != 0)
+            return status;
+        teach_addresses(request);
+    }
+    for (size_t port = 0; port < request->setup->port_count; port++)
+        for (size_t queue = 0; queue < request->queue_counts[port]; queue++)
+            port_status(request->queues[port][queue], &generator->stations[port][queue].before);
+    generator_schedule(generator, clock_now(request->clock) + (request->is_plan ? 0 : START_DELAY));
+    return 0;
+}
+
+struct worker {
+    struct generator *generator;
+    struct clock *clock;
+    size_t core;
+    struct station *stations[MAX_PORTS];
+    size_t station_count;
+    picos stop_sending_at;
+};
+
+static void publish(struct station *station, picos now)
+{
+    atomic_store_explicit(&station->published.tx_frames, station->sender.frames,
+                          memory_order_relaxed);
+    atomic_store_explicit(&station->published.tx_wire_bytes, station->sender.wire_bytes,
+                          memory_order_relaxed);
+    atomic_store_explicit(&station->published.rx_frames, station->receiver.frames,
+                          memory_order_relaxed);
+    atomic_store_explicit(&station->published.rx_wire_bytes, station->receiver.wire_bytes,
+                          memory_order_relaxed);
+    atomic_store_explicit(&station->published.at, now, memory_order_relaxed);
+}
+
+static picos send_pauses(const struct worker *worker, picos now, bool stopping)
+{
+    const struct generator *generator = worker->generator;
+    picos next = NEVER;
+    for (size_t i = 0; i < generator->pause_stream_count; i++) {
+        const struct live_stream *live = generator->pause_streams[i];
+        if (generator->stations[live->setup->from][0].core != worker->core)
+            continue;
+        if (stopping)
+            pauser_stop(live->pauser, now);
+        next = min_i64(next, pauser_pass(live->pauser, now));
+    }
+    return next;
+}
+
+/* Returns when there is next something to send; NEVER once there will be no more. */
+static picos make_pass(const struct worker *worker, picos now, picos watched)
+{
+    const bool stopping = now >= worker->stop_sending_at || *worker->generator->request->stop;
+    for (size_t i = 0; i < worker->station_count; i++) {
+        struct receiver_queue *receiver = &worker->stations[i]->receiver;
+        receiver->drained_at = max_i64(receiver->drained_at, watched);
+        for (int bursts = 0; bursts < RECEIVE_BURSTS_PER_PASS; bursts++)
+            if (!receiver_pass(receiver, worker->clock, now))
+                break;
+    }
+    picos next = send_pauses(worker, now, stopping);
+    for (size_t i = 0; i < worker->station_count; i++) {
+        struct station *station = worker->stations[i];
+        if (station->next_send != NEVER) {
+            station->next_send =
+                stopping ? NEVER : min_i64(sender_pass(&station->sender, now), NEVER);
+            if (station->next_send == NEVER)
+                sender_finish(&station->sender, min_i64(now, station->sender.end));
+            else
+                next = min_i64(next, min_i64(station->next_send, worker->stop_sending_at));
+        }
+        publish(station, now);
+    }
+    if (worker->generator->only_expects && !stopping && now < worker->generator->run.high)
+        next = min_i64(next, worker->generator->run.high);
+    return next;
+}
+
+/* When the last frame that we wait for arrived, or will have left a wire-paced ring. */
+static picos last_activity(const struct worker *worker)
+{
+    picos last = 0;
+    for (size_t i = 0; i < worker->station_count; i++)
+        last = max_i64(last, max_i64(worker->stations[i]->receiver.heard_at,
+                                     worker->stations[i]->sender.wire.drained.high));
+    return last;
+}
+
+static void drain(const struct worker *worker)
+{
+    struct generator *generator = worker->generator;
+    picos all_sent_at = clock_now(worker->clock);
+    picos watched = 0;
+    for (;;) {
+        const picos now = clock_now(worker->clock);
+        make_pass(worker, now, watched);
+        if (generator->cores_sending > 0)
+            all_sent_at = now;
+        /* Another tester's stream has no end to wait for. */
+        const picos longest =
+            generator->only_expects || *generator->request->stop ? QUIET_TIME : LONGEST_DRAIN;
+        const picos end = min_i64(max_i64(all_sent_at, last_activity(worker)) + QUIET_TIME,
+                                  all_sent_at + longest);
+        if (now >= end)
+            return;
+        watched = clock_wait_until(worker->clock, end);
+    }
+}
+
+void generator_work(void *context, size_t core)
+{
+    struct generator *generator = context;
+    const struct generator_request *request = generator->request;
+    const picos grace = min_i64(LONGEST_GRACE, request->job->duration / GRACE_ONE_IN);
+    struct worker worker = {generator, request->clock, core,
+                            .stop_sending_at = min_i64(NEVER - 1, generator->run.high + grace)};
+    for (size_t port = 0; port < request->setup->port_count; port++)
+        for (size_t queue = 0; queue < request->queue_counts[port]; queue++)
+            if (generator->stations[port][queue].core == core)
+                worker.stations[worker.station_count++] = &generator->stations[port][queue];
+
+    picos next = make_pass(&worker, clock_now(worker.clock), 0);
+    while (next != NEVER) {
+        const picos watched = clock_wait_until(worker.clock, next);
+        next = make_pass(&worker, clock_now(worker.clock), watched);
+    }
+    generator->cores_sending--;
+    if (!request->is_plan)
+        drain(&worker);
+}
+
+struct port_totals generator_totals(const struct generator *generator, size_t port)
+{
+    struct port_totals totals = {0};
+    for (size_t queue = 0; queue < generator->request->queue_counts[port]; queue++) {
+        const struct station *station = &generator->stations[port][queue];
+        totals.at = max_i64(totals.at, station->published.at);
+        totals.tx_frames += station->published.tx_frames;
+        totals.tx_wire_bytes += station->published.tx_wire_bytes;
+        totals.rx_frames += station->published.rx_frames;
+        totals.rx_wire_bytes += station->published.rx_wire_bytes;
+    }
+    return totals;
+}

@@ -1,0 +1,83 @@
+/* What `generate` is to send, as a profile describes it. The fields are its `streams` and
+ * `generate` keys; `pfcbench list keys` explains each. */
+#pragma once
+
+#include "pfc_engine/setup.h"
+#include "traffic/stream.h"
+
+/* Of a stream that another tester sends or receives. */
+#define NO_PORT SIZE_MAX
+
+/* Copies included. */
+enum {
+    MOST_STREAMS = 16384,
+    MOST_QUEUE_PAIRS = 262144
+};
+
+/* Begins as enum stream_protocol does. */
+enum stream_kind {
+    KIND_SEND,
+    KIND_WRITE,
+    KIND_ACK,
+    KIND_CNP,
+    KIND_UDP,
+    KIND_PFC,
+    KIND_PAUSE
+};
+
+struct stream_setup {
+    char name[NAME_BYTES];
+    int64_t kind; /* enum stream_kind */
+    size_t from;
+    size_t to;
+    int64_t copies;
+
+    int64_t priority;
+    int64_t dscp;
+    int64_t vlan; /* UNSET for untagged */
+    int64_t ipv6;
+    int64_t ecn; /* enum ecn */
+    int64_t reliable;
+    struct size_mix mix;
+    int64_t message_bytes; /* may be UNSET */
+    int64_t path_mtu;
+    int64_t queue_pairs;
+
+    struct rate rate; /* shared evenly by `shares` streams */
+    int64_t shares;
+    int64_t burst;
+    picos cycle; /* may be UNSET */
+    picos start;
+    int64_t count; /* may be UNSET */
+
+    struct number_list priorities;
+    int64_t quanta;
+    picos storm; /* may be UNSET */
+};
+
+struct job {
+    const struct stream_setup *streams;
+    size_t stream_count;
+    int64_t obey_pfc;
+    int64_t check_icrc;
+    int64_t wire_paced;
+    picos late;
+    int64_t max_loss_ppm; /* may be UNSET */
+    picos duration;       /* NEVER if every stream ends by itself */
+};
+
+static inline bool stream_is_data(const struct stream_setup *stream)
+{
+    return stream->kind < KIND_PFC;
+}
+
+static inline bool stream_is_unpaced(const struct stream_setup *stream)
+{
+    return stream->cycle == UNSET && stream->rate.kind == RATE_MAX;
+}
+
+/* All but the addresses. */
+struct stream_spec stream_setup_spec(const struct stream_setup *stream);
+/* What one copy asks for. `pattern` is NULL for pause frames. */
+double stream_frames_per_second(const struct stream_setup *stream, const struct pattern *pattern,
+                                int64_t speed_bps);

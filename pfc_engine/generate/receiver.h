@@ -1,0 +1,64 @@
+/* Checks the frames of one receive queue against the streams that were sent. */
+#pragma once
+
+#include "pfc_engine/bench/bystanders.h"
+#include "pfc_engine/measure/latency.h"
+#include "pfc_engine/pause.h"
+#include "traffic/clock.h"
+#include "traffic/port.h"
+#include "traffic/sink.h"
+
+enum {
+    FIRST_STREAM_QUEUE_PAIR = 0x1000
+};
+
+/* What every receiver knows of a queue pair. */
+struct queue_pair_plan {
+    uint16_t stream;
+    uint8_t port; /* where it should arrive */
+    uint8_t priority : 3;
+    bool remote : 1; /* another tester sends it, from a number and a clock that we don't know */
+};
+
+struct stream_arrivals {
+    int64_t ce_frames;
+    int64_t icrc_bad;
+    struct latency latency;
+};
+
+/* One core's counts. A queue pair's frames all reach one queue, so no two cores share a sink. */
+struct ledger {
+    const struct queue_pair_plan *plans;
+    uint32_t queue_pairs;
+    struct sink *sinks; /* one for each queue pair */
+    struct stream_arrivals *streams;
+};
+
+/* While the port holds its peer paused, any frame of these priorities is a leak. */
+struct leak_watch {
+    unsigned priorities;
+    _Atomic picos from; /* NEVER outside the hold */
+};
+
+struct receiver_queue {
+    struct port *port;
+    size_t port_index;
+    int64_t speed_bps;
+    const char *neighbour;
+    bool check_icrc;
+    struct pause_timers *timers;
+    const struct leak_watch *leak_watch;
+    struct ledger *ledger;
+
+    int64_t frames; /* of our streams */
+    int64_t wire_bytes;
+    int64_t leaked_frames;
+    int64_t pause_frames;
+    picos drained_at;
+    picos first_heard_at;
+    picos heard_at;
+    struct bystanders bystanders;
+};
+
+/* Takes at most one burst. Returns whether more may be waiting. */
+bool receiver_pass(struct receiver_queue *queue, struct clock *clock, picos now);

@@ -1,0 +1,65 @@
+/* Sends the lanes of one transmit queue, in bursts that may mix them. */
+#pragma once
+
+#include "pfc_engine/generate/lane.h"
+#include "pfc_engine/pause.h"
+#include "traffic/frame/filler.h"
+#include "traffic/wire_clock.h"
+
+/* A heap of paced lanes by when they are due, or a ring of unpaced ones. */
+struct lane_set {
+    struct lane **lanes;
+    size_t count;
+};
+
+/* Frames that have their numbers, and that the port has not yet taken. */
+struct batch {
+    struct frame_run runs[PORT_BURST];
+    struct batch_entry {
+        struct lane *lane; /* NULL for fillers */
+        picos due;         /* with wire pacing, by how much the frame misses its place */
+        picos spacing;
+    } entries[PORT_BURST];
+    size_t first;
+    size_t end;
+    int64_t frames;
+};
+
+struct sender {
+    struct port *port;
+    int64_t speed_bps;
+    picos late;
+    picos end;                         /* no frame is due after this */
+    const struct pause_timers *timers; /* NULL to ignore PFC */
+
+    struct lane_set paced[PRIORITIES];
+    unsigned paced_priorities; /* a bit for each set that has lanes */
+    size_t paced_count;
+    struct lane_set unpaced;
+    size_t next_unpaced;
+    unsigned paused_priorities;
+    picos paused_since[PRIORITIES];
+    struct batch batch;
+    int64_t frames;
+    int64_t wire_bytes; /* of those frames, without fillers */
+
+    /* With wire pacing the wire is never idle, and a frame's time is a count of bytes. */
+    bool wire_paced;
+    struct filler filler;
+    struct wire_clock wire;
+    picos origin;
+    int64_t position_bytes;
+    int64_t wire_frames;
+    picos slip;
+};
+
+/* The caller sets the first five fields. These two abort if there is no memory. */
+void sender_add_lane(struct sender *sender, struct lane *lane);
+void sender_release(struct sender *sender);
+/* Only for paced lanes that ignore PFC. The sender must not be moved afterwards. */
+void sender_pace_by_wire(struct sender *sender, int64_t largest_filler_bytes, picos origin);
+
+/* Sends at most one burst. Returns when to call it again; NEVER once it has sent everything. */
+picos sender_pass(struct sender *sender, picos now);
+/* Closes the account of a pause that is still running. */
+void sender_finish(struct sender *sender, picos now);

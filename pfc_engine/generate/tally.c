@@ -1,0 +1,139 @@
+#include "pfc_engine/generate/tally.h"
+
+#include <math.h>
+
+static void merge_departures(struct departures *total, const struct departures *part)
+{
+    total->frames += part->frames;
+    total->late_frames += part->late_frames;
+    total->latest = max_i64(total->latest, part->latest);
+    total->paused = max_i64(total->paused, part->paused);
+}
+
+/* A lane's rate is its frames over the time that they took, or were meant to take if longer. One
+ * that the run's end cut off had the whole run. */
+static void tally_lane(const struct generator *generator, const struct lane *lane,
+                       double requested_pps, struct tally *tally)
+{
+    const struct departures *sent = &lane->departures;
+    const picos planned =
+        lane->unpaced ? 0 : (picos)((double)sent->frames / requested_pps * (double)SECOND);
+    picos taken = sent->last_at - lane->began;
+    const bool cut_off =
+        lane->left > 0 && (lane->unpaced || lane->timetable.due < generator->run.high);
+    if (cut_off && !*generator->request->stop)
+        taken = max_i64(taken, generator->run.high - lane->began);
+    merge_departures(&tally->departures, sent);
+    if (!lane->unpaced)
+        tally->behind = max_i64(tally->behind, taken - sent->paused - planned);
+    taken = max_i64(taken, planned + (lane->unpaced ? 0 : sent->paused));
+    if (taken > 0)
+        tally->tx_pps += (double)sent->frames * (double)SECOND / (double)taken;
+    tally->has_free_rate |= lane->unpaced || sent->paused > 0;
+    if (sent->frames > 0 || cut_off)
+        tally->requested_pps += requested_pps;
+}
+
+static void merge_arrivals(struct stream_arrivals *total, const struct stream_arrivals *part)
+{
+    total->ce_frames += part->ce_frames;
+    total->icrc_bad += part->icrc_bad;
+    latency_merge(&total->latency, &part->latency);
+}
+
+/* A frame too far out of order to check may be a missing one or a duplicate, so it widens the
+ * bounds. Of another tester's stream, only the gaps are known. */
+static void tally_arrivals(const struct generator *generator, size_t index, struct tally *tally)
+{
+    const struct live_stream *live = &generator->streams[index];
+    int64_t strays = 0;
+    int64_t spanned = 0;
+    for (size_t core = 0; core < generator->request->core_count; core++) {
+        const struct ledger *ledger = &generator->ledgers[core];
+        for (uint32_t i = 0; i < live->queue_pairs; i++) {
+            const struct sink *sink = &ledger->sinks[live->first_queue_pair + i];
+            tally->rx_frames += sink->received;
+            tally->reordered += sink->reordered;
+            tally->duplicates += sink->duplicates;
+            strays += sink->strays;
+            spanned += sink->next;
+        }
+        merge_arrivals(&tally->arrivals, &ledger->streams[index]);
+    }
+    tally->remote = live->setup->from == NO_PORT;
+    tally->expected_frames = tally->remote ? spanned : tally->departures.frames;
+    const int64_t missing = max_i64(0, tally->expected_frames - tally->rx_frames);
+    tally->lost = (struct count_range){max_i64(0, missing - strays), missing};
+    tally->rx_frames += tally->duplicates + strays;
+    tally->reordered += missing - tally->lost.low;
+    tally->duplicates += strays - (missing - tally->lost.low);
+}
+
+void tally_stream(const struct generator *generator, size_t index, struct tally *tally)
+{
+    const struct live_stream *live = &generator->streams[index];
+    const struct stream_setup *setup = live->setup;
+    memset(tally, 0, sizeof(*tally));
+    for (size_t i = 0; i < live->lane_count; i++) {
+        const int64_t speed = generator->request->setup->ports[setup->from].speed_bps;
+        tally_lane(generator, live->lanes[i],
+                   stream_frames_per_second(setup, live->pattern, speed) / (double)live->lane_count,
+                   tally);
+    }
+    tally->tx_wire_bps =
+        8 * tally->tx_pps * (double)live->pattern->wire_bytes / (double)live->pattern->frames;
+    if (setup->to == NO_PORT || generator->request->is_plan)
+        return;
+    tally_arrivals(generator, index, tally);
+    /* A lone port may have a loopback cable, or lead nowhere that we can see. */
+    tally->checked = setup->to != setup->from || tally->rx_frames > 0;
+    if (!tally->checked)
+        tally->lost = (struct count_range){0, 0};
+}
+
+void tally_merge(struct tally *total, const struct tally *part)
+{
+    merge_departures(&total->departures, &part->departures);
+    total->tx_pps += part->tx_pps;
+    total->tx_wire_bps += part->tx_wire_bps;
+    total->requested_pps += part->requested_pps;
+    total->has_free_rate |= part->has_free_rate;
+    total->checked |= part->checked;
+    total->rx_frames += part->rx_frames;
+    total->lost =
+        (struct count_range){total->lost.low + part->lost.low, total->lost.high + part->lost.high};
+    total->reordered += part->reordered;
+    total->duplicates += part->duplicates;
+    merge_arrivals(&total->arrivals, &part->arrivals);
+}
+
+static void add_rate(struct result *result, const char *name, double rate)
+{
+    const double rounded = round(rate * 1000) / 1000;
+    result_metric(result, name, (struct estimate){rounded, rounded, rounded});
+}
+
+void tally_describe(const struct tally *tally, const struct job *job, struct result *result)
+{
+    result_count(result, "tx_frames", tally->departures.frames);
+    add_rate(result, "tx_pps", tally->tx_pps);
+    add_rate(result, "tx_wire_bps", round(tally->tx_wire_bps));
+    if (tally->requested_pps > 0) {
+        if (!tally->has_free_rate)
+            add_rate(result, "requested_pps", tally->requested_pps);
+        result_count(result, "late_frames", tally->departures.late_frames);
+        result_count(result, "late_max_ns", divide_up(tally->departures.latest, NANOSECOND));
+    }
+    if (job->obey_pfc)
+        result_count(result, "paused_ns", tally->departures.paused / NANOSECOND);
+    result_count(result, "rx_frames", tally->rx_frames);
+    if (!tally->checked)
+        return;
+    result_metric(result, "lost_frames", estimate_of_count(tally->lost, 1));
+    result_count(result, "reordered_frames", tally->reordered);
+    result_count(result, "duplicate_frames", tally->duplicates);
+    result_count(result, "ce_frames", tally->arrivals.ce_frames);
+    if (job->check_icrc)
+        result_count(result, "icrc_bad", tally->arrivals.icrc_bad);
+    latency_describe(&tally->arrivals.latency, result);
+}

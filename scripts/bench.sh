@@ -1,0 +1,143 @@
+#!/usr/bin/env bash
+# Speed and memory, beside testpmd and a bare loop. The contenders take turns, and each ratio is the
+# median of the ratios within a round, since single rounds vary twofold on a shared host.
+#
+#   scripts/bench.sh [send|sizes|cores|receive|pace|model]...     ROUNDS=8 by default
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/common.sh
+
+install_packages "${BUILD_PACKAGES[@]}" dpdk-dev jq time
+build build -Dtests=disabled
+ninja -C build scripts/bench/bare_loop >/dev/null
+
+rounds=${ROUNDS:-8}
+mapfile -t cpus < <(taskset -cp $$ | sed 's/.*: //; s/,/\n/g' | while IFS=- read -r from to; do
+    seq "$from" "${to:-$from}"
+done)
+core=${cpus[-1]} other_core=${cpus[0]}
+eal=(--no-huge --no-pci --no-shconf --no-telemetry -m 512 --log-level=error)
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+
+# ours METRIC ARGUMENT...
+ours() {
+    { build/app/pfcbench generate --json --set "cores=$core" "${@:2}" || [ $? -eq 4 ]; } |
+        jq -e ".results[0].metrics.$1.value"
+}
+
+send() {
+    ours tx_pps null-speed --duration 1s "$@"
+}
+
+# testpmd Tx|Rx DEVICE OPTION...: its last whole second, with the same burst size as ours.
+testpmd() {
+    { timeout -s INT 3.5 dpdk-testpmd "${eal[@]}" --lcores "0@$other_core,1@$core" --vdev "$2" -- \
+        --total-num-mbufs 8191 --burst 64 --stats-period 1 --no-flush-rx "${@:3}" 2>&1 || true; } |
+        awk -v label="$1-pps:" '$1 == label { rate = $2 } END { if (!rate) exit 1; print rate }'
+}
+
+# median FILE EXPRESSION: over the file's lines, of an awk expression in their columns.
+median() {
+    awk "{ print $2 }" "$scratch/$1" | sort -g |
+        awk '{ all[NR] = $1 } END { printf "%.3g", (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2 }'
+}
+
+mpps() {
+    median "$1" "\$$2 / 1e6"
+}
+
+ratio() {
+    median "$1" "\$$2 / \$$3"
+}
+
+# in_rounds NAME: keeps a line of figures from each call of round_NAME.
+in_rounds() {
+    for _ in $(seq "$rounds"); do
+        "round_$1" | paste -s >>"$scratch/$1"
+    done
+}
+
+round_send() {
+    send
+    testpmd Tx net_null0,no-rx=1 --forward-mode txonly --txpkts 122
+    build/scripts/bench/bare_loop "${eal[@]}" --lcores "0@$core" --vdev net_null0,no-rx=1 2>/dev/null
+    send --set streams.many.copies=1024
+    send --set streams.many.copies=1024 --set traffic.rate=100%
+}
+
+bench_send() {
+    in_rounds send
+    echo "send, 126 B: $(mpps send 1) Mpps; $(ratio send 1 2) x testpmd txonly ($(mpps send 2));" \
+        "$(ratio send 1 3) x the bare loop ($(mpps send 3))"
+    echo "send, 1,024 streams: $(mpps send 4) Mpps unpaced, $(mpps send 5) paced"
+}
+
+sizes=(64 256 1024 4096)
+round_sizes() {
+    for size in "${sizes[@]}"; do
+        send --set "traffic.frame_size=$size"
+    done
+}
+
+bench_sizes() {
+    in_rounds sizes
+    for i in "${!sizes[@]}"; do
+        echo "send, ${sizes[i]} B: $(mpps sizes $((i + 1))) Mpps;" \
+            "$(ratio sizes 1 $((i + 1))) x the cost of 64 B"
+    done
+}
+
+round_cores() {
+    send
+    send --set "cores=$other_core,$core"
+}
+
+bench_cores() {
+    in_rounds cores
+    echo "two cores: $(mpps cores 2) Mpps; $(ratio cores 2 1) x one"
+}
+
+# The pcap driver replays a file from memory, for ever. After its first lap every frame is a
+# duplicate, which takes the sequence check's slow path.
+replay="net_pcap0,rx_pcap=$scratch/streams.pcap,infinite_rx=1"
+round_receive() {
+    ours rx_pps null-speed --duration 1s --set "ports.a.device=$replay" \
+        --set streams.many.copies=1024 --set streams.many.from=none --set streams.many.to=a
+    testpmd Rx "$replay" --forward-mode rxonly
+    ours rx_pps null-speed --duration 1s --set ports.a.device=net_ring0 --set streams.many.copies=1024
+}
+
+bench_receive() {
+    build/app/pfcbench generate null-speed --set streams.many.copies=1024 --count 1 \
+        --pcap "$scratch/streams.pcap" >/dev/null
+    in_rounds receive
+    echo "receive, 1,024 streams: $(mpps receive 1) Mpps;" \
+        "$(ratio receive 1 2) x testpmd rxonly ($(mpps receive 2))"
+    echo "send and receive them in order, on one core: $(mpps receive 3) Mpps"
+}
+
+bench_pace() {
+    for rate in 1000 1234567 20000000; do
+        ours tx_pps null-speed --duration 10s --set "traffic.rate=${rate}pps" |
+            awk -v rate="$rate" '{ printf "paced at %d pps for 10 s: off by %.5f%%\n", rate, 100 * ($1 / rate - 1) }'
+    done
+}
+
+bench_model() {
+    for size in 64 1024; do
+        for duration in 30ms 300ms; do
+            frames=$(/usr/bin/time -o "$scratch/time" -f '%e %M' build/app/pfcbench generate model \
+                --json --set "traffic.frame_size=$size" --set traffic.rate=10Mpps \
+                --duration "$duration" | jq -e '.results[0].metrics.rx_frames.value')
+            awk -v what="model, $size B for $duration" -v frames="$frames" \
+                '{ printf "%s: %.1f million frames a second, peak memory %d KiB\n", what, frames / $1 / 1e6, $2 }' \
+                "$scratch/time"
+        done
+    done
+}
+
+[ $# -gt 0 ] || set -- send sizes cores receive pace model
+for part in "$@"; do
+    "bench_$part"
+done
