@@ -30,11 +30,19 @@ send() {
     ours tx_pps null-speed --duration 1s "$@"
 }
 
-# testpmd Tx|Rx DEVICE OPTION...: its last whole second, with the same burst size as ours.
+# testpmd Tx|Rx DEVICE OPTION...: the first rate that it reports, with the same burst size as ours.
 testpmd() {
-    { timeout -s INT 3.5 dpdk-testpmd "${eal[@]}" --lcores "0@$other_core,1@$core" --vdev "$2" -- \
-        --total-num-mbufs 8191 --burst 64 --stats-period 1 --no-flush-rx "${@:3}" 2>&1 || true; } |
-        awk -v label="$1-pps:" '$1 == label { rate = $2 } END { if (!rate) exit 1; print rate }'
+    local log=$scratch/testpmd rate="" process
+    timeout 30 stdbuf -oL dpdk-testpmd "${eal[@]}" --lcores "0@$other_core,1@$core" --vdev "$2" -- \
+        --total-num-mbufs 8191 --burst 64 --stats-period 1 --no-flush-rx "${@:3}" >"$log" 2>&1 &
+    process=$!
+    while [ -z "$rate" ] && kill -0 "$process"; do
+        sleep 0.5
+        rate=$(awk -v label="$1-pps:" '$1 == label && $2 > 0 { print $2; exit }' "$log")
+    done
+    kill "$process" || cat "$log" >&2
+    wait "$process" || true
+    echo "${rate:?testpmd gave no rate}"
 }
 
 # median FILE EXPRESSION: over the file's lines, of an awk expression in their columns.

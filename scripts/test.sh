@@ -10,7 +10,7 @@ build build-test -Dwerror=true -Dtests=enabled
 echo "Linting" >&2
 scripts/lint.sh build-test
 build build-sanitize -Dwerror=true -Dtests=enabled -Db_sanitize=address,undefined \
-    -Dc_args=-fno-sanitize-recover=all
+    -Db_lto=false -Doptimization=1 -Dc_args=-fno-sanitize-recover=all
 
 status=0
 meson test -C build-test --no-rebuild --print-errorlogs || status=1

@@ -15,11 +15,12 @@ c_environment = test_environment + {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}
 
 support = declare_dependency(
   link_with: static_library('support', 'support/scenario.c', dependencies: [app, cmocka]),
-  dependencies: [app, cmocka, libpcap])
+  dependencies: [app, cmocka, libpcap, quick_link])
 
 c_tests = {
-  'unit': ['bystanders', 'formula', 'frames', 'measure', 'pacer', 'profile', 'quantity', 'sink', 'text'],
-  'scenario': ['headroom', 'hold', 'lossless', 'pause_response', 'rules'],
+  'unit': ['bystanders', 'formula', 'frames', 'measure', 'pacer', 'profile', 'quantity', 'sink',
+    'text', 'timetable'],
+  'scenario': ['generate', 'headroom', 'hold', 'lossless', 'pause_response', 'rules'],
   'accuracy': ['planted_truth'],
 }
 foreach suite, names : c_tests
@@ -38,13 +39,13 @@ test('stamps',
   suite: 'unit', protocol: 'tap', env: c_environment)
 
 tap = files('support/tap.py')
-write_frames = executable('write_frames', 'wire/write_frames.c', dependencies: [traffic, libpcap])
-test('commands', python, args: [tap, 'cli.test_commands'], suite: 'cli', protocol: 'tap',
-  env: test_environment, depends: pfcbench, timeout: 120)
+foreach name : ['commands', 'generate']
+  test(name, python, args: [tap, 'cli.test_' + name], suite: 'cli', protocol: 'tap',
+    env: test_environment, depends: pfcbench, timeout: 120)
+endforeach
 test('decoders', python, args: [tap, 'wire.test_decoders'], suite: 'decoders', protocol: 'tap',
-  env: test_environment + {'WRITE_FRAMES': write_frames.full_path()}, depends: write_frames,
-  timeout: 120)
-foreach name : ['veth', 'safety']
+  env: test_environment, depends: pfcbench, timeout: 120)
+foreach name : ['veth', 'safety', 'streams']
   test(name, python, args: [tap, '--own-network', 'wire.test_' + name], suite: 'wire',
     protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 900)
 endforeach

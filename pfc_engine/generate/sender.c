@@ -5,7 +5,8 @@
 /* How far ahead of the wire a wire-paced ring is kept, if it has room. */
 #define WIRE_LEAD (5 * MILLISECOND)
 enum {
-    RETRY_AFTER_FRAMES = 16
+    RETRY_AFTER_FRAMES = 16,
+    SHORTEST_TURN = 8
 };
 
 static picos due_of(const struct lane_set *heap, size_t place)
@@ -153,8 +154,9 @@ static void take_paced(struct sender *sender, struct lane_set *heap, picos horiz
 /* Each lane's turn is its share of a burst, so that none that is behind can starve the rest. */
 static int64_t turn_frames(const struct sender *sender, size_t lanes)
 {
-    return min_i64(PORT_BURST - sender->batch.frames,
-                   lanes >= PORT_BURST ? 1 : PORT_BURST / (int64_t)lanes);
+    return min_i64(PORT_BURST - sender->batch.frames, lanes >= PORT_BURST / SHORTEST_TURN
+                                                          ? SHORTEST_TURN
+                                                          : PORT_BURST / (int64_t)lanes);
 }
 
 static void fill_paced(struct sender *sender, picos now)

@@ -2,6 +2,8 @@
 
 /* One pass of a poll loop that finds nothing to do. */
 #define POLL_TIME (60 * NANOSECOND)
+/* What a pass that moves frames costs, however few. */
+#define BUSY_PASS_TIME (100 * NANOSECOND)
 
 static picos read_now(struct clock *clock)
 {
@@ -23,7 +25,7 @@ static picos cost_of_last_pass(struct host *host)
         frames += host->nics[i].frames_handled;
         host->nics[i].frames_handled = 0;
     }
-    return frames * host->world->config.tester.frame_cost;
+    return frames == 0 ? 0 : BUSY_PASS_TIME + frames * host->world->config.tester.frame_cost;
 }
 
 static void plan_stall(struct host *host, picos after)

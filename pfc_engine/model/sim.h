@@ -10,12 +10,17 @@ struct timer {
     void (*fire)(void *context);
     void *context;
     picos at;
-    size_t place; /* in the heap, from 1; 0 while not set */
+    bool is_set;
 };
 
 struct sim {
     picos now;
-    struct timer **heap;
+    /* Latest first. Nearly every timer is set for a frame time ahead, close to the end, so this is
+     * quicker than a heap. */
+    struct appointment {
+        picos at;
+        struct timer *timer;
+    } * queue;
     size_t count;
     size_t capacity;
 };
@@ -30,14 +35,20 @@ void timer_cancel(struct sim *sim, struct timer *timer);
 
 static inline bool timer_is_set(const struct timer *timer)
 {
-    return timer->place != 0;
+    return timer->is_set;
 }
 
 static inline picos sim_next(const struct sim *sim)
 {
-    return sim->count > 0 ? sim->heap[1]->at : NEVER;
+    return sim->count > 0 ? sim->queue[sim->count - 1].at : NEVER;
 }
 
 /* Fires the earliest timer; one must be set. */
-void sim_step(struct sim *sim);
+static inline void sim_step(struct sim *sim)
+{
+    const struct appointment next = sim->queue[--sim->count];
+    sim->now = next.at;
+    next.timer->is_set = false;
+    next.timer->fire(next.timer->context);
+}
 void sim_run_until(struct sim *sim, picos time);

@@ -134,7 +134,7 @@ TEST(a_pause_ignored_while_preloading_counts)
 {
     for (uint64_t seed = 0; seed < 10; seed++) {
         const struct outcome *outcome = scenario_play((struct scenario){
-            ONLY, "model.faults=sometimes-deaf traffic.rate=50% tests.pause-response.trials=120",
+            ONLY, "model.faults=sometimes-deaf traffic.rate=50% tests.pause-response.trials=210",
             .seed = seed});
         assert_verdict(outcome->results.items[0], VERDICT_FAIL, "ignored");
     }

@@ -63,36 +63,37 @@ static void interrupt_on_cue(void *context, const char *activity, int64_t done, 
         stop = SIGINT;
 }
 
-static void load(const struct scenario *scenario, struct profile *profile)
+struct profile *scenario_profile(struct scenario scenario)
 {
+    struct profile *profile = profile_create();
     char path[TEXT_BYTES] = "";
     char settings[2048] = "";
-    struct options options = {.only = scenario->only, .seed = scenario->seed};
+    struct options options = {.only = scenario.only, .seed = scenario.seed};
     text_append(path, sizeof(path), "%s/tests/profiles/model-switch.cfg",
                 getenv("PFCBENCH_SOURCE"));
-    text_append(settings, sizeof(settings), "%s", scenario->settings ? scenario->settings : "");
+    text_append(settings, sizeof(settings), "%s", scenario.settings ? scenario.settings : "");
     options.operands.items[options.operands.count++] = path;
-    if (scenario->force)
-        options.forced.items[options.forced.count++] = scenario->force;
+    if (scenario.force)
+        options.forced.items[options.forced.count++] = scenario.force;
     char *rest = NULL;
     for (char *word = strtok_r(settings, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         options.settings.items[options.settings.count++] = word;
     if (benches_load_profile(&options, profile, &outcome.error) != 0)
         fail_msg("%s", outcome.error.text);
+    return profile;
 }
 
 const struct outcome *scenario_play(struct scenario scenario)
 {
     static const struct port_operations spying = {spy_send, spy_receive, spy_tx_stamp,
                                                   spy_read_clock, spy_status};
-    struct profile *profile = profile_create();
+    struct profile *profile = scenario_profile(scenario);
     struct open_bench bench;
     struct spy spies[MAX_PORTS];
     struct port *ports[MAX_PORTS];
     results_release(&outcome.results);
     outcome = (struct outcome){.sent.last_quanta = -1};
     stop = 0;
-    load(&scenario, profile);
     benches_open_model(profile, &bench);
     for (size_t i = 0; i < profile->setup.port_count; i++) {
         spies[i] = (struct spy){

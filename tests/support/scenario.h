@@ -28,6 +28,8 @@ struct outcome {
     struct sent sent;
 };
 
+/* Resolved, for the caller to destroy. */
+struct profile *scenario_profile(struct scenario scenario);
 /* The outcome lasts until the next call. */
 const struct outcome *scenario_play(struct scenario scenario);
 /* The result that gives the run its verdict. */

@@ -7,25 +7,77 @@ static inline struct buffer_label *label_of(struct rte_mbuf *buffer, size_t labe
     return RTE_MBUF_DYNFIELD(buffer, label_offset, struct buffer_label *);
 }
 
+/* Our pools have no private area, so a buffer's data is at a fixed distance and needs no load. */
+static inline uint8_t *data_of(struct rte_mbuf *buffer)
+{
+    return (uint8_t *)(buffer + 1) + RTE_PKTMBUF_HEADROOM;
+}
+
 /* The other fields of a transmit buffer never change, so it is not reset. */
-static inline uint8_t *prepare(struct rte_mbuf *buffer, uint16_t length)
+static inline void prepare(struct rte_mbuf *buffer, uint16_t length)
 {
     buffer->data_off = RTE_PKTMBUF_HEADROOM;
     buffer->ol_flags = 0;
     buffer->pkt_len = length;
     buffer->data_len = length;
-    return (uint8_t *)buffer->buf_addr + RTE_PKTMBUF_HEADROOM;
+}
+
+static bool all_hold(struct rte_mbuf **buffers, size_t count, uint32_t template_id,
+                     size_t label_offset)
+{
+    uint32_t differences = 0;
+    for (size_t i = 0; i < count; i++)
+        differences |= label_of(buffers[i], label_offset)->template_id ^ template_id;
+    return differences == 0;
+}
+
+/* template_write() for buffers that already hold the frame, with all that a run shares worked out
+ * first. The number's upper bytes must not change within the run. A load that follows a store is
+ * slow where the CPU may not speculate past it, so the loop has only the two that it must. */
+static __rte_noinline void renumber(struct rte_mbuf **buffers, const struct frame_run *run,
+                                    uint32_t time)
+{
+    const struct frame_template *template = run->template;
+    const uint32_t first = run->first_sequence & SEQUENCE_MASK;
+    const uint32_t shared =
+        template_icrc_at(template, time) ^ icrc_patch_for(template->sequence_patch, first & ~0xffU);
+    const uint32_t *by_low_byte = &template->sequence_patch->by_byte[0][first & 0xff];
+    const size_t sequence_offset = template->sequence_offset;
+    const size_t icrc_offset = template->icrc_offset;
+    /* Without a field for the time, it is written where the ICRC then covers it. */
+    const size_t time_offset = template->time_offset != 0 ? template->time_offset : icrc_offset;
+    const uint16_t length = run->length;
+    const uint32_t count = run->count;
+    for (uint32_t i = 0; i < count; i++) {
+        struct rte_mbuf *buffer = buffers[i];
+        const uint32_t icrc = shared ^ by_low_byte[i];
+        prepare(buffer, length);
+        put_be32(data_of(buffer) + sequence_offset, first + i);
+        put_be32(data_of(buffer) + time_offset, time);
+        put_le32(data_of(buffer) + icrc_offset, icrc);
+    }
 }
 
 static void fill_run(struct rte_mbuf **buffers, const struct frame_run *run, uint32_t time,
                      size_t label_offset)
 {
-    /* A copy, which the compiler knows that no write to a frame can change. */
-    const struct frame_template template = *run->template;
-    const struct frame_run frames = *run;
-    for (uint32_t i = 0; i < frames.count; i++)
-        template_write(&template, frames.first_sequence + i, time,
-                       prepare(buffers[i], frames.length), label_of(buffers[i], label_offset));
+    const struct frame_template *template = run->template;
+    if (template->icrc_offset == 0 || !all_hold(buffers, run->count, template->id, label_offset)) {
+        for (uint32_t i = 0; i < run->count; i++) {
+            prepare(buffers[i], run->length);
+            template_write(template, run->first_sequence + i, time, data_of(buffers[i]),
+                           label_of(buffers[i], label_offset));
+        }
+        return;
+    }
+    struct frame_run part = *run;
+    part.count = (uint16_t)min_i64(run->count, 256 - (run->first_sequence & 0xff));
+    renumber(buffers, &part, time);
+    if (part.count == run->count)
+        return;
+    buffers += part.count;
+    part = run_of(template, run->first_sequence + part.count, run->count - part.count);
+    renumber(buffers, &part, time);
 }
 
 static size_t send_burst(struct port *base, enum port_queue which, const struct port_burst *burst)
@@ -56,29 +108,50 @@ static void watch_silent_ring(struct ethdev_queue *queue, unsigned received)
         queue->frames_since_empty = 0;
 }
 
+/* Plain buffers of one pool, which is nearly always what they are, go back in one step. */
+static void return_lent(struct ethdev_queue *queue)
+{
+    if (queue->lent_pool)
+        rte_mempool_put_bulk(queue->lent_pool, (void **)queue->lent, queue->lent_count);
+    else if (queue->lent_count > 0)
+        rte_pktmbuf_free_bulk(queue->lent, queue->lent_count);
+}
+
+static struct rte_mempool *common_pool(struct rte_mbuf *const *buffers, unsigned count)
+{
+    struct rte_mempool *pool = count > 0 ? buffers[0]->pool : NULL;
+    bool plain = true;
+    for (unsigned i = 0; i < count; i++)
+        plain &= (buffers[i]->pool == pool) & (buffers[i]->nb_segs == 1) &
+                 (rte_mbuf_refcnt_read(buffers[i]) == 1) & (RTE_MBUF_DIRECT(buffers[i]) != 0);
+    return plain ? pool : NULL;
+}
+
 static size_t receive_burst(struct port *base, struct port_frame *frames)
 {
     struct ethdev_queue *queue = (struct ethdev_queue *)base;
     const struct stamps *stamps = &queue->owner->stamps;
-    if (queue->lent_count > 0)
-        rte_pktmbuf_free_bulk(queue->lent, queue->lent_count);
+    return_lent(queue);
     unsigned count = rte_eth_rx_burst(queue->port_id, queue->index, queue->lent, PORT_BURST);
     /* Some vector paths stop at half our burst, which must not pass for an empty ring. */
     if (count == PORT_BURST / 2)
         count +=
             rte_eth_rx_burst(queue->port_id, queue->index, queue->lent + count, PORT_BURST / 2);
     queue->lent_count = count;
+    queue->lent_pool = common_pool(queue->lent, count);
     if (queue->owner->device.silent_ring_frames > 0)
         watch_silent_ring(queue, count);
 
     for (unsigned i = 0; i < count; i++) {
         const struct rte_mbuf *buffer = queue->lent[i];
-        frames[i].bytes = rte_pktmbuf_mtod(buffer, const uint8_t *);
+        const uint8_t *bytes = rte_pktmbuf_mtod(buffer, const uint8_t *);
+        rte_prefetch0(bytes);
         frames[i].length = buffer->data_len;
-        frames[i].stamped =
-            stamps->source != STAMPS_NONE && stamps_of_received(stamps, buffer, &frames[i].stamp);
-        rte_prefetch0(frames[i].bytes);
+        frames[i].bytes = bytes;
+        frames[i].stamped = false;
     }
+    for (unsigned i = 0; stamps->source != STAMPS_NONE && i < count; i++)
+        frames[i].stamped = stamps_of_received(stamps, queue->lent[i], &frames[i].stamp);
     return count;
 }
 

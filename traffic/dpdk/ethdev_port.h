@@ -20,6 +20,7 @@ struct ethdev_queue {
     struct rte_mempool *rx_pool;
     struct rte_mbuf *lent[PORT_BURST]; /* the last burst received */
     unsigned lent_count;
+    struct rte_mempool *lent_pool; /* if they can all be put straight back into one */
     int64_t frames_since_empty;
     uint64_t possible_overflows;
 };

@@ -15,7 +15,8 @@ void packet_fanout_avoid_clashes(void)
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
-int setsockopt(int socket, int level, int option, const void *value, socklen_t length)
+__attribute__((used)) int setsockopt(int socket, int level, int option, const void *value,
+                                     socklen_t length)
 {
     long status = syscall(SYS_setsockopt, socket, level, option, value, length);
     if (status != 0 && errno == EINVAL && avoiding_clashes && level == SOL_PACKET &&

@@ -1,0 +1,86 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import unittest
+
+from support.program import PFCBENCH, document, pfcbench, profile, sets
+
+CORES = sorted(os.sched_getaffinity(0))[:2]
+NULL = ["generate", profile("null-speed"), *sets(f"cores={CORES[-1]}", "listen=0")]
+# DPDK's ring driver loops each queue back to itself.
+LOOP = NULL + sets("ports.a.device=net_ring0", "generate.check_icrc=true")
+
+
+def values(result):
+    return {name: figure["value"] for name, figure in result["metrics"].items()}
+
+
+class Generate(unittest.TestCase):
+    def test_the_null_driver_takes_an_exact_count(self):
+        whole = document(*NULL, "--count", "100001")
+        total = values(whole["results"][0])
+        self.assertEqual((whole["verdict"], whole["bench"]["kind"]), ("pass", "dpdk"))
+        self.assertEqual((total["tx_frames"], total["rx_frames"]), (100001, 0))
+        self.assertGreater(total["tx_pps"], 0)
+
+    def test_every_frame_of_the_fast_path_is_numbered_and_valid(self):
+        for size in (64, 126, 4096):
+            total = values(document(*LOOP, "--count", "50000",
+                                    *sets(f"traffic.frame_size={size}"))["results"][0])
+            self.assertEqual([total[name] for name in ("rx_frames", "lost_frames", "icrc_bad",
+                                                       "reordered_frames", "duplicate_frames")],
+                             [50000, 0, 0, 0, 0])
+
+    def test_streams_share_the_cores(self):
+        cores = sets("cores=" + ",".join(map(str, CORES)))
+        for copies in (1, 300):
+            whole = document(*LOOP, *cores, "--count", "1001", *sets(
+                f"streams.s.copies={copies}", "streams.s.frame_size=imix"))
+            self.assertEqual(whole["results"][0]["params"]["cores"], len(CORES))
+            self.assertEqual({(values(each)["rx_frames"], values(each)["icrc_bad"])
+                              for each in whole["results"][1:]}, {(1001, 0)})
+
+    def test_a_rate_that_no_core_reaches_is_inconclusive(self):
+        done = pfcbench(*NULL, "--duration", "50ms", *sets("traffic.rate=100%"))
+        self.assertEqual(done.returncode, 4)
+        self.assertIn("rate was not reached", done.stdout)
+
+    def test_the_example_runs_on_the_model(self):
+        done = pfcbench("generate", "streams")
+        self.assertEqual(done.returncode, 0)
+        self.assertRegex(done.stdout, r"^PASS \(MODELLED")
+        self.assertIn("background", done.stdout)
+
+    def test_a_terminal_shows_rates_and_a_signal_keeps_the_counts(self):
+        screen, terminal = pty.openpty()
+        with subprocess.Popen([PFCBENCH, *LOOP, "--json", "--duration", "100s"],
+                              stdout=subprocess.PIPE, stderr=terminal) as process:
+            os.close(terminal)
+            shown = b""
+            while shown.count(b"tx Mpps") < 2:
+                shown += os.read(screen, 1024)
+            process.send_signal(signal.SIGINT)
+            whole = json.load(process.stdout)
+        os.close(screen)
+        total = values(whole["results"][0])
+        self.assertTrue(whole["interrupted"] and total["rx_frames"] == total["tx_frames"] > 0)
+
+    def test_streams_that_cannot_be_sent_are_refused_with_the_cure(self):
+        for settings, cure in ((["s.rate=60%", "t.rate=50%"], "110% of its 100G link"),
+                               (["s.ip=6", "s.frame_size=64"], "Use 82 or more"),
+                               (["s.type=udp", "s.message=1MiB"], "change `type`"),
+                               (["s.rate=1%", "s.cycle=1ms"], "Remove one"),
+                               (["s.from=c"], "one of: a, b"),
+                               (["s.message=4KiB", "s.path_mtu=1000"], "1024"),
+                               (["s.type=pfc", "s.storm=1s", "s.quanta=0"], "give a rate"),
+                               (["s.copies=16384", "t.copies=2"], "too many")):
+            done = pfcbench("generate", "model", *sets(*("streams." + each for each in settings)))
+            self.assertEqual(done.returncode, 2, settings)
+            self.assertIn(cure, done.stderr)
+
+    def test_a_capture_needs_an_end_and_a_disk(self):
+        self.assertIn("--count", pfcbench("generate", "model", "--pcap", os.devnull).stderr)
+        done = pfcbench("generate", "model", "--pcap", "/dev/full", "--count", "100")
+        self.assertEqual((done.returncode, done.stdout), (3, ""))
