@@ -132,17 +132,24 @@ bench_pace() {
     done
 }
 
+# model SIZE DURATION: frames a second of real time, and the peak memory in KiB, on a full 100G link.
+model() {
+    local frames
+    frames=$(/usr/bin/time -o "$scratch/time" -f '%e %M' build/app/pfcbench generate model --json \
+        --set "traffic.frame_size=$1" --duration "$2" | jq -e '.results[0].metrics.rx_frames.value')
+    awk -v frames="$frames" '{ print frames / $1; print $2 }' "$scratch/time"
+}
+
+round_model() {
+    model 1024 40ms
+    model 1024 400ms
+    model 64 30ms
+}
+
 bench_model() {
-    for size in 64 1024; do
-        for duration in 30ms 300ms; do
-            frames=$(/usr/bin/time -o "$scratch/time" -f '%e %M' build/app/pfcbench generate model \
-                --json --set "traffic.frame_size=$size" --set traffic.rate=10Mpps \
-                --duration "$duration" | jq -e '.results[0].metrics.rx_frames.value')
-            awk -v what="model, $size B for $duration" -v frames="$frames" \
-                '{ printf "%s: %.1f million frames a second, peak memory %d KiB\n", what, frames / $1 / 1e6, $2 }' \
-                "$scratch/time"
-        done
-    done
+    in_rounds model
+    echo "model: $(mpps model 3) million frames a second at 1,024 B, $(mpps model 5) at 64 B;" \
+        "10 times the run takes $(ratio model 4 2) x the memory ($(median model "\$4 / 1024") MiB)"
 }
 
 [ $# -gt 0 ] || set -- send sizes cores receive pace model

@@ -16,7 +16,7 @@ static bool is_recent(const struct sink *sink, int64_t index)
     return age >= 0 && age < RECENT_FRAMES && (sink->recent >> age & 1) != 0;
 }
 
-int64_t sink_accept_any(struct sink *sink, uint32_t sequence, int64_t sent)
+int64_t sink_accept(struct sink *sink, uint32_t sequence, int64_t sent)
 {
     int64_t ahead = (sequence - sink->first_sequence - (uint32_t)sink->next) & SEQUENCE_MASK;
     if (ahead >= HALF_OF_SEQUENCES)

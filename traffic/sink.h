@@ -19,17 +19,21 @@ struct sink {
 };
 
 struct sink sink_starting_at(uint32_t first_sequence);
-int64_t sink_accept_any(struct sink *sink, uint32_t sequence, int64_t sent);
-
 /* `sequence` is the 24 bits from the wire, and `sent` is how many frames have gone out. Returns
  * the frame's index, or -1 for a duplicate or a stray. */
-static inline int64_t sink_accept(struct sink *sink, uint32_t sequence, int64_t sent)
+int64_t sink_accept(struct sink *sink, uint32_t sequence, int64_t sent);
+
+/* The same for 1 to 64 consecutive frames, of a stream whose count of sent frames is not known. */
+static inline void sink_accept_run(struct sink *sink, uint32_t first_sequence, uint32_t count)
 {
-    if (((sink->first_sequence + (uint32_t)sink->next) & SEQUENCE_MASK) != sequence ||
-        sink->next >= sent)
-        return sink_accept_any(sink, sequence, sent);
-    sink->unbroken += sink->unbroken == sink->next;
-    sink->recent = sink->recent << 1 | 1;
-    sink->received++;
-    return sink->next++;
+    if (((sink->first_sequence + (uint32_t)sink->next) & SEQUENCE_MASK) != first_sequence) {
+        for (uint32_t i = 0; i < count; i++)
+            sink_accept(sink, first_sequence + i, INT64_MAX);
+        return;
+    }
+    if (sink->unbroken == sink->next)
+        sink->unbroken += count;
+    sink->recent = ~(~sink->recent << 1 << (count - 1));
+    sink->received += count;
+    sink->next += count;
 }

@@ -15,31 +15,86 @@ static void take_other(struct receiver_queue *queue, const struct port_frame *re
     }
 }
 
-static inline void check_frame(const struct ledger *ledger, const struct roce_view *view,
-                               const uint8_t *end, uint32_t now_ns, bool check_icrc)
+/* A burst is read first and counted afterwards, so that the counters' cache lines are on their way
+ * while the later frames are parsed, and no parse waits for a counter's store. */
+struct reading {
+    uint32_t queue_pair;
+    uint32_t sequence;
+    uint32_t sent_ns; /* 0 for none */
+    uint16_t stream;
+    bool numbered;
+    bool remote;
+};
+
+/* Returns how many of the frames are ours. */
+static size_t read_burst(struct receiver_queue *queue, const struct port_frame *frames,
+                         size_t count, picos now, struct reading *readings)
 {
-    const uint32_t queue_pair = view->queue_pair - FIRST_STREAM_QUEUE_PAIR;
-    const struct queue_pair_plan plan = ledger->plans[queue_pair];
-    struct sink *sink = &ledger->sinks[queue_pair];
-    struct stream_arrivals *stream = &ledger->streams[plan.stream];
-    if (plan.remote && sink->next == 0)
-        sink->first_sequence = view->sequence;
-    if (view->opcode == ROCE_CNP)
-        sink->next = ++sink->received;
-    else
-        sink_accept(sink, view->sequence, INT64_MAX);
-    if (view->udp.ecn == ECN_CE)
-        stream->ce_frames++;
-    if (check_icrc && !roce_icrc_is_right(view, end))
-        stream->icrc_bad++;
-    const uint32_t sent_ns = plan.remote ? 0 : roce_send_time(view, end);
-    if (sent_ns != 0)
-        latency_add(&stream->latency, now_ns - (sent_ns & ~UINT32_C(1)));
+    const struct ledger ledger = *queue->ledger;
+    const size_t port = queue->port_index;
+    const bool check_icrc = queue->check_icrc;
+    size_t ours = 0;
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct roce_view view;
+        const uint8_t *end = frames[i].bytes + frames[i].length;
+        if (!roce_parse_ours(frames[i].bytes, frames[i].length, &view)) {
+            take_other(queue, &frames[i], now);
+            continue;
+        }
+        /* A copy that the device flooded to another port, or a leftover, is in no count. */
+        const uint32_t queue_pair = view.queue_pair - FIRST_STREAM_QUEUE_PAIR;
+        if (queue_pair >= ledger.queue_pairs || ledger.plans[queue_pair].port != port)
+            continue;
+        const struct queue_pair_plan plan = ledger.plans[queue_pair];
+        __builtin_prefetch(&ledger.sinks[queue_pair], 1);
+        if (view.udp.ecn == ECN_CE)
+            ledger.streams[plan.stream].ce_frames++;
+        if (check_icrc && !roce_icrc_is_right(&view, end))
+            ledger.streams[plan.stream].icrc_bad++;
+        bytes += frames[i].length;
+        readings[ours++] = (struct reading){
+            queue_pair,  view.sequence,           plan.remote ? 0 : roce_send_time(&view, end),
+            plan.stream, view.opcode != ROCE_CNP, plan.remote};
+    }
+    queue->wire_bytes += (int64_t)(bytes + ours * (FCS_BYTES + PREAMBLE_AND_GAP_BYTES));
+    return ours;
+}
+
+/* Frames that one burst sent in order, and one burst received, are counted in one step. */
+static size_t run_length(const struct reading *first, size_t most)
+{
+    size_t length = 1;
+    while (length < most && first[length].queue_pair == first->queue_pair &&
+           first[length].sequence == first->sequence + length &&
+           first[length].sent_ns == first->sent_ns)
+        length++;
+    return length;
+}
+
+static void count_burst(const struct ledger *ledger, const struct reading *readings, size_t count,
+                        uint32_t now_ns)
+{
+    for (size_t i = 0, length = 0; i < count; i += length) {
+        const struct reading *reading = &readings[i];
+        struct sink *sink = &ledger->sinks[reading->queue_pair];
+        length = run_length(reading, count - i);
+        if (reading->remote && sink->next == 0)
+            sink->first_sequence = reading->sequence;
+        if (reading->numbered)
+            sink_accept_run(sink, reading->sequence, (uint32_t)length);
+        else
+            sink->next = sink->received += (int64_t)length;
+        if (reading->sent_ns != 0)
+            latency_add(&ledger->streams[reading->stream].latency,
+                        now_ns - (reading->sent_ns & ~UINT32_C(1)), (int64_t)length);
+    }
 }
 
 bool receiver_pass(struct receiver_queue *queue, struct clock *clock, picos now)
 {
     struct port_frame frames[PORT_BURST];
+    struct reading readings[PORT_BURST];
     const size_t count = port_receive(queue->port, frames);
     const picos drained_before = queue->drained_at;
     if (count < PORT_BURST)
@@ -48,34 +103,17 @@ bool receiver_pass(struct receiver_queue *queue, struct clock *clock, picos now)
         return false;
 
     now = clock_now(clock);
-    const uint32_t now_ns = (uint32_t)(now / NANOSECOND);
-    const struct ledger ledger = *queue->ledger;
+    const size_t ours = read_burst(queue, frames, count, now, readings);
+    count_burst(queue->ledger, readings, ours, (uint32_t)(now / NANOSECOND));
     /* Frames that may have waited in the ring since before the hold prove no leak. */
-    const bool holding =
-        drained_before >= atomic_load_explicit(&queue->leak_watch->from, memory_order_relaxed);
-    const unsigned held = holding ? queue->leak_watch->priorities : 0;
-    int64_t ours = 0;
-    size_t bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct roce_view view;
-        if (!roce_parse_ours(frames[i].bytes, frames[i].length, &view)) {
-            take_other(queue, &frames[i], now);
-            continue;
-        }
-        /* A copy that the device flooded to another port, or a leftover, is in no count. */
-        const uint32_t queue_pair = view.queue_pair - FIRST_STREAM_QUEUE_PAIR;
-        if (queue_pair >= ledger.queue_pairs || ledger.plans[queue_pair].port != queue->port_index)
-            continue;
-        check_frame(&ledger, &view, frames[i].bytes + frames[i].length, now_ns, queue->check_icrc);
-        if (held != 0)
-            queue->leaked_frames += held >> ledger.plans[queue_pair].priority & 1;
-        ours++;
-        bytes += frames[i].length + FCS_BYTES + PREAMBLE_AND_GAP_BYTES;
-    }
+    if (drained_before >= atomic_load_explicit(&queue->leak_watch->from, memory_order_relaxed))
+        for (size_t i = 0; i < ours; i++)
+            queue->leaked_frames += queue->leak_watch->priorities >>
+                                        queue->ledger->plans[readings[i].queue_pair].priority &
+                                    1;
     if (queue->frames == 0)
         queue->first_heard_at = now;
-    queue->frames += ours;
-    queue->wire_bytes += (int64_t)bytes;
+    queue->frames += (int64_t)ours;
     queue->heard_at = ours > 0 ? now : queue->heard_at;
     return count == PORT_BURST;
 }

@@ -6,7 +6,8 @@
 #define WIRE_LEAD (5 * MILLISECOND)
 enum {
     RETRY_AFTER_FRAMES = 16,
-    SHORTEST_TURN = 8
+    SHORTEST_TURN = 8,
+    UNPACED_BURSTS_PER_PASS = 4
 };
 
 static picos due_of(const struct lane_set *heap, size_t place)
@@ -275,7 +276,7 @@ static picos after_refusal(struct sender *sender, picos now)
     return now + wire_time(RETRY_AFTER_FRAMES * run_slot_bytes(run), sender->speed_bps);
 }
 
-picos sender_pass(struct sender *sender, picos now)
+static picos send_one_burst(struct sender *sender, picos now)
 {
     picos next = sender->timers ? follow_pauses(sender, now) : NEVER;
     if (sender->wire_paced) {
@@ -300,4 +301,14 @@ picos sender_pass(struct sender *sender, picos now)
         return now;
     const struct lane_set *heap = earliest_heap(sender);
     return min_i64(heap ? due_of(heap, 0) : NEVER, next);
+}
+
+/* Reading the clock costs as much as several frames, and unpaced lanes have no time to keep. */
+picos sender_pass(struct sender *sender, picos now)
+{
+    picos next = send_one_burst(sender, now);
+    for (int bursts = 1;
+         bursts < UNPACED_BURSTS_PER_PASS && next == now && sender->paced_count == 0; bursts++)
+        next = send_one_burst(sender, now);
+    return next;
 }

@@ -59,7 +59,7 @@ void sender_release(struct sender *sender);
 /* Only for paced lanes that ignore PFC. The sender must not be moved afterwards. */
 void sender_pace_by_wire(struct sender *sender, int64_t largest_filler_bytes, picos origin);
 
-/* Sends at most one burst. Returns when to call it again; NEVER once it has sent everything. */
+/* Sends at most a few bursts. Returns when to call it again; NEVER once it has sent everything. */
 picos sender_pass(struct sender *sender, picos now);
 /* Closes the account of a pause that is still running. */
 void sender_finish(struct sender *sender, picos now);

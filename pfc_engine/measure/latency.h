@@ -17,10 +17,10 @@ struct latency {
     int64_t buckets[LATENCY_BUCKETS];
 };
 
-static inline void latency_add(struct latency *latency, uint32_t nanoseconds)
+static inline void latency_add(struct latency *latency, uint32_t nanoseconds, int64_t frames)
 {
     const int shift = 31 - LATENCY_STEP_BITS - __builtin_clz(nanoseconds | LATENCY_STEPS);
-    latency->buckets[(uint32_t)shift * LATENCY_STEPS + (nanoseconds >> shift)]++;
+    latency->buckets[(uint32_t)shift * LATENCY_STEPS + (nanoseconds >> shift)] += frames;
     if (nanoseconds > latency->most_ns)
         latency->most_ns = nanoseconds;
     if (~nanoseconds > latency->least_inverted)

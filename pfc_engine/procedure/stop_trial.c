@@ -71,7 +71,12 @@ static void start_stream(struct stop_trial *trial)
     struct run *run = queue->run;
     struct flow *data = queue->data;
     if (trial->preload > 0) {
-        held_begin_as(queue, HOLD_PLAIN, max_i64(trial->horizon, run->survey.reaction));
+        /* Where one pause is long enough it is not refreshed, which would hide its being ignored.
+         */
+        const picos wait = max_i64(trial->horizon, run->survey.reaction);
+        const picos needed = wait + trial->preload * data->pacer.interval * 2;
+        held_begin_as(queue, needed < run->bench.hold.pause_length / 4 * 3 ? HOLD_ONCE : HOLD_PLAIN,
+                      wait);
         held_fill(queue, trial->preload);
         held_settle(queue, 0);
         /* A software device that stalls leaks a few frames too. */

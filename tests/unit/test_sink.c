@@ -1,5 +1,6 @@
 #include "tests/support/check.h"
 #include "traffic/frame/template.h"
+#include "traffic/random.h"
 #include "traffic/sink.h"
 
 TEST(loss_is_counted_across_the_wrap_of_the_sequence_number)
@@ -34,5 +35,24 @@ TEST(frames_that_were_never_sent_are_strays)
     assert_int_equal(sink.received, 0);
 }
 
-RUN_TESTS(CASE(loss_is_counted_across_the_wrap_of_the_sequence_number),
+TEST(a_run_counts_as_its_frames_do_one_by_one)
+{
+    struct random random = random_seeded(1, 0);
+    struct sink by_runs = sink_starting_at(0);
+    struct sink by_frames = sink_starting_at(0);
+    for (int i = 0; i < 2000; i++) {
+        const int64_t jump =
+            i > 100 && random_below(&random, 4) == 0 ? random_below(&random, 100) - 70 : 0;
+        const uint32_t first = (uint32_t)(by_frames.next + jump);
+        const uint32_t count = 1 + (uint32_t)random_below(&random, 64);
+        sink_accept_run(&by_runs, first, count);
+        for (uint32_t frame = 0; frame < count; frame++)
+            sink_accept(&by_frames, first + frame, INT64_MAX);
+        assert_memory_equal(&by_runs.next, &by_frames.next,
+                            sizeof(by_runs) - offsetof(struct sink, next));
+    }
+}
+
+RUN_TESTS(CASE(a_run_counts_as_its_frames_do_one_by_one),
+          CASE(loss_is_counted_across_the_wrap_of_the_sequence_number),
           CASE(a_duplicate_cannot_hide_a_loss), CASE(frames_that_were_never_sent_are_strays))

@@ -55,8 +55,8 @@ TEST(latency_percentiles_lie_within_their_buckets)
     static struct latency latency;
     static struct result result;
     for (uint32_t nanoseconds = 1; nanoseconds < 100000; nanoseconds++)
-        latency_add(&latency, nanoseconds);
-    latency_add(&latency, UINT32_MAX);
+        latency_add(&latency, nanoseconds, 1);
+    latency_add(&latency, UINT32_MAX, 1);
     latency_describe(&latency, &result);
     const struct estimate median = *result_find_metric(&result, "latency_ns");
     assert_between(50000, median.low, median.high);

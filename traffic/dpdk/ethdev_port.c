@@ -22,12 +22,16 @@ static inline void prepare(struct rte_mbuf *buffer, uint16_t length)
     buffer->data_len = length;
 }
 
-static bool all_hold(struct rte_mbuf **buffers, size_t count, uint32_t template_id,
-                     size_t label_offset)
+/* Whether the buffers are just as the run's last frames left them. */
+static bool all_hold(struct rte_mbuf **buffers, const struct frame_run *run, size_t label_offset)
 {
-    uint32_t differences = 0;
-    for (size_t i = 0; i < count; i++)
-        differences |= label_of(buffers[i], label_offset)->template_id ^ template_id;
+    const uint32_t id = run->template->id;
+    uint64_t differences = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        struct rte_mbuf *buffer = buffers[i];
+        differences |= (label_of(buffer, label_offset)->template_id ^ id) | buffer->ol_flags |
+                       (uint32_t)(buffer->data_len ^ run->length);
+    }
     return differences == 0;
 }
 
@@ -46,12 +50,10 @@ static __rte_noinline void renumber(struct rte_mbuf **buffers, const struct fram
     const size_t icrc_offset = template->icrc_offset;
     /* Without a field for the time, it is written where the ICRC then covers it. */
     const size_t time_offset = template->time_offset != 0 ? template->time_offset : icrc_offset;
-    const uint16_t length = run->length;
     const uint32_t count = run->count;
     for (uint32_t i = 0; i < count; i++) {
         struct rte_mbuf *buffer = buffers[i];
         const uint32_t icrc = shared ^ by_low_byte[i];
-        prepare(buffer, length);
         put_be32(data_of(buffer) + sequence_offset, first + i);
         put_be32(data_of(buffer) + time_offset, time);
         put_le32(data_of(buffer) + icrc_offset, icrc);
@@ -62,7 +64,7 @@ static void fill_run(struct rte_mbuf **buffers, const struct frame_run *run, uin
                      size_t label_offset)
 {
     const struct frame_template *template = run->template;
-    if (template->icrc_offset == 0 || !all_hold(buffers, run->count, template->id, label_offset)) {
+    if (template->icrc_offset == 0 || !all_hold(buffers, run, label_offset)) {
         for (uint32_t i = 0; i < run->count; i++) {
             prepare(buffers[i], run->length);
             template_write(template, run->first_sequence + i, time, data_of(buffers[i]),
