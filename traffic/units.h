@@ -34,6 +34,11 @@ enum {
     PRIORITIES = 8,
 };
 
+/* Two Ethernet clocks may each be 100 ppm off. */
+enum {
+    CLOCK_TOLERANCE_ONE_IN = 5000
+};
+
 /* A time that is only known to lie between two bounds, both included. */
 struct span {
     picos low;

@@ -1,7 +1,7 @@
 #include "app/profile/streams.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <math.h>
 
 #include "app/profile/spelling.h"
 #include "app/profile/value.h"
@@ -120,8 +120,7 @@ static void derive_defaults(const struct task *task, int64_t count)
         setup->rate = stream_is_data(setup) ? traffic->rate : (struct rate){RATE_MAX, 0};
 }
 
-/* Also adds what the stream asks of its port's link to `load`, as a share of it. */
-static int check_frames(const struct task *task, struct pattern *pattern, double *load)
+static int check_frames(const struct task *task, struct pattern *pattern)
 {
     const struct stream_setup *setup = task->setup;
     const struct setup *bench = &task->profile->setup;
@@ -143,11 +142,22 @@ static int check_frames(const struct task *task, struct pattern *pattern, double
         return uses_mix ? blame(task, &setup->mix, "frame_size")
                         : blame(task, &setup->path_mtu, "path_mtu");
     }
+    return 0;
+}
+
+/* Adds what the stream asks of its port's link to `load`, as a share of it. `pattern` is NULL for
+ * pause frames. */
+static int check_load(const struct task *task, const struct pattern *pattern, double *load)
+{
+    const struct stream_setup *setup = task->setup;
+    const struct setup *bench = &task->profile->setup;
+    const double slot_bytes =
+        pattern ? (double)pattern->wire_bytes / (double)pattern->frames : SMALLEST_SLOT_BYTES;
     if (setup->from == NO_PORT)
         return 0;
     const int64_t speed = bench->ports[setup->from].speed_bps;
     load[setup->from] += (double)setup->copies * stream_frames_per_second(setup, pattern, speed) *
-                         8 * (double)pattern->wire_bytes / (double)pattern->frames / (double)speed;
+                         8 * slot_bytes / (double)speed;
     if (load[setup->from] <= FULL_LINK)
         return 0;
     error_set(task->error, 0,
@@ -159,25 +169,65 @@ static int check_frames(const struct task *task, struct pattern *pattern, double
                : blame(task, &bench->traffic.rate, "traffic.rate");
 }
 
-static int check_storm(const struct task *task, bool *has_storm)
+static unsigned paused_priorities(const struct stream_setup *setup)
+{
+    unsigned priorities = setup->kind == KIND_PAUSE ? 0xff : 0;
+    for (size_t i = 0; setup->kind == KIND_PFC && i < setup->priorities.count; i++)
+        priorities |= 1U << setup->priorities.items[i];
+    return priorities;
+}
+
+/* For how long it keeps its peer paused without a break. */
+static double longest_pause_seconds(const struct task *task)
+{
+    const struct stream_setup *setup = task->setup;
+    const int64_t speed = task->profile->setup.ports[setup->from].speed_bps;
+    const double one = (double)quanta_time(setup->quanta, speed) / (double)SECOND;
+    const double rate = stream_frames_per_second(setup, NULL, speed);
+    if (setup->storm != UNSET)
+        return (double)setup->storm / (double)SECOND;
+    if (one == 0 || (rate > 0 && (double)setup->burst / rate > one))
+        return one;
+    return setup->count == UNSET ? INFINITY : one + (rate > 0 ? (double)setup->count / rate : 0);
+}
+
+/* NULL if no other stream would disturb this storm. */
+static const struct stream_setup *find_rival(const struct task *task)
+{
+    const struct stream_setup *storm = task->setup;
+    for (size_t i = 0; i < task->profile->stream_count; i++) {
+        const struct stream_setup *other = &task->profile->streams[i].setup;
+        const bool overlaps = (paused_priorities(other) & paused_priorities(storm)) != 0 &&
+                              other->start < storm->start + storm->storm;
+        if (other != storm && other->from == storm->from && (other->storm != UNSET || overlaps))
+            return other;
+    }
+    return NULL;
+}
+
+static int check_pauses(const struct task *task)
 {
     const struct stream_setup *setup = task->setup;
     const picos watchdog = task->profile->setup.watchdog;
-    if (has_storm[setup->from])
-        error_set(task->error, 0, "a port can have only one storm. Give it all the priorities");
-    else if (setup->quanta == 0)
+    const bool is_storm = setup->storm != UNSET;
+    const struct stream_setup *rival = is_storm ? find_rival(task) : NULL;
+    if (rival)
+        error_set(task->error, 0,
+                  "stream %s would disturb it. A port can have one storm, and no other pauses for "
+                  "its priorities until it ends",
+                  rival->name);
+    else if (is_storm && setup->quanta == 0)
         error_set(task->error, 0,
                   "a pause of 0 quanta can't be held. For a flood of XONs, give a rate");
-    else if (watchdog != UNSET && setup->storm >= watchdog / 2)
-        error_set(
-            task->error, 0,
-            "it would risk the device's watchdog. Keep it under %s, or remove device.watchdog",
-            time_text(watchdog / 2).text);
-    else {
-        has_storm[setup->from] = true;
+    else if (watchdog != UNSET &&
+             longest_pause_seconds(task) >= (double)watchdog / 2 / (double)SECOND)
+        error_set(task->error, 0,
+                  "it would risk the device's watchdog. Keep the unbroken pause under %s, or "
+                  "remove device.watchdog",
+                  time_text(watchdog / 2).text);
+    else
         return 0;
-    }
-    return blame(task, &setup->storm, "storm");
+    return is_storm ? blame(task, &setup->storm, "storm") : blame(task, &setup->count, "count");
 }
 
 static int check_job(struct profile *profile, struct error *error)
@@ -213,16 +263,16 @@ static int check_all(struct profile *profile, const int64_t *sharing, struct err
 {
     struct pattern pattern;
     double load[MAX_PORTS] = {0};
-    bool has_storm[MAX_PORTS] = {false};
+
     int status = 0;
     for (size_t i = 0; status == 0 && i < profile->stream_count; i++) {
         const struct task task = task_for(profile, i, error);
         if (task.setup->shares == 0)
             task.setup->shares = task.setup->from == NO_PORT ? 1 : sharing[task.setup->from];
-        if (stream_is_data(task.setup))
-            status = check_frames(&task, &pattern, load);
-        else if (task.setup->storm != UNSET)
-            status = check_storm(&task, has_storm);
+        const bool is_data = stream_is_data(task.setup);
+        status = is_data ? check_frames(&task, &pattern) : check_pauses(&task);
+        if (status == 0)
+            status = check_load(&task, is_data ? &pattern : NULL, load);
         profile->resolved_streams[i] = *task.setup;
     }
     return status;

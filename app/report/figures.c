@@ -36,6 +36,7 @@ const struct figure figures[] = {
     {"latency_max_ns", "latency, most", NULL, NULL},
     {"rx_pause_frames", "pauses received", NULL, NULL},
     {"trials", "trials", NULL, NULL},
+    {"storm_ns", "lasted", NULL, NULL},
     {"hold_worst_gap_ns", "worst refresh gap", NULL, NULL},
     {"hold_stall_cover_ns", "stall that holds cover", NULL, NULL},
     {"leaked_frames", "leaked from holds", NULL, NULL},

@@ -22,6 +22,7 @@ void hold_init(struct hold *hold, struct port *port, struct clock *clock, const 
                           .speed_bps = speed_bps,
                           .pause_bytes = (int64_t)pause_longest_quanta(xoff) * QUANTUM_BYTES,
                           .longest_lead = USUAL_LONGEST_LEAD,
+                          .fill_until = NEVER,
                           .wire = wire_clock_make(port, speed_bps, largest_frame_bytes)};
     hold->pause_length = wire_time(hold->pause_bytes, speed_bps);
     pause_write(hold->xoff, mac, xoff);
@@ -67,6 +68,12 @@ static picos lead(const struct hold *hold)
 static picos safe_gap(const struct hold *hold)
 {
     return hold->pause_length - hold->pause_length / JITTER_ONE_IN;
+}
+
+bool hold_is_filled(const struct hold *hold, picos now)
+{
+    return max_i64(now, hold->active && is_wire_paced(hold) ? hold->wire.drained.low : 0) >=
+           hold->fill_until;
 }
 
 picos hold_delay(const struct hold *hold)
@@ -154,7 +161,11 @@ picos hold_deadline(const struct hold *hold)
 /* Sends the next fillers, or else the next XOFF. False if the ring is full. */
 static bool send_next(struct hold *hold)
 {
-    const struct frame_run run = filler_run(&hold->filler, hold->gap_bytes, PORT_BURST);
+    const picos left = min_i64(hold->fill_until - hold->wire.drained.low, refresh_time(hold));
+    const int64_t wanted = max_i64(wire_bytes(left, hold->speed_bps), SMALLEST_SLOT_BYTES);
+    const struct frame_run run = filler_run(
+        &hold->filler, min_i64(hold->gap_bytes, left < refresh_time(hold) ? wanted : INT64_MAX),
+        PORT_BURST);
     if (run.count == 0)
         return send_pause(hold, hold->xoff, false);
     const int64_t sent = (int64_t)port_send_run(hold->port, QUEUE_CONTROL, run, false);
@@ -167,7 +178,8 @@ static bool send_next(struct hold *hold)
 static void top_up_ring(struct hold *hold, picos now)
 {
     for (int sends = 0; sends < SENDS_PER_PASS; sends++) {
-        const bool far_enough = hold->wire.drained.low - now >= hold->longest_lead;
+        const bool far_enough =
+            hold->wire.drained.low - now >= hold->longest_lead || hold_is_filled(hold, now);
         if (!far_enough && send_next(hold))
             continue;
         if (!far_enough)

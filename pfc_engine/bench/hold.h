@@ -36,6 +36,8 @@ struct hold {
     picos pause_length;
     picos longest_lead; /* of a wire-paced hold over the wire */
 
+    picos fill_until; /* no fillers are queued past this, so that an XON can leave on time */
+
     bool active;
     enum hold_style style;
     picos began;
@@ -66,6 +68,8 @@ bool hold_lift(struct hold *hold, picos gap);
 /* When hold_keep_up() next has something to do. */
 picos hold_deadline(const struct hold *hold);
 void hold_keep_up(struct hold *hold, picos now);
+/* Whether an XON sent now would reach the wire no sooner than `fill_until`. */
+bool hold_is_filled(const struct hold *hold, picos now);
 /* How long a change may take to reach the wire. */
 picos hold_delay(const struct hold *hold);
 /* Whether the pause may have run out at any time since the record was last cleared. */

@@ -122,6 +122,7 @@ static void make_stations(struct generator *generator, size_t port)
     const size_t queues = request->queue_counts[port];
     generator->stations[port] = allocate(queues, sizeof(struct station));
     generator->leak_watches[port].from = NEVER;
+    generator->leak_watches[port].until = NEVER;
     for (size_t queue = 0; queue < queues; queue++) {
         struct station *station = &generator->stations[port][queue];
         station->core = (port * queues + queue) % request->core_count;
@@ -129,6 +130,8 @@ static void make_stations(struct generator *generator, size_t port)
             (struct sender){.port = request->queues[port][queue],
                             .speed_bps = setup->speed_bps,
                             .late = request->job->late,
+                            .wire = wire_clock_make(request->queues[port][queue], setup->speed_bps,
+                                                    request->setup->mtu + TAGGED_OVERHEAD_BYTES),
                             .timers = request->job->obey_pfc ? &generator->timers[port] : NULL};
         station->receiver = (struct receiver_queue){.port = request->queues[port][queue],
                                                     .port_index = port,

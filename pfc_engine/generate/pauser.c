@@ -33,6 +33,7 @@ void pauser_init(struct pauser *pauser, const struct pauser_request *request)
     };
     hold_init(&pauser->hold, request->port, request->clock, &pause, request->speed_bps,
               request->largest_filler_bytes);
+    pauser->hold.fill_until = pauser->end;
     if (setup->storm != UNSET)
         pauser->leak_watch->priorities = pause.kind == PAUSE_WHOLE_LINK ? 0xff : pause.enabled;
 }
@@ -81,8 +82,10 @@ static picos keep_storm(struct pauser *pauser, picos now)
         if (!hold_begin(hold, style, false))
             return retry_time(pauser, now);
         /* Half a pause is far longer than any working device takes to stop. */
-        if (first)
+        if (first) {
+            pauser->storm_began = hold->last_sent;
             atomic_store(&pauser->leak_watch->from, hold->last_sent.high + hold->pause_length / 2);
+        }
         pauser->runs_out_at = NEVER;
     }
     hold_keep_up(hold, now);
@@ -94,10 +97,13 @@ static picos release_peer(struct pauser *pauser, picos now)
     struct hold *hold = &pauser->hold;
     if (now < pauser->runs_out_at) {
         pauser->lapsed |= hold->active && hold_lapsed(hold, now);
-        if (hold->active)
-            atomic_store(&pauser->leak_watch->from, NEVER);
-        if (!hold_end(hold, false) && now < pauser->end + XON_TIMEOUT)
+        const bool was_storm = hold->active;
+        pauser->left_paused = !hold_end(hold, false);
+        if (pauser->left_paused && now < pauser->end + XON_TIMEOUT)
             return retry_time(pauser, now);
+        if (was_storm)
+            atomic_store(&pauser->leak_watch->until,
+                         pauser->left_paused ? now : hold->last_sent.low);
         pauser->runs_out_at = 0;
     }
     pauser->finished = now >= hold->last_sent.high;
@@ -108,13 +114,12 @@ picos pauser_pass(struct pauser *pauser, picos now)
 {
     if (pauser->finished)
         return NEVER;
-    /* What is in the ring at the end is part of the storm. */
-    const picos last_call = pauser->end - hold_delay(&pauser->hold);
-    if (now >= last_call)
+    pauser->releasing |= now >= pauser->end || hold_is_filled(&pauser->hold, now);
+    if (pauser->releasing)
         return release_peer(pauser, now);
     const picos next =
         pauser->setup->storm != UNSET ? keep_storm(pauser, now) : send_timetabled(pauser, now);
-    return min_i64(next, pauser->end - hold_delay(&pauser->hold));
+    return hold_is_filled(&pauser->hold, now) ? now : min_i64(next, pauser->end);
 }
 
 void pauser_stop(struct pauser *pauser, picos now)

@@ -18,7 +18,10 @@ struct pauser {
     int64_t left;
     struct departures departures;
     picos runs_out_at; /* the pause that the peer was last given */
+    struct span storm_began;
     bool lapsed;
+    bool releasing;
+    bool left_paused; /* the port would not take the XON */
     bool finished;
 };
 

@@ -106,7 +106,8 @@ bool receiver_pass(struct receiver_queue *queue, struct clock *clock, picos now)
     const size_t ours = read_burst(queue, frames, count, now, readings);
     count_burst(queue->ledger, readings, ours, (uint32_t)(now / NANOSECOND));
     /* Frames that may have waited in the ring since before the hold prove no leak. */
-    if (drained_before >= atomic_load_explicit(&queue->leak_watch->from, memory_order_relaxed))
+    if (drained_before >= atomic_load_explicit(&queue->leak_watch->from, memory_order_relaxed) &&
+        now <= atomic_load(&queue->leak_watch->until))
         for (size_t i = 0; i < ours; i++)
             queue->leaked_frames += queue->leak_watch->priorities >>
                                         queue->ledger->plans[readings[i].queue_pair].priority &

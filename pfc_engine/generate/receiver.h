@@ -37,7 +37,8 @@ struct ledger {
 /* While the port holds its peer paused, any frame of these priorities is a leak. */
 struct leak_watch {
     unsigned priorities;
-    _Atomic picos from; /* NEVER outside the hold */
+    _Atomic picos from; /* these two are NEVER until they are known */
+    _Atomic picos until;
 };
 
 struct receiver_queue {

@@ -59,7 +59,6 @@ void sender_pace_by_wire(struct sender *sender, int64_t largest_filler_bytes, pi
 {
     sender->wire_paced = true;
     sender->origin = origin;
-    sender->wire = wire_clock_make(sender->port, sender->speed_bps, largest_filler_bytes);
     filler_build(&sender->filler, &port_abilities(sender->port)->mac, largest_filler_bytes);
 }
 
@@ -201,6 +200,8 @@ static picos fill_unpaced(struct sender *sender, picos now)
 static void fill_by_wire(struct sender *sender)
 {
     struct batch *batch = &sender->batch;
+    sender->position_bytes += wire_bytes(sender->slip, sender->speed_bps);
+    sender->slip = 0;
     for (struct lane_set *heap = earliest_heap(sender); heap && batch->frames < PORT_BURST;
          heap = earliest_heap(sender)) {
         const int64_t gap = wire_bytes(due_of(heap, 0) - sender->origin, sender->speed_bps) -
@@ -221,6 +222,17 @@ static void fill_by_wire(struct sender *sender)
     }
 }
 
+/* An unpaced lane keeps the ring full, so its rate is what the wire takes, not what the ring does.
+ */
+static picos leaves_at(struct sender *sender, int64_t bytes, picos now)
+{
+    if (!port_abilities(sender->port)->has_wire)
+        return now;
+    wire_clock_sent(&sender->wire, sender->wire_bytes + bytes - sender->position_bytes, now);
+    sender->position_bytes = sender->wire_bytes + bytes;
+    return span_middle(sender->wire.drained);
+}
+
 static void credit(struct sender *sender, const struct batch_entry *entry, int64_t count,
                    int64_t bytes, picos now)
 {
@@ -229,15 +241,14 @@ static void credit(struct sender *sender, const struct batch_entry *entry, int64
         const picos idle_before = sender->wire.idle;
         now = wire_clock_sent(&sender->wire, bytes, now).low;
         sender->wire_frames += count;
-        /* A ring that ran dry shifts all that follows, which is laid to the next frame. */
+        /* A ring that ran dry delays the rest of this batch; the next one makes up for it. */
         sender->slip += sender->wire.idle - idle_before;
         lateness = entry->due + sender->slip;
     }
     if (!entry->lane)
         return;
     departures_add(&entry->lane->departures, count, lateness, entry->spacing, sender->late);
-    entry->lane->departures.last_at = now;
-    sender->slip = 0;
+    entry->lane->departures.last_at = entry->lane->unpaced ? leaves_at(sender, bytes, now) : now;
     sender->frames += count;
     sender->wire_bytes += bytes;
 }
@@ -245,9 +256,11 @@ static void credit(struct sender *sender, const struct batch_entry *entry, int64
 static void send_batch(struct sender *sender, picos now)
 {
     struct batch *batch = &sender->batch;
-    /* The low bit tells a time from the zeros of a frame that carries none. */
-    const struct port_burst burst = {&batch->runs[batch->first], (size_t)batch->frames,
-                                     (uint32_t)(now / NANOSECOND) | 1, false};
+    /* The low bit tells a time from the zeros of a frame that carries none. A wire-paced frame is
+     * handed over long before it leaves, so it carries none. */
+    const uint32_t send_time = sender->wire_paced ? 0 : (uint32_t)(now / NANOSECOND) | 1;
+    const struct port_burst burst = {&batch->runs[batch->first], (size_t)batch->frames, send_time,
+                                     false};
     int64_t taken = (int64_t)port_send(sender->port, QUEUE_DATA, &burst);
     batch->frames -= taken;
     while (taken > 0) {

@@ -43,17 +43,18 @@ struct sender {
     int64_t frames;
     int64_t wire_bytes; /* of those frames, without fillers */
 
+    struct wire_clock wire;
+    int64_t position_bytes; /* how far the wire's time has been given out */
+
     /* With wire pacing the wire is never idle, and a frame's time is a count of bytes. */
     bool wire_paced;
     struct filler filler;
-    struct wire_clock wire;
     picos origin;
-    int64_t position_bytes;
     int64_t wire_frames;
     picos slip;
 };
 
-/* The caller sets the first five fields. These two abort if there is no memory. */
+/* The caller sets the first five fields, and `wire`. These two abort if there is no memory. */
 void sender_add_lane(struct sender *sender, struct lane *lane);
 void sender_release(struct sender *sender);
 /* Only for paced lanes that ignore PFC. The sender must not be moved afterwards. */

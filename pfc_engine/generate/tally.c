@@ -29,8 +29,11 @@ static void tally_lane(const struct generator *generator, const struct lane *lan
     taken = max_i64(taken, planned + (lane->unpaced ? 0 : sent->paused));
     if (taken > 0)
         tally->tx_pps += (double)sent->frames * (double)SECOND / (double)taken;
-    tally->has_free_rate |= lane->unpaced || sent->paused > 0;
-    if (sent->frames > 0 || cut_off)
+    if (taken > sent->paused)
+        tally->unpaused_pps +=
+            (double)sent->frames * (double)SECOND / (double)(taken - sent->paused);
+    tally->unpaced |= lane->unpaced;
+    if (sent->frames > 0 || (cut_off && taken > sent->paused))
         tally->requested_pps += requested_pps;
 }
 
@@ -86,7 +89,8 @@ void tally_stream(const struct generator *generator, size_t index, struct tally 
         return;
     tally_arrivals(generator, index, tally);
     /* A lone port may have a loopback cable, or lead nowhere that we can see. */
-    tally->checked = setup->to != setup->from || tally->rx_frames > 0;
+    tally->checked = setup->to != setup->from || tally->rx_frames > 0 ||
+                     generator->request->job->max_loss_ppm != UNSET;
     if (!tally->checked)
         tally->lost = (struct count_range){0, 0};
 }
@@ -97,7 +101,7 @@ void tally_merge(struct tally *total, const struct tally *part)
     total->tx_pps += part->tx_pps;
     total->tx_wire_bps += part->tx_wire_bps;
     total->requested_pps += part->requested_pps;
-    total->has_free_rate |= part->has_free_rate;
+    total->unpaced |= part->unpaced;
     total->checked |= part->checked;
     total->rx_frames += part->rx_frames;
     total->lost =
@@ -119,7 +123,7 @@ void tally_describe(const struct tally *tally, const struct job *job, struct res
     add_rate(result, "tx_pps", tally->tx_pps);
     add_rate(result, "tx_wire_bps", round(tally->tx_wire_bps));
     if (tally->requested_pps > 0) {
-        if (!tally->has_free_rate)
+        if (!tally->unpaced)
             add_rate(result, "requested_pps", tally->requested_pps);
         result_count(result, "late_frames", tally->departures.late_frames);
         result_count(result, "late_max_ns", divide_up(tally->departures.latest, NANOSECOND));

@@ -8,8 +8,9 @@ struct tally {
     double tx_pps;
     double tx_wire_bps;
     double requested_pps;
-    bool has_free_rate; /* unpaced, or paused by the device: the request is then no yardstick */
-    picos behind;       /* its timetable, at the end */
+    double unpaused_pps; /* over the time that the device let it send */
+    bool unpaced;
+    picos behind; /* its timetable, at the end */
 
     bool remote;  /* another tester sends it */
     bool checked; /* it has a port to arrive at */

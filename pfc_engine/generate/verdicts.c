@@ -1,14 +1,7 @@
 /* Judges a finished job. */
-#include <stdlib.h>
+#include "pfc_engine/generate/verdicts.h"
 
 #include "pfc_engine/generate/tally.h"
-
-/* A stream this far short of its rate is not the one asked for. A smaller shortfall is only said.
- */
-#define SHORTFALL_THAT_SPOILS 0.01
-#define SHORTFALL_WORTH_SAYING 0.0001
-/* On a real host, a short run can end this far behind for one stall. */
-#define USUAL_STALL (100 * MICROSECOND)
 
 /* What the ports say of themselves. */
 struct port_faults {
@@ -35,8 +28,8 @@ static struct port_faults read_faults(const struct generator *generator)
 
 static double shortfall(const struct tally *tally)
 {
-    return !tally->has_free_rate && tally->requested_pps > 0 && tally->behind > USUAL_STALL
-               ? 1 - tally->tx_pps / tally->requested_pps
+    return !tally->unpaced && tally->requested_pps > 0
+               ? 1 - tally->unpaused_pps / tally->requested_pps
                : 0;
 }
 
@@ -67,11 +60,6 @@ static void judge_stream(const struct tally *tally, const struct job *job,
     if (tally->arrivals.icrc_bad > 0)
         result_judge(result, VERDICT_FAIL, "%ld frames of stream %s arrived with a wrong ICRC.",
                      (long)tally->arrivals.icrc_bad, name);
-    else if (faults->link_lost)
-        result_judge(
-            result, VERDICT_INCONCLUSIVE,
-            "The link of port %s went down during the run. Check its cable and its module.",
-            faults->link_lost);
     else if (tally->lost.high > 0 && faults->drops > 0)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "Stream %s is missing %ld frames, but the tester's own ports dropped some, or "
@@ -89,11 +77,11 @@ static void judge_stream(const struct tally *tally, const struct job *job,
                      "Stream %s lost %s%ld of %ld frames, which is over generate.max_loss.", name,
                      tally->lost.low < tally->lost.high ? "up to " : "", (long)tally->lost.high,
                      (long)tally->expected_frames);
-    else if (shortfall(tally) > SHORTFALL_THAT_SPOILS)
+    else if (shortfall(tally) > SHORTFALL_THAT_SPOILS && tally->behind > USUAL_STALL)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The rate was not reached: stream %s sent %.4g of the %.4g Mpps asked for. "
                      "Lower the rate, use larger frames, or give it more `cores`.",
-                     name, tally->tx_pps / 1e6, tally->requested_pps / 1e6);
+                     name, tally->unpaused_pps / 1e6, tally->requested_pps / 1e6);
     else
         result->verdict = VERDICT_PASS;
     if (result->verdict == VERDICT_PASS)
@@ -119,54 +107,22 @@ static struct result *add_stream_result(const struct live_stream *live, const ch
     return result;
 }
 
-static void describe_storm(const struct generator *generator, const struct live_stream *live,
-                           struct result *result)
+/* What spoils a stream of any kind, unless it has failed. */
+static void judge_circumstances(const struct live_stream *live, const struct port_faults *faults,
+                                struct result *result)
 {
-    const struct hold_record *record = &live->pauser->hold.record;
-    const size_t port = live->setup->from;
-    int64_t leaked = 0;
-    for (size_t queue = 0; queue < generator->request->queue_counts[port]; queue++)
-        leaked += generator->stations[port][queue].receiver.leaked_frames;
-    text_append(result->method, sizeof(result->method), "A hold, refreshed by the %s.",
-                record->wire_paced_holds > 0 ? "NIC's ring" : "CPU");
-    result_count(result, "tx_frames", record->frames);
-    hold_record_describe(record, result);
-    result_count(result, "leaked_frames", leaked);
-    if (live->pauser->lapsed)
+    if (result->verdict == VERDICT_FAIL && !faults->link_lost)
+        return;
+    if (faults->link_lost)
         result_judge(
             result, VERDICT_INCONCLUSIVE,
-            "The storm of stream %s lapsed, and %ld frames leaked: the tester went %s without "
-            "refreshing a pause of %s. Give it an isolated core, or set hold to \"wire\".",
-            result->subject, (long)leaked, time_text(record->worst_gap).text,
-            time_text(live->pauser->hold.pause_length).text);
-    else
-        result_judge(
-            result, VERDICT_PASS,
-            "The storm of stream %s never lapsed, and %ld of our frames came out during it.",
-            result->subject, (long)leaked);
-}
-
-static void describe_pauses(const struct generator *generator, const struct live_stream *live,
-                            struct result *result)
-{
-    const struct departures *sent = &live->pauser->departures;
-    if (live->setup->storm != UNSET) {
-        describe_storm(generator, live, result);
-        return;
-    }
-    const picos behind = min_i64(generator->run.high, sent->last_at) - live->pauser->timetable.due;
-    const bool kept_up =
-        live->pauser->left == 0 ||
-        (double)behind <= (double)USUAL_STALL +
-                              SHORTFALL_THAT_SPOILS * (double)(sent->last_at - generator->run.low);
-    text_append(result->method, sizeof(result->method),
-                "Pause frames handed to the port on a timetable.");
-    result_count(result, "tx_frames", sent->frames);
-    result_count(result, "late_frames", sent->late_frames);
-    result_count(result, "late_max_ns", divide_up(sent->latest, NANOSECOND));
-    result_judge(result, kept_up ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
-                 "%sSent %ld pause frames of stream %s.",
-                 kept_up ? "" : "The rate was not reached. ", (long)sent->frames, result->subject);
+            "The link of port %s went down during the run. Check its cable and its module.",
+            faults->link_lost);
+    else if (live->setup->from != NO_PORT && result_find_metric(result, "tx_frames")->value == 0)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "Stream %s sent nothing before the run ended. Check its start and its count, "
+                     "and --duration.",
+                     result->subject);
 }
 
 static void add_port_figures(const struct generator *generator, struct result *result,
@@ -229,6 +185,7 @@ void generator_describe(const struct generator *generator, struct results *resul
     struct tally total = {0};
     struct tally tally;
     double worst_shortfall = 0;
+    double leaked = 0;
     for (size_t i = 0; i < generator->stream_count; i++) {
         if (!generator->streams[i].pattern)
             continue;
@@ -237,15 +194,24 @@ void generator_describe(const struct generator *generator, struct results *resul
         tally_stream(generator, i, &tally);
         tally_describe(&tally, job, result);
         judge_stream(&tally, job, &faults, result);
+        judge_circumstances(&generator->streams[i], &faults, result);
         tally_merge(&total, &tally);
         worst_shortfall = shortfall(&tally) > worst_shortfall ? shortfall(&tally) : worst_shortfall;
     }
-    for (size_t i = 0; i < generator->pause_stream_count; i++)
-        describe_pauses(generator, generator->pause_streams[i],
-                        add_stream_result(generator->pause_streams[i], "pause-stream", results));
+    for (size_t i = 0; i < generator->pause_stream_count; i++) {
+        const struct live_stream *live = generator->pause_streams[i];
+        struct result *result = add_stream_result(live, "pause-stream", results);
+        judge_pause_stream(generator, live, result);
+        judge_circumstances(live, &faults, result);
+        const struct estimate *leaks = result_find_metric(result, "leaked_frames");
+        leaked += leaks ? leaks->value : 0;
+    }
 
     const struct results streams = {results->items + 1, results->count - 1};
     sum_up(generator, &total, worst_shortfall, results_headline(&streams), summary);
+    if (leaked > 0 && summary->verdict == VERDICT_PASS)
+        text_append(summary->reason, sizeof(summary->reason),
+                    " %.0f frames LEAKED through a storm.", leaked);
     add_port_figures(generator, summary, bystanders);
     result_count(summary, "tester_drops", faults.drops);
     if (generator->wire_pacing_refused)

@@ -1,10 +1,5 @@
 #include "pfc_engine/measure/stop.h"
 
-/* Two Ethernet clocks may each be 100 ppm off. */
-enum {
-    CLOCK_TOLERANCE_ONE_IN = 5000
-};
-
 void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, int64_t frame_bytes,
                       picos jitter)
 {

@@ -75,10 +75,18 @@ class Generate(unittest.TestCase):
                                (["s.from=c"], "one of: a, b"),
                                (["s.message=4KiB", "s.path_mtu=1000"], "1024"),
                                (["s.type=pfc", "s.storm=1s", "s.quanta=0"], "give a rate"),
+                               (["s.type=pfc", "s.rate=200Mpps"], "of its 100G link"),
+                               (["s.type=pfc", "s.storm=1ms", "t.type=pfc"], "would disturb"),
                                (["s.copies=16384", "t.copies=2"], "too many")):
             done = pfcbench("generate", "model", *sets(*("streams." + each for each in settings)))
             self.assertEqual(done.returncode, 2, settings)
             self.assertIn(cure, done.stderr)
+
+    def test_no_stream_holds_a_pause_for_half_the_watchdog(self):
+        for timing, status in (("storm=1ms", 2), ("cycle=100us", 2), ("cycle=1ms", 0)):
+            done = pfcbench("generate", "model", *sets("device.watchdog=2ms", "streams.p.type=pfc",
+                                                       "streams.p." + timing))
+            self.assertEqual(done.returncode, status, timing)
 
     def test_a_capture_needs_an_end_and_a_disk(self):
         self.assertIn("--count", pfcbench("generate", "model", "--pcap", os.devnull).stderr)

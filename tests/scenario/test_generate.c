@@ -220,13 +220,70 @@ TEST(wire_pacing_places_frames_to_a_byte_time_through_stalls)
     const struct result *result = generate(HONEST, 20 * MILLISECOND, CYCLIC "generate.pacing=wire");
     assert_exact(result, "late_frames", 0);
     assert_exact(result, "rx_frames", 2575);
+    assert_null(result_find_metric(result, "latency_ns"));
     assert_between(meddler.spacing.low, 7770000 - 80, 7770000);
     assert_between(meddler.spacing.high, 7770000, 7770000 + 80);
     generate(HONEST, 20 * MILLISECOND, CYCLIC);
     assert_true(span_width(meddler.spacing) > 10 * MICROSECOND);
 }
 
-RUN_TESTS(CASE(each_kind_of_damage_is_counted_as_what_it_is),
+TEST(a_storm_lasts_as_long_as_asked_and_every_leak_counts)
+{
+#define LEAKY                                                                                      \
+    "link.mtu=9000 streams.s.rate=10% streams.p.type=pfc streams.p.start=1ms streams.p.storm=2ms " \
+    "model.faults=ignores-pauses model.tester.stall=0 "
+    const char *holds[] = {LEAKY "hold=plain", LEAKY "hold=wire"};
+    for (size_t i = 0; i < COUNT_OF(holds); i++) {
+        assert_verdict(generate(HONEST, 4 * MILLISECOND, holds[i]), VERDICT_PASS, "LEAKED");
+        assert_between(metric(results.items[2], "storm_ns").value, 1.998e6, 2.002e6);
+        /* 1.197 frames a microsecond, from half a pause after the start. */
+        assert_between(metric(results.items[2], "leaked_frames").value, 2185, 2200);
+    }
+}
+
+TEST(a_pause_does_not_hide_a_rate_not_reached)
+{
+    assert_verdict(generate(HONEST, 10 * MILLISECOND,
+                            "generate.obey_pfc=true model.tester.frame_cost=1us "
+                            "streams.s.rate=5Mpps streams.p.type=pfc streams.p.start=1ms"),
+                   VERDICT_INCONCLUSIVE, "rate was not reached");
+}
+
+TEST(frames_in_the_ring_never_make_a_rate_above_the_links)
+{
+    assert_between(
+        metric(generate(HONEST, NEVER, "streams.s.rate=max streams.s.count=1000"), "tx_wire_bps")
+            .value,
+        98e9, 100e9);
+    assert_between(metric(generate(HONEST, MILLISECOND, "streams.s.rate=max"), "tx_wire_bps").value,
+                   98e9, 100e9);
+}
+
+TEST(nothing_sent_or_a_lost_link_is_no_pass)
+{
+    assert_verdict(generate(HONEST, MILLISECOND, "streams.s.start=2ms"), VERDICT_INCONCLUSIVE,
+                   "sent nothing");
+    assert_verdict(generate(HONEST, MILLISECOND,
+                            "streams.p.type=pfc streams.p.storm=1ms model.faults=flapping-link"),
+                   VERDICT_INCONCLUSIVE, "went down");
+}
+
+TEST(wire_pacing_catches_up_after_its_ring_ran_dry)
+{
+    const struct result *result =
+        generate(HONEST, 20 * MILLISECOND,
+                 "generate.pacing=wire streams.s.rate=10% streams.s.to=none model.tester.ring=256 "
+                 "model.tester.stall=200us model.tester.stall_interval=2ms");
+    assert_between(metric(result, "late_frames").value, 100, 3000);
+    assert_between(metric(result, "late_max_ns").value, 1e3, 200e3);
+}
+
+RUN_TESTS(CASE(wire_pacing_catches_up_after_its_ring_ran_dry),
+          CASE(nothing_sent_or_a_lost_link_is_no_pass),
+          CASE(frames_in_the_ring_never_make_a_rate_above_the_links),
+          CASE(a_pause_does_not_hide_a_rate_not_reached),
+          CASE(a_storm_lasts_as_long_as_asked_and_every_leak_counts),
+          CASE(each_kind_of_damage_is_counted_as_what_it_is),
           CASE(loss_is_judged_against_a_limit_and_never_if_it_is_the_testers),
           CASE(many_streams_each_get_their_rate_and_their_own_count),
           CASE(the_rate_is_kept_through_stalls_which_count_as_late),

@@ -1,0 +1,80 @@
+/* Judges a finished stream of pause frames. */
+#include "pfc_engine/generate/verdicts.h"
+
+static const char *cure_for_lapse(const struct generator *generator, const struct pauser *pauser)
+{
+    if (pauser->hold.record.wire_paced_holds > 0 && pauser->choice == HOLD_CHOICE_WIRE)
+        return "Give it an isolated core, or raise link.mtu";
+    if (!hold_can_pace_by_wire(&pauser->hold))
+        return "Give it an isolated core";
+    if (pauser->choice != (enum hold_choice)generator->request->setup->hold)
+        return "Give it an isolated core, or send no data from its port, so that the NIC can keep "
+               "the time";
+    return "Give it an isolated core, or set hold to \"wire\"";
+}
+
+static void judge_storm(const struct generator *generator, const struct live_stream *live,
+                        struct result *result)
+{
+    const struct pauser *pauser = live->pauser;
+    const struct hold_record *record = &pauser->hold.record;
+    const struct span length = span_between(pauser->storm_began, pauser->hold.last_sent);
+    const size_t port = live->setup->from;
+    int64_t leaked = 0;
+    for (size_t queue = 0; queue < generator->request->queue_counts[port]; queue++)
+        leaked += generator->stations[port][queue].receiver.leaked_frames;
+    text_append(result->method, sizeof(result->method), "A hold, refreshed by the %s.",
+                record->wire_paced_holds > 0 ? "NIC's ring" : "CPU");
+    result_count(result, "tx_frames", record->frames);
+    result_metric(result, "storm_ns", estimate_of_time(span_middle(length), length));
+    hold_record_describe(record, result);
+    result_count(result, "leaked_frames", leaked);
+    if (pauser->lapsed)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The storm of stream %s lapsed, and %ld frames leaked: the tester went %s "
+                     "without refreshing a pause of %s. %s.",
+                     result->subject, (long)leaked, time_text(record->worst_gap).text,
+                     time_text(pauser->hold.pause_length).text, cure_for_lapse(generator, pauser));
+    else
+        result_judge(result, VERDICT_PASS,
+                     "The storm of stream %s lasted %s%s and never lapsed; %ld of our frames came "
+                     "out during it.",
+                     result->subject, time_text(span_middle(length)).text,
+                     pauser->end < pauser->timetable.due + live->setup->storm
+                         ? ", cut short by the end of the run,"
+                         : "",
+                     (long)leaked);
+}
+
+static void judge_timetabled(const struct generator *generator, const struct pauser *pauser,
+                             struct result *result)
+{
+    const struct departures *sent = &pauser->departures;
+    const picos behind = pauser->end - pauser->timetable.due;
+    const bool kept_up =
+        pauser->left == 0 ||
+        (double)behind <= (double)USUAL_STALL +
+                              SHORTFALL_THAT_SPOILS * (double)(pauser->end - generator->run.low);
+    text_append(result->method, sizeof(result->method),
+                "Pause frames handed to the port on a timetable.");
+    result_count(result, "tx_frames", sent->frames);
+    result_count(result, "late_frames", sent->late_frames);
+    result_count(result, "late_max_ns", divide_up(sent->latest, NANOSECOND));
+    result_judge(result, kept_up ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
+                 "%sSent %ld pause frames of stream %s.",
+                 kept_up ? "" : "The rate was not reached. ", (long)sent->frames, result->subject);
+}
+
+void judge_pause_stream(const struct generator *generator, const struct live_stream *live,
+                        struct result *result)
+{
+    if (live->setup->storm != UNSET)
+        judge_storm(generator, live, result);
+    else
+        judge_timetabled(generator, live->pauser, result);
+    if (live->pauser->left_paused)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The port would not take the XON that ends stream %s, so its peer stays "
+                     "paused until its timer runs out, within %s. Check that port's link.",
+                     result->subject, time_text(live->pauser->hold.pause_length).text);
+}
