@@ -26,5 +26,6 @@ forbid "the model shares only codecs with the tester" \
 forbid "only the app prints or exits" '\b(f?printf|f?puts|perror|exit)\(' pfc_engine traffic
 
 printf '%s\n' "${c_files[@]}" | grep '\.c$' |
-    xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$folder" 2>&1 |
+    xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$folder" \
+        --extra-arg=-Wno-ignored-optimization-argument 2>&1 |
     { grep -v 'warnings\? generated' || true; }

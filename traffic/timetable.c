@@ -8,7 +8,7 @@ struct fine_time timetable_interval(struct rate rate, int64_t frame_bytes, int64
     uint128 dividend = (uint128)SECOND * (uint64_t)shares;
     uint128 divisor = (uint64_t)(rate.kind == RATE_MAX ? speed_bps : rate.value);
     if (rate.kind != RATE_FRAMES)
-        dividend *= 8 * (uint64_t)(frame_bytes + PREAMBLE_AND_GAP_BYTES);
+        dividend *= (uint128)8 * (uint64_t)(frame_bytes + PREAMBLE_AND_GAP_BYTES);
     if (rate.kind == RATE_SHARE) {
         dividend *= (uint64_t)WHOLE_PPM;
         divisor *= (uint64_t)speed_bps;

@@ -29,6 +29,7 @@ struct key {
     enum key_scope scope;
     enum key_type type;
     enum quantity quantity;
+    unsigned kinds; /* a bit for each enum stream_kind that has it; 0 for all */
     int64_t least;
     int64_t most;
     const char *const *choices; /* ends with NULL */
@@ -37,7 +38,6 @@ struct key {
     const char *preset;
     const char *unless_set;
     const struct procedure *const *tests; /* that have the key; ends with NULL */
-    unsigned kinds; /* a bit for each enum stream_kind that has it; 0 for all */
     const char *help;
 };
 

@@ -261,7 +261,7 @@ static struct task task_for(struct profile *profile, size_t index, struct error 
 
 static int check_all(struct profile *profile, const int64_t *sharing, struct error *error)
 {
-    struct pattern pattern;
+    struct pattern pattern = {0};
     double load[MAX_PORTS] = {0};
 
     int status = 0;

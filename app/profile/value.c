@@ -21,6 +21,7 @@ bool value_is_list(const struct key *key)
 static int parse_in_range(enum quantity quantity, struct count_range range, const char *text,
                           int64_t *value, struct error *error)
 {
+    *value = 0;
     const int status = quantity_parse(quantity, text, value, error);
     if (status != 0 || (*value >= range.low && *value <= range.high))
         return status;
@@ -219,6 +220,7 @@ void value_reset(const struct key *key, void *base)
 bool value_is_given(const struct key *key, void *base)
 {
     const void *field = value_field(key, base);
+    /* A stream's choices all begin with their default. */
     int64_t preset = key->type == KEY_CHOICE ? 0 : UNSET;
     struct error error;
     switch (key->type) {
@@ -231,8 +233,8 @@ bool value_is_given(const struct key *key, void *base)
     case KEY_RATE:
         return rate_is_given(*(const struct rate *)field);
     default:
-        if (key->preset)
-            store_item(key, &preset, key->preset, &error);
+        if (key->type == KEY_NUMBER && key->preset)
+            parse_number(key, key->preset, &preset, &error);
         return *(const int64_t *)field != preset;
     }
 }

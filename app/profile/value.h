@@ -6,7 +6,7 @@
 /* `base` is the structure of the key's scope. */
 void *value_field(const struct key *key, void *base);
 void value_reset(const struct key *key, void *base);
-/* Whether the field is other than value_reset() left it; only for numbers, rates, lists and texts.
+/* Whether the field is other than value_reset() left it; for a stream's keys.
  */
 bool value_is_given(const struct key *key, void *base);
 bool value_is_list(const struct key *key);

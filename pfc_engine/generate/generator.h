@@ -28,9 +28,9 @@ void generator_destroy(struct generator *generator);
 /* Waits for the links, listens, teaches the device our addresses, and sets the start time.
  * Returns -EBUSY if a link seems to be in use and -ENOLINK if one is down, having sent nothing. */
 int generator_prepare(struct generator *generator, struct error *error);
-/* Once on each core, all at the same time. Returns when the job is done or stopped, with every
- * pause released. */
-void generator_work(void *generator, size_t core);
+/* Once on each core, all at the same time, with the generator as `context`. Returns when the job is
+ * done or stopped, with every pause released. */
+void generator_work(void *context, size_t core);
 /* Afterwards: a `generate` result with the totals, then one for each stream. */
 void generator_describe(const struct generator *generator, struct results *results,
                         struct bystanders *bystanders);

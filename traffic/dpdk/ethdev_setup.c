@@ -164,7 +164,7 @@ static void describe_abilities(struct ethdev_port *port, const struct driver *dr
     abilities->pause_view = device->is_veth ? PAUSES_AS_FRAMES : driver->pause_view;
     abilities->max_ip_bytes = !device->is_pci && device->interface_mtu > 0
                                   ? device->interface_mtu
-                                  : mtu + VLAN_TAG_BYTES * !device->is_pci;
+                                  : mtu + (device->is_pci ? 0 : VLAN_TAG_BYTES);
     for (size_t i = 0; i < port->queue_count; i++)
         port->queues[i].port.abilities = *abilities;
 }
