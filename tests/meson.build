@@ -18,8 +18,8 @@ support = declare_dependency(
   dependencies: [app, cmocka, libpcap, quick_link])
 
 c_tests = {
-  'unit': ['bystanders', 'formula', 'frames', 'measure', 'pacer', 'profile', 'quantity', 'sink',
-    'text', 'timetable'],
+  'unit': ['bystanders', 'formula', 'frames', 'icrc', 'measure', 'pacer', 'profile', 'quantity',
+    'sink', 'text', 'timetable'],
   'scenario': ['generate', 'headroom', 'hold', 'lossless', 'pause_response', 'rules'],
   'accuracy': ['planted_truth'],
 }

@@ -224,7 +224,12 @@ static int parse(const struct reader *reader, const char *text)
     config_init(&config);
     config_set_include_dir(&config, reader->folder);
     if (config_read_string(&config, text)) {
-        status = read_setting(reader, "", config_root_setting(&config));
+        const config_setting_t *root = config_root_setting(&config);
+        status = config_setting_length(root) > 0
+                     ? read_setting(reader, "", root)
+                     : error_set(reader->error, -EINVAL,
+                                 "%s: it has no settings. Start from a copy of one in profiles/",
+                                 reader->profile->source);
     } else {
         const char *file = config_error_file(&config);
         const bool syntax = strcmp(config_error_text(&config), "syntax error") == 0;

@@ -52,6 +52,10 @@ static int decode(const char *path, char *text, size_t length, struct error *err
     }
     if (memchr(text, '\0', length))
         return error_set(error, -EILSEQ, "%s: not a text file. Save the profile as UTF-8", path);
+    /* A lone CR would not end a comment, which would then swallow the rest of the file. */
+    for (size_t i = 0; i < length; i++)
+        if (text[i] == '\r' && text[i + 1] != '\n')
+            text[i] = '\n';
     /* libconfig can't end on a comment without a newline. */
     memcpy(text + length, "\n", 2);
     if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
@@ -79,6 +83,14 @@ static const char *skip_token(const char *at)
     while (isalnum((unsigned char)*end) || (*end != '\0' && strchr("_-.", *end)))
         end++;
     return end > at ? end : at + 1;
+}
+
+/* Text pasted from a web page has no-break spaces. */
+static void blank_odd_spaces(char *text)
+{
+    for (char *at = text; *at != '\0'; at += skip_token(at) - at)
+        if (strncmp(at, "\u00a0", 2) == 0)
+            memset(at, ' ', 2);
 }
 
 static bool is_wide_integer(const char *token, const char *end)
@@ -147,7 +159,10 @@ static int load(const struct source *source, char **text, struct error *error)
     fclose(file);
     if (status == 0)
         status = decode(source->path, *text, length, error);
-    return status == 0 ? check_tokens(source, *text, error) : status;
+    if (status != 0)
+        return status;
+    blank_odd_spaces(*text);
+    return check_tokens(source, *text, error);
 }
 
 int source_read(const char *path, const char *folder, char **text, struct error *error)

@@ -6,6 +6,8 @@
 #include "app/profile/profile.h"
 #include "tests/support/check.h"
 
+#define NAMED "name = \"x\";"
+
 static struct profile *profile;
 static struct error error;
 
@@ -30,7 +32,7 @@ static void load(const char *text, const char *setting, const char *only)
         fail_msg("%s", error.text);
 }
 
-TEST(an_empty_profile_does_the_main_job_with_derived_defaults)
+TEST(a_short_profile_does_the_main_job_with_derived_defaults)
 {
     load("link = { mtu = 9000; cable = \"7m\"; }; traffic = { priority = 5; }; # no newline", NULL,
          NULL);
@@ -50,6 +52,7 @@ TEST(errors_name_the_line_the_key_and_the_cure)
         {"\n\nlink = { speed = 100000000000; };", ".cfg:3: speed: 100000000000", "with a unit"},
         {"link = { mtu = 4294968796; };", "too large", "in quotes"},
         {"link = { speed = 100G; };", ".cfg:1: syntax error", "quotes"},
+        {"# only a comment", "no settings", "profiles/"},
         {"link = 5;", "link is a group", "Write"},
         {"traffic = { priority = 8; };", "traffic.priority: 8 is out of range", "0 to 7"},
         {"traffic = { priority = [1, 2]; };", "traffic.priority", "one value"},
@@ -78,22 +81,24 @@ TEST(files_as_windows_saves_them)
     static const char utf16[] = "\xff\xfen\0a\0m\0e\0=\0\"\0\xe9\0\"\0\r\0\n";
     load("\xef\xbb\xbfname = \"x\";\r\nlink = { speed = \"25 Gbps\"; };\r\n", NULL, NULL);
     assert_int_equal(profile->speed_bps, 25 * GIGABIT);
+    load("# old Mac\rlink\u00a0= { speed = \"40G\"; };\r", NULL, NULL);
+    assert_int_equal(profile->speed_bps, 40 * GIGABIT);
     assert_int_equal(load_bytes(utf16, sizeof(utf16), NULL, NULL), 0);
     assert_string_equal(profile->name, "\u00e9");
 }
 
 TEST(set_reaches_every_kind_of_key)
 {
-    load("", "tests.headroom.frame_sizes=[1024, 64]", NULL);
+    load(NAMED, "tests.headroom.frame_sizes=[1024, 64]", NULL);
     assert_int_equal(profile->tests[1].frame_sizes.count, 2);
     assert_int_equal(profile->tests[1].frame_sizes.items[0], 64);
-    load("", "ports.a.device=net_af_packet0,iface=x", NULL);
+    load(NAMED, "ports.a.device=net_af_packet0,iface=x", NULL);
     assert_string_equal(profile->ports[0].device, "net_af_packet0,iface=x");
-    load("", "traffic.rate=1.5Mpps", NULL);
+    load(NAMED, "traffic.rate=1.5Mpps", NULL);
     assert_true(profile->setup.traffic.rate.kind == RATE_FRAMES);
     load("traffic = { vlan = 5; };", "traffic.vlan=default", NULL);
     assert_true(profile->setup.traffic.vlan == UNSET);
-    assert_int_not_equal(load_bytes("", 0, "model.respons=1us", NULL), 0);
+    assert_int_not_equal(load_bytes(NAMED, strlen(NAMED), "model.respons=1us", NULL), 0);
     assert_contains(error.text, "--set model.respons=1us: unknown key");
 }
 
@@ -123,7 +128,7 @@ TEST(every_built_in_profile_loads)
     }
 }
 
-RUN_TESTS(CASE(an_empty_profile_does_the_main_job_with_derived_defaults),
+RUN_TESTS(CASE(a_short_profile_does_the_main_job_with_derived_defaults),
           CASE(errors_name_the_line_the_key_and_the_cure), CASE(files_as_windows_saves_them),
           CASE(set_reaches_every_kind_of_key), CASE(ports_a_and_b_keep_their_roles_in_any_order),
           CASE(only_keeps_parameters_and_a_measured_peer_comes_first),
