@@ -17,6 +17,8 @@ mapfile -t cpus < <(taskset -cp $$ | sed 's/.*: //; s/,/\n/g' | while IFS=- read
 done)
 core=${cpus[-1]} other_core=${cpus[0]}
 eal=(--no-huge --no-pci --no-shconf --no-telemetry -m 512 --log-level=error)
+# Without hugepages testpmd gives each buffer a page; these pack them, as pfcbench does.
+packed=(--mp-alloc anon --no-iova-contig)
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 
@@ -72,12 +74,14 @@ round_send() {
     build/scripts/bench/bare_loop "${eal[@]}" --lcores "0@$core" --vdev net_null0,no-rx=1 2>/dev/null
     send --set streams.many.copies=1024
     send --set streams.many.copies=1024 --set traffic.rate=100%
+    testpmd Tx net_null0,no-rx=1 --forward-mode txonly --txpkts 122 "${packed[@]}"
 }
 
 bench_send() {
     in_rounds send
     echo "send, 126 B: $(mpps send 1) Mpps; $(ratio send 1 2) x testpmd txonly ($(mpps send 2));" \
         "$(ratio send 1 3) x the bare loop ($(mpps send 3))"
+    echo "send, 126 B: $(ratio send 1 6) x testpmd with packed buffers ($(mpps send 6))"
     echo "send, 1,024 streams: $(mpps send 4) Mpps unpaced, $(mpps send 5) paced"
 }
 
@@ -112,7 +116,7 @@ replay="net_pcap0,rx_pcap=$scratch/streams.pcap,infinite_rx=1"
 round_receive() {
     ours rx_pps null-speed --duration 1s --set "ports.a.device=$replay" \
         --set streams.many.copies=1024 --set streams.many.from=none --set streams.many.to=a
-    testpmd Rx "$replay" --forward-mode rxonly
+    testpmd Rx "$replay" --forward-mode rxonly "${packed[@]}"
     ours rx_pps null-speed --duration 1s --set ports.a.device=net_ring0 --set streams.many.copies=1024
 }
 
@@ -121,7 +125,7 @@ bench_receive() {
         --pcap "$scratch/streams.pcap" >/dev/null
     in_rounds receive
     echo "receive, 1,024 streams: $(mpps receive 1) Mpps;" \
-        "$(ratio receive 1 2) x testpmd rxonly ($(mpps receive 2))"
+        "$(ratio receive 1 2) x testpmd rxonly with packed buffers ($(mpps receive 2))"
     echo "send and receive them in order, on one core: $(mpps receive 3) Mpps"
 }
 

@@ -197,6 +197,15 @@ void bench_wait(struct bench *bench, picos duration)
         continue;
 }
 
+void bench_spin(struct bench *bench, picos duration)
+{
+    /* The time is counted from the end of the last pass, which only a wait reaches. */
+    clock_wait_until(bench->clock, bench_now(bench));
+    const picos deadline = bench_now(bench) + duration;
+    while (bench_now(bench) < deadline)
+        clock_wait_until(bench->clock, deadline);
+}
+
 bool bench_await(struct bench *bench, const struct flow *flow, int64_t count, picos timeout)
 {
     const picos deadline = bench_now(bench) + timeout;
@@ -304,9 +313,7 @@ void bench_finish(struct bench *bench)
     if (!bench->has_sent)
         return;
     bench_release(bench, false);
-    const picos deadline = bench_now(bench) + LAST_FRAME_TIME;
-    while (bench_now(bench) < deadline)
-        clock_wait_until(bench->clock, deadline);
+    bench_spin(bench, LAST_FRAME_TIME);
 }
 
 struct pause_counts bench_pauses_heard(const struct bench *bench, size_t port)

@@ -72,6 +72,9 @@ int64_t bench_speed(const struct bench *bench, size_t port);
  * looked at the ports at or after the deadline. */
 bool bench_pass(struct bench *bench, picos deadline);
 void bench_wait(struct bench *bench, picos duration);
+/* Waits without making a pass, so that the end owes nothing to when frames come. Nothing is
+ * received or refreshed meanwhile. */
+void bench_spin(struct bench *bench, picos duration);
 /* Makes passes until `count` of the flow's frames have arrived; false if they didn't in time. */
 bool bench_await(struct bench *bench, const struct flow *flow, int64_t count, picos timeout);
 

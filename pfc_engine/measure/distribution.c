@@ -76,6 +76,7 @@ struct span distribution_typical(const struct distribution *distribution, int64_
     double sum = 0;
     double squares = 0;
     double widths = 0;
+    struct span common = {-NEVER, NEVER};
     for (size_t i = 0; i < sample_size(distribution); i++) {
         const int64_t middle = span_middle(distribution->sample[i]);
         if (middle < usual.low || middle > usual.high)
@@ -85,6 +86,8 @@ struct span distribution_typical(const struct distribution *distribution, int64_
         sum += offset;
         squares += offset * offset;
         widths += (double)span_width(distribution->sample[i]);
+        common = (struct span){max_i64(common.low, distribution->sample[i].low),
+                               min_i64(common.high, distribution->sample[i].high)};
     }
     const double mean = sum / count;
     const double phase = (double)phase_width;
@@ -94,8 +97,12 @@ struct span distribution_typical(const struct distribution *distribution, int64_
     const double phase_error = fmin(phase / 2, CONFIDENCE_SIGMAS * sqrt(phase_variance / count));
     const double own_error = CONFIDENCE_SIGMAS * sqrt(own_variance / fmax(1, count - 1));
     const double reach = fmax(0, widths / count - phase) / 2 + hypot(phase_error, own_error);
-    return (struct span){centre + (int64_t)floor(mean - reach),
-                         centre + (int64_t)ceil(mean + reach)};
+    const struct span bounds = {centre + (int64_t)floor(mean - reach),
+                                centre + (int64_t)ceil(mean + reach)};
+    /* A value that fits every bracket can't be ruled out, however unevenly the phases fell. */
+    if (common.low > common.high)
+        return bounds;
+    return (struct span){min_i64(bounds.low, common.low), max_i64(bounds.high, common.high)};
 }
 
 /* A percentile of the truths lies between that of the lower and that of the upper bounds. */

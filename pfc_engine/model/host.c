@@ -3,7 +3,7 @@
 /* One pass of a poll loop that finds nothing to do. */
 #define POLL_TIME (60 * NANOSECOND)
 /* What a pass that moves frames costs, however few. */
-#define BUSY_PASS_TIME (100 * NANOSECOND)
+#define BUSY_PASS_TIME (250 * NANOSECOND)
 
 static picos read_now(struct clock *clock)
 {

@@ -99,7 +99,7 @@ static bool send_marker(struct held_queue *queue, struct flow *marker)
 }
 
 /* A short leak may only mean that we did not wait long enough. A device that then goes on for as
- * long again has ignored the pause. */
+ * long again has ignored the pause, and so has hardware that leaks after the wait was doubled. */
 static void check_for_leak(struct held_queue *queue)
 {
     struct run *run = queue->run;
@@ -111,7 +111,10 @@ static void check_for_leak(struct held_queue *queue)
     if (!trial_sound(&run->trials))
         return;
     trial_void(&run->trials, VOID_LEAK);
-    run->trials.ignored_holds += leaked * held_slot(queue) > run->survey.reaction;
+    const bool has_wire = bench_abilities(&run->bench, queue->data->to)->has_wire;
+    run->trials.ignored_holds +=
+        leaked * held_slot(queue) > run->survey.reaction || (has_wire && run->survey.has_leaked);
+    run->survey.has_leaked = true;
     run->survey.reaction = min_i64(2 * run->survey.reaction,
                                    max_i64(run->survey.reaction, run->bench.hold.pause_length / 8));
 }

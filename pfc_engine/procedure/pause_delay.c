@@ -81,7 +81,7 @@ static void cross_under_load(void *context)
     probe->reverse->limit = INT32_MAX;
     if (!bench_await(bench, probe->reverse, REVERSE_WARM_UP_FRAMES, run_patience(run)))
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
-    bench_wait(bench, random_below(&probe->random, 4 * slot));
+    bench_spin(bench, random_below(&probe->random, slot));
     if (probe->heard_pause)
         trial_void(&run->trials, VOID_NO_XOFF);
     queue->data->stamp_next = true;

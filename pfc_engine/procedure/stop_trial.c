@@ -9,6 +9,7 @@ enum {
 };
 /* A device on a nominal link is software too, and its silence may be a scheduler's time slice. */
 #define SOFTWARE_DEVICE_QUIET (20 * MILLISECOND)
+#define LONGEST_SPIN (10 * MICROSECOND)
 
 void stop_trial_open(struct stop_trial *trial, struct run *run, int64_t frame_bytes, picos limit)
 {
@@ -147,7 +148,11 @@ static void pause_and_watch(struct stop_trial *trial)
     struct run *run = trial->queue.run;
     struct bench *bench = &run->bench;
     struct span pause_end;
-    bench_wait(bench, trial->phase);
+    /* Passes keep step with the frames, and would bias the phase unless a slot spans many. */
+    const picos spin = min_i64(trial->phase, LONGEST_SPIN);
+    if (trial->phase > spin)
+        bench_wait(bench, trial->phase - spin);
+    bench_spin(bench, spin);
     if (!timing_send_xoff(&run->survey.timing, bench, &pause_end)) {
         trial_void(&run->trials, VOID_PORT_BLOCKED);
         return;

@@ -24,8 +24,11 @@ static double seconds(void)
 static struct rte_mempool *start_port(void)
 {
     const struct rte_eth_conf conf = {0};
+    /* Packed, as pfcbench's are. */
     struct rte_mempool *pool =
-        rte_pktmbuf_pool_create("bare", BUFFERS, CACHE, 0, RTE_MBUF_DEFAULT_BUF_SIZE, 0);
+        rte_mempool_create("bare", BUFFERS, sizeof(struct rte_mbuf) + RTE_MBUF_DEFAULT_BUF_SIZE,
+                           CACHE, sizeof(struct rte_pktmbuf_pool_private), rte_pktmbuf_pool_init,
+                           NULL, rte_pktmbuf_init, NULL, 0, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
     if (!pool || rte_eth_dev_configure(0, 1, 1, &conf) != 0 ||
         rte_eth_rx_queue_setup(0, 0, DESCRIPTORS, 0, NULL, pool) != 0 ||
         rte_eth_tx_queue_setup(0, 0, DESCRIPTORS, 0, NULL) != 0 || rte_eth_dev_start(0) != 0)

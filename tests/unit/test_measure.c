@@ -87,7 +87,17 @@ TEST(outliers_move_the_extreme_and_not_the_typical)
     assert_true(described->percentiles[4].estimate.high == 99967);
 }
 
-RUN_TESTS(CASE(a_stop_is_bracketed_by_one_slot_whenever_the_pause_stamp_comes),
+TEST(uneven_phases_widen_the_bounds_and_do_not_move_them_off_the_truth)
+{
+    distribution_reset(&distribution);
+    for (int64_t i = 0; i < 1000; i++)
+        distribution_add(&distribution, (struct span){4990 - i % 100, 5990 - i % 100});
+    const struct span typical = distribution_typical(&distribution, 1000);
+    assert_between(5000, typical.low, typical.high);
+}
+
+RUN_TESTS(CASE(uneven_phases_widen_the_bounds_and_do_not_move_them_off_the_truth),
+          CASE(a_stop_is_bracketed_by_one_slot_whenever_the_pause_stamp_comes),
           CASE(gaps_widen_the_bracket), CASE(a_pause_stamp_that_comes_too_late_gives_nothing),
           CASE(the_typical_value_is_within_its_bounds_for_any_number_of_trials),
           CASE(outliers_move_the_extreme_and_not_the_typical))

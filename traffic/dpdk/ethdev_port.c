@@ -27,6 +27,7 @@ static bool all_hold(struct rte_mbuf **buffers, const struct frame_run *run, siz
 {
     const uint32_t id = run->template->id;
     uint64_t differences = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < run->count; i++) {
         struct rte_mbuf *buffer = buffers[i];
         differences |= (label_of(buffer, label_offset)->template_id ^ id) | buffer->ol_flags |
@@ -51,6 +52,7 @@ static __rte_noinline void renumber(struct rte_mbuf **buffers, const struct fram
     /* Without a field for the time, it is written where the ICRC then covers it. */
     const size_t time_offset = template->time_offset != 0 ? template->time_offset : icrc_offset;
     const uint32_t count = run->count;
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < count; i++) {
         struct rte_mbuf *buffer = buffers[i];
         const uint32_t icrc = shared ^ by_low_byte[i];

@@ -35,8 +35,16 @@ static struct rte_mempool *make_pool(const struct ethdev_queue *queue, const cha
     const int64_t frame_room =
         divide_up(mtu + TAGGED_OVERHEAD_BYTES + VLAN_TAG_BYTES, RX_BUFFER_STEP) * RX_BUFFER_STEP;
     const int64_t room = max_i64(frame_room, RTE_MBUF_DEFAULT_DATAROOM) + RTE_PKTMBUF_HEADROOM;
-    return rte_pktmbuf_pool_create(name, buffers, POOL_CACHE, 0, (uint16_t)room,
-                                   rte_eth_dev_socket_id(queue->port_id));
+    const struct device *device = &queue->owner->device;
+    const int socket = rte_eth_dev_socket_id(queue->port_id);
+    if (device->is_pci || device->interface[0] != '\0')
+        return rte_pktmbuf_pool_create(name, buffers, POOL_CACHE, 0, (uint16_t)room, socket);
+    /* Without hugepages each buffer would get a page of its own, and all would fight over the same
+     * few cache sets. Where there is no DMA they can be packed, as they are in a hugepage. */
+    return rte_mempool_create(name, buffers, (unsigned)(sizeof(struct rte_mbuf) + (size_t)room),
+                              POOL_CACHE, sizeof(struct rte_pktmbuf_pool_private),
+                              rte_pktmbuf_pool_init, NULL, rte_pktmbuf_init, NULL, socket,
+                              RTE_MEMPOOL_F_NO_IOVA_CONTIG);
 }
 
 static int make_queue(struct ethdev_port *port, uint16_t index, bool with_control, int64_t mtu)
