@@ -136,7 +136,7 @@ const struct command generate_command = {
     .name = "generate",
     .operands = "PROFILE",
     .summary = "Send the profile's streams and pause frames, and check what returns.",
-    .example = "pfcbench generate streams --pcap frames.pcap --duration 100us",
+    .example = "pfcbench generate streams --pcap frames.pcap --count 1000",
     .options = BENCH_OPTIONS | OPTION_BIT(OPTION_DURATION) | OPTION_BIT(OPTION_COUNT) |
                OPTION_BIT(OPTION_PCAP) | OPTION_BIT(OPTION_MODEL),
     .least_operands = 1,
