@@ -5,6 +5,11 @@ enum {
     UNCOLLECTED_FRAMES = 64
 };
 
+bool wire_clock_is_possible(const struct port *port)
+{
+    return port_abilities(port)->has_wire && port_abilities(port)->tx_ring_frames > 0;
+}
+
 struct wire_clock wire_clock_make(const struct port *port, int64_t speed_bps,
                                   int64_t largest_frame_bytes)
 {

@@ -13,6 +13,8 @@ struct wire_clock {
     bool running;
 };
 
+/* Whether the port has a wire, and a ring to feed it from. */
+bool wire_clock_is_possible(const struct port *port);
 struct wire_clock wire_clock_make(const struct port *port, int64_t speed_bps,
                                   int64_t largest_frame_bytes);
 /* The port had taken so many bytes of wire time by `now`. Returns when the first of them starts. */

@@ -169,14 +169,6 @@ static int check_load(const struct task *task, const struct pattern *pattern, do
                : blame(task, &bench->traffic.rate, "traffic.rate");
 }
 
-static unsigned paused_priorities(const struct stream_setup *setup)
-{
-    unsigned priorities = setup->kind == KIND_PAUSE ? 0xff : 0;
-    for (size_t i = 0; setup->kind == KIND_PFC && i < setup->priorities.count; i++)
-        priorities |= 1U << setup->priorities.items[i];
-    return priorities;
-}
-
 /* For how long it keeps its peer paused without a break. */
 static double longest_pause_seconds(const struct task *task)
 {
@@ -197,8 +189,9 @@ static const struct stream_setup *find_rival(const struct task *task)
     const struct stream_setup *storm = task->setup;
     for (size_t i = 0; i < task->profile->stream_count; i++) {
         const struct stream_setup *other = &task->profile->streams[i].setup;
-        const bool overlaps = (paused_priorities(other) & paused_priorities(storm)) != 0 &&
-                              other->start < storm->start + storm->storm;
+        const bool overlaps =
+            (stream_paused_priorities(other) & stream_paused_priorities(storm)) != 0 &&
+            other->start < storm->start + storm->storm;
         if (other != storm && other->from == storm->from && (other->storm != UNSET || overlaps))
             return other;
     }

@@ -32,7 +32,7 @@ void hold_init(struct hold *hold, struct port *port, struct clock *clock, const 
 
 bool hold_can_pace_by_wire(const struct hold *hold)
 {
-    return port_abilities(hold->port)->has_wire && hold->wire.ring_frames > 0;
+    return wire_clock_is_possible(hold->port);
 }
 
 static bool is_wire_paced(const struct hold *hold)
@@ -40,11 +40,16 @@ static bool is_wire_paced(const struct hold *hold)
     return hold->style == HOLD_WIRE_PACED;
 }
 
+static int64_t filler_slot_bytes(const struct hold *hold)
+{
+    return hold->filler.template.length + FCS_BYTES + PREAMBLE_AND_GAP_BYTES;
+}
+
 /* From one XOFF to the next. A wire-paced hold makes it whole fillers where it can. */
 static int64_t refresh_bytes(const struct hold *hold)
 {
     const int64_t wanted = max_i64(hold->pause_bytes / REFRESHES_PER_PAUSE, PAUSE_SLOT_BYTES);
-    const int64_t filler = hold->filler.template.length + FCS_BYTES + PREAMBLE_AND_GAP_BYTES;
+    const int64_t filler = filler_slot_bytes(hold);
     if (is_wire_paced(hold) && wanted >= filler)
         return wanted / filler * filler + PAUSE_SLOT_BYTES;
     return wanted;
@@ -52,7 +57,7 @@ static int64_t refresh_bytes(const struct hold *hold)
 
 static picos mean_slot(const struct hold *hold)
 {
-    const int64_t filler = hold->filler.template.length + FCS_BYTES + PREAMBLE_AND_GAP_BYTES;
+    const int64_t filler = filler_slot_bytes(hold);
     const int64_t frames = divide_up(refresh_bytes(hold) - PAUSE_SLOT_BYTES, filler) + 1;
     return wire_time(refresh_bytes(hold), hold->speed_bps) / frames;
 }

@@ -37,3 +37,11 @@ double stream_frames_per_second(const struct stream_setup *stream, const struct 
     }
     return 0;
 }
+
+unsigned stream_paused_priorities(const struct stream_setup *setup)
+{
+    unsigned priorities = setup->kind == KIND_PAUSE ? 0xff : 0;
+    for (size_t i = 0; setup->kind == KIND_PFC && i < setup->priorities.count; i++)
+        priorities |= 1U << setup->priorities.items[i];
+    return priorities;
+}

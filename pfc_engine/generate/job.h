@@ -76,6 +76,8 @@ static inline bool stream_is_unpaced(const struct stream_setup *stream)
     return stream->cycle == UNSET && stream->rate.kind == RATE_MAX;
 }
 
+/* A bit for each; none for a data stream. */
+unsigned stream_paused_priorities(const struct stream_setup *setup);
 /* All but the addresses. */
 struct stream_spec stream_setup_spec(const struct stream_setup *stream);
 /* What one copy asks for. `pattern` is NULL for pause frames. */

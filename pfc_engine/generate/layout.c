@@ -28,8 +28,7 @@ static int64_t data_streams_from(const struct job *job, size_t port)
 
 static bool paces_by_wire(const struct generator_request *request, size_t port)
 {
-    const struct port_abilities *abilities = port_abilities(request->queues[port][0]);
-    return request->job->wire_paced && abilities->has_wire && abilities->tx_ring_frames > 0;
+    return request->job->wire_paced && wire_clock_is_possible(request->queues[port][0]);
 }
 
 static size_t sending_queues(const struct generator_request *request, size_t port)

@@ -35,7 +35,7 @@ void pauser_init(struct pauser *pauser, const struct pauser_request *request)
               request->largest_filler_bytes);
     pauser->hold.fill_until = pauser->end;
     if (setup->storm != UNSET)
-        pauser->leak_watch->priorities = pause.kind == PAUSE_WHOLE_LINK ? 0xff : pause.enabled;
+        pauser->leak_watch->priorities = stream_paused_priorities(setup);
 }
 
 static picos retry_time(const struct pauser *pauser, picos now)

@@ -107,18 +107,17 @@ static struct result *add_stream_result(const struct live_stream *live, const ch
     return result;
 }
 
-/* What spoils a stream of any kind, unless it has failed. */
+/* What spoils a stream of any kind. A lost link also withdraws a failure. */
 static void judge_circumstances(const struct live_stream *live, const struct port_faults *faults,
                                 struct result *result)
 {
-    if (result->verdict == VERDICT_FAIL && !faults->link_lost)
-        return;
     if (faults->link_lost)
         result_judge(
             result, VERDICT_INCONCLUSIVE,
             "The link of port %s went down during the run. Check its cable and its module.",
             faults->link_lost);
-    else if (live->setup->from != NO_PORT && result_find_metric(result, "tx_frames")->value == 0)
+    else if (result->verdict != VERDICT_FAIL && live->setup->from != NO_PORT &&
+             result_find_metric(result, "tx_frames")->value == 0)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "Stream %s sent nothing before the run ended. Check its start and its count, "
                      "and --duration.",
