@@ -23,6 +23,7 @@ root = include_directories('.')
 
 subdir('traffic')
 subdir('pfc_engine')
+subdir('profiles')
 subdir('app')
 subdir('scripts/bench')
 subdir('tests')

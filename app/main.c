@@ -4,8 +4,15 @@
 #include "app/command/command.h"
 #include "app/profile/spelling.h"
 
-static const struct command *const commands[] = {&run_command, &generate_command, &emulate_command,
-                                                 &list_command};
+static const struct command *const commands[] = {
+    &run_command,
+
+    &generate_command,
+
+    &emulate_command,
+
+    &list_command,
+};
 
 static void write_overview(FILE *stream)
 {
@@ -24,6 +31,8 @@ static enum exit_status dispatch(const struct command *command, int count, char 
 {
     struct options options;
     struct error error;
+    if (command->run_unparsed)
+        return command->run_unparsed(count, arguments);
     if (options_parse(count, arguments, command->options, &options, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options.help) {

@@ -4,7 +4,7 @@ libconfig = dependency('libconfig')
 # The example profiles are compiled in, so that `run` finds them by name wherever it is.
 fs = import('fs')
 built_in_rows = []
-foreach name : ['model', 'null-speed', 'streams', 'switch', 'veth-device', 'veth-tester']
+foreach name : profile_names
   text = fs.read('..' / 'profiles' / name + '.cfg').replace('"', '\\"').replace('\n', '\\n')
   built_in_rows += '{"@0@", "@1@"}'.format(name, text)
 endforeach
@@ -13,16 +13,13 @@ build_facts.set('BUILT_IN_PROFILES', ', '.join(built_in_rows))
 build_facts.set_quoted('PFCBENCH_VERSION', meson.project_version())
 configure_file(output: 'build_facts.h', configuration: build_facts)
 
-app_library = static_library('app',
-  files(
-    'command/benches.c', 'command/conclude.c', 'command/emulate.c', 'command/generate.c',
-    'command/list.c',
-    'command/options.c', 'command/run.c', 'command/signals.c',
-    'profile/built_in.c', 'profile/keys.c', 'profile/overrides.c', 'profile/peer_file.c',
-    'profile/profile.c', 'profile/quantity.c', 'profile/reader.c', 'profile/resolve.c',
-    'profile/source.c', 'profile/spelling.c', 'profile/streams.c', 'profile/value.c',
-    'report/figures.c', 'report/json.c', 'report/live_table.c', 'report/out_folder.c', 'report/plan.c',
-    'report/progress.c', 'report/terminal.c', 'report/text.c'),
+app_sources = []
+foreach folder : ['audit', 'calc', 'command', 'host', 'profile', 'profile/keys', 'report',
+  'report/figures', 'vendor']
+  subdir(folder)
+endforeach
+
+app_library = static_library('app', app_sources,
   dependencies: [engine, jansson, libconfig, dependency('threads')])
 
 app = declare_dependency(link_with: app_library, dependencies: [engine, jansson])

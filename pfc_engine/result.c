@@ -22,8 +22,14 @@ struct result *results_add(struct results *results, const char *name)
 
 void results_release(struct results *results)
 {
-    for (size_t i = 0; i < results->count; i++)
-        free(results->items[i]);
+    for (size_t i = 0; i < results->count; i++) {
+        struct result *result = results->items[i];
+        for (size_t each = 0; each < result->series_count; each++)
+            free(result->series[each].points);
+        free(result->facts);
+        free(result->steps);
+        free(result);
+    }
     free((void *)results->items);
     *results = (struct results){0};
 }
@@ -90,6 +96,56 @@ struct term *result_term(struct result *result, const char *name, const char *la
     struct term *term = &result->terms[result->term_count++];
     *term = (struct term){.name = name, .label = label, .bytes = bytes};
     return term;
+}
+
+/* Doubles the room whenever the count reaches a power of two. */
+static void *with_room_for_one_more(void *items, size_t count, size_t size)
+{
+    if ((count & (count - 1)) == 0)
+        items = reallocarray(items, count == 0 ? 1 : 2 * count, size);
+    if (!items)
+        abort();
+    return items;
+}
+
+void result_fact(struct result *result, const char *name, const char *format, ...)
+{
+    result->facts = with_room_for_one_more(result->facts, result->fact_count, sizeof(struct fact));
+    struct fact *fact = &result->facts[result->fact_count++];
+    snprintf(fact->name, sizeof(fact->name), "%s", name);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fact->text, sizeof(fact->text), format, arguments);
+    va_end(arguments);
+}
+
+void result_step(struct result *result, const char *name, const char *label, double value,
+                 const char *format, ...)
+{
+    result->steps = with_room_for_one_more(result->steps, result->step_count, sizeof(struct step));
+    struct step *step = &result->steps[result->step_count++];
+    snprintf(step->name, sizeof(step->name), "%s", name);
+    snprintf(step->label, sizeof(step->label), "%s", label);
+    step->value = value;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(step->working, sizeof(step->working), format, arguments);
+    va_end(arguments);
+}
+
+void result_series(struct result *result, const char *x_name, const char *y_name, double x,
+                   struct estimate y)
+{
+    size_t i = 0;
+    while (i < result->series_count && strcmp(result->series[i].y_name, y_name) != 0)
+        i++;
+    assert(i < RESULT_SERIES);
+    struct result_series *series = &result->series[i];
+    if (i == result->series_count)
+        result->series[result->series_count++] = (struct result_series){x_name, y_name, NULL, 0};
+    series->points =
+        with_room_for_one_more(series->points, series->count, sizeof(struct series_point));
+    series->points[series->count++] = (struct series_point){x, y};
 }
 
 struct result_distribution *result_distribution(struct result *result, const char *name)

@@ -16,10 +16,11 @@ enum verdict {
 
 enum {
     RESULT_TEXT_BYTES = 768,
-    RESULT_FIGURES = 40,
+    RESULT_FIGURES = 64,
     RESULT_TERMS = 12,
     RESULT_NOTES = 8,
     RESULT_DISTRIBUTIONS = 3,
+    RESULT_SERIES = 4,
     RESULT_VOID_CAUSES = 24,
     DISTRIBUTION_PERCENTILES = 5,
     DISTRIBUTION_BINS = 16,
@@ -74,6 +75,31 @@ struct voided_trials {
     int64_t count;
 };
 
+/* Something found that is no number. */
+struct fact {
+    char name[64];
+    char text[RESULT_TEXT_BYTES];
+};
+
+/* One line of a formula. */
+struct step {
+    char name[64]; /* ends in the unit, as a metric's does */
+    char label[96];
+    char working[256]; /* the expression with its values put in */
+    double value;
+};
+
+/* One quantity against another. The names are static, and end in the unit. */
+struct result_series {
+    const char *x_name;
+    const char *y_name;
+    struct series_point {
+        double x;
+        struct estimate y;
+    } * points;
+    size_t count;
+};
+
 struct result {
     const char *name;
     char subject[96]; /* which of several, where no parameter tells; or empty */
@@ -93,6 +119,12 @@ struct result {
     size_t voided_count;
     char notes[RESULT_NOTES][RESULT_TEXT_BYTES];
     size_t note_count;
+    struct fact *facts;
+    size_t fact_count;
+    struct step *steps;
+    size_t step_count;
+    struct result_series series[RESULT_SERIES];
+    size_t series_count;
 };
 
 struct results {
@@ -114,6 +146,14 @@ void result_parameter(struct result *result, const char *name, double value);
 void result_metric(struct result *result, const char *name, struct estimate estimate);
 void result_count(struct result *result, const char *name, int64_t count);
 struct term *result_term(struct result *result, const char *name, const char *label, int64_t bytes);
+/* These three abort if there is no memory. */
+void result_fact(struct result *result, const char *name, const char *format, ...) PRINTF_LIKE(3);
+/* The format gives the working. */
+void result_step(struct result *result, const char *name, const char *label, double value,
+                 const char *format, ...) PRINTF_LIKE(5);
+/* Adds a point to the series of that `y_name`. */
+void result_series(struct result *result, const char *x_name, const char *y_name, double x,
+                   struct estimate y);
 /* With its percents set, and all else zero. */
 struct result_distribution *result_distribution(struct result *result, const char *name);
 /* NULL if it has none of that name. */

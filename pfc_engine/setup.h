@@ -2,8 +2,11 @@
  * each. Nothing here says which bench it runs on. */
 #pragma once
 
+#include "pfc_engine/declared.h"
 #include "pfc_engine/formula/headroom.h"
 #include "pfc_engine/number_list.h"
+#include "pfc_engine/procedure/congestion/parameters.h"
+#include "pfc_engine/procedure/industrial/parameters.h"
 #include "traffic/port.h"
 #include "traffic/rate.h"
 
@@ -23,21 +26,50 @@ struct port_setup {
     bool forced; /* send even if the link seems to be in use */
 };
 
+enum {
+    DSCPS = 64
+};
+
+struct dscp_map {
+    uint64_t mapped; /* a bit for each DSCP that has an entry */
+    uint8_t priority[DSCPS];
+};
+
+/* The lowest DSCP with an entry for the priority. */
+static inline int dscp_map_find(const struct dscp_map *map, int priority, int otherwise)
+{
+    for (int dscp = 0; dscp < DSCPS; dscp++)
+        if ((map->mapped >> dscp & 1) != 0 && map->priority[dscp] == priority)
+            return dscp;
+    return otherwise;
+}
+
 struct traffic_setup {
     int64_t priority;
     int64_t dscp;
     int64_t vlan; /* UNSET for untagged */
     int64_t frame_bytes;
     struct rate rate;
+    struct dscp_map map;
 };
 
-/* Other priorities are marked 8 x priority, or one more where that is the lossless DSCP. */
+/* The priority that the profile expects a DSCP to get. */
+static inline int setup_priority_of(const struct traffic_setup *traffic, int dscp)
+{
+    if (dscp == traffic->dscp)
+        return (int)traffic->priority;
+    return (traffic->map.mapped >> dscp & 1) != 0 ? traffic->map.priority[dscp] : dscp / 8;
+}
+
+/* A priority with no entry is marked 8 x priority, or the next DSCP that no other has taken. */
 static inline uint8_t setup_dscp(const struct traffic_setup *traffic, int priority)
 {
     if (priority == traffic->priority)
         return (uint8_t)traffic->dscp;
-    const int dscp = 8 * priority;
-    return (uint8_t)(dscp + (dscp == traffic->dscp));
+    int dscp = 8 * priority;
+    while (dscp < 8 * priority + 7 && setup_priority_of(traffic, dscp) != priority)
+        dscp++;
+    return (uint8_t)dscp_map_find(&traffic->map, priority, dscp);
 }
 
 enum peer_kind {
@@ -77,11 +109,15 @@ enum hold_choice {
 struct setup {
     struct port_setup ports[MAX_PORTS];
     size_t port_count;
-    size_t sender;   /* port a, which sends the data */
-    size_t receiver; /* port b, which receives it and sends the pauses */
+    size_t sender;            /* port a, which sends the data */
+    size_t receiver;          /* port b, which receives it and sends the pauses */
+    size_t others[MAX_PORTS]; /* the further ports that are cabled to the device */
+    size_t other_count;
+    int64_t flow_control; /* enum pause_kind */
     int64_t mtu;
     struct traffic_setup traffic;
     struct deployment deployment;
+    struct declared declared;
     picos watchdog; /* the device's detection time; may be UNSET */
     int64_t hold;   /* enum hold_choice */
     picos listen;
@@ -102,4 +138,6 @@ struct test_setup {
     struct number_list frame_sizes; /* empty for the test's own choice */
     int64_t repeats;
     int64_t max_buffer_bytes;
+    struct congestion_parameters congestion;
+    struct industrial_parameters industrial;
 };

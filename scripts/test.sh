@@ -13,9 +13,10 @@ build build-sanitize -Dwerror=true -Dtests=enabled -Db_sanitize=address,undefine
     -Db_lto=false -Doptimization=1 -Dc_args=-fno-sanitize-recover=all
 
 status=0
-meson test -C build-test --no-rebuild --print-errorlogs || status=1
+meson test -C build-test --no-rebuild --print-errorlogs --no-suite long || status=1
 # The accuracy sweep is long and reaches no code that the other scenarios don't.
-meson test -C build-sanitize --no-rebuild --print-errorlogs --no-suite accuracy || status=1
+meson test -C build-sanitize --no-rebuild --print-errorlogs --no-suite accuracy \
+    --no-suite long || status=1
 
 logs=(build-test/meson-logs/testlog.txt build-sanitize/meson-logs/testlog.txt)
 count() {

@@ -30,14 +30,6 @@ foreach suite, names : c_tests
   endforeach
 endforeach
 
-# The clock calls of ethdev are replaced by a fake that behaves as ice's source does.
-test('stamps',
-  executable('stamps', 'unit/test_stamps.c', dependencies: [support, dpdk],
-    link_args: ['-Wl,--wrap=rte_eth_timesync_enable,--wrap=rte_eth_timesync_read_time',
-      '-Wl,--wrap=rte_eth_timesync_read_tx_timestamp,--wrap=rte_eth_read_clock',
-      '-Wl,--wrap=rte_mbuf_dyn_rx_timestamp_register']),
-  suite: 'unit', protocol: 'tap', env: c_environment)
-
 tap = files('support/tap.py')
 foreach name : ['commands', 'generate']
   test(name, python, args: [tap, 'cli.test_' + name], suite: 'cli', protocol: 'tap',
@@ -48,4 +40,8 @@ test('decoders', python, args: [tap, 'wire.test_decoders'], suite: 'decoders', p
 foreach name : ['veth', 'safety', 'streams']
   test(name, python, args: [tap, '--own-network', 'wire.test_' + name], suite: 'wire',
     protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 900)
+endforeach
+
+foreach folder : ['captures', 'congestion', 'formulas', 'host', 'industrial']
+  subdir(folder)
 endforeach

@@ -83,8 +83,11 @@ static picos skip_ahead(struct clock *clock, picos deadline)
 int capture_writer_open(const char *path, const int64_t *speeds_bps, size_t port_count, int64_t mtu,
                         struct capture_writer **opened, struct error *error)
 {
-    static const struct port_operations operations = {send_burst, receive_nothing, no_clock,
-                                                      no_clock, read_status};
+    static const struct port_operations operations = {.send = send_burst,
+                                                      .receive = receive_nothing,
+                                                      .tx_stamp = no_clock,
+                                                      .read_clock = no_clock,
+                                                      .status = read_status};
     struct capture_writer *writer = calloc(1, sizeof(*writer));
     if (!writer)
         abort();

@@ -36,3 +36,22 @@ void port_status(struct port *port, struct port_status *status)
     *status = (struct port_status){0};
     port->operations->status(port, status);
 }
+
+void port_identify(struct port *port, struct port_identity *identity)
+{
+    *identity = (struct port_identity){0};
+    if (port->operations->identify)
+        port->operations->identify(port, identity);
+}
+
+bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts)
+{
+    *counts = (struct pause_counts){0};
+    return port->operations->read_pause_counts &&
+           port->operations->read_pause_counts(port, priority, counts);
+}
+
+bool port_obey_pfc(struct port *port, int priority, bool obey)
+{
+    return port->operations->obey_pfc && port->operations->obey_pfc(port, priority, obey);
+}

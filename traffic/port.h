@@ -6,7 +6,7 @@
 #include "traffic/units.h"
 
 enum {
-    MAX_PORTS = 32,
+    MAX_PORTS = 40,
     MAX_CORES = 32,
     PORT_BURST = 64
 };
@@ -17,9 +17,16 @@ struct port;
 /* How a port shows the pause frames that it receives. */
 enum pause_view {
     PAUSES_AS_FRAMES,
-    PAUSES_AS_COUNTERS,
+    PAUSES_AS_COUNTERS, /* and never as frames */
     PAUSES_HIDDEN,
     PAUSES_UNPROVEN, /* as frames if at all, so seeing none proves nothing */
+};
+
+/* When port_read_pause_counts() counts the PFC frames that arrive. */
+enum pause_counting {
+    COUNTS_NEVER,
+    COUNTS_ALWAYS,
+    COUNTS_WHILE_OBEYING
 };
 
 struct port_abilities {
@@ -33,6 +40,9 @@ struct port_abilities {
     /* The most that a transmit and a receive stamp may together lie inside the connector. */
     picos stamp_depth;
     enum pause_view pause_view;
+    enum pause_counting pause_counting; /* a port with PAUSES_UNPROVEN may count too */
+    bool counts_xon;                    /* else an XON is not counted, or is counted as an XOFF */
+    bool drops_our_pauses;              /* its driver is known to; false promises nothing */
     int64_t rx_ring_frames;
     int64_t tx_ring_frames; /* in each queue */
     int64_t max_ip_bytes;   /* the largest IP packet that it carries */
@@ -66,8 +76,30 @@ struct port_status {
     uint64_t link_changes;
     /* Rises whenever the tester lost a frame, in either direction, or may have. */
     uint64_t drops;
-    uint64_t xoff_frames[PRIORITIES]; /* with PAUSES_AS_COUNTERS */
-    uint64_t xon_frames[PRIORITIES];
+};
+
+/* Pause frames received, since any fixed time. */
+struct pause_counts {
+    uint64_t xoff;
+    uint64_t xon;
+};
+
+enum {
+    IDENTITY_BYTES = 96
+};
+
+/* What a calibration is tied to. Whatever the port can't tell is empty. */
+struct port_identity {
+    char driver[IDENTITY_BYTES];
+    char nic[IDENTITY_BYTES]; /* the kind of card, such as its PCI vendor and device numbers */
+    char firmware[IDENTITY_BYTES];
+    char fec[IDENTITY_BYTES];    /* the mode in use */
+    char module[IDENTITY_BYTES]; /* the transceiver's vendor and part number */
+};
+
+/* For port_read_pause_counts() and port_obey_pfc(): 802.3x frames, which have no priority. */
+enum {
+    WHOLE_LINK = PRIORITIES
 };
 
 const struct port_abilities *port_abilities(const struct port *port);
@@ -82,3 +114,10 @@ bool port_tx_stamp(struct port *port, picos *stamp);
 bool port_read_clock(struct port *port, picos *time);
 /* May take system calls, so it belongs between trials. */
 void port_status(struct port *port, struct port_status *status);
+/* These may take milliseconds. The first is for a port whose link is up. */
+void port_identify(struct port *port, struct port_identity *identity);
+/* False if the port has no such counter just now. */
+bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts);
+/* Has the NIC itself stop for the device's pauses, or no longer; a port is opened not obeying. The
+ * link may bounce. False if it can't be done. */
+bool port_obey_pfc(struct port *port, int priority, bool obey);

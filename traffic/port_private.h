@@ -9,6 +9,10 @@ struct port_operations {
     bool (*tx_stamp)(struct port *port, picos *stamp);
     bool (*read_clock)(struct port *port, picos *time);
     void (*status)(struct port *port, struct port_status *status);
+    /* These may be NULL. */
+    void (*identify)(struct port *port, struct port_identity *identity);
+    bool (*read_pause_counts)(struct port *port, int priority, struct pause_counts *counts);
+    bool (*obey_pfc)(struct port *port, int priority, bool obey);
 };
 
 struct port {

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "traffic/frame/pause.h"
+
 /* By the port's name, its device, or the interface that a device string names. */
 static bool is_named(const struct profile *profile, size_t index, const char *name)
 {
@@ -54,8 +56,13 @@ struct model_wiring benches_model_wiring(const struct setup *setup)
         .mtu = setup->mtu,
         .lossless_priority = (int)setup->traffic.priority,
         .lossless_dscp = (int)setup->traffic.dscp,
+        .link_pause = setup->flow_control == PAUSE_WHOLE_LINK,
         .seed = setup->seed,
     };
+    for (size_t i = 0; i < setup->declared.lossless.count; i++)
+        wiring.lossless_set |= (uint8_t)(1U << setup->declared.lossless.items[i]);
+    for (int dscp = 0; dscp < DSCPS; dscp++)
+        wiring.priority_of_dscp[dscp] = (uint8_t)setup_priority_of(&setup->traffic, dscp);
     for (size_t i = 0; i < setup->port_count; i++) {
         wiring.speed_bps[i] = setup->ports[i].speed_bps;
         wiring.cable_mm[i] = setup->ports[i].cable_mm;

@@ -23,6 +23,8 @@ struct command {
     size_t most_operands;
     /* The profile is blank, for a command that wants one. */
     enum exit_status (*run)(const struct options *options, struct profile *profile);
+    /* Instead of `run`, for a command with flags of its own. arguments[0] is its name. */
+    enum exit_status (*run_unparsed)(int count, char **arguments);
 };
 
 extern const struct command run_command;

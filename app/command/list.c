@@ -16,8 +16,8 @@ static json_t *add_entry(json_t *entries, const char *name, const char *descript
 
 static void list_tests(json_t *entries)
 {
-    for (size_t i = 0; procedures[i]; i++)
-        add_entry(entries, procedures[i]->name, procedures[i]->summary);
+    for (size_t i = 0; procedure_at(i); i++)
+        add_entry(entries, procedure_at(i)->name, procedure_at(i)->summary);
 }
 
 static void list_faults(json_t *entries)
@@ -41,13 +41,13 @@ static void add_key(json_t *entries, const struct key *key, const char *group, c
 
 static void list_keys(json_t *entries)
 {
-    for (const struct key *key = keys; key->path; key++)
+    for (const struct key *key = keys_all(); key->path; key++)
         if (key->scope != SCOPE_TEST)
             add_key(entries, key, key_scope_list(key->scope), "NAME");
-    for (size_t i = 0; procedures[i]; i++)
-        for (const struct key *key = keys; key->path; key++)
-            if (key_applies(key, SCOPE_TEST, procedures[i]))
-                add_key(entries, key, "tests", procedures[i]->name);
+    for (size_t i = 0; procedure_at(i); i++)
+        for (const struct key *key = keys_all(); key->path; key++)
+            if (key_applies(key, SCOPE_TEST, procedure_at(i)))
+                add_key(entries, key, "tests", procedure_at(i)->name);
 }
 
 static void list_profiles(json_t *entries)

@@ -28,6 +28,11 @@ static const struct {
                       "send this many frames of each stream that has no end of its own"},
     [OPTION_PCAP] = {"pcap", "FILE",
                      "send nothing: write the frames to FILE, with their planned times"},
+    [OPTION_SPEED] = {"speed", "RATE", "the link's speed, such as 100G"},
+    [OPTION_STAMP] = {"stamp", "start|end", "which end of a frame is stamped (default start)"},
+    [OPTION_OFFSET] = {"offset", "TIME", "add this to the stamps of the second file"},
+    [OPTION_FROM] = {"from", "RESULT", "use what this result.json measured"},
+    [OPTION_RESUME] = {"resume", NULL, "go on with the device ports that DIR has no result for"},
     [OPTION_JSON] = {"json", NULL,
                      "write the result as JSON, and nothing else, to standard output"},
     [OPTION_OUT] = {"out", "DIR", "also write DIR/result.json"},
@@ -123,6 +128,7 @@ static int take(int code, const char *word, unsigned allowed, struct options *op
     const int id = code == 'h' ? OPTION_HELP : code - FIRST_OPTION;
     if (id < 0)
         return reject(word, allowed, error);
+    options->given[id] = optarg ? optarg : "";
     const int status = take_option((enum option_id)id, optarg, options, error);
     return status == 0 ? 0
                        : error_set(error, status, "--%s: %s", descriptions[id].name, error->text);

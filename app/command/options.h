@@ -15,6 +15,11 @@ enum option_id {
     OPTION_DURATION,
     OPTION_COUNT,
     OPTION_PCAP,
+    OPTION_SPEED,
+    OPTION_STAMP,
+    OPTION_OFFSET,
+    OPTION_FROM,
+    OPTION_RESUME,
     OPTION_JSON,
     OPTION_OUT,
     OPTION_SEED,
@@ -46,6 +51,8 @@ struct options {
     const char *only;
     const char *out;
     const char *pcap;
+    /* The last argument of each option, as typed, or NULL; "" for one that takes none. */
+    const char *given[OPTION_IDS];
     int64_t count; /* negative unless given */
     bool model;
     bool dry_run;

@@ -1,4 +1,4 @@
-/* The one table of profile keys. It drives reading, defaults, ranges, --set, help and hints. */
+/* The profile keys. One row each drives reading, defaults, ranges, --set, help and hints. */
 #pragma once
 
 #include "app/profile/profile.h"
@@ -16,11 +16,19 @@ enum key_type {
     KEY_LIST,   /* struct number_list */
     KEY_TEXT,   /* char[TEXT_BYTES] */
     KEY_CHOICE, /* int64_t: an index into `choices` */
-    KEY_FAULTS, /* int64_t: a bit for each enum model_fault */
+    KEY_FAULTS, /* struct fault_set */
     KEY_RATE,   /* struct rate */
     KEY_MIX,    /* struct size_mix */
     KEY_MARGIN, /* struct margin */
     KEY_PEER,   /* struct peer_response */
+    KEY_CUSTOM, /* whatever its `custom` parses; all zeros unless set */
+};
+
+struct key_custom {
+    size_t size; /* of the field */
+    bool is_list;
+    const char *accepts;
+    int (*parse)(const char *text, void *field, struct error *error); /* called for each item */
 };
 
 struct key {
@@ -33,6 +41,7 @@ struct key {
     int64_t least;
     int64_t most;
     const char *const *choices; /* ends with NULL */
+    const struct key_custom *custom;
     /* Read like a user's text. If it is NULL the field is UNSET or empty, and `unless_set` says
      * what that means. */
     const char *preset;
@@ -42,7 +51,9 @@ struct key {
 };
 
 /* Ends with a NULL path. */
-extern const struct key keys[];
+const struct key *keys_all(void);
+/* Each area completes and checks its own keys. */
+int keys_resolve(struct profile *profile, struct error *error);
 
 /* The list whose entries have the scope's keys, or NULL. */
 const char *key_scope_list(enum key_scope scope);

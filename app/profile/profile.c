@@ -9,7 +9,7 @@
 
 static void set_defaults(enum key_scope scope, void *base)
 {
-    for (const struct key *key = keys; key->path; key++)
+    for (const struct key *key = keys_all(); key->path; key++)
         if (key->scope == scope)
             value_reset(key, base);
 }
@@ -96,11 +96,11 @@ int profile_find_procedure(const char *name, const struct procedure **procedure,
                            struct error *error)
 {
     struct spelling spelling = spelling_of(name);
-    for (size_t i = 0; procedures[i]; i++) {
-        *procedure = procedures[i];
-        if (strcmp(procedures[i]->name, name) == 0)
+    for (size_t i = 0; procedure_at(i); i++) {
+        *procedure = procedure_at(i);
+        if (strcmp(procedure_at(i)->name, name) == 0)
             return 0;
-        spelling_consider(&spelling, procedures[i]->name);
+        spelling_consider(&spelling, procedure_at(i)->name);
     }
     error_set(error, 0, "there is no test \"%.80s\"", name);
     return spelling_hint(&spelling, NULL, error);
@@ -113,6 +113,10 @@ int profile_add_test(struct profile *profile, const struct procedure *procedure,
         return error_set(error, -EINVAL, "a profile can have at most %d tests", MOST_TESTS);
     struct test_setup *test = &profile->tests[profile->test_count++];
     set_defaults(SCOPE_TEST, test);
+    /* Tests that share a field may each have a default of their own. */
+    for (const struct key *key = keys_all(); key->path; key++)
+        if (key_applies(key, SCOPE_TEST, procedure))
+            value_reset(key, test);
     test->procedure = procedure;
     return 0;
 }

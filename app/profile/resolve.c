@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "app/profile/keys.h"
 #include "app/profile/peer_file.h"
 #include "app/profile/profile.h"
-#include "app/profile/quantity.h"
 #include "app/profile/streams.h"
 
 enum {
@@ -36,6 +36,24 @@ static int check_devices(const struct profile *profile, struct error *error)
     return 0;
 }
 
+/* The model gets as many ports as the tests need: a to z, and then p27 and so on. */
+static void add_modelled_ports(struct profile *profile)
+{
+    struct setup *setup = &profile->setup;
+    setup->port_count = 2;
+    for (size_t i = 0; i < profile->test_count; i++)
+        setup->port_count =
+            (size_t)min_i64(MAX_PORTS, max_i64((int64_t)setup->port_count,
+                                               (int64_t)test_ports_needed(&profile->tests[i])));
+    for (size_t i = 0; i < setup->port_count; i++) {
+        struct port_setup *port = &setup->ports[i];
+        *port =
+            (struct port_setup){.name = {(char)('a' + i)}, .speed_bps = UNSET, .cable_mm = UNSET};
+        if (i > 'z' - 'a')
+            snprintf(port->name, sizeof(port->name), "p%zu", i + 1);
+    }
+}
+
 /* Ports a and b have their roles by name, and any others by order. */
 static void resolve_ports(struct profile *profile)
 {
@@ -43,11 +61,8 @@ static void resolve_ports(struct profile *profile)
     setup->port_count = profile->port_count;
     for (size_t i = 0; i < profile->port_count; i++)
         setup->ports[i] = profile->ports[i].setup;
-    if (profile->port_count == 0) {
-        setup->port_count = 2;
-        setup->ports[0] = (struct port_setup){.name = "a", .speed_bps = UNSET, .cable_mm = UNSET};
-        setup->ports[1] = (struct port_setup){.name = "b", .speed_bps = UNSET, .cable_mm = UNSET};
-    }
+    if (profile->port_count == 0)
+        add_modelled_ports(profile);
     for (size_t i = 0; i < setup->port_count; i++) {
         unless_set(&setup->ports[i].speed_bps, profile->speed_bps);
         unless_set(&setup->ports[i].cable_mm, profile->cable_mm);
@@ -57,6 +72,9 @@ static void resolve_ports(struct profile *profile)
     setup->sender = a < profile->port_count ? a : (size_t)(b == 0 && profile->port_count > 1);
     setup->receiver =
         b < profile->port_count ? b : (size_t)(setup->sender == 0 && setup->port_count > 1);
+    for (size_t i = 0; i < setup->port_count; i++)
+        if (i != setup->sender && i != setup->receiver)
+            setup->others[setup->other_count++] = i;
 }
 
 static int64_t mtu_needed(const struct profile *profile)
@@ -74,12 +92,14 @@ static void derive_defaults(struct profile *profile)
 {
     struct setup *setup = &profile->setup;
     struct traffic_setup *traffic = &setup->traffic;
-    struct model_config *model = &profile->model;
+
     if (profile->name[0] == '\0')
         snprintf(profile->name, sizeof(profile->name), "%s", basename(profile->source));
-    unless_set(&setup->mtu, mtu_needed(profile));
-    unless_set(&traffic->dscp,
-               traffic->priority == ROCE_PRIORITY ? ROCE_DSCP : 8 * traffic->priority);
+
+    unless_set(
+        &traffic->dscp,
+        dscp_map_find(&traffic->map, (int)traffic->priority,
+                      traffic->priority == ROCE_PRIORITY ? ROCE_DSCP : 8 * (int)traffic->priority));
     unless_set(&traffic->frame_bytes,
                min_i64(USUAL_FRAME_BYTES, setup->mtu + UNTAGGED_OVERHEAD_BYTES));
     unless_set(&setup->deployment.cable_mm, setup->ports[setup->sender].cable_mm);
@@ -88,10 +108,7 @@ static void derive_defaults(struct profile *profile)
                max_i64(largest, setup->deployment.lossless_frame_bytes));
     unless_set(&setup->deployment.lossless_frame_bytes,
                min_i64(largest, setup->deployment.max_frame_bytes));
-    unless_set(&model->resume, model->response);
-    unless_set(&model->slow_response, 4 * model->response);
-    unless_set(&model->xon_bytes, model->xoff_bytes * 9 / 10);
-    unless_set(&model->watchdog_restore, model->watchdog_detect);
+    number_list_insert(&setup->declared.lossless, traffic->priority);
 }
 
 static int check_frame(const struct profile *profile, int64_t frame_bytes, const void *field,
@@ -130,17 +147,6 @@ static int check_frames(const struct profile *profile, struct error *error)
     error_set(error, 0, "%ld is over deployment.lossless_frame, %ld. Lower it", (long)*smallest,
               (long)deployment->lossless_frame_bytes);
     return profile_blame(profile, smallest, NULL, "deployment.min_frame", error);
-}
-
-static int check_model(const struct profile *profile, struct error *error)
-{
-    const struct model_config *model = &profile->model;
-    if (model->xon_bytes < model->xoff_bytes)
-        return 0;
-    error_set(error, 0, "%s is not below model.xoff, %s. Lower it",
-              quantity_text(QUANTITY_SIZE, model->xon_bytes).text,
-              quantity_text(QUANTITY_SIZE, model->xoff_bytes).text);
-    return profile_blame(profile, &model->xon_bytes, NULL, "model.xon", error);
 }
 
 static int resolve_peer(struct profile *profile, struct error *error)
@@ -218,14 +224,16 @@ static int choose_tests(struct profile *profile, const char *only, struct error 
 
 int profile_resolve(struct profile *profile, const char *only, struct error *error)
 {
+    /* Even a test that is not chosen settles the MTU, so that --only changes no result. */
+    unless_set(&profile->setup.mtu, mtu_needed(profile));
+    int status = choose_tests(profile, only, error);
     resolve_ports(profile);
     derive_defaults(profile);
-    int status = check_devices(profile, error);
+    if (status == 0)
+        status = check_devices(profile, error);
     if (status == 0)
         status = check_frames(profile, error);
     if (status == 0)
-        status = check_model(profile, error);
-    if (status == 0)
-        status = resolve_peer(profile, error);
-    return status == 0 ? choose_tests(profile, only, error) : status;
+        status = keys_resolve(profile, error);
+    return status == 0 ? resolve_peer(profile, error) : status;
 }

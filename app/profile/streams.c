@@ -66,7 +66,7 @@ static int resolve_ends(const struct task *task)
 /* A key that would be ignored is more likely a mistake than a wish. */
 static int check_keys_apply(const struct task *task)
 {
-    for (const struct key *key = keys; key->path; key++) {
+    for (const struct key *key = keys_all(); key->path; key++) {
         if (key->scope != SCOPE_STREAM || key->kinds == 0 ||
             (key->kinds >> task->setup->kind & 1) != 0 || !value_is_given(key, task->stream))
             continue;

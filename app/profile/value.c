@@ -15,11 +15,12 @@ void *value_field(const struct key *key, void *base)
 
 bool value_is_list(const struct key *key)
 {
-    return key->type == KEY_LIST || key->type == KEY_FAULTS || key->type == KEY_MIX;
+    return key->type == KEY_LIST || key->type == KEY_FAULTS || key->type == KEY_MIX ||
+           (key->type == KEY_CUSTOM && key->custom->is_list);
 }
 
-static int parse_in_range(enum quantity quantity, struct count_range range, const char *text,
-                          int64_t *value, struct error *error)
+int value_parse_in_range(enum quantity quantity, struct count_range range, const char *text,
+                         int64_t *value, struct error *error)
 {
     *value = 0;
     const int status = quantity_parse(quantity, text, value, error);
@@ -30,11 +31,23 @@ static int parse_in_range(enum quantity quantity, struct count_range range, cons
                      quantity_text(quantity, range.high).text);
 }
 
+int value_parse_pair(const char **text, struct count_range range, int64_t *first,
+                     struct error *error)
+{
+    char number[64] = "";
+    const size_t length = strcspn(*text, ":");
+    if ((*text)[length] != ':')
+        return error_set(error, -EINVAL, "\"%.80s\" has no colon", *text);
+    text_append(number, sizeof(number), "%.*s", (int)length, *text);
+    *text += length + 1 + strspn(*text + length + 1, " ");
+    return value_parse_in_range(QUANTITY_COUNT, range, number, first, error);
+}
+
 static int parse_number(const struct key *key, const char *text, int64_t *value,
                         struct error *error)
 {
-    return parse_in_range(key->quantity, (struct count_range){key->least, key->most}, text, value,
-                          error);
+    return value_parse_in_range(key->quantity, (struct count_range){key->least, key->most}, text,
+                                value, error);
 }
 
 static int add_to_list(const struct key *key, const char *text, struct number_list *list,
@@ -63,8 +76,9 @@ static int add_to_mix(const struct key *key, const char *text, struct size_mix *
     text_append(size, sizeof(size), "%.*s", (int)strcspn(text, ":"), text);
     int status = parse_number(key, size, &mix->sizes[mix->count], error);
     if (status == 0)
-        status = parse_in_range(QUANTITY_COUNT, (struct count_range){1, MOST_MIX_WEIGHT},
-                                weight ? weight + 1 : "1", &mix->weights[mix->count++], error);
+        status =
+            value_parse_in_range(QUANTITY_COUNT, (struct count_range){1, MOST_MIX_WEIGHT},
+                                 weight ? weight + 1 : "1", &mix->weights[mix->count++], error);
     int64_t total = 0;
     for (size_t i = 0; i < mix->count; i++)
         total += mix->weights[i];
@@ -95,12 +109,12 @@ static int parse_choice(const struct key *key, const char *text, int64_t *choice
                      spelling.all);
 }
 
-static int add_fault(const char *text, int64_t *faults, struct error *error)
+static int add_fault(const char *text, struct fault_set *faults, struct error *error)
 {
     struct spelling spelling = spelling_of(text);
     for (int fault = 0; fault < MODEL_FAULTS; fault++) {
         if (strcasecmp(model_faults[fault].name, text) == 0) {
-            *faults |= INT64_C(1) << fault;
+            faults->planted[fault] = true;
             return 0;
         }
         spelling_consider(&spelling, model_faults[fault].name);
@@ -126,7 +140,8 @@ static int parse_rate(const char *text, struct rate *rate, struct error *error)
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         rate->kind = forms[i].kind;
         if (quantity_has_unit(forms[i].quantity, text))
-            return parse_in_range(forms[i].quantity, forms[i].range, text, &rate->value, error);
+            return value_parse_in_range(forms[i].quantity, forms[i].range, text, &rate->value,
+                                        error);
     }
     return error_set(error, -EINVAL,
                      "\"%.80s\" is not a rate. Give one such as \"50%%\", \"25G\", \"1.5Mpps\" or "
@@ -138,10 +153,10 @@ static int parse_margin(const char *text, struct margin *margin, struct error *e
 {
     *margin = (struct margin){0, 0};
     if (quantity_has_unit(QUANTITY_SIZE, text))
-        return parse_in_range(QUANTITY_SIZE, (struct count_range){0, 1024 * MIB}, text,
-                              &margin->bytes, error);
-    return parse_in_range(QUANTITY_SHARE, (struct count_range){0, LARGEST_MARGIN_PPM}, text,
-                          &margin->ppm, error);
+        return value_parse_in_range(QUANTITY_SIZE, (struct count_range){0, 1024 * MIB}, text,
+                                    &margin->bytes, error);
+    return value_parse_in_range(QUANTITY_SHARE, (struct count_range){0, LARGEST_MARGIN_PPM}, text,
+                                &margin->ppm, error);
 }
 
 /* "1.5us" and "1,5 us" are times, good or bad; "100g-nic.json" and "2026/result.json" are not. */
@@ -192,6 +207,8 @@ static int store_item(const struct key *key, void *field, const char *text, stru
         return parse_margin(text, field, error);
     case KEY_PEER:
         return parse_peer(key, text, field, error);
+    case KEY_CUSTOM:
+        return key->custom->parse(text, field, error);
     }
     return -EINVAL;
 }
@@ -209,7 +226,9 @@ void value_reset(const struct key *key, void *base)
     else if (key->type == KEY_RATE)
         *(struct rate *)field = (struct rate){RATE_SHARE, 0};
     else if (key->type == KEY_FAULTS)
-        *(int64_t *)field = 0;
+        *(struct fault_set *)field = (struct fault_set){0};
+    else if (key->type == KEY_CUSTOM)
+        memset(field, 0, key->custom->size);
     else if (key->type == KEY_TEXT)
         *(char *)field = '\0';
     /* A default that doesn't parse is a fault in the table. */
@@ -232,6 +251,11 @@ bool value_is_given(const struct key *key, void *base)
         return ((const struct size_mix *)field)->count > 0;
     case KEY_RATE:
         return rate_is_given(*(const struct rate *)field);
+    case KEY_CUSTOM:
+        for (size_t i = 0; i < key->custom->size; i++)
+            if (((const char *)field)[i] != 0)
+                return true;
+        return false;
     default:
         if (key->type == KEY_NUMBER && key->preset)
             parse_number(key, key->preset, &preset, &error);
@@ -272,5 +296,6 @@ void value_describe(const struct key *key, char *text, size_t size)
         for (size_t i = 0; key->choices[i]; i++)
             text_append(text, size, "%s\"%s\"", i == 0 ? "" : " or ", key->choices[i]);
     else
-        text_append(text, size, "%s", fixed[key->type]);
+        text_append(text, size, "%s",
+                    key->type == KEY_CUSTOM ? key->custom->accepts : fixed[key->type]);
 }

@@ -14,6 +14,13 @@ bool value_is_list(const struct key *key);
  * names neither the key nor the place. */
 int value_store(const struct key *key, void *base, const char *const *items, size_t count,
                 struct error *error);
+/* For the parser of a KEY_CUSTOM. */
+int value_parse_in_range(enum quantity quantity, struct count_range range, const char *text,
+                         int64_t *value, struct error *error);
+/* Reads the count in "COUNT:REST", and leaves `text` at the rest. */
+int value_parse_pair(const char **text, struct count_range range, int64_t *first,
+                     struct error *error);
+
 /* What the key accepts, for help. */
 void value_describe(const struct key *key, char *text, size_t size);
 

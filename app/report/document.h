@@ -13,7 +13,9 @@ enum {
 
 enum bench_kind {
     BENCH_MODEL,
-    BENCH_DPDK
+    BENCH_DPDK,
+    BENCH_CAPTURE,
+    BENCH_FORMULA
 };
 
 struct document_port {

@@ -1,53 +1,38 @@
 #include "app/report/figures.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-const struct figure figures[] = {
-    {"response_ns", "response, typical", "response", NULL},
-    {"response_max_ns", "response, slowest", "slowest", NULL},
-    {"in_flight_frames", "most in flight", "in flight", "in_flight_bytes"},
-    {"xoff_frames", "XOFF at", "XOFF", "xoff_bytes"},
-    {"xon_frames", "XON at", "XON", "xon_bytes"},
-    {"capacity_frames", "drops after", "drop", "capacity_bytes"},
-    {"headroom_frames", "headroom", "headroom", "headroom_bytes"},
-    {"required_frames", "required", "required", "required_bytes"},
-    {"margin_frames", "to spare", "spare", NULL},
-    {"max_cable_m", "longest safe cable", "max cable", NULL},
-    {"cell_bytes", "cell size", NULL, NULL},
-    {"local_delay_ns", "its delay in pausing", NULL, NULL},
-    {"pool_required_bytes", "pool required", NULL, NULL},
-    {"burst_frames", "burst", "burst", NULL},
-    {"burst_rate_percent", "of line rate", NULL, NULL},
-    {"tx_frames", "sent", "sent", NULL},
-    {"tx_pps", "rate", "rate", "tx_wire_bps"},
-    {"requested_pps", "asked for", NULL, NULL},
-    {"late_frames", "late", "late", NULL},
-    {"late_max_ns", "latest", NULL, NULL},
-    {"paused_ns", "paused by the device", NULL, NULL},
-    {"rx_frames", "received", "received", NULL},
-    {"lost_frames", "lost", "lost", NULL},
-    {"reordered_frames", "out of order", NULL, NULL},
-    {"duplicate_frames", "duplicates", NULL, NULL},
-    {"ce_frames", "marked CE", NULL, NULL},
-    {"icrc_bad", "wrong ICRCs", NULL, NULL},
-    {"latency_ns", "latency, median", "latency", NULL},
-    {"latency_max_ns", "latency, most", NULL, NULL},
-    {"rx_pause_frames", "pauses received", NULL, NULL},
-    {"trials", "trials", NULL, NULL},
-    {"storm_ns", "lasted", NULL, NULL},
-    {"hold_worst_gap_ns", "worst refresh gap", NULL, NULL},
-    {"hold_stall_cover_ns", "stall that holds cover", NULL, NULL},
-    {"leaked_frames", "leaked from holds", NULL, NULL},
-    {"duration_ms", "ran for", NULL, NULL},
-
-    {"buffer_drop_frames", "dropped by its buffer", NULL, NULL},
-    {"host_drop_frames", "dropped by its ports", NULL, NULL},
-    {"stalls", "stalls", NULL, NULL},
-    {"worst_stall_ns", "worst stall", NULL, NULL},
-    {0},
+enum {
+    MOST_FIGURES = 512
 };
+
+static bool is_listed(const struct figure *list, const char *metric)
+{
+    while (list->metric && strcmp(list->metric, metric) != 0)
+        list++;
+    return list->metric != NULL;
+}
+
+const struct figure *figures_all(void)
+{
+    static const struct figure *const tables[] = {congestion_figures, industrial_figures,
+                                                  core_figures, captures_figures, formulas_figures};
+    static struct figure all[MOST_FIGURES + 1];
+    if (all[0].metric)
+        return all;
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        for (const struct figure *figure = tables[i]; figure->metric; figure++) {
+            assert(count < MOST_FIGURES);
+            if (!is_listed(all, figure->metric))
+                all[count++] = *figure;
+        }
+    }
+    return all;
+}
 
 /* How to write one estimate: all three of its numbers in one unit. */
 struct style {

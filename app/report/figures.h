@@ -12,7 +12,14 @@ struct figure {
 
 /* In the order of the report. A metric that is in neither place is only in the JSON. Ends with a
  * NULL metric. */
-extern const struct figure figures[];
+const struct figure *figures_all(void);
+
+/* Each area lists its own in the same way. A metric takes the first row that names it. */
+extern const struct figure core_figures[];
+extern const struct figure formulas_figures[];
+extern const struct figure congestion_figures[];
+extern const struct figure industrial_figures[];
+extern const struct figure captures_figures[];
 
 struct figure_text {
     char text[128];

@@ -73,6 +73,45 @@ static void add_details(const struct result *result, json_t *object)
     json_object_set_new(object, "notes", notes);
 }
 
+static json_t *series_json(const struct result_series *series)
+{
+    json_t *points = json_array();
+    for (size_t i = 0; i < series->count; i++) {
+        json_t *point = estimate_json(series->points[i].y);
+        json_object_set_new(point, "x", number(series->points[i].x));
+        json_array_append_new(points, point);
+    }
+    return json_pack("{ss so}", "x", series->x_name, "points", points);
+}
+
+/* Each of these is left out where it would be empty. */
+static void add_extras(const struct result *result, json_t *object)
+{
+    json_t *facts = json_object();
+    json_t *steps = json_array();
+    json_t *series = json_object();
+    for (size_t i = 0; i < result->fact_count; i++) {
+        char *name = text_clean(result->facts[i].name, false);
+        json_object_set_new(facts, name, text(result->facts[i].text));
+        free(name);
+    }
+    for (size_t i = 0; i < result->step_count; i++) {
+        const struct step *step = &result->steps[i];
+        json_array_append_new(steps, json_pack("{so so so so}", "name", text(step->name), "label",
+                                               text(step->label), "working", text(step->working),
+                                               "value", number(step->value)));
+    }
+    for (size_t i = 0; i < result->series_count; i++)
+        json_object_set_new(series, result->series[i].y_name, series_json(&result->series[i]));
+    json_object_update_new(object, json_pack("{sO* sO* sO*}", "facts",
+                                             result->fact_count > 0 ? facts : NULL, "steps",
+                                             result->step_count > 0 ? steps : NULL, "series",
+                                             result->series_count > 0 ? series : NULL));
+    json_decref(facts);
+    json_decref(steps);
+    json_decref(series);
+}
+
 static json_t *result_json(const struct result *result)
 {
     json_t *parameters = json_object();
@@ -90,6 +129,7 @@ static json_t *result_json(const struct result *result)
     if (result->subject[0] != '\0')
         json_object_set_new(object, "subject", text(result->subject));
     add_details(result, object);
+    add_extras(result, object);
     return object;
 }
 
@@ -121,10 +161,14 @@ static json_t *body_json(const struct document *document, const struct result *h
 /* The head is kept to one line, so that the first line says if the bench was modelled. */
 bool json_write_document(const struct document *document, FILE *stream)
 {
+    static const char *const kinds[] = {[BENCH_MODEL] = "model",
+                                        [BENCH_DPDK] = "dpdk",
+                                        [BENCH_CAPTURE] = "capture",
+                                        [BENCH_FORMULA] = "formula"};
     const struct result *headline = results_headline(&document->results);
-    json_t *head = json_pack("{si ss s{ss}}", "schema", RESULT_SCHEMA, "verdict",
-                             verdict_name(headline->verdict), "bench", "kind",
-                             document->kind == BENCH_MODEL ? "model" : "dpdk");
+    json_t *head =
+        json_pack("{si ss s{ss}}", "schema", RESULT_SCHEMA, "verdict",
+                  verdict_name(headline->verdict), "bench", "kind", kinds[document->kind]);
     json_t *body = body_json(document, headline);
     const bool written =
         fputc('{', stream) != EOF && json_dumpf(head, stream, JSON_EMBED) == 0 &&

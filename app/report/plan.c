@@ -61,7 +61,13 @@ static void describe_parameter(const struct key *key, struct test_setup *test, c
     const struct number_list *list = value_field(key, test);
     const int64_t *number = value_field(key, test);
     text_append(line, LINE_BYTES, " %s =", key->path);
-    if (key->type == KEY_LIST ? list->count == 0 : *number == UNSET)
+    if (key->type == KEY_CHOICE)
+        text_append(line, LINE_BYTES, " %s", key->choices[*number]);
+    else if (key->type != KEY_LIST && key->type != KEY_NUMBER)
+        text_append(line, LINE_BYTES, " %s",
+                    key->preset || value_is_given(key, test) ? "as in the profile"
+                                                             : key->unless_set);
+    else if (key->type == KEY_LIST ? list->count == 0 : *number == UNSET)
         text_append(line, LINE_BYTES, " %s", key->unless_set);
     else if (key->type == KEY_NUMBER)
         text_append(line, LINE_BYTES, " %s", quantity_text(key->quantity, *number).text);
@@ -99,7 +105,7 @@ void plan_write(const struct profile *profile, bool on_model, bool as_json, FILE
         struct test_setup test = profile->tests[i];
         char *line = new_line(plan);
         text_append(line, LINE_BYTES, "%s:", test.procedure->name);
-        for (const struct key *key = keys; key->path; key++)
+        for (const struct key *key = keys_all(); key->path; key++)
             if (key_applies(key, SCOPE_TEST, test.procedure))
                 describe_parameter(key, &test, line);
     }

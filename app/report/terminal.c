@@ -37,7 +37,7 @@ static void write_clean(FILE *stream, const char *text)
 
 static void write_figures(FILE *stream, const struct result *result)
 {
-    for (const struct figure *figure = figures; figure->metric; figure++) {
+    for (const struct figure *figure = figures_all(); figure->metric; figure++) {
         const struct estimate *estimate = result_find_metric(result, figure->metric);
         if (!estimate)
             continue;
@@ -87,6 +87,31 @@ static void write_terms(FILE *stream, const struct result *result)
                "for comparison: no cells, no delay in pausing");
 }
 
+static void write_facts(FILE *stream, const struct result *result)
+{
+    for (size_t i = 0; i < result->fact_count; i++) {
+        char line[sizeof(struct fact) + LABEL_WIDTH] = "";
+        text_append(line, sizeof(line), "%-*s %s", LABEL_WIDTH, result->facts[i].name,
+                    result->facts[i].text);
+        for (size_t at = 0; at < strlen(result->facts[i].name); at++)
+            if (line[at] == '_')
+                line[at] = ' ';
+        text_write_paragraph(stream, 2 * INDENT, line);
+    }
+}
+
+static void write_steps(FILE *stream, const struct result *result)
+{
+    for (size_t i = 0; i < result->step_count; i++) {
+        const struct step *step = &result->steps[i];
+        const struct estimate value = {step->value, step->value, step->value};
+        char line[sizeof(struct step) + sizeof(struct figure_text)] = "";
+        text_append(line, sizeof(line), "%-30s %13s  %s", step->label,
+                    figure_with_bounds(step->name, value).text, step->working);
+        text_write_paragraph(stream, 2 * INDENT, line);
+    }
+}
+
 /* The headings if `result` is NULL; the row's name if `figure` is. */
 static struct figure_text cell(const struct result *result, const struct figure *figure)
 {
@@ -121,7 +146,7 @@ static int column_width(const struct results *rows, const struct figure *figure)
 static void write_row(FILE *stream, const struct results *rows, const struct result *result)
 {
     fprintf(stream, "%*s", INDENT + column_width(rows, NULL), cell(result, NULL).text);
-    for (const struct figure *figure = figures; figure->metric; figure++)
+    for (const struct figure *figure = figures_all(); figure->metric; figure++)
         if (figure->column && column_width(rows, figure) > 0)
             fprintf(stream, "%*s", column_width(rows, figure), cell(result, figure).text);
     fputs("  ", stream);
@@ -165,7 +190,9 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
         fprintf(stream, "%*s%s %s%s:\n", INDENT, "", deciding->subject[0] != '\0' ? "For" : "At",
                 cell(deciding, NULL).text, deciding->decisive ? ", the worst size" : "");
     }
+    write_steps(stream, deciding);
     write_figures(stream, deciding);
+    write_facts(stream, deciding);
     write_terms(stream, deciding);
     for (size_t i = 0; i < deciding->note_count; i++)
         text_write_paragraph(stream, INDENT, deciding->notes[i]);

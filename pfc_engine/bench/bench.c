@@ -70,7 +70,7 @@ static bool take_numbered(struct bench *bench, struct arrival *arrival)
     struct flow *flow = &bench->flows[number.queue_pair - FIRST_QUEUE_PAIR];
     if (!flow->open)
         return true;
-    flow->seen_on |= UINT32_C(1) << arrival->port;
+    flow->seen_on |= UINT64_C(1) << arrival->port;
     if (flow->to != arrival->port)
         return true;
     arrival->flow = flow;
@@ -320,8 +320,7 @@ struct pause_counts bench_pauses_heard(const struct bench *bench, size_t port)
 {
     if (bench_abilities(bench, port)->pause_view != PAUSES_AS_COUNTERS)
         return bench->ports[port].pauses;
-    struct port_status status;
-    port_status(bench->ports[port].port, &status);
-    const int64_t priority = bench->setup->traffic.priority;
-    return (struct pause_counts){status.xoff_frames[priority], status.xon_frames[priority]};
+    struct pause_counts counts;
+    port_read_pause_counts(bench->ports[port].port, (int)bench->setup->traffic.priority, &counts);
+    return counts;
 }

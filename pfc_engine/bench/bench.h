@@ -28,11 +28,6 @@ struct observer {
     void *context;
 };
 
-struct pause_counts {
-    uint64_t xoff;
-    uint64_t xon;
-};
-
 struct bench_port {
     struct port *port;
     picos drained_at; /* when it last had no frame waiting */

@@ -31,7 +31,7 @@ struct flow {
     picos turns[FLOW_MEMORY];
     struct sink sink;
     picos heard_at;   /* by when the last one had arrived */
-    uint32_t seen_on; /* a bit for each port at which one has arrived */
+    uint64_t seen_on; /* a bit for each port at which one has arrived */
 };
 
 /* Counts from zero again, with nothing to send. Sequence numbers run on, so that a frame from

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "pfc_engine/model/switch.h"
+#include "pfc_engine/model/device.h"
 
 struct outlet {
     struct emulator *emulator;
@@ -11,7 +11,7 @@ struct outlet {
 
 struct emulator {
     struct world world;
-    struct model_switch device;
+    struct model_device *device;
     struct outlet outlets[MAX_PORTS];
     struct emulator_report report;
 };
@@ -33,7 +33,7 @@ static void take_in(struct emulator *emulator, size_t port)
     struct port_frame frames[PORT_BURST];
     const size_t count = port_receive(emulator->outlets[port].port, frames);
     for (size_t i = 0; i < count; i++)
-        receiver_take(switch_input(&emulator->device, port),
+        receiver_take(emulator->device->input(emulator->device, port),
                       packet_of_bytes(&emulator->world.pool, frames[i].bytes, frames[i].length));
     emulator->report.rx_frames += (int64_t)count;
 }
@@ -53,11 +53,11 @@ static void release_senders(struct emulator *emulator)
 {
     struct world *world = &emulator->world;
     picos longest_frame = 0;
-    for (size_t i = 0; i < world->wiring.port_count; i++) {
-        ingress_release_sender(&emulator->device.ports[i].ingress);
+    if (emulator->device->release_senders)
+        emulator->device->release_senders(emulator->device);
+    for (size_t i = 0; i < world->wiring.port_count; i++)
         longest_frame =
             max_i64(longest_frame, slot_time(MAX_FRAME_BYTES, world->wiring.speed_bps[i]));
-    }
     sim_run_until(&world->sim, world->sim.now + world->config.pause_delay + longest_frame);
 }
 
@@ -87,13 +87,14 @@ void emulator_run(const struct emulator_request *request, struct emulator_report
         emulator->outlets[i] = (struct outlet){emulator, request->ports[i]};
         wires[i] = (struct receiver){send_out, &emulator->outlets[i]};
     }
-    switch_init(&emulator->device, &emulator->world, wires);
+    emulator->device = model_device_create(&emulator->world, wires, (struct device_hooks){0});
 
     forward_until_stopped(emulator, request);
     release_senders(emulator);
     *report = emulator->report;
-    report->buffer_drops = emulator->device.dropped_frames;
+    report->buffer_drops = emulator->device->dropped_frames;
     report->host_drops += port_drops(emulator);
+    emulator->device->destroy(emulator->device);
     world_release(&emulator->world);
     free(emulator);
 }

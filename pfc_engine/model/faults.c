@@ -1,4 +1,4 @@
-#include "pfc_engine/model/model.h"
+#include "pfc_engine/model/faults.h"
 
 const struct model_fault_info model_faults[MODEL_FAULTS] = {
     [FAULT_IGNORES_PAUSES] = {"ignores-pauses", "The switch never stops.", true},

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
+#include "pfc_engine/model/device.h"
 #include "pfc_engine/model/host.h"
-#include "pfc_engine/model/switch.h"
 
 #define FOREIGN_FRAME_INTERVAL (10 * MILLISECOND)
 #define FLAP_INTERVAL_QUANTA 1000
@@ -24,7 +24,7 @@ struct model {
     struct world world;
     struct host host;
     struct nic nics[MAX_PORTS];
-    struct model_switch device;
+    struct model_device *device;
     struct cable to_switch[MAX_PORTS];
     struct cable to_tester[MAX_PORTS];
     struct timer flap;
@@ -74,9 +74,17 @@ static void send_foreign_frame(void *context)
     struct world *world = &model->world;
     uint8_t bytes[MIN_FRAME_BYTES - FCS_BYTES] = {0};
     ethernet_write(bytes, &header);
-    egress_send_control(&model->device.ports[world->wiring.receiver].egress,
-                        packet_of_bytes(&world->pool, bytes, sizeof(bytes)));
+    carry(&model->to_tester[world->wiring.receiver],
+          packet_of_bytes(&world->pool, bytes, sizeof(bytes)));
     timer_set(&world->sim, &model->foreign_frame, world->sim.now + FOREIGN_FRAME_INTERVAL);
+}
+
+static void take_link_down(void *context, size_t port)
+{
+    struct model *model = context;
+    model->nics[port].status.link_up = false;
+    model->nics[port].status.link_changes++;
+    model->to_switch[port].cut = model->to_tester[port].cut = true;
 }
 
 static void plant_cable_faults(struct model *model)
@@ -106,12 +114,13 @@ struct model *model_create(const struct model_config *config, const struct model
     struct world *world = &model->world;
     struct receiver switch_wires[MAX_PORTS];
     world_init(world, config, wiring);
-    for (size_t i = 0; i < wiring->port_count; i++) {
+    for (size_t i = 0; i < wiring->port_count; i++)
         switch_wires[i] = lay_cable(&model->to_tester[i], world, i, nic_input(&model->nics[i]));
+    model->device =
+        model_device_create(world, switch_wires, (struct device_hooks){take_link_down, model});
+    for (size_t i = 0; i < wiring->port_count; i++)
         nic_init(&model->nics[i], world, i,
-                 lay_cable(&model->to_switch[i], world, i, switch_input(&model->device, i)));
-    }
-    switch_init(&model->device, world, switch_wires);
+                 lay_cable(&model->to_switch[i], world, i, model->device->input(model->device, i)));
     host_init(&model->host, world, model->nics);
     plant_cable_faults(model);
     return model;
@@ -131,6 +140,7 @@ void model_destroy(struct model *model)
 {
     if (!model)
         return;
+    model->device->destroy(model->device);
     world_release(&model->world);
     free(model);
 }

@@ -2,35 +2,16 @@
  * It shares frame codecs with the tester and nothing else, and only the app may include this. */
 #pragma once
 
+#include "pfc_engine/model/faults.h"
+#include "pfc_engine/model/plain/config.h"
+#include "pfc_engine/model/switch_config.h"
 #include "traffic/clock.h"
 #include "traffic/port.h"
 
-enum model_fault {
-    FAULT_IGNORES_PAUSES,
-    FAULT_SOMETIMES_DEAF,
-    FAULT_SOMETIMES_SLOW,
-    FAULT_NO_XOFF,
-    FAULT_NO_XON,
-    FAULT_DROPS_AT_LINE_RATE,
-    FAULT_DEAD_LINK,
-    FAULT_FLAPPING_LINK,
-    FAULT_DIRECT_CABLE,
-    FAULT_WRONG_PORT,
-    FAULT_LIVE_NETWORK,
-    FAULT_TESTER_SWALLOWS_PAUSES,
-    FAULT_TESTER_OBEYS_PAUSES,
-    FAULT_TESTER_DROPS,
-    MODEL_FAULTS,
+enum model_device_kind {
+    MODEL_AUTO,
+    MODEL_SWITCH
 };
-
-struct model_fault_info {
-    const char *name;
-    const char *description;
-    bool in_switch; /* else in a cable or the tester, which `emulate` does not play */
-};
-
-extern const struct model_fault_info model_faults[MODEL_FAULTS];
-
 enum model_timer {
     TIMER_FROM_RECEIPT,
     TIMER_FROM_STOP
@@ -62,6 +43,7 @@ struct model_tester {
 };
 
 struct model_config {
+    int64_t device; /* enum model_device_kind */
     picos response;
     picos response_jitter;
     picos resume;
@@ -75,14 +57,16 @@ struct model_config {
     int64_t cell_bytes;
     picos watchdog_detect; /* 0 for no watchdog */
     picos watchdog_restore;
-    int64_t faults; /* a bit for each enum model_fault */
+    struct fault_set faults;
     int64_t fault_period;
     struct model_tester tester;
+    struct switch_config fabric;
+    struct plain_config plain;
 };
 
 static inline bool model_has_fault(const struct model_config *config, enum model_fault fault)
 {
-    return (config->faults >> fault & 1) != 0;
+    return config->faults.planted[fault];
 }
 
 /* How the switch is cabled and configured. */
@@ -95,6 +79,9 @@ struct model_wiring {
     int64_t mtu;
     int lossless_priority;
     int lossless_dscp;
+    uint8_t lossless_set; /* a bit for each lossless priority, that one included */
+    uint8_t priority_of_dscp[64];
+    bool link_pause; /* 802.3x instead of PFC */
     uint64_t seed;
 };
 

@@ -104,10 +104,8 @@ static void note_pause(struct nic *nic, const struct packet *packet)
     for (int priority = 0; priority < PRIORITIES; priority++) {
         if (!pause_names_priority(&pause, priority))
             continue;
-        uint64_t *counters =
-            pause.quanta[priority] > 0 ? nic->status.xoff_frames : nic->status.xon_frames;
-        if (nic->port.abilities.pause_view == PAUSES_AS_COUNTERS)
-            counters[priority]++;
+        nic->pauses[priority].xoff += pause.quanta[priority] > 0;
+        nic->pauses[priority].xon += pause.quanta[priority] == 0;
         if (model_has_fault(&nic->world->config, FAULT_TESTER_OBEYS_PAUSES)) {
             nic->paused_until = now(nic) + quanta_time(pause.quanta[priority], speed(nic));
             schedule(nic);
@@ -178,10 +176,18 @@ static void read_status(struct port *port, struct port_status *status)
     *status = ((struct nic *)port)->status;
 }
 
+static bool read_pause_counts(struct port *port, int priority, struct pause_counts *counts)
+{
+    if (port->abilities.pause_counting != COUNTS_NEVER)
+        *counts = ((struct nic *)port)->pauses[priority];
+    return port->abilities.pause_counting != COUNTS_NEVER;
+}
+
 void nic_init(struct nic *nic, struct world *world, size_t index, struct receiver wire)
 {
-    static const struct port_operations operations = {send_burst, receive_burst, read_tx_stamp,
-                                                      read_clock, read_status};
+    static const struct port_operations operations = {
+        send_burst,  receive_burst, read_tx_stamp,     read_clock,
+        read_status, NULL,          read_pause_counts, NULL};
     const struct model_tester *tester = &world->config.tester;
     const struct port_abilities abilities = {
         .mac = {{0x02, 0x00, 0x00, 0x00, 0x7e, (uint8_t)index}},
@@ -190,6 +196,8 @@ void nic_init(struct nic *nic, struct world *world, size_t index, struct receive
         .tx_stamps = tester->stamps == MODEL_STAMPS_TX_RX,
         .stamp_error = tester->stamp_step,
         .pause_view = (enum pause_view)tester->pauses,
+        .pause_counting = tester->pauses == PAUSES_AS_COUNTERS ? COUNTS_ALWAYS : COUNTS_NEVER,
+        .counts_xon = true,
         .rx_ring_frames = tester->ring_frames,
         .tx_ring_frames = tester->ring_frames,
         .max_ip_bytes = world->wiring.mtu + VLAN_TAG_BYTES,

@@ -23,6 +23,7 @@ struct nic {
     struct packet_queue lent;
     struct lottery lottery;
     struct port_status status;
+    struct pause_counts pauses[WHOLE_LINK + 1];
 };
 
 /* The NIC must not be moved. */

@@ -1,5 +1,7 @@
 #include "pfc_engine/model/switch.h"
 
+#include <stdlib.h>
+
 /* The address count if it is not known. */
 static size_t find_address(const struct model_switch *device, const struct mac *mac)
 {
@@ -35,7 +37,7 @@ static void forward(struct switch_port *from, size_t to, struct packet *packet, 
     struct model_switch *device = from->owner;
     struct world *world = device->world;
     if (!ingress_charge(&from->ingress, priority, packet_frame_bytes(packet))) {
-        device->dropped_frames++;
+        device->base.dropped_frames++;
         packet_free(&world->pool, packet);
         return;
     }
@@ -97,9 +99,30 @@ static void give_credit(void *context, size_t ingress, int priority, int64_t fra
     ingress_credit(&device->ports[ingress].ingress, priority, frame_bytes);
 }
 
-void switch_init(struct model_switch *device, struct world *world, const struct receiver *wires)
+static struct receiver input(struct model_device *base, size_t port)
 {
-    *device = (struct model_switch){.world = world};
+    return (struct receiver){receive, &((struct model_switch *)base)->ports[port]};
+}
+
+static void release_senders(struct model_device *base)
+{
+    struct model_switch *device = (struct model_switch *)base;
+    for (size_t i = 0; i < device->world->wiring.port_count; i++)
+        ingress_release_sender(&device->ports[i].ingress);
+}
+
+static void destroy(struct model_device *base)
+{
+    free(base);
+}
+
+struct model_device *switch_create(struct world *world, const struct receiver *wires,
+                                   struct device_hooks hooks)
+{
+    struct model_switch *device = sim_allocate(sizeof(*device));
+    device->base = (struct model_device){input, release_senders, destroy, 0};
+    device->hooks = hooks;
+    device->world = world;
     for (size_t i = 0; i < world->wiring.port_count; i++) {
         struct switch_port *port = &device->ports[i];
         port->owner = device;
@@ -109,9 +132,5 @@ void switch_init(struct model_switch *device, struct world *world, const struct 
         egress_init(&port->egress, world, world->wiring.speed_bps[i], wires[i],
                     (struct buffer_credit){give_credit, device});
     }
-}
-
-struct receiver switch_input(struct model_switch *device, size_t port)
-{
-    return (struct receiver){receive, &device->ports[port]};
+    return &device->base;
 }

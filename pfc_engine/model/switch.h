@@ -1,6 +1,7 @@
 /* A store-and-forward learning switch with one lossless priority. */
 #pragma once
 
+#include "pfc_engine/model/device.h"
 #include "pfc_engine/model/egress.h"
 #include "pfc_engine/model/ingress.h"
 
@@ -17,6 +18,8 @@ struct switch_port {
 };
 
 struct model_switch {
+    struct model_device base;
+    struct device_hooks hooks;
     struct world *world;
     struct switch_port ports[MAX_PORTS];
     struct {
@@ -24,10 +27,7 @@ struct model_switch {
         size_t port;
     } addresses[SWITCH_ADDRESSES];
     size_t address_count;
-    int64_t dropped_frames;
 };
 
-/* wires[n] takes each frame of port n as it starts. The switch must not be moved. */
-void switch_init(struct model_switch *device, struct world *world, const struct receiver *wires);
-/* Takes each frame of a port as its last bit arrives. */
-struct receiver switch_input(struct model_switch *device, size_t port);
+struct model_device *switch_create(struct world *world, const struct receiver *wires,
+                                   struct device_hooks hooks);

@@ -10,10 +10,19 @@
 
 struct run;
 
+/* What a test needs of the bench. One that lacks it is told so, and is not run. */
+struct needs {
+    size_t (*ports)(const struct test_setup *test); /* cabled to the device; NULL for a and b */
+    bool no_pauses; /* it runs on a device that never stops, with only the survey's `loop` */
+    bool takes_nic; /* it also runs on a NIC under test */
+    bool only_nic;
+};
+
 struct procedure {
     const char *name;
     const char *summary;
     bool uses_peer_response;
+    struct needs needs;
     /* Adds at least one result. */
     void (*run)(struct run *run, const struct test_setup *test);
 };
@@ -21,8 +30,13 @@ struct procedure {
 extern const struct procedure pause_response_procedure;
 extern const struct procedure headroom_procedure;
 extern const struct procedure lossless_procedure;
-/* Ends with NULL. */
-extern const struct procedure *const procedures[];
+/* Each ends with NULL. */
+extern const struct procedure *const congestion_procedures[];
+extern const struct procedure *const industrial_procedures[];
+
+/* All of them in turn, and then NULL. */
+const struct procedure *procedure_at(size_t index);
+size_t test_ports_needed(const struct test_setup *test);
 
 /* Called between trials only. `total` is 0 where it is not known. */
 struct progress {

@@ -44,7 +44,7 @@ static void explain_silence(const struct run *run, const struct flow *forward,
     const char *a = setup->ports[setup->sender].name;
     const char *b = setup->ports[setup->receiver].name;
     if (forward->seen_on != 0) {
-        const char *other = setup->ports[__builtin_ctz(forward->seen_on)].name;
+        const char *other = setup->ports[__builtin_ctzll(forward->seen_on)].name;
         error_set(obstacle, 0,
                   "Wrong cable: frames sent from port %s come back on port %s, and not on port %s. "
                   "Cable %s and %s to two ports of the device in one VLAN",

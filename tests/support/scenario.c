@@ -56,6 +56,21 @@ static void spy_status(struct port *port, struct port_status *status)
     port_status(((struct spy *)port)->inner, status);
 }
 
+static void spy_identify(struct port *port, struct port_identity *identity)
+{
+    port_identify(((struct spy *)port)->inner, identity);
+}
+
+static bool spy_pause_counts(struct port *port, int priority, struct pause_counts *counts)
+{
+    return port_read_pause_counts(((struct spy *)port)->inner, priority, counts);
+}
+
+static bool spy_obey_pfc(struct port *port, int priority, bool obey)
+{
+    return port_obey_pfc(((struct spy *)port)->inner, priority, obey);
+}
+
 static void interrupt_on_cue(void *context, const char *activity, int64_t done, int64_t total)
 {
     const struct scenario *scenario = context;
@@ -85,8 +100,9 @@ struct profile *scenario_profile(struct scenario scenario)
 
 const struct outcome *scenario_play(struct scenario scenario)
 {
-    static const struct port_operations spying = {spy_send, spy_receive, spy_tx_stamp,
-                                                  spy_read_clock, spy_status};
+    static const struct port_operations spying = {spy_send,         spy_receive, spy_tx_stamp,
+                                                  spy_read_clock,   spy_status,  spy_identify,
+                                                  spy_pause_counts, spy_obey_pfc};
     struct profile *profile = scenario_profile(scenario);
     struct open_bench bench;
     struct spy spies[MAX_PORTS];

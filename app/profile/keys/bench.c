@@ -1,0 +1,55 @@
+/* The run, its links and ports, and the lossless stream. */
+#include "app/profile/keys/rows.h"
+
+/* clang-format off */
+static const struct key rows[] = {
+    {"name", IN_PROFILE(name), .type = KEY_TEXT, .unless_set = "the profile's file name",
+     .help = "The title of the report."},
+    {"cores", IN_PROFILE(cores), .type = KEY_LIST, COUNT(0, 1023),
+     .unless_set = "the last CPU allowed; for emulate, the first",
+     .help = "CPU numbers. generate uses up to 32, with queues for each; the rest use the lowest."},
+    {"listen", IN_PROFILE(setup.listen), TIME(0, 600 * SECOND), .preset = "1s",
+     .help = "How long to listen for other traffic before sending. LLDP usually needs 30 s."},
+    {"retry_budget", IN_PROFILE(setup.retry_budget), TIME(0, 3600 * SECOND), .preset = "10s",
+     .help = "The time that one result may spend on voided trials before it is inconclusive."},
+
+    {"hold", IN_PROFILE(setup.hold), CHOICE("auto", "plain", "wire"), .preset = "auto",
+     .help = "Whether the CPU times the refreshes of a long pause, or the NIC does, by a ring full "
+             "of pauses and fillers. \"auto\" changes to the NIC after the first lapse."},
+
+    {"link.speed", IN_PROFILE(speed_bps), SPEED, .preset = "100G",
+     .help = "The lab link's speed. On a virtual port it sets the pacing and the quantum."},
+    {"link.cable", IN_PROFILE(cable_mm), CABLE, .preset = "0m",
+     .help = "The length of each lab cable, which is taken out of the response."},
+    {"link.flow_control", IN_PROFILE(setup.flow_control), CHOICE("pfc", "pause"), .preset = "pfc",
+     .help = "What the link is set up for: 802.1Qbb, or 802.3x PAUSE."},
+    {"link.mtu", IN_PROFILE(setup.mtu), SIZE(256, 16000),
+     .unless_set = "1500, or what the largest frame in the profile needs",
+     .help = "The largest frame is this plus 22."},
+
+    {"device", IN_PORT(device), .type = KEY_TEXT, .unless_set = "none; it must be given",
+     .help = "A PCI address, a kernel interface or a DPDK virtual device string."},
+    {"speed", IN_PORT(setup.speed_bps), SPEED, .unless_set = "link.speed",
+     .help = "This port's own speed."},
+    {"cable", IN_PORT(setup.cable_mm), CABLE, .unless_set = "link.cable",
+     .help = "This port's own cable."},
+    {"neighbour", IN_PORT(setup.neighbour), .type = KEY_TEXT, .unless_set = "any one neighbour",
+     .help = "The LLDP system name expected here. Any other stops the run."},
+
+    {"traffic.priority", IN_PROFILE(setup.traffic.priority), COUNT(0, 7), .preset = "3",
+     .help = "The lossless priority."},
+    {"traffic.dscp", IN_PROFILE(setup.traffic.dscp), COUNT(0, 63),
+     .unless_set = "26 for priority 3, else 8 x priority",
+     .help = "The DSCP that the device maps to that priority."},
+    {"traffic.vlan", IN_PROFILE(setup.traffic.vlan), COUNT(0, 4094), .unless_set = "untagged",
+     .help = "A VLAN ID. The tag carries the priority."},
+    {"traffic.frame_size", IN_PROFILE(setup.traffic.frame_bytes), FRAME_SIZE,
+     .unless_set = "1024, or the MTU plus 18 if that is less",
+     .help = "The usual frame size, FCS included."},
+    {"traffic.rate", IN_PROFILE(setup.traffic.rate), .type = KEY_RATE, .preset = "100%",
+     .help = "The most to offer, except in the bursts of lossless."},
+    {0},
+};
+/* clang-format on */
+
+const struct key_table bench_keys = {rows, NULL};

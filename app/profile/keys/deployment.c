@@ -1,0 +1,39 @@
+/* Production's link. */
+#include "app/profile/keys/rows.h"
+
+#define IN_DEPLOYMENT(field) IN_PROFILE(setup.deployment.field)
+
+/* clang-format off */
+static const struct key rows[] = {
+    {"deployment.cable", IN_DEPLOYMENT(cable_mm), CABLE, .unless_set = "the lab's cable",
+     .help = "Production's longest cable."},
+    {"deployment.peer_response", IN_DEPLOYMENT(peer), .type = KEY_PEER, TIME(0, 10 * SECOND),
+     .preset = "standard",
+     .help = "The slowest response of production's peer. \"measured\" declares that the peer is "
+             "another unit of this device."},
+    {"deployment.min_frame", IN_DEPLOYMENT(min_frame_bytes), FRAME_SIZE, .preset = "64",
+     .help = "Production's smallest lossless frame. headroom passes only if it was tried."},
+    {"deployment.max_frame", IN_DEPLOYMENT(max_frame_bytes), FRAME_SIZE,
+     .unless_set = "link.mtu plus 22, or deployment.lossless_frame if that is more",
+     .help = "Production's largest frame of any priority."},
+    {"deployment.lossless_frame", IN_DEPLOYMENT(lossless_frame_bytes), FRAME_SIZE,
+     .unless_set = "link.mtu plus 22, or deployment.max_frame if that is less",
+     .help = "Production's largest lossless frame."},
+    {"deployment.local_delay", IN_DEPLOYMENT(local_delay), TIME(0, 10 * SECOND),
+     .unless_set = "measured where the ports can, else 1us",
+     .help = "The device's own delay in sending a pause. A longer measured one replaces it."},
+    {"deployment.extra_delay", IN_DEPLOYMENT(extra_delay), TIME(0, 10 * SECOND), .preset = "0",
+     .help = "The round-trip delay of FEC, optics or MACsec that the lab link lacks."},
+    {"deployment.margin", IN_DEPLOYMENT(margin), .type = KEY_MARGIN, .preset = "0%",
+     .help = "Added to the required headroom."},
+    {"deployment.ports", IN_DEPLOYMENT(ports), COUNT(1, 4096), .preset = "1",
+     .help = "Ports that may need their headroom at once."},
+    {"deployment.priorities", IN_DEPLOYMENT(priorities), COUNT(1, PRIORITIES), .preset = "1",
+     .help = "Lossless priorities on each."},
+    {"deployment.headroom_pool", IN_DEPLOYMENT(headroom_pool_bytes), SIZE(0, 65536 * MIB),
+     .unless_set = "not judged", .help = "The buffer that all their headroom must fit in."},
+    {0},
+};
+/* clang-format on */
+
+const struct key_table deployment_keys = {rows, NULL};

@@ -1,0 +1,11 @@
+app_sources += files(
+  'bench.c',
+  'buffer_tests.c',
+  'congestion.c',
+  'deployment.c',
+  'device.c',
+  'industrial.c',
+  'model_switch.c',
+  'model_tester.c',
+  'streams.c',
+)

@@ -1,0 +1,72 @@
+/* What `generate` sends. */
+#include "app/profile/keys/rows.h"
+
+#define IN_STREAM(field) .scope = SCOPE_STREAM, .offset = offsetof(struct profile_stream, field)
+#define FOR_MESSAGES .kinds = (1U << KIND_SEND | 1U << KIND_WRITE)
+#define FOR_SIZED .kinds = (1U << KIND_SEND | 1U << KIND_WRITE | 1U << KIND_UDP)
+#define FOR_DATA .kinds = ((1U << KIND_PFC) - 1)
+#define FOR_PAUSES .kinds = (1U << KIND_PFC | 1U << KIND_PAUSE)
+
+/* clang-format off */
+static const struct key rows[] = {
+    {"generate.obey_pfc", IN_PROFILE(job.obey_pfc), CHOICE("false", "true"), .preset = "false",
+     .help = "Whether the streams stop when the device pauses their priority."},
+    {"generate.check_icrc", IN_PROFILE(job.check_icrc), CHOICE("false", "true"), .preset = "false",
+     .help = "Check the ICRC of every frame received, which costs speed."},
+    {"generate.max_loss", IN_PROFILE(job.max_loss_ppm), .quantity = QUANTITY_SHARE,
+     .most = WHOLE_PPM, .unless_set = "not judged", .help = "A stream that loses more fails."},
+    {"generate.pacing", IN_PROFILE(job.wire_paced), CHOICE("cpu", "wire"), .preset = "cpu",
+     .help = "\"wire\" fills the gaps with fillers, which places each frame to a byte time."},
+    {"generate.late", IN_PROFILE(job.late), TIME(0, 60 * SECOND), .preset = "10us",
+     .help = "A frame that leaves this long after its time counts as late."},
+
+    {"type", IN_STREAM(setup.kind), CHOICE("send", "write", "ack", "cnp", "udp", "pfc", "pause"),
+     .preset = "send", .help = "A RoCEv2 operation, plain UDP, or PFC or 802.3x frames."},
+    {"from", IN_STREAM(from), .type = KEY_TEXT, .unless_set = "a; for pause frames, b",
+     .help = "The port that sends it; \"none\" if another tester does."},
+    {"to", IN_STREAM(to), .type = KEY_TEXT, FOR_DATA, .unless_set = "the other of a and b",
+     .help = "The port at which it is checked, or \"none\"."},
+    {"copies", IN_STREAM(setup.copies), COUNT(1, MOST_STREAMS), FOR_DATA, .preset = "1",
+     .help = "So many streams like this one, each with its own result."},
+    {"priority", IN_STREAM(setup.priority), COUNT(0, 7), FOR_DATA,
+     .unless_set = "traffic.priority; for CNPs, 6", .help = "Its priority."},
+    {"dscp", IN_STREAM(setup.dscp), COUNT(0, 63), FOR_DATA,
+     .unless_set = "traffic.dscp on the lossless priority, else 8 x priority", .help = "Its DSCP."},
+    {"vlan", IN_STREAM(setup.vlan), COUNT(0, 4094), FOR_DATA, .unless_set = "traffic.vlan",
+     .help = "Its VLAN ID."},
+    {"ip", IN_STREAM(setup.ipv6), CHOICE("4", "6"), FOR_DATA, .preset = "4",
+     .help = "The IP version."},
+    {"ecn", IN_STREAM(setup.ecn), CHOICE("none", "ect1", "ect0", "ce"), FOR_DATA, .preset = "none",
+     .help = "The ECN bits."},
+    {"transport", IN_STREAM(setup.reliable), CHOICE("uc", "rc"), FOR_MESSAGES, .preset = "uc",
+     .help = "Unreliable or reliable opcodes. Nothing is ever sent again."},
+    {"frame_size", IN_STREAM(setup.mix), .type = KEY_MIX, FRAME_SIZE, FOR_SIZED,
+     .unless_set = "traffic.frame_size", .help = "Each frame is then a whole message."},
+    {"message", IN_STREAM(setup.message_bytes), SIZE(1, 2048 * MIB), FOR_MESSAGES,
+     .unless_set = "one frame", .help = "The size of a message, which is cut at path_mtu."},
+    {"path_mtu", IN_STREAM(setup.path_mtu), SIZE(256, 4096), FOR_MESSAGES, .preset = "1024",
+     .help = "The most payload in a frame of a message: a power of two."},
+    {"queue_pairs", IN_STREAM(setup.queue_pairs), COUNT(1, MOST_QUEUE_PAIRS), FOR_DATA,
+     .preset = "1", .help = "They take a message each in turn, from different UDP ports."},
+    {"rate", IN_STREAM(setup.rate), .type = KEY_RATE,
+     .unless_set = "an equal part of traffic.rate; for pause frames, once",
+     .help = "The mean rate of each copy."},
+    {"burst", IN_STREAM(setup.burst), COUNT(1, 100000000), .preset = "1",
+     .help = "Frames that go back to back, at the same mean rate or once a cycle."},
+    {"cycle", IN_STREAM(setup.cycle), TIME(NANOSECOND, 3600 * SECOND), .unless_set = "by its rate",
+     .help = "From one burst to the next."},
+    {"start", IN_STREAM(setup.start), TIME(0, 86400 * SECOND), .preset = "0",
+     .help = "When its first frame is due, which is also a cycle's phase."},
+    {"count", IN_STREAM(setup.count), COUNT(0, 1000000000000000), .unless_set = "--count, or no end",
+     .help = "Frames to send."},
+    {"priorities", IN_STREAM(setup.priorities), .type = KEY_LIST, COUNT(0, 7),
+     .kinds = 1U << KIND_PFC, .unless_set = "traffic.priority", .help = "Those that it pauses."},
+    {"quanta", IN_STREAM(setup.quanta), COUNT(0, 65535), FOR_PAUSES, .preset = "65535",
+     .help = "The pause time; 0 is an XON."},
+    {"storm", IN_STREAM(setup.storm), TIME(NANOSECOND, 3600 * SECOND), FOR_PAUSES,
+     .unless_set = "none", .help = "Hold the peer paused this long, and end with an XON."},
+    {0},
+};
+/* clang-format on */
+
+const struct key_table stream_keys = {rows, NULL};

@@ -1,0 +1,5 @@
+#include "app/report/figures.h"
+
+const struct figure congestion_figures[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "app/report/figures.h"
+
+const struct figure formulas_figures[] = {
+    {0},
+};

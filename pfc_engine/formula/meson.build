@@ -1,0 +1,4 @@
+engine_sources += files(
+  'allowance.c',
+  'headroom.c',
+)

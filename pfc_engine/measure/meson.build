@@ -1,0 +1,6 @@
+engine_sources += files(
+  'distribution.c',
+  'latency.c',
+  'response.c',
+  'stop.c',
+)

@@ -1,0 +1,9 @@
+#include "pfc_engine/model/device.h"
+
+#include "pfc_engine/model/switch.h"
+
+struct model_device *model_device_create(struct world *world, const struct receiver *wires,
+                                         struct device_hooks hooks)
+{
+    return switch_create(world, wires, hooks);
+}

@@ -1,0 +1,8 @@
+profile_names = [
+  'model',
+  'null-speed',
+  'streams',
+  'switch',
+  'veth-device',
+  'veth-tester',
+]
