@@ -30,3 +30,22 @@ static inline void latency_add(struct latency *latency, uint32_t nanoseconds, in
 void latency_merge(struct latency *total, const struct latency *part);
 /* Adds the metrics and the distribution, unless it is empty. */
 void latency_describe(const struct latency *latency, struct result *result);
+
+/* The same for a time that each frame only brackets. All zeros is empty. */
+struct latency_bounds {
+    struct latency lows;
+    struct latency middles;
+    struct latency highs;
+};
+
+/* Times are rounded outwards, and kept from 0 to 4.3 s. */
+void latency_bounds_add(struct latency_bounds *bounds, struct span time);
+
+static inline bool latency_bounds_are_empty(const struct latency_bounds *bounds)
+{
+    return bounds->lows.least_inverted == 0;
+}
+
+/* These two need at least one frame, and give nanoseconds. */
+struct estimate latency_bounds_percentile(const struct latency_bounds *bounds, int percent);
+void latency_bounds_describe(const struct latency_bounds *bounds, struct result_distribution *out);

@@ -24,6 +24,9 @@ struct frame_template {
     uint16_t icrc_offset;
     uint16_t
         checksum_offset; /* of a UDP checksum, which the head holds for a number and time of 0 */
+    /* Of 16 bits that are the number times the step, in a frame with no check. */
+    uint16_t counter_offset;
+    uint16_t counter_step;
 };
 
 /* Consecutive frames of one template. */
@@ -87,4 +90,6 @@ static inline void template_write(const struct frame_template *template, uint32_
                      icrc_patch_for(template->sequence_patch, sequence));
     else if (template->checksum_offset != 0)
         template_write_checksum(template, sequence, time, buffer);
+    else if (template->counter_offset != 0)
+        put_be16(buffer + template->counter_offset, (uint16_t)(sequence * template->counter_step));
 }
