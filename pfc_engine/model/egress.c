@@ -1,34 +1,109 @@
 #include "pfc_engine/model/egress.h"
 
+#include "pfc_engine/model/port/mac_control.h"
+#include "pfc_engine/model/port/marker.h"
+
+enum {
+    FAULTY_LOSS_ONE_IN = 8
+};
+
 static picos now(const struct egress *egress)
 {
     return egress->world->sim.now;
 }
 
-static int lossless_priority(const struct egress *egress)
+static picos last_pause_end(const struct egress *egress)
 {
-    return egress->world->wiring.lossless_priority;
+    picos end = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        end = max_i64(end, egress->lanes[lane].paused_until);
+    return end;
 }
 
-static bool is_paused(const struct egress *egress)
+static picos stopped_until(const struct egress *egress, int priority)
 {
-    return now(egress) < egress->paused_until;
+    if (world_has_fault(egress->world, FAULT_PAUSES_ALL_PRIORITIES))
+        return last_pause_end(egress);
+    return max_i64(egress->lanes[priority].paused_until, egress->lanes[LINK_LANE].paused_until);
 }
 
-static void wake(struct egress *egress)
+static void wake_at(struct egress *egress, picos at)
 {
-    const picos at = max_i64(now(egress), egress->busy_until);
     if (!timer_is_set(&egress->scheduler) || egress->scheduler.at > at)
         timer_set(&egress->world->sim, &egress->scheduler, at);
 }
 
-static struct packet *pick_next(struct egress *egress)
+void egress_wake(struct egress *egress)
 {
-    struct packet *packet = queue_pop(&egress->control);
-    for (int priority = PRIORITIES - 1; !packet && priority >= 0; priority--)
-        if (priority != lossless_priority(egress) || !is_paused(egress))
-            packet = queue_pop(&egress->queues[priority]);
+    wake_at(egress, max_i64(now(egress), egress->busy_until));
+}
+
+static void discard(struct egress *egress, struct packet *packet)
+{
+    const struct packet gone = *packet;
+    packet_free(&egress->world->pool, packet);
+    if (gone.charged)
+        egress->credit.give(egress->credit.context, gone.ingress, gone.priority,
+                            packet_frame_bytes(&gone));
+}
+
+static struct packet *dequeue(struct egress *egress, int priority)
+{
+    struct packet *packet = queue_pop(&egress->queues[priority]);
+    egress->queued_bytes[priority] -= packet_frame_bytes(packet);
+    if (!egress->queues[priority].head)
+        egress->waiting &= ~(1U << priority);
     return packet;
+}
+
+/* The priorities that could send now. Pulls `next_resume` in to when one of the others can. */
+static unsigned ready_priorities(const struct egress *egress, picos *next_resume)
+{
+    unsigned ready = 0;
+    for (unsigned left = egress->waiting; left != 0; left &= left - 1) {
+        const int priority = __builtin_ctz(left);
+        const picos until = stopped_until(egress, priority);
+        if (until <= now(egress))
+            ready |= 1U << priority;
+        else
+            *next_resume = min_i64(*next_resume, until);
+    }
+    return ready;
+}
+
+static void occupy_wire(struct egress *egress, int64_t frame_bytes)
+{
+    egress->busy_until = now(egress) + slot_time(frame_bytes, egress->speed_bps);
+    timer_set(&egress->world->sim, &egress->scheduler, egress->busy_until);
+}
+
+/* NULL if the port sends nothing now; it is then set to wake when it might. */
+static struct packet *pick_data(struct egress *egress)
+{
+    struct world *world = egress->world;
+    picos next_resume = NEVER;
+    const unsigned ready = ready_priorities(egress, &next_resume);
+    if (ready == 0) {
+        if (next_resume != NEVER)
+            wake_at(egress, next_resume);
+        return NULL;
+    }
+    const unsigned idle_turns =
+        world_has_fault(world, FAULT_ETS_WASTES_SHARE) ? egress->waiting & egress->ets.weighted : 0;
+    const int priority = ets_choose(&egress->ets, ready | idle_turns);
+    const int64_t frame_bytes = packet_frame_bytes(egress->queues[priority].head);
+    ets_charge(&egress->ets, priority, frame_bytes);
+    if ((ready >> priority & 1) == 0) {
+        occupy_wire(egress, frame_bytes);
+        return NULL;
+    }
+    const int64_t depth = egress->queued_bytes[priority];
+    struct packet *packet = dequeue(egress, priority);
+    if (world->config.fabric.ecn.mark_at == MARK_AT_ENQUEUE || marker_pass(world, packet, depth))
+        return packet;
+    discard(egress, packet);
+    egress_wake(egress);
+    return NULL;
 }
 
 static void send_next(void *context)
@@ -39,119 +114,84 @@ static void send_next(void *context)
                             egress->on_wire.priority, egress->on_wire.frame_bytes);
     egress->on_wire.frame_bytes = 0;
 
-    struct packet *packet = pick_next(egress);
-    if (!packet) {
-        if (is_paused(egress))
-            timer_set(&egress->world->sim, &egress->scheduler, egress->paused_until);
+    struct packet *packet = egress->control.head ? queue_pop(&egress->control) : pick_data(egress);
+    if (!packet)
         return;
-    }
     if (packet->charged) {
         egress->on_wire.ingress = packet->ingress;
         egress->on_wire.priority = packet->priority;
         egress->on_wire.frame_bytes = packet_frame_bytes(packet);
     }
-    egress->busy_until = now(egress) + slot_time(packet_frame_bytes(packet), egress->speed_bps);
-    timer_set(&egress->world->sim, &egress->scheduler, egress->busy_until);
+    occupy_wire(egress, packet_frame_bytes(packet));
     receiver_take(egress->wire, packet);
 }
 
-static void discard(struct egress *egress, struct packet *packet)
+bool egress_is_dropping(const struct egress *egress, int priority)
 {
-    egress->credit.give(egress->credit.context, packet->ingress, packet->priority,
-                        packet_frame_bytes(packet));
-    packet_free(&egress->world->pool, packet);
+    return egress->disabled || ((egress->lanes[priority].storm || egress->lanes[LINK_LANE].storm) &&
+                                egress->world->config.fabric.watchdog_action == STORM_DROPS);
 }
 
-/* Detects a queue that has stayed paused, or ends a storm once the pauses have stopped. */
-static void watchdog_expired(void *context)
+void egress_begin_storm(struct egress *egress)
 {
-    struct egress *egress = context;
-    egress->storm = !egress->storm && is_paused(egress);
-    if (!egress->storm)
-        return;
-    egress->paused_until = 0;
-    struct packet_queue *queue = &egress->queues[lossless_priority(egress)];
-    for (struct packet *packet = queue_pop(queue); packet; packet = queue_pop(queue))
-        discard(egress, packet);
-    timer_set(&egress->world->sim, &egress->watchdog,
-              now(egress) + egress->world->config.watchdog_restore);
+    const bool disabling =
+        egress->world->config.fabric.watchdog_action == STORM_DISABLES && !egress->disabled;
+    egress->disabled |= disabling;
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        while (egress->queues[priority].head && egress_is_dropping(egress, priority))
+            discard(egress, dequeue(egress, priority));
+    while (disabling && egress->control.head)
+        discard(egress, queue_pop(&egress->control));
+    if (disabling && egress->on_disable.tell)
+        egress->on_disable.tell(egress->on_disable.context);
+    egress_wake(egress);
 }
 
-static void apply_pause(void *context, struct packet *packet)
+static bool is_lost_to_a_fault(struct egress *egress, const struct packet *packet)
 {
-    struct egress *egress = context;
-    const struct model_config *config = &egress->world->config;
-    struct ethernet_frame frame;
-    struct pause pause = {0};
-    if (ethernet_parse(packet->bytes, packet->length, &frame))
-        pause_parse(&frame, &pause);
-    const picos received_at = packet->start;
-    packet_free(&egress->world->pool, packet);
-
-    const picos length = quanta_time(pause.quanta[lossless_priority(egress)], egress->speed_bps);
-    if (egress->storm) {
-        if (length > 0)
-            timer_set(&egress->world->sim, &egress->watchdog,
-                      now(egress) + config->watchdog_restore);
-        return;
-    }
-    if (length > 0 && !is_paused(egress) && config->watchdog_detect > 0)
-        timer_set(&egress->world->sim, &egress->watchdog, now(egress) + config->watchdog_detect);
-    if (length == 0)
-        egress->paused_until = 0;
-    else if (config->timer == TIMER_FROM_STOP)
-        egress->paused_until = max_i64(now(egress), egress->busy_until) + length;
-    else
-        egress->paused_until = received_at + length + config->resume;
-    wake(egress);
-}
-
-/* NEVER for a pause that is ignored. */
-static picos choose_response(struct egress *egress)
-{
-    struct world *world = egress->world;
-    const struct model_config *config = &world->config;
-    if (model_has_fault(config, FAULT_IGNORES_PAUSES))
-        return NEVER;
-    if (!is_paused(egress) && lottery_draw(&egress->lottery, world)) {
-        if (model_has_fault(config, FAULT_SOMETIMES_DEAF))
-            return NEVER;
-        if (model_has_fault(config, FAULT_SOMETIMES_SLOW))
-            return config->slow_response;
-    }
-    const picos jitter = random_below(&world->random, 2 * config->response_jitter + 1);
-    return max_i64(0, config->response + jitter - config->response_jitter);
-}
-
-void egress_take_pause(struct egress *egress, struct packet *packet, const struct pause *pause)
-{
-    const int priority = lossless_priority(egress);
-    picos delay = NEVER;
-    if (pause_names_priority(pause, priority))
-        delay =
-            pause->quanta[priority] > 0 ? choose_response(egress) : egress->world->config.resume;
-    if (delay == NEVER) {
-        packet_free(&egress->world->pool, packet);
-        return;
-    }
-    packet->start = now(egress);
-    delay_line_push(&egress->pending_pauses, packet, now(egress) + delay);
+    const struct world *world = egress->world;
+    if (world_is_lossless(world, packet->priority))
+        return world_has_fault(world, FAULT_EGRESS_DROPS) &&
+               egress->queued_bytes[packet->priority] >
+                   world->config.xoff_bytes + world->config.headroom_bytes;
+    return world_has_fault(world, FAULT_LOSSY_DROPS_WHEN_PAUSED) &&
+           now(egress) < last_pause_end(egress) &&
+           ++egress->lossy_frames_in_pause % FAULTY_LOSS_ONE_IN == 0;
 }
 
 void egress_enqueue(struct egress *egress, struct packet *packet)
 {
-    if (egress->storm && packet->priority == lossless_priority(egress)) {
+    struct world *world = egress->world;
+    const int priority = packet->priority;
+    const int64_t depth = egress->queued_bytes[priority] + packet_frame_bytes(packet);
+    if (egress_is_dropping(egress, priority) || is_lost_to_a_fault(egress, packet) ||
+        (world->config.fabric.ecn.mark_at == MARK_AT_ENQUEUE &&
+         !marker_pass(world, packet, depth))) {
         discard(egress, packet);
         return;
     }
-    queue_push(&egress->queues[packet->priority], packet);
-    wake(egress);
+    queue_push(&egress->queues[priority], packet);
+    egress->queued_bytes[priority] = depth;
+    egress->waiting |= 1U << priority;
+    egress_wake(egress);
 }
 
 void egress_send_control(struct egress *egress, struct packet *packet)
 {
+    if (egress->disabled) {
+        discard(egress, packet);
+        return;
+    }
     queue_push(&egress->control, packet);
-    wake(egress);
+    egress_wake(egress);
+}
+
+bool egress_take_control(struct egress *egress, const struct ethernet_frame *frame)
+{
+    if (frame->header.ethertype != ETHERTYPE_MAC_CONTROL)
+        return false;
+    mac_control_obey(egress->lanes, frame);
+    return true;
 }
 
 void egress_init(struct egress *egress, struct world *world, int64_t speed_bps,
@@ -163,7 +203,8 @@ void egress_init(struct egress *egress, struct world *world, int64_t speed_bps,
         .wire = wire,
         .credit = credit,
         .scheduler = {.fire = send_next, .context = egress},
-        .watchdog = {.fire = watchdog_expired, .context = egress},
     };
-    delay_line_init(&egress->pending_pauses, &world->sim, (struct receiver){apply_pause, egress});
+    for (int lane = 0; lane < LANES; lane++)
+        lane_init(&egress->lanes[lane], egress);
+    ets_init(&egress->ets, world);
 }

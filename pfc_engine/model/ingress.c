@@ -1,11 +1,20 @@
 #include "pfc_engine/model/ingress.h"
 
-#include "traffic/frame/pause.h"
+#include "traffic/rate.h"
 
-/* How long a back-to-back burst the faulty switch can take above XOFF. */
 enum {
-    FAULTY_BURST_FRAMES = 10
+    /* How long a back-to-back burst the faulty switch can take above XOFF. */
+    FAULTY_BURST_FRAMES = 10,
+    STARVED_ONE_IN = 8
 };
+
+uint8_t ingress_classify(const struct world *world, const struct ethernet_frame *frame)
+{
+    if (frame->header.tagged)
+        return world->priority_of_pcp[frame->header.priority];
+    const int dscp = ethernet_dscp(frame);
+    return dscp < 0 ? 0 : world->priority_of_dscp[dscp];
+}
 
 static int64_t in_cells(const struct ingress *ingress, int64_t frame_bytes)
 {
@@ -13,71 +22,114 @@ static int64_t in_cells(const struct ingress *ingress, int64_t frame_bytes)
     return divide_up(frame_bytes, cell) * cell;
 }
 
-static void send_pause(struct ingress *ingress, uint16_t quanta)
+static struct account *account_of(struct ingress *ingress, int priority)
 {
-    struct world *world = ingress->world;
-    if (model_has_fault(&world->config, quanta > 0 ? FAULT_NO_XOFF : FAULT_NO_XON))
-        return;
-    uint8_t bytes[PAUSE_LENGTH];
-    const struct pause pause = pause_for_priority(world->wiring.lossless_priority, quanta);
-    pause_write(bytes, &ingress->mac, &pause);
-    delay_line_push(&ingress->outgoing_pauses, packet_of_bytes(&world->pool, bytes, sizeof(bytes)),
-                    world->sim.now + world->config.pause_delay);
+    const struct model_wiring *wiring = &ingress->world->wiring;
+    return &ingress->accounts[wiring->link_pause ? wiring->lossless_priority : priority];
 }
 
-static void pause_sender(void *context)
+static int64_t as_configured(const struct ingress *ingress, int64_t bytes)
 {
-    struct ingress *ingress = context;
-    struct sim *sim = &ingress->world->sim;
-    ingress->pausing = true;
-    send_pause(ingress, PAUSE_MAX_QUANTA);
-    timer_set(sim, &ingress->refresh,
-              sim->now + quanta_time(PAUSE_MAX_QUANTA / 2, ingress->speed_bps));
+    const struct world *world = ingress->world;
+    return world_has_fault(world, FAULT_STARVES_A_PORT) && ingress->port == world->wiring.sender
+               ? divide_up(bytes, STARVED_ONE_IN)
+               : bytes;
 }
 
-void ingress_release_sender(struct ingress *ingress)
+/* Fixed, or alpha times what is free of the shared buffer. */
+static int64_t xoff_threshold(const struct ingress *ingress)
 {
-    if (!ingress->pausing)
-        return;
-    ingress->pausing = false;
-    timer_cancel(&ingress->world->sim, &ingress->refresh);
-    send_pause(ingress, 0);
+    const struct buffer_config *buffer = &ingress->world->config.fabric.buffer;
+    if (buffer->shared_bytes == 0)
+        return as_configured(ingress, ingress->world->config.xoff_bytes);
+    const int64_t free_bytes = max_i64(0, buffer->shared_bytes - ingress->buffer->shared_bytes);
+    return as_configured(ingress, free_bytes * buffer->alpha_ppm / WHOLE_PPM);
 }
 
-static bool burst_is_too_long(struct ingress *ingress, int64_t frame_bytes)
+static int64_t xon_threshold(const struct ingress *ingress)
+{
+    const int64_t hysteresis = ingress->world->config.xoff_bytes - ingress->world->config.xon_bytes;
+    return max_i64(0, xoff_threshold(ingress) - as_configured(ingress, hysteresis));
+}
+
+static bool headroom_pool_has_room(const struct ingress *ingress, int64_t bytes)
+{
+    const struct world *world = ingress->world;
+    const int64_t pool = world_has_fault(world, FAULT_SMALL_HEADROOM_POOL)
+                             ? world->config.headroom_bytes / 2
+                             : world->config.fabric.buffer.headroom_pool_bytes;
+    return pool == 0 || ingress->buffer->headroom_bytes + bytes <= pool;
+}
+
+static void set_congested(struct ingress *ingress, struct account *account, bool congested)
+{
+    account->congested = congested;
+    if (congested)
+        port_pauser_add_reason(&account->pauser);
+    else
+        port_pauser_drop_reason(&account->pauser);
+    if (ingress->on_change.tell)
+        ingress->on_change.tell(ingress->on_change.context, account->pauser.priority, congested);
+}
+
+static bool burst_is_too_long(struct ingress *ingress, bool congested, int64_t frame_bytes)
 {
     const picos now = ingress->world->sim.now;
     const picos slot = slot_time(frame_bytes, ingress->speed_bps);
     const bool back_to_back = now - ingress->last_arrival <= slot + slot / 8;
     ingress->last_arrival = now;
-    ingress->back_to_back_frames =
-        ingress->pausing && back_to_back ? ingress->back_to_back_frames + 1 : 0;
+    ingress->back_to_back_frames = congested && back_to_back ? ingress->back_to_back_frames + 1 : 0;
     return ingress->back_to_back_frames > FAULTY_BURST_FRAMES;
+}
+
+/* Only lossless priorities draw on the headroom pool. */
+static void book(struct ingress *ingress, int priority, int64_t shared, int64_t headroom)
+{
+    struct account *account = account_of(ingress, priority);
+    account->shared_bytes += shared;
+    account->headroom_bytes += headroom;
+    ingress->buffer->shared_bytes += shared;
+    if (world_is_lossless(ingress->world, priority))
+        ingress->buffer->headroom_bytes += headroom;
 }
 
 bool ingress_charge(struct ingress *ingress, int priority, int64_t frame_bytes)
 {
-    const struct model_config *config = &ingress->world->config;
-    const bool lossless = priority == ingress->world->wiring.lossless_priority;
-    const int64_t used = ingress->used_bytes[priority] + in_cells(ingress, frame_bytes);
-    if (lossless && model_has_fault(config, FAULT_DROPS_AT_LINE_RATE) &&
-        burst_is_too_long(ingress, frame_bytes))
+    const struct world *world = ingress->world;
+    struct account *account = account_of(ingress, priority);
+    const bool lossless = world_is_lossless(world, priority);
+    if (lossless && world_has_fault(world, FAULT_DROPS_AT_LINE_RATE) &&
+        burst_is_too_long(ingress, account->congested, frame_bytes))
         return false;
+    const int64_t size = in_cells(ingress, frame_bytes);
+    const int64_t room = max_i64(0, xoff_threshold(ingress) - account->shared_bytes);
+    const int64_t above = max_i64(0, size - room);
+    const bool fits = account->headroom_bytes + above <= world->config.headroom_bytes &&
+                      (!lossless || headroom_pool_has_room(ingress, above));
     /* A frame that crosses the threshold asks for a pause even if it doesn't fit. */
-    if (lossless && !ingress->pausing && used >= config->xoff_bytes)
-        pause_sender(ingress);
-    if (used > config->xoff_bytes + config->headroom_bytes)
-        return false;
-    ingress->used_bytes[priority] = used;
-    return true;
+    if (size >= room && !account->congested &&
+        (lossless || world_has_fault(world, FAULT_LOSSY_SENDS_PAUSES)))
+        set_congested(ingress, account, true);
+    if (fits)
+        book(ingress, priority, size - above, above);
+    return fits;
 }
 
 void ingress_credit(struct ingress *ingress, int priority, int64_t frame_bytes)
 {
-    ingress->used_bytes[priority] -= in_cells(ingress, frame_bytes);
-    if (priority == ingress->world->wiring.lossless_priority &&
-        ingress->used_bytes[priority] <= ingress->world->config.xon_bytes)
-        ingress_release_sender(ingress);
+    struct account *account = account_of(ingress, priority);
+    const int64_t size = in_cells(ingress, frame_bytes);
+    const int64_t from_headroom = min_i64(size, account->headroom_bytes);
+    book(ingress, priority, from_headroom - size, -from_headroom);
+    if (account->congested && account->headroom_bytes == 0 &&
+        account->shared_bytes <= xon_threshold(ingress))
+        set_congested(ingress, account, false);
+}
+
+void ingress_release_sender(struct ingress *ingress)
+{
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        port_pauser_stop(&ingress->accounts[priority].pauser);
 }
 
 void ingress_init(struct ingress *ingress, struct world *world, size_t port,
@@ -85,9 +137,12 @@ void ingress_init(struct ingress *ingress, struct world *world, size_t port,
 {
     *ingress = (struct ingress){
         .world = world,
-        .speed_bps = world->wiring.speed_bps[port],
+        .port = port,
+        .speed_bps = world_speed(world, port),
         .mac = {{0x02, 0x00, 0x00, 0x00, 0x5c, (uint8_t)port}},
-        .refresh = {.fire = pause_sender, .context = ingress},
+        .buffer = &ingress->own_buffer,
     };
     delay_line_init(&ingress->outgoing_pauses, &world->sim, control_queue);
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        port_pauser_init(&ingress->accounts[priority].pauser, ingress, priority);
 }

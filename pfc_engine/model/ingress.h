@@ -1,24 +1,48 @@
-/* A switch port's buffer account, in cells, and the pauses that it sends. */
+/* A port's receiving half: which priority a frame has, a buffer account in cells for each, and the
+ * pauses that the accounts send. It needs no switch around it. */
 #pragma once
 
-#include "pfc_engine/model/world.h"
+#include "pfc_engine/model/port/pauser.h"
+
+/* What the ports of one switch draw on together. */
+struct shared_buffer {
+    int64_t shared_bytes;   /* in use below the thresholds */
+    int64_t headroom_bytes; /* in use above them */
+};
+
+struct account {
+    int64_t shared_bytes;
+    int64_t headroom_bytes;
+    bool congested; /* from XOFF to XON */
+    struct port_pauser pauser;
+};
 
 struct ingress {
     struct world *world;
+    size_t port;
     int64_t speed_bps;
     struct mac mac;
-    int64_t used_bytes[PRIORITIES];
-    bool pausing;
-    struct timer refresh;
+    /* The owner may point this at a buffer that other ports use too. */
+    struct shared_buffer *buffer;
+    /* The owner may set this, to learn when an account passes XOFF or XON. */
+    struct {
+        void (*tell)(void *context, int priority, bool congested);
+        void *context;
+    } on_change;
+
+    struct shared_buffer own_buffer;
+    struct account accounts[PRIORITIES]; /* with 802.3x, one serves for all */
     struct delay_line outgoing_pauses;
     picos last_arrival;
     int64_t back_to_back_frames; /* above XOFF */
 };
 
+/* The ingress must not be moved. A port beyond the wiring's is a link between two switches. */
 void ingress_init(struct ingress *ingress, struct world *world, size_t port,
                   struct receiver control_queue);
+uint8_t ingress_classify(const struct world *world, const struct ethernet_frame *frame);
 /* False if there is no room, and the frame is to be dropped. */
 bool ingress_charge(struct ingress *ingress, int priority, int64_t frame_bytes);
 void ingress_credit(struct ingress *ingress, int priority, int64_t frame_bytes);
-/* Sends XON if the sender is paused, whatever the buffer holds. */
+/* For the end of a run: sends XON if the sender is paused, whatever the buffer holds. */
 void ingress_release_sender(struct ingress *ingress);

@@ -20,6 +20,7 @@ struct packet {
     uint8_t size_class;
     uint8_t priority;
     uint8_t ingress;
+    uint8_t outlet; /* the outside port that it is bound for, between switches */
     bool wants_stamp;
     bool charged; /* to its ingress port's buffer */
     uint8_t bytes[];

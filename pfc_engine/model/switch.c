@@ -2,11 +2,42 @@
 
 #include <stdlib.h>
 
+#include "pfc_engine/model/egress.h"
+#include "pfc_engine/model/fabric.h"
+#include "pfc_engine/model/ingress.h"
+#include "traffic/frame/roce.h"
+
+enum {
+    SWITCH_ADDRESSES = 128
+};
+
+struct switch_port {
+    struct model_switch *owner;
+    size_t index;
+    struct ingress ingress;
+    struct delay_line pipeline; /* towards this port's egress */
+    struct egress egress;
+    struct delay_line link; /* to another switch */
+};
+
+struct model_switch {
+    struct model_device base;
+    struct device_hooks hooks;
+    struct world *world;
+    struct shared_buffer buffers[MOST_SWITCHES];
+    struct switch_port ports[MOST_FABRIC_PORTS];
+    struct {
+        struct mac mac;
+        size_t port;
+    } addresses[SWITCH_ADDRESSES];
+    size_t address_count;
+};
+
 /* The address count if it is not known. */
 static size_t find_address(const struct model_switch *device, const struct mac *mac)
 {
     size_t i = 0;
-    while (i < device->address_count && !mac_equal(&device->addresses[i].mac, mac))
+    while (i < device->address_count && memcmp(&device->addresses[i].mac, mac, sizeof(*mac)) != 0)
         i++;
     return i;
 }
@@ -22,65 +53,94 @@ static void learn(struct model_switch *device, const struct mac *source, size_t 
         device->address_count++;
 }
 
-static uint8_t classify(const struct model_wiring *wiring, const struct ethernet_frame *frame)
-{
-    if (frame->header.tagged)
-        return frame->header.priority;
-    const int dscp = ethernet_dscp(frame);
-    if (dscp == wiring->lossless_dscp)
-        return (uint8_t)wiring->lossless_priority;
-    return dscp < 0 ? 0 : (uint8_t)(dscp / 8);
-}
-
-static void forward(struct switch_port *from, size_t to, struct packet *packet, uint8_t priority)
+static void forward(struct switch_port *from, size_t outlet, struct packet *packet,
+                    uint8_t priority)
 {
     struct model_switch *device = from->owner;
     struct world *world = device->world;
-    if (!ingress_charge(&from->ingress, priority, packet_frame_bytes(packet))) {
+    struct switch_port *to = &device->ports[fabric_route(world, from->index, outlet)];
+    if (egress_is_dropping(&to->egress, priority) ||
+        !ingress_charge(&from->ingress, priority, packet_frame_bytes(packet))) {
         device->base.dropped_frames++;
         packet_free(&world->pool, packet);
         return;
     }
     packet->priority = priority;
     packet->ingress = (uint8_t)from->index;
+    packet->outlet = (uint8_t)outlet;
     packet->charged = true;
-    delay_line_push(&device->ports[to].pipeline, packet, world->sim.now + world->config.latency);
+    delay_line_push(&to->pipeline, packet, world->sim.now + world->config.latency);
 }
 
-static void flood(struct switch_port *from, const struct packet *packet, uint8_t priority)
+static struct packet *copy_of(struct world *world, const struct packet *packet)
 {
-    struct world *world = from->owner->world;
-    for (size_t to = 0; to < world->wiring.port_count; to++)
+    return packet_of_bytes(&world->pool, packet->bytes, packet->length);
+}
+
+static bool is_cnp(const struct packet *packet)
+{
+    struct roce_view view;
+    return roce_parse_ours(packet->bytes, packet->length, &view) && view.opcode == ROCE_CNP;
+}
+
+/* Returns whether it has taken the packet over. */
+static bool bridge(struct switch_port *from, struct packet *packet,
+                   const struct ethernet_frame *frame)
+{
+    struct model_switch *device = from->owner;
+    struct world *world = device->world;
+    if (world_has_fault(world, FAULT_DROPS_CNPS) && is_cnp(packet))
+        return false;
+    learn(device, &frame->header.source, from->index);
+    const size_t known = find_address(device, &frame->header.destination);
+    const uint8_t priority = ingress_classify(world, frame);
+    if (known == device->address_count) {
+        for (size_t outlet = 0; outlet < world->wiring.port_count; outlet++)
+            if (outlet != from->index)
+                forward(from, outlet, copy_of(world, packet), priority);
+        return false;
+    }
+    if (device->addresses[known].port == from->index)
+        return false;
+    forward(from, device->addresses[known].port, packet, priority);
+    return true;
+}
+
+static void flood_pause(const struct switch_port *from, const struct packet *packet)
+{
+    struct model_switch *device = from->owner;
+    for (size_t to = 0; to < device->world->wiring.port_count; to++)
         if (to != from->index)
-            forward(from, to, packet_of_bytes(&world->pool, packet->bytes, packet->length),
-                    priority);
+            egress_send_control(&device->ports[to].egress, copy_of(device->world, packet));
+}
+
+/* Returns whether it has taken the packet over. */
+static bool take_frame(struct switch_port *port, struct packet *packet,
+                       const struct ethernet_frame *frame)
+{
+    const struct world *world = port->owner->world;
+    if (egress_take_control(&port->egress, frame)) {
+        if (world_has_fault(world, FAULT_FORWARDS_PAUSES))
+            flood_pause(port, packet);
+        return false;
+    }
+    if (port->index >= world->wiring.port_count) {
+        forward(port, packet->outlet, packet, packet->priority);
+        return true;
+    }
+    return !mac_is_link_local(&frame->header.destination) && bridge(port, packet, frame);
 }
 
 static void receive(void *context, struct packet *packet)
 {
     struct switch_port *port = context;
-    struct model_switch *device = port->owner;
-    struct world *world = device->world;
+    struct world *world = port->owner->world;
     struct ethernet_frame frame;
-    struct pause pause;
-    const bool valid = packet_frame_bytes(packet) <= world->wiring.mtu + TAGGED_OVERHEAD_BYTES &&
+    const bool valid = !port->egress.disabled &&
+                       packet_frame_bytes(packet) <= world->wiring.mtu + TAGGED_OVERHEAD_BYTES &&
                        ethernet_parse(packet->bytes, packet->length, &frame);
-    if (valid && pause_parse(&frame, &pause)) {
-        egress_take_pause(&port->egress, packet, &pause);
-        return;
-    }
-    if (valid && !mac_is_link_local(&frame.header.destination)) {
-        learn(device, &frame.header.source, port->index);
-        const size_t known = find_address(device, &frame.header.destination);
-        const uint8_t priority = classify(&world->wiring, &frame);
-        if (known == device->address_count) {
-            flood(port, packet, priority);
-        } else if (device->addresses[known].port != port->index) {
-            forward(port, device->addresses[known].port, packet, priority);
-            return;
-        }
-    }
-    packet_free(&world->pool, packet);
+    if (!valid || !take_frame(port, packet, &frame))
+        packet_free(&world->pool, packet);
 }
 
 static void enqueue(void *context, struct packet *packet)
@@ -97,6 +157,60 @@ static void give_credit(void *context, size_t ingress, int priority, int64_t fra
 {
     struct model_switch *device = context;
     ingress_credit(&device->ports[ingress].ingress, priority, frame_bytes);
+}
+
+static void send_to_peer(void *context, struct packet *packet)
+{
+    struct switch_port *port = context;
+    delay_line_push(&port->link, packet,
+                    port->owner->world->sim.now +
+                        wire_time(packet_frame_bytes(packet), port->egress.speed_bps));
+}
+
+static void report_disabled(void *context)
+{
+    const struct switch_port *port = context;
+    const struct device_hooks *hooks = &port->owner->hooks;
+    if (hooks->take_link_down && port->index < port->owner->world->wiring.port_count)
+        hooks->take_link_down(hooks->context, port->index);
+}
+
+static void spread_pause(void *context, int priority, bool congested)
+{
+    const struct switch_port *port = context;
+    struct model_switch *device = port->owner;
+    for (size_t i = 0; i < device->world->wiring.port_count; i++) {
+        struct ingress *other = &device->ports[i].ingress;
+        if (other->buffer != port->ingress.buffer)
+            continue;
+        if (congested)
+            port_pauser_add_reason(&other->accounts[priority].pauser);
+        else
+            port_pauser_drop_reason(&other->accounts[priority].pauser);
+    }
+}
+
+static void init_port(struct model_switch *device, size_t index, const struct receiver *wires)
+{
+    struct world *world = device->world;
+    struct switch_port *port = &device->ports[index];
+    const bool outside = index < world->wiring.port_count;
+    port->owner = device;
+    port->index = index;
+    ingress_init(&port->ingress, world, index, (struct receiver){enqueue_control, &port->egress});
+    port->ingress.buffer = &device->buffers[fabric_switch_of(world, index)];
+    port->ingress.on_change.tell =
+        world_has_fault(world, FAULT_PAUSES_ALL_PORTS) ? spread_pause : NULL;
+    port->ingress.on_change.context = port;
+    delay_line_init(&port->pipeline, &world->sim, (struct receiver){enqueue, &port->egress});
+    egress_init(&port->egress, world, world_speed(world, index),
+                outside ? wires[index] : (struct receiver){send_to_peer, port},
+                (struct buffer_credit){give_credit, device});
+    port->egress.on_disable.tell = report_disabled;
+    port->egress.on_disable.context = port;
+    if (!outside)
+        delay_line_init(&port->link, &world->sim,
+                        (struct receiver){receive, &device->ports[fabric_peer_of(world, index)]});
 }
 
 static struct receiver input(struct model_device *base, size_t port)
@@ -120,17 +234,11 @@ struct model_device *switch_create(struct world *world, const struct receiver *w
                                    struct device_hooks hooks)
 {
     struct model_switch *device = sim_allocate(sizeof(*device));
-    device->base = (struct model_device){input, release_senders, destroy, 0};
+    device->base = (struct model_device){
+        .input = input, .release_senders = release_senders, .destroy = destroy};
     device->hooks = hooks;
     device->world = world;
-    for (size_t i = 0; i < world->wiring.port_count; i++) {
-        struct switch_port *port = &device->ports[i];
-        port->owner = device;
-        port->index = i;
-        ingress_init(&port->ingress, world, i, (struct receiver){enqueue_control, &port->egress});
-        delay_line_init(&port->pipeline, &world->sim, (struct receiver){enqueue, &port->egress});
-        egress_init(&port->egress, world, world->wiring.speed_bps[i], wires[i],
-                    (struct buffer_credit){give_credit, device});
-    }
+    for (size_t i = 0; i < fabric_port_count(world); i++)
+        init_port(device, i, wires);
     return &device->base;
 }

@@ -6,17 +6,39 @@
 #include "pfc_engine/model/sim.h"
 #include "traffic/random.h"
 
+enum {
+    DSCP_VALUES = 64
+};
+
 struct world {
     struct model_config config;
     struct model_wiring wiring;
     struct sim sim;
     struct packet_pool pool;
     struct random random;
+    struct random marking_random; /* apart, so that marking moves no other draw */
+
+    /* The device's tables, with any fault in them. */
+    unsigned lossless; /* a bit for each priority */
+    uint8_t priority_of_dscp[DSCP_VALUES];
+    uint8_t priority_of_pcp[PRIORITIES];
 };
 
 void world_init(struct world *world, const struct model_config *config,
                 const struct model_wiring *wiring);
 void world_release(struct world *world);
+/* A port beyond the wiring's joins two switches, and runs at the speed of port b. */
+int64_t world_speed(const struct world *world, size_t port);
+
+static inline bool world_has_fault(const struct world *world, enum model_fault fault)
+{
+    return model_has_fault(&world->config, fault);
+}
+
+static inline bool world_is_lossless(const struct world *world, int priority)
+{
+    return (world->lossless >> priority & 1) != 0;
+}
 
 /* Takes a packet over, at the present virtual time. */
 struct receiver {

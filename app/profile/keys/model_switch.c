@@ -1,15 +1,105 @@
 /* The modelled device. */
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
 #include "app/profile/keys/rows.h"
+#include "app/profile/value.h"
+
+#define IN_FABRIC(field) IN_PROFILE(model.fabric.field)
+
+enum {
+    LARGEST_ALPHA = 64
+};
+
+/* "0.125" or "1/8", in parts per million. False if it is neither, or is out of range. */
+static bool read_ratio(const char *text, double least, double most, int64_t *ppm)
+{
+    char *end = NULL;
+    double ratio = strtod(text, &end);
+    if (end != text && *end == '/')
+        ratio /= strtod(end + 1, &end);
+    if (end == text || *end != '\0' || !(ratio >= least && ratio <= most))
+        return false;
+    *ppm = llround(ratio * WHOLE_PPM);
+    return true;
+}
+
+static int parse_fraction(const char *text, void *field, struct error *error)
+{
+    if (quantity_has_unit(QUANTITY_SHARE, text))
+        return value_parse_in_range(QUANTITY_SHARE, (struct count_range){0, WHOLE_PPM}, text, field,
+                                    error);
+    if (read_ratio(text, 0, 1, field))
+        return 0;
+    return error_set(error, -EINVAL,
+                     "\"%.80s\" is not a fraction from 0 to 1. Give one such as 0.2 or \"20%%\"",
+                     text);
+}
+
+static int parse_alpha(const char *text, void *field, struct error *error)
+{
+    if (read_ratio(text, 1.0 / (2 * LARGEST_ALPHA), LARGEST_ALPHA, field))
+        return 0;
+    return error_set(error, -EINVAL,
+                     "\"%.80s\" is not a ratio from 1/%d to %d. Give one such as "
+                     "2 or \"1/8\"",
+                     text, 2 * LARGEST_ALPHA, LARGEST_ALPHA);
+}
+
+static int parse_priority(const char *text, void *field, struct error *error)
+{
+    int64_t priority = 0;
+    const int status = value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, PRIORITIES - 1},
+                                            text, &priority, error);
+    if (status == 0)
+        *(uint8_t *)field |= (uint8_t)(1U << priority);
+    return status;
+}
+
+static const struct key_custom fraction = {sizeof(int64_t), false, "0 to 1, or a percentage",
+                                           parse_fraction};
+static const struct key_custom alpha = {sizeof(int64_t), false, "a ratio from 1/128 to 64",
+                                        parse_alpha};
+static const struct key_custom priorities = {sizeof(uint8_t), true, "a list, each 0 to 7",
+                                             parse_priority};
+
+/* What the model is not told, it takes from what the device is declared to be. */
+static int resolve_marking(struct profile *profile, struct error *error)
+{
+    const struct declared *declared = &profile->setup.declared;
+    const int64_t xoff = profile->model.xoff_bytes;
+    struct ecn_config *ecn = &profile->model.fabric.ecn;
+    if (!profile_origin(profile, &ecn->pmax_ppm) && declared->ecn_pmax_ppm != UNSET)
+        ecn->pmax_ppm = declared->ecn_pmax_ppm;
+    if (ecn->kmin_bytes != UNSET && ecn->kmax_bytes != UNSET && ecn->kmax_bytes < ecn->kmin_bytes) {
+        error_set(error, 0, "%s is above model.ecn.kmax, %s. Lower it",
+                  quantity_text(QUANTITY_SIZE, ecn->kmin_bytes).text,
+                  quantity_text(QUANTITY_SIZE, ecn->kmax_bytes).text);
+        return profile_blame(profile, &ecn->kmin_bytes, NULL, "model.ecn.kmin", error);
+    }
+    const int64_t usual_kmin =
+        declared->ecn_kmin_bytes != UNSET ? declared->ecn_kmin_bytes : xoff / 5;
+    const int64_t usual_kmax =
+        declared->ecn_kmax_bytes != UNSET ? declared->ecn_kmax_bytes : xoff * 4 / 5;
+    unless_set(&ecn->kmax_bytes, max_i64(usual_kmax, ecn->kmin_bytes));
+    unless_set(&ecn->kmin_bytes, min_i64(usual_kmin, ecn->kmax_bytes));
+    return 0;
+}
 
 static int resolve(struct profile *profile, struct error *error)
 {
     struct model_config *model = &profile->model;
+    const struct ets_table *ets = &profile->setup.declared.ets;
     unless_set(&model->resume, model->response);
     unless_set(&model->slow_response, 4 * model->response);
     unless_set(&model->xon_bytes, model->xoff_bytes * 9 / 10);
     unless_set(&model->watchdog_restore, model->watchdog_detect);
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        model->fabric.share_ppm[priority] =
+            ets->strict >> priority & 1 ? 0 : ets->share_ppm[priority];
     if (model->xon_bytes < model->xoff_bytes)
-        return 0;
+        return resolve_marking(profile, error);
     error_set(error, 0, "%s is not below model.xoff, %s. Lower it",
               quantity_text(QUANTITY_SIZE, model->xon_bytes).text,
               quantity_text(QUANTITY_SIZE, model->xoff_bytes).text);
@@ -38,11 +128,39 @@ static const struct key rows[] = {
      .help = "The room above XOFF."},
     {"model.cell", IN_PROFILE(model.cell_bytes), SIZE(1, MAX_FRAME_BYTES), .preset = "208",
      .help = "The buffer's cell size; 1 for none."},
+    {"model.lossless", IN_FABRIC(lossless), .type = KEY_CUSTOM, .custom = &priorities,
+     .unless_set = "traffic.priority and device.lossless", .help = "The lossless priorities."},
+    {"model.buffer.shared", IN_FABRIC(buffer.shared_bytes), BUFFER_SIZE(0), .preset = "0",
+     .help = "A buffer that a switch's ports share. XOFF is then alpha times what is free of it, "
+             "and XON is as far below that as model.xon is below model.xoff. 0 for none."},
+    {"model.buffer.alpha", IN_FABRIC(buffer.alpha_ppm), .type = KEY_CUSTOM, .custom = &alpha,
+     .preset = "1", .help = "The factor of the dynamic threshold."},
+    {"model.buffer.headroom_pool", IN_FABRIC(buffer.headroom_pool_bytes), BUFFER_SIZE(0),
+     .preset = "0", .help = "The most headroom that a switch's ports hold at once; 0 for no limit."},
+    {"model.ecn.kmin", IN_FABRIC(ecn.kmin_bytes), BUFFER_SIZE(0),
+     .unless_set = "device.ecn.kmin, or 20% of model.xoff",
+     .help = "The queue depth, in frame bytes, above which marking begins."},
+    {"model.ecn.kmax", IN_FABRIC(ecn.kmax_bytes), BUFFER_SIZE(0),
+     .unless_set = "device.ecn.kmax, or 80% of model.xoff",
+     .help = "The depth above which every frame is marked."},
+    {"model.ecn.pmax", IN_FABRIC(ecn.pmax_ppm), .type = KEY_CUSTOM, .custom = &fraction,
+     .preset = "0.2", .help = "The share marked at kmax. device.ecn.pmax replaces the default."},
+    {"model.ecn.mark", IN_FABRIC(ecn.mark_at), CHOICE("dequeue", "enqueue"), .preset = "dequeue",
+     .help = "When the depth is looked at."},
+    {"model.switches", IN_FABRIC(switches), COUNT(1, MOST_SWITCHES), .preset = "1",
+     .help = "Switches in the device. The ports are dealt out to them in turn."},
+    {"model.topology", IN_FABRIC(shape), CHOICE("chain", "ring"), .preset = "chain",
+     .help = "How they are joined. A ring forwards one way round, so it can deadlock."},
     {"model.watchdog.detect", IN_PROFILE(model.watchdog_detect), TIME(0, 60 * SECOND),
-     .preset = "0", .help = "A queue paused this long is dropped; 0 for no watchdog."},
+     .preset = "0", .help = "A queue paused this long without a break is in a storm; 0 for no watchdog."},
     {"model.watchdog.restore", IN_PROFILE(model.watchdog_restore), TIME(0, 60 * SECOND),
      .unless_set = "model.watchdog.detect",
      .help = "It is served again after this long without a pause."},
+    {"model.watchdog.poll", IN_FABRIC(watchdog_poll), TIME(0, 60 * SECOND), .preset = "0",
+     .help = "The watchdog acts only at multiples of this; 0 for at once."},
+    {"model.watchdog.action", IN_FABRIC(watchdog_action), CHOICE("drop", "forward", "disable"),
+     .preset = "drop",
+     .help = "In a storm it drops the queue, ignores the pauses, or takes the link down for good."},
     {"model.faults", IN_PROFILE(model.faults), .type = KEY_FAULTS, .unless_set = "none",
      .help = "Faults to plant."},
     {"model.fault_period", IN_PROFILE(model.fault_period), COUNT(1, 1000000000), .preset = "200",

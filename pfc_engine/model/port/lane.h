@@ -1,0 +1,35 @@
+/* What a pause can stop on a port: one priority, or with 802.3x the whole link. Each lane has its
+ * own pause timer and its own watchdog. */
+#pragma once
+
+#include "pfc_engine/model/world.h"
+
+enum {
+    LINK_LANE = PRIORITIES,
+    LANES
+};
+
+struct egress;
+
+struct lane {
+    struct egress *egress;
+    struct world *world;
+
+    struct delay_line pending_pauses;
+    struct lottery lottery;
+    picos paused_since;
+    picos paused_until;
+
+    struct timer watchdog;
+    picos paused_before; /* in all, by earlier pauses; only a faulty watchdog counts it */
+    bool storm;          /* the watchdog has fired, and pauses are ignored */
+};
+
+void lane_init(struct lane *lane, struct egress *egress);
+/* The last bit of a frame with this time for the lane has just arrived. */
+void lane_hear(struct lane *lane, uint16_t quanta);
+
+static inline bool lane_is_paused(const struct lane *lane)
+{
+    return lane->world->sim.now < lane->paused_until;
+}

@@ -1,0 +1,57 @@
+#include "pfc_engine/model/port/mac_control.h"
+
+#include "traffic/frame/pause.h"
+
+enum {
+    OPCODE_OF_PAUSE = 0x0001,
+    OPCODE_OF_PFC = 0x0101
+};
+
+/* A faulty port overlooks a field, which comes to putting it right before the frame is read. */
+static bool read_pause(const struct world *world, struct ethernet_frame frame, struct pause *pause)
+{
+    static const struct mac nobody = {{0}};
+    static const struct mac reserved = {{0x01, 0x80, 0xc2, 0x00, 0x00, 0x01}};
+    uint8_t payload[PAUSE_LENGTH - ETHERNET_HEADER_BYTES];
+    if (world_has_fault(world, FAULT_NEEDS_SOURCE_ADDRESS) &&
+        mac_equal(&frame.header.source, &nobody))
+        return false;
+    if (world_has_fault(world, FAULT_ANY_DESTINATION))
+        frame.header.destination = reserved;
+    if (world_has_fault(world, FAULT_ANY_OPCODE) && frame.payload_length >= sizeof(payload) &&
+        get_be16(frame.payload) != OPCODE_OF_PAUSE) {
+        memcpy(payload, frame.payload, sizeof(payload));
+        put_be16(payload, OPCODE_OF_PFC);
+        frame.payload = payload;
+        frame.payload_length = sizeof(payload);
+    }
+    return pause_parse(&frame, pause);
+}
+
+static unsigned priorities_obeyed(const struct world *world, const struct pause *pause)
+{
+    unsigned named = pause->enabled;
+    if (world_has_fault(world, FAULT_FIRST_PRIORITY_ONLY))
+        named &= -named;
+    if (world_has_fault(world, FAULT_IGNORES_ENABLE_VECTOR))
+        for (int priority = 0; priority < PRIORITIES; priority++)
+            named |= (unsigned)(pause->quanta[priority] > 0) << priority;
+    return world_has_fault(world, FAULT_LOSSY_OBEYS_PAUSES) ? named : named & world->lossless;
+}
+
+void mac_control_obey(struct lane lanes[LANES], const struct ethernet_frame *frame)
+{
+    const struct world *world = lanes[0].world;
+    struct pause pause;
+    if (!read_pause(world, *frame, &pause))
+        return;
+    if (pause.kind == PAUSE_WHOLE_LINK) {
+        if (world->wiring.link_pause || world_has_fault(world, FAULT_OBEYS_GLOBAL_PAUSE))
+            lane_hear(&lanes[LINK_LANE], pause.quanta[0]);
+        return;
+    }
+    const unsigned obeyed = world->wiring.link_pause ? 0 : priorities_obeyed(world, &pause);
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        if (obeyed >> priority & 1)
+            lane_hear(&lanes[priority], pause.quanta[priority]);
+}

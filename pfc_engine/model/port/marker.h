@@ -1,0 +1,7 @@
+/* ECN marking on a queue's depth: never up to Kmin, in a line up to Pmax at Kmax, always above. */
+#pragma once
+
+#include "pfc_engine/model/world.h"
+
+/* `depth_bytes` includes the packet. Returns false if it is to be dropped instead. */
+bool marker_pass(struct world *world, struct packet *packet, int64_t depth_bytes);
