@@ -1,1 +1,4 @@
-engine_sources += files()
+engine_sources += files(
+  '../measure/activity.c',
+  'dcbx_facts.c',
+)

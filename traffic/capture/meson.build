@@ -1,1 +1,4 @@
-traffic_sources += files()
+traffic_sources += files(
+  '../frame/dcbx.c',
+  '../frame/roce_any.c',
+)

@@ -3,30 +3,41 @@
 #include "traffic/frame/bytes.h"
 
 enum {
-    TLV_HEADER_BYTES = 2,
-    TLV_END = 0,
-    TLV_SYSTEM_NAME = 5
+    ITEM_END = 0,
+    ITEM_SYSTEM_NAME = 5
 };
+
+bool lldp_next(struct lldp_items *items, struct lldp_item *item)
+{
+    if (items->left < LLDP_ITEM_HEADER_BYTES)
+        return false;
+    const uint16_t header = get_be16(items->at);
+    *item = (struct lldp_item){header >> 9, items->at + LLDP_ITEM_HEADER_BYTES, header & 0x1ffU};
+    if (item->type == ITEM_END)
+        return false;
+    const size_t whole = LLDP_ITEM_HEADER_BYTES + item->length;
+    items->overrun = whole > items->left;
+    if (items->overrun)
+        return false;
+    items->at += whole;
+    items->left -= whole;
+    return true;
+}
 
 bool lldp_system_name(const struct ethernet_frame *frame, char name[LLDP_NAME_BYTES])
 {
     if (frame->header.ethertype != ETHERTYPE_LLDP)
         return false;
+    struct lldp_items items = {.at = frame->payload, .left = frame->payload_length};
+    struct lldp_item item;
     name[0] = '\0';
-    for (size_t at = 0; at + TLV_HEADER_BYTES <= frame->payload_length;) {
-        const uint16_t header = get_be16(frame->payload + at);
-        const int type = header >> 9;
-        const size_t length = header & 0x1ffU;
-        at += TLV_HEADER_BYTES;
-        if (type == TLV_END || at + length > frame->payload_length)
-            break;
-        if (type == TLV_SYSTEM_NAME) {
-            const size_t kept = length < LLDP_NAME_BYTES ? length : LLDP_NAME_BYTES - 1;
-            memcpy(name, frame->payload + at, kept);
+    while (lldp_next(&items, &item)) {
+        if (item.type == ITEM_SYSTEM_NAME) {
+            const size_t kept = item.length < LLDP_NAME_BYTES ? item.length : LLDP_NAME_BYTES - 1;
+            memcpy(name, item.value, kept);
             name[kept] = '\0';
             break;
         }
-        at += length;
     }
     return true;
 }

@@ -1,0 +1,95 @@
+#include "traffic/frame/roce_any.h"
+
+enum {
+    IPV4_FRAGMENT_MASK = 0x3fff,
+    EXTENDED_CONNECTION = 0xa0,
+    XRC_HEADER_BYTES = 4,
+    RETH_BYTES = 16,
+};
+
+/* These two return the header's length, or 0 if no whole UDP datagram follows. */
+static size_t parse_ipv4(const uint8_t *ip, struct roce_packet *packet)
+{
+    const size_t length = (size_t)(ip[0] & 0x0f) * 4;
+    if (ip[0] >> 4 != 4 || length < IPV4_BYTES || ip[9] != IPPROTO_UDP ||
+        (get_be16(ip + 6) & IPV4_FRAGMENT_MASK) != 0)
+        return 0;
+    packet->addresses = ip + 12;
+    packet->address_bytes = 4;
+    packet->length = get_be16(ip + 2);
+    packet->dscp = ip[1] >> 2;
+    packet->ecn = (enum ecn)(ip[1] & 3);
+    return length;
+}
+
+static size_t parse_ipv6(const uint8_t *ip, struct roce_packet *packet)
+{
+    if (ip[0] >> 4 != 6 || ip[6] != IPPROTO_UDP)
+        return 0;
+    packet->addresses = ip + 8;
+    packet->address_bytes = 16;
+    packet->length = IPV6_BYTES + (size_t)get_be16(ip + 4);
+    packet->dscp = get_be16(ip) >> 6 & 0x3f;
+    packet->ecn = (enum ecn)(ip[1] >> 4 & 3);
+    return IPV6_BYTES;
+}
+
+bool roce_parse(const struct ethernet_frame *frame, struct roce_packet *packet)
+{
+    const uint8_t *ip = frame->payload;
+    size_t header = 0;
+    if (frame->payload_length < IPV4_BYTES)
+        return false;
+    if (frame->header.ethertype == ETHERTYPE_IPV4)
+        header = parse_ipv4(ip, packet);
+    else if (frame->header.ethertype == ETHERTYPE_IPV6)
+        header = parse_ipv6(ip, packet);
+    if (header == 0)
+        return false;
+    packet->present =
+        packet->length < frame->payload_length ? packet->length : frame->payload_length;
+    if (packet->present < header + UDP_BYTES + BTH_BYTES ||
+        get_be16(ip + header + 2) != UDP_PORT_ROCE)
+        return false;
+    packet->ip = ip;
+    packet->bth = ip + header + UDP_BYTES;
+    packet->opcode = packet->bth[0];
+    packet->queue_pair = get_be32(packet->bth + BTH_QUEUE_PAIR_OFFSET) & SEQUENCE_MASK;
+    packet->sequence = get_be32(packet->bth + BTH_SEQUENCE_OFFSET) & SEQUENCE_MASK;
+    return true;
+}
+
+static size_t bytes_after_bth(const struct roce_packet *packet)
+{
+    return packet->present - (size_t)(packet->bth - packet->ip) - BTH_BYTES;
+}
+
+enum roce_icrc roce_check_icrc(const struct roce_packet *packet)
+{
+    if (packet->present < packet->length)
+        return ROCE_ICRC_CUT_OFF;
+    if (bytes_after_bth(packet) < ICRC_BYTES)
+        return ROCE_ICRC_WRONG;
+    const size_t covered = packet->length - ICRC_BYTES;
+    return icrc_compute(packet->ip, covered) == get_le32(packet->ip + covered) ? ROCE_ICRC_RIGHT
+                                                                               : ROCE_ICRC_WRONG;
+}
+
+enum roce_answer roce_answer(const struct roce_packet *packet)
+{
+    static const enum roce_answer kinds[] = {ROCE_ANSWER_ACK, ROCE_ANSWER_NOT_READY, ROCE_NO_ANSWER,
+                                             ROCE_ANSWER_NAK};
+    if ((packet->opcode != ROCE_ACK && packet->opcode != (EXTENDED_CONNECTION | ROCE_ACK)) ||
+        bytes_after_bth(packet) == 0)
+        return ROCE_NO_ANSWER;
+    return kinds[packet->bth[BTH_BYTES] >> 5 & 3];
+}
+
+int64_t roce_read_bytes(const struct roce_packet *packet)
+{
+    const bool extended = (packet->opcode & ROCE_TRANSPORT_MASK) == EXTENDED_CONNECTION;
+    const size_t end = (extended ? XRC_HEADER_BYTES : 0) + RETH_BYTES;
+    if (bytes_after_bth(packet) < end)
+        return -1;
+    return get_be32(packet->bth + BTH_BYTES + end - sizeof(uint32_t));
+}

@@ -1,0 +1,50 @@
+/* RoCEv2 from any sender, perhaps cut short. */
+#pragma once
+
+#include "traffic/frame/roce.h"
+
+enum {
+    ROCE_TRANSPORT_MASK = 0xe0,
+    ROCE_DATAGRAM = 0x60,
+    ROCE_READ_REQUEST = 0x0c,
+    ROCE_READ_RESPONSE_FIRST = 0x0d,
+    ROCE_READ_RESPONSE_MIDDLE = 0x0e,
+    ROCE_READ_RESPONSE_LAST = 0x0f,
+    ROCE_READ_RESPONSE_ONLY = 0x10,
+    ROCE_ATOMIC_ACK = 0x12,
+};
+
+struct roce_packet {
+    const uint8_t *ip;
+    const uint8_t *addresses; /* the source, then the destination */
+    size_t address_bytes;     /* of each: 4 or 16 */
+    const uint8_t *bth;
+    size_t length;  /* from the IP header to the end of the ICRC, as the IP header has it */
+    size_t present; /* how much of that is there to read */
+    uint8_t dscp;
+    enum ecn ecn;
+    uint8_t opcode;
+    uint32_t queue_pair; /* at the destination */
+    uint32_t sequence;
+};
+
+enum roce_answer {
+    ROCE_NO_ANSWER,
+    ROCE_ANSWER_ACK,
+    ROCE_ANSWER_NOT_READY,
+    ROCE_ANSWER_NAK,
+};
+
+enum roce_icrc {
+    ROCE_ICRC_RIGHT,
+    ROCE_ICRC_WRONG,
+    ROCE_ICRC_CUT_OFF,
+};
+
+/* False unless the frame is UDP to RoCEv2's port, with all of a base transport header. */
+bool roce_parse(const struct ethernet_frame *frame, struct roce_packet *packet);
+enum roce_icrc roce_check_icrc(const struct roce_packet *packet);
+/* What an acknowledgement says. */
+enum roce_answer roce_answer(const struct roce_packet *packet);
+/* The bytes that a READ request asks for; -1 if they were cut off. */
+int64_t roce_read_bytes(const struct roce_packet *packet);
