@@ -24,6 +24,12 @@ static const struct allowance *find_row(int64_t speed_bps)
     return &allowances[i];
 }
 
+int64_t allowance_listed_quanta(int64_t speed_bps)
+{
+    const struct allowance *row = find_row(speed_bps);
+    return row->speed_bps == speed_bps ? row->device_quanta : 0;
+}
+
 /* A speed beyond the table gets the last row's time. */
 picos allowance_for_device(int64_t speed_bps)
 {

@@ -4,6 +4,11 @@
 
 #include "traffic/units.h"
 
+/* A port's own delay in sending a pause: our allowance, and no standard's. */
+#define ALLOWANCE_LOCAL_DELAY MICROSECOND
+
+/* SONiC's own figure, or 0 for a speed that its table lacks. */
+int64_t allowance_listed_quanta(int64_t speed_bps);
 /* The limit that a device is held to. */
 picos allowance_for_device(int64_t speed_bps);
 /* What to expect of an unknown peer. Where sources disagree, at 800G, this is the longer figure

@@ -2,10 +2,22 @@
 
 #include <stddef.h>
 
+#include "pfc_engine/formula/published.h"
 #include "traffic/rate.h"
 
 /* Past any cable on Earth, and far from overflow at any speed. */
 #define CABLE_SEARCH_LIMIT_MM (INT64_C(1) << 40)
+
+const struct headroom_term_name headroom_term_names[HEADROOM_TERMS] = {
+    [TERM_MAX_FRAME] = {"max_frame", "a frame that delays the pause"},
+    [TERM_PFC_FRAME] = {"pfc_frame", "the pause frame"},
+    [TERM_LOCAL_DELAY] = {"local_delay", "the port's delay in pausing"},
+    [TERM_CABLE] = {"cable", "the cable, both ways"},
+    [TERM_EXTRA_DELAY] = {"extra_delay", "FEC, optics, MACsec"},
+    [TERM_PEER_RESPONSE] = {"peer_response", "the peer's slowest response"},
+    [TERM_LOSSLESS_FRAME] = {"lossless_frame", "a frame the peer just began"},
+    [TERM_MARGIN] = {"margin", "margin"},
+};
 
 struct headroom_need headroom_need(const struct headroom_link *link)
 {
@@ -30,9 +42,15 @@ struct headroom_need headroom_need(const struct headroom_link *link)
     return need;
 }
 
+int64_t headroom_frames_in(const struct headroom_need *need, int64_t frame_bytes)
+{
+    return divide_up(need->total_bytes, frame_bytes + PREAMBLE_AND_GAP_BYTES);
+}
+
 int64_t headroom_required_frames(const struct headroom_link *link, int64_t frame_bytes)
 {
-    return divide_up(headroom_need(link).total_bytes, frame_bytes + PREAMBLE_AND_GAP_BYTES);
+    const struct headroom_need need = headroom_need(link);
+    return headroom_frames_in(&need, frame_bytes);
 }
 
 /* A search, so that it can never disagree with the formula over rounding. */
@@ -54,6 +72,5 @@ int64_t headroom_longest_cable_mm(const struct headroom_link *link, int64_t fram
 
 int64_t headroom_basic_bytes(const struct headroom_link *link, int64_t mtu)
 {
-    return wire_bytes(2 * cable_time(link->cable_mm) + link->peer_response, link->speed_bps) +
-           2 * mtu;
+    return basic_headroom(link->speed_bps, link->cable_mm, link->peer_response, mtu).total_bytes;
 }

@@ -32,12 +32,20 @@ enum headroom_term {
     HEADROOM_TERMS,
 };
 
+struct headroom_term_name {
+    const char *name;
+    const char *label;
+};
+
+extern const struct headroom_term_name headroom_term_names[HEADROOM_TERMS];
+
 struct headroom_need {
     int64_t term_bytes[HEADROOM_TERMS];
     int64_t total_bytes;
 };
 
 struct headroom_need headroom_need(const struct headroom_link *link);
+int64_t headroom_frames_in(const struct headroom_need *need, int64_t frame_bytes);
 int64_t headroom_required_frames(const struct headroom_link *link, int64_t frame_bytes);
 /* The longest cable that so many frames of headroom cover; -1 if they cover none at all. */
 int64_t headroom_longest_cable_mm(const struct headroom_link *link, int64_t frames,

@@ -1,0 +1,36 @@
+/* From bytes of wire time to bytes of buffer, in which a frame takes whole cells but no gap. */
+#pragma once
+
+#include "pfc_engine/formula/headroom.h"
+
+/* How frames are stored. */
+struct storage {
+    int64_t cell_bytes; /* 1 for a device that counts bytes */
+    int64_t min_frame_bytes;
+};
+
+struct cell_waste {
+    int64_t frame_bytes;
+    int64_t room_bytes;
+    double factor; /* buffer for each byte of wire time */
+};
+
+struct cell_waste buffer_waste_at(int64_t cell_bytes, int64_t frame_bytes);
+struct cell_waste buffer_worst_waste(struct storage storage, int64_t max_frame_bytes);
+
+/* At the frame size that needs most. */
+struct buffer_need {
+    int64_t frame_bytes;
+    int64_t room_bytes; /* of one frame */
+    int64_t frames;
+    int64_t bytes;
+};
+
+/* The least headroom with which the headroom test passes at every size up to the link's largest
+ * lossless frame. */
+struct buffer_need buffer_need(const struct headroom_link *link, struct storage storage);
+/* The longest cable for which so much headroom is enough; -1 if there is none. */
+int64_t buffer_longest_cable_mm(const struct headroom_link *link, struct storage storage,
+                                int64_t headroom_bytes);
+/* Of the known cell sizes up to ASSUMED_CELL_BYTES, the one that needs most. */
+int64_t buffer_assumed_cell(const struct headroom_link *link, int64_t min_frame_bytes);

@@ -1,0 +1,21 @@
+/* Switch chips whose cell size is public, from SONiC's ASIC tables and QoS test parameters. */
+#pragma once
+
+#include "traffic/units.h"
+
+/* What is assumed of a chip that nobody names. Only Silicon One's and Tomahawk 6's are larger. */
+enum {
+    ASSUMED_CELL_BYTES = 256
+};
+
+struct chip {
+    const char *name;
+    int64_t cell_bytes;
+    int spectrum; /* the generation of NVIDIA's Spectrum, or 0 */
+};
+
+/* Ends with a NULL name. */
+extern const struct chip chips[];
+
+/* Letter case, spaces and hyphens don't count. NULL if there is none. */
+const struct chip *chip_find(const char *name);
