@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "traffic/units.h"
+#include "pfc_engine/formula/chip.h"
 
 __extension__ typedef __int128 int128;
 
@@ -46,6 +46,7 @@ static const struct unit size_units[] = {{"GiB", 1024 * MIB},
 static const struct unit length_units[] = {
     {"km", 1000000}, {"m", 1000}, {"cm", 10}, {"mm", 1}, {0}};
 static const struct unit share_units[] = {{"%", 10000}, {0}};
+static const struct unit factor_units[] = {{"", 1000000}, {0}};
 static const struct unit frame_rate_units[] = {
     {"Gpps", 1000000000}, {"Mpps", 1000000}, {"kpps", 1000}, {"pps", 1},
     {"Mfps", 1000000},    {"kfps", 1000},    {"fps", 1},     {0}};
@@ -61,6 +62,7 @@ static const struct {
     [QUANTITY_LENGTH] = {length_units, "a length in m or km, such as \"50m\""},
     [QUANTITY_SHARE] = {share_units, "a percentage, such as \"20%\""},
     [QUANTITY_FRAME_RATE] = {frame_rate_units, "frames a second, such as \"1.5Mpps\""},
+    [QUANTITY_FACTOR] = {factor_units, "a plain number, such as 1.5"},
 };
 
 /* digits / 10^decimals, and what follows it. */
@@ -170,6 +172,24 @@ int quantity_parse(enum quantity quantity, const char *text, int64_t *value, str
         return 0;
     return error_set(error, -EINVAL, "\"%.80s\" %s. Give %s", text, fault,
                      quantities[quantity].cure);
+}
+
+int quantity_parse_cell(const char *text, int64_t *cell_bytes, struct error *error)
+{
+    const struct chip *named = chip_find(text);
+    if (named)
+        *cell_bytes = named->cell_bytes;
+    if (named || (quantity_parse(QUANTITY_SIZE, text, cell_bytes, error) == 0 && *cell_bytes >= 1 &&
+                  *cell_bytes <= MAX_FRAME_BYTES))
+        return 0;
+    error_set(error, 0,
+              "\"%.80s\" is no cell size from 1 to %d B, and no known chip. Give a size such as "
+              "208, or one of",
+              text, MAX_FRAME_BYTES);
+    for (const struct chip *chip = chips; chip->name; chip++)
+        text_append(error->text, sizeof(error->text), "%s %s", chip == chips ? "" : ",",
+                    chip->name);
+    return -EINVAL;
 }
 
 struct quantity_text quantity_text(enum quantity quantity, int64_t value)

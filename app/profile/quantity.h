@@ -14,11 +14,14 @@ enum quantity {
     QUANTITY_LENGTH,     /* millimetres */
     QUANTITY_SHARE,      /* parts per million */
     QUANTITY_FRAME_RATE, /* frames a second */
+    QUANTITY_FACTOR,     /* millionths */
     QUANTITIES,
 };
 
 /* The error says what is wrong with the text and gives an example, but not where the text is. */
 int quantity_parse(enum quantity quantity, const char *text, int64_t *value, struct error *error);
+/* A size, or the name of a chip. */
+int quantity_parse_cell(const char *text, int64_t *cell_bytes, struct error *error);
 /* Whether the text ends in one of the quantity's units. */
 bool quantity_has_unit(enum quantity quantity, const char *text);
 

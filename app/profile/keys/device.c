@@ -1,4 +1,6 @@
 /* What the device under test is declared to be configured to. */
+#include <ctype.h>
+#include <errno.h>
 #include <strings.h>
 
 #include "app/profile/keys/rows.h"
@@ -27,6 +29,9 @@ static int parse_ets(const char *text, void *field, struct error *error)
     struct ets_table *table = field;
     int64_t priority = 0;
     int status = value_parse_pair(&text, (struct count_range){0, PRIORITIES - 1}, &priority, error);
+    if (status == 0 && (table->share_ppm[priority] > 0 || (table->strict >> priority & 1) != 0))
+        return error_set(error, -EINVAL, "priority %ld is there twice. Give it once",
+                         (long)priority);
     if (status == 0 && strcasecmp(text, "strict") == 0)
         table->strict |= (uint8_t)(1U << priority);
     else if (status == 0)
@@ -38,6 +43,60 @@ static int parse_ets(const char *text, void *field, struct error *error)
                                    error->text);
 }
 
+static int parse_cell(const char *text, void *field, struct error *error)
+{
+    return quantity_parse_cell(text, field, error);
+}
+
+static int parse_interface(const char *text, void *field, struct error *error)
+{
+    struct interface_list *list = field;
+    bool is_plain = isalpha((unsigned char)text[0]) && strlen(text) < INTERFACE_BYTES;
+    for (const char *at = text; *at != '\0'; at++)
+        is_plain = is_plain && (isalnum((unsigned char)*at) || strchr("/._-", *at));
+    if (!is_plain)
+        return error_set(error, -EINVAL,
+                         "\"%.80s\" is no interface name. Give a letter and up to %d more letters, "
+                         "digits and marks out of /._- such as \"Ethernet1/1\"",
+                         text, INTERFACE_BYTES - 2);
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->names[i], text) == 0)
+            return error_set(error, -EINVAL, "\"%s\" is there twice. Give it once", text);
+    if (list->count == MOST_INTERFACES)
+        return error_set(error, -E2BIG, "at most %d are allowed", MOST_INTERFACES);
+    text_append(list->names[list->count++], INTERFACE_BYTES, "%s", text);
+    return 0;
+}
+
+static int resolve(struct profile *profile, struct error *error)
+{
+    const struct declared *declared = &profile->setup.declared;
+    int64_t shares = 0;
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        shares += declared->ets.share_ppm[priority];
+    if (declared->xoff_bytes != UNSET && declared->xon_bytes > declared->xoff_bytes) {
+        error_set(error, 0, "%s is above device.xoff, %s. Lower it",
+                  quantity_text(QUANTITY_SIZE, declared->xon_bytes).text,
+                  quantity_text(QUANTITY_SIZE, declared->xoff_bytes).text);
+        return profile_blame(profile, &declared->xon_bytes, NULL, "device.xon", error);
+    }
+    if (declared->ecn_kmax_bytes != UNSET && declared->ecn_kmin_bytes > declared->ecn_kmax_bytes) {
+        error_set(error, 0, "%s is above device.ecn.kmax, %s. Lower it",
+                  quantity_text(QUANTITY_SIZE, declared->ecn_kmin_bytes).text,
+                  quantity_text(QUANTITY_SIZE, declared->ecn_kmax_bytes).text);
+        return profile_blame(profile, &declared->ecn_kmin_bytes, NULL, "device.ecn.kmin", error);
+    }
+    if (shares <= WHOLE_PPM)
+        return 0;
+    error_set(error, 0, "the shares add up to %s. Bring them down to 100%%",
+              quantity_text(QUANTITY_SHARE, shares).text);
+    return profile_blame(profile, &declared->ets, NULL, "device.ets", error);
+}
+
+static const struct key_custom cell = {
+    sizeof(int64_t), false, "a size such as 208, or a chip such as \"trident-3\"", parse_cell};
+static const struct key_custom interfaces = {
+    sizeof(struct interface_list), true, "a list such as [\"swp1\", \"swp2\"]", parse_interface};
 static const struct key_custom dscp_map = {sizeof(struct dscp_map), true,
                                            "a list such as [\"26:3\", \"48:6\"]", parse_dscp};
 static const struct key_custom ets_table = {sizeof(struct ets_table), true,
@@ -75,8 +134,15 @@ static const struct key rows[] = {
      .help = "The share that it marks just below kmax."},
     {"device.ets", IN_DECLARED(ets), .type = KEY_CUSTOM, .custom = &ets_table,
      .unless_set = "not stated", .help = "Each priority's share of a full link."},
+    {"device.cell", IN_DECLARED(cell_bytes), .type = KEY_CUSTOM, .custom = &cell,
+     .unless_set = "not stated", .help = "The size of its buffer's cells; 1 for none."},
+    {"device.buffer", IN_DECLARED(buffer_bytes), SIZE(KIB, 65536 * MIB), .unless_set = "not stated",
+     .help = "Its whole buffer, in which the headroom of all ports must fit."},
+    {"device.interfaces", IN_DECLARED(interfaces), .type = KEY_CUSTOM, .custom = &interfaces,
+     .unless_set = "the vendor's first port",
+     .help = "Its own names for the ports that config sets up."},
     {0},
 };
 /* clang-format on */
 
-const struct key_table device_keys = {rows, NULL};
+const struct key_table device_keys = {rows, resolve};
