@@ -1,4 +1,5 @@
 engine_sources += files(
+  'cycles.c',
   'distribution.c',
   'latency.c',
   'response.c',

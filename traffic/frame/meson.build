@@ -1,4 +1,6 @@
 traffic_sources += files(
+  'cyclic.c',
+  'ethercat.c',
   'ethernet.c',
   'filler.c',
   'housekeeping.c',
@@ -6,6 +8,7 @@ traffic_sources += files(
   'ip.c',
   'lldp.c',
   'pause.c',
+  'profinet.c',
   'roce.c',
   'template.c',
 )
