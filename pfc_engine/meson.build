@@ -1,4 +1,4 @@
-engine_sources = files('number_list.c', 'pause.c', 'result.c')
+engine_sources = files('declared.c', 'number_list.c', 'pause.c', 'result.c', 'warning.c')
 foreach folder : ['bench', 'capture', 'formula', 'generate', 'measure', 'model', 'model/plain',
   'procedure', 'procedure/congestion', 'procedure/industrial']
   subdir(folder)

@@ -10,5 +10,6 @@ app_sources += files(
   'source.c',
   'spelling.c',
   'streams.c',
+  'text_file.c',
   'value.c',
 )

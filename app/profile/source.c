@@ -2,17 +2,17 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <iconv.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/profile/text_file.h"
 #include "traffic/units.h"
 
-#define LARGEST_PROFILE_BYTES ((size_t)MIB)
 enum {
+    LARGEST_PROFILE_MIB = 1,
     DEEPEST_INCLUDE = 4,
     MOST_INCLUDES = 64
 };
@@ -25,43 +25,6 @@ struct source {
 };
 
 static int load(const struct source *source, char **text, struct error *error);
-
-/* Returns the new length, or 0 if the text is not what its mark says. */
-static size_t from_utf16(char *text, size_t length, size_t size)
-{
-    char *original = malloc(length);
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (!original || (intptr_t)converter == -1)
-        abort();
-    char *in = memcpy(original, text, length);
-    char *out = text;
-    const size_t failures = iconv(converter, &in, &length, &out, &size);
-    iconv_close(converter);
-    free(original);
-    return failures == 0 ? (size_t)(out - text) : 0;
-}
-
-/* `text` has room for twice the largest profile. */
-static int decode(const char *path, char *text, size_t length, struct error *error)
-{
-    if (length > LARGEST_PROFILE_BYTES)
-        return error_set(error, -EFBIG, "%s: over 1 MiB, which is too large for a profile", path);
-    if (length > 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
-        const size_t converted = from_utf16(text, length, 2 * LARGEST_PROFILE_BYTES - 2);
-        length = converted > 0 ? converted : length;
-    }
-    if (memchr(text, '\0', length))
-        return error_set(error, -EILSEQ, "%s: not a text file. Save the profile as UTF-8", path);
-    /* A lone CR would not end a comment, which would then swallow the rest of the file. */
-    for (size_t i = 0; i < length; i++)
-        if (text[i] == '\r' && text[i + 1] != '\n')
-            text[i] = '\n';
-    /* libconfig can't end on a comment without a newline. */
-    memcpy(text + length, "\n", 2);
-    if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-        memset(text, ' ', 3);
-    return 0;
-}
 
 static const char *skip_string(const char *at)
 {
@@ -148,17 +111,7 @@ static int check_tokens(const struct source *source, const char *text, struct er
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static int load(const struct source *source, char **text, struct error *error)
 {
-    FILE *file = fopen(source->path, "rb");
-    if (!file)
-        return error_set(error, -errno, "%s: %s", source->path, strerror(errno));
-    *text = calloc(2, LARGEST_PROFILE_BYTES);
-    if (!*text)
-        abort();
-    const size_t length = fread(*text, 1, LARGEST_PROFILE_BYTES + 1, file);
-    int status = ferror(file) ? error_set(error, -EIO, "%s: %s", source->path, strerror(errno)) : 0;
-    fclose(file);
-    if (status == 0)
-        status = decode(source->path, *text, length, error);
+    const int status = text_file_read(source->path, LARGEST_PROFILE_MIB, "a profile", text, error);
     if (status != 0)
         return status;
     blank_odd_spaces(*text);

@@ -167,6 +167,8 @@ static double test_size(struct sweep *sweep, int64_t frame_bytes, struct result 
         sweep->run->setup->mtu + TAGGED_OVERHEAD_BYTES)
         result_note(result,
                     "Production's largest frames are over link.mtu, so they were not tried.");
+    declared_compare(sweep->run->setup, frame_bytes,
+                     sweep->cells.bytes > 0 ? cells_room(&sweep->cells, frame_bytes) : 0, result);
     requirement_qualify(sweep->run, &sweep->sizes, found, result);
     if (sweep->test->frame_sizes.count == 0 && frame_bytes == sweep->sizes.items[0] &&
         !sweep_add_predicted_worst(sweep->run, sweep->test, &sweep->cells, &requirement->worst,
@@ -209,7 +211,8 @@ static void run_headroom(struct run *run, const struct test_setup *test)
     struct result *first =
         run_begin_result(run, headroom_procedure.name,
                          own_sizes ? run->setup->deployment.min_frame_bytes : sweep.sizes.items[0]);
-    if ((own_sizes || has_pool(run->setup)) && !cells_find(run, test, &sweep.cells)) {
+    if ((own_sizes || has_pool(run->setup) || declared_has_levels(&run->setup->declared)) &&
+        !cells_find(run, test, &sweep.cells)) {
         run_end_result(run, first);
         return;
     }

@@ -4,9 +4,6 @@
 
 #include "pfc_engine/formula/allowance.h"
 
-/* Our allowance, and no standard's. */
-#define USUAL_LOCAL_DELAY MICROSECOND
-
 struct sourced_time {
     struct span bounds;
     char source[TEXT_BYTES + 64];
@@ -29,7 +26,7 @@ static struct sourced_time local_delay(const struct run *run, const struct thres
             "measured, upper bound"};
     if (given != UNSET)
         return exactly(given, "deployment.local_delay");
-    return exactly(USUAL_LOCAL_DELAY, "not measured: pfcbench's allowance");
+    return exactly(ALLOWANCE_LOCAL_DELAY, "not measured: pfcbench's allowance");
 }
 
 static struct sourced_time peer_response(const struct run *run, int64_t speed_bps)
@@ -49,19 +46,7 @@ static struct sourced_time peer_response(const struct run *run, int64_t speed_bp
 static void add_terms(const struct headroom_link *link, const struct sourced_time *local,
                       const struct sourced_time *peer, struct result *result)
 {
-    static const struct {
-        const char *name;
-        const char *label;
-    } names[HEADROOM_TERMS] = {
-        [TERM_MAX_FRAME] = {"max_frame", "a frame that delays the pause"},
-        [TERM_PFC_FRAME] = {"pfc_frame", "the pause frame"},
-        [TERM_LOCAL_DELAY] = {"local_delay", "the port's delay in pausing"},
-        [TERM_CABLE] = {"cable", "the cable, both ways"},
-        [TERM_EXTRA_DELAY] = {"extra_delay", "FEC, optics, MACsec"},
-        [TERM_PEER_RESPONSE] = {"peer_response", "the peer's slowest response"},
-        [TERM_LOSSLESS_FRAME] = {"lossless_frame", "a frame the peer just began"},
-        [TERM_MARGIN] = {"margin", "margin"},
-    };
+    const struct headroom_term_name *names = headroom_term_names;
     const struct headroom_need need = headroom_need(link);
     char *sources[HEADROOM_TERMS];
     const size_t size = sizeof(result->terms[0].source);
@@ -246,5 +231,5 @@ void requirement_qualify(const struct run *run, const struct number_list *sizes,
     else if (found->has_pause_delay != FOUND && deployment->local_delay == UNSET)
         text_append(result->reason, sizeof(result->reason),
                     " This assumes that the device sends its pause within %s.",
-                    time_text(USUAL_LOCAL_DELAY).text);
+                    time_text(ALLOWANCE_LOCAL_DELAY).text);
 }
