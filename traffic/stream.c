@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "traffic/frame/ethercat.h"
+#include "traffic/frame/profinet.h"
+
 enum {
     FIRST_SOURCE_PORT = 49152,
     SOURCE_PORTS = 16384
@@ -30,6 +33,8 @@ static struct roce_spec shape_of(const struct stream_spec *spec, enum part part)
 
 int64_t stream_least_frame_bytes(const struct stream_spec *spec)
 {
+    if (spec->protocol >= STREAM_PROFINET)
+        return MIN_FRAME_BYTES;
     const struct roce_spec shape = shape_of(spec, PART_ONLY);
     return max_i64(MIN_FRAME_BYTES, (int64_t)roce_overhead_bytes(&shape));
 }
@@ -98,10 +103,21 @@ static void interleave_mix(struct pattern *pattern, const struct stream_spec *sp
     }
 }
 
+static void add_cyclic(struct pattern *pattern, const struct stream_spec *spec)
+{
+    pattern->shapes[pattern->shape_count++].udp = spec->udp;
+    pattern->shape_frame_bytes[0] = pattern->largest_frame_bytes = spec->mix.sizes[0];
+    pattern->cyclic = spec->cyclic;
+    add_step(pattern, 0, 1);
+}
+
 void pattern_build(struct pattern *pattern, const struct stream_spec *spec)
 {
     memset(pattern, 0, sizeof(*pattern));
-    if (spec->protocol == STREAM_ACK || spec->protocol == STREAM_CNP)
+    pattern->protocol = spec->protocol;
+    if (spec->protocol >= STREAM_PROFINET)
+        add_cyclic(pattern, spec);
+    else if (spec->protocol == STREAM_ACK || spec->protocol == STREAM_CNP)
         add_part(pattern, spec, PART_ONLY, 0, 1);
     else if (spec->protocol != STREAM_UDP && spec->message_bytes > 0)
         cut_message(pattern, spec);
@@ -124,8 +140,34 @@ void stream_open(struct stream *stream, const struct pattern *pattern, uint32_t 
     }
 }
 
+void stream_open_cyclic(struct stream *stream, const struct pattern *pattern, uint32_t id,
+                        int64_t device)
+{
+    const struct cyclic_spec *spec = &pattern->cyclic;
+    const struct ethernet_header header = pattern->shapes[0].udp.ethernet;
+    const size_t frame_bytes = (size_t)pattern->largest_frame_bytes;
+    *stream = (struct stream){.pattern = pattern,
+                              .frames = calloc(1, sizeof(*stream->frames)),
+                              .cyclic = malloc(sizeof(*stream->cyclic)),
+                              .queue_pairs = 1};
+    if (!stream->frames || !stream->cyclic)
+        abort();
+    if (pattern->protocol == STREAM_PROFINET)
+        profinet_build(stream->cyclic,
+                       &(struct profinet_spec){header, frame_bytes, id,
+                                               (uint16_t)(spec->first_frame_id + device),
+                                               spec->cycle, spec->live});
+    else
+        ethercat_build(
+            stream->cyclic,
+            &(struct ethercat_spec){header, frame_bytes, id, (size_t)spec->datagrams, spec->live});
+    stream->frames->template = stream->cyclic->template;
+}
+
 void stream_close(struct stream *stream)
 {
+    free(stream->cyclic);
+    stream->cyclic = NULL;
     free(stream->frames);
     stream->frames = NULL;
 }

@@ -1,6 +1,7 @@
 /* A stream of numbered frames: which frame comes next. When it is due is the timetable's job. */
 #pragma once
 
+#include "traffic/frame/cyclic.h"
 #include "traffic/frame/roce.h"
 #include "traffic/units.h"
 
@@ -14,7 +15,17 @@ enum stream_protocol {
     STREAM_WRITE,
     STREAM_ACK,
     STREAM_CNP,
-    STREAM_UDP
+    STREAM_UDP,
+    STREAM_PROFINET,
+    STREAM_ETHERCAT
+};
+
+/* What PROFINET and EtherCAT streams have besides their Ethernet header and their one size. */
+struct cyclic_spec {
+    picos cycle;
+    int64_t first_frame_id;
+    int64_t datagrams;
+    bool live; /* the provider runs, or the datagrams write */
 };
 
 /* Frame sizes, and how many of each there are in one round. */
@@ -33,6 +44,7 @@ struct stream_spec {
     int64_t message_bytes;
     int64_t path_mtu;
     struct size_mix mix;
+    struct cyclic_spec cyclic;
 };
 
 /* One round of a stream: a message, or one of each frame of the mix. */
@@ -48,6 +60,8 @@ struct pattern {
     int64_t frames;
     int64_t wire_bytes;
     int64_t largest_frame_bytes;
+    enum stream_protocol protocol;
+    struct cyclic_spec cyclic;
 };
 
 /* The smallest frame that a mix may have. */
@@ -57,7 +71,8 @@ void pattern_build(struct pattern *pattern, const struct stream_spec *spec);
 /* Its queue pairs take a round each in turn, and each numbers its own frames from 0. */
 struct stream {
     const struct pattern *pattern;
-    struct roce_frame *frames; /* for each queue pair, one of each shape */
+    struct roce_frame *frames;   /* for each queue pair, one of each shape */
+    struct cyclic_frame *cyclic; /* holds the bytes of a cyclic stream's one template */
     uint32_t queue_pairs;
     uint32_t queue_pair;
     uint32_t step;
@@ -68,6 +83,10 @@ struct stream {
 /* Aborts if there is no memory. */
 void stream_open(struct stream *stream, const struct pattern *pattern, uint32_t first_queue_pair,
                  uint32_t queue_pairs);
+/* The same for one device of a PROFINET or EtherCAT pattern. `id` goes in its mark, where the
+ * others have their queue pair. */
+void stream_open_cyclic(struct stream *stream, const struct pattern *pattern, uint32_t id,
+                        int64_t device);
 void stream_close(struct stream *stream);
 
 static inline uint32_t stream_next_shape(const struct stream *stream)

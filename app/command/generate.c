@@ -15,8 +15,11 @@
 static picos usual_duration(const struct job *job, bool on_model)
 {
     picos latest = 0;
-    for (size_t i = 0; i < job->stream_count; i++)
-        latest = max_i64(latest, job->streams[i].start + max_i64(0, job->streams[i].storm));
+    for (size_t i = 0; i < job->stream_count; i++) {
+        const struct stream_setup *stream = &job->streams[i];
+        latest =
+            max_i64(latest, stream_phase(stream, stream->copies - 1) + max_i64(0, stream->storm));
+    }
     return latest + (on_model ? USUAL_MODEL_DURATION : USUAL_DURATION);
 }
 

@@ -1,5 +1,6 @@
 app_sources += files(
   'built_in.c',
+  'cell.c',
   'keys.c',
   'overrides.c',
   'peer_file.c',

@@ -41,10 +41,12 @@ static void add_modelled_ports(struct profile *profile)
 {
     struct setup *setup = &profile->setup;
     setup->port_count = 2;
-    for (size_t i = 0; i < profile->test_count; i++)
+    for (size_t i = 0; i < profile->test_count; i++) {
+        const struct test_setup *test = &profile->tests[i];
+        const size_t wanted = test_ports_needed(test) + test->procedure->needs.spare_ports;
         setup->port_count =
-            (size_t)min_i64(MAX_PORTS, max_i64((int64_t)setup->port_count,
-                                               (int64_t)test_ports_needed(&profile->tests[i])));
+            (size_t)min_i64(MAX_PORTS, max_i64((int64_t)setup->port_count, (int64_t)wanted));
+    }
     for (size_t i = 0; i < setup->port_count; i++) {
         struct port_setup *port = &setup->ports[i];
         *port =

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "app/profile/cell.h"
 #include "app/profile/spelling.h"
 #include "app/profile/value.h"
 
@@ -21,10 +22,16 @@ struct task {
     struct error *error;
 };
 
+int streams_blame(const struct profile *profile, const struct profile_stream *stream,
+                  const void *field, const char *key, struct error *error)
+{
+    error_set(error, 0, "%s (stream %s)", error->text, stream->setup.name);
+    return profile_blame(profile, field, stream, key, error);
+}
+
 static int blame(const struct task *task, const void *field, const char *key)
 {
-    error_set(task->error, 0, "%s (stream %s)", task->error->text, task->setup->name);
-    return profile_blame(task->profile, field, task->stream, key, task->error);
+    return streams_blame(task->profile, task->stream, field, key, task->error);
 }
 
 static int find_port(const struct task *task, const char *name, const char *key, size_t *port)
@@ -104,9 +111,11 @@ static void derive_defaults(const struct task *task, int64_t count)
     const struct traffic_setup *traffic = &task->profile->setup.traffic;
     struct stream_setup *setup = task->setup;
     const bool has_timing = rate_is_given(setup->rate) || setup->cycle != UNSET;
+    unless_set(&setup->start, 0);
     unless_set(&setup->priority, setup->kind == KIND_CNP ? CNP_PRIORITY : traffic->priority);
     unless_set(&setup->dscp, setup_dscp(traffic, (int)setup->priority));
-    unless_set(&setup->vlan, traffic->vlan);
+    if (!stream_is_cyclic(setup))
+        unless_set(&setup->vlan, traffic->vlan);
     if (setup->mix.count == 0)
         setup->mix = (struct size_mix){{traffic->frame_bytes}, {1}, 1};
     if (setup->priorities.count == 0)
@@ -160,10 +169,12 @@ static int check_load(const struct task *task, const struct pattern *pattern, do
                          8 * slot_bytes / (double)speed;
     if (load[setup->from] <= FULL_LINK)
         return 0;
-    error_set(task->error, 0,
-              "the streams of port %s come to %.4g%% of its %s link. Lower their rates, each of "
-              "which is for one copy",
-              bench->ports[setup->from].name, 100 * load[setup->from], speed_text(speed).text);
+    error_set(task->error, 0, "the streams of port %s come to %.4g%% of its %s link. %s",
+              bench->ports[setup->from].name, 100 * load[setup->from], speed_text(speed).text,
+              stream_is_cyclic(setup) ? "Lengthen the cycle, or use fewer or smaller frames"
+                                      : "Lower their rates, each of which is for one copy");
+    if (stream_is_cyclic(setup))
+        return blame(task, &setup->cycle, "cycle");
     return profile_origin(task->profile, &setup->rate) || setup->cycle != UNSET
                ? blame(task, &setup->rate, "rate")
                : blame(task, &bench->traffic.rate, "traffic.rate");
@@ -228,22 +239,23 @@ static int check_job(struct profile *profile, struct error *error)
     const struct job *job = &profile->job;
     int64_t streams = 0;
     int64_t queue_pairs = 0;
-    bool unpaced = false;
+    bool reacts = job->obey_pfc;
     for (size_t i = 0; i < job->stream_count; i++) {
         streams += job->streams[i].copies;
         queue_pairs += job->streams[i].copies * job->streams[i].queue_pairs;
-        unpaced |= stream_is_data(&job->streams[i]) && stream_is_unpaced(&job->streams[i]);
+        reacts |= job->streams[i].reflect ||
+                  (stream_is_data(&job->streams[i]) && stream_is_unpaced(&job->streams[i]));
     }
     if (streams > MOST_STREAMS || queue_pairs > MOST_QUEUE_PAIRS) {
         error_set(error, 0, "%ld streams with %ld queue pairs are too many. Keep to %d and %d",
                   (long)streams, (long)queue_pairs, MOST_STREAMS, MOST_QUEUE_PAIRS);
         return profile_blame(profile, &profile->streams[0], NULL, "streams", error);
     }
-    if (!job->wire_paced || (!unpaced && !job->obey_pfc))
+    if (!job->wire_paced || !reacts)
         return 0;
     error_set(error, 0,
-              "\"wire\" fills the ring ahead of time, so it can't obey PFC or send at \"max\". Use "
-              "\"cpu\"");
+              "\"wire\" fills the ring ahead of time, so it can't obey PFC or send at \"max\", or "
+              "time a round trip. Use \"cpu\"");
     return profile_blame(profile, &job->wire_paced, NULL, "generate.pacing", error);
 }
 
@@ -271,17 +283,46 @@ static int check_all(struct profile *profile, const int64_t *sharing, struct err
     return status;
 }
 
+static int check_as_given(const struct task *task)
+{
+    int status = check_keys_apply(task);
+    if (status == 0)
+        status = check_conflicts(task);
+    return status == 0 ? resolve_ends(task) : status;
+}
+
+int streams_resolve_cell(struct profile *profile, struct error *error)
+{
+    struct pattern pattern = {0};
+    struct cell_layout layout = {0};
+    double load[MAX_PORTS] = {0};
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < profile->stream_count; i++) {
+        const struct task task = task_for(profile, i, error);
+        if (!stream_is_cyclic(task.setup))
+            continue;
+        status = check_as_given(&task);
+        if (status == 0)
+            status = cell_add_stream(&layout, profile, task.stream, error);
+        task.setup->shares = 1;
+        if (status == 0)
+            status = check_frames(&task, &pattern);
+        if (status == 0)
+            status = check_load(&task, &pattern, load);
+        profile->resolved_streams[profile->job.stream_count++] = *task.setup;
+    }
+    profile->job.streams = profile->resolved_streams;
+    return status;
+}
+
 int streams_resolve(struct profile *profile, int64_t count, struct error *error)
 {
     int64_t sharing[MAX_PORTS] = {0};
     int status = profile->stream_count == 0 ? profile_add_stream(profile, "traffic", error) : 0;
     for (size_t i = 0; status == 0 && i < profile->stream_count; i++) {
         const struct task task = task_for(profile, i, error);
-        status = check_keys_apply(&task);
-        if (status == 0)
-            status = check_conflicts(&task);
-        if (status == 0)
-            status = resolve_ends(&task);
+        if (!stream_is_cyclic(task.setup))
+            status = check_as_given(&task);
         derive_defaults(&task, count);
         if (status == 0 && task.setup->shares == 0 && task.setup->from != NO_PORT)
             sharing[task.setup->from] += task.setup->copies;
@@ -306,7 +347,7 @@ int64_t streams_largest_frame(const struct profile *profile)
     int64_t largest = 0;
     for (size_t i = 0; i < profile->stream_count; i++) {
         const struct stream_setup *setup = &profile->streams[i].setup;
-        for (size_t size = 0; size < setup->mix.count; size++)
+        for (size_t size = 0; !stream_is_cyclic(setup) && size < setup->mix.count; size++)
             largest = max_i64(largest, setup->mix.sizes[size]);
         if (setup->message_bytes != UNSET)
             largest = max_i64(largest, min_i64(setup->message_bytes, setup->path_mtu) +

@@ -1,5 +1,7 @@
 #include "pfc_engine/generate/job.h"
 
+#include "traffic/error.h"
+
 struct stream_spec stream_setup_spec(const struct stream_setup *stream)
 {
     return (struct stream_spec){
@@ -14,7 +16,32 @@ struct stream_spec stream_setup_spec(const struct stream_setup *stream)
         .message_bytes = max_i64(0, stream->message_bytes),
         .path_mtu = stream->path_mtu,
         .mix = stream->mix,
+        .cyclic = {stream->cycle, stream->frame_id, stream->datagrams,
+                   stream->running || stream->writes},
     };
+}
+
+void stream_build_pattern(const struct stream_setup *stream, struct port *const *ports,
+                          struct pattern *pattern)
+{
+    /* With no port of ours to send to, an address that no station has, which a switch floods. */
+    static const struct mac nobody = {{0x02, 0, 0, 0, 0, 0xfe}};
+    struct stream_spec spec = stream_setup_spec(stream);
+    const bool to_other = stream->to != NO_PORT && stream->to != stream->from;
+    spec.udp.ethernet.destination = to_other ? port_abilities(ports[stream->to])->mac : nobody;
+    spec.udp.destination_host = (uint8_t)(to_other ? stream->to : MAX_PORTS);
+    if (stream->from != NO_PORT) {
+        spec.udp.ethernet.source = port_abilities(ports[stream->from])->mac;
+        spec.udp.source_host = (uint8_t)stream->from;
+    }
+    pattern_build(pattern, &spec);
+}
+
+void stream_name_copy(const struct stream_setup *stream, int64_t copy, char *name, size_t size)
+{
+    text_append(name, size, "%s", stream->name);
+    if (stream->copies > 1)
+        text_append(name, size, "/%ld", (long)copy + 1);
 }
 
 double stream_frames_per_second(const struct stream_setup *stream, const struct pattern *pattern,

@@ -21,6 +21,8 @@ enum stream_kind {
     KIND_ACK,
     KIND_CNP,
     KIND_UDP,
+    KIND_PROFINET,
+    KIND_ETHERCAT,
     KIND_PFC,
     KIND_PAUSE
 };
@@ -50,6 +52,14 @@ struct stream_setup {
     picos start;
     int64_t count; /* may be UNSET */
 
+    picos phase; /* from one copy of a cyclic stream to the next */
+    int64_t frame_id;
+    int64_t datagrams;
+    int64_t running;
+    int64_t writes;
+    int64_t reflect;
+    int64_t watchdog_factor;
+
     struct number_list priorities;
     int64_t quanta;
     picos storm; /* may be UNSET */
@@ -71,6 +81,23 @@ static inline bool stream_is_data(const struct stream_setup *stream)
     return stream->kind < KIND_PFC;
 }
 
+static inline bool stream_is_cyclic(const struct stream_setup *stream)
+{
+    return stream->kind == KIND_PROFINET || stream->kind == KIND_ETHERCAT;
+}
+
+/* Where its frames end up, and are counted. */
+static inline size_t stream_last_port(const struct stream_setup *stream)
+{
+    return stream->reflect && stream->from != NO_PORT ? stream->from : stream->to;
+}
+
+/* From the start of the run to the first frame of one copy of a stream that has a cycle. */
+static inline picos stream_phase(const struct stream_setup *stream, int64_t copy)
+{
+    return stream->start + (stream_is_cyclic(stream) ? copy * stream->phase % stream->cycle : 0);
+}
+
 static inline bool stream_is_unpaced(const struct stream_setup *stream)
 {
     return stream->cycle == UNSET && stream->rate.kind == RATE_MAX;
@@ -80,6 +107,11 @@ static inline bool stream_is_unpaced(const struct stream_setup *stream)
 unsigned stream_paused_priorities(const struct stream_setup *setup);
 /* All but the addresses. */
 struct stream_spec stream_setup_spec(const struct stream_setup *stream);
+/* With the addresses. `ports` has one for each of the setup's. */
+void stream_build_pattern(const struct stream_setup *stream, struct port *const *ports,
+                          struct pattern *pattern);
+/* "drive", or "drive/7" for one of several copies. */
+void stream_name_copy(const struct stream_setup *stream, int64_t copy, char *name, size_t size);
 /* What one copy asks for. `pattern` is NULL for pause frames. */
 double stream_frames_per_second(const struct stream_setup *stream, const struct pattern *pattern,
                                 int64_t speed_bps);

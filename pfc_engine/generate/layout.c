@@ -47,23 +47,6 @@ static size_t lanes_for(const struct generator_request *request, const struct st
     return data_streams_from(request->job, stream->from) < (int64_t)queues ? queues : 1;
 }
 
-static void build_pattern(const struct generator_request *request,
-                          const struct stream_setup *stream, struct pattern *pattern)
-{
-    /* With no port of ours to send to, an address that no station has, which a switch floods. */
-    static const struct mac nobody = {{0x02, 0, 0, 0, 0, 0xfe}};
-    struct stream_spec spec = stream_setup_spec(stream);
-    const bool to_other = stream->to != NO_PORT && stream->to != stream->from;
-    spec.udp.ethernet.destination =
-        to_other ? port_abilities(request->queues[stream->to][0])->mac : nobody;
-    spec.udp.destination_host = (uint8_t)(to_other ? stream->to : MAX_PORTS);
-    if (stream->from != NO_PORT) {
-        spec.udp.ethernet.source = port_abilities(request->queues[stream->from][0])->mac;
-        spec.udp.source_host = (uint8_t)stream->from;
-    }
-    pattern_build(pattern, &spec);
-}
-
 static void list_streams(struct generator *generator)
 {
     const struct job *job = generator->request->job;
@@ -73,13 +56,16 @@ static void list_streams(struct generator *generator)
     generator->streams = allocate(generator->stream_count, sizeof(struct live_stream));
     generator->pause_streams = allocate(generator->stream_count, sizeof(struct live_stream *));
 
+    struct port *ports[MAX_PORTS];
+    for (size_t port = 0; port < generator->request->setup->port_count; port++)
+        ports[port] = generator->request->queues[port][0];
     struct live_stream *live = generator->streams;
     for (size_t i = 0; i < job->stream_count; i++) {
         const struct stream_setup *setup = &job->streams[i];
         const size_t lanes = lanes_for(generator->request, setup);
         generator->only_expects |= setup->from == NO_PORT;
         if (stream_is_data(setup))
-            build_pattern(generator->request, setup, &generator->patterns[i]);
+            stream_build_pattern(setup, ports, &generator->patterns[i]);
         for (int64_t copy = 0; copy < setup->copies; copy++, live++) {
             *live = (struct live_stream){.setup = setup,
                                          .copy = copy,
@@ -99,12 +85,14 @@ static void list_streams(struct generator *generator)
 static void plan_queue_pairs(struct generator *generator)
 {
     generator->plans = allocate(generator->queue_pairs, sizeof(struct queue_pair_plan));
+    generator->reflectors = allocate(generator->stream_count, sizeof(uint8_t));
     for (size_t i = 0; i < generator->stream_count; i++) {
         const struct live_stream *live = &generator->streams[i];
         for (uint32_t pair = 0; pair < live->queue_pairs; pair++)
             generator->plans[live->first_queue_pair + pair] = (struct queue_pair_plan){
-                (uint16_t)i, (uint8_t)live->setup->to, (uint8_t)live->setup->priority & 7U,
-                live->setup->from == NO_PORT};
+                (uint16_t)i, (uint8_t)stream_last_port(live->setup),
+                (uint8_t)live->setup->priority & 7U, live->setup->from == NO_PORT};
+        generator->reflectors[i] = (uint8_t)(live->setup->reflect ? live->setup->to : NO_PORT);
     }
     for (size_t core = 0; core < generator->request->core_count; core++)
         generator->ledgers[core] =
@@ -138,6 +126,7 @@ static void make_stations(struct generator *generator, size_t port)
                                                     .neighbour = setup->neighbour,
                                                     .check_icrc = request->job->check_icrc != 0,
                                                     .timers = &generator->timers[port],
+                                                    .reflectors = generator->reflectors,
                                                     .leak_watch = &generator->leak_watches[port],
                                                     .ledger = &generator->ledgers[station->core]};
     }
@@ -155,7 +144,10 @@ static void open_lanes(const struct generator_request *request, struct live_stre
     for (size_t i = 0; i < live->lane_count; i++) {
         struct lane *lane = live->lanes[i] = allocate(1, sizeof(struct lane));
         const uint32_t queue_pairs = (uint32_t)share_of(live->queue_pairs, i, live->lane_count);
-        stream_open(&lane->stream, live->pattern, queue_pair, queue_pairs);
+        if (stream_is_cyclic(setup))
+            stream_open_cyclic(&lane->stream, live->pattern, queue_pair, live->copy);
+        else
+            stream_open(&lane->stream, live->pattern, queue_pair, queue_pairs);
         queue_pair += queue_pairs;
         lane->priority = (int)setup->priority;
         lane->unpaced = stream_is_unpaced(setup);
@@ -215,8 +207,9 @@ static void start_lanes(struct generator *generator, const struct live_stream *l
         const picos offset = steady ? lane->intervals[0].whole / parts *
                                           (live->copy * (int64_t)live->lane_count + (int64_t)i)
                                     : 0;
-        lane->timetable = timetable_make(generator->run.low + setup->start + offset, setup->burst,
-                                         max_i64(0, setup->cycle));
+        lane->timetable =
+            timetable_make(generator->run.low + stream_phase(setup, live->copy) + offset,
+                           setup->burst, max_i64(0, setup->cycle));
         lane->began = lane->timetable.due;
         const size_t queue =
             next_queue[setup->from]++ % sending_queues(generator->request, setup->from);
@@ -266,6 +259,7 @@ void generator_destroy(struct generator *generator)
         free(generator->ledgers[core].streams);
     }
     free(generator->plans);
+    free(generator->reflectors);
     free((void *)generator->pause_streams);
     free(generator->streams);
     free(generator->patterns);

@@ -1,5 +1,6 @@
 #include "pfc_engine/generate/receiver.h"
 
+#include "traffic/frame/cyclic.h"
 #include "traffic/frame/roce.h"
 
 static void take_other(struct receiver_queue *queue, const struct port_frame *received, picos now)
@@ -15,6 +16,13 @@ static void take_other(struct receiver_queue *queue, const struct port_frame *re
     }
 }
 
+bool reflect_frame(struct port *port, const struct port_frame *frame)
+{
+    struct cyclic_frame copy;
+    return !cyclic_reflect(&copy, frame->bytes, frame->length, &port_abilities(port)->mac) ||
+           port_send_run(port, QUEUE_DATA, run_of(&copy.template, 0, 1), false) == 1;
+}
+
 /* A burst is read first and counted afterwards, so that the counters' cache lines are on their way
  * while the later frames are parsed, and no parse waits for a counter's store. */
 struct reading {
@@ -25,6 +33,31 @@ struct reading {
     bool numbered;
     bool remote;
 };
+
+/* For a frame that is neither RoCEv2 nor UDP. Returns whether it gave a reading. It is kept out of
+ * the loop below, which has no registers to spare. */
+__attribute__((noinline)) static bool read_other(struct receiver_queue *queue,
+                                                 const struct port_frame *frame, picos now,
+                                                 struct reading *reading)
+{
+    struct cyclic_mark mark;
+    if (!cyclic_parse_ours(frame->bytes, frame->length, &mark)) {
+        take_other(queue, frame, now);
+        return false;
+    }
+    const uint32_t queue_pair = mark.stream - FIRST_STREAM_QUEUE_PAIR;
+    if (queue_pair >= queue->ledger->queue_pairs)
+        return false;
+    const struct queue_pair_plan plan = queue->ledger->plans[queue_pair];
+    if (queue->reflectors[plan.stream] == queue->port_index)
+        queue->unreflected_frames += !reflect_frame(queue->port, frame);
+    if (plan.port != queue->port_index)
+        return false;
+    queue->wire_bytes += (int64_t)frame->length;
+    *reading = (struct reading){queue_pair,  mark.sequence, plan.remote ? 0 : mark.sent_ns,
+                                plan.stream, true,          plan.remote};
+    return true;
+}
 
 /* Returns how many of the frames are ours. */
 static size_t read_burst(struct receiver_queue *queue, const struct port_frame *frames,
@@ -39,7 +72,7 @@ static size_t read_burst(struct receiver_queue *queue, const struct port_frame *
         struct roce_view view;
         const uint8_t *end = frames[i].bytes + frames[i].length;
         if (!roce_parse_ours(frames[i].bytes, frames[i].length, &view)) {
-            take_other(queue, &frames[i], now);
+            ours += read_other(queue, &frames[i], now, &readings[ours]);
             continue;
         }
         /* A copy that the device flooded to another port, or a leftover, is in no count. */

@@ -50,11 +50,13 @@ struct receiver_queue {
     struct pause_timers *timers;
     const struct leak_watch *leak_watch;
     struct ledger *ledger;
+    const uint8_t *reflectors; /* for each stream, the port that sends it back, if any */
 
     int64_t frames; /* of our streams */
     int64_t wire_bytes;
     int64_t leaked_frames;
     int64_t pause_frames;
+    int64_t unreflected_frames; /* for which the ring had no room */
     picos drained_at;
     picos first_heard_at;
     picos heard_at;
@@ -63,3 +65,5 @@ struct receiver_queue {
 
 /* Takes at most one burst. Returns whether more may be waiting. */
 bool receiver_pass(struct receiver_queue *queue, struct clock *clock, picos now);
+/* Sends one of our cyclic frames back to its sender. False if the ring had no room. */
+bool reflect_frame(struct port *port, const struct port_frame *frame);

@@ -151,6 +151,19 @@ static void take_paced(struct sender *sender, struct lane_set *heap, picos horiz
         sift_down(heap);
 }
 
+const struct lane *sender_skip_stale(struct sender *sender, picos now)
+{
+    struct lane_set *heap = earliest_heap(sender);
+    if (!heap || sender->batch.frames > 0 ||
+        now - due_of(heap, 0) < heap->lanes[0]->timetable.cycle)
+        return NULL;
+    const struct lane *lane = heap->lanes[0];
+    take_paced(sender, heap, now, 1);
+    sender->batch.end = 0;
+    sender->batch.frames = 0;
+    return lane;
+}
+
 /* Each lane's turn is its share of a burst, so that none that is behind can starve the rest. */
 static int64_t turn_frames(const struct sender *sender, size_t lanes)
 {
@@ -247,6 +260,9 @@ static void credit(struct sender *sender, const struct batch_entry *entry, int64
     }
     if (!entry->lane)
         return;
+    if (sender->witness.see)
+        sender->witness.see(sender->witness.context, entry->lane,
+                            &sender->batch.runs[sender->batch.first], count, lateness);
     departures_add(&entry->lane->departures, count, lateness, entry->spacing, sender->late);
     entry->lane->departures.last_at = entry->lane->unpaced ? leaves_at(sender, bytes, now) : now;
     sender->frames += count;

@@ -25,6 +25,14 @@ struct batch {
     int64_t frames;
 };
 
+/* Is told of each run of a lane's frames as the port takes it. With wire pacing, `lateness` is by
+ * how much the first misses its place on the wire. */
+struct departure_witness {
+    void (*see)(void *context, const struct lane *lane, const struct frame_run *run, int64_t count,
+                picos lateness);
+    void *context;
+};
+
 struct sender {
     struct port *port;
     int64_t speed_bps;
@@ -52,6 +60,8 @@ struct sender {
     picos origin;
     int64_t wire_frames;
     picos slip;
+
+    struct departure_witness witness; /* `see` may be NULL */
 };
 
 /* The caller sets the first five fields, and `wire`. These two abort if there is no memory. */
@@ -62,5 +72,8 @@ void sender_pace_by_wire(struct sender *sender, int64_t largest_filler_bytes, pi
 
 /* Sends at most a few bursts. Returns when to call it again; NEVER once it has sent everything. */
 picos sender_pass(struct sender *sender, picos now);
+/* Drops one frame that was due a whole cycle before `now`, as a real device would, where the sender
+ * would catch up. Every lane must have a cycle. Returns its lane, or NULL if there is none. */
+const struct lane *sender_skip_stale(struct sender *sender, picos now);
 /* Closes the account of a pause that is still running. */
 void sender_finish(struct sender *sender, picos now);

@@ -18,7 +18,8 @@ static struct port_faults read_faults(const struct generator *generator)
             const struct port_status *before = &generator->stations[port][queue].before;
             struct port_status after;
             port_status(request->queues[port][queue], &after);
-            faults.drops += (int64_t)(after.drops - before->drops);
+            faults.drops += (int64_t)(after.drops - before->drops) +
+                            generator->stations[port][queue].receiver.unreflected_frames;
             if (!after.link_up || after.link_changes != before->link_changes)
                 faults.link_lost = request->setup->ports[port].name;
         }
@@ -93,9 +94,7 @@ static struct result *add_stream_result(const struct live_stream *live, const ch
 {
     const struct stream_setup *setup = live->setup;
     struct result *result = results_add(results, name);
-    text_append(result->subject, sizeof(result->subject), "%s", setup->name);
-    if (setup->copies > 1)
-        text_append(result->subject, sizeof(result->subject), "/%ld", (long)live->copy + 1);
+    stream_name_copy(setup, live->copy, result->subject, sizeof(result->subject));
     if (!stream_is_data(setup)) {
         result_parameter(result, "quanta", (double)setup->quanta);
         return result;
@@ -103,7 +102,8 @@ static struct result *add_stream_result(const struct live_stream *live, const ch
     result_parameter(result, "priority", (double)setup->priority);
     result_parameter(result, "frame_size", (double)live->pattern->largest_frame_bytes);
     result_parameter(result, "queue_pairs", live->queue_pairs);
-
+    if (setup->reflect && setup->from != NO_PORT)
+        result_note(result, "The far port sent each frame back, so latency is a round trip.");
     return result;
 }
 

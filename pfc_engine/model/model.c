@@ -39,7 +39,8 @@ static void carry(void *context, struct packet *packet)
         packet_free(&world->pool, packet);
         return;
     }
-    packet->start = world->sim.now + cable_time(world->wiring.cable_mm[cable->port]);
+    packet->start =
+        world->sim.now - packet->head_start + cable_time(world->wiring.cable_mm[cable->port]);
     const picos length =
         wire_time(packet_frame_bytes(packet), world->wiring.speed_bps[cable->port]);
     delay_line_push(&cable->line, packet, packet->start + length);

@@ -10,7 +10,8 @@
 
 enum model_device_kind {
     MODEL_AUTO,
-    MODEL_SWITCH
+    MODEL_SWITCH,
+    MODEL_PLAIN
 };
 enum model_timer {
     TIMER_FROM_RECEIPT,

@@ -24,6 +24,7 @@ struct packet *packet_make(struct packet_pool *pool, const struct frame_run *run
         pool->allocated = packet;
     }
     packet->length = run->length;
+    packet->head_start = 0;
     packet->wants_stamp = false;
     packet->charged = false;
     template_write(run->template, run->first_sequence + index, send_time, packet->bytes,

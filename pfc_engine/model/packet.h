@@ -13,8 +13,9 @@ enum {
 struct packet {
     struct packet *next;
     struct packet *next_allocated;
-    picos due;   /* at whatever it is on its way to */
-    picos start; /* of its first bit, where it last arrived */
+    picos due;        /* at whatever it is on its way to */
+    picos start;      /* of its first bit, where it last arrived */
+    picos head_start; /* how long before it was given to the wire a cut-through frame began */
     struct buffer_label label;
     uint16_t length; /* without the FCS */
     uint8_t size_class;

@@ -13,8 +13,9 @@ struct run;
 /* What a test needs of the bench. One that lacks it is told so, and is not run. */
 struct needs {
     size_t (*ports)(const struct test_setup *test); /* cabled to the device; NULL for a and b */
-    bool no_pauses; /* it runs on a device that never stops, with only the survey's `loop` */
-    bool takes_nic; /* it also runs on a NIC under test */
+    size_t spare_ports; /* it does without these, but a model is given them */
+    bool no_pauses;     /* it runs on a device that never stops, with only the survey's `loop` */
+    bool takes_nic;     /* it also runs on a NIC under test */
     bool only_nic;
 };
 

@@ -47,7 +47,7 @@ bool cyclic_parse_ours(const uint8_t *bytes, size_t length, struct cyclic_mark *
     return true;
 }
 
-void cyclic_reflect(struct cyclic_frame *copy, const uint8_t *bytes, size_t length,
+bool cyclic_reflect(struct cyclic_frame *copy, const uint8_t *bytes, size_t length,
                     const struct mac *port)
 {
     length = length < sizeof(copy->bytes) ? length : sizeof(copy->bytes);
@@ -55,4 +55,5 @@ void cyclic_reflect(struct cyclic_frame *copy, const uint8_t *bytes, size_t leng
     memcpy(copy->bytes, bytes + MAC_BYTES, MAC_BYTES);
     memcpy(copy->bytes + MAC_BYTES, port, MAC_BYTES);
     copy->template = template_of_bytes(copy->bytes, length);
+    return memcmp(bytes + MAC_BYTES, port, MAC_BYTES) != 0;
 }

@@ -30,6 +30,7 @@ void cyclic_put_mark(struct cyclic_frame *frame, size_t offset, uint32_t stream)
 
 /* False unless a tester port made the frame. A tag may have been added or removed since. */
 bool cyclic_parse_ours(const uint8_t *bytes, size_t length, struct cyclic_mark *mark);
-/* Makes a one-off copy of one of our frames that goes from `port` back to its sender. */
-void cyclic_reflect(struct cyclic_frame *copy, const uint8_t *bytes, size_t length,
+/* Makes a one-off copy of one of our frames that goes from `port` back to its sender. False if it
+ * came from there, since it would then go round for ever. */
+bool cyclic_reflect(struct cyclic_frame *copy, const uint8_t *bytes, size_t length,
                     const struct mac *port);

@@ -3,7 +3,8 @@
 
 /* clang-format off */
 static const struct key rows[] = {
-    {"model.device", IN_PROFILE(model.device), CHOICE("auto", "switch"), .preset = "auto",
+    {"model.device", IN_PROFILE(model.device), CHOICE("auto", "switch", "plain"),
+     .preset = "auto",
      .help = "What the model plays. \"auto\" is whatever the profile's tests are for."},
     {"model.tester.stamps", IN_PROFILE(model.tester.stamps), CHOICE("tx-rx", "rx", "none"),
      .preset = "tx-rx", .help = "The tester NIC's hardware timestamps."},
