@@ -37,10 +37,10 @@ static struct estimate estimate_of_delay(picos value, struct span bounds)
                             (struct span){max_i64(0, bounds.low), max_i64(0, bounds.high)});
 }
 
-void response_describe(const struct response *response, bool with_slowest, struct result *result)
+void response_describe_delay(const struct response *response, picos value, bool with_slowest,
+                             struct result *result)
 {
     const struct span typical = response_typical(response);
-    const picos value = span_middle(typical);
     result_metric(result, "response_ns", estimate_of_delay(value, typical));
     if (with_slowest) {
         /* The slowest stop is as long as the trials prove; the rest of its bracket is only what
@@ -50,15 +50,20 @@ void response_describe(const struct response *response, bool with_slowest, struc
         const picos likely = min_i64(max_i64(max_i64(proven, slowest.low), value), slowest.high);
         result_metric(result, "response_max_ns", estimate_of_delay(likely, slowest));
     }
+    distribution_describe(&response->delays, in_nanoseconds(1),
+                          result_distribution(result, "response_ns"));
+}
+
+void response_describe(const struct response *response, bool with_slowest, struct result *result)
+{
+    response_describe_delay(response, span_middle(response_typical(response)), with_slowest,
+                            result);
     const struct count_range most = {response->in_flight.greatest.low,
                                      response->in_flight.greatest.high};
     result_metric(result, "in_flight_frames", estimate_of_count(most, 1));
     result_metric(result, "in_flight_bytes", estimate_of_count(most, response->frame_bytes));
     result_metric(result, "in_flight_wire_bytes",
                   estimate_of_count(most, response->frame_bytes + PREAMBLE_AND_GAP_BYTES));
-
-    distribution_describe(&response->delays, in_nanoseconds(1),
-                          result_distribution(result, "response_ns"));
     distribution_describe(&response->in_flight, 1, result_distribution(result, "in_flight_frames"));
     distribution_describe(&response->in_flight, (double)response->frame_bytes,
                           result_distribution(result, "in_flight_bytes"));

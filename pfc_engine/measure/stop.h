@@ -17,12 +17,17 @@ struct stop_watch {
     int64_t frames;
     struct span first_start;
     struct span last_start;
-    int64_t frame_bytes;
-    picos widest_spacing; /* the most that two frames were certainly apart */
+    int64_t frame_bytes; /* this and the next two are of the frames to come */
+    picos frame_time;
+    picos slot;
+    picos last_slot;
+    picos slots;       /* of all the frames but the last */
+    picos widest_idle; /* the most that a frame was certainly later than it could have been */
     bool has_pause;
     bool backlog_overrun;
     struct span pause_end;
     struct count_range in_flight;
+    struct count_range in_flight_bytes;
     struct span backlog[STOP_BACKLOG];
 };
 
@@ -33,12 +38,15 @@ struct stop {
     picos spacing;                /* of the stream: a slot, or more if it had gaps */
     bool steady;                  /* the stream ran back to back up to the pause */
     struct count_range in_flight; /* frames that ended after the pause's last bit */
+    struct count_range in_flight_bytes;
 };
 
-/* All the frames have one size. `jitter` is by how much their stamps may bunch on the way from the
- * wire, so that a gap of that size proves nothing. */
+/* `jitter` is by how much the frames' stamps may bunch on the way from the wire, so that a gap of
+ * that size proves nothing. */
 void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, int64_t frame_bytes,
                       picos jitter);
+/* The frames that follow have this size. For mixed sizes, give the pause before any frame. */
+void stop_watch_resize(struct stop_watch *watch, int64_t frame_bytes);
 void stop_watch_frame(struct stop_watch *watch, struct span start);
 /* May come after frames that followed the pause. */
 void stop_watch_pause(struct stop_watch *watch, struct span end);
