@@ -1,5 +1,6 @@
 # As system headers, DPDK's stay out of our -Wconversion.
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+libisal = dependency('libisal')
 libm = cc.find_library('m')
 libmnl = dependency('libmnl')
 libpcap = dependency('pcap')
@@ -26,7 +27,7 @@ endforeach
 traffic_library = static_library('traffic', traffic_sources,
   c_args: '-DALLOW_EXPERIMENTAL_API',
   include_directories: root,
-  dependencies: [dpdk, libm, libmnl, libpcap, zlib])
+  dependencies: [dpdk, libisal, libm, libmnl, libpcap, zlib])
 
 traffic = declare_dependency(link_with: traffic_library, include_directories: root,
   dependencies: libm)

@@ -1,5 +1,6 @@
 #include "traffic/frame/icrc.h"
 
+#include <isa-l/crc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -34,8 +35,9 @@ uint32_t icrc_compute(const uint8_t *packet, size_t length)
     uint8_t *udp = ip + ip_length;
     udp[6] = udp[7] = udp[12] = 0xff;
 
-    uLong crc = crc32_z(0, masked, PSEUDO_HEADER_BYTES + headers_length);
-    return (uint32_t)crc32_z(crc, packet + headers_length, length - headers_length);
+    /* ISA-L multiplies without carries, many times as fast as zlib's tables. */
+    const uint32_t crc = crc32_gzip_refl(0, masked, PSEUDO_HEADER_BYTES + headers_length);
+    return crc32_gzip_refl(crc, packet + headers_length, length - headers_length);
 }
 
 static void fill_patch(struct icrc_patch *patch, size_t bytes_after)
