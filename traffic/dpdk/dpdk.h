@@ -19,6 +19,9 @@ struct dpdk_request {
     int cores[MAX_CORES];
     size_t core_count;
     bool wants_stamps; /* which cost some drivers their vector paths */
+    bool untagged;     /* no frame that matters has a VLAN tag, which af_xdp might not see */
+    /* Leaves a kernel driver's PFC as the host has set it, so that the NIC can be tested. */
+    bool keeps_pfc;
     int64_t mtu;
     char *const *eal_arguments; /* passed on after the derived ones */
     size_t eal_argument_count;
@@ -26,7 +29,7 @@ struct dpdk_request {
 
 struct dpdk;
 
-/* Once per process. Sends nothing. Returns a negative errno: -EBUSY for an interface in use. */
+/* Once per process. Sends nothing. Returns a negative errno: -EBUSY for a port in use. */
 int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct error *error);
 size_t dpdk_queue_count(const struct dpdk *dpdk, size_t port);
 struct port *dpdk_port(struct dpdk *dpdk, size_t port, size_t queue);
@@ -36,5 +39,5 @@ bool dpdk_is_remote(const struct dpdk *dpdk, size_t port);
 void dpdk_run_on_cores(struct dpdk *dpdk, void (*work)(void *context, size_t core), void *context);
 const char *dpdk_driver_name(const struct dpdk *dpdk, size_t index);
 struct clock *dpdk_clock(struct dpdk *dpdk);
-/* Puts back the flow-control settings that it changed. */
+/* Puts back the settings that it changed, and those that a killed process left. */
 void dpdk_close(struct dpdk *dpdk);

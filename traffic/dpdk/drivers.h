@@ -1,5 +1,5 @@
-/* What each DPDK driver can be trusted to do. Offload flags alone mislead: some drivers advertise
- * stamps that they never write. */
+/* What each driver can be trusted to do. Offload flags alone mislead: some drivers advertise stamps
+ * that they never write. This header needs no DPDK. */
 #pragma once
 
 #include "traffic/port.h"
@@ -10,13 +10,51 @@ enum stamp_source {
     STAMPS_TIMESYNC,     /* both ways, in nanoseconds of the IEEE 1588 clock */
 };
 
+enum evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_SOURCE,   /* read in the driver's source, and not run */
+    EVIDENCE_EMULATED, /* run on an emulated card */
+    EVIDENCE_RUN,
+};
+
+enum quirk {
+    /* The card stays on its kernel driver, which keeps its settings and its pause counters. */
+    QUIRK_SHARES_WITH_KERNEL = 1 << 0,
+    QUIRK_DROPS_OUR_PAUSES = 1 << 1,
+    QUIRK_KERNEL_DROPS_OUR_PAUSES = 1 << 2,
+    /* Flow control is off only if its negotiation is too. Others refuse a change to that. */
+    QUIRK_MUST_NOT_NEGOTIATE_PAUSE = 1 << 3,
+    QUIRK_COUNTS_WHILE_OBEYING = 1 << 4,
+    QUIRK_ONE_TX_QUEUE = 1 << 5,       /* whatever it advertises */
+    QUIRK_EMULATED_LINK_DOWN = 1 << 6, /* QEMU's card passes frames with its link down */
+    QUIRK_OWN_QUEUES = 1 << 7,         /* more queues need no agreement with a peer */
+};
+
+/* Of pause frames received. A # stands for the priority, and NULL for no such counter. */
+struct counter_names {
+    const char *xoff;
+    const char *xon;
+    const char *link_xoff;
+    const char *link_xon;
+};
+
 struct driver {
-    const char *name;
+    const char *name;           /* as ethdev reports it */
+    const char *kernel_modules; /* that drive the same cards, between spaces */
+    enum evidence evidence;
     enum stamp_source stamps;
     enum pause_view pause_view;
-    /* Of a virtual device: more queues need no agreement with a peer. */
-    bool has_own_queues;
+    unsigned quirks;
+    struct counter_names counters;        /* among ethdev's extended statistics */
+    struct counter_names kernel_counters; /* among ethtool's */
+    const char *remark;                   /* for the user, or NULL */
 };
 
 /* Never NULL: a driver without a row gets one that promises nothing. */
 const struct driver *driver_find(const char *name);
+const struct driver *driver_for_module(const char *kernel_module);
+
+static inline bool driver_has(const struct driver *driver, enum quirk quirk)
+{
+    return (driver->quirks & (unsigned)quirk) != 0;
+}

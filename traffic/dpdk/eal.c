@@ -1,6 +1,7 @@
 /* Starts DPDK with arguments derived from the ports asked for. */
 #include "traffic/dpdk/dpdk.h"
 
+#include <rte_dev.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_launch.h>
@@ -9,6 +10,7 @@
 #include "traffic/dpdk/ethdev_port.h"
 #include "traffic/dpdk/packet_fanout.h"
 #include "traffic/dpdk/system_clock.h"
+#include "traffic/dpdk/xdp_library.h"
 
 enum {
     MOST_USER_ARGUMENTS = 64,
@@ -60,7 +62,8 @@ static void derive_arguments(struct dpdk *dpdk, const struct dpdk_request *reque
         add_argument(dpdk, "--lcores=", cores);
     for (size_t i = 0; i < dpdk->port_count; i++) {
         const struct device *device = &dpdk->ports[i].device;
-        add_argument(dpdk, device->is_pci ? "--allow=" : "--vdev=", device->argument);
+        if (!device->is_plain_name)
+            add_argument(dpdk, device->is_pci ? "--allow=" : "--vdev=", device->argument);
         any_pci |= device->is_pci;
     }
     if (any_pci) {
@@ -100,12 +103,41 @@ static void add_log_to(struct error *error, struct dpdk *dpdk)
             text_append(error->text, sizeof(error->text), " [%s]", line);
 }
 
+/* An af_xdp port that failed is left unused, since closing it would write to freed memory. */
+static int start_port(struct dpdk *dpdk, struct ethdev_port *port,
+                      const struct dpdk_request *request, struct error *error)
+{
+    struct device *device = &port->device;
+    if (device->is_plain_name)
+        rte_dev_probe(device->argument);
+    const int status = ethdev_port_start(port, request, &dpdk->clock.clock, error);
+    if (status == 0 || port->started || !device->is_plain_name || !device->is_xdp)
+        return status;
+    ethdev_port_stop(port);
+    device_fall_back(request, device);
+    rte_dev_probe(device->argument);
+    return ethdev_port_start(port, request, &dpdk->clock.clock, error);
+}
+
+static int start_ports(struct dpdk *dpdk, const struct dpdk_request *request, struct error *error)
+{
+    for (size_t i = 0; i < dpdk->port_count; i++) {
+        const int status = start_port(dpdk, &dpdk->ports[i], request, error);
+        if (status != 0)
+            return error_set(error, status, "port %s: %s", request->ports[i].name, error->text);
+    }
+    /* Starting one port of a card may start, or set, the clock of them all. */
+    for (size_t i = 0; i < dpdk->port_count; i++)
+        ethdev_port_start_clock(dpdk->ports, i, &dpdk->clock.clock);
+    return 0;
+}
+
 static int start(struct dpdk *dpdk, const struct dpdk_request *request, struct error *error)
 {
     for (size_t i = 0; i < dpdk->port_count; i++) {
         const int status = device_resolve(request, i, &dpdk->ports[i].device, error);
         if (status != 0)
-            return status;
+            return error_set(error, status, "port %s: %s", request->ports[i].name, error->text);
     }
     derive_arguments(dpdk, request);
     capture_log(dpdk, request);
@@ -113,18 +145,15 @@ static int start(struct dpdk *dpdk, const struct dpdk_request *request, struct e
     if (rte_eal_init(dpdk->argument_count, dpdk->arguments) < 0)
         return error_set(error, -EIO,
                          "DPDK would not start. Check each port's device and `cores`. Kernel "
-                         "interfaces need root; PCI cards also need hugepages and vfio-pci");
+                         "interfaces need root; PCI cards also need hugepages and vfio-pci. "
+                         "`pfcbench ports` says what this host lacks");
     dpdk->eal_started = true;
     if (rte_lcore_count() < request->core_count)
         return error_set(error, -EINVAL, "the EAL arguments give fewer cores than `cores` does");
     dpdk->core_count = request->core_count;
     system_clock_start(&dpdk->clock);
-    for (size_t i = 0; i < dpdk->port_count; i++) {
-        const int status = ethdev_port_start(&dpdk->ports[i], request, &dpdk->clock.clock, error);
-        if (status != 0)
-            return error_set(error, status, "port %s: %s", request->ports[i].name, error->text);
-    }
-    return 0;
+    xdp_library_tame(user_gave(request, "--log-level"));
+    return start_ports(dpdk, request, error);
 }
 
 int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct error *error)
@@ -212,6 +241,8 @@ void dpdk_close(struct dpdk *dpdk)
         ethdev_port_stop(&dpdk->ports[i]);
     if (dpdk->eal_started)
         rte_eal_cleanup();
+    for (size_t i = 0; i < dpdk->port_count; i++)
+        device_release(&dpdk->ports[i].device);
     rte_openlog_stream(stderr);
     if (dpdk->log)
         fclose(dpdk->log);

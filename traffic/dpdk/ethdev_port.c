@@ -1,6 +1,8 @@
 #include "traffic/dpdk/ethdev_port.h"
 
-#include "traffic/kernel/interface.h"
+#include "traffic/dpdk/flow_control.h"
+#include "traffic/dpdk/identity.h"
+#include "traffic/dpdk/pause_counters.h"
 
 static inline struct buffer_label *label_of(struct rte_mbuf *buffer, size_t label_offset)
 {
@@ -161,38 +163,42 @@ static size_t receive_burst(struct port *base, struct port_frame *frames)
 
 static bool read_tx_stamp(struct port *base, picos *stamp)
 {
-    return stamps_of_sent(&((struct ethdev_queue *)base)->owner->stamps, stamp);
+    return stamps_of_sent(&ethdev_port_of(base)->stamps, stamp);
 }
 
 static bool read_clock(struct port *base, picos *time)
 {
-    return stamps_read_clock(&((struct ethdev_queue *)base)->owner->stamps, time);
+    return stamps_read_clock(&ethdev_port_of(base)->stamps, time);
 }
 
-static void read_link(const struct ethdev_port *port, struct port_status *status)
+/* Virtual drivers call their link up whatever the interface beneath is doing. */
+static void read_interface(const struct ethdev_port *port, struct port_status *status)
 {
-    struct rte_eth_link link = {0};
-    status->link_up = rte_eth_link_get_nowait(port->id, &link) == 0 && link.link_status;
-    if (port->device.is_pci && link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN)
-        status->speed_bps = link.link_speed * MEGABIT;
-    /* Virtual drivers call their link up whatever the interface beneath is doing. */
-    if (port->device.interface[0] != '\0') {
-        struct interface_state state;
-        status->link_up &= interface_read(port->device.interface, &state) == 0 && state.link_up;
-        status->link_changes = state.carrier_changes;
-        if (!port->device.is_pci)
-            status->speed_bps = state.physical_speed_mbps * MEGABIT;
-    }
+    struct interface_state now;
+    status->link_up &= interface_read(port->device.interface.name, &now) == 0 && now.link_up;
+    status->link_changes = now.carrier_changes;
+    if (!port->device.is_pci)
+        status->speed_bps = now.physical_speed_mbps * MEGABIT;
+    const uint64_t drops = device_kernel_drops(&port->device, &now);
+    status->drops = drops > port->earlier_drops ? drops - port->earlier_drops : 0;
 }
 
 static void read_status(struct port *base, struct port_status *status)
 {
     const struct ethdev_queue *queue = (struct ethdev_queue *)base;
-    read_link(queue->owner, status);
-    status->drops = queue->possible_overflows;
+    struct ethdev_port *port = queue->owner;
+    link_watch_read(&port->link, status);
+    if (!port->device.is_pci)
+        status->speed_bps = 0;
+    if (device_has_interface(&port->device))
+        read_interface(port, status);
+    status->drops += queue->possible_overflows;
     struct rte_eth_stats stats;
-    if (queue->index == 0 && rte_eth_stats_get(queue->port_id, &stats) == 0)
-        status->drops += stats.imissed + stats.ierrors + stats.oerrors + stats.rx_nombuf;
+    if (queue->index != 0 || rte_eth_stats_get(queue->port_id, &stats) != 0)
+        return;
+    /* af_xdp counts a full transmit ring as an error. */
+    status->drops +=
+        stats.imissed + stats.ierrors + stats.rx_nombuf + (port->device.is_xdp ? 0 : stats.oerrors);
 }
 
 const struct port_operations ethdev_port_operations = {
@@ -201,4 +207,7 @@ const struct port_operations ethdev_port_operations = {
     .tx_stamp = read_tx_stamp,
     .read_clock = read_clock,
     .status = read_status,
+    .identify = identity_read,
+    .read_pause_counts = pause_counters_read,
+    .obey_pfc = flow_control_obey,
 };

@@ -4,6 +4,7 @@
 #include <rte_ethdev.h>
 
 #include "traffic/dpdk/device.h"
+#include "traffic/dpdk/link_watch.h"
 #include "traffic/dpdk/stamps.h"
 #include "traffic/port_private.h"
 
@@ -30,13 +31,15 @@ struct ethdev_port {
     uint16_t queue_count;
     struct device device;
     const char *driver_name;
+    const struct driver *driver;
+    const struct driver *kernel_driver; /* of a NIC behind an interface; else an empty row */
     uint16_t id;
     bool started;
 
     struct stamps stamps;
+    struct link_watch link;
+    uint64_t earlier_drops; /* that the kernel had counted before the port was opened */
     bool made_promiscuous;
-    bool flow_control_changed;
-    struct rte_eth_fc_conf original_flow_control;
 };
 
 extern const struct port_operations ethdev_port_operations;
@@ -44,4 +47,11 @@ extern const struct port_operations ethdev_port_operations;
 /* `port->device` must be filled in and probed. After a failure, still call ethdev_port_stop(). */
 int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *request,
                       struct clock *host, struct error *error);
+/* For each port in turn, once all have been started. */
+void ethdev_port_start_clock(struct ethdev_port *ports, size_t index, struct clock *host);
 void ethdev_port_stop(struct ethdev_port *port);
+
+static inline struct ethdev_port *ethdev_port_of(struct port *port)
+{
+    return ((struct ethdev_queue *)port)->owner;
+}

@@ -1,8 +1,13 @@
 /* Brings an ethdev up as a tester port, and puts it back. */
 #include "traffic/dpdk/ethdev_port.h"
 
+#include <rte_cycles.h>
 #include <rte_errno.h>
 #include <rte_mbuf_dyn.h>
+
+#include "traffic/dpdk/flow_control.h"
+#include "traffic/dpdk/pause_counters.h"
+#include "traffic/kernel/ethtool.h"
 
 enum {
     RING_DESCRIPTORS = 4096,
@@ -10,6 +15,10 @@ enum {
     POOL_BUFFERS = 8191,
     POOL_CACHE = 256,
     RX_BUFFER_STEP = 1024, /* some NICs take their buffer size in whole KiB */
+
+    XDP_FILL_FRAMES = 2048, /* the buffers that af_xdp gives the kernel, whatever the ring's size */
+    XDP_BUFFER_BYTES = 4096,
+    XDP_RELEASE_US = 250000,
 };
 
 /* Our allowances for a NIC that has not been calibrated: two steps of a slow stamp counter, and a
@@ -37,14 +46,20 @@ static struct rte_mempool *make_pool(const struct ethdev_queue *queue, const cha
     const int64_t room = max_i64(frame_room, RTE_MBUF_DEFAULT_DATAROOM) + RTE_PKTMBUF_HEADROOM;
     const struct device *device = &queue->owner->device;
     const int socket = rte_eth_dev_socket_id(queue->port_id);
-    if (device->is_pci || device->interface[0] != '\0')
+    if (device->is_pci || (device_has_interface(device) && !device->is_xdp))
         return rte_pktmbuf_pool_create(name, buffers, POOL_CACHE, 0, (uint16_t)room, socket);
     /* Without hugepages each buffer would get a page of its own, and all would fight over the same
      * few cache sets. Where there is no DMA they can be packed, as they are in a hugepage. */
-    return rte_mempool_create(name, buffers, (unsigned)(sizeof(struct rte_mbuf) + (size_t)room),
-                              POOL_CACHE, sizeof(struct rte_pktmbuf_pool_private),
-                              rte_pktmbuf_pool_init, NULL, rte_pktmbuf_init, NULL, socket,
-                              RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+    size_t bytes = sizeof(struct rte_mbuf) + (size_t)room;
+    unsigned flags = RTE_MEMPOOL_F_NO_IOVA_CONTIG;
+    /* af_xdp takes its pool to have no gaps, and the kernel drops a frame that lies beyond. */
+    if (device->is_xdp) {
+        bytes = XDP_BUFFER_BYTES - RTE_MEMPOOL_ALIGN;
+        flags |= RTE_MEMPOOL_F_NO_SPREAD;
+    }
+    return rte_mempool_create(name, buffers, (unsigned)bytes, POOL_CACHE,
+                              sizeof(struct rte_pktmbuf_pool_private), rte_pktmbuf_pool_init, NULL,
+                              rte_pktmbuf_init, NULL, socket, flags);
 }
 
 static int make_queue(struct ethdev_port *port, uint16_t index, bool with_control, int64_t mtu)
@@ -74,9 +89,11 @@ static int make_queue(struct ethdev_port *port, uint16_t index, bool with_contro
 static int make_queues(struct ethdev_port *port, const struct rte_eth_dev_info *info,
                        const struct dpdk_request *request)
 {
-    const bool with_control = port->device.is_pci && info->max_tx_queues > 1;
-    int64_t count = min_i64(info->max_rx_queues, info->max_tx_queues - with_control);
-    if (!port->device.is_pci && !driver_find(info->driver_name)->has_own_queues)
+    const int64_t tx_queues =
+        driver_has(port->driver, QUIRK_ONE_TX_QUEUE) ? 1 : info->max_tx_queues;
+    const bool with_control = port->device.is_pci && tx_queues > 1;
+    int64_t count = min_i64(info->max_rx_queues, tx_queues - with_control);
+    if (!port->device.is_pci && !driver_has(port->driver, QUIRK_OWN_QUEUES))
         count = 1;
     port->queue_count = (uint16_t)max_i64(1, min_i64(count, (int64_t)request->core_count));
     int status = 0;
@@ -104,6 +121,9 @@ static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *in
         conf.rxmode.mq_mode =
             conf.rx_adv_conf.rss_conf.rss_hf ? RTE_ETH_MQ_RX_RSS : RTE_ETH_MQ_RX_NONE;
     }
+    /* With interrupts on, ethdev reads the link only when one comes, and under UIO none may. */
+    conf.intr_conf.lsc = strcmp(port->device.card.driver, "vfio-pci") == 0 &&
+                         (*info->dev_flags & RTE_ETH_DEV_INTR_LSC) != 0;
     if (stamps != STAMPS_NONE)
         conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_TIMESTAMP;
     /* Only ice's scalar path reads the request for a stamp, and multi-segment selects it. Fast
@@ -114,6 +134,18 @@ static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *in
     return rte_eth_dev_configure(port->id, port->queue_count, tx_queue_count(port), &conf);
 }
 
+/* The kernel frees the queue of an AF_XDP socket some time after its process has ended. */
+static int set_up_rx_ring(struct ethdev_port *port, uint16_t index, uint16_t descriptors,
+                          unsigned socket)
+{
+    struct rte_mempool *pool = port->queues[index].rx_pool;
+    const int status = rte_eth_rx_queue_setup(port->id, index, descriptors, socket, NULL, pool);
+    if (status == 0 || !port->device.is_xdp)
+        return status;
+    rte_delay_us_sleep(XDP_RELEASE_US);
+    return rte_eth_rx_queue_setup(port->id, index, descriptors, socket, NULL, pool);
+}
+
 static int set_up_rings(struct ethdev_port *port, struct port_abilities *abilities)
 {
     const unsigned socket = (unsigned)rte_eth_dev_socket_id(port->id);
@@ -121,30 +153,15 @@ static int set_up_rings(struct ethdev_port *port, struct port_abilities *abiliti
     uint16_t tx_descriptors = RING_DESCRIPTORS;
     int status = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &rx_descriptors, &tx_descriptors);
     for (uint16_t i = 0; status == 0 && i < port->queue_count; i++)
-        status = rte_eth_rx_queue_setup(port->id, i, rx_descriptors, socket, NULL,
-                                        port->queues[i].rx_pool);
+        status = set_up_rx_ring(port, i, rx_descriptors, socket);
     for (uint16_t i = 0; status == 0 && i < tx_queue_count(port); i++)
         status = rte_eth_tx_queue_setup(port->id, i, tx_descriptors, socket, NULL);
     abilities->rx_ring_frames =
         port->device.silent_ring_frames > 0 ? port->device.silent_ring_frames : rx_descriptors;
+    if (port->device.is_xdp)
+        abilities->rx_ring_frames = XDP_FILL_FRAMES;
     abilities->tx_ring_frames = tx_descriptors;
     return status;
-}
-
-/* The NIC must neither obey nor send pauses, and should pass them up. Many drivers have no such
- * setting, so a refusal is no error: the bench trusts only what it then observes. */
-static void turn_flow_control_off(struct ethdev_port *port)
-{
-    if (rte_eth_dev_flow_ctrl_get(port->id, &port->original_flow_control) != 0)
-        return;
-    struct rte_eth_fc_conf wanted = port->original_flow_control;
-    wanted.mode = RTE_ETH_FC_NONE;
-    wanted.mac_ctrl_frame_fwd = 1;
-    port->flow_control_changed = rte_eth_dev_flow_ctrl_set(port->id, &wanted) == 0;
-    if (!port->flow_control_changed) {
-        wanted.mac_ctrl_frame_fwd = 0;
-        port->flow_control_changed = rte_eth_dev_flow_ctrl_set(port->id, &wanted) == 0;
-    }
 }
 
 /* af_packet's ring takes frames from every interface until its socket is bound to one. */
@@ -157,7 +174,7 @@ static void discard_early_frames(struct ethdev_port *port)
     port->queues[0].possible_overflows = 0;
 }
 
-static void describe_abilities(struct ethdev_port *port, const struct driver *driver, int64_t mtu,
+static void describe_abilities(struct ethdev_port *port, int64_t mtu,
                                struct port_abilities *abilities)
 {
     const struct device *device = &port->device;
@@ -165,72 +182,148 @@ static void describe_abilities(struct ethdev_port *port, const struct driver *dr
     if (rte_eth_macaddr_get(port->id, &address) == 0)
         memcpy(&abilities->mac, &address, MAC_BYTES);
     abilities->has_wire = device->is_pci;
-    abilities->rx_stamps = port->stamps.source != STAMPS_NONE;
-    abilities->tx_stamps = port->stamps.source == STAMPS_TIMESYNC;
     abilities->stamp_error = STAMP_ERROR;
     abilities->stamp_depth = STAMP_DEPTH;
-    abilities->pause_view = device->is_veth ? PAUSES_AS_FRAMES : driver->pause_view;
-    abilities->max_ip_bytes = !device->is_pci && device->interface_mtu > 0
-                                  ? device->interface_mtu
+    abilities->pause_view = device->interface.is_veth ? PAUSES_AS_FRAMES : port->driver->pause_view;
+    abilities->drops_our_pauses = driver_has(port->driver, QUIRK_DROPS_OUR_PAUSES) ||
+                                  driver_has(port->kernel_driver, QUIRK_KERNEL_DROPS_OUR_PAUSES);
+    pause_counters_describe(port, abilities);
+    abilities->max_ip_bytes = !device->is_pci && device_has_interface(device)
+                                  ? device->interface.mtu
                                   : mtu + (device->is_pci ? 0 : VLAN_TAG_BYTES);
     for (size_t i = 0; i < port->queue_count; i++)
         port->queues[i].port.abilities = *abilities;
 }
 
-int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *request,
-                      struct clock *host, struct error *error)
+static int find_port(struct ethdev_port *port, struct rte_eth_dev_info *info, struct error *error)
 {
-    struct rte_eth_dev_info info;
-    struct port_abilities abilities = {0};
-    const int64_t mtu = request->mtu;
-    if (rte_eth_dev_get_port_by_name(port->device.name, &port->id) != 0 ||
-        rte_eth_dev_info_get(port->id, &info) != 0)
-        return error_set(error, -ENODEV, "DPDK found no port at %s. %s", port->device.name,
-                         port->device.is_pci
-                             ? "Check the address, and bind the card: dpdk-devbind.py -b vfio-pci"
-                             : "Check the device string");
-    port->driver_name = info.driver_name;
-    const struct driver *driver = driver_find(info.driver_name);
-    const enum stamp_source stamps =
-        request->wants_stamps && (info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP)
-            ? driver->stamps
-            : STAMPS_NONE;
+    const struct device *device = &port->device;
+    struct ethtool_identity kernel = {0};
+    if (rte_eth_dev_get_port_by_name(device->name, &port->id) != 0 ||
+        rte_eth_dev_info_get(port->id, info) != 0)
+        return error_set(error, -ENODEV, "DPDK found no port at %s. %s", device->name,
+                         device->is_pci          ? "`pfcbench ports` says what the card needs"
+                         : device->is_plain_name ? "A kernel interface needs root"
+                                                 : "Check the device string");
+    if (device_is_kernels_nic(device))
+        ethtool_identify(device->interface.name, &kernel);
+    port->driver_name = info->driver_name;
+    port->driver = driver_find(info->driver_name);
+    port->kernel_driver = driver_for_module(kernel.driver);
+    return 0;
+}
 
-    if (make_queues(port, &info, request) != 0)
+/* A card that the kernel shares takes no frame beyond its interface's MTU, whatever ethdev has. */
+static int fit_shared_mtu(struct device *device, int64_t mtu, struct error *error)
+{
+    if (!device->is_pci || !device_has_interface(device) || device->interface.mtu >= mtu)
+        return 0;
+    const int status = journal_change(&device->journal, SETTING_MTU, (uint32_t)mtu);
+    if (status != 0)
+        return error_set(error, status, "cannot raise the MTU of %s to %ld: %s. Lower link.mtu",
+                         device->interface.name, (long)mtu, strerror(-status));
+    return 0;
+}
+
+static int bring_up(struct ethdev_port *port, const struct rte_eth_dev_info *info,
+                    const struct dpdk_request *request, struct port_abilities *abilities,
+                    struct error *error)
+{
+    if (make_queues(port, info, request) != 0)
         return error_set(error, -ENOMEM, "no memory for the buffers of %s. Reserve more hugepages",
                          port->device.name);
-    int status = configure(port, &info, mtu, stamps);
+    int status = configure(port, info, request->mtu, port->stamps.source);
     if (status == 0)
-        status = set_up_rings(port, &abilities);
+        status = set_up_rings(port, abilities);
     if (status == 0)
         status = rte_eth_dev_start(port->id);
     if (status != 0)
         return error_set(error, status, "%s would not start: %s", port->device.name,
                          rte_strerror(-status));
     port->started = true;
-    if (port->device.is_pci)
-        turn_flow_control_off(port);
-    /* A veth passes up every frame as it is, and its flags are better left alone. */
-    if (!port->device.is_veth && rte_eth_promiscuous_get(port->id) == 0)
-        port->made_promiscuous = rte_eth_promiscuous_enable(port->id) == 0;
-    stamps_start(&port->stamps, port->id, stamps, host);
-    discard_early_frames(port);
-    describe_abilities(port, driver, mtu, &abilities);
     return 0;
 }
 
-void ethdev_port_stop(struct ethdev_port *port)
+static void take_all_frames(struct ethdev_port *port)
 {
-    if (!port->started)
-        return;
+    struct device *device = &port->device;
+    struct interface_state now;
+    /* A veth passes up every frame as it is, and its flags are better left alone. */
+    if (!device->interface.is_veth && rte_eth_promiscuous_get(port->id) == 0)
+        port->made_promiscuous = rte_eth_promiscuous_enable(port->id) == 0;
+    if (device->is_xdp && interface_read_by_index(device->interface.index, &now) == 0)
+        journal_note_own_xdp_program(&device->journal, now.xdp_program);
+    discard_early_frames(port);
+}
+
+int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *request,
+                      struct clock *host, struct error *error)
+{
+    struct rte_eth_dev_info info = {0};
+    struct port_abilities abilities = {0};
+    int status = find_port(port, &info, error);
+    if (status != 0)
+        return status;
+    const bool stamped =
+        request->wants_stamps && (info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP) != 0;
+    port->stamps = (struct stamps){.source = stamped ? port->driver->stamps : STAMPS_NONE,
+                                   .port_id = port->id};
+    status = fit_shared_mtu(&port->device, request->mtu, error);
+    if (status == 0)
+        status = bring_up(port, &info, request, &abilities, error);
+    /* Only now, because ixgbe and igc set flow control afresh as they start. */
+    if (status == 0)
+        status = flow_control_turn_off(port, request->keeps_pfc, error);
+    if (status != 0)
+        return status;
+    device_await_link(&port->device);
+    take_all_frames(port);
+    link_watch_start(&port->link, port->id, host,
+                     port->device.card.is_emulated &&
+                         driver_has(port->driver, QUIRK_EMULATED_LINK_DOWN));
+    port->earlier_drops = device_kernel_drops(&port->device, &port->device.interface);
+    stamps_enable(&port->stamps);
+    describe_abilities(port, request->mtu, &abilities);
+    return 0;
+}
+
+void ethdev_port_start_clock(struct ethdev_port *ports, size_t index, struct clock *host)
+{
+    struct ethdev_port *port = &ports[index];
+    bool shared = false;
+    for (size_t earlier = 0; !shared && earlier < index; earlier++)
+        shared = stamps_share_clock(&port->stamps, &ports[earlier].stamps);
+    if (!shared)
+        stamps_fit_clock(&port->stamps, host);
+    for (size_t i = 0; i < port->queue_count; i++) {
+        port->queues[i].port.abilities.rx_stamps = port->stamps.source != STAMPS_NONE;
+        port->queues[i].port.abilities.tx_stamps = port->stamps.source == STAMPS_TIMESYNC;
+    }
+}
+
+static void bring_down(struct ethdev_port *port)
+{
     for (size_t i = 0; i < port->queue_count; i++)
         rte_pktmbuf_free_bulk(port->queues[i].lent, port->queues[i].lent_count);
+    link_watch_stop(&port->link);
     stamps_stop(&port->stamps);
-    if (port->flow_control_changed)
-        rte_eth_dev_flow_ctrl_set(port->id, &port->original_flow_control);
+    flow_control_restore_card(port);
     if (port->made_promiscuous)
         rte_eth_promiscuous_disable(port->id);
     rte_eth_dev_stop(port->id);
     rte_eth_dev_close(port->id);
+}
+
+void ethdev_port_stop(struct ethdev_port *port)
+{
+    /* A driver that is not closed until the EAL ends may then still hand buffers back. */
+    const bool pools_unused = port->started || port->device.is_xdp;
+    if (port->started)
+        bring_down(port);
+    for (size_t i = 0; pools_unused && i < port->queue_count; i++) {
+        rte_mempool_free(port->queues[i].rx_pool);
+        rte_mempool_free(port->queues[i].tx_pool);
+    }
+    port->queue_count = 0;
     port->started = false;
 }

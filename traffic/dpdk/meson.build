@@ -4,7 +4,12 @@ traffic_sources += files(
   'eal.c',
   'ethdev_port.c',
   'ethdev_setup.c',
+  'flow_control.c',
+  'identity.c',
+  'link_watch.c',
   'packet_fanout.c',
+  'pause_counters.c',
   'stamps.c',
   'system_clock.c',
+  'xdp_library.c',
 )

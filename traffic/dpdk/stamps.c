@@ -7,6 +7,8 @@
 
 /* Long enough that two clock reads a few microseconds wide give the rate within 100 ppm. */
 #define RATE_FIT_TIME (100 * MILLISECOND)
+/* A counter this near to one tick a nanosecond is that, and its crystal is better than our fit. */
+#define NANOSECOND_TOLERANCE 3e-4
 enum {
     READS_PER_FIX = 16
 };
@@ -71,24 +73,48 @@ static bool fit_rate(struct stamps *stamps, struct clock *host)
     if (!take_fix(stamps, host, &last_ticks, &last) || last_ticks <= stamps->origin_ticks)
         return false;
     stamps->picos_per_tick = (double)(last - first) / (double)(last_ticks - stamps->origin_ticks);
+    if (fabs(stamps->picos_per_tick / NANOSECOND - 1) < NANOSECOND_TOLERANCE)
+        stamps->picos_per_tick = NANOSECOND;
     return true;
 }
 
-void stamps_start(struct stamps *stamps, uint16_t port_id, enum stamp_source source,
-                  struct clock *host)
+void stamps_enable(struct stamps *stamps)
 {
-    *stamps = (struct stamps){.source = source, .port_id = port_id};
-    if (source == STAMPS_NONE)
+    if (stamps->source == STAMPS_NONE)
         return;
+    if (stamps->source == STAMPS_TIMESYNC)
+        stamps->timesync_enabled = rte_eth_timesync_enable(stamps->port_id) == 0;
     if (rte_mbuf_dyn_rx_timestamp_register(&stamps->field_offset, &stamps->flag) != 0 ||
-        (source == STAMPS_TIMESYNC && rte_eth_timesync_enable(port_id) != 0) ||
-        !fit_rate(stamps, host))
-        *stamps = (struct stamps){.source = STAMPS_NONE};
+        (stamps->source == STAMPS_TIMESYNC && !stamps->timesync_enabled))
+        stamps->source = STAMPS_NONE;
+}
+
+bool stamps_share_clock(struct stamps *stamps, const struct stamps *fitted)
+{
+    if (stamps->source != fitted->source)
+        return false;
+    for (int i = 0; i < READS_PER_FIX; i++) {
+        uint64_t before = 0;
+        uint64_t own = 0;
+        uint64_t after = 0;
+        if (!read_ticks(fitted, &before) || !read_ticks(stamps, &own) ||
+            !read_ticks(fitted, &after) || own < before || own > after)
+            return false;
+    }
+    stamps->origin_ticks = fitted->origin_ticks;
+    stamps->picos_per_tick = fitted->picos_per_tick;
+    return true;
+}
+
+void stamps_fit_clock(struct stamps *stamps, struct clock *host)
+{
+    if (stamps->source != STAMPS_NONE && !fit_rate(stamps, host))
+        stamps->source = STAMPS_NONE;
 }
 
 void stamps_stop(const struct stamps *stamps)
 {
-    if (stamps->source == STAMPS_TIMESYNC)
+    if (stamps->timesync_enabled)
         rte_eth_timesync_disable(stamps->port_id);
 }
 

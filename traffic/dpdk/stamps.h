@@ -1,4 +1,4 @@
-/* A port's hardware clock and stamps, in picoseconds since the port was started. */
+/* A port's hardware clock and stamps, in picoseconds since its clock was fitted. */
 #pragma once
 
 #include <rte_mbuf.h>
@@ -13,13 +13,17 @@ struct stamps {
     uint64_t flag;
     uint64_t origin_ticks;
     double picos_per_tick;
+    bool timesync_enabled;
     bool awaiting_tx;
     picos asked_at;
 };
 
-/* For a started port. If its clock does not run, `source` becomes STAMPS_NONE. */
-void stamps_start(struct stamps *stamps, uint16_t port_id, enum stamp_source source,
-                  struct clock *host);
+/* For a started port, with `source` and `port_id` filled in. Then either share a clock or fit one.
+ * If the stamps can't be had, or the clock does not run, `source` becomes STAMPS_NONE. */
+void stamps_enable(struct stamps *stamps);
+/* If both ports read one counter, gives them one origin and rate, so that their stamps compare. */
+bool stamps_share_clock(struct stamps *stamps, const struct stamps *fitted);
+void stamps_fit_clock(struct stamps *stamps, struct clock *host);
 void stamps_stop(const struct stamps *stamps);
 bool stamps_read_clock(const struct stamps *stamps, picos *time);
 bool stamps_of_received(const struct stamps *stamps, const struct rte_mbuf *buffer, picos *stamp);

@@ -1,1 +1,6 @@
-traffic_sources += files()
+traffic_sources += files(
+  'files.c',
+  'journal.c',
+  'namespace.c',
+  'pci.c',
+)

@@ -2,64 +2,45 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <libmnl/libmnl.h>
-#include <linux/ethtool.h>
-#include <linux/rtnetlink.h>
-#include <linux/sockios.h>
-#include <net/if.h>
+#include <net/if_arp.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
-enum {
-    REPLY_BYTES = 32768,
-    REQUEST_BYTES = 128,
-    ATTRIBUTES = 64
-};
+#include "traffic/kernel/ethtool.h"
+#include "traffic/kernel/netlink.h"
 
 struct inquiry {
     unsigned index;
-    struct interface_state state;
-    bool is_virtual;
     char use[INET6_ADDRSTRLEN + 32]; /* empty until one is found */
 };
 
-static int keep_attribute(const struct nlattr *attribute, void *data)
-{
-    const struct nlattr **table = data;
-    if (mnl_attr_get_type(attribute) < ATTRIBUTES)
-        table[mnl_attr_get_type(attribute)] = attribute;
-    return MNL_CB_OK;
-}
-
-static uint32_t number_or_zero(const struct nlattr *attribute)
-{
-    return attribute ? mnl_attr_get_u32(attribute) : 0;
-}
-
-static bool is_veth(const struct nlattr *link_info)
-{
-    const struct nlattr *table[ATTRIBUTES] = {0};
-    if (link_info)
-        mnl_attr_parse_nested(link_info, keep_attribute, (void *)table);
-    return table[IFLA_INFO_KIND] && strcmp(mnl_attr_get_str(table[IFLA_INFO_KIND]), "veth") == 0;
-}
-
 static int read_link(const struct nlmsghdr *message, void *data)
 {
-    struct inquiry *inquiry = data;
+    struct interface_state *state = data;
     const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
-    const struct nlattr *table[ATTRIBUTES] = {0};
-    mnl_attr_parse(message, sizeof(*link), keep_attribute, (void *)table);
-    inquiry->is_virtual = table[IFLA_LINKINFO] != NULL;
-    inquiry->state = (struct interface_state){
-        .link_up = (link->ifi_flags & IFF_UP) && table[IFLA_CARRIER] &&
-                   mnl_attr_get_u8(table[IFLA_CARRIER]),
-        .is_veth = is_veth(table[IFLA_LINKINFO]),
-        .carrier_changes = number_or_zero(table[IFLA_CARRIER_CHANGES]),
-        .mtu = number_or_zero(table[IFLA_MTU]),
-        .master_index = number_or_zero(table[IFLA_MASTER]),
+    const struct netlink_table table = netlink_attributes(message, sizeof(*link));
+    const struct nlattr *kind = netlink_nested(table.of[IFLA_LINKINFO]).of[IFLA_INFO_KIND];
+    struct rtnl_link_stats64 counts = {0};
+    netlink_copy(table.of[IFLA_STATS64], &counts, sizeof(counts));
+    *state = (struct interface_state){
+        .index = (uint32_t)link->ifi_index,
+        .enabled = link->ifi_flags & IFF_UP,
+        .link_up = (link->ifi_flags & IFF_UP) && table.of[IFLA_CARRIER] &&
+                   mnl_attr_get_u8(table.of[IFLA_CARRIER]),
+        .promiscuous = link->ifi_flags & IFF_PROMISC,
+        .is_ethernet = link->ifi_type == ARPHRD_ETHER,
+        .is_virtual = kind || (link->ifi_flags & IFF_LOOPBACK),
+        .is_veth = kind && strcmp(mnl_attr_get_str(kind), "veth") == 0,
+        .carrier_changes = netlink_number_or_zero(table.of[IFLA_CARRIER_CHANGES]),
+        .mtu = netlink_number_or_zero(table.of[IFLA_MTU]),
+        .master_index = netlink_number_or_zero(table.of[IFLA_MASTER]),
+        .xdp_program =
+            netlink_number_or_zero(netlink_nested(table.of[IFLA_XDP]).of[IFLA_XDP_PROG_ID]),
+        .drops = counts.tx_dropped + counts.rx_missed_errors + counts.rx_fifo_errors,
+        .peer_index = netlink_number_or_zero(table.of[IFLA_LINK]),
+        .peer_namespace = -1,
     };
+    netlink_copy(table.of[IFLA_IFNAME], state->name, sizeof(state->name) - 1);
+    netlink_copy(table.of[IFLA_LINK_NETNSID], &state->peer_namespace, sizeof(int32_t));
     return MNL_CB_STOP;
 }
 
@@ -90,10 +71,9 @@ static int read_address(const struct nlmsghdr *message, void *data)
 {
     struct inquiry *inquiry = data;
     const struct ifaddrmsg *address = mnl_nlmsg_get_payload(message);
-    const struct nlattr *table[ATTRIBUTES] = {0};
-    mnl_attr_parse(message, sizeof(*address), keep_attribute, (void *)table);
+    const struct netlink_table table = netlink_attributes(message, sizeof(*address));
     if (address->ifa_index == inquiry->index)
-        note_use(inquiry, "an address", address->ifa_family, table[IFA_ADDRESS]);
+        note_use(inquiry, "an address", address->ifa_family, table.of[IFA_ADDRESS]);
     return MNL_CB_OK;
 }
 
@@ -116,97 +96,87 @@ static int read_route(const struct nlmsghdr *message, void *data)
 {
     struct inquiry *inquiry = data;
     const struct rtmsg *route = mnl_nlmsg_get_payload(message);
-    const struct nlattr *table[ATTRIBUTES] = {0};
-    mnl_attr_parse(message, sizeof(*route), keep_attribute, (void *)table);
-    if (number_or_zero(table[RTA_OIF]) == inquiry->index ||
-        (table[RTA_MULTIPATH] && is_a_next_hop(table[RTA_MULTIPATH], inquiry->index)))
-        note_use(inquiry, "a route", route->rtm_family, table[RTA_DST]);
+    const struct netlink_table table = netlink_attributes(message, sizeof(*route));
+    if (netlink_number_or_zero(table.of[RTA_OIF]) == inquiry->index ||
+        (table.of[RTA_MULTIPATH] && is_a_next_hop(table.of[RTA_MULTIPATH], inquiry->index)))
+        note_use(inquiry, "a route", route->rtm_family, table.of[RTA_DST]);
     return MNL_CB_OK;
 }
 
-static int exchange(struct mnl_socket *socket, const struct nlmsghdr *request, mnl_cb_t reader,
-                    struct inquiry *inquiry)
+/* A VLAN or macvlan on top carries its traffic through this interface. */
+static int read_upper(const struct nlmsghdr *message, void *data)
 {
-    _Alignas(struct nlmsghdr) char reply[REPLY_BYTES];
-    if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
-        return -errno;
-    int status = MNL_CB_OK;
-    while (status == MNL_CB_OK) {
-        const ssize_t length = mnl_socket_recvfrom(socket, reply, sizeof(reply));
-        if (length < 0)
-            return -errno;
-        status = mnl_cb_run(reply, (size_t)length, 0, 0, reader, inquiry);
-    }
-    return status == MNL_CB_ERROR ? -errno : 0;
+    struct inquiry *inquiry = data;
+    struct interface_state other;
+    read_link(message, &other);
+    if (inquiry->use[0] == '\0' && other.peer_index == inquiry->index && other.enabled &&
+        other.index != inquiry->index && other.peer_namespace < 0 && !other.is_veth)
+        text_append(inquiry->use, sizeof(inquiry->use), "an interface on top (%s)", other.name);
+    return MNL_CB_OK;
 }
 
-/* Asks for one link, or for all addresses or routes. */
-static int ask(uint16_t type, mnl_cb_t reader, struct inquiry *inquiry)
+static int ask_for_all(uint16_t type, mnl_cb_t reader, struct inquiry *inquiry)
 {
-    _Alignas(struct nlmsghdr) char buffer[REQUEST_BYTES];
-    struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
-    request->nlmsg_type = type;
-    request->nlmsg_flags = NLM_F_REQUEST;
-    if (type == RTM_GETLINK) {
-        struct ifinfomsg *link = mnl_nlmsg_put_extra_header(request, sizeof(*link));
-        link->ifi_index = (int)inquiry->index;
-    } else {
-        request->nlmsg_flags |= NLM_F_DUMP;
-        mnl_nlmsg_put_extra_header(request, sizeof(struct rtgenmsg));
-    }
-    struct mnl_socket *socket = mnl_socket_open(NETLINK_ROUTE);
-    if (!socket)
-        return -errno;
-    const int status = exchange(socket, request, reader, inquiry);
-    mnl_socket_close(socket);
-    return status;
+    struct netlink_request request;
+    struct nlmsghdr *message = netlink_begin(&request, type, NLM_F_DUMP);
+    mnl_nlmsg_put_extra_header(message, sizeof(struct rtgenmsg));
+    return netlink_exchange(message, reader, inquiry);
 }
 
-static int ask_for_link(const char *name, struct inquiry *inquiry)
+/* By its name if there is one, else by its index. */
+static int ask_for_link(const char *name, uint32_t index, int32_t namespace,
+                        struct interface_state *state)
 {
-    *inquiry = (struct inquiry){.index = if_nametoindex(name)};
-    return inquiry->index == 0 ? -ENODEV : ask(RTM_GETLINK, read_link, inquiry);
-}
-
-static uint32_t read_speed_mbps(const char *name)
-{
-    struct ethtool_cmd settings = {.cmd = ETHTOOL_GSET};
-    struct ifreq request = {.ifr_data = (char *)&settings};
-    text_append(request.ifr_name, sizeof(request.ifr_name), "%s", name);
-    const int any_socket = socket(AF_UNIX, SOCK_DGRAM, 0);
-    if (any_socket < 0)
-        return 0;
-    const bool known = ioctl(any_socket, SIOCETHTOOL, &request) == 0;
-    close(any_socket);
-    const uint32_t speed = (uint32_t)settings.speed_hi << 16 | settings.speed;
-    return known && speed != (uint32_t)SPEED_UNKNOWN ? speed : 0;
+    struct netlink_request request;
+    struct nlmsghdr *message = netlink_begin(&request, RTM_GETLINK, 0);
+    struct ifinfomsg *link = mnl_nlmsg_put_extra_header(message, sizeof(*link));
+    *state = (struct interface_state){0};
+    if (name ? name[0] == '\0' || strlen(name) >= IF_NAMESIZE : index == 0)
+        return -ENODEV;
+    link->ifi_index = (int)index;
+    if (name)
+        mnl_attr_put_strz(message, IFLA_IFNAME, name);
+    if (namespace >= 0)
+        mnl_attr_put_u32(message, IFLA_TARGET_NETNSID, (uint32_t) namespace);
+    return netlink_exchange(message, read_link, state);
 }
 
 int interface_read(const char *name, struct interface_state *state)
 {
-    struct inquiry inquiry;
-    const int status = ask_for_link(name, &inquiry);
-    *state = inquiry.state;
-    if (status == 0 && !inquiry.is_virtual)
-        state->physical_speed_mbps = read_speed_mbps(name);
+    const int status = ask_for_link(name, 0, -1, state);
+    if (status == 0 && !state->is_virtual)
+        state->physical_speed_mbps = ethtool_speed_mbps(name);
     return status;
+}
+
+int interface_read_by_index(uint32_t index, struct interface_state *state)
+{
+    return ask_for_link(NULL, index, -1, state);
+}
+
+int interface_read_peer(const struct interface_state *veth, struct interface_state *peer)
+{
+    return ask_for_link(NULL, veth->peer_index, veth->peer_namespace, peer);
 }
 
 int interface_check_unused(const char *name, struct error *error)
 {
-    struct inquiry inquiry;
-    int status = ask_for_link(name, &inquiry);
+    struct interface_state state;
+    int status = ask_for_link(name, 0, -1, &state);
+    struct inquiry inquiry = {.index = state.index};
     if (status == 0)
-        status = ask(RTM_GETADDR, read_address, &inquiry);
+        status = ask_for_all(RTM_GETADDR, read_address, &inquiry);
     if (status == 0)
-        status = ask(RTM_GETROUTE, read_route, &inquiry);
+        status = ask_for_all(RTM_GETROUTE, read_route, &inquiry);
+    if (status == 0)
+        status = ask_for_all(RTM_GETLINK, read_upper, &inquiry);
     if (status != 0)
         return error_set(error, status, "cannot ask the kernel about %s: %s", name,
                          strerror(-status));
 
     char master[IF_NAMESIZE] = "?";
-    if (inquiry.state.master_index != 0) {
-        if_indextoname(inquiry.state.master_index, master);
+    if (state.master_index != 0) {
+        if_indextoname(state.master_index, master);
         return error_set(error, -EBUSY, "%s has a master (%s)", name, master);
     }
     if (inquiry.use[0] != '\0')

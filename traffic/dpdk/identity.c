@@ -1,0 +1,97 @@
+#include "traffic/dpdk/identity.h"
+
+#include "traffic/kernel/ethtool.h"
+
+enum {
+    MODULE_BYTES = 256,
+    MODULE_FIELD_BYTES = 16
+};
+
+/* The field is padded with spaces, and a cheap module's may hold anything. */
+static void append_field(char *text, const uint8_t *field)
+{
+    char clean[MODULE_FIELD_BYTES + 1] = "";
+    int length = 0;
+    for (int i = 0; i < MODULE_FIELD_BYTES; i++) {
+        const bool visible = field[i] > ' ' && field[i] <= '~';
+        clean[i] = (char)(visible ? field[i] : ' ');
+        length = visible ? i + 1 : length;
+    }
+    if (length > 0)
+        text_append(text, IDENTITY_BYTES, "%s%.*s", text[0] != '\0' ? " " : "", length, clean);
+}
+
+/* The first byte is the module's SFF-8024 identifier, which gives its memory map. */
+static void describe_module(const uint8_t memory[MODULE_BYTES], char *text)
+{
+    static const struct {
+        uint8_t identifier, vendor_offset, part_offset;
+    } maps[] = {
+        {0x03, 20, 40},                                       /* SFP */
+        {0x0c, 148, 168}, {0x0d, 148, 168}, {0x11, 148, 168}, /* QSFP, QSFP+ and QSFP28 */
+        {0x18, 129, 148}, {0x19, 129, 148}, {0x1e, 129, 148}, /* QSFP-DD, OSFP and QSFP112 */
+    };
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        if (maps[i].identifier == memory[0]) {
+            append_field(text, memory + maps[i].vendor_offset);
+            append_field(text, memory + maps[i].part_offset);
+        }
+    }
+}
+
+static void describe_card(const struct pci_device *card, char *text)
+{
+    text_append(text, IDENTITY_BYTES, "%04x:%04x%s", card->vendor, card->model,
+                card->is_emulated ? " (emulated)" : "");
+}
+
+static void ask_kernel(const char *interface, struct port_identity *identity)
+{
+    struct ethtool_identity kernel;
+    struct pci_device card;
+    uint8_t memory[MODULE_BYTES];
+    ethtool_identify(interface, &kernel);
+    if (pci_read(kernel.bus_address, &card))
+        describe_card(&card, identity->nic);
+    else
+        text_append(identity->nic, IDENTITY_BYTES, "%s", kernel.driver);
+    text_append(identity->firmware, IDENTITY_BYTES, "%s", kernel.firmware);
+    text_append(identity->fec, IDENTITY_BYTES, "%s", ethtool_fec(interface));
+    if (ethtool_read_module(interface, memory, sizeof(memory)) == 0)
+        describe_module(memory, identity->module);
+}
+
+/* In the kernel's words. "Automatic" alone does not say what is in use. */
+static const char *card_fec(uint16_t port_id)
+{
+    uint32_t modes = 0;
+    if (rte_eth_fec_get(port_id, &modes) != 0)
+        return "";
+    if (modes & RTE_ETH_FEC_MODE_CAPA_MASK(RS))
+        return "rs";
+    if (modes & RTE_ETH_FEC_MODE_CAPA_MASK(BASER))
+        return "baser";
+    return modes & RTE_ETH_FEC_MODE_CAPA_MASK(NOFEC) ? "off" : "";
+}
+
+static void ask_ethdev(const struct ethdev_port *port, struct port_identity *identity)
+{
+    uint8_t memory[MODULE_BYTES] = {0};
+    struct rte_dev_eeprom_info module = {.data = memory, .length = sizeof(memory)};
+    describe_card(&port->device.card, identity->nic);
+    if (rte_eth_dev_fw_version_get(port->id, identity->firmware, IDENTITY_BYTES) < 0)
+        identity->firmware[0] = '\0';
+    text_append(identity->fec, IDENTITY_BYTES, "%s", card_fec(port->id));
+    if (rte_eth_dev_get_module_eeprom(port->id, &module) == 0)
+        describe_module(memory, identity->module);
+}
+
+void identity_read(struct port *base, struct port_identity *identity)
+{
+    const struct ethdev_port *port = ethdev_port_of(base);
+    text_append(identity->driver, IDENTITY_BYTES, "%s", port->driver_name);
+    if (device_has_interface(&port->device))
+        ask_kernel(port->device.interface.name, identity);
+    else if (port->device.is_pci)
+        ask_ethdev(port, identity);
+}

@@ -1,0 +1,62 @@
+#include "traffic/host/pci.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CLASS_NETWORK = 0x02,
+    CLASS_PCI_BRIDGE = 0x0604,
+    QEMU_SUBSYSTEM_VENDOR = 0x1af4,
+    QEMU_SUBSYSTEM_DEVICE = 0x1100,
+};
+
+struct host_path pci_path(const char *address, const char *file)
+{
+    return host_path("/sys/bus/pci/devices/%s/%s", address, file);
+}
+
+/* The first, because a card's representors come after its uplink. */
+static void note_interface(void *context, const char *name)
+{
+    struct pci_device *device = context;
+    if (device->interface[0] == '\0')
+        text_append(device->interface, sizeof(device->interface), "%s", name);
+}
+
+/* virtio puts a device of its own between the two. */
+static void look_in_child(void *context, const char *name)
+{
+    const struct pci_device *device = context;
+    if (strncmp(name, "virtio", strlen("virtio")) == 0)
+        host_visit(host_path_in(pci_path(device->address, name), "net"), note_interface, context);
+}
+
+bool pci_read(const char *address, struct pci_device *device)
+{
+    const int64_t class = host_number(pci_path(address, "class"), -1);
+    const struct host_text group = host_link_name(pci_path(address, "iommu_group"));
+    *device = (struct pci_device){
+        .is_network = class >> 16 == CLASS_NETWORK,
+        .is_bridge = class >> 8 == CLASS_PCI_BRIDGE,
+        .is_virtual_function = host_exists(pci_path(address, "physfn")),
+        .is_emulated =
+            host_number(pci_path(address, "subsystem_vendor"), 0) == QEMU_SUBSYSTEM_VENDOR &&
+            host_number(pci_path(address, "subsystem_device"), 0) == QEMU_SUBSYSTEM_DEVICE,
+        .vendor = (uint16_t)host_number(pci_path(address, "vendor"), 0),
+        .model = (uint16_t)host_number(pci_path(address, "device"), 0),
+        .numa_node = (int)host_number(pci_path(address, "numa_node"), -1),
+        .iommu_group = group.text[0] != '\0' ? (int)strtol(group.text, NULL, 10) : -1,
+    };
+    text_append(device->address, sizeof(device->address), "%s", address);
+    text_append(device->driver, sizeof(device->driver), "%s",
+                host_link_name(pci_path(address, "driver")).text);
+    host_visit(pci_path(address, "net"), note_interface, device);
+    host_visit(pci_path(address, ""), look_in_child, device);
+    return class >= 0;
+}
+
+bool pci_is_for_dpdk(const struct pci_device *device)
+{
+    return strcmp(device->driver, "vfio-pci") == 0 || strcmp(device->driver, "igb_uio") == 0 ||
+           strcmp(device->driver, "uio_pci_generic") == 0;
+}
