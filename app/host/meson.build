@@ -1,1 +1,11 @@
-app_sources += files()
+app_sources += files(
+  '../command/ports.c',
+  '../command/restore.c',
+  'host_problems.c',
+  'leftovers.c',
+  'listing.c',
+  'listing_text.c',
+  'nic_problems.c',
+  'nics.c',
+  'pci_names.c',
+)

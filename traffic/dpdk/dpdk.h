@@ -29,6 +29,9 @@ struct dpdk_request {
 
 struct dpdk;
 
+/* 2211 for 22.11. */
+int dpdk_release(void);
+
 /* Once per process. Sends nothing. Returns a negative errno: -EBUSY for a port in use. */
 int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct error *error);
 size_t dpdk_queue_count(const struct dpdk *dpdk, size_t port);

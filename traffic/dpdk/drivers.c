@@ -36,6 +36,7 @@ static const struct driver drivers[] = {
      .pause_view = PAUSES_UNPROVEN,
      .quirks = QUIRK_KERNEL_DROPS_OUR_PAUSES,
      .counters = {"priority_xoff_rx_tc#", "priority_xon_rx_tc#", INTEL_LINK_COUNTERS},
+     .counters_since = 2511,
      .kernel_counters = {"rx_priority_#_xoff.nic", "rx_priority_#_xon.nic", "link_xoff_rx.nic",
                          "link_xon_rx.nic"},
      .remark = "Before DPDK 25.11 it has no PFC counter, so thresholds may need the device's own."},

@@ -45,7 +45,8 @@ struct driver {
     enum stamp_source stamps;
     enum pause_view pause_view;
     unsigned quirks;
-    struct counter_names counters;        /* among ethdev's extended statistics */
+    struct counter_names counters; /* among ethdev's extended statistics */
+    int counters_since; /* the DPDK release, as in 2511, that added those for a priority */
     struct counter_names kernel_counters; /* among ethtool's */
     const char *remark;                   /* for the user, or NULL */
 };

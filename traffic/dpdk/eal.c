@@ -6,6 +6,7 @@
 #include <rte_errno.h>
 #include <rte_launch.h>
 #include <rte_log.h>
+#include <rte_version.h>
 
 #include "traffic/dpdk/ethdev_port.h"
 #include "traffic/dpdk/packet_fanout.h"
@@ -32,6 +33,11 @@ struct dpdk {
     FILE *log;
     char log_text[LOG_BYTES];
 };
+
+int dpdk_release(void)
+{
+    return RTE_VER_YEAR * 100 + RTE_VER_MONTH;
+}
 
 static void add_argument(struct dpdk *dpdk, const char *option, const char *value)
 {

@@ -198,6 +198,12 @@ bool journal_peek(const char *name, struct journal *journal)
     return held;
 }
 
+bool journal_is_ours(const struct journal *journal)
+{
+    const struct host_path folder = folder_path();
+    return strncmp(journal->path.text, folder.text, strlen(folder.text)) == 0;
+}
+
 bool journal_has(const struct journal *journal, enum setting setting)
 {
     return (journal->noted & 1U << setting) != 0;

@@ -35,6 +35,9 @@ void journal_visit(void (*visit)(void *context, const char *name), void *context
 /* Reads one without claiming it. Returns whether a process has it. */
 bool journal_peek(const char *name, struct journal *journal);
 
+/* Whether a journal that was peeked at is one that this user can open. */
+bool journal_is_ours(const struct journal *journal);
+
 bool journal_has(const struct journal *journal, enum setting setting);
 /* Before the change. A setting's first original is kept. */
 int journal_note(struct journal *journal, enum setting setting, uint32_t original);
