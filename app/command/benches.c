@@ -114,6 +114,14 @@ static int choose_core(const struct profile *profile, enum bench_use use)
     return chosen;
 }
 
+static bool has_vlan(const struct profile *profile)
+{
+    bool found = profile->setup.traffic.vlan != UNSET;
+    for (size_t i = 0; i < profile->stream_count; i++)
+        found |= profile->streams[i].setup.vlan != UNSET;
+    return found;
+}
+
 int benches_open_dpdk(const struct profile *profile, const struct options *options,
                       enum bench_use use, struct open_bench *bench, struct error *error)
 {
@@ -123,6 +131,8 @@ int benches_open_dpdk(const struct profile *profile, const struct options *optio
         .cores = {choose_core(profile, use)},
         .core_count = 1,
         .wants_stamps = use == USE_TO_MEASURE,
+        .untagged = use != USE_TO_EMULATE && !has_vlan(profile),
+        .keeps_pfc = use == USE_TO_GENERATE,
         .mtu = setup->mtu,
         .eal_arguments = options->eal_arguments,
         .eal_argument_count = options->eal_argument_count,
