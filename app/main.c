@@ -11,6 +11,10 @@ static const struct command *const commands[] = {
 
     &emulate_command,
 
+    &ports_command,
+
+    &restore_command,
+
     &list_command,
 };
 

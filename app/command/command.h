@@ -31,6 +31,8 @@ extern const struct command run_command;
 extern const struct command generate_command;
 extern const struct command emulate_command;
 extern const struct command list_command;
+extern const struct command ports_command;
+extern const struct command restore_command;
 
 /* Says what went wrong on standard error, and returns `status`. */
 enum exit_status command_fail(enum exit_status status, const struct error *error);
