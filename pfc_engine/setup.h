@@ -7,6 +7,8 @@
 #include "pfc_engine/number_list.h"
 #include "pfc_engine/procedure/congestion/parameters.h"
 #include "pfc_engine/procedure/industrial/parameters.h"
+#include "traffic/frame/ip.h"
+#include "traffic/frame/pause.h"
 #include "traffic/port.h"
 #include "traffic/rate.h"
 
@@ -18,12 +20,20 @@ enum {
 /* Of a number that the profile leaves to be worked out. */
 #define UNSET INT64_MIN
 
+enum port_role {
+    ROLE_CABLED,
+    ROLE_TAP
+};
+
 struct port_setup {
     char name[NAME_BYTES];
     char neighbour[TEXT_BYTES]; /* the LLDP system name expected, or empty */
     int64_t speed_bps;
     int64_t cable_mm;
-    bool forced; /* send even if the link seems to be in use */
+    int64_t role;                             /* enum port_role */
+    struct ip_address addresses[IP_FAMILIES]; /* unset for the usual ones */
+    struct ip_address gateways[IP_FAMILIES];  /* unset where the device bridges */
+    bool forced;                              /* send even if the link seems to be in use */
 };
 
 enum {
@@ -106,6 +116,11 @@ enum hold_choice {
     HOLD_CHOICE_WIRE
 };
 
+enum device_kind {
+    DEVICE_SWITCH,
+    DEVICE_NIC
+};
+
 struct setup {
     struct port_setup ports[MAX_PORTS];
     size_t port_count;
@@ -113,6 +128,9 @@ struct setup {
     size_t receiver;          /* port b, which receives it and sends the pauses */
     size_t others[MAX_PORTS]; /* the further ports that are cabled to the device */
     size_t other_count;
+    bool has_tap;
+    size_t tap;           /* hears what port b sends */
+    int64_t device_kind;  /* enum device_kind; a NIC has one port, which is both a and b */
     int64_t flow_control; /* enum pause_kind */
     int64_t mtu;
     struct traffic_setup traffic;
@@ -124,6 +142,12 @@ struct setup {
     picos retry_budget;
     uint64_t seed;
 };
+
+/* What our pauses stop: the lossless priority, or WHOLE_LINK. */
+static inline int setup_lane(const struct setup *setup)
+{
+    return setup->flow_control == PAUSE_WHOLE_LINK ? WHOLE_LINK : (int)setup->traffic.priority;
+}
 
 static inline int64_t setup_largest_filler(const struct setup *setup, const struct port *port)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "traffic/frame/ethernet.h"
+#include "traffic/frame/pause.h"
 #include "traffic/frame/template.h"
 #include "traffic/units.h"
 
@@ -97,11 +98,6 @@ struct port_identity {
     char module[IDENTITY_BYTES]; /* the transceiver's vendor and part number */
 };
 
-/* For port_read_pause_counts() and port_obey_pfc(): 802.3x frames, which have no priority. */
-enum {
-    WHOLE_LINK = PRIORITIES
-};
-
 const struct port_abilities *port_abilities(const struct port *port);
 /* Returns how many frames the port took. Fewer than asked means a full ring, which is normal. */
 size_t port_send(struct port *port, enum port_queue queue, const struct port_burst *burst);
@@ -116,7 +112,7 @@ bool port_read_clock(struct port *port, picos *time);
 void port_status(struct port *port, struct port_status *status);
 /* These may take milliseconds. The first is for a port whose link is up. */
 void port_identify(struct port *port, struct port_identity *identity);
-/* False if the port has no such counter just now. */
+/* False if the port has no such counter just now. The priority may be WHOLE_LINK. */
 bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts);
 /* Has the NIC itself stop for the device's pauses, or no longer; a port is opened not obeying. The
  * link may bounce. False if it can't be done. */

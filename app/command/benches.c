@@ -66,6 +66,7 @@ struct model_wiring benches_model_wiring(const struct setup *setup)
     for (size_t i = 0; i < setup->port_count; i++) {
         wiring.speed_bps[i] = setup->ports[i].speed_bps;
         wiring.cable_mm[i] = setup->ports[i].cable_mm;
+        memcpy(wiring.gateways[i], setup->ports[i].gateways, sizeof(wiring.gateways[i]));
     }
     return wiring;
 }

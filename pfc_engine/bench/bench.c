@@ -2,35 +2,45 @@
 
 #include <assert.h>
 
+#include "pfc_engine/bench/intake.h"
+
 #define HOLD_LIMIT_WITHOUT_WATCHDOG (30 * SECOND)
 #define CONTROL_RING_TIMEOUT (100 * MILLISECOND)
 /* For the last frame to leave the NIC before the port is closed. */
 #define LAST_FRAME_TIME MILLISECOND
 
 enum {
-    FIRST_QUEUE_PAIR = 0x100,
     SOURCE_PORT = 49152,
     RECEIVE_BURSTS_PER_PASS = 8
 };
 
+void bench_aim_hold(struct bench *bench)
+{
+    const struct setup *setup = bench->setup;
+    struct port *port = bench->ports[setup->receiver].port;
+    const struct pause xoff = pause_for_lane(setup_lane(setup), PAUSE_MAX_QUANTA);
+    hold_init(&bench->hold, port, bench->clock, &xoff, bench_speed(bench, setup->receiver),
+              setup_largest_filler(setup, port));
+    bench->hold.longest_lead = min_i64(bench->hold.longest_lead, bench->hold_limit / 8);
+}
+
 void bench_init(struct bench *bench, const struct setup *setup, struct port *const *ports,
                 struct clock *clock, const volatile sig_atomic_t *stop)
 {
-    memset(bench, 0, sizeof(*bench));
+    memset(bench, 0, offsetof(struct bench, flows));
     bench->setup = setup;
     bench->clock = clock;
     bench->stop = stop;
-    for (size_t i = 0; i < setup->port_count; i++)
+    for (size_t i = 0; i < setup->port_count; i++) {
         bench->ports[i].port = ports[i];
-    const struct pause xoff = pause_for_priority((int)setup->traffic.priority, PAUSE_MAX_QUANTA);
-    hold_init(&bench->hold, ports[setup->receiver], clock, &xoff,
-              bench_speed(bench, setup->receiver),
-              setup_largest_filler(setup, ports[setup->receiver]));
+        bench->ports[i].by_counter = port_abilities(ports[i])->pause_view == PAUSES_AS_COUNTERS;
+        bench->ports[i].neighbours = (struct neighbours){.setup = setup, .index = i};
+    }
     bench->paces_by_wire = setup->hold == HOLD_CHOICE_WIRE;
     /* Under half of the watchdog's time, with room for the XON to get there. */
     bench->hold_limit =
         setup->watchdog == UNSET ? HOLD_LIMIT_WITHOUT_WATCHDOG : setup->watchdog / 20 * 9;
-    bench->hold.longest_lead = min_i64(bench->hold.longest_lead, bench->hold_limit / 8);
+    bench_aim_hold(bench);
 }
 
 picos bench_now(const struct bench *bench)
@@ -53,70 +63,6 @@ int64_t bench_speed(const struct bench *bench, size_t port)
     return bench->setup->ports[port].speed_bps;
 }
 
-static void tell_observer(const struct bench *bench, const struct arrival *arrival)
-{
-    if (bench->observer.see)
-        bench->observer.see(bench->observer.context, arrival);
-}
-
-/* False if the frame is none of ours. A leftover of a closed flow is ours, and is ignored. */
-static bool take_numbered(struct bench *bench, struct arrival *arrival)
-{
-    struct roce_view number;
-    if (!roce_parse_ours(arrival->frame->bytes, arrival->frame->length, &number))
-        return false;
-    if (number.queue_pair - FIRST_QUEUE_PAIR >= BENCH_FLOWS)
-        return true;
-    struct flow *flow = &bench->flows[number.queue_pair - FIRST_QUEUE_PAIR];
-    if (!flow->open)
-        return true;
-    flow->seen_on |= UINT64_C(1) << arrival->port;
-    if (flow->to != arrival->port)
-        return true;
-    arrival->flow = flow;
-    arrival->index = sink_accept(&flow->sink, number.sequence, flow->sent);
-    if (arrival->index >= 0) {
-        flow->heard_at = arrival->seen.high;
-        tell_observer(bench, arrival);
-    }
-    return true;
-}
-
-static bool take_pause(struct bench *bench, const struct ethernet_frame *frame,
-                       struct arrival *arrival)
-{
-    struct bench_port *port = &bench->ports[arrival->port];
-    const int priority = (int)bench->setup->traffic.priority;
-    struct pause pause;
-    if (!pause_parse(frame, &pause) || !pause_names_priority(&pause, priority))
-        return false;
-    if (mac_equal(&frame->header.source, &port_abilities(bench->hold.port)->mac)) {
-        port->own_pauses++;
-        return true;
-    }
-    arrival->quanta = pause.quanta[priority];
-    if (arrival->quanta > 0)
-        port->pauses.xoff++;
-    else
-        port->pauses.xon++;
-    tell_observer(bench, arrival);
-    return true;
-}
-
-static void take_frame(struct bench *bench, struct arrival arrival)
-{
-    if (take_numbered(bench, &arrival))
-        return;
-    struct ethernet_frame frame;
-    const bool parsed = ethernet_parse(arrival.frame->bytes, arrival.frame->length, &frame);
-    if (parsed && take_pause(bench, &frame, &arrival))
-        return;
-    const struct port_setup *setup = &bench->setup->ports[arrival.port];
-    struct bystanders *bystanders = &bench->ports[arrival.port].bystanders;
-    bystanders_note(bystanders, parsed ? &frame : NULL, setup->neighbour);
-    bench->wrong_neighbour |= bystanders->wrong_neighbour && !setup->forced;
-}
-
 static void receive(struct bench *bench, size_t index, picos now)
 {
     struct bench_port *port = &bench->ports[index];
@@ -126,7 +72,9 @@ static void receive(struct bench *bench, size_t index, picos now)
         count = port_receive(port->port, frames);
         const struct span seen = {port->drained_at, count > 0 ? bench_now(bench) : now};
         for (size_t i = 0; i < count; i++)
-            take_frame(bench, (struct arrival){.port = index, .seen = seen, .frame = &frames[i]});
+            intake_frame(bench,
+                         &(struct arrival){
+                             .port = index, .seen = seen, .frame = &frames[i], .nic_priority = -1});
     }
     if (count < PORT_BURST)
         port->drained_at = now;
@@ -138,18 +86,26 @@ static picos hold_must_end(const struct bench *bench)
                               : NEVER;
 }
 
+static picos flow_due_at(const struct bench *bench, const struct flow *flow)
+{
+    if (!flow->obeys_pauses)
+        return flow_deadline(flow);
+    return max_i64(flow_deadline(flow),
+                   pause_timers_until(&bench->ports[flow->from].timers, flow->priority));
+}
+
 static picos next_deadline(const struct bench *bench, picos deadline)
 {
     deadline = min_i64(deadline, hold_must_end(bench));
     deadline = min_i64(deadline, hold_deadline(&bench->hold));
-    for (size_t i = 0; i < BENCH_FLOWS; i++) {
+    for (size_t i = 0; i < bench->flows_used; i++) {
         const struct flow *flow = &bench->flows[i];
         if (!flow->open)
             continue;
         /* A full ring is normal, and is tried again once a frame has had time to leave it. */
         const picos retry =
             flow->refused_since == NEVER ? 0 : bench_now(bench) + flow->pacer.interval;
-        deadline = min_i64(deadline, max_i64(flow_deadline(flow), retry));
+        deadline = min_i64(deadline, max_i64(flow_due_at(bench, flow), retry));
     }
     return deadline;
 }
@@ -163,10 +119,13 @@ static void send_due(struct bench *bench, picos now)
     } else {
         hold_keep_up(hold, now);
     }
-    for (size_t i = 0; i < BENCH_FLOWS; i++) {
+    for (size_t i = 0; i < bench->flows_used; i++) {
         struct flow *flow = &bench->flows[i];
-        if (flow->open && flow_deadline(flow) <= now)
-            flow_send_due(flow, bench->ports[flow->from].port, bench->clock, now);
+        if (!flow->open || flow_due_at(bench, flow) > now)
+            continue;
+        const int64_t before = flow->sent;
+        flow_send_due(flow, bench->ports[flow->from].port, bench->clock, now);
+        bench->ports[flow->from].tx_frames += flow->sent - before;
     }
 }
 
@@ -214,14 +173,9 @@ bool bench_await(struct bench *bench, const struct flow *flow, int64_t count, pi
     return flow->sink.received >= count;
 }
 
-struct flow *bench_open_flow(struct bench *bench, size_t from, size_t to, int priority,
-                             int64_t frame_bytes)
+struct roce_spec bench_flow_spec(const struct bench *bench, size_t from, size_t to, int priority)
 {
     const struct traffic_setup *traffic = &bench->setup->traffic;
-    uint32_t slot = 0;
-    while (slot < BENCH_FLOWS && bench->flows[slot].open)
-        slot++;
-    assert(slot < BENCH_FLOWS);
     struct roce_spec spec = {
         .udp = {.ethernet = {.destination = bench_abilities(bench, to)->mac,
                              .source = bench_abilities(bench, from)->mac,
@@ -233,25 +187,71 @@ struct flow *bench_open_flow(struct bench *bench, size_t from, size_t to, int pr
                 .dscp = setup_dscp(traffic, priority),
                 .source_port = SOURCE_PORT},
         .opcode = ROCE_SEND_ONLY | ROCE_UNRELIABLE,
-        .queue_pair = FIRST_QUEUE_PAIR + slot,
     };
+    neighbours_route(&bench->ports[from].neighbours, to, &spec.udp);
+    if (bench->nic.heard) {
+        spec.udp.ethernet.destination = bench->nic.mac;
+        spec.udp.destination = bench->nic.address;
+    }
+    return spec;
+}
+
+static struct flow *take_free_flow(struct bench *bench)
+{
+    size_t slot = 0;
+    while (slot < bench->flows_used && bench->flows[slot].open)
+        slot++;
+    assert(slot < BENCH_FLOWS);
+    if (slot == bench->flows_used)
+        memset(&bench->flows[bench->flows_used++], 0, sizeof(struct flow));
+    return &bench->flows[slot];
+}
+
+struct flow *bench_open_flow_as(struct bench *bench, struct roce_spec spec, int priority,
+                                int64_t frame_bytes)
+{
+    struct flow *flow = take_free_flow(bench);
+    spec.queue_pair = FIRST_FLOW_QUEUE_PAIR + (uint32_t)(flow - bench->flows);
     /* A tagged frame of 64 or 65 bytes has no room for an ICRC. */
     if (roce_overhead_bytes(&spec) > (size_t)frame_bytes)
         spec.opcode = ROCE_PLAIN_UDP;
     roce_fit(&spec, (size_t)frame_bytes);
-    struct flow *flow = &bench->flows[slot];
     roce_build(&flow->frame, &spec);
     flow->open = true;
-    flow->from = from;
-    flow->to = to;
+    flow->from = spec.udp.source_host;
+    flow->to = spec.udp.destination_host;
+    flow->priority = priority;
     flow->frame_bytes = frame_bytes;
-    flow_restart(flow, pacer_make(slot_time(frame_bytes, bench_speed(bench, from)), 0));
+    flow->obeys_pauses = false;
+    flow_restart(flow, pacer_make(slot_time(frame_bytes, bench_speed(bench, flow->from)), 0));
     return flow;
+}
+
+struct flow *bench_open_flow(struct bench *bench, size_t from, size_t to, int priority,
+                             int64_t frame_bytes)
+{
+    return bench_open_flow_as(bench, bench_flow_spec(bench, from, to, priority), priority,
+                              frame_bytes);
 }
 
 void bench_close_flow(struct flow *flow)
 {
     flow->open = false;
+}
+
+bool bench_send(struct bench *bench, size_t port, const uint8_t *bytes, size_t length, bool stamp)
+{
+    const struct frame_template template = template_of_bytes(bytes, length);
+    bench->has_sent = true;
+    return port_send_run(bench->ports[port].port, QUEUE_CONTROL, run_of(&template, 0, 1), stamp) ==
+           1;
+}
+
+bool bench_send_pause(struct bench *bench, size_t port, const struct pause *pause)
+{
+    uint8_t bytes[PAUSE_LENGTH];
+    pause_write(bytes, &bench_abilities(bench, port)->mac, pause);
+    return bench_send(bench, port, bytes, sizeof(bytes), false);
 }
 
 bool bench_hold(struct bench *bench, enum hold_style style, bool stamp)
@@ -318,9 +318,9 @@ void bench_finish(struct bench *bench)
 
 struct pause_counts bench_pauses_heard(const struct bench *bench, size_t port)
 {
-    if (bench_abilities(bench, port)->pause_view != PAUSES_AS_COUNTERS)
-        return bench->ports[port].pauses;
-    struct pause_counts counts;
-    port_read_pause_counts(bench->ports[port].port, (int)bench->setup->traffic.priority, &counts);
+    const int lane = setup_lane(bench->setup);
+    struct pause_counts counts = bench->ports[port].pauses[lane];
+    if (bench->ports[port].by_counter)
+        port_read_pause_counts(bench->ports[port].port, lane, &counts);
     return counts;
 }

@@ -7,33 +7,64 @@
 #include "pfc_engine/bench/bystanders.h"
 #include "pfc_engine/bench/flow.h"
 #include "pfc_engine/bench/hold.h"
+#include "pfc_engine/bench/markers.h"
+#include "pfc_engine/bench/neighbours.h"
+#include "pfc_engine/pause.h"
 #include "pfc_engine/setup.h"
 
 enum {
-    BENCH_FLOWS = 8
+    BENCH_FLOWS = 128
 };
 
-/* One of our frames at the port that it was sent to, or a pause from the device. */
+/* A frame at one of our ports. */
 struct arrival {
     size_t port;
     struct span seen; /* when it reached the host, by the host's clock */
     const struct port_frame *frame;
-    const struct flow *flow; /* NULL for a pause */
-    int64_t index;           /* in the flow */
-    uint16_t quanta;         /* of a pause, for the lossless priority */
+
+    /* Of one of our own, at the port that it was sent to. */
+    const struct flow *flow;
+    int64_t index;
+    enum ecn ecn;
+
+    /* Of any other. */
+    const struct ethernet_frame *ethernet; /* NULL if it is too short */
+    const struct pause *pause;             /* NULL unless a MAC would obey it */
+    uint16_t quanta;                       /* that such a pause gives the lossless lane */
+    int nic_priority;                      /* of the stream of a NIC under test; else -1 */
 };
 
+static inline int64_t arrival_frame_bytes(const struct arrival *arrival)
+{
+    return max_i64((int64_t)arrival->frame->length + FCS_BYTES, MIN_FRAME_BYTES);
+}
+
 struct observer {
-    void (*see)(void *context, const struct arrival *arrival);
+    void (*see)(void *context, const struct arrival *arrival); /* may be NULL */
     void *context;
 };
 
 struct bench_port {
     struct port *port;
-    picos drained_at; /* when it last had no frame waiting */
-    struct pause_counts pauses;
-    int64_t own_pauses; /* sent by the tester, and come back here */
+    picos drained_at;                        /* when it last had no frame waiting */
+    int64_t tx_frames;                       /* of flows */
+    int64_t rx_frames;                       /* of flows, and of a NIC under test */
+    struct pause_counts pauses[PAUSE_LANES]; /* the device's, seen as frames */
+    struct pause_timers timers;              /* that those set, by the host's clock */
+    bool by_counter;                         /* bench_pauses_heard() asks the NIC instead */
+    int64_t own_pauses;                      /* sent by the tester, and come back here */
+    struct neighbours neighbours;
     struct bystanders bystanders;
+};
+
+/* What a NIC under test sends: RoCEv2 from one station, which we did not number. */
+struct nic_stream {
+    bool heard;
+    struct mac mac;
+    struct ip_address address; /* if it is on IPv4 */
+    int64_t frames[PRIORITIES];
+    picos heard_at[PRIORITIES];
+    int64_t largest_frame_bytes; /* on the lossless priority */
 };
 
 struct bench {
@@ -41,19 +72,26 @@ struct bench {
     struct clock *clock;
     const volatile sig_atomic_t *stop;
     struct bench_port ports[MAX_PORTS];
-    struct flow flows[BENCH_FLOWS];
+    struct nic_stream nic;
+    struct markers markers;
     struct hold hold; /* from the setup's receiver */
     picos hold_limit;
     bool hold_cut_short; /* a hold reached the limit, and was ended */
     bool paces_by_wire;  /* its long holds, if the port can */
     bool has_sent;
     bool wrong_neighbour;
-    struct observer observer; /* `see` may be NULL */
+    struct observer observer; /* sees our own frames, and pauses of the lossless lane */
+    struct observer sniffer;  /* sees every frame that is not our own */
+
+    size_t flows_used; /* the others are not even cleared */
+    struct flow flows[BENCH_FLOWS];
 };
 
 /* `ports` has one for each of the setup's. */
 void bench_init(struct bench *bench, const struct setup *setup, struct port *const *ports,
                 struct clock *clock, const volatile sig_atomic_t *stop);
+/* After the setup's lossless priority has changed, while nothing is held. */
+void bench_aim_hold(struct bench *bench);
 /* If anything was ever sent, ends with an XON. */
 void bench_finish(struct bench *bench);
 
@@ -77,7 +115,17 @@ bool bench_await(struct bench *bench, const struct flow *flow, int64_t count, pi
  * the frame takes a while. */
 struct flow *bench_open_flow(struct bench *bench, size_t from, size_t to, int priority,
                              int64_t frame_bytes);
+/* The same in two steps, for a caller that wants other markings. Opening sets the queue pair and
+ * the size. */
+struct roce_spec bench_flow_spec(const struct bench *bench, size_t from, size_t to, int priority);
+struct flow *bench_open_flow_as(struct bench *bench, struct roce_spec spec, int priority,
+                                int64_t frame_bytes);
 void bench_close_flow(struct flow *flow);
+
+/* One frame of the caller's, on the control queue. False if the port would not take it. A pause
+ * sent so is the caller's to end. */
+bool bench_send(struct bench *bench, size_t port, const uint8_t *bytes, size_t length, bool stamp);
+bool bench_send_pause(struct bench *bench, size_t port, const struct pause *pause);
 
 /* These return false if the port would not take the frame. */
 bool bench_hold(struct bench *bench, enum hold_style style, bool stamp);
@@ -86,5 +134,5 @@ bool bench_release(struct bench *bench, bool stamp);
 /* Lifts a hold for `gap`, or as briefly as it can, and returns once it is back on. */
 bool bench_lift(struct bench *bench, picos gap);
 enum hold_style bench_long_hold_style(const struct bench *bench);
-/* The device's pauses for the lossless priority so far, however the port shows them. */
+/* The device's pauses of the lossless lane so far, however the port shows them. */
 struct pause_counts bench_pauses_heard(const struct bench *bench, size_t port);

@@ -16,6 +16,7 @@ struct flow {
     bool open;
     size_t from;
     size_t to;
+    int priority;
     int64_t frame_bytes;
     struct roce_frame frame;
 
@@ -23,7 +24,8 @@ struct flow {
     int64_t limit;  /* frames to send in all */
     int64_t window; /* the most that may be sent beyond the last one received */
     struct pacer pacer;
-    bool stamp_next; /* the next frame goes alone, with a transmit stamp */
+    bool stamp_next;   /* the next frame goes alone, with a transmit stamp */
+    bool obeys_pauses; /* as promptly as software can: what the port has taken still goes */
 
     int64_t sent;
     picos sent_at;       /* when the port last took some */

@@ -4,6 +4,9 @@
 #define WIRE_LINK_TIMEOUT (15 * SECOND)
 #define VIRTUAL_LINK_TIMEOUT SECOND
 #define LINK_POLL_TIME (20 * MILLISECOND)
+#define GATEWAY_RETRY_TIME (200 * MILLISECOND)
+#define VIRTUAL_GATEWAY_TIMEOUT (3 * SECOND)
+#define WIRE_GATEWAY_TIMEOUT (40 * SECOND)
 
 bool links_await(struct bench *bench, size_t index, struct error *obstacle)
 {
@@ -65,4 +68,40 @@ bool links_objection(const struct bench *bench, struct error *objection)
             return true;
     }
     return false;
+}
+
+static bool find_gateways_of(struct bench *bench, size_t index, struct error *obstacle)
+{
+    struct bench_port *port = &bench->ports[index];
+    const struct port_setup *setup = &bench->setup->ports[index];
+    const picos deadline =
+        bench_now(bench) +
+        (bench_abilities(bench, index)->has_wire ? WIRE_GATEWAY_TIMEOUT : VIRTUAL_GATEWAY_TIMEOUT);
+    for (picos wait = MILLISECOND; bench_now(bench) < deadline && !bench_halted(bench);
+         wait = min_i64(4 * wait, GATEWAY_RETRY_TIME)) {
+        if (neighbours_ask(&port->neighbours, port->port))
+            return true;
+        bench_wait(bench, wait);
+    }
+    const bool ipv4 =
+        ip_address_is_set(&setup->gateways[FAMILY_IPV4]) && !port->neighbours.resolved[FAMILY_IPV4];
+    const enum ip_family family = ipv4 ? FAMILY_IPV4 : FAMILY_IPV6;
+    error_set(
+        obstacle, 0,
+        "The gateway of port %s, %s, does not answer. Check that the cable goes to the device's "
+        "port with that address, that ports.%s.address%s is in its subnet, and traffic.vlan",
+        setup->name, ip_address_text(family, &setup->gateways[family]).text, setup->name,
+        ipv4 ? "" : "6");
+    return false;
+}
+
+bool links_find_gateways(struct bench *bench, struct error *obstacle)
+{
+    const struct setup *setup = bench->setup;
+    for (size_t i = 0; i < setup->port_count; i++)
+        bench->ports[i].neighbours.may_answer = setup->ports[i].role == ROLE_CABLED;
+    for (size_t i = 0; i < setup->port_count; i++)
+        if (setup->ports[i].role == ROLE_CABLED && !find_gateways_of(bench, i, obstacle))
+            return false;
+    return true;
 }

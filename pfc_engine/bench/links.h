@@ -1,4 +1,4 @@
-/* Whether a bench's links may be sent on. Neither of these sends anything. */
+/* Whether a bench's links may be sent on. The first two send nothing. */
 #pragma once
 
 #include "pfc_engine/bench/bench.h"
@@ -8,3 +8,6 @@
 bool links_await(struct bench *bench, size_t index, struct error *obstacle);
 /* Returns whether anything heard so far shows that a link is in use. */
 bool links_objection(const struct bench *bench, struct error *objection);
+/* Once they may: lets the ports answer ARP and neighbour discovery, and finds each one's gateway.
+ * False, with the cause and the cure, if a gateway does not answer. */
+bool links_find_gateways(struct bench *bench, struct error *obstacle);

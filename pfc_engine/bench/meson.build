@@ -3,7 +3,9 @@ engine_sources += files(
   'bystanders.c',
   'flow.c',
   'hold.c',
+  'intake.c',
   'links.c',
+  'neighbours.c',
   'timing.c',
   'trial.c',
 )

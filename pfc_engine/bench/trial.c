@@ -75,16 +75,19 @@ bool trial_alive(struct trials *trials)
     return trials->cause == VOID_NONE;
 }
 
-/* Returns whether both links are up. */
+/* Returns whether every link is up. */
 static bool read_ports(const struct bench *bench, uint64_t *drops, uint64_t *link_changes)
 {
-    struct port_status a;
-    struct port_status b;
-    port_status(bench->ports[bench->setup->sender].port, &a);
-    port_status(bench->ports[bench->setup->receiver].port, &b);
-    *drops = a.drops + b.drops;
-    *link_changes = a.link_changes + b.link_changes;
-    return a.link_up && b.link_up;
+    bool up = true;
+    *drops = *link_changes = 0;
+    for (size_t i = 0; i < bench->setup->port_count; i++) {
+        struct port_status status;
+        port_status(bench->ports[i].port, &status);
+        *drops += status.drops;
+        *link_changes += status.link_changes;
+        up &= status.link_up;
+    }
+    return up;
 }
 
 bool trial_sound(struct trials *trials)
@@ -112,7 +115,7 @@ static bool run_once(struct trials *trials, void (*body)(void *context), void *c
         body(context);
     if (bench->hold.active)
         bench_release(bench, false);
-    bench->observer = (struct observer){0};
+    bench->observer = bench->sniffer = (struct observer){0};
     hold_record_merge(&trials->holds, &bench->hold.record);
     const bool sound = trial_sound(trials);
     if (trials->cause == VOID_HOLD_LAPSED && bench->setup->hold == HOLD_CHOICE_AUTO &&

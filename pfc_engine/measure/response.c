@@ -1,14 +1,14 @@
 #include "pfc_engine/measure/response.h"
 
-void response_reset(struct response *response, int64_t speed_bps, int64_t frame_bytes,
-                    struct span path)
+void response_reset(struct response *response, struct span path)
 {
-    response->slot = slot_time(frame_bytes, speed_bps);
-    response->frame_bytes = frame_bytes;
+    response->slots = 0;
     response->path = path;
     response->slowest = (struct span){0, 0};
+    response->most_wire_bytes = (struct count_range){0, 0};
     distribution_reset(&response->delays);
-    distribution_reset(&response->in_flight);
+    distribution_reset(&response->in_flight_frames);
+    distribution_reset(&response->in_flight_bytes);
 }
 
 void response_add_to_slowest(struct response *response, struct span loop_delay, bool frame_waited)
@@ -21,20 +21,49 @@ void response_add_to_slowest(struct response *response, struct span loop_delay, 
 
 void response_add(struct response *response, const struct stop *stop)
 {
+    const struct count_range frames = stop->in_flight.frames;
+    const struct count_range bytes = stop->in_flight.bytes;
+    struct count_range *most = &response->most_wire_bytes;
+    response->slots += (double)stop->slot;
     distribution_add(&response->delays, span_between(response->path, stop->loop_delay));
-    distribution_add(&response->in_flight,
-                     (struct span){stop->in_flight.low, stop->in_flight.high});
+    distribution_add(&response->in_flight_frames, (struct span){frames.low, frames.high});
+    distribution_add(&response->in_flight_bytes, (struct span){bytes.low, bytes.high});
+    most->low = max_i64(most->low, bytes.low + frames.low * PREAMBLE_AND_GAP_BYTES);
+    most->high = max_i64(most->high, bytes.high + frames.high * PREAMBLE_AND_GAP_BYTES);
+}
+
+static picos mean_slot(const struct response *response)
+{
+    return (picos)(response->slots / (double)response->delays.count);
 }
 
 struct span response_typical(const struct response *response)
 {
-    return distribution_typical(&response->delays, response->slot);
+    return distribution_typical(&response->delays, mean_slot(response));
 }
 
 static struct estimate estimate_of_delay(picos value, struct span bounds)
 {
     return estimate_of_time(max_i64(0, value),
                             (struct span){max_i64(0, bounds.low), max_i64(0, bounds.high)});
+}
+
+/* The bytes are those of whole frames: as far between their bounds as the frames are. */
+static void describe_in_flight(const struct response *response, struct result *result)
+{
+    const struct span most = response->in_flight_frames.greatest;
+    const struct estimate frames = estimate_of_count((struct count_range){most.low, most.high}, 1);
+    const struct span bytes[] = {response->in_flight_bytes.greatest,
+                                 {response->most_wire_bytes.low, response->most_wire_bytes.high}};
+    static const char *const names[] = {"in_flight_bytes", "in_flight_wire_bytes"};
+    result_metric(result, "in_flight_frames", frames);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const int64_t value = bytes[i].low + span_width(bytes[i]) * (span_width(most) / 2) /
+                                                 max_i64(1, span_width(most));
+        result_metric(
+            result, names[i],
+            (struct estimate){(double)value, (double)bytes[i].low, (double)bytes[i].high});
+    }
 }
 
 void response_describe_delay(const struct response *response, picos value, bool with_slowest,
@@ -46,7 +75,7 @@ void response_describe_delay(const struct response *response, picos value, bool 
         /* The slowest stop is as long as the trials prove; the rest of its bracket is only what
          * they can't rule out. */
         const struct span slowest = response->slowest;
-        const picos proven = slowest.low + (span_width(slowest) - response->slot) / 2;
+        const picos proven = slowest.low + (span_width(slowest) - mean_slot(response)) / 2;
         const picos likely = min_i64(max_i64(max_i64(proven, slowest.low), value), slowest.high);
         result_metric(result, "response_max_ns", estimate_of_delay(likely, slowest));
     }
@@ -58,13 +87,9 @@ void response_describe(const struct response *response, bool with_slowest, struc
 {
     response_describe_delay(response, span_middle(response_typical(response)), with_slowest,
                             result);
-    const struct count_range most = {response->in_flight.greatest.low,
-                                     response->in_flight.greatest.high};
-    result_metric(result, "in_flight_frames", estimate_of_count(most, 1));
-    result_metric(result, "in_flight_bytes", estimate_of_count(most, response->frame_bytes));
-    result_metric(result, "in_flight_wire_bytes",
-                  estimate_of_count(most, response->frame_bytes + PREAMBLE_AND_GAP_BYTES));
-    distribution_describe(&response->in_flight, 1, result_distribution(result, "in_flight_frames"));
-    distribution_describe(&response->in_flight, (double)response->frame_bytes,
+    describe_in_flight(response, result);
+    distribution_describe(&response->in_flight_frames, 1,
+                          result_distribution(result, "in_flight_frames"));
+    distribution_describe(&response->in_flight_bytes, 1,
                           result_distribution(result, "in_flight_bytes"));
 }

@@ -5,16 +5,16 @@
 #include "pfc_engine/measure/stop.h"
 
 struct response {
-    picos slot;
-    int64_t frame_bytes;
+    double slots;     /* the sum of the stops' */
     struct span path; /* between the place of measurement and the connector, both ways */
     struct distribution delays;
-    struct distribution in_flight;
+    struct distribution in_flight_frames;
+    struct distribution in_flight_bytes;
+    struct count_range most_wire_bytes;
     struct span slowest;
 };
 
-void response_reset(struct response *response, int64_t speed_bps, int64_t frame_bytes,
-                    struct span path);
+void response_reset(struct response *response, struct span path);
 /* For the typical figure and the distributions: a steady stop with a further frame waiting. */
 void response_add(struct response *response, const struct stop *stop);
 /* For every stop, also one that is no good for the typical figure: it took at least its lower

@@ -1,52 +1,44 @@
 #include "pfc_engine/measure/stop.h"
 
-void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, int64_t frame_bytes,
-                      picos jitter)
+#include <stddef.h>
+#include <string.h>
+
+void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, picos jitter)
 {
+    memset(watch, 0, offsetof(struct stop_watch, backlog));
     watch->speed_bps = speed_bps;
     watch->jitter = jitter;
-    stop_watch_resize(watch, frame_bytes);
-    watch->frames = 0;
-    watch->slots = watch->widest_idle = 0;
-    watch->has_pause = false;
-    watch->backlog_overrun = false;
-    watch->in_flight = watch->in_flight_bytes = (struct count_range){0, 0};
-}
-
-void stop_watch_resize(struct stop_watch *watch, int64_t frame_bytes)
-{
-    watch->frame_bytes = frame_bytes;
-    watch->frame_time = wire_time(frame_bytes, watch->speed_bps);
-    watch->slot = slot_time(frame_bytes, watch->speed_bps);
 }
 
 /* Returns whether the frame may have been in flight. */
-static bool count_in_flight(struct stop_watch *watch, struct span start)
+static bool count_in_flight(struct stop_watch *watch, struct timed_frame frame)
 {
-    const struct span end = span_shift(start, watch->frame_time);
+    const struct span end = span_shift(frame.start, wire_time(frame.bytes, watch->speed_bps));
     const struct span after_pause = span_between(watch->pause_end, end);
-    watch->in_flight.low += after_pause.low > 0;
-    watch->in_flight.high += after_pause.high > 0;
-    watch->in_flight_bytes.low += after_pause.low > 0 ? watch->frame_bytes : 0;
-    watch->in_flight_bytes.high += after_pause.high > 0 ? watch->frame_bytes : 0;
+    struct in_flight *in_flight = &watch->in_flight;
+    in_flight->frames.low += after_pause.low > 0;
+    in_flight->frames.high += after_pause.high > 0;
+    in_flight->bytes.low += after_pause.low > 0 ? frame.bytes : 0;
+    in_flight->bytes.high += after_pause.high > 0 ? frame.bytes : 0;
     return after_pause.high > 0;
 }
 
-void stop_watch_frame(struct stop_watch *watch, struct span start)
+void stop_watch_frame(struct stop_watch *watch, struct span start, int64_t frame_bytes)
 {
-    if (watch->frames == 0) {
+    if (watch->frames == 0)
         watch->first_start = start;
-    } else {
-        const picos spacing = span_between(watch->last_start, start).low - watch->jitter;
-        watch->widest_idle = max_i64(watch->widest_idle, spacing - watch->last_slot);
-        watch->slots += watch->last_slot;
-    }
-    watch->last_start = start;
-    watch->last_slot = watch->slot;
-    if (watch->has_pause)
-        count_in_flight(watch, start);
     else
-        watch->backlog[watch->frames % STOP_BACKLOG] = start;
+        watch->widest_gap = max_i64(watch->widest_gap, span_between(watch->last.start, start).low -
+                                                           watch->jitter - watch->last_slot);
+    watch->busy += watch->last_slot;
+    if (frame_bytes != watch->last.bytes)
+        watch->last_slot = slot_time(frame_bytes, watch->speed_bps);
+    watch->longest_slot = max_i64(watch->longest_slot, watch->last_slot);
+    watch->last = (struct timed_frame){start, frame_bytes};
+    if (watch->has_pause)
+        count_in_flight(watch, watch->last);
+    else
+        watch->backlog[watch->frames % STOP_BACKLOG] = watch->last;
     watch->frames++;
 }
 
@@ -65,22 +57,20 @@ bool stop_watch_read(const struct stop_watch *watch, struct stop *stop)
 {
     if (!watch->has_pause || watch->backlog_overrun || watch->frames < 2)
         return false;
-    const picos slot = watch->last_slot;
     /* Coarse stamps can hide each gap, but not their sum. */
-    const picos mean_idle =
-        (span_between(watch->first_start, watch->last_start).low - watch->jitter - watch->slots) /
+    const picos mean_gap =
+        (span_between(watch->first_start, watch->last.start).low - watch->jitter - watch->busy) /
         (watch->frames - 1);
-    const picos spacing = slot + max_i64(watch->widest_idle, mean_idle);
-
-    struct span delay = span_between(watch->pause_end, watch->last_start);
-    delay.high += spacing;
+    const picos gap = max_i64(watch->widest_gap, mean_gap);
+    struct span delay = span_between(watch->pause_end, watch->last.start);
+    delay.high += watch->last_slot + gap;
     const picos drift = max_i64(0, delay.high) / CLOCK_TOLERANCE_ONE_IN;
     *stop = (struct stop){
         .loop_delay = {delay.low - drift, delay.high + drift},
-        .spacing = spacing,
-        .steady = spacing <= slot + slot / 2 + LINE_CODING_GAP && delay.high >= 0,
+        .slot = watch->last_slot,
+        .spacing = watch->last_slot + gap,
+        .steady = gap <= watch->longest_slot / 2 + LINE_CODING_GAP && delay.high >= 0,
         .in_flight = watch->in_flight,
-        .in_flight_bytes = watch->in_flight_bytes,
     };
     return true;
 }

@@ -11,43 +11,48 @@ enum {
     STOP_BACKLOG = 16384
 };
 
+/* What ended after the pause's last bit. */
+struct in_flight {
+    struct count_range frames;
+    struct count_range bytes;
+};
+
+struct timed_frame {
+    struct span start;
+    int64_t bytes;
+};
+
 struct stop_watch {
     int64_t speed_bps;
     picos jitter;
     int64_t frames;
     struct span first_start;
-    struct span last_start;
-    int64_t frame_bytes; /* this and the next two are of the frames to come */
-    picos frame_time;
-    picos slot;
+    struct timed_frame last;
     picos last_slot;
-    picos slots;       /* of all the frames but the last */
-    picos widest_idle; /* the most that a frame was certainly later than it could have been */
+    picos longest_slot;
+    picos busy;       /* the slots of all but the last */
+    picos widest_gap; /* the most that the link was certainly idle between two frames */
     bool has_pause;
     bool backlog_overrun;
     struct span pause_end;
-    struct count_range in_flight;
-    struct count_range in_flight_bytes;
-    struct span backlog[STOP_BACKLOG];
+    struct in_flight in_flight;
+    struct timed_frame backlog[STOP_BACKLOG];
 };
 
 struct stop {
     /* From the pause's last bit to the latest instant at which a frame could still have started.
      * Its upper bound holds only if a further frame was waiting. */
     struct span loop_delay;
-    picos spacing;                /* of the stream: a slot, or more if it had gaps */
-    bool steady;                  /* the stream ran back to back up to the pause */
-    struct count_range in_flight; /* frames that ended after the pause's last bit */
-    struct count_range in_flight_bytes;
+    picos slot;    /* of the last frame */
+    picos spacing; /* that slot, or more if the stream had gaps */
+    bool steady;   /* the stream ran back to back up to the pause */
+    struct in_flight in_flight;
 };
 
-/* `jitter` is by how much the frames' stamps may bunch on the way from the wire, so that a gap of
- * that size proves nothing. */
-void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, int64_t frame_bytes,
-                      picos jitter);
-/* The frames that follow have this size. For mixed sizes, give the pause before any frame. */
-void stop_watch_resize(struct stop_watch *watch, int64_t frame_bytes);
-void stop_watch_frame(struct stop_watch *watch, struct span start);
+/* `jitter` is by how much stamps may bunch on the way from the wire, so that a gap of that size
+ * proves nothing. */
+void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, picos jitter);
+void stop_watch_frame(struct stop_watch *watch, struct span start, int64_t frame_bytes);
 /* May come after frames that followed the pause. */
 void stop_watch_pause(struct stop_watch *watch, struct span end);
 /* False without two frames and a timely pause. */

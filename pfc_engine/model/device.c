@@ -1,12 +1,21 @@
 #include "pfc_engine/model/device.h"
 
 #include "pfc_engine/model/plain/plain.h"
+#include "pfc_engine/model/router.h"
 #include "pfc_engine/model/switch.h"
+
+static struct model_device *make_plain(struct world *world, const struct receiver *wires,
+                                       struct device_hooks hooks)
+{
+    (void)hooks;
+    return plain_create(world, wires);
+}
 
 struct model_device *model_device_create(struct world *world, const struct receiver *wires,
                                          struct device_hooks hooks)
 {
-    if (world->config.device == MODEL_PLAIN)
-        return plain_create(world, wires);
-    return switch_create(world, wires, hooks);
+    model_device_maker *make = world->config.device == MODEL_PLAIN ? make_plain : switch_create;
+    if (router_is_wanted(&world->wiring))
+        return router_create(world, wires, hooks, make);
+    return make(world, wires, hooks);
 }

@@ -19,6 +19,9 @@ struct model_device {
     int64_t dropped_frames;
 };
 
+typedef struct model_device *model_device_maker(struct world *world, const struct receiver *wires,
+                                                struct device_hooks hooks);
+
 /* The one that the world's `device` names. wires[n] takes each frame of port n as it starts. */
 struct model_device *model_device_create(struct world *world, const struct receiver *wires,
                                          struct device_hooks hooks);

@@ -15,6 +15,7 @@ engine_sources += files(
   'port/marker.c',
   'port/pauser.c',
   'port/watchdog.c',
+  'router.c',
   'sim.c',
   'switch.c',
   'world.c',

@@ -6,6 +6,7 @@
 #include "pfc_engine/model/plain/config.h"
 #include "pfc_engine/model/switch_config.h"
 #include "traffic/clock.h"
+#include "traffic/frame/ip.h"
 #include "traffic/port.h"
 
 enum model_device_kind {
@@ -82,7 +83,8 @@ struct model_wiring {
     int lossless_dscp;
     uint8_t lossless_set; /* a bit for each lossless priority, that one included */
     uint8_t priority_of_dscp[64];
-    bool link_pause; /* 802.3x instead of PFC */
+    bool link_pause;                                    /* 802.3x instead of PFC */
+    struct ip_address gateways[MAX_PORTS][IP_FAMILIES]; /* it routes if any is set */
     uint64_t seed;
 };
 

@@ -219,8 +219,7 @@ static void test_size(struct series *series, int64_t frame_bytes)
     result_parameter(result, "speed_bps", (double)speed);
     result_parameter(result, "max_response_ns", in_nanoseconds(series->limit));
     series->ignored = series->overrun_frames = 0;
-    response_reset(&series->response, speed, frame_bytes,
-                   timing_path(&run->survey.timing, &run->bench, port));
+    response_reset(&series->response, timing_path(&run->survey.timing, &run->bench, port));
     if (run_can_send(run, frame_bytes, result)) {
         stop_trial_open(&series->trial, run, frame_bytes, series->limit);
         run_series(series);

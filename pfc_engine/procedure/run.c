@@ -68,6 +68,9 @@ bool run_can_send(const struct run *run, int64_t frame_bytes, struct result *res
 
 int run_other_priority(const struct run *run)
 {
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        if (!number_list_has(&run->setup->declared.lossless, priority))
+            return priority;
     return run->setup->traffic.priority == 0 ? 1 : 0;
 }
 

@@ -52,7 +52,7 @@ void run_progress(const struct run *run, int64_t done, int64_t total, const char
 int64_t run_largest_frame(const struct run *run);
 /* If the ports can't carry the size, says so in the result. */
 bool run_can_send(const struct run *run, int64_t frame_bytes, struct result *result);
-/* A priority that is not the lossless one. */
+/* A lossy priority or, if there is none, any but the one under test. */
 int run_other_priority(const struct run *run);
 /* The longest that a frame usually takes from its turn on the wire until the host has it back. */
 picos run_transit(const struct run *run, int64_t frame_bytes);

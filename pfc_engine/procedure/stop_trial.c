@@ -59,7 +59,7 @@ static void watch_frame(void *context, const struct arrival *arrival)
         trial_void(&run->trials, VOID_NO_STAMP);
         return;
     }
-    stop_watch_frame(&trial->watch, start);
+    stop_watch_frame(&trial->watch, start, arrival_frame_bytes(arrival));
     trial->starved |= !next_was_waiting(trial, arrival);
     trial->stalled = run->survey.timing.method == TIMING_SOFTWARE && is_stall(trial, arrival->seen);
 }
@@ -95,7 +95,7 @@ static void start_stream(struct stop_trial *trial)
         min_i64(FLOW_MEMORY - 1, trial->preload + ahead / held_slot(queue) + SPARE_WINDOW_FRAMES);
     data->limit = INT32_MAX;
     const struct timing *timing = &run->survey.timing;
-    stop_watch_reset(&trial->watch, bench_speed(&run->bench, data->to), data->frame_bytes,
+    stop_watch_reset(&trial->watch, bench_speed(&run->bench, data->to),
                      timing->method == TIMING_SOFTWARE ? timing->host_latency : 0);
     run->bench.observer = (struct observer){watch_frame, trial};
     if (!bench_await(&run->bench, data, WARM_UP_FRAMES, run_patience(run)))

@@ -9,6 +9,7 @@
 enum {
     WIRE_PROBE_TRIES = 160,
     FIRST_PROBE_TRIES = 8,
+    BACK_PROBE_TRIES = 2,
     TIMED_PROBES = 32,
     USUAL_PERCENT = 90
 };
@@ -16,8 +17,10 @@ enum {
 bool wiring_await_links(struct run *run, struct error *obstacle)
 {
     run_progress(run, 0, 0, "waiting for the links");
-    return links_await(&run->bench, run->setup->sender, obstacle) &&
-           links_await(&run->bench, run->setup->receiver, obstacle);
+    for (size_t i = 0; i < run->setup->port_count; i++)
+        if (!links_await(&run->bench, i, obstacle))
+            return false;
+    return true;
 }
 
 bool wiring_listen(struct run *run, struct error *obstacle)
@@ -41,24 +44,41 @@ static void explain_silence(const struct run *run, const struct flow *forward,
                             const struct flow *back, struct error *obstacle)
 {
     const struct setup *setup = run->setup;
-    const char *a = setup->ports[setup->sender].name;
-    const char *b = setup->ports[setup->receiver].name;
-    if (forward->seen_on != 0) {
-        const char *other = setup->ports[__builtin_ctzll(forward->seen_on)].name;
+    const char *from = setup->ports[forward->from].name;
+    const char *to = setup->ports[forward->to].name;
+    const bool routed = ip_address_is_set(&setup->ports[forward->from].gateways[FAMILY_IPV4]);
+    size_t asked_at = 0;
+    while (asked_at < setup->port_count &&
+           (run->bench.ports[asked_at].neighbours.asked_for >> forward->to & 1) == 0)
+        asked_at++;
+
+    if (forward->seen_on >> forward->from & 1)
+        error_set(
+            obstacle, 0,
+            "Wrong cable: frames sent from port %s come back on port %s. Cable it to the device",
+            from, from);
+    else if (back->seen_on >> back->from & 1)
+        error_set(obstacle, 0,
+                  "Wrong cable: port %s is looped back to itself. Cable it to the device", to);
+    else if (routed && asked_at < setup->port_count)
+        error_set(obstacle, 0,
+                  "Wrong cable: the device looks for the address of port %s on the cable of port "
+                  "%s. Swap those two cables, or the ports' addresses and gateways",
+                  to, setup->ports[asked_at].name);
+    else if (forward->seen_on != 0)
         error_set(obstacle, 0,
                   "Wrong cable: frames sent from port %s come back on port %s, and not on port %s. "
                   "Cable %s and %s to two ports of the device in one VLAN",
-                  a, other, b, a, b);
-    } else if (back->seen_on >> setup->receiver & 1) {
-        error_set(obstacle, 0,
-                  "Wrong cable: port %s is looped back to itself. Cable it to the device", b);
-    } else {
+                  from, setup->ports[__builtin_ctzll(forward->seen_on)].name, to, from, to);
+    else
         error_set(obstacle, 0,
                   "No frame sent from port %s reaches port %s, although both links are up%s. Check "
-                  "that each cable goes to the right port of the device, that the two ports are in "
-                  "one VLAN (traffic.vlan), and that they are forwarding",
-                  a, b, back->sink.received > 0 ? " and the reverse direction works" : "");
-    }
+                  "that each cable goes to the right port of the device, that %s, and that they "
+                  "are forwarding",
+                  from, to, back->sink.received > 0 ? " and the reverse direction works" : "",
+                  routed ? "it routes between the two subnets"
+                         : "the two ports are in one VLAN (traffic.vlan) or else have an `address` "
+                           "and a `gateway`");
 }
 
 static bool time_loop(struct run *run, struct flow *flow, struct error *obstacle)
@@ -85,13 +105,12 @@ static bool time_loop(struct run *run, struct flow *flow, struct error *obstacle
     return true;
 }
 
-static bool check_path(struct run *run, struct flow *forward, struct flow *back,
-                       struct error *obstacle)
+static bool find_path(struct run *run, struct flow *forward, struct flow *back,
+                      struct error *obstacle)
 {
     struct bench *bench = &run->bench;
-    const struct setup *setup = run->setup;
     const int tries =
-        bench_abilities(bench, setup->sender)->has_wire ? WIRE_PROBE_TRIES : FIRST_PROBE_TRIES;
+        bench_abilities(bench, forward->from)->has_wire ? WIRE_PROBE_TRIES : FIRST_PROBE_TRIES;
     for (int i = 0; i < tries && forward->sink.received == 0 && !bench_halted(bench); i++) {
         /* The XON also ends a pause that a killed run left behind. */
         bench_release(bench, false);
@@ -104,29 +123,40 @@ static bool check_path(struct run *run, struct flow *forward, struct flow *back,
         explain_silence(run, forward, back, obstacle);
         return false;
     }
-    if (!time_loop(run, forward, obstacle))
-        return false;
-    if (bench->ports[setup->sender].own_pauses == 0)
-        return true;
+    /* A router may have lost the first frames back while it asked for our address. */
+    for (int i = 0; i < BACK_PROBE_TRIES && back->sink.received == 0; i++)
+        probe(bench, back);
+    return true;
+}
+
+/* Frames go both ways, which teaches a switch both addresses. */
+static bool check_port(struct run *run, size_t port, struct error *obstacle)
+{
+    struct bench *bench = &run->bench;
+    const struct setup *setup = run->setup;
+    const int priority = (int)setup->traffic.priority;
+    struct flow *forward = bench_open_flow(bench, port, setup->receiver, priority, MIN_FRAME_BYTES);
+    struct flow *back = bench_open_flow(bench, setup->receiver, port, priority, MIN_FRAME_BYTES);
+    const bool right = find_path(run, forward, back, obstacle) &&
+                       (port != setup->sender || time_loop(run, forward, obstacle));
+    bench_close_flow(forward);
+    bench_close_flow(back);
+    return right;
+}
+
+bool wiring_check(struct run *run, struct error *obstacle)
+{
+    const struct setup *setup = run->setup;
+    run_progress(run, 0, 0, "checking the wiring");
+    bool right =
+        links_find_gateways(&run->bench, obstacle) && check_port(run, setup->sender, obstacle);
+    for (size_t i = 0; right && i < setup->other_count; i++)
+        right = check_port(run, setup->others[i], obstacle);
+    if (!right || run->bench.ports[setup->sender].own_pauses == 0)
+        return right;
     error_set(obstacle, 0,
               "Wrong cable: the pause frames of port %s arrive on port %s, so the two are cabled "
               "to each other, or through something that forwards pauses. Cable each to the device",
               setup->ports[setup->receiver].name, setup->ports[setup->sender].name);
     return false;
-}
-
-bool wiring_check(struct run *run, struct error *obstacle)
-{
-    struct bench *bench = &run->bench;
-    const struct setup *setup = run->setup;
-    const int priority = (int)setup->traffic.priority;
-    run_progress(run, 0, 0, "checking the wiring");
-    struct flow *forward =
-        bench_open_flow(bench, setup->sender, setup->receiver, priority, MIN_FRAME_BYTES);
-    struct flow *back =
-        bench_open_flow(bench, setup->receiver, setup->sender, priority, MIN_FRAME_BYTES);
-    const bool right = check_path(run, forward, back, obstacle);
-    bench_close_flow(forward);
-    bench_close_flow(back);
-    return right;
 }

@@ -18,28 +18,28 @@ static struct span at(int64_t nanoseconds)
 static void frames_every(int64_t spacing, int64_t from, int64_t to)
 {
     for (int64_t start = from; start <= to; start += spacing)
-        stop_watch_frame(&watch, at(start));
+        stop_watch_frame(&watch, at(start), FRAME);
 }
 
 TEST(a_stop_is_bracketed_by_one_slot_whenever_the_pause_stamp_comes)
 {
     for (int64_t stamp_after = 2000; stamp_after <= 8000; stamp_after += 3000) {
         struct stop stop;
-        stop_watch_reset(&watch, SPEED, FRAME, 0);
+        stop_watch_reset(&watch, SPEED, 0);
         frames_every(1000, 0, stamp_after);
         stop_watch_pause(&watch, at(4500));
         frames_every(1000, stamp_after + 1000, 8000);
         assert_true(stop_watch_read(&watch, &stop) && stop.steady);
         assert_between(stop.loop_delay.low, 3499 * NANOSECOND, 3500 * NANOSECOND);
         assert_between(stop.loop_delay.high, 4500 * NANOSECOND, 4501 * NANOSECOND);
-        assert_true(stop.in_flight.low == 5 && stop.in_flight.high == 5);
+        assert_true(stop.in_flight.frames.low == 5 && stop.in_flight.frames.high == 5);
     }
 }
 
 TEST(gaps_widen_the_bracket)
 {
     struct stop stop;
-    stop_watch_reset(&watch, SPEED, FRAME, 0);
+    stop_watch_reset(&watch, SPEED, 0);
     stop_watch_pause(&watch, at(4500));
     frames_every(3000, 0, 6000);
     assert_true(stop_watch_read(&watch, &stop));
@@ -50,7 +50,7 @@ TEST(gaps_widen_the_bracket)
 TEST(a_pause_stamp_that_comes_too_late_gives_nothing)
 {
     struct stop stop;
-    stop_watch_reset(&watch, SPEED, FRAME, 0);
+    stop_watch_reset(&watch, SPEED, 0);
     frames_every(1000, 0, INT64_C(2000) * STOP_BACKLOG);
     assert_false(stop_watch_read(&watch, &stop));
     stop_watch_pause(&watch, at(0));

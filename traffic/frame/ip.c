@@ -1,9 +1,10 @@
 #include "traffic/frame/ip.h"
 
+#include <arpa/inet.h>
+
 enum {
     IPV4_DONT_FRAGMENT = 0x4000,
-    TIME_TO_LIVE = 64,
-    IPV6_ADDRESS_BYTES = 16
+    TIME_TO_LIVE = 64
 };
 
 uint16_t ip_checksum_of_sum(uint64_t sum)
@@ -13,13 +14,56 @@ uint16_t ip_checksum_of_sum(uint64_t sum)
     return sum == 0xffff ? 0xffff : (uint16_t)~sum;
 }
 
-/* The length must be even. */
-static uint64_t sum_of(const uint8_t *bytes, size_t length)
+uint64_t ip_sum_of(const uint8_t *bytes, size_t length)
 {
     uint64_t sum = 0;
     for (size_t at = 0; at < length; at += 2)
         sum += get_be16(bytes + at);
     return sum;
+}
+
+bool ip_address_equal(const struct ip_address *a, const struct ip_address *b)
+{
+    return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+bool ip_address_is_set(const struct ip_address *address)
+{
+    return !ip_address_equal(address, &(struct ip_address){0});
+}
+
+struct ip_address ip_address_of_port(enum ip_family family, const struct ip_address *given,
+                                     size_t port)
+{
+    struct ip_address address = *given;
+    if (ip_address_is_set(given))
+        return address;
+    put_be32(address.bytes, family == FAMILY_IPV6 ? TESTER_IPV6_PREFIX : TESTER_IPV4_PREFIX);
+    address.bytes[(family == FAMILY_IPV6 ? IPV6_ADDRESS_BYTES : IPV4_ADDRESS_BYTES) - 1] =
+        (uint8_t)(port + 1);
+    return address;
+}
+
+struct ip_address_text ip_address_text(enum ip_family family, const struct ip_address *address)
+{
+    struct ip_address_text out;
+    inet_ntop(family == FAMILY_IPV6 ? AF_INET6 : AF_INET, address->bytes, out.text,
+              sizeof(out.text));
+    return out;
+}
+
+static void write_addresses(uint8_t *at, const struct udp_spec *spec)
+{
+    const enum ip_family family = spec->ipv6 ? FAMILY_IPV6 : FAMILY_IPV4;
+    const size_t length = spec->ipv6 ? IPV6_ADDRESS_BYTES : IPV4_ADDRESS_BYTES;
+    memcpy(at, ip_address_of_port(family, &spec->source, spec->source_host).bytes, length);
+    memcpy(at + length,
+           ip_address_of_port(family, &spec->destination, spec->destination_host).bytes, length);
+}
+
+static uint16_t mark_of(const struct udp_spec *spec)
+{
+    return ip_address_is_set(&spec->source) ? TESTER_MARK : 0;
 }
 
 static size_t ip_offset(const struct udp_spec *spec)
@@ -37,28 +81,21 @@ static void write_ipv4(uint8_t *ip, const struct udp_spec *spec, size_t udp_leng
     ip[0] = IPV4_NO_OPTIONS;
     ip[1] = (uint8_t)((unsigned)spec->dscp << 2 | spec->ecn);
     put_be16(ip + 2, (uint16_t)(IPV4_BYTES + udp_length));
+    put_be16(ip + 4, mark_of(spec));
     put_be16(ip + 6, IPV4_DONT_FRAGMENT);
     ip[8] = TIME_TO_LIVE;
     ip[9] = IPPROTO_UDP;
-    put_be32(ip + 12, TESTER_IPV4_PREFIX + spec->source_host + 1);
-    put_be32(ip + 16, TESTER_IPV4_PREFIX + spec->destination_host + 1);
-    put_be16(ip + 10, ip_checksum_of_sum(sum_of(ip, IPV4_BYTES)));
-}
-
-static void write_ipv6_address(uint8_t *address, uint8_t host)
-{
-    put_be32(address, TESTER_IPV6_PREFIX);
-    address[IPV6_ADDRESS_BYTES - 1] = (uint8_t)(host + 1);
+    write_addresses(ip + 12, spec);
+    put_be16(ip + 10, ip_checksum_of_sum(ip_sum_of(ip, IPV4_BYTES)));
 }
 
 static void write_ipv6(uint8_t *ip, const struct udp_spec *spec, size_t udp_length)
 {
-    put_be32(ip, UINT32_C(6) << 28 | ((uint32_t)spec->dscp << 2 | spec->ecn) << 20);
+    put_be32(ip, UINT32_C(6) << 28 | ((uint32_t)spec->dscp << 2 | spec->ecn) << 20 | mark_of(spec));
     put_be16(ip + 4, (uint16_t)udp_length);
     ip[6] = IPPROTO_UDP;
     ip[7] = TIME_TO_LIVE;
-    write_ipv6_address(ip + 8, spec->source_host);
-    write_ipv6_address(ip + 8 + IPV6_ADDRESS_BYTES, spec->destination_host);
+    write_addresses(ip + 8, spec);
 }
 
 void udp_write_headers(uint8_t *bytes, const struct udp_spec *spec, uint16_t destination_port,
@@ -79,6 +116,6 @@ void udp_write_ipv6_checksum(uint8_t *bytes, const struct udp_spec *spec, size_t
 {
     const size_t addresses = ip_offset(spec) + 8;
     uint8_t *udp = bytes + ip_offset(spec) + IPV6_BYTES;
-    const uint64_t sum = sum_of(bytes + addresses, head_length - addresses);
+    const uint64_t sum = ip_sum_of(bytes + addresses, head_length - addresses);
     put_be16(udp + 6, ip_checksum_of_sum(sum + IPPROTO_UDP + get_be16(udp + 4)));
 }

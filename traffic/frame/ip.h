@@ -1,5 +1,5 @@
 /* UDP over IPv4 or IPv6 between tester ports. Port n is 198.18.0.(n + 1) and 2001:2::(n + 1), in
- * the ranges that are set aside for benchmarks. */
+ * the ranges that are set aside for benchmarks, unless it is given an address. */
 #pragma once
 
 #include <netinet/in.h>
@@ -22,12 +22,45 @@ enum ecn {
 
 #define TESTER_IPV4_PREFIX UINT32_C(0xc6120000)
 #define TESTER_IPV6_PREFIX UINT32_C(0x20010002)
+/* What tells our packets from an address that was given: their IPv4 identification, or the low
+ * bits of their flow label. */
+enum {
+    TESTER_MARK = 0x7066
+};
+
+enum ip_family {
+    FAMILY_IPV4,
+    FAMILY_IPV6,
+    IP_FAMILIES
+};
+enum {
+    IPV4_ADDRESS_BYTES = 4,
+    IPV6_ADDRESS_BYTES = 16
+};
+
+/* Its family is known from where it is kept. All zeros is none. */
+struct ip_address {
+    uint8_t bytes[IPV6_ADDRESS_BYTES];
+};
+
+bool ip_address_equal(const struct ip_address *a, const struct ip_address *b);
+bool ip_address_is_set(const struct ip_address *address);
+/* `given` if it is set, else the usual address of the port with this index. */
+struct ip_address ip_address_of_port(enum ip_family family, const struct ip_address *given,
+                                     size_t port);
+
+struct ip_address_text {
+    char text[INET6_ADDRSTRLEN];
+};
+struct ip_address_text ip_address_text(enum ip_family family, const struct ip_address *address);
 
 struct udp_spec {
     struct ethernet_header ethernet; /* its ethertype is ignored */
     bool ipv6;
     uint8_t source_host; /* a port's index */
     uint8_t destination_host;
+    struct ip_address source; /* these two replace the hosts' usual addresses, if set */
+    struct ip_address destination;
     uint8_t dscp;
     enum ecn ecn;
     uint16_t source_port;
@@ -40,6 +73,8 @@ void udp_write_headers(uint8_t *bytes, const struct udp_spec *spec, uint16_t des
                        size_t payload_length);
 /* For an IPv6 frame whose first `head_length` bytes are given, and whose others are zero. */
 void udp_write_ipv6_checksum(uint8_t *bytes, const struct udp_spec *spec, size_t head_length);
+/* Of 16-bit words, for ip_checksum_of_sum(). The length must be even. */
+uint64_t ip_sum_of(const uint8_t *bytes, size_t length);
 /* Never 0, which to UDP means none. */
 uint16_t ip_checksum_of_sum(uint64_t sum);
 
@@ -61,12 +96,13 @@ static inline bool udp_parse_ours(const uint8_t *bytes, size_t length, size_t le
         ip += VLAN_TAG_BYTES;
     if (get_be16(ip - 2) == ETHERTYPE_IPV4) {
         if (ip[0] != IPV4_NO_OPTIONS || ip[9] != IPPROTO_UDP ||
-            (get_be32(ip + 12) & ~UINT32_C(0xff)) != TESTER_IPV4_PREFIX)
+            ((get_be32(ip + 12) & ~UINT32_C(0xff)) != TESTER_IPV4_PREFIX &&
+             get_be16(ip + 4) != TESTER_MARK))
             return false;
         *view = (struct udp_view){ip, ip + IPV4_BYTES, (enum ecn)(ip[1] & 3)};
     } else {
         if (get_be16(ip - 2) != ETHERTYPE_IPV6 || ip[6] != IPPROTO_UDP ||
-            get_be32(ip + 8) != TESTER_IPV6_PREFIX)
+            (get_be32(ip + 8) != TESTER_IPV6_PREFIX && get_be16(ip + 2) != TESTER_MARK))
             return false;
         *view = (struct udp_view){ip, ip + IPV6_BYTES, (enum ecn)(ip[1] >> 4 & 3)};
     }

@@ -7,6 +7,7 @@ traffic_sources += files(
   'icrc.c',
   'ip.c',
   'lldp.c',
+  'neighbour.c',
   'pause.c',
   'profinet.c',
   'roce.c',

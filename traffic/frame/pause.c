@@ -68,3 +68,17 @@ uint16_t pause_longest_quanta(const struct pause *pause)
             longest = pause->quanta[priority];
     return longest;
 }
+
+struct pause pause_for_lane(int lane, uint16_t quanta)
+{
+    if (lane == WHOLE_LINK)
+        return (struct pause){.kind = PAUSE_WHOLE_LINK, .quanta = {quanta}};
+    return pause_for_priority(lane, quanta);
+}
+
+int pause_quanta_of(const struct pause *pause, int lane)
+{
+    if (lane == WHOLE_LINK)
+        return pause->kind == PAUSE_WHOLE_LINK ? pause->quanta[0] : -1;
+    return pause_names_priority(pause, lane) ? pause->quanta[lane] : -1;
+}

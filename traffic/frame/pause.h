@@ -9,6 +9,12 @@ enum {
     PAUSE_MAX_QUANTA = 0xffff,
 };
 
+/* A lane is what a pause can stop: a priority or, under 802.3x, this. */
+enum {
+    WHOLE_LINK = PRIORITIES,
+    PAUSE_LANES
+};
+
 enum pause_kind {
     PAUSE_PER_PRIORITY,
     PAUSE_WHOLE_LINK, /* 802.3x: its one time is quanta[0] */
@@ -29,3 +35,7 @@ bool pause_parse(const struct ethernet_frame *frame, struct pause *pause);
 uint16_t pause_longest_quanta(const struct pause *pause);
 /* Whether it is a PFC frame that speaks for the priority. */
 bool pause_names_priority(const struct pause *pause, int priority);
+
+struct pause pause_for_lane(int lane, uint16_t quanta);
+/* The pause time that the frame gives the lane, or -1 if it does not speak for it. */
+int pause_quanta_of(const struct pause *pause, int lane);

@@ -1,5 +1,68 @@
 /* The run, its links and ports, and the lossless stream. */
+#include <arpa/inet.h>
+#include <errno.h>
+
 #include "app/profile/keys/rows.h"
+
+static int parse_ipv4(const char *text, void *field, struct error *error)
+{
+    if (inet_pton(AF_INET, text, field) == 1 && ip_address_is_set(field))
+        return 0;
+    return error_set(
+        error, -EINVAL,
+        "\"%.80s\" is no IPv4 address. Give one such as \"10.0.1.2\", with no prefix length", text);
+}
+
+static int parse_ipv6(const char *text, void *field, struct error *error)
+{
+    if (inet_pton(AF_INET6, text, field) == 1 && ip_address_is_set(field))
+        return 0;
+    return error_set(
+        error, -EINVAL,
+        "\"%.80s\" is no IPv6 address. Give one such as \"fd00:1::2\", with no prefix length",
+        text);
+}
+
+static const struct key_custom ipv4 = {sizeof(struct ip_address), false, "an IPv4 address",
+                                       parse_ipv4};
+static const struct key_custom ipv6 = {sizeof(struct ip_address), false, "an IPv6 address",
+                                       parse_ipv6};
+
+static int check_addresses(const struct profile *profile, const struct port_setup *port,
+                           enum ip_family family, struct error *error)
+{
+    const char *suffix = family == FAMILY_IPV6 ? "6" : "";
+    const struct ip_address *address = &port->addresses[family];
+    if (!ip_address_is_set(address)) {
+        if (!ip_address_is_set(&port->gateways[family]))
+            return 0;
+        error_set(error, 0,
+                  "port %s has no address of its own. Give address%s, in the gateway's subnet",
+                  port->name, suffix);
+        return profile_blame(profile, &port->gateways[family], NULL,
+                             family == FAMILY_IPV6 ? "gateway6" : "gateway", error);
+    }
+    for (size_t i = 0; i < profile->port_count; i++) {
+        const struct port_setup *other = &profile->ports[i].setup;
+        if (!ip_address_equal(address, &other->gateways[family]) &&
+            (other == port || !ip_address_equal(address, &other->addresses[family])))
+            continue;
+        error_set(error, 0, "%s is also the address or gateway of port %s. Give each its own",
+                  ip_address_text(family, address).text, other->name);
+        return profile_blame(profile, address, NULL, family == FAMILY_IPV6 ? "address6" : "address",
+                             error);
+    }
+    return 0;
+}
+
+static int resolve(struct profile *profile, struct error *error)
+{
+    int status = 0;
+    for (size_t i = 0; i < profile->port_count; i++)
+        for (enum ip_family family = FAMILY_IPV4; status == 0 && family < IP_FAMILIES; family++)
+            status = check_addresses(profile, &profile->ports[i].setup, family, error);
+    return status;
+}
 
 /* clang-format off */
 static const struct key rows[] = {
@@ -35,6 +98,16 @@ static const struct key rows[] = {
      .help = "This port's own cable."},
     {"neighbour", IN_PORT(setup.neighbour), .type = KEY_TEXT, .unless_set = "any one neighbour",
      .help = "The LLDP system name expected here. Any other stops the run."},
+    {"address", IN_PORT(setup.addresses[FAMILY_IPV4]), .type = KEY_CUSTOM, .custom = &ipv4,
+     .unless_set = "198.18.0.1 for the first port, and so on",
+     .help = "This port's IPv4 address, for which it answers ARP."},
+    {"gateway", IN_PORT(setup.gateways[FAMILY_IPV4]), .type = KEY_CUSTOM, .custom = &ipv4,
+     .unless_set = "none: the device bridges", .help = "The device's address on this link."},
+    {"address6", IN_PORT(setup.addresses[FAMILY_IPV6]), .type = KEY_CUSTOM, .custom = &ipv6,
+     .unless_set = "2001:2::1 for the first port, and so on",
+     .help = "Its IPv6 address, for which it answers neighbour discovery."},
+    {"gateway6", IN_PORT(setup.gateways[FAMILY_IPV6]), .type = KEY_CUSTOM, .custom = &ipv6,
+     .unless_set = "none: the device bridges", .help = "The same for generate's IPv6 streams."},
 
     {"traffic.priority", IN_PROFILE(setup.traffic.priority), COUNT(0, 7), .preset = "3",
      .help = "The lossless priority."},
@@ -52,4 +125,4 @@ static const struct key rows[] = {
 };
 /* clang-format on */
 
-const struct key_table bench_keys = {rows, NULL};
+const struct key_table bench_keys = {rows, resolve};
