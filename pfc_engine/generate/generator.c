@@ -18,15 +18,21 @@ enum {
     RECEIVE_BURSTS_PER_PASS = 4
 };
 
+static void open_bench_on(const struct generator_request *request, size_t queue,
+                          struct bench *bench)
+{
+    struct port *ports[MAX_PORTS];
+    for (size_t port = 0; port < request->setup->port_count; port++)
+        ports[port] = request->queues[port][queue % request->queue_counts[port]];
+    bench_init(bench, request->setup, ports, request->clock, request->stop);
+}
+
 /* Each queue gets its own look, since a NIC spreads foreign traffic over them too. */
 static int check_links(const struct generator *generator, struct bench *bench, struct error *error)
 {
     const struct generator_request *request = generator->request;
-    struct port *ports[MAX_PORTS];
     for (size_t queue = 0; queue < request->core_count; queue++) {
-        for (size_t port = 0; port < request->setup->port_count; port++)
-            ports[port] = request->queues[port][queue % request->queue_counts[port]];
-        bench_init(bench, request->setup, ports, request->clock, request->stop);
+        open_bench_on(request, queue, bench);
         for (size_t port = 0; queue == 0 && port < request->setup->port_count; port++)
             if (!links_await(bench, port, error))
                 return -ENOLINK;
@@ -34,6 +40,19 @@ static int check_links(const struct generator *generator, struct bench *bench, s
         if (links_objection(bench, error))
             return -EBUSY;
     }
+    return 0;
+}
+
+/* The receivers then go on answering for the ports. */
+static int find_gateways(struct generator *generator, struct bench *bench, struct error *error)
+{
+    const struct generator_request *request = generator->request;
+    open_bench_on(request, 0, bench);
+    if (!links_find_gateways(bench, error))
+        return -ENOLINK;
+    for (size_t port = 0; port < request->setup->port_count; port++)
+        for (size_t queue = 0; queue < request->queue_counts[port]; queue++)
+            generator->stations[port][queue].receiver.neighbours = bench->ports[port].neighbours;
     return 0;
 }
 
@@ -60,12 +79,15 @@ int generator_prepare(struct generator *generator, struct error *error)
         struct bench *bench = malloc(sizeof(*bench));
         if (!bench)
             abort();
-        const int status = check_links(generator, bench, error);
+        int status = check_links(generator, bench, error);
+        if (status == 0)
+            status = find_gateways(generator, bench, error);
         free(bench);
         if (status != 0)
             return status;
         teach_addresses(request);
     }
+    generator_build_frames(generator);
     for (size_t port = 0; port < request->setup->port_count; port++)
         for (size_t queue = 0; queue < request->queue_counts[port]; queue++)
             port_status(request->queues[port][queue], &generator->stations[port][queue].before);

@@ -25,8 +25,9 @@ struct generator;
 struct generator *generator_create(const struct generator_request *request);
 void generator_destroy(struct generator *generator);
 
-/* Waits for the links, listens, teaches the device our addresses, and sets the start time.
- * Returns -EBUSY if a link seems to be in use and -ENOLINK if one is down, having sent nothing. */
+/* Waits for the links, listens, finds any gateways, teaches the device our addresses, and sets the
+ * start time. Returns -EBUSY if a link seems to be in use, and -ENOLINK if one is down or its
+ * gateway does not answer; no stream has then sent anything. */
 int generator_prepare(struct generator *generator, struct error *error);
 /* Once on each core, all at the same time, with the generator as `context`. Returns when the job is
  * done or stopped, with every pause released. */

@@ -54,5 +54,7 @@ struct generator {
     atomic_size_t cores_sending;
 };
 
-/* Gives each stream its lanes, with times counted from `run.low`. */
+/* Once the gateways are known: gives each stream its frames and its lanes. */
+void generator_build_frames(struct generator *generator);
+/* Starts the lanes, with times counted from `run.low`. */
 void generator_schedule(struct generator *generator, picos start);

@@ -22,7 +22,7 @@ struct stream_spec stream_setup_spec(const struct stream_setup *stream)
 }
 
 void stream_build_pattern(const struct stream_setup *stream, struct port *const *ports,
-                          struct pattern *pattern)
+                          const struct neighbours *route, struct pattern *pattern)
 {
     /* With no port of ours to send to, an address that no station has, which a switch floods. */
     static const struct mac nobody = {{0x02, 0, 0, 0, 0, 0xfe}};
@@ -34,6 +34,8 @@ void stream_build_pattern(const struct stream_setup *stream, struct port *const 
         spec.udp.ethernet.source = port_abilities(ports[stream->from])->mac;
         spec.udp.source_host = (uint8_t)stream->from;
     }
+    if (route)
+        neighbours_route(route, to_other ? stream->to : NO_PORT, &spec.udp);
     pattern_build(pattern, &spec);
 }
 

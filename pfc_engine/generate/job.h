@@ -2,7 +2,7 @@
  * `generate` keys; `pfcbench list keys` explains each. */
 #pragma once
 
-#include "pfc_engine/setup.h"
+#include "pfc_engine/bench/neighbours.h"
 #include "traffic/stream.h"
 
 /* Of a stream that another tester sends or receives. */
@@ -103,13 +103,22 @@ static inline bool stream_is_unpaced(const struct stream_setup *stream)
     return stream->cycle == UNSET && stream->rate.kind == RATE_MAX;
 }
 
+static inline int64_t job_copies(const struct job *job)
+{
+    int64_t copies = 0;
+    for (size_t i = 0; i < job->stream_count; i++)
+        copies += job->streams[i].copies;
+    return copies;
+}
+
 /* A bit for each; none for a data stream. */
 unsigned stream_paused_priorities(const struct stream_setup *setup);
 /* All but the addresses. */
 struct stream_spec stream_setup_spec(const struct stream_setup *stream);
-/* With the addresses. `ports` has one for each of the setup's. */
+/* With the addresses. `ports` has one for each of the setup's. `route` is that of the sending port,
+ * or NULL to stay on the link. */
 void stream_build_pattern(const struct stream_setup *stream, struct port *const *ports,
-                          struct pattern *pattern);
+                          const struct neighbours *route, struct pattern *pattern);
 /* "drive", or "drive/7" for one of several copies. */
 void stream_name_copy(const struct stream_setup *stream, int64_t copy, char *name, size_t size);
 /* What one copy asks for. `pattern` is NULL for pause frames. */

@@ -50,22 +50,16 @@ static size_t lanes_for(const struct generator_request *request, const struct st
 static void list_streams(struct generator *generator)
 {
     const struct job *job = generator->request->job;
-    for (size_t i = 0; i < job->stream_count; i++)
-        generator->stream_count += (size_t)job->streams[i].copies;
+    generator->stream_count = (size_t)job_copies(job);
     generator->patterns = allocate(job->stream_count, sizeof(struct pattern));
     generator->streams = allocate(generator->stream_count, sizeof(struct live_stream));
     generator->pause_streams = allocate(generator->stream_count, sizeof(struct live_stream *));
 
-    struct port *ports[MAX_PORTS];
-    for (size_t port = 0; port < generator->request->setup->port_count; port++)
-        ports[port] = generator->request->queues[port][0];
     struct live_stream *live = generator->streams;
     for (size_t i = 0; i < job->stream_count; i++) {
         const struct stream_setup *setup = &job->streams[i];
         const size_t lanes = lanes_for(generator->request, setup);
         generator->only_expects |= setup->from == NO_PORT;
-        if (stream_is_data(setup))
-            stream_build_pattern(setup, ports, &generator->patterns[i]);
         for (int64_t copy = 0; copy < setup->copies; copy++, live++) {
             *live = (struct live_stream){.setup = setup,
                                          .copy = copy,
@@ -120,15 +114,17 @@ static void make_stations(struct generator *generator, size_t port)
                             .wire = wire_clock_make(request->queues[port][queue], setup->speed_bps,
                                                     request->setup->mtu + TAGGED_OVERHEAD_BYTES),
                             .timers = request->job->obey_pfc ? &generator->timers[port] : NULL};
-        station->receiver = (struct receiver_queue){.port = request->queues[port][queue],
-                                                    .port_index = port,
-                                                    .speed_bps = setup->speed_bps,
-                                                    .neighbour = setup->neighbour,
-                                                    .check_icrc = request->job->check_icrc != 0,
-                                                    .timers = &generator->timers[port],
-                                                    .reflectors = generator->reflectors,
-                                                    .leak_watch = &generator->leak_watches[port],
-                                                    .ledger = &generator->ledgers[station->core]};
+        station->receiver =
+            (struct receiver_queue){.port = request->queues[port][queue],
+                                    .port_index = port,
+                                    .speed_bps = setup->speed_bps,
+                                    .neighbour = setup->neighbour,
+                                    .neighbours = {.setup = request->setup, .index = port},
+                                    .check_icrc = request->job->check_icrc != 0,
+                                    .timers = &generator->timers[port],
+                                    .reflectors = generator->reflectors,
+                                    .leak_watch = &generator->leak_watches[port],
+                                    .ledger = &generator->ledgers[station->core]};
     }
 }
 
@@ -169,9 +165,26 @@ struct generator *generator_create(const struct generator_request *request)
     plan_queue_pairs(generator);
     for (size_t port = 0; port < request->setup->port_count; port++)
         make_stations(generator, port);
+    return generator;
+}
+
+void generator_build_frames(struct generator *generator)
+{
+    const struct generator_request *request = generator->request;
+    struct port *ports[MAX_PORTS];
+    for (size_t port = 0; port < request->setup->port_count; port++)
+        ports[port] = request->queues[port][0];
+    for (size_t i = 0; i < request->job->stream_count; i++) {
+        const struct stream_setup *stream = &request->job->streams[i];
+        const struct neighbours *route =
+            stream->from == NO_PORT || stream_is_cyclic(stream)
+                ? NULL
+                : &generator->stations[stream->from][0].receiver.neighbours;
+        if (stream_is_data(stream))
+            stream_build_pattern(stream, ports, route, &generator->patterns[i]);
+    }
     for (size_t i = 0; i < generator->stream_count; i++)
         open_lanes(request, &generator->streams[i]);
-    return generator;
 }
 
 /* A wire-paced storm fills its port's wire, so that port must have no data to send. */
@@ -243,7 +256,7 @@ void generator_destroy(struct generator *generator)
 {
     const struct generator_request *request = generator->request;
     for (size_t i = 0; i < generator->stream_count; i++) {
-        for (size_t lane = 0; lane < generator->streams[i].lane_count; lane++) {
+        for (size_t lane = 0; lane < MAX_CORES && generator->streams[i].lanes[lane]; lane++) {
             stream_close(&generator->streams[i].lanes[lane]->stream);
             free(generator->streams[i].lanes[lane]);
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pfc_engine/bench/bystanders.h"
+#include "pfc_engine/bench/neighbours.h"
 #include "pfc_engine/measure/latency.h"
 #include "pfc_engine/pause.h"
 #include "traffic/clock.h"
@@ -60,6 +61,7 @@ struct receiver_queue {
     picos drained_at;
     picos first_heard_at;
     picos heard_at;
+    struct neighbours neighbours; /* a router may ask for our address at any time */
     struct bystanders bystanders;
 };
 

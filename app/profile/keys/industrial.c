@@ -1,7 +1,11 @@
 /* The parameters of the industrial tests, and the modelled plain switch. */
+#include "pfc_engine/procedure/industrial/industrial.h"
 #include "app/profile/keys/rows.h"
+#include "app/profile/streams.h"
 #include "app/profile/value.h"
 
+#define IN_CYCLIC(field) IN_TEST(industrial.field, &cyclic_procedure)
+#define IN_DEPTH(field) IN_TEST(field, &buffer_depth_procedure)
 #define IN_PLAIN(field) IN_PROFILE(model.plain.field)
 
 /* clang-format off */
@@ -24,6 +28,43 @@ static const struct key rows[] = {
     {"model.plain.flow_control", IN_PLAIN(flow_control), CHOICE("off", "pause", "pfc"),
      .preset = "off",
      .help = "The pauses that it obeys, and sends to a port that has a quarter of the buffer."},
+
+    {"duration", IN_CYCLIC(duration), TIME(MILLISECOND, 30 * SECOND * 86400),
+     .unless_set = "2s, or what 20 cycles and two bursts take", .help = "How long the cell runs."},
+    {"max_latency", IN_CYCLIC(max_latency), TIME(NANOSECOND, 2 * SECOND), .unless_set = "one cycle",
+     .help = "A frame that takes longer has missed its cycle. A reflected one must be back by then."},
+    {"max_jitter", IN_CYCLIC(max_jitter), TIME(NANOSECOND, 2 * SECOND), .unless_set = "not judged",
+     .help = "The limit on the change in latency from one cycle to the next."},
+    {"burst", IN_CYCLIC(burst_bytes), BUFFER_SIZE(0),
+     .unless_set = "any, given a third port or a speed step",
+     .help = "The best-effort burst that the cell must stand; 0 to run it alone."},
+    {"burst_frame", IN_CYCLIC(burst_frame_bytes), FRAME_SIZE, .unless_set = "the link's largest",
+     .help = "The size of the bursts' frames. Raise link.mtu for jumbo frames."},
+    {"burst_priority", IN_CYCLIC(burst_priority), COUNT(0, 7), .preset = "0",
+     .help = "Their priority."},
+    {"burst_ports", IN_CYCLIC(bursts_from_all), CHOICE("spare", "all"), .preset = "spare",
+     .help = "\"all\" also sends bursts from the cell's own port, as happens if none is spare."},
+    {"search", IN_CYCLIC(searches), CHOICE("false", "true"), .preset = "true",
+     .help = "Also find the largest burst that leaves every cycle on time."},
+    {"flow_control", IN_CYCLIC(flow_control), CHOICE("off", "pause", "pfc"), .preset = "off",
+     .help = "The device's pauses that our ports obey."},
+    {"pause_time", IN_CYCLIC(pause_time), TIME(0, SECOND), .preset = "0",
+     .help = "With flow_control, the receiving port answers each burst with a pause this long."},
+    {"margin", IN_CYCLIC(margin_ppm), SHARE, .preset = "10%",
+     .help = "Added to the depth that the cell requires."},
+
+    {"frame_sizes", IN_DEPTH(frame_sizes), .type = KEY_LIST, FRAME_SIZE,
+     .unless_set = "the cyclic streams' sizes, or else 64, 128, 512 and 1518",
+     .help = "One result for each of these sizes."},
+    {"repeats", IN_DEPTH(repeats), COUNT(1, 1000), .preset = "3",
+     .help = "How often the longest burst is found."},
+    {"priority", IN_DEPTH(industrial.priority), COUNT(0, 7),
+     .unless_set = "the first cyclic stream's, or else traffic.priority",
+     .help = "The priority whose queue is measured."},
+    {"min_buffer", IN_DEPTH(industrial.min_buffer_bytes), BUFFER_SIZE(1), .unless_set = "not judged",
+     .help = "A queue that holds less fails."},
+    {"max_buffer", IN_DEPTH(max_buffer_bytes), BUFFER_SIZE(KIB), .preset = "128MiB",
+     .help = "The longest burst to send in search of a loss."},
     {0},
 };
 /* clang-format on */
@@ -49,12 +90,60 @@ static bool means_plain_switch(struct profile *profile)
            !profile_origin(profile, &profile->model.headroom_bytes);
 }
 
+static int check_cell(const struct profile *profile, struct error *error)
+{
+    for (size_t i = 0; i < profile->stream_count; i++) {
+        const struct profile_stream *stream = &profile->streams[i];
+        const struct stream_setup *setup = &stream->setup;
+        if (!stream_is_cyclic(setup))
+            continue;
+        if (setup->from == NO_PORT || setup->to == NO_PORT || setup->from == setup->to)
+            error_set(error, 0,
+                      "the cyclic test times frames between two of its own ports. Name two");
+        else if (job_copies(&profile->job) > MOST_CELL_DEVICES)
+            error_set(error, 0, "the cyclic test takes %d devices in all. Use fewer",
+                      MOST_CELL_DEVICES);
+        else
+            continue;
+        return job_copies(&profile->job) > MOST_CELL_DEVICES
+                   ? streams_blame(profile, stream, &setup->copies, "copies", error)
+                   : streams_blame(profile, stream, stream->to, "to", error);
+    }
+    return 0;
+}
+
+static int check_cyclic(const struct profile *profile, const struct test_setup *test,
+                        struct error *error)
+{
+    const struct industrial_parameters *own = &test->industrial;
+    const int64_t largest = profile->setup.mtu + TAGGED_OVERHEAD_BYTES;
+    if (own->burst_frame_bytes > largest) {
+        error_set(error, 0,
+                  "%ld is over the link's largest frame, %ld. Lower it, or raise link.mtu",
+                  (long)own->burst_frame_bytes, (long)largest);
+        return profile_blame(profile, &own->burst_frame_bytes, test, "burst_frame", error);
+    }
+    if (own->pause_time > 0 &&
+        (own->flow_control == CYCLIC_NO_FLOW_CONTROL || own->burst_bytes == 0)) {
+        error_set(
+            error, 0,
+            "it needs bursts, and flow_control = \"pause\" or \"pfc\". Set those, or remove it");
+        return profile_blame(profile, &own->pause_time, test, "pause_time", error);
+    }
+    return check_cell(profile, error);
+}
+
 static int resolve(struct profile *profile, struct error *error)
 {
-    (void)error;
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < profile->test_count; i++) {
+        profile->tests[i].industrial.cell = &profile->job;
+        if (profile->tests[i].procedure == &cyclic_procedure)
+            status = check_cyclic(profile, &profile->tests[i], error);
+    }
     if (profile->model.device == MODEL_AUTO && means_plain_switch(profile))
         profile->model.device = MODEL_PLAIN;
-    return 0;
+    return status;
 }
 
 const struct key_table industrial_keys = {rows, resolve};

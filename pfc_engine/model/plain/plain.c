@@ -63,9 +63,8 @@ static bool has_own_buffer(const struct plain_config *config, int priority)
 static void tell_sender(struct plain_port *port, int priority, uint16_t quanta)
 {
     const struct world *world = port->owner->world;
-    const struct pause pause = world->config.plain.flow_control == PLAIN_PFC
-                                   ? pause_for_priority(priority, quanta)
-                                   : (struct pause){PAUSE_WHOLE_LINK, 1, {quanta}};
+    const struct pause pause = pause_for_lane(
+        world->config.plain.flow_control == PLAIN_PFC ? priority : WHOLE_LINK, quanta);
     port->repeat_xoff_at[priority] =
         quanta == 0 ? 0 : world->sim.now + quanta_time(quanta / 2, port->outlet.speed_bps);
     plain_outlet_send_pause(&port->outlet, &pause);

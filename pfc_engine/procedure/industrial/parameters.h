@@ -3,6 +3,30 @@
 
 #include "traffic/units.h"
 
+struct job;
+
+enum cyclic_flow_control {
+    CYCLIC_NO_FLOW_CONTROL,
+    CYCLIC_PAUSE,
+    CYCLIC_PFC
+};
+
+/* A number may be UNSET unless its key has a default. */
 struct industrial_parameters {
-    int64_t cycles;
+    const struct job *cell; /* the profile's PROFINET and EtherCAT streams; there may be none */
+
+    picos duration;
+    picos max_latency;
+    picos max_jitter;
+    int64_t burst_bytes;
+    int64_t burst_frame_bytes;
+    int64_t burst_priority;
+    int64_t bursts_from_all;
+    int64_t searches;
+    int64_t flow_control; /* enum cyclic_flow_control */
+    picos pause_time;
+    int64_t margin_ppm;
+
+    int64_t priority;
+    int64_t min_buffer_bytes;
 };

@@ -1,0 +1,172 @@
+/* Does every device get its frame in every cycle, alone or beside best-effort bursts? */
+#include "pfc_engine/procedure/industrial/cyclic.h"
+
+#include <stdlib.h>
+
+#include "pfc_engine/procedure/industrial/industrial.h"
+#include "traffic/frame/profinet.h"
+
+#define USUAL_DURATION (2 * SECOND)
+#define USUAL_BURST_BYTES MIB
+#define LONGEST_PLAY_BY_WIRE (10 * SECOND)
+/* Above this, filling the link for the sake of the jitter is worth it only to judge a limit. */
+#define FASTEST_WIRE_UNASKED GIGABIT
+enum {
+    FEWEST_CYCLES = 20
+};
+
+static struct stream_setup usual_stream(const struct setup *setup)
+{
+    return (struct stream_setup){.name = "device",
+                                 .kind = KIND_PROFINET,
+                                 .from = setup->sender,
+                                 .to = setup->receiver,
+                                 .copies = 1,
+                                 .priority = PROFINET_PRIORITY,
+                                 .vlan = max_i64(0, setup->traffic.vlan),
+                                 .mix = {{128}, {1}, 1},
+                                 .cycle = MILLISECOND,
+                                 .frame_id = PROFINET_FIRST_RT_ID,
+                                 .watchdog_factor = 3};
+}
+
+/* A bit for each port that is to send bursts; none if no queue can be expected and none was asked
+ * for. The first stream shows which way the cell's frames go. */
+static uint64_t choose_sources(const struct run *run, const struct job *job,
+                               const struct industrial_parameters *parameters)
+{
+    const struct stream_setup *first = &job->streams[0];
+    uint64_t spare = UINT64_C(1) << run->setup->sender | UINT64_C(1) << run->setup->receiver;
+    for (size_t i = 0; i < run->setup->other_count; i++)
+        spare |= UINT64_C(1) << run->setup->others[i];
+    for (size_t i = 0; i < job->stream_count; i++)
+        spare &= ~(UINT64_C(1) << job->streams[i].from | UINT64_C(1) << job->streams[i].to);
+    const bool has_step =
+        bench_speed(&run->bench, first->from) > bench_speed(&run->bench, first->to);
+    const bool asked = parameters->burst_bytes != UNSET || parameters->pause_time > 0 ||
+                       parameters->bursts_from_all;
+    if (parameters->burst_bytes == 0 || (spare == 0 && !has_step && !asked))
+        return 0;
+    return spare | (uint64_t)(spare == 0 || parameters->bursts_from_all) << first->from;
+}
+
+/* NULL if every port can do its part. */
+static const char *find_obstacle(const struct cell *cell)
+{
+    const struct run *run = cell->run;
+    for (size_t port = 0; port < run->setup->port_count; port++) {
+        const enum pause_view view = bench_abilities(&run->bench, port)->pause_view;
+        const bool sends = cell->ports[port].priorities != 0 || load_flow_from(&cell->load, port);
+        if (sends && cell->parameters->flow_control != CYCLIC_NO_FLOW_CONTROL &&
+            (view == PAUSES_AS_COUNTERS || view == PAUSES_HIDDEN))
+            return "A sending port does not pass pause frames up, so it can't obey them. Use "
+                   "another NIC, or flow_control = \"off\"";
+    }
+    return NULL;
+}
+
+static picos choose_duration(const struct cell *cell, int64_t burst_frames)
+{
+    const picos longest = cell->longest_cycle;
+    if (cell->parameters->duration != UNSET)
+        return max_i64(cell->parameters->duration, 3 * longest);
+    return max_i64(max_i64(USUAL_DURATION, FEWEST_CYCLES * longest),
+                   burst_frames > 0 ? 2 * load_period(&cell->load, burst_frames, longest) : 0);
+}
+
+/* A play by wire that can't be had leaves the CPU's bounds, and spoils nothing else. */
+static bool play_by_wire(const struct cyclic_findings *findings, struct track_record *records)
+{
+    struct cell *cell = findings->cell;
+    const bool asked = cell->parameters->max_jitter != UNSET;
+    if (!cell_can_play_by_wire(cell) ||
+        (!asked &&
+         bench_speed(&cell->run->bench, cell->devices[0].setup->from) > FASTEST_WIRE_UNASKED))
+        return false;
+    run_progress(cell->run, 0, 0, "timing the jitter by the NICs' clocks");
+    return cell_play(cell, (struct cell_play){min_i64(findings->duration, LONGEST_PLAY_BY_WIRE),
+                                              findings->burst_frames, true, records});
+}
+
+/* The device that comes nearest to failing speaks for the rest. */
+static void add_device_results(const struct cyclic_findings *findings, bool valid)
+{
+    struct run *run = findings->cell->run;
+    struct result *worst = NULL;
+    double worst_score = -1;
+    for (size_t i = 0; i < findings->cell->device_count; i++) {
+        const struct track_record *record = &findings->records[i];
+        struct result *result = results_add(run->results, cyclic_procedure.name);
+        cyclic_describe_device(findings, i, valid, result);
+        run_end_result(run, result);
+        const double deadline = in_nanoseconds(findings->cell->devices[i].track.plan.cycle);
+        const double score =
+            (double)record->cycles.missed + (double)record->latency.highs.most_ns / deadline / 1e6;
+        if (score > worst_score) {
+            worst = result;
+            worst_score = score;
+        }
+    }
+    if (worst)
+        worst->decisive = true;
+}
+
+static void measure(struct cell *cell)
+{
+    const struct industrial_parameters *parameters = cell->parameters;
+    struct track_record *records = calloc(2 * cell->device_count, sizeof(*records));
+    if (!records)
+        abort();
+    struct cyclic_findings findings = {.cell = cell, .records = records};
+    if (cell->load.flow_count > 0)
+        findings.burst_frames = divide_up(
+            parameters->burst_bytes == UNSET ? USUAL_BURST_BYTES : parameters->burst_bytes,
+            cell->load.frame_bytes);
+    findings.duration = choose_duration(cell, findings.burst_frames);
+    run_progress(cell->run, 0, 0, "cycling");
+    const bool valid = cell_play(
+        cell, (struct cell_play){findings.duration, findings.burst_frames, false, records});
+    findings.load = cell->load.record;
+    if (valid && play_by_wire(&findings, records + cell->device_count))
+        findings.by_wire = records + cell->device_count;
+    add_device_results(&findings, valid);
+    if (valid && findings.burst_frames > 0) {
+        cyclic_add_load_result(&findings);
+        buffer_verdict_add(cell->run->results);
+    }
+    free(records);
+}
+
+static void run_cyclic(struct run *run, const struct test_setup *test)
+{
+    const struct industrial_parameters *parameters = &test->industrial;
+    const struct stream_setup usual = usual_stream(run->setup);
+    const struct job job = parameters->cell->stream_count > 0
+                               ? *parameters->cell
+                               : (struct job){.streams = &usual, .stream_count = 1};
+    trials_reset(&run->trials, &run->bench);
+    struct cell *cell = cell_open(run, parameters, &job);
+    load_open(&cell->load, run, parameters, choose_sources(run, &job, parameters),
+              job.streams[0].to);
+    const char *obstacle = find_obstacle(cell);
+    int64_t largest = cell->load.flow_count > 0 ? cell->load.frame_bytes : 0;
+    for (size_t i = 0; i < job.stream_count; i++)
+        largest = max_i64(largest, job.streams[i].mix.sizes[0]);
+    struct result refusal = {0};
+    if (obstacle)
+        result_judge(results_add(run->results, cyclic_procedure.name), VERDICT_UNSUPPORTED, "%s.",
+                     obstacle);
+    else if (!run_can_send(run, largest, &refusal))
+        result_judge(results_add(run->results, cyclic_procedure.name), refusal.verdict, "%s",
+                     refusal.reason);
+    else
+        measure(cell);
+    cell_close(cell);
+}
+
+const struct procedure cyclic_procedure = {
+    .name = "cyclic",
+    .summary = "Check that PROFINET or EtherCAT frames keep every cycle, also under bursts.",
+    .needs = {.spare_ports = 1, .no_pauses = true},
+    .run = run_cyclic,
+};

@@ -1,0 +1,241 @@
+/* What the load did to a cell as a whole: the queue that it built, the round trip beside it, and
+ * the largest burst that leaves every cycle on time. */
+#include <stdlib.h>
+
+#include "pfc_engine/procedure/industrial/cyclic.h"
+#include "pfc_engine/procedure/industrial/industrial.h"
+
+#define LARGEST_BURST_BYTES (16 * MIB)
+enum {
+    STEP_CYCLES = 100,
+    STEP_BURSTS = 10,
+    GROWTH = 4,
+    RESOLUTION_ONE_IN = 50
+};
+
+struct burst_search {
+    struct cell *cell;
+    struct track_record *records;
+    int64_t on_time; /* in frames: the largest burst seen to leave every cycle on time */
+    int64_t missing; /* the smallest seen not to; 0 for none */
+    bool overflowed; /* a burst lost frames of its own, and no cycle was missed */
+    bool unclear;    /* a step was too close to call, or the tester saw too little of it */
+};
+
+static int64_t total_missed(const struct cell *cell, const struct track_record *records)
+{
+    int64_t missed = 0;
+    for (size_t i = 0; i < cell->device_count; i++)
+        missed += records[i].cycles.missed;
+    return missed;
+}
+
+static void take_step(struct burst_search *search, int64_t frames,
+                      const struct track_record *records, const struct load_record *load)
+{
+    if (total_missed(search->cell, records) > 0) {
+        search->missing = frames;
+        return;
+    }
+    for (size_t i = 0; i < search->cell->device_count; i++)
+        search->unclear |=
+            records[i].doubtful > 0 || 2 * records[i].voided > records[i].cycle_count;
+    if (search->unclear || load->bursts == 0)
+        return;
+    search->on_time = frames;
+    search->overflowed = load->queued && load->overflows > 0;
+}
+
+/* 0 once there is nothing more to learn. */
+static int64_t next_burst(const struct burst_search *search)
+{
+    const int64_t largest = LARGEST_BURST_BYTES / search->cell->load.frame_bytes;
+    const int64_t open = search->missing - search->on_time;
+    if (search->unclear)
+        return 0;
+    if (search->missing == 0)
+        return search->overflowed || search->on_time >= largest
+                   ? 0
+                   : min_i64(largest, GROWTH * search->on_time);
+    return open <= max_i64(1, search->on_time / RESOLUTION_ONE_IN) ? 0 : search->on_time + open / 2;
+}
+
+/* Short bursts get many tries at the worst moment of a cycle, and long ones cover it anyway. */
+static picos step_duration(const struct cell *cell, int64_t frames)
+{
+    const picos period = load_period(&cell->load, frames, cell->longest_cycle);
+    const picos wanted = max_i64(STEP_CYCLES * cell->longest_cycle, STEP_BURSTS * period);
+    return max_i64(min_i64(wanted, SECOND), 2 * period);
+}
+
+static bool search_bursts(struct burst_search *search)
+{
+    struct cell *cell = search->cell;
+    for (int64_t frames = next_burst(search); frames > 0; frames = next_burst(search)) {
+        run_progress(cell->run, 0, 0, "bursts of %ld frames", (long)frames);
+        if (!cell_play(cell, (struct cell_play){step_duration(cell, frames), frames, false,
+                                                search->records}))
+            return false;
+        take_step(search, frames, search->records, &cell->load.record);
+    }
+    return true;
+}
+
+/* The slowest of any device. A frame that was not sent back is taken to need as long again. */
+static bool find_round_trip(const struct cyclic_findings *findings, struct span *trip,
+                            struct result *result)
+{
+    bool doubled = false;
+    *trip = (struct span){0, 0};
+    for (size_t i = 0; i < findings->cell->device_count; i++) {
+        const struct latency_bounds *latency = &findings->records[i].latency;
+        const bool returns = findings->cell->devices[i].setup->reflect;
+        const picos scale = (returns ? 1 : 2) * NANOSECOND;
+        if (latency_bounds_are_empty(latency))
+            return false;
+        *trip = (struct span){max_i64(trip->low, scale * latency->lows.most_ns),
+                              max_i64(trip->high, scale * latency->highs.most_ns)};
+        doubled |= !returns;
+    }
+    result_fact(result, "round_trip", "%s",
+                doubled ? "twice the slowest one way; `reflect` on the streams would measure it"
+                        : "measured there and back");
+    return true;
+}
+
+/* The most that the cell sends towards the loaded port in any `window`. Devices of one cycle keep
+ * their phases, and those of another may fall anywhere. */
+static void find_in_flight(const struct cell *cell, picos window, int64_t *frames, int64_t *bytes)
+{
+    *frames = *bytes = 0;
+    for (size_t first = 0; first < cell->device_count; first++) {
+        const struct cell_device *opener = &cell->devices[first];
+        int64_t frame_sum = 0;
+        int64_t byte_sum = 0;
+        for (size_t i = 0; i < cell->device_count; i++) {
+            const struct cell_device *device = &cell->devices[i];
+            const picos cycle = device->setup->cycle;
+            const picos apart = device->track.plan.first_due - opener->track.plan.first_due;
+            const picos offset =
+                cycle == opener->setup->cycle ? (apart % cycle + cycle) % cycle : 0;
+            const int64_t count = device->setup->to == cell->load.target && offset <= window
+                                      ? (window - offset) / cycle + 1
+                                      : 0;
+            frame_sum += count;
+            byte_sum += count * device->setup->mix.sizes[0];
+        }
+        *frames = max_i64(*frames, frame_sum);
+        *bytes = max_i64(*bytes, byte_sum);
+    }
+}
+
+static void add_round_trip(const struct cyclic_findings *findings, struct result *result)
+{
+    struct span trip;
+    struct count_range frames;
+    struct count_range bytes;
+    if (!find_round_trip(findings, &trip, result))
+        return;
+    find_in_flight(findings->cell, trip.low, &frames.low, &bytes.low);
+    find_in_flight(findings->cell, trip.high, &frames.high, &bytes.high);
+    result_metric(result, "round_trip_ns", estimate_of_time(span_middle(trip), trip));
+    result_metric(result, "in_flight_frames", estimate_of_count(frames, 1));
+    result_metric(result, "in_flight_bytes", estimate_of_count(bytes, 1));
+}
+
+static void add_parameters(const struct cyclic_findings *findings, struct result *result)
+{
+    const struct cell *cell = findings->cell;
+    struct count_range sizes = {INT64_MAX, 0};
+    for (size_t i = 0; i < cell->device_count; i++)
+        sizes = (struct count_range){min_i64(sizes.low, cell->devices[i].setup->mix.sizes[0]),
+                                     max_i64(sizes.high, cell->devices[i].setup->mix.sizes[0])};
+    result_parameter(result, "burst_bytes",
+                     (double)(findings->burst_frames * cell->load.frame_bytes));
+    result_parameter(result, "burst_frame_size", (double)cell->load.frame_bytes);
+    result_parameter(result, "burst_priority", (double)cell->parameters->burst_priority);
+    result_parameter(result, "burst_ports", (double)cell->load.flow_count);
+    result_parameter(result, "priority", (double)cell->devices[0].setup->priority);
+    result_parameter(result, "smallest_frame_size", (double)sizes.low);
+    result_parameter(result, "largest_frame_size", (double)sizes.high);
+    result_parameter(result, "speed_bps",
+                     (double)bench_speed(&cell->run->bench, cell->load.target));
+    result_parameter(result, "margin_ppm", (double)cell->parameters->margin_ppm);
+}
+
+static void add_load_figures(const struct cyclic_findings *findings, struct result *result)
+{
+    const struct load_record *load = &findings->load;
+    result_count(result, "bursts", load->bursts);
+    result_count(result, "burst_lost_frames", load->sent - load->received);
+    result_metric(result, "queue_delay_ns",
+                  estimate_of_time(span_middle(load->queue_delay), load->queue_delay));
+    result_count(result, "cell_missed_cycles", total_missed(findings->cell, findings->records));
+    if (findings->cell->parameters->flow_control != CYCLIC_NO_FLOW_CONTROL)
+        result_count(result, "rx_pause_frames", load->pauses_heard);
+}
+
+static void judge_search(const struct cyclic_findings *findings, const struct burst_search *search,
+                         struct result *result)
+{
+    const long size = (long)search->cell->load.frame_bytes;
+    const long on_time = (long)search->on_time * size;
+    /* Without a stated burst, the cell is to stand any. */
+    const bool fails = search->missing > 0 && (search->missing <= findings->burst_frames ||
+                                               search->cell->parameters->burst_bytes == UNSET);
+    result_count(result, "on_time_burst_bytes", on_time);
+    if (search->missing > 0) {
+        result_count(result, "missing_burst_bytes", search->missing * size);
+        result_judge(result, fails ? VERDICT_FAIL : VERDICT_PASS,
+                     "Bursts of %ld B made the cell miss cycles, and the largest seen to leave "
+                     "every cycle on time was %ld B. %s",
+                     (long)search->missing * size, on_time,
+                     search->on_time == 0 ? "Try the cell alone, with burst = 0."
+                                          : "Real-time frames have no queue and buffer that "
+                                            "best-effort traffic can't take from them.");
+    } else if (search->overflowed) {
+        result_judge(result, VERDICT_PASS,
+                     "Bursts of %ld B overflowed the best-effort queue and left every cycle on "
+                     "time, so real-time frames have buffer of their own.",
+                     on_time);
+    } else if (search->unclear) {
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "With bursts of over %ld B, the tester could not tell whether every cycle was "
+                     "on time. Give it an idle, isolated core with `cores`.",
+                     on_time);
+    } else {
+        result_judge(result, VERDICT_PASS,
+                     "Bursts of %ld B left every cycle on time. They never overflowed the device, "
+                     "so they don't show whether real-time frames have buffer of their own.",
+                     on_time);
+    }
+}
+
+void cyclic_add_load_result(const struct cyclic_findings *findings)
+{
+    struct cell *cell = findings->cell;
+    struct result *result = results_add(cell->run->results, CYCLIC_LOAD_RESULT);
+    struct burst_search search = {cell,
+                                  .records = calloc(cell->device_count, sizeof(*search.records))};
+    if (!search.records)
+        abort();
+    text_append(result->method, sizeof(result->method),
+                "Line-rate bursts at random points of the cycle, each after the last has drained. "
+                "Their own frames' growing latency proves the queue.%s",
+                cell->parameters->searches ? " Shorter runs then search on the burst's size." : "");
+    add_parameters(findings, result);
+    add_load_figures(findings, result);
+    trials_reset(&cell->run->trials, &cell->run->bench);
+    take_step(&search, findings->burst_frames, findings->records, &findings->load);
+    if (!findings->load.queued && search.missing == 0) {
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The bursts built no queue in the device, so they prove nothing. Add a third "
+                     "port, make port a the faster, or send larger bursts.");
+    } else {
+        add_round_trip(findings, result);
+        if (!cell->parameters->searches || search_bursts(&search))
+            judge_search(findings, &search, result);
+    }
+    run_end_result(cell->run, result);
+    free(search.records);
+}

@@ -1,0 +1,197 @@
+#include "pfc_engine/procedure/industrial/load.h"
+
+/* A virtual device may be far slower than its nominal links, and stalls with its host. */
+#define QUIET_WITHOUT_WIRE (50 * MILLISECOND)
+enum {
+    RANDOM_FOR_LOAD = 0x6c6f6164,
+    QUEUE_FRAMES = 2, /* a wait of this many is a queue */
+    QUIET_GAPS = 4,
+};
+
+void load_open(struct load *load, struct run *run, const struct industrial_parameters *parameters,
+               uint64_t sources, size_t target)
+{
+    *load = (struct load){.run = run,
+                          .parameters = parameters,
+                          .target = target,
+                          .frame_bytes = parameters->burst_frame_bytes == UNSET
+                                             ? run_largest_frame(run)
+                                             : parameters->burst_frame_bytes,
+                          .random = random_seeded(run->setup->seed, RANDOM_FOR_LOAD)};
+    for (; sources != 0 && load->flow_count < MOST_LOAD_PORTS; sources &= sources - 1)
+        load->flows[load->flow_count++] =
+            bench_open_flow(&run->bench, (size_t)__builtin_ctzll(sources), target,
+                            (int)parameters->burst_priority, load->frame_bytes);
+}
+
+void load_close(struct load *load)
+{
+    for (size_t i = 0; i < load->flow_count; i++)
+        bench_close_flow(load->flows[i]);
+}
+
+struct flow *load_flow_from(const struct load *load, size_t port)
+{
+    for (size_t i = 0; i < load->flow_count; i++)
+        if (load->flows[i]->from == port)
+            return load->flows[i];
+    return NULL;
+}
+
+static picos slot_at(const struct load *load, size_t port)
+{
+    return slot_time(load->frame_bytes, bench_speed(&load->run->bench, port));
+}
+
+static picos pause_time(const struct load *load)
+{
+    const picos longest =
+        quanta_time(PAUSE_MAX_QUANTA, bench_speed(&load->run->bench, load->target));
+    return min_i64(min_i64(load->parameters->pause_time, longest), load->run->bench.hold_limit);
+}
+
+/* This much silence after a burst that lost frames means that the rest have drained. */
+static picos quiet_time(const struct load *load, picos cycle)
+{
+    const struct run *run = load->run;
+    const bool has_wire = bench_abilities(&run->bench, load->target)->has_wire;
+    /* The wiring check's frames were the shortest, and ours may be stored at as many hops. */
+    const picos transit = run->survey.loop.high * divide_up(load->frame_bytes, MIN_FRAME_BYTES);
+    return max_i64(has_wire ? transit : QUIET_WITHOUT_WIRE, 2 * cycle) + pause_time(load);
+}
+
+picos load_period(const struct load *load, int64_t burst_frames, picos cycle)
+{
+    picos slot = slot_at(load, load->target);
+    for (size_t i = 0; i < load->flow_count; i++)
+        slot = max_i64(slot, slot_at(load, load->flows[i]->from));
+    return 2 * burst_frames * slot + quiet_time(load, cycle) + cycle;
+}
+
+void load_begin(struct load *load, int64_t burst_frames, picos cycle, struct span times)
+{
+    load->record = (struct load_record){0};
+    load->frames_each = burst_frames > 0 ? divide_up(burst_frames, (int64_t)load->flow_count) : 0;
+    load->cycle = cycle;
+    load->next_burst = burst_frames > 0 ? times.low : times.high;
+    load->end = times.high;
+    load->queued_until = 0;
+    for (size_t i = 0; i < load->flow_count; i++) {
+        flow_restart(load->flows[i], load->flows[i]->pacer);
+        load->quickest[i] = (struct span){NEVER, NEVER};
+    }
+}
+
+static void send_pause(struct load *load)
+{
+    struct bench *bench = &load->run->bench;
+    const uint16_t quanta =
+        (uint16_t)divide_up(pause_time(load), quanta_time(1, bench_speed(bench, load->target)));
+    const struct pause pause = pause_for_lane(load->parameters->flow_control == CYCLIC_PFC
+                                                  ? (int)load->parameters->burst_priority
+                                                  : WHOLE_LINK,
+                                              quanta);
+    load->record.pauses_sent += bench_send_pause(bench, load->target, &pause);
+}
+
+static void begin_burst(struct load *load, picos now)
+{
+    load->next_burst = NEVER;
+    load->active_at = load->heard_at = now;
+    load->longest_gap = 0;
+    for (size_t i = 0; i < load->flow_count; i++) {
+        /* Just under line rate and only just ahead, so that no queue forms in our own ring. */
+        const picos slot = slot_at(load, load->flows[i]->from);
+        flow_restart(load->flows[i], pacer_make(slot + slot / CLOCK_TOLERANCE_ONE_IN,
+                                                max_i64(slot, load->run->survey.loop.high)));
+    }
+    if (pause_time(load) > 0)
+        send_pause(load);
+}
+
+static void end_burst(struct load *load, picos now)
+{
+    struct load_record *record = &load->record;
+    const int64_t lost_before = record->sent - record->received;
+    for (size_t i = 0; i < load->flow_count; i++) {
+        record->sent += load->flows[i]->sent;
+        record->received += load->flows[i]->sink.received;
+        flow_restart(load->flows[i], load->flows[i]->pacer);
+    }
+    record->bursts++;
+    record->overflows += record->sent - record->received > lost_before;
+    load->next_burst = now + load->cycle + random_below(&load->random, load->cycle);
+}
+
+/* Returns when a pause ends or the run does, if there are frames left to send; else NEVER. */
+static picos let_flows_send(struct load *load, const struct pause_timers *timers, picos now)
+{
+    picos next = NEVER;
+    for (size_t i = 0; i < load->flow_count; i++) {
+        struct flow *flow = load->flows[i];
+        const picos paused_until =
+            pause_timers_until(&timers[flow->from], (int)load->parameters->burst_priority);
+        flow->limit = paused_until > now || now >= load->end ? flow->sent : load->frames_each;
+        if (flow->sent < load->frames_each && now < load->end)
+            next = min_i64(next, paused_until > now ? min_i64(paused_until, load->end) : load->end);
+        load->active_at = max_i64(load->active_at, flow->sent_at);
+    }
+    return next;
+}
+
+picos load_keep_up(struct load *load, const struct pause_timers *timers, picos now)
+{
+    if (load->next_burst != NEVER) {
+        if (load->next_burst >= load->end)
+            return NEVER;
+        if (now < load->next_burst)
+            return load->next_burst;
+        begin_burst(load, now);
+    }
+    const picos next = let_flows_send(load, timers, now);
+    if (next != NEVER)
+        return next;
+    bool complete = true;
+    for (size_t i = 0; i < load->flow_count; i++)
+        complete &= load->flows[i]->sink.received == load->flows[i]->sent;
+    const picos drained_at =
+        load->active_at + max_i64(quiet_time(load, load->cycle), QUIET_GAPS * load->longest_gap);
+    if (!complete && now < drained_at)
+        return drained_at;
+    end_burst(load, now);
+    return load->next_burst < load->end ? load->next_burst : NEVER;
+}
+
+void load_see(struct load *load, const struct arrival *arrival)
+{
+    const struct flow *flow = arrival->flow;
+    size_t place = 0;
+    while (place < load->flow_count && load->flows[place] != flow)
+        place++;
+    if (place == load->flow_count)
+        return;
+    const picos gap = arrival->seen.high - load->heard_at;
+    load->heard_at = arrival->seen.high;
+    load->active_at = max_i64(load->active_at, load->heard_at);
+    load->longest_gap = max_i64(load->longest_gap, min_i64(gap, QUIET_WITHOUT_WIRE));
+    /* More frames in flight than a flow remembers can only be in a queue. */
+    bool queued = flow->sent - arrival->index >= FLOW_MEMORY;
+    if (!queued) {
+        /* Without a wire a frame leaves when it is handed over, ahead of its turn. */
+        const picos turn = flow_turn_of(flow, arrival->index);
+        const bool has_wire = bench_abilities(&load->run->bench, flow->from)->has_wire;
+        const struct span transit = span_between(
+            (struct span){turn - (has_wire ? 0 : flow->pacer.lead), turn}, arrival->seen);
+        struct span *quickest = &load->quickest[place];
+        *quickest = (struct span){min_i64(quickest->low, transit.low),
+                                  min_i64(quickest->high, transit.high)};
+        const struct span wait = span_between(*quickest, transit);
+        struct span *most = &load->record.queue_delay;
+        *most = (struct span){max_i64(most->low, wait.low), max_i64(most->high, wait.high)};
+        queued =
+            wait.low >= QUEUE_FRAMES * slot_at(load, load->target) + load->run->survey.loop.high;
+    }
+    if (queued)
+        load->queued_until = arrival->seen.high + 2 * max_i64(gap, slot_at(load, load->target));
+    load->record.queued |= queued;
+}

@@ -1,0 +1,59 @@
+/* Best-effort bursts towards one port, each after the last has drained, and the evidence that they
+ * built a queue in the device. */
+#pragma once
+
+#include "pfc_engine/pause.h"
+#include "pfc_engine/procedure/run.h"
+#include "traffic/random.h"
+
+enum {
+    MOST_LOAD_PORTS = 4
+};
+
+struct load_record {
+    int64_t bursts;
+    int64_t sent;
+    int64_t received;
+    int64_t overflows;       /* bursts that lost a frame */
+    struct span queue_delay; /* the most that a frame waited, beyond the quickest one */
+    bool queued;
+    int64_t pauses_sent;
+    int64_t pauses_heard;
+};
+
+struct load {
+    struct run *run;
+    const struct industrial_parameters *parameters;
+    size_t target;
+    int64_t frame_bytes;
+    struct flow *flows[MOST_LOAD_PORTS];
+    size_t flow_count;
+    struct random random;
+
+    /* Of one play. */
+    struct load_record record;
+    int64_t frames_each; /* of a flow, in a burst */
+    picos cycle;
+    picos next_burst; /* NEVER during one */
+    picos end;
+    picos active_at; /* when a frame was last sent or heard */
+    picos heard_at;
+    picos longest_gap;
+    struct span quickest[MOST_LOAD_PORTS];
+    picos queued_until;
+};
+
+/* `sources` has a bit for each port that sends; only the first few are used. */
+void load_open(struct load *load, struct run *run, const struct industrial_parameters *parameters,
+               uint64_t sources, size_t target);
+void load_close(struct load *load);
+/* NULL if the port sends none. */
+struct flow *load_flow_from(const struct load *load, size_t port);
+/* About how long a burst and the rest after it take. */
+picos load_period(const struct load *load, int64_t burst_frames, picos cycle);
+
+/* Bursts begin at random points of the cycle, within `times`. There are none of 0 frames. */
+void load_begin(struct load *load, int64_t burst_frames, picos cycle, struct span times);
+/* `timers` has one for each port. Returns when to call it again; NEVER once all has drained. */
+picos load_keep_up(struct load *load, const struct pause_timers *timers, picos now);
+void load_see(struct load *load, const struct arrival *arrival);
