@@ -42,7 +42,7 @@ void warning_check_pause(struct result *result, int64_t quanta, int64_t speed_bp
     const picos length = quanta_time(quanta, speed_bps);
     if (pause.needed_quanta <= quanta)
         return;
-    if (pause.needed_quanta <= DRAIN_MOST_QUANTA)
+    if (pause.needed_quanta <= PAUSE_MAX_QUANTA)
         warning_add(result,
                     "a pause of %ld quanta (%s) is too short to cover twice the %s in which %ld B "
                     "drain. Send %ld quanta, or refresh the pause before it ends.",
@@ -54,8 +54,7 @@ void warning_check_pause(struct result *result, int64_t quanta, int64_t speed_bp
                     "takes %ld quanta, and a frame holds %d. This is no fault if the port sends "
                     "that many, and refreshes the pause every %s.",
                     time_text(pause.drain).text, (long)drain_bytes, (long)pause.needed_quanta,
-                    DRAIN_MOST_QUANTA,
-                    time_text(quanta_time(DRAIN_MOST_QUANTA, speed_bps) / 2).text);
+                    PAUSE_MAX_QUANTA, time_text(quanta_time(PAUSE_MAX_QUANTA, speed_bps) / 2).text);
 }
 
 void warning_check_ecn(struct result *result, int64_t kmin_bytes, int64_t xoff_bytes)

@@ -1,1 +1,8 @@
-app_sources += files()
+app_sources += files(
+  'audit.c',
+  'config_db.c',
+  'database.c',
+  'lookup_table.c',
+  'port.c',
+  'port_checks.c',
+)

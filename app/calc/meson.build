@@ -1,1 +1,15 @@
-app_sources += files()
+app_sources += files(
+  'chips.c',
+  'ets.c',
+  'fc_credits.c',
+  'flag_table.c',
+  'flags.c',
+  'headroom.c',
+  'industrial.c',
+  'levels.c',
+  'published.c',
+  'sheet.c',
+  'sizing.c',
+  'sizing_sheet.c',
+  'timers.c',
+)

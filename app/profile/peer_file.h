@@ -1,8 +1,22 @@
-/* A peer's slowest response, from the result of an earlier run. */
+/* What the formulas can use of an earlier result. */
 #pragma once
 
 #include "pfc_engine/setup.h"
 #include "traffic/error.h"
 
-/* Reads `peer->file` and fills in the rest. The result must be for this speed. */
+/* The worst of each figure, over all the results in the file. */
+struct measured {
+    int64_t speed_bps;
+    bool modelled;
+    bool has_response;
+    struct span slowest_response;
+    int64_t cell_bytes; /* 0 if it was not found */
+    picos local_delay;  /* its upper bound; may be UNSET */
+};
+
+/* The results must be for this speed, or for any one speed if that is UNSET. With `response_only`
+ * the file must have a response, and nothing else is read. */
+int peer_file_load(const char *path, int64_t speed_bps, bool response_only,
+                   struct measured *measured, struct error *error);
+/* Reads `peer->file` and fills in the rest. */
 int peer_file_read(struct peer_response *peer, int64_t speed_bps, struct error *error);

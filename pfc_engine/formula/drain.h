@@ -1,10 +1,9 @@
 /* How long a queue takes to empty, and the timers that must outlast that. */
 #pragma once
 
-#include "traffic/units.h"
+#include "traffic/frame/pause.h"
 
 enum {
-    DRAIN_MOST_QUANTA = 65535,
     /* A watchdog should wait this many drain times: our rule, and no vendor's. */
     DRAIN_WATCHDOG_FACTOR = 10
 };

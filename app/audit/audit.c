@@ -1,0 +1,168 @@
+#include "app/audit/audit.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "app/calc/flag_table.h"
+#include "app/calc/sheet.h"
+#include "app/profile/value.h"
+#include "pfc_engine/formula/drain.h"
+#include "pfc_engine/warning.h"
+
+/* Warnings that begin alike are of one kind. */
+enum {
+    WARNING_KIND_BYTES = 20
+};
+
+static int parse_like(enum flag_id id, const char *text, int64_t *value, struct error *error)
+{
+    const struct flag *flag = &flag_table[id];
+    return value_parse_in_range(flag->quantity, (struct count_range){flag->least, flag->most}, text,
+                                value, error);
+}
+
+int audit_parse_speed(const char *text, int64_t *speed_bps, struct error *error)
+{
+    char with_unit[64];
+    const bool is_bare = text[0] != '\0' && text[strspn(text, "0123456789")] == '\0';
+    snprintf(with_unit, sizeof(with_unit), "%.60s%s", text, is_bare ? "M" : "");
+    return parse_like(FLAG_SPEED, with_unit, speed_bps, error);
+}
+
+int audit_parse_cable(const char *text, int64_t *cable_mm, struct error *error)
+{
+    return parse_like(FLAG_CABLE, text, cable_mm, error);
+}
+
+int audit_parse_bytes(const char *text, int64_t *bytes, struct error *error)
+{
+    return parse_like(FLAG_HEADROOM, text, bytes, error);
+}
+
+struct result *audit_add(struct audit *audit, const char *subject, struct error *error)
+{
+    if (audit->results.count == MOST_AUDIT_RESULTS) {
+        error_set(error, 0, "over %d rows or ports. Split the file", MOST_AUDIT_RESULTS);
+        return NULL;
+    }
+    struct result *result = results_add(&audit->results, "audit");
+    text_append(result->subject, sizeof(result->subject), "%s", subject);
+    text_append(result->method, sizeof(result->method),
+                "SONiC's xoff, which is the headroom, against the headroom test's formula.");
+    return result;
+}
+
+int audit_judge(struct audit *audit, struct sizing *sizing, int64_t configured_bytes,
+                struct result *result, struct error *error)
+{
+    const int64_t speed = sizing->link.speed_bps;
+    const int status = sizing_apply(&audit->choices, sizing, error);
+    if (status != 0)
+        return status;
+    audit->at_measured_speed += audit->choices.peer_speed_bps == speed;
+    sizing_describe(sizing, result);
+    sizing_judge(sizing, configured_bytes, result);
+    warning_check_pause(result, PAUSE_MAX_QUANTA, speed, configured_bytes, speed);
+    return 0;
+}
+
+static double cover_of(const struct result *result)
+{
+    const struct estimate *has = result_find_metric(result, "configured_bytes");
+    const struct estimate *needs = result_find_metric(result, "required_buffer_bytes");
+    return has && needs ? has->value / needs->value : 0;
+}
+
+/* The worst result speaks for the file. */
+static struct result *choose_worst(const struct results *results)
+{
+    size_t counts[VERDICT_FAIL + 1] = {0};
+    struct result *worst = results->items[0];
+    for (size_t i = 0; i < results->count; i++) {
+        struct result *result = results->items[i];
+        counts[result->verdict]++;
+        if (result->verdict > worst->verdict ||
+            (result->verdict == worst->verdict && cover_of(result) < cover_of(worst)))
+            worst = result;
+    }
+    worst->decisive = true;
+    char reason[RESULT_TEXT_BYTES];
+    memcpy(reason, worst->reason, sizeof(reason));
+    if (results->count > 1)
+        result_judge(worst, worst->verdict,
+                     "Of %zu: %zu pass, %zu fail, %zu inconclusive. The worst is %s. %s",
+                     results->count, counts[VERDICT_PASS], counts[VERDICT_FAIL],
+                     counts[VERDICT_INCONCLUSIVE], worst->subject, reason);
+    return worst;
+}
+
+static void gather_warning(const char *note, const char *subject, struct result *whole)
+{
+    if (strncmp(note, WARNING_PREFIX, strlen(WARNING_PREFIX)) != 0)
+        return;
+    for (size_t i = 0; i < whole->note_count; i++)
+        if (strncmp(whole->notes[i], note, strlen(WARNING_PREFIX) + WARNING_KIND_BYTES) == 0)
+            return;
+    warning_add(whole, "%s First seen for %s.", note + strlen(WARNING_PREFIX), subject);
+}
+
+static void add_totals(const struct audit *audit, struct result *whole)
+{
+    const int64_t buffer = flags_or(audit->flags, FLAG_BUFFER, audit->buffer_bytes);
+    result_judge(whole, VERDICT_PASS, "Each port is judged alone, in an otherwise empty switch.");
+    if (audit->queues == 0)
+        return;
+    sheet_count(whole, "switch_bytes", "headroom of all ports", audit->total_bytes,
+                "the sum over %ld lossless groups", (long)audit->queues);
+    if (audit->pool_bytes != UNSET)
+        sheet_count(whole, "pool_bytes", "the shared headroom pool", audit->pool_bytes,
+                    "xoff in BUFFER_POOL");
+    if (buffer != UNSET)
+        sheet_count(whole, "switch_buffer_bytes", "the switch's buffer", buffer, "%s",
+                    audit->flags->text[FLAG_BUFFER] ? "--buffer" : "its largest pool");
+    warning_check_total(whole, audit->total_bytes, audit->queues, audit->pool_bytes,
+                        "the shared headroom pool");
+    if (audit->pool_bytes == UNSET || audit->pool_bytes > buffer)
+        warning_check_total(whole, audit->total_bytes, audit->queues, buffer,
+                            "the switch's buffer");
+}
+
+/* The totals, and one warning of each kind, which a table of results would hide. */
+static void add_whole(struct audit *audit, struct result *worst)
+{
+    const size_t count = audit->results.count;
+    int64_t warnings = 0;
+    for (size_t i = 0; i < count; i++)
+        warnings += warning_count(audit->results.items[i]);
+    if (audit->queues == 0 && (warnings == 0 || count == 1)) {
+        sheet_mention_warnings(worst, warnings);
+        return;
+    }
+    struct result *whole = results_add(&audit->results, "switch");
+    add_totals(audit, whole);
+    sheet_mention_warnings(worst, warnings + warning_count(whole));
+    for (size_t i = 0; i < count; i++) {
+        const struct result *result = audit->results.items[i];
+        for (size_t note = 0; note < result->note_count; note++)
+            gather_warning(result->notes[note], result->subject, whole);
+    }
+}
+
+int audit_text(struct audit *audit, char *text, struct error *error)
+{
+    const char first = text[strspn(text, " \t\r\n")];
+    audit->pool_bytes = UNSET;
+    audit->buffer_bytes = UNSET;
+    const int status = first == '{' || first == '[' ? audit_config_db(audit, text, error)
+                                                    : audit_lookup_table(audit, text, error);
+    if (status != 0)
+        return status;
+    if (audit->choices.peer_speed_bps != UNSET && audit->at_measured_speed == 0)
+        return error_set(error, -EINVAL,
+                         "--from: %s was measured at %s, and nothing in %s runs at that speed. "
+                         "Measure the peer at one that does",
+                         audit->choices.peer.file, speed_text(audit->choices.peer_speed_bps).text,
+                         audit->path);
+    add_whole(audit, choose_worst(&audit->results));
+    return 0;
+}

@@ -1,0 +1,38 @@
+/* Judges the headroom in a SONiC file, with a result for each row or port. */
+#pragma once
+
+#include "app/calc/sizing.h"
+
+enum {
+    MOST_AUDIT_RESULTS = 8192
+};
+
+struct audit {
+    const char *path;
+    const struct flags *flags;
+    struct sizing_choices choices;
+    struct results results;
+    size_t at_measured_speed; /* results that could use the response in --from */
+
+    /* Over all the results; only a config_db.json has these. */
+    int64_t queues;
+    int64_t total_bytes;
+    int64_t pool_bytes;   /* of shared headroom; may be UNSET */
+    int64_t buffer_bytes; /* may be UNSET */
+};
+
+/* The text may be changed. An error is a fault in the file or the flags. */
+int audit_text(struct audit *audit, char *text, struct error *error);
+
+/* For the two readers below. NULL, with an error, if there are too many. */
+struct result *audit_add(struct audit *audit, const char *subject, struct error *error);
+/* Lets the flags change the sizing, and then judges by it. */
+int audit_judge(struct audit *audit, struct sizing *sizing, int64_t configured_bytes,
+                struct result *result, struct error *error);
+/* A bare number is in Mb/s. */
+int audit_parse_speed(const char *text, int64_t *speed_bps, struct error *error);
+int audit_parse_cable(const char *text, int64_t *cable_mm, struct error *error);
+int audit_parse_bytes(const char *text, int64_t *bytes, struct error *error);
+
+int audit_lookup_table(struct audit *audit, char *text, struct error *error);
+int audit_config_db(struct audit *audit, const char *text, struct error *error);

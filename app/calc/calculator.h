@@ -1,0 +1,34 @@
+/* The models of calc. Each reads its flags, calls a formula and writes down the terms. */
+#pragma once
+
+#include "app/calc/flags.h"
+#include "app/calc/sheet.h"
+#include "pfc_engine/warning.h"
+
+struct calculator {
+    const char *name;
+    struct usage usage;
+    const char *method;
+    /* Fills in and judges the result. An error is a fault in the flags. */
+    int (*work)(const struct flags *flags, struct result *result, struct error *error);
+};
+
+/* clang-format off */
+#define USES(...) (const struct flag_use[]){__VA_ARGS__, {0}}
+#define SPEED_FLAG {FLAG_SPEED, flag_required, "the link's speed"}
+#define CABLE_FLAG {FLAG_CABLE, flag_required, "the cable's length"}
+/* clang-format on */
+
+extern const struct calculator headroom_calculator;
+extern const struct calculator basic_calculator;
+extern const struct calculator annex_n_calculator;
+extern const struct calculator sonic_calculator;
+extern const struct calculator mlx5_calculator;
+extern const struct calculator cells_calculator;
+extern const struct calculator thresholds_calculator;
+extern const struct calculator quanta_calculator;
+extern const struct calculator watchdog_calculator;
+extern const struct calculator ets_calculator;
+extern const struct calculator dcqcn_calculator;
+extern const struct calculator industrial_calculator;
+extern const struct calculator fc_credits_calculator;

@@ -1,0 +1,61 @@
+/* The headroom test's own formula for a link that is described instead of measured. calc, audit
+ * and config all size and judge a buffer through this. */
+#pragma once
+
+#include "app/calc/flags.h"
+#include "pfc_engine/formula/buffer.h"
+
+struct sizing {
+    struct headroom_link link;
+    struct storage storage; /* a cell of 0 is unknown */
+    /* Where three of the figures come from. */
+    char peer_source[160];
+    const char *local_source;
+    const char *cell_source;
+    bool modelled;
+    /* With an unknown cell, these two guesses can withhold a pass but not cause a failure. */
+    bool guesses_local_delay;
+    bool guesses_jumbo_frames;
+};
+
+/* With the allowances for both delays, frames from 64 B to the MTU's, and an unknown cell. */
+struct sizing sizing_usual(int64_t speed_bps, int64_t cable_mm, int64_t mtu);
+void sizing_take_peer(struct sizing *sizing, const struct peer_response *peer);
+
+/* The flags that the next two read. */
+/* clang-format off */
+#define SIZING_FLAGS                                                                               \
+    {FLAG_CELL, NULL, "the size of the buffer's cells; 1 for none"},                               \
+    {FLAG_CHIP, NULL, "or the chip, such as trident-3 or spectrum-4"},                             \
+    {FLAG_RESPONSE, NULL, "the peer's slowest response (default: the per-speed allowance)"},       \
+    {FLAG_FROM, NULL, "or a result.json in which it was measured"},                                \
+    {FLAG_LOCAL_DELAY, NULL, "the port's own delay in sending a pause (default 1us)"},             \
+    {FLAG_EXTRA_DELAY, "0", "the round trip of FEC, optics or MACsec"},                            \
+    {FLAG_MIN_FRAME, NULL, "the smallest lossless frame (default 64)"},                            \
+    {FLAG_LOSSLESS_FRAME, NULL, "the largest lossless frame (default: the MTU plus 22)"},          \
+    {FLAG_MARGIN_SHARE, "0%", "added to the sum"}
+/* clang-format on */
+
+struct sizing_choices {
+    const struct flags *flags;
+    int64_t cell_bytes;        /* 0 if no flag gives it */
+    struct peer_response peer; /* PEER_STANDARD if no flag gives it */
+    int64_t peer_speed_bps;    /* at which a file's was measured, else UNSET */
+};
+
+/* A --from file must be for this speed, unless that is UNSET. */
+int sizing_read_flags(const struct flags *flags, int64_t speed_bps, struct sizing_choices *choices,
+                      struct error *error);
+/* A measured response is used only at its own speed. */
+int sizing_apply(const struct sizing_choices *choices, struct sizing *sizing, struct error *error);
+
+/* With an assumed cell if it is unknown. */
+struct buffer_need sizing_need(const struct sizing *sizing);
+/* Adds the terms, and the buffer that they need. */
+void sizing_describe(const struct sizing *sizing, struct result *result);
+/* With an unknown cell, it fails only what would be too little at best. */
+void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct result *result);
+/* "50 m of cable at 100G and a peer that takes 1.5 us" */
+struct sizing_text {
+    char text[128];
+} sizing_summary(const struct sizing *sizing);

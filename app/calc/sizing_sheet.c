@@ -1,0 +1,148 @@
+/* A sizing's terms and verdict, in a result. */
+#include <math.h>
+
+#include "app/calc/sheet.h"
+#include "app/calc/sizing.h"
+#include "pfc_engine/formula/sonic.h"
+
+static bool knows_cell(const struct sizing *sizing)
+{
+    return sizing->storage.cell_bytes > 0;
+}
+
+/* The same as sizing_need(), unless the cell is unknown. */
+static struct buffer_need need_at_best(const struct sizing *sizing)
+{
+    struct headroom_link link = sizing->link;
+    const int64_t smallest = sizing->storage.min_frame_bytes;
+    if (knows_cell(sizing))
+        return buffer_need(&link, sizing->storage);
+    if (sizing->guesses_local_delay)
+        link.local_delay = 0;
+    if (sizing->guesses_jumbo_frames)
+        link.lossless_frame_bytes =
+            min_i64(link.lossless_frame_bytes, max_i64(smallest, SONIC_LOSSLESS_MTU));
+    return buffer_need(&link, (struct storage){1, smallest});
+}
+
+static struct storage worst_storage(const struct sizing *sizing)
+{
+    struct storage storage = sizing->storage;
+    if (!knows_cell(sizing))
+        storage.cell_bytes = buffer_assumed_cell(&sizing->link, storage.min_frame_bytes);
+    return storage;
+}
+
+struct buffer_need sizing_need(const struct sizing *sizing)
+{
+    return buffer_need(&sizing->link, worst_storage(sizing));
+}
+
+static void add_terms(const struct sizing *sizing, struct result *result)
+{
+    const struct headroom_link *link = &sizing->link;
+    const struct headroom_need need = headroom_need(link);
+    const struct unit_text speed = speed_text(link->speed_bps);
+    char working[HEADROOM_TERMS][sizeof(result->terms[0].source)] = {""};
+    const size_t size = sizeof(working[0]);
+    text_append(working[TERM_MAX_FRAME], size, "%ld + 20", (long)link->max_frame_bytes);
+    text_append(working[TERM_PFC_FRAME], size, "%d + 20", MIN_FRAME_BYTES);
+    text_append(working[TERM_LOCAL_DELAY], size, "%s x %s / 8; %s",
+                sheet_time(link->local_delay).text, speed.text, sizing->local_source);
+    text_append(working[TERM_CABLE], size, "2 x %s x 5 ns x %s / 8",
+                sheet_length(link->cable_mm).text, speed.text);
+    text_append(working[TERM_EXTRA_DELAY], size, "%s x %s / 8", sheet_time(link->extra_delay).text,
+                speed.text);
+    text_append(working[TERM_PEER_RESPONSE], size, "%s x %s / 8; %s",
+                sheet_time(link->peer_response).text, speed.text, sizing->peer_source);
+    text_append(working[TERM_LOSSLESS_FRAME], size, "%ld + 20", (long)link->lossless_frame_bytes);
+    text_append(working[TERM_MARGIN], size, "%g%% of the above", (double)link->margin.ppm / 1e4);
+    if (link->margin.bytes > 0)
+        text_append(working[TERM_MARGIN], size, " + %ld", (long)link->margin.bytes);
+    for (size_t i = 0; i < HEADROOM_TERMS; i++) {
+        const struct headroom_term_name *term = &headroom_term_names[i];
+        char name[NAME_BYTES] = "";
+        text_append(name, sizeof(name), "%s_bytes", term->name);
+        text_append(result_term(result, term->name, term->label, need.term_bytes[i])->source, size,
+                    "%s", working[i]);
+        result_step(result, name, term->label, (double)need.term_bytes[i], "%s", working[i]);
+    }
+    result_count(result, "cable_bytes", need.term_bytes[TERM_CABLE]);
+    sheet_count(result, "required_wire_bytes", "can arrive after XOFF", need.total_bytes,
+                "the sum, in wire time");
+}
+
+void sizing_describe(const struct sizing *sizing, struct result *result)
+{
+    const struct storage storage = worst_storage(sizing);
+    const struct buffer_need most = buffer_need(&sizing->link, storage);
+    const struct buffer_need least = need_at_best(sizing);
+    result_parameter(result, "speed_bps", (double)sizing->link.speed_bps);
+    result_parameter(result, "cable_m", (double)sizing->link.cable_mm / 1000);
+    result_parameter(result, "cell_bytes", (double)storage.cell_bytes);
+    add_terms(sizing, result);
+    result_step(result, "required_frames", "at the worst frame size", (double)most.frames,
+                "the sum / (%ld + 20), rounded up", (long)most.frame_bytes);
+    sheet_count(result, "required_buffer_bytes", "required headroom", most.bytes,
+                "%s x %ld B; cells of %ld B, %s", grouped(most.frames).text, (long)most.room_bytes,
+                (long)storage.cell_bytes, sizing->cell_source);
+    if (!knows_cell(sizing))
+        sheet_count(result, "least_buffer_bytes", "required at best", least.bytes, "no cells%s%s",
+                    sizing->guesses_local_delay ? ", no delay in pausing" : "",
+                    sizing->guesses_jumbo_frames ? ", lossless frames up to 1 KiB" : "");
+    result_metric(result, "required_bytes",
+                  (struct estimate){(double)most.bytes, (double)least.bytes, (double)most.bytes});
+    result_count(result, "worst_frame_bytes", most.frame_bytes);
+    if (sizing->modelled)
+        result_fact(result, SHEET_MODELLED,
+                    "A figure comes from a MODELLED result, not from hardware.");
+}
+
+static void explain_failure(const struct sizing *sizing, int64_t configured, int64_t least,
+                            struct result *result)
+{
+    const int64_t cable = headroom_need(&sizing->link).term_bytes[TERM_CABLE];
+    result_judge(result, VERDICT_FAIL,
+                 "Too little headroom: %s B are configured, and %s need %s%s B.",
+                 grouped(configured).text, sizing_summary(sizing).text,
+                 knows_cell(sizing) ? "" : "at least ", grouped(least).text);
+    if (cable > configured)
+        text_append(result->reason, sizeof(result->reason),
+                    " The cable alone holds %s B, so no peer is fast enough.", grouped(cable).text);
+    else if (knows_cell(sizing))
+        text_append(
+            result->reason, sizeof(result->reason),
+            " That is for lossless frames of %ld to %ld B, and a pause that is sent within %s.",
+            (long)sizing->storage.min_frame_bytes, (long)sizing->link.lossless_frame_bytes,
+            time_text(sizing->link.local_delay).text);
+}
+
+void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct result *result)
+{
+    const struct headroom_link *link = &sizing->link;
+    const struct storage worst = worst_storage(sizing);
+    const int64_t most = buffer_need(link, worst).bytes;
+    const int64_t least = need_at_best(sizing).bytes;
+    const int64_t safe_mm = buffer_longest_cable_mm(link, worst, configured_bytes);
+    const double safe_m = floor((double)max_i64(0, safe_mm) / 1000);
+    result_count(result, "configured_bytes", configured_bytes);
+    if (safe_mm >= 0)
+        result_metric(result, "max_cable_m", (struct estimate){safe_m, safe_m, safe_m});
+
+    if (configured_bytes < least)
+        explain_failure(sizing, configured_bytes, least, result);
+    else if (configured_bytes < most)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "It turns on the chip: %s B are configured, and %s need from %s B "
+                     "at best to %s B in cells of %ld B. Give --chip or --cell.",
+                     grouped(configured_bytes).text, sizing_summary(sizing).text,
+                     grouped(least).text, grouped(most).text, (long)worst.cell_bytes);
+    else
+        result_judge(result, VERDICT_PASS, "%s B are configured, and %s need %s B.",
+                     grouped(configured_bytes).text, sizing_summary(sizing).text,
+                     grouped(most).text);
+    if (result->verdict == VERDICT_PASS && !knows_cell(sizing))
+        text_append(result->reason, sizeof(result->reason),
+                    " This assumes cells of at most %d B; give --chip or --cell.",
+                    ASSUMED_CELL_BYTES);
+}

@@ -1,0 +1,71 @@
+#include "app/audit/audit.h"
+
+#include <stdlib.h>
+
+#include "app/calc/calculator.h"
+#include "app/command/command.h"
+#include "app/profile/text_file.h"
+#include "app/report/out_folder.h"
+
+#define SUMMARY "Judge the headroom in a SONiC config_db.json or pg_profile_lookup.ini."
+#define EXAMPLE "pg_profile_lookup.ini --chip spectrum-3"
+
+enum {
+    LARGEST_FILE_MIB = 16
+};
+
+static const struct usage usage = {
+    "audit", "FILE", SUMMARY, EXAMPLE,
+    USES(SIZING_FLAGS, {FLAG_MTU, NULL, "where the file gives none (default 9100)"},
+         {FLAG_SPEED, NULL, "of a port for which the file gives none"},
+         {FLAG_CABLE, NULL, "of a port for which the file gives none"},
+         {FLAG_BUFFER, NULL, "the switch's buffer (default: its largest pool)"})};
+
+static enum exit_status judge(struct audit *audit)
+{
+    struct error error;
+    char *text = NULL;
+    int status = text_file_read(audit->path, LARGEST_FILE_MIB, "a SONiC file", &text, &error);
+    if (status == 0)
+        status = audit_text(audit, text, &error);
+    free(text);
+    if (status != 0)
+        return command_fail(EXIT_BAD_INPUT, &error);
+    const struct options *options = &audit->flags->options;
+    if (options->out && out_folder_prepare(options->out, &error) != 0)
+        return command_fail(EXIT_COULD_NOT_RUN, &error);
+    char title[TEXT_BYTES];
+    snprintf(title, sizeof(title), "audit of %.400s%s", audit->path,
+             sheet_provenance(&audit->results));
+    const struct document document = {
+        .name = title, .kind = BENCH_FORMULA, .results = audit->results};
+    return command_conclude(options, &document);
+}
+
+static enum exit_status run(int count, char **arguments)
+{
+    struct flags flags;
+    struct error error;
+    struct audit audit = {.flags = &flags};
+    if (flags_parse(&usage, count, arguments, &flags, &error) != 0 ||
+        sizing_read_flags(&flags, UNSET, &audit.choices, &error) != 0) {
+        flags_add_example(&usage, &error);
+        return command_fail(EXIT_BAD_INPUT, &error);
+    }
+    if (flags.options.help) {
+        flags_write_help(&usage, stdout);
+        return EXIT_PASS;
+    }
+    audit.path = flags.operand;
+    const enum exit_status status = judge(&audit);
+    results_release(&audit.results);
+    return status;
+}
+
+const struct command audit_command = {
+    .name = "audit",
+    .operands = "FILE",
+    .summary = SUMMARY,
+    .example = "pfcbench audit " EXAMPLE,
+    .run_unparsed = run,
+};

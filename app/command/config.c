@@ -1,0 +1,98 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "app/command/benches.h"
+#include "app/command/command.h"
+#include "app/profile/spelling.h"
+#include "app/report/out_folder.h"
+#include "app/vendor/vendor.h"
+
+static const struct vendor *const vendors[] = {&arista_vendor, &cisco_vendor, &nvue_vendor,
+                                               &mlnx_vendor,   &sonic_vendor, &dcb_vendor};
+
+static const struct vendor *find_vendor(const char *name, struct error *error)
+{
+    struct spelling spelling = spelling_of(name);
+    for (size_t i = 0; i < COUNT_OF(vendors); i++) {
+        if (strcmp(vendors[i]->name, name) == 0)
+            return vendors[i];
+        spelling_consider(&spelling, vendors[i]->name);
+    }
+    error_set(error, 0, "there is no vendor \"%.80s\". Give one of %s, as in: %s", name,
+              spelling.all, config_command.example);
+    return NULL;
+}
+
+static int load_profile(const struct options *options, struct profile *profile, struct error *error)
+{
+    struct options for_profile = *options;
+    for_profile.operands.items[0] = options->operands.items[1];
+    return benches_load_profile(&for_profile, profile, error);
+}
+
+/* The caller frees the text. */
+static char *write_text(const struct vendor *vendor, const struct profile *profile,
+                        struct design *design, struct result *result)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        abort();
+    struct script script = {stream, vendor->comment_mark ? stream : stderr,
+                            vendor->comment_mark ? vendor->comment_mark : "#", result};
+    vendor_write(vendor, profile->name, design, &script);
+    fclose(stream);
+    return text;
+}
+
+static enum exit_status conclude(const struct options *options, const struct document *document,
+                                 const char *text)
+{
+    struct error error;
+    if (options->json)
+        return command_conclude(options, document);
+    int status = options->out ? out_folder_write(options->out, document, &error) : 0;
+    if ((fputs(text, stdout) == EOF || fflush(stdout) != 0) && errno != EPIPE && status == 0)
+        status = error_set(&error, -EIO, "cannot write the configuration: %s", strerror(errno));
+    return status == 0 ? EXIT_PASS : command_fail(EXIT_COULD_NOT_RUN, &error);
+}
+
+static enum exit_status run(const struct options *options, struct profile *profile)
+{
+    struct error error;
+    struct design design;
+    const struct vendor *vendor = find_vendor(options->operands.items[0], &error);
+    if (!vendor || load_profile(options, profile, &error) != 0 ||
+        design_make(profile, options->given[OPTION_FROM], &design, &error) != 0)
+        return command_fail(EXIT_BAD_INPUT, &error);
+    if (options->out && out_folder_prepare(options->out, &error) != 0)
+        return command_fail(EXIT_COULD_NOT_RUN, &error);
+
+    char title[TEXT_BYTES + 96];
+    struct document document = {.name = title, .kind = BENCH_FORMULA};
+    struct result *result = results_add(&document.results, "config");
+    text_append(result->subject, sizeof(result->subject), "%s", vendor->name);
+    text_append(result->method, sizeof(result->method),
+                "The headroom test's formula. The configuration has not been run on that device.");
+    design_describe(profile, &design, result);
+    snprintf(title, sizeof(title), "%s for %s%s", vendor->title, profile->name,
+             sheet_provenance(&document.results));
+    char *text = write_text(vendor, profile, &design, result);
+    const enum exit_status status = conclude(options, &document, text);
+    free(text);
+    results_release(&document.results);
+    return status;
+}
+
+const struct command config_command = {
+    .name = "config",
+    .operands = "VENDOR PROFILE",
+    .summary = "Write a device's configuration: arista, cisco, nvue, mlnx, sonic or dcb.",
+    .example = "pfcbench config sonic switch --set device.cell=trident-3",
+    .options = OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_FROM) | OPTION_BIT(OPTION_JSON) |
+               OPTION_BIT(OPTION_OUT),
+    .least_operands = 2,
+    .most_operands = 2,
+    .run = run,
+};
