@@ -1,6 +1,9 @@
 profile_names = [
+  'ethercat',
   'model',
   'null-speed',
+  'profinet-irt',
+  'profinet-rt',
   'streams',
   'switch',
   'veth-device',

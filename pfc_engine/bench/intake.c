@@ -1,5 +1,7 @@
 #include "pfc_engine/bench/intake.h"
 
+#include "traffic/frame/cyclic.h"
+
 static void tell(struct observer observer, const struct arrival *arrival)
 {
     if (observer.see)
@@ -113,6 +115,11 @@ static void take_bystander(struct bench *bench, const struct arrival *arrival)
     if (arrival->ethernet && neighbours_take(&port->neighbours, port->port, arrival->ethernet))
         return;
     tell(bench->sniffer, arrival);
+    /* Only a test that sends cyclic frames knows their numbers, and it counts them itself. */
+    struct cyclic_mark mark;
+    if (bench->sniffer.see &&
+        cyclic_parse_ours(arrival->frame->bytes, arrival->frame->length, &mark))
+        return;
     bystanders_note(&port->bystanders, arrival->ethernet, setup->neighbour);
     bench->wrong_neighbour |= port->bystanders.wrong_neighbour && !setup->forced;
 }
