@@ -11,6 +11,12 @@ static const struct command *const commands[] = {
 
     &emulate_command,
 
+    &calc_command,
+
+    &config_command,
+
+    &audit_command,
+
     &ports_command,
 
     &restore_command,

@@ -30,6 +30,9 @@ struct command {
 extern const struct command run_command;
 extern const struct command generate_command;
 extern const struct command emulate_command;
+extern const struct command calc_command;
+extern const struct command config_command;
+extern const struct command audit_command;
 extern const struct command list_command;
 extern const struct command ports_command;
 extern const struct command restore_command;
