@@ -157,6 +157,7 @@ static inline int64_t setup_largest_filler(const struct setup *setup, const stru
 /* The parameters of every test; each reads its own. */
 struct test_setup {
     const struct procedure *procedure;
+    bool unasked;                   /* it is to run on real ports, and only --only names it */
     int64_t trials;                 /* may be UNSET */
     picos max_response;             /* may be UNSET */
     struct number_list frame_sizes; /* empty for the test's own choice */

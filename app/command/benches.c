@@ -43,6 +43,8 @@ int benches_load_profile(const struct options *options, struct profile *profile,
         status = profile_resolve(profile, options->only, error);
     for (size_t i = 0; status == 0 && i < options->forced.count; i++)
         status = force_port(profile, options->forced.items[i], error);
+    for (size_t i = 0; options->model && i < profile->test_count; i++)
+        profile->tests[i].unasked = false;
     profile->setup.seed = options->seed;
     return status;
 }

@@ -187,8 +187,11 @@ static int list_wanted(struct profile *profile, const char *only, const struct p
         at += strspn(at, " ");
         snprintf(name, sizeof(name), "%.*s", (int)strcspn(at, ","), at);
         int status = profile_find_procedure(name, &procedure, error);
+        const size_t listed = profile->test_count;
         if (status == 0 && !profile_has_test(profile, procedure))
             status = profile_add_test(profile, procedure, error);
+        if (profile->test_count > listed)
+            profile->tests[listed].unasked = profile->port_count > 0;
         if (status != 0)
             return error_set(error, status, "--only: %s", error->text);
         if (!is_among(wanted, *count, procedure))

@@ -81,7 +81,7 @@ struct bench {
     bool has_sent;
     bool wrong_neighbour;
     struct observer observer; /* sees our own frames, and pauses of the lossless lane */
-    struct observer sniffer;  /* sees every frame that is not our own */
+    struct observer sniffer;  /* sees our CNPs, and every frame that is not our own */
 
     size_t flows_used; /* the others are not even cleared */
     struct flow flows[BENCH_FLOWS];

@@ -14,6 +14,10 @@ static bool take_numbered(struct bench *bench, struct arrival *arrival)
     struct roce_view number;
     if (!roce_parse_ours(arrival->frame->bytes, arrival->frame->length, &number))
         return false;
+    if (number.opcode == ROCE_CNP) {
+        tell(bench->sniffer, arrival);
+        return true;
+    }
     if (number.queue_pair == MARKER_QUEUE_PAIR)
         markers_take(&bench->markers, arrival->port, number.sequence, arrival->frame);
     if (number.queue_pair - FIRST_FLOW_QUEUE_PAIR >= bench->flows_used)

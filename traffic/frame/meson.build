@@ -1,5 +1,6 @@
 traffic_sources += files(
   'cyclic.c',
+  'dcbx_write.c',
   'ethercat.c',
   'ethernet.c',
   'filler.c',
