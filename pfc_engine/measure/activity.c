@@ -5,13 +5,6 @@
 #define MOST_PAUSED_PERCENT 1.0
 #define MOST_CYCLES_PER_SECOND 100.0
 
-int lane_quanta(const struct pause *pause, int lane)
-{
-    if (lane == LANE_WHOLE_LINK)
-        return pause->kind == PAUSE_WHOLE_LINK ? pause->quanta[0] : -1;
-    return pause_names_priority(pause, lane) ? pause->quanta[lane] : -1;
-}
-
 void activity_reset(struct activity *activity, int64_t speed_bps)
 {
     *activity = (struct activity){.speed_bps = speed_bps};
@@ -22,7 +15,7 @@ static void close_hold(struct lane_activity *lane, picos now)
     if (!lane->open)
         return;
     const picos length = max_i64(0, min_i64(now, lane->until) - lane->since);
-    lane->paused += length;
+    lane->paused = min_i64(NEVER, lane->paused + length);
     lane->longest = max_i64(lane->longest, length);
     lane->storms += length >= ACTIVITY_STORM;
     lane->open = false;
@@ -48,8 +41,8 @@ static void add_to_lane(struct lane_activity *lane, int quanta, picos now, int64
 void activity_add(struct activity *activity, const struct pause *pause, picos now)
 {
     activity->frames++;
-    for (int lane = 0; lane < LANES; lane++) {
-        const int quanta = lane_quanta(pause, lane);
+    for (int lane = 0; lane < PAUSE_LANES; lane++) {
+        const int quanta = pause_quanta_of(pause, lane);
         if (quanta >= 0)
             add_to_lane(&activity->lanes[lane], quanta, now, activity->speed_bps);
     }
@@ -57,14 +50,14 @@ void activity_add(struct activity *activity, const struct pause *pause, picos no
 
 void activity_close(struct activity *activity, picos now)
 {
-    for (int lane = 0; lane < LANES; lane++)
+    for (int lane = 0; lane < PAUSE_LANES; lane++)
         close_hold(&activity->lanes[lane], now);
 }
 
 static struct lane_activity over_all_lanes(const struct activity *activity)
 {
     struct lane_activity all = {0};
-    for (int i = 0; i < LANES; i++) {
+    for (int i = 0; i < PAUSE_LANES; i++) {
         const struct lane_activity *lane = &activity->lanes[i];
         all.xoffs += lane->xoffs;
         all.xons += lane->xons;

@@ -7,11 +7,8 @@
 /* An unbroken pause this long is a storm: it is the shortest usual watchdog time. */
 #define ACTIVITY_STORM (100 * MILLISECOND)
 
-/* A lane is a priority, or the whole link. */
 enum {
-    LANE_WHOLE_LINK = PRIORITIES,
-    LANES,
-    ALL_LANES = -1,
+    ALL_LANES = -1
 };
 
 /* A hold runs from an XOFF, through its refreshes, to an XON or the end of its timer. */
@@ -30,11 +27,8 @@ struct lane_activity {
 struct activity {
     int64_t speed_bps;
     int64_t frames;
-    struct lane_activity lanes[LANES];
+    struct lane_activity lanes[PAUSE_LANES];
 };
-
-/* The frame's time for the lane; -1 if it gives none. */
-int lane_quanta(const struct pause *pause, int lane);
 
 /* With a speed of 0 no timer can be followed: only an XON ends a hold, and no time is reported. */
 void activity_reset(struct activity *activity, int64_t speed_bps);

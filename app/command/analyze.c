@@ -1,0 +1,141 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "app/command/analyze_settings.h"
+#include "app/command/command.h"
+#include "app/command/signals.h"
+#include "app/report/out_folder.h"
+#include "app/report/text.h"
+#include "pfc_engine/capture/analysis.h"
+#include "pfc_engine/capture/provenance.h"
+
+#define WARNING "Warning: "
+
+struct open_files {
+    struct capture_file files[MOST_CAPTURE_FILES];
+    int descriptors[MOST_CAPTURE_FILES];
+    struct stat identities[MOST_CAPTURE_FILES];
+    size_t count;
+};
+
+static int check_file(const struct open_files *open, struct error *error)
+{
+    const struct stat *identity = &open->identities[open->count];
+    if (S_ISDIR(identity->st_mode))
+        return error_set(error, -EISDIR, "is a directory. Give a capture file");
+    if (isatty(open->descriptors[open->count]))
+        return error_set(error, -EINVAL, "is a terminal. Give a capture file, or pipe one in");
+    for (size_t i = 0; i < open->count; i++)
+        if (open->identities[i].st_dev == identity->st_dev &&
+            open->identities[i].st_ino == identity->st_ino)
+            return error_set(error, -EINVAL, "is given twice. Give each capture once");
+    return 0;
+}
+
+static int open_file(const char *path, struct open_files *open_files, struct error *error)
+{
+    const bool piped = strcmp(path, "-") == 0;
+    struct capture_file *file = &open_files->files[open_files->count];
+    file->name = piped ? "standard input" : path;
+    const int descriptor = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_set(error, -ENOENT, "cannot read %s: %s", file->name, strerror(errno));
+    open_files->descriptors[open_files->count] = descriptor;
+    fstat(descriptor, &open_files->identities[open_files->count]);
+    if (check_file(open_files, error) != 0 ||
+        capture_reader_open(descriptor, &file->reader, error) != 0) {
+        close(descriptor);
+        return error_set(error, -EINVAL, "%s %s", file->name, error->text);
+    }
+    open_files->count++;
+    return 0;
+}
+
+static void close_files(const struct open_files *open)
+{
+    for (size_t i = 0; i < open->count; i++) {
+        capture_reader_close(open->files[i].reader);
+        close(open->descriptors[i]);
+    }
+}
+
+/* A pipe may stay silent, so a signal must also break the read that waits for it. */
+static const volatile sig_atomic_t *catch_signals(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    const volatile sig_atomic_t *stop = signals_catch();
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction action;
+        sigaction(signals[i], NULL, &action);
+        action.sa_flags &= ~SA_RESTART;
+        sigaction(signals[i], &action, NULL);
+    }
+    return stop;
+}
+
+/* What bears on the whole capture must be seen also by whoever reads only the JSON's figures. */
+static void repeat_warnings(const struct result *frames)
+{
+    for (size_t i = 0; i < frames->note_count; i++) {
+        char line[RESULT_TEXT_BYTES + 16] = "";
+        if (strncmp(frames->notes[i], WARNING, strlen(WARNING)) != 0)
+            continue;
+        text_append(line, sizeof(line), "warning: %s", frames->notes[i] + strlen(WARNING));
+        text_complain(line);
+    }
+}
+
+static enum exit_status analyze_files(const struct options *options, const struct open_files *open)
+{
+    struct error error;
+    struct provenance provenance = {0};
+    char name[TEXT_BYTES] = "";
+    for (size_t i = 0; i < open->count; i++) {
+        provenance_read(capture_reader_notes(open->files[i].reader)->comment, &provenance);
+        text_append(name, sizeof(name), "%s%s", i > 0 ? " and " : "", open->files[i].name);
+    }
+    if (analyze_read_settings(options, &provenance.settings, &error) != 0)
+        return command_fail(EXIT_BAD_INPUT, &error);
+    if (options->out && out_folder_prepare(options->out, &error) != 0)
+        return command_fail(EXIT_COULD_NOT_RUN, &error);
+
+    const struct analysis_request request = {open->files, open->count, provenance.settings,
+                                             catch_signals()};
+    struct document document = {.name = name, .kind = BENCH_CAPTURE, .seed = options->seed};
+    analysis_run(&request, &document.results);
+    signals_catch();
+    document.interrupted = *request.stop != 0;
+    repeat_warnings(document.results.items[0]);
+    const enum exit_status status = command_conclude(options, &document);
+    results_release(&document.results);
+    return status;
+}
+
+static enum exit_status analyze(const struct options *options, struct profile *profile)
+{
+    (void)profile;
+    struct error error;
+    struct open_files open = {0};
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < options->operands.count; i++)
+        status = open_file(options->operands.items[i], &open, &error);
+    const enum exit_status exit_status =
+        status == 0 ? analyze_files(options, &open) : command_fail(EXIT_BAD_INPUT, &error);
+    close_files(&open);
+    return exit_status;
+}
+
+const struct command analyze_command = {
+    .name = "analyze",
+    .operands = "CAPTURE...",
+    .summary = "Measure from pcap or pcapng files; - is standard input.",
+    .example = "pfcbench analyze tap.pcapng --speed 100G",
+    .options = OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_OUT) |
+               OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_SPEED) | OPTION_BIT(OPTION_STAMP) |
+               OPTION_BIT(OPTION_OFFSET),
+    .least_operands = 1,
+    .most_operands = MOST_CAPTURE_FILES,
+    .run = analyze,
+};

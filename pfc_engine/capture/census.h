@@ -1,0 +1,32 @@
+/* The counts of a whole capture: the `frames` result. */
+#pragma once
+
+#include "pfc_engine/capture/adverts.h"
+#include "pfc_engine/capture/analysis.h"
+#include "pfc_engine/capture/cyclic_streams.h"
+#include "pfc_engine/capture/pauses.h"
+#include "pfc_engine/capture/queue_pairs.h"
+
+struct census {
+    int64_t total;
+    int64_t bytes; /* as the files have them, before any cut */
+    int64_t cut;
+    int64_t with_fcs;
+    int64_t corrupt;
+    int64_t undecoded;
+    int64_t unstamped;
+    int64_t steps_back;
+    int64_t leaps; /* of the stamps, beyond what a capture can span */
+    int64_t pfc;
+    int64_t pause;
+    int64_t invalid_pauses;
+    int64_t lldp;
+    bool crowded; /* it has more channels than can be told apart */
+    struct queue_pairs queue_pairs;
+    struct cyclic_streams cyclic;
+    struct adverts adverts;
+    struct pauses pauses;
+};
+
+void census_describe(const struct census *census, const struct analysis_request *request,
+                     struct result *result);

@@ -1,0 +1,263 @@
+#include "pfc_engine/capture/cyclic_streams.h"
+
+#include <stdlib.h>
+
+#include "pfc_engine/measure/cycles.h"
+#include "traffic/frame/bytes.h"
+#include "traffic/frame/ethercat.h"
+#include "traffic/frame/profinet.h"
+
+enum {
+    USUAL_WATCHDOG_FACTOR = 3,
+    FEWEST_FRAMES = 3,
+};
+
+/* An EtherCAT frame is seen going out and coming back. Only one leg gives the stream. */
+enum leg {
+    LEG_OUT,
+    LEG_UNSURE, /* its address looks returned, but no device has worked on it */
+    LEG_BACK,
+};
+
+struct cyclic_stream {
+    struct cycles cycles;
+    struct ethernet_header header;
+    uint8_t channel;
+    uint32_t id; /* a frame ID, or a logical address */
+    uint8_t command;
+    enum leg leg;
+    int64_t frames;
+    int64_t frame_bytes;
+    picos last_stamp;
+    picos last_gap;
+    picos shift; /* makes up for the clock's steps back */
+    int64_t steps_back;
+    bool has_counter;
+    uint16_t counter;
+    uint8_t data_status;
+    int64_t unhealthy_frames;
+};
+
+void cyclic_streams_init(struct cyclic_streams *streams)
+{
+    *streams =
+        (struct cyclic_streams){.streams = zeroed(MOST_CYCLIC_STREAMS, sizeof(*streams->streams))};
+    table_init(&streams->table, MOST_CYCLIC_STREAMS);
+}
+
+void cyclic_streams_release(struct cyclic_streams *streams)
+{
+    table_release(&streams->table);
+    free(streams->streams);
+}
+
+static struct cyclic_stream *stream_of(struct cyclic_streams *streams,
+                                       const struct sighting *sighting, uint32_t id,
+                                       uint8_t command, enum leg leg)
+{
+    const struct ethernet_header *header = &sighting->frame.header;
+    const struct table_key key = {{key_word(&header->source), key_word(&header->destination),
+                                   (uint64_t)command << 32 | id, leg, sighting->channel}};
+    const int number = table_number(&streams->table, &key);
+    streams->unfollowed_frames += number == TABLE_FULL;
+    if (number == TABLE_FULL || !sighting->stamped)
+        return NULL;
+    struct cyclic_stream *stream = &streams->streams[number];
+    stream->header = *header;
+    stream->channel = sighting->channel;
+    stream->id = id;
+    stream->command = command;
+    stream->leg = leg;
+    stream->frame_bytes = sighting->frame_bytes;
+    return stream;
+}
+
+/* The gap across a step back is unknown, and is taken to be the one that was due. */
+static void time_frame(struct cyclic_stream *stream, picos stamp, picos counted,
+                       const struct channel *channel)
+{
+    picos gap = stamp - stream->last_stamp;
+    if (stream->frames++ > 0 && counted != 0 && gap < 0) {
+        const picos due = counted > 0 ? counted : stream->last_gap;
+        stream->steps_back++;
+        stream->shift = min_i64(NEVER / 2, stream->shift + due - gap);
+        gap = due;
+    }
+    if (counted != 0) {
+        stream->last_gap = stream->frames > 1 ? gap : 0;
+        stream->last_stamp = stamp;
+    }
+    const picos at = stamp + stream->shift;
+    if (stream->shift < NEVER / 2)
+        cycles_add(&stream->cycles, &(struct cycle_frame){{at, at + channel_resolution(channel)},
+                                                          .counted = counted});
+}
+
+static void add_profinet(struct cyclic_streams *streams, const struct sighting *sighting,
+                         const struct channel *channel)
+{
+    const uint8_t healthy =
+        PROFINET_DATA_VALID | PROFINET_PROVIDER_RUNNING | PROFINET_STATION_HEALTHY;
+    struct profinet_view view;
+    if (!profinet_parse_cyclic(&sighting->frame, &view))
+        return;
+    streams->profinet_frames++;
+    struct cyclic_stream *stream = stream_of(streams, sighting, view.frame_id, 0, LEG_OUT);
+    if (!stream || sighting->corrupt)
+        return;
+    picos counted = CYCLES_NO_COUNTER;
+    if (!sighting->cut && stream->has_counter)
+        counted = profinet_counted_time(stream->counter, view.cycle_counter,
+                                        max_i64(0, sighting->stamp - stream->last_stamp));
+    stream->has_counter = !sighting->cut;
+    if (counted != 0)
+        stream->counter = view.cycle_counter;
+    stream->data_status = view.data_status;
+    stream->unhealthy_frames += !sighting->cut && (view.data_status & healthy) != healthy;
+    time_frame(stream, sighting->stamp, counted, channel);
+}
+
+/* Of a frame that is cut in its first datagram, the header still tells the stream. */
+static bool find_process_data(const struct sighting *sighting, struct ethercat_datagram *datagram)
+{
+    struct ethercat_reader reader;
+    if (!ethercat_parse(&sighting->frame, &reader))
+        return false;
+    for (struct ethercat_reader before = reader;; before = reader) {
+        if (!ethercat_next(&reader, datagram)) {
+            if (!sighting->cut || before.left < ETHERCAT_DATAGRAM_HEADER_BYTES)
+                return false;
+            *datagram = (struct ethercat_datagram){.command = before.next[0],
+                                                   .address = get_le32(before.next + 2)};
+            return ethercat_is_process_data(datagram);
+        }
+        if (ethercat_is_process_data(datagram))
+            return true;
+    }
+}
+
+static void add_ethercat(struct cyclic_streams *streams, const struct sighting *sighting,
+                         const struct channel *channel)
+{
+    struct ethercat_datagram datagram;
+    streams->ethercat_frames++;
+    if (sighting->corrupt || !find_process_data(sighting, &datagram))
+        return;
+    enum leg leg = LEG_OUT;
+    if (ethercat_has_returned(&sighting->frame.header))
+        leg = datagram.working_counter > 0 ? LEG_BACK : LEG_UNSURE;
+    struct cyclic_stream *stream =
+        stream_of(streams, sighting, datagram.address, datagram.command, leg);
+    if (stream)
+        time_frame(stream, sighting->stamp, CYCLES_NO_COUNTER, channel);
+}
+
+void cyclic_streams_add(struct cyclic_streams *streams, const struct sighting *sighting,
+                        const struct channel *channel)
+{
+    if (sighting->frame.header.ethertype == ETHERTYPE_PROFINET)
+        add_profinet(streams, sighting, channel);
+    else if (sighting->frame.header.ethertype == ETHERTYPE_ETHERCAT)
+        add_ethercat(streams, sighting, channel);
+}
+
+static bool is_same_exchange(const struct cyclic_stream *a, const struct cyclic_stream *b)
+{
+    struct mac sources[] = {a->header.source, b->header.source};
+    sources[0].bytes[0] |= 2;
+    sources[1].bytes[0] |= 2;
+    return a->id == b->id && a->command == b->command && mac_equal(&sources[0], &sources[1]);
+}
+
+/* The earlier leg wins, unless it is only the odd frame that came back unanswered. */
+static bool has_better_leg(const struct cyclic_streams *streams, const struct cyclic_stream *stream)
+{
+    for (size_t i = 0; i < streams->table.count; i++) {
+        const struct cyclic_stream *other = &streams->streams[i];
+        if (other->leg != stream->leg && is_same_exchange(stream, other) &&
+            (other->leg < stream->leg ? 2 * other->frames >= stream->frames
+                                      : 2 * stream->frames < other->frames))
+            return true;
+    }
+    return false;
+}
+
+static void name_stream(const struct cyclic_stream *stream, struct result *result)
+{
+    const bool profinet = stream->header.ethertype == ETHERTYPE_PROFINET;
+    const struct mac_text source = mac_text(&stream->header.source);
+    text_append(result->subject, sizeof(result->subject), "%s %s 0x%0*x",
+                profinet ? "PROFINET" : "EtherCAT", source.text, profinet ? 4 : 8, stream->id);
+    result_parameter(result, profinet ? "frame_id" : "logical_address", stream->id);
+    result_parameter(result, "frame_size", (double)stream->frame_bytes);
+    result_fact(result, "protocol", "%s", profinet ? "profinet" : "ethercat");
+    result_fact(result, "source", "%s", source.text);
+    result_fact(result, "destination", "%s", mac_text(&stream->header.destination).text);
+    if (stream->has_counter)
+        result_fact(result, "data_status", "0x%02x", stream->data_status);
+    text_append(result->method, sizeof(result->method),
+                "Gaps between stamps, whose own jitter is included. Missed cycles are read from "
+                "%s, and include any frame that the capture lost.",
+                stream->has_counter ? "the cycle counter" : "the gaps");
+}
+
+static void judge(const struct cyclic_stream *stream, int64_t watchdog_factor, picos resolution,
+                  struct result *result)
+{
+    const struct cycles *cycles = &stream->cycles;
+    const int64_t factor = watchdog_factor > 0 ? watchdog_factor : USUAL_WATCHDOG_FACTOR;
+    const double limit = (double)factor * (double)cycles->cycle;
+    const bool tripped = (double)(cycles->longest_gap - resolution) > limit;
+    result_judge(result, tripped && watchdog_factor > 0 ? VERDICT_FAIL : VERDICT_PASS,
+                 "%s has a cycle of %s and missed %ld. Its longest gap, %s, %s a watchdog of %ld "
+                 "cycles.",
+                 result->subject, time_text(cycles->cycle).text, (long)cycles->missed,
+                 time_text(cycles->longest_gap).text, tripped ? "would trip" : "is within",
+                 (long)factor);
+    if (result->verdict == VERDICT_PASS && (tripped || cycles->missed > 0))
+        result_note(result, "Warning: %s", result->reason);
+    if (stream->unhealthy_frames > 0)
+        result_note(result,
+                    "Warning: in %ld frames the data was invalid, the provider stopped, or the "
+                    "station had a problem.",
+                    (long)stream->unhealthy_frames);
+    if (stream->steps_back > 0)
+        result_note(result, "Its stamps step back %ld times; those gaps are taken to be on time.",
+                    (long)stream->steps_back);
+}
+
+static void describe(const struct cyclic_stream *stream, const struct channel *channel,
+                     int64_t watchdog_factor, struct result *result)
+{
+    const struct cycles *cycles = &stream->cycles;
+    const picos resolution = channel_resolution(channel);
+    name_stream(stream, result);
+    channel_describe(channel, result);
+    result_count(result, "cyclic_frames", stream->frames);
+    /* A counter gives the cycle, however unevenly the frames came. */
+    if (cycles->spanned == 0 || !(stream->has_counter || cycles_are_regular(cycles))) {
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "%s has no steady cycle: over a quarter of its gaps are far from one.",
+                     result->subject);
+        return;
+    }
+    cycles_describe(cycles, cycles, result);
+    const picos gap = cycles->longest_gap;
+    result_metric(
+        result, "longest_gap_ns",
+        estimate_of_time(gap, (struct span){max_i64(0, gap - resolution), gap + resolution}));
+    judge(stream, watchdog_factor, resolution, result);
+}
+
+void cyclic_streams_describe(struct cyclic_streams *streams, const struct channel *channels,
+                             int64_t watchdog_factor, struct results *results)
+{
+    for (size_t i = 0; i < streams->table.count; i++) {
+        struct cyclic_stream *stream = &streams->streams[i];
+        if (stream->frames < FEWEST_FRAMES || has_better_leg(streams, stream))
+            continue;
+        cycles_finish(&stream->cycles);
+        describe(stream, &channels[stream->channel], watchdog_factor,
+                 results_add(results, "cyclic"));
+    }
+}

@@ -1,0 +1,38 @@
+/* RoCEv2, for each source, destination and destination queue pair. */
+#pragma once
+
+#include "pfc_engine/capture/sighting.h"
+#include "pfc_engine/capture/table.h"
+#include "pfc_engine/result.h"
+#include "traffic/frame/roce_any.h"
+
+enum {
+    MOST_QUEUE_PAIRS = 1024
+};
+
+struct roce_counts {
+    int64_t frames;
+    int64_t cnps;
+    int64_t naks;
+    int64_t not_ready;
+    int64_t marked;
+    int64_t icrc_bad;
+    int64_t icrc_unchecked;
+};
+
+struct queue_pair;
+
+struct queue_pairs {
+    struct table table;
+    struct queue_pair *pairs;
+    struct roce_counts total;
+    int64_t unfollowed_frames; /* of pairs beyond the table; they are in the total */
+};
+
+void queue_pairs_init(struct queue_pairs *pairs);
+void queue_pairs_release(struct queue_pairs *pairs);
+/* Returns whether frames of its pair are missing just before it. */
+bool queue_pairs_add(struct queue_pairs *pairs, const struct sighting *sighting,
+                     const struct roce_packet *packet);
+void queue_pairs_describe(const struct queue_pairs *pairs, const struct channel *channels,
+                          struct results *results);

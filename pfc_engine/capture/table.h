@@ -1,0 +1,69 @@
+/* Numbers keys in the order in which they first come, up to a fixed count. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "traffic/frame/ethernet.h"
+
+enum {
+    KEY_WORDS = 5,
+    TABLE_FULL = -1
+};
+
+struct table_key {
+    uint64_t words[KEY_WORDS];
+};
+
+struct table {
+    size_t capacity;
+    size_t count;
+    size_t mask;
+    struct table_key *keys; /* by number */
+    uint16_t *slots;        /* a number plus one, or 0 */
+};
+
+/* The capacity is a power of two, under 65,536. Aborts if there is no memory. */
+void table_init(struct table *table, size_t capacity);
+void table_release(struct table *table);
+/* Zeroed memory; aborts if there is none. */
+void *zeroed(size_t count, size_t size);
+
+/* The slot that has the key, or would. */
+static inline uint16_t *table_slot(const struct table *table, const struct table_key *key)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < KEY_WORDS; i++)
+        hash = (hash ^ hash >> 29 ^ key->words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    for (size_t at = hash >> 46;; at++) {
+        uint16_t *slot = &table->slots[at & table->mask];
+        if (*slot == 0 || memcmp(&table->keys[*slot - 1], key, sizeof(*key)) == 0)
+            return slot;
+    }
+}
+
+/* Adds the key if it is new. TABLE_FULL if there is no room for it. */
+static inline int table_number(struct table *table, const struct table_key *key)
+{
+    uint16_t *slot = table_slot(table, key);
+    if (*slot == 0 && table->count < table->capacity) {
+        table->keys[table->count++] = *key;
+        *slot = (uint16_t)table->count;
+    }
+    return *slot - 1;
+}
+
+/* Negative if the key is not there. */
+static inline int table_find(const struct table *table, const struct table_key *key)
+{
+    return *table_slot(table, key) - 1;
+}
+
+static inline uint64_t key_word(const struct mac *mac)
+{
+    uint32_t head;
+    uint16_t tail;
+    memcpy(&head, mac->bytes, sizeof(head));
+    memcpy(&tail, mac->bytes + sizeof(head), sizeof(tail));
+    return (uint64_t)tail << 32 | head;
+}

@@ -1,0 +1,156 @@
+#include "pfc_engine/capture/window.h"
+
+#include <stdlib.h>
+
+/* A step back is the clock's, and not a few records out of order, if it is longer than either. */
+#define LONGEST_DISORDER (10 * MILLISECOND)
+enum {
+    MOST_FRAMES_OUT_OF_ORDER = 16,
+    FRAMES_KEPT_BEHIND = 8192,
+};
+
+static const struct span no_stamps = {NEVER, -NEVER};
+
+void window_init(struct window *window,
+                 void (*judge)(void *context, const struct window *window, size_t pause_count,
+                               bool ends),
+                 void *context)
+{
+    window->judge = judge;
+    window->context = context;
+    window->stamps = no_stamps;
+}
+
+static int compare_frames(const void *left, const void *right)
+{
+    const struct window_frame *a = left;
+    const struct window_frame *b = right;
+    return (a->stamp > b->stamp) - (a->stamp < b->stamp);
+}
+
+static int compare_pauses(const void *left, const void *right)
+{
+    const struct window_pause *a = left;
+    const struct window_pause *b = right;
+    if (a->stamp == b->stamp)
+        return (int32_t)(a->order - b->order);
+    return a->stamp > b->stamp ? 1 : -1;
+}
+
+static void sort(struct window *window)
+{
+    if (window->pause_count == 0)
+        return;
+    if (window->frames_unsorted)
+        qsort(window->frames, window->frame_count, sizeof(*window->frames), compare_frames);
+    if (window->pauses_unsorted)
+        qsort(window->pauses, window->pause_count, sizeof(*window->pauses), compare_pauses);
+    window->frames_unsorted = window->pauses_unsorted = false;
+}
+
+static void drop(struct window *window, size_t frames, size_t pauses)
+{
+    window->frame_count -= frames;
+    window->pause_count -= pauses;
+    memmove(window->frames, window->frames + frames, window->frame_count * sizeof(*window->frames));
+    memmove(window->pauses, window->pauses + pauses, window->pause_count * sizeof(*window->pauses));
+    window->behind = false;
+}
+
+/* Has the first three quarters of whichever is full judged. */
+static void slide(struct window *window)
+{
+    sort(window);
+    size_t frames = 0;
+    size_t pauses = 0;
+    if (window->frame_count == WINDOW_FRAMES) {
+        frames = (size_t)WINDOW_FRAMES / 4 * 3;
+        while (pauses < window->pause_count &&
+               window->pauses[pauses].stamp < window->frames[frames].stamp)
+            pauses++;
+    } else {
+        pauses = (size_t)WINDOW_PAUSES / 4 * 3;
+        while (frames < window->frame_count &&
+               window->frames[frames].stamp < window->pauses[pauses].stamp)
+            frames++;
+    }
+    window->judge(window->context, window, pauses, false);
+    drop(window, frames > FRAMES_KEPT_BEHIND ? frames - FRAMES_KEPT_BEHIND : 0, pauses);
+}
+
+/* Ends the stretch of time with that many of the records, and begins another with the rest. */
+static void break_after(struct window *window, size_t frames, size_t pauses)
+{
+    const size_t all_frames = window->frame_count;
+    const size_t all_pauses = window->pause_count;
+    window->frame_count = frames;
+    window->pause_count = pauses;
+    sort(window);
+    window->judge(window->context, window, pauses, true);
+    window->frame_count = all_frames;
+    window->pause_count = all_pauses;
+    drop(window, frames, pauses);
+    window->frames_unsorted = window->frame_count > 1;
+    window->pauses_unsorted = window->pause_count > 1;
+    window->stamps = no_stamps;
+    for (size_t i = 0; i < window->frame_count + window->pause_count; i++)
+        window_note_stamp(window, i < window->frame_count
+                                      ? window->frames[i].stamp
+                                      : window->pauses[i - window->frame_count].stamp);
+    window->behind = false;
+}
+
+void window_break(struct window *window)
+{
+    break_after(window, window->frame_count, window->pause_count);
+}
+
+void window_note_stamp(struct window *window, picos stamp)
+{
+    const bool behind = stamp < window->stamps.high;
+    if (behind && !window->behind) {
+        window->frames_before = window->frame_count;
+        window->pauses_before = window->pause_count;
+        window->first_before = window->stamps.low;
+    }
+    window->behind = behind;
+    window->stamps =
+        (struct span){min_i64(window->stamps.low, stamp), max_i64(window->stamps.high, stamp)};
+}
+
+static bool clock_has_stepped(const struct window *window, struct path *path, picos stamp)
+{
+    /* A later stamp than any is left over from before a break. */
+    if (stamp >= path->latest || path->latest > window->stamps.high || !window->behind) {
+        path->latest = stamp;
+        path->frames_behind = 0;
+        return false;
+    }
+    if (path->latest - stamp <= MOST_WANDER)
+        path->disorder = max_i64(path->disorder, path->latest - stamp);
+    return path->latest - stamp > LONGEST_DISORDER ||
+           ++path->frames_behind > MOST_FRAMES_OUT_OF_ORDER;
+}
+
+void window_add_frame(struct window *window, struct path *path, struct window_frame frame)
+{
+    const size_t count = window->frame_count++;
+    window->frames_unsorted |= count > 0 && frame.stamp < window->frames[count - 1].stamp;
+    window->frames[count] = frame;
+    if (clock_has_stepped(window, path, frame.stamp)) {
+        window->stamps.low = window->first_before;
+        break_after(window, window->frames_before, window->pauses_before);
+    }
+    if (window->frame_count == WINDOW_FRAMES)
+        slide(window);
+}
+
+void window_add_pause(struct window *window, struct window_pause pause)
+{
+    const size_t count = window->pause_count++;
+    window->pauses_unsorted |= count > 0 && pause.stamp < window->pauses[count - 1].stamp;
+    pause.order = window->pauses_added++;
+    window->pauses[count] = pause;
+    if (window->pause_count == WINDOW_PAUSES)
+        slide(window);
+}

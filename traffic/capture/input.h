@@ -1,0 +1,55 @@
+/* The bytes of a file or a pipe, unpacked if they are gzip, through one fixed buffer. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <zlib.h>
+
+#include "traffic/error.h"
+
+enum {
+    INPUT_LONGEST_PEEK = 1 << 20,
+    /* Small enough that what the kernel copied is still in the cache when it is looked at. */
+    INPUT_READ_BYTES = 1 << 18,
+};
+
+struct input {
+    int file;
+    bool ended;
+    char fault[160]; /* why it ended, unless the file simply did */
+    size_t at;       /* what is unread of `bytes` lies from here to `filled` */
+    size_t filled;
+    int64_t offset; /* of bytes[0] in the unpacked file */
+    bool packed;
+    bool inside_member;
+    z_stream zip;
+    uint8_t packed_bytes[INPUT_READ_BYTES + 1]; /* a pipe may have given the first byte alone */
+    uint8_t bytes[INPUT_LONGEST_PEEK + INPUT_READ_BYTES];
+};
+
+/* Into a zeroed input. The file stays the caller's. A signal that breaks a read ends the input. */
+void input_begin(struct input *input, int file);
+void input_end(struct input *input);
+/* Reads until `count` bytes are there or the file ends. Moves the bytes. */
+void input_fill(struct input *input, size_t count);
+/* False if the file ends first. */
+bool input_skip_far(struct input *input, size_t count);
+
+static inline size_t input_left(const struct input *input)
+{
+    return input->filled - input->at;
+}
+
+/* The next `count` bytes, or NULL if the file ends first. They last until the next peek. */
+static inline const uint8_t *input_peek(struct input *input, size_t count)
+{
+    if (input_left(input) < count)
+        input_fill(input, count);
+    return input_left(input) < count ? NULL : input->bytes + input->at;
+}
+
+/* Over bytes that have been peeked at. */
+static inline void input_skip(struct input *input, size_t count)
+{
+    input->at += count;
+}
