@@ -21,6 +21,8 @@ static const struct command *const commands[] = {
 
     &restore_command,
 
+    &analyze_command,
+
     &list_command,
 };
 

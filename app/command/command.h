@@ -30,9 +30,13 @@ struct command {
 extern const struct command run_command;
 extern const struct command generate_command;
 extern const struct command emulate_command;
+<<<<<<< Updated upstream
 extern const struct command calc_command;
 extern const struct command config_command;
 extern const struct command audit_command;
+=======
+extern const struct command analyze_command;
+>>>>>>> Stashed changes
 extern const struct command list_command;
 extern const struct command ports_command;
 extern const struct command restore_command;

@@ -1,5 +1,10 @@
 app_sources += files(
+<<<<<<< Updated upstream
   'audit.c',
+=======
+  'analyze.c',
+  'analyze_settings.c',
+>>>>>>> Stashed changes
   'benches.c',
   'calc.c',
   'conclude.c',

@@ -1,1 +1,2 @@
 executable('bare_loop', 'bare_loop.c', dependencies: dpdk, build_by_default: false)
+subdir('analyze')
