@@ -12,7 +12,7 @@ Usage: setup-host.sh [--dry-run] [--hugepages MIB] [--force NIC]... NIC...
 A NIC is a PCI address or an interface's name; \`pfcbench ports\` lists them.
 
   --dry-run        Check and show what would change. Needs no root.
-  --hugepages MIB  Have this much free on each NIC's NUMA node (1024).
+  --hugepages MIB  Have this much free on each NIC's NUMA node (1024, or less on a small host).
   --force NIC      Take this NIC although the host seems to use it.
   --undo           Put back everything that this script has changed.
 
@@ -199,20 +199,23 @@ set_hugepages() {
 hugepages. Ask for less, or reboot and try again at once; --undo gives them back"
 }
 
-# Only ever adds, and leaves the host half of the memory that it has available.
+# Only ever adds, and leaves the host a quarter of its available memory, or by default half.
 reserve_hugepages() {
-    local node=$1 folder missing available_kib place=""
+    local node=$1 folder free missing available_mib default_mib place=""
     folder=$(hugepage_folder "$node")
     [ "$node" -lt 0 ] || place=" on NUMA node $node"
     [ -d "$folder" ] || fail 3 "this kernel has no 2 MiB hugepages$place"
-    missing=$(((${hugepage_mib:-1024} + 1) / 2 - $(cat "$folder/free_hugepages")))
+    available_mib=$(awk '/^MemAvailable:/ {print int($2 / 1024)}' "$root/proc/meminfo")
+    free=$(cat "$folder/free_hugepages")
+    default_mib=$((available_mib / 2 + free))
+    default_mib=$((default_mib - default_mib % 128))
+    missing=$(((${hugepage_mib:-$((default_mib < 1024 ? default_mib : 1024))} + 1) / 2 - free))
     if [ "$missing" -le 0 ]; then
         echo "Enough hugepages are free$place"
         return
     fi
-    available_kib=$(awk '/^MemAvailable:/ {print $2}' "$root/proc/meminfo")
-    [ $((missing * 2048)) -le $((available_kib / 2)) ] || fail 3 "$((missing * 2)) MiB of \
-hugepages is over half of the available memory. Ask for less with --hugepages"
+    [ $((missing * 2)) -le $((available_mib * 3 / 4)) ] || fail 3 "$((missing * 2)) MiB of \
+hugepages would starve the host. Ask for less with --hugepages"
     change "reserve $((missing * 2)) MiB of hugepages$place" \
         set_hugepages "$node" $(($(cat "$folder/nr_hugepages") + missing))
 }

@@ -64,7 +64,6 @@ static void add_abilities(json_t *port, const struct nic *nic)
     const char *obstacle = has_interface ? xdp_obstacle(&nic->state, false) : NULL;
     const char *path = obstacle ? "net_af_packet" : "net_af_xdp";
     set_text(port, "driver", nic->is_pci ? nic->driver->name : path);
-    set_text(port, "interface_driver", has_interface ? path : NULL);
     set_text(port, "why_not_af_xdp", obstacle);
     set_text(port, "evidence", evidence[nic->state.is_veth ? EVIDENCE_RUN : nic->driver->evidence]);
     set_text(port, "stamps", stamps[nic->is_pci ? nic->driver->stamps : STAMPS_NONE]);

@@ -76,10 +76,8 @@ static void write_driver(FILE *stream, const json_t *port)
         append_field(text, " Pause counters: ", port, "pause_counters", ".");
         append_field(text, " ", port, "remark", "");
     }
-    if (text_of(port, "pci_id")[0] != '\0' && text_of(port, "interface_driver")[0] != '\0') {
-        append_field(text, " At low rates, \"", port, "interface", "\" needs no set-up:");
-        append_field(text, " it goes through ", port, "interface_driver", ".");
-    }
+    if (text_of(port, "pci_id")[0] != '\0')
+        append_field(text, " At low rates, the name ", port, "interface", " works with no set-up.");
     append_field(text, " af_xdp can't be used, because ", port, "why_not_af_xdp", ".");
     text_write_paragraph(stream, 2, text);
 }

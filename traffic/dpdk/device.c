@@ -16,6 +16,7 @@ enum {
     PACKET_RING_LEAST_FRAMES = 256,
     PACKET_SLOT_LEAST_BYTES = 2048,
     PACKET_SLOT_OVERHEAD_BYTES = 128,
+    MOST_SLOT_BYTES = 32768,
     LINK_POLL_US = 200000,
     LINK_POLLS = 50,
 };
@@ -89,11 +90,13 @@ static bool can_lock(size_t bytes)
 static void size_packet_ring(const struct dpdk_request *request, struct device *device)
 {
     size_t slot_bytes = PACKET_SLOT_LEAST_BYTES;
-    while (slot_bytes < (size_t)request->mtu + PACKET_SLOT_OVERHEAD_BYTES)
-        slot_bytes *= 2;
+    const int64_t page_bytes = sysconf(_SC_PAGESIZE);
+    const int64_t needed = request->mtu + PACKET_SLOT_OVERHEAD_BYTES;
+    while ((int64_t)slot_bytes < needed)
+        slot_bytes += (size_t)min_i64((int64_t)slot_bytes, page_bytes);
     if (!find_option(device, "framesz") && !find_option(device, "blocksz"))
         text_append(device->argument, sizeof(device->argument), ",framesz=%zu,blocksz=%ld",
-                    slot_bytes, (long)max_i64((int64_t)slot_bytes, sysconf(_SC_PAGESIZE)));
+                    slot_bytes, (long)max_i64((int64_t)slot_bytes, page_bytes));
 
     size_t frames = PACKET_RING_FRAMES;
     while (frames > PACKET_RING_LEAST_FRAMES &&
@@ -101,6 +104,8 @@ static void size_packet_ring(const struct dpdk_request *request, struct device *
         frames /= 2;
     if (!find_option(device, "framecnt"))
         text_append(device->argument, sizeof(device->argument), ",framecnt=%zu", frames);
+    const char *size = find_option(device, "framesz");
+    device->slot_bytes = min_i64(size ? strtol(size, NULL, 10) : 0, MOST_SLOT_BYTES);
     const char *count = find_option(device, "framecnt");
     device->silent_ring_frames = count ? strtol(count, NULL, 10) : 0;
 }

@@ -18,6 +18,7 @@ struct device {
     struct pci_device card;           /* all zero unless it is named by its address */
     struct interface_state interface; /* the kernel's behind it, as found; else all zero */
     int64_t silent_ring_frames;       /* of a receive ring that overflows uncounted, or 0 */
+    int64_t slot_bytes;               /* of that ring, which a receive buffer must hold whole */
     struct journal journal;           /* open if there is a card or an interface */
 };
 

@@ -28,6 +28,9 @@ enum quirk {
     QUIRK_ONE_TX_QUEUE = 1 << 5,       /* whatever it advertises */
     QUIRK_EMULATED_LINK_DOWN = 1 << 6, /* QEMU's card passes frames with its link down */
     QUIRK_OWN_QUEUES = 1 << 7,         /* more queues need no agreement with a peer */
+    /* Every card has MSI-X. With link interrupts on and none coming, ethdev's link never changes.
+     */
+    QUIRK_ANNOUNCES_LINK = 1 << 8,
 };
 
 /* Of pause frames received. A # stands for the priority, and NULL for no such counter. */

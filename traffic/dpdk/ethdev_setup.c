@@ -37,12 +37,11 @@ static void clear_buffer(struct rte_mempool *pool, void *context, void *object, 
 
 /* On the card's own NUMA node; for a virtual device, on the first core's. */
 static struct rte_mempool *make_pool(const struct ethdev_queue *queue, const char *use,
-                                     unsigned buffers, int64_t mtu)
+                                     unsigned buffers, int64_t frame_bytes)
 {
     char name[RTE_MEMPOOL_NAMESIZE];
     snprintf(name, sizeof(name), "%s%u_%u", use, queue->port_id, queue->index);
-    const int64_t frame_room =
-        divide_up(mtu + TAGGED_OVERHEAD_BYTES + VLAN_TAG_BYTES, RX_BUFFER_STEP) * RX_BUFFER_STEP;
+    const int64_t frame_room = divide_up(frame_bytes, RX_BUFFER_STEP) * RX_BUFFER_STEP;
     const int64_t room = max_i64(frame_room, RTE_MBUF_DEFAULT_DATAROOM) + RTE_PKTMBUF_HEADROOM;
     const struct device *device = &queue->owner->device;
     const int socket = rte_eth_dev_socket_id(queue->port_id);
@@ -77,9 +76,11 @@ static int make_queue(struct ethdev_port *port, uint16_t index, bool with_contro
         .tx_queue = {index, with_control ? port->queue_count : index},
         .label_offset = (size_t)label_offset,
     };
-    queue->rx_pool = make_pool(queue, "rx", POOL_BUFFERS, mtu);
+    const int64_t frame_bytes = mtu + TAGGED_OVERHEAD_BYTES + VLAN_TAG_BYTES;
+    queue->rx_pool =
+        make_pool(queue, "rx", POOL_BUFFERS, max_i64(frame_bytes, port->device.slot_bytes));
     queue->tx_pool =
-        make_pool(queue, "tx", POOL_BUFFERS + (with_control ? RING_DESCRIPTORS : 0), mtu);
+        make_pool(queue, "tx", POOL_BUFFERS + (with_control ? RING_DESCRIPTORS : 0), frame_bytes);
     if (label_offset < 0 || !queue->rx_pool || !queue->tx_pool)
         return -ENOMEM;
     rte_mempool_obj_iter(queue->tx_pool, clear_buffer, NULL);
@@ -121,8 +122,9 @@ static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *in
         conf.rxmode.mq_mode =
             conf.rx_adv_conf.rss_conf.rss_hf ? RTE_ETH_MQ_RX_RSS : RTE_ETH_MQ_RX_NONE;
     }
-    /* With interrupts on, ethdev reads the link only when one comes, and under UIO none may. */
-    conf.intr_conf.lsc = strcmp(port->device.card.driver, "vfio-pci") == 0 &&
+    /* Under UIO there may be no vector for it. */
+    conf.intr_conf.lsc = driver_has(port->driver, QUIRK_ANNOUNCES_LINK) &&
+                         strcmp(port->device.card.driver, "vfio-pci") == 0 &&
                          (*info->dev_flags & RTE_ETH_DEV_INTR_LSC) != 0;
     if (stamps != STAMPS_NONE)
         conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_TIMESTAMP;

@@ -44,7 +44,6 @@ static bool change_card(struct ethdev_port *port, bool obey)
     return changed;
 }
 
-/* Negotiation is left as it is, since many drivers refuse a change to it. */
 static bool change_kernel(struct device *device, enum setting setting, uint32_t clear, uint32_t set)
 {
     uint32_t present = 0;
@@ -52,11 +51,14 @@ static bool change_kernel(struct device *device, enum setting setting, uint32_t 
            journal_change(&device->journal, setting, (present & ~clear) | set) == 0;
 }
 
+/* While they negotiate, some kernel drivers ignore the rest. Others refuse to stop negotiating. */
 static bool obey_link_pause(struct ethdev_port *port, bool obey)
 {
+    const uint32_t mode = PAUSE_OBEYED | PAUSE_SENT;
+    const uint32_t wanted = obey ? PAUSE_OBEYED : 0;
     if (device_is_kernels_nic(&port->device))
-        return change_kernel(&port->device, SETTING_PAUSE, PAUSE_OBEYED | PAUSE_SENT,
-                             obey ? PAUSE_OBEYED : 0);
+        return change_kernel(&port->device, SETTING_PAUSE, mode | PAUSE_NEGOTIATED, wanted) ||
+               change_kernel(&port->device, SETTING_PAUSE, mode, wanted);
     return port->device.is_pci && change_card(port, obey);
 }
 

@@ -4,6 +4,8 @@
 
 /* ixgbe announces a link a second after it reads as up. */
 #define LATEST_ANNOUNCEMENT (2 * SECOND)
+/* QEMU's e1000 takes no frame for a second after its receiver is set up. */
+#define EMULATED_SETTLING (1200 * MILLISECOND)
 
 /* A link that is announced as up, and was not announced as down, has flapped in between. */
 static int note_event(uint16_t port_id, enum rte_eth_event_type event, void *context, void *result)
@@ -26,22 +28,27 @@ static int note_event(uint16_t port_id, enum rte_eth_event_type event, void *con
 void link_watch_start(struct link_watch *watch, uint16_t port_id, struct clock *host,
                       bool assumed_up)
 {
-    *watch = (struct link_watch){
-        .port_id = port_id, .host = host, .assumed_up = assumed_up, .first_seen_up = NEVER};
+    *watch = (struct link_watch){.port_id = port_id,
+                                 .host = host,
+                                 .assumed_up_from =
+                                     assumed_up ? clock_now(host) + EMULATED_SETTLING : NEVER,
+                                 .first_seen_up = NEVER};
     rte_eth_dev_callback_register(port_id, RTE_ETH_EVENT_INTR_LSC, note_event, watch);
 }
 
 void link_watch_read(struct link_watch *watch, struct port_status *status)
 {
     struct rte_eth_link link = {0};
+    if (watch->assumed_up_from != NEVER) {
+        status->link_up = clock_now(watch->host) >= watch->assumed_up_from;
+        return;
+    }
     const bool up = rte_eth_link_get_nowait(watch->port_id, &link) == 0 && link.link_status;
     if (up && watch->first_seen_up == NEVER)
         watch->first_seen_up = clock_now(watch->host);
     if (atomic_exchange(&watch->seen_up, up) && !up)
         watch->losses++;
-    status->link_up = up || watch->assumed_up;
-    if (watch->assumed_up)
-        return;
+    status->link_up = up;
     status->link_changes = watch->losses;
     if (link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN)
         status->speed_bps = link.link_speed * MEGABIT;

@@ -8,9 +8,9 @@
 
 struct link_watch {
     uint16_t port_id;
-    struct clock *host; /* NULL until it is started */
-    bool assumed_up;
-    atomic_bool seen_up; /* at the last look */
+    struct clock *host;    /* NULL until it is started */
+    picos assumed_up_from; /* NEVER for a card whose link is believed */
+    atomic_bool seen_up;   /* at the last look */
     _Atomic picos first_seen_up;
     atomic_uint_fast64_t losses;
     /* Only DPDK's interrupt thread touches these. */

@@ -257,7 +257,12 @@ static int put_back(struct journal *journal, enum setting setting)
     if (setting == SETTING_XDP && journal->own_xdp_program != 0 &&
         journal->own_xdp_program != interface.xdp_program)
         return 0;
-    return journal_change(journal, setting, journal->originals[setting]);
+    const int status = journal_change(journal, setting, journal->originals[setting]);
+    /* PFC may be on again by now, and is put back next. */
+    if (status != 0 && setting == SETTING_PAUSE && journal_has(journal, SETTING_PFC) &&
+        journal_change(journal, SETTING_PFC, 0) == 0)
+        return journal_change(journal, setting, journal->originals[setting]);
+    return status;
 }
 
 int journal_restore(struct journal *journal, struct error *error)
