@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Runs the tester over vfio-pci and a real hardware driver, in a VM: two emulated e1000 cards on one
+# hub, behind an emulated IOMMU. The VM has no other network, and nothing of this host is changed.
+# Takes a built meson folder; without one it builds build-test.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/common.sh
+PATH=$PATH:/usr/sbin
+
+kernel=${XDG_CACHE_HOME:-$HOME/.cache}/pfcbench/kernel
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# Debian's, unpacked into the cache and not installed.
+fetch_kernel() {
+    local package modules
+    [ -n "$(apt-cache pkgnames linux-image-amd64)" ] || apt-get update -qq
+    package=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ {print $2}')
+    echo "Fetching $package" >&2
+    (cd "$work" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$package")
+    rm -rf "$kernel"
+    mkdir -p "$kernel"
+    dpkg-deb -x "$work"/linux-image-*.deb "$kernel"
+    [ -d "$kernel/lib" ] || ln -s usr/lib "$kernel/lib"
+    modules=("$kernel"/lib/modules/*)
+    depmod -b "$kernel" "${modules[0]##*/}"
+    cp "$kernel"/boot/vmlinuz-* "$kernel/image"
+}
+
+# Just enough to mount this host's /usr, which has everything else.
+make_initramfs() {
+    local tree=$work/initramfs modules=("$kernel"/lib/modules/*) module
+    mkdir -p "$tree"/{etc,early}
+    cp /bin/busybox "$tree/busybox"
+    cp tests/host/vm/init "$tree/init"
+    cp -a /etc/ld.so.cache /etc/alternatives "$tree/etc/"
+    modprobe -C /dev/null -d "$kernel" -S "${modules[0]##*/}" --show-depends -a virtio_pci \
+        9pnet_virtio 9p | awk '$1 == "insmod" && !seen[$2]++ {print $2}' |
+        while read -r module; do
+            cp "$module" "$tree/early/"
+            echo "${module##*/}" >>"$tree/early/order"
+        done
+    (cd "$tree" && find . | cpio --quiet -o -H newc) >"$work/initramfs.cpio"
+}
+
+boot() {
+    local share=local,security_model=none,multidevs=remap
+    timeout 900 qemu-system-x86_64 -nodefaults -no-reboot -display none \
+        -machine q35,accel=tcg,kernel-irqchip=split -cpu max -smp 2 -m 2G \
+        -device intel-iommu,intremap=on \
+        -netdev hubport,id=a,hubid=0 -device e1000,netdev=a,addr=4,romfile= \
+        -netdev hubport,id=b,hubid=0 -device e1000,netdev=b,addr=5,romfile= \
+        -virtfs "$share,readonly=on,mount_tag=usr,path=/usr" \
+        -virtfs "$share,readonly=on,mount_tag=modules,path=$kernel/lib/modules" \
+        -virtfs "$share,readonly=on,mount_tag=source,path=$PWD" \
+        -virtfs "$share,mount_tag=out,path=$work/out" \
+        -kernel "$kernel/image" -initrd "$work/initramfs.cpio" -serial "file:$work/console" \
+        -append "console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off" 2>"$work/qemu"
+}
+
+install_packages "${BUILD_PACKAGES[@]}" qemu-system-x86 busybox-static cpio kmod ethtool iproute2 \
+    python3
+[ $# -gt 0 ] || build build-test -Dwerror=true
+[ -f "$kernel/image" ] || fetch_kernel
+make_initramfs
+mkdir "$work/out"
+cp "${1:-build-test}/app/pfcbench" "$work/out/"
+echo "Running the VM" >&2
+if ! boot || [ ! -f "$work/out/finished" ]; then
+    tail -n 30 "$work/qemu" "$work/console" >&2
+    echo "The VM did not finish its steps." >&2
+    exit 1
+fi
+[ -z "${KEEP_STEPS:-}" ] || cp -r "$work/out" "$work/console" "$KEEP_STEPS"
+VM_STEPS=$work/out PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests \
+    /usr/bin/python3 -m unittest -v host.vm.test_steps

@@ -1,0 +1,129 @@
+"""`ports` and setup-host.sh, on hosts made of plain files."""
+import json
+import os
+
+from host.tree import PAGES, SETUP, InTree
+
+A, B, OTHER = "0000:3b:00.0", "0000:3b:00.1", "0000:3c:00.0"
+
+
+def kinds(owner):
+    return [each["kind"] for each in owner["problems"] if each["kind"] != "permissions"]
+
+
+def fix(owner, kind):
+    return next(each["fix"] for each in owner["problems"] if each["kind"] == kind)
+
+
+class Ports(InTree):
+    def listing(self):
+        done = self.pfcbench("ports", "--json")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        whole = json.loads(done.stdout)
+        return whole, {port["device"]: port for port in whole["ports"]}
+
+    def test_a_prepared_host_has_no_problem_and_is_left_as_it_is(self):
+        self.add_card(A, "ice", bound="vfio-pci", node=1)
+        self.add_card(OTHER, "pcieport")
+        self.write("usr/share/misc/pci.ids", "8085  No\n\t1592  No\n8086  In\n\t1592  E810\x1b-C")
+        before = self.snapshot()
+        whole, ports = self.listing()
+        self.assertEqual((kinds(whole), kinds(ports[A])), ([], []))
+        self.assertNotIn(OTHER, ports)
+        self.assertEqual([ports[A][name] for name in ("driver", "link", "numa_node", "stamps")],
+                         ["net_ice", "unknown", 1, "tx-rx"])
+        self.assertIn("pause-response", ports[A]["tests"])
+        self.assertIn(f"{A}: E810\ufffd-C [8086:1592]", self.pfcbench("ports").stdout)
+        self.assertEqual(self.snapshot(), before)
+        self.assertEqual("permissions" in str(whole["problems"]), os.geteuid() != 0)
+
+    def test_each_problem_of_a_new_host_has_its_fix(self):
+        self.add_card(A, "ice", interface="fakenic0", group=None)
+        self.set_hugepages(0, 0)
+        self.write("sys/devices/system/cpu/isolated", "")
+        self.write("proc/70/comm", "lldpd")
+        self.write("proc/71/comm", "lldpd")
+        (self.root / "lib/firmware/intel/ice/ddp/ice.pkg").unlink()
+        whole, ports = self.listing()
+        self.assertEqual(kinds(whole), ["hugepages", "core-isolation", "lldp-agent"])
+        self.assertEqual(kinds(ports[A]), ["iommu", "binding", "firmware"])
+        self.assertEqual((ports[A]["link"], ports[A]["speed_bps"]), ("up", 10**11))
+        self.assertIn(f"Fix: sudo scripts/setup-host.sh {A}\n", self.pfcbench("ports").stdout)
+
+    def test_hugepages_on_the_wrong_node_and_a_shared_group(self):
+        self.add_card(A, "ixgbe", node=1)
+        self.add_card(B, "ixgbe", node=1)
+        self.set_hugepages(512, 0)
+        port = self.listing()[1][A]
+        self.assertEqual(kinds(port), ["iommu-group", "binding", "hugepages"])
+        self.assertEqual(fix(port, "binding"), f"sudo scripts/setup-host.sh {A} {B}")
+        self.add_card(OTHER, "nvme")
+        self.assertIn("Move the card", fix(self.listing()[1][A], "iommu-group"))
+
+    def test_what_each_make_can_do(self):
+        self.add_card(A, "i40e", bound="vfio-pci", group=1)
+        self.add_card(B, "mlx5_core", interface="fakenic0", group=None)
+        self.add_card(OTHER, "r8169", group=3)
+        self.write(f"sys/bus/pci/devices/{B}/infiniband_verbs/uverbs0", "")
+        ports = self.listing()[1]
+        self.assertNotIn("headroom", ports[A]["tests"])
+        self.assertIn("headroom", ports[A]["tests_only_as_a"])
+        self.assertEqual((ports[B]["stamps"], ports[B]["pause_counters"], kinds(ports[B])),
+                         ("rx", "pfc", []))
+        self.assertEqual((ports[OTHER]["driver"], ports[OTHER]["evidence"]), (None, "unknown"))
+
+    def test_mlx5_on_vfio_is_sent_back(self):
+        self.add_card(A, "mlx5_core", bound="vfio-pci")
+        self.assertIn("kernel driver", fix(self.listing()[1][A], "binding"))
+
+
+class SetupHost(InTree):
+    def pages(self, node):
+        return int(self.read(f"sys/devices/system/node/node{node}/{PAGES}/nr_hugepages"))
+
+    def test_a_dry_run_shows_the_plan_and_changes_nothing(self):
+        self.add_card(A, "ice", node=1)
+        self.add_card(B, "mlx5_core", group=1, node=1)
+        self.add_card(OTHER, "pcieport")
+        self.set_hugepages(512, 12)
+        before = self.snapshot()
+        self.assertEqual(self.call(SETUP, "--dry-run", "3B:00.0", B).stdout.splitlines(), [
+            f"{B} stays as it is, on mlx5_core",
+            "Would reserve 1000 MiB of hugepages on NUMA node 1",
+            f"Would move {A} from ice to vfio-pci"])
+        self.assertEqual(self.snapshot(), before)
+
+    def test_undo_returns_to_the_first_number_of_hugepages(self):
+        self.add_card(A, "mlx5_core", node=1)
+        self.set_hugepages(7, 10)
+        for mib in ("64", "128"):
+            self.assertEqual(self.call(SETUP, "--hugepages", mib, A).returncode, 0)
+        self.assertEqual((self.pages(0), self.pages(1) >= 64), (7, True))
+        self.assertIn("Would go back to 10", self.call(SETUP, "--undo", "--dry-run").stdout)
+        self.assertEqual(self.call(SETUP, "--undo").returncode, 0)
+        self.assertEqual(self.pages(1), 10)
+        self.assertIn("nothing to undo", self.call(SETUP, "--undo").stdout)
+
+    def test_a_card_that_vfio_does_not_take_is_given_back(self):
+        self.add_card(A, "ice")
+        done = self.call(SETUP, A)
+        self.assertEqual(done.returncode, 3)
+        self.assertEqual(self.read("sys/bus/pci/drivers/vfio-pci/bind"), A)
+        self.assertEqual(self.read(f"sys/bus/pci/devices/{A}/driver_override"), "")
+
+    def test_nothing_changes_if_anything_is_refused(self):
+        self.set_hugepages(0, 0)
+        self.add_card(A, "ice", group=1)
+        self.add_card(B, "ice", group=2)
+        self.add_card(OTHER, "nvme", group=2)
+        self.add_card("0000:3d:00.0", "ice", group=None)
+        self.assert_setup_refuses(f"group with {OTHER} (nvme)", A, "--force", B)
+        self.assert_setup_refuses("not a NIC", A, "--force", OTHER, status=2)
+        self.assert_setup_refuses("no IOMMU", A, "3d:00.0")
+        self.assert_setup_refuses("no PCI NIC", A, "../../x", status=2)
+        self.assert_setup_refuses("takes MiB", A, "--hugepages", "1G", status=2)
+        self.assert_setup_refuses("starve", A, "--hugepages", "15000")
+        self.write(f"sys/bus/pci/devices/{A}/sriov_numvfs", 2)
+        self.assert_setup_refuses("virtual functions", A)
+        (self.root / f"sys/bus/pci/devices/{A}/net").mkdir()
+        self.assert_setup_refuses("another network namespace", A)

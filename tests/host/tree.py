@@ -1,0 +1,87 @@
+"""A folder that stands for a host's root, with the files that sysfs and /proc would have."""
+import os
+import pathlib
+import subprocess
+import tempfile
+import unittest
+
+from support.program import PFCBENCH
+
+SETUP = os.path.join(os.environ["PFCBENCH_SOURCE"], "scripts", "setup-host.sh")
+PAGES = "hugepages/hugepages-2048kB"
+MODELS = {"ice": (0x8086, 0x1592), "i40e": (0x8086, 0x1583), "ixgbe": (0x8086, 0x10fb),
+          "mlx5_core": (0x15b3, 0x1017), "nvme": (0x144d, 0xa808), "pcieport": (0x8086, 0x2030),
+          "r8169": (0x10ec, 0x8168)}
+CLASSES = {"nvme": 0x010802, "pcieport": 0x060400}
+
+
+class InTree(unittest.TestCase):
+    """Starts as a host with nothing wrong, and no card."""
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.root = pathlib.Path(folder.name)
+        self.environment = {**os.environ, "PFCBENCH_ROOT": folder.name}
+        (self.root / "run").mkdir()
+        self.write("sys/devices/system/cpu/isolated", "2-3")
+        self.write("sys/bus/pci/drivers_probe", "")
+        self.write("sys/bus/pci/drivers/vfio-pci/bind", "")
+        self.write("proc/sys/kernel/osrelease", "6.1.0")
+        self.write("proc/meminfo", "MemAvailable: 16000000 kB")
+        self.write("lib/firmware/intel/ice/ddp/ice.pkg", "")
+        self.write("lib/modules/6.1.0/modules.alias", "\n".join(
+            f"alias pci:v{vendor:08X}d{model:08X}sv*sd*bc*sc*i* {module}"
+            for module, (vendor, model) in MODELS.items()))
+        self.set_hugepages(512, 512)
+
+    def write(self, path, value):
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_text(f"{value}\n")
+
+    def read(self, path):
+        return (self.root / path).read_text().strip()
+
+    def set_hugepages(self, *by_node):
+        places = {f"sys/devices/system/node/node{i}": pages for i, pages in enumerate(by_node)}
+        for place, pages in {**places, "sys/kernel/mm": sum(by_node)}.items():
+            for name in ("nr_hugepages", "free_hugepages"):
+                self.write(f"{place}/{PAGES}/{name}", pages)
+
+    def add_card(self, address, module, bound=None, interface=None, group=0, node=0):
+        """`bound` is its driver, if not its own module. A `group` of None means no IOMMU."""
+        vendor, model = MODELS[module]
+        place = f"sys/bus/pci/devices/{address}"
+        files = {"class": f"0x{CLASSES.get(module, 0x020000):06x}", "vendor": f"0x{vendor:04x}",
+                 "device": f"0x{model:04x}", "numa_node": node, "driver_override": "(null)",
+                 "modalias": f"pci:v{vendor:08X}d{model:08X}sv00000000sd00000000bc02sc00i00"}
+        for name, value in files.items():
+            self.write(f"{place}/{name}", value)
+        self.write(f"sys/bus/pci/drivers/{bound or module}/unbind", "")
+        (self.root / place / "driver").symlink_to(f"../../drivers/{bound or module}")
+        if group is not None:
+            self.write(f"sys/kernel/iommu_groups/{group}/devices/{address}", "")
+            (self.root / place / "iommu_group").symlink_to(
+                self.root / f"sys/kernel/iommu_groups/{group}")
+        if interface:
+            (self.root / place / "net" / interface).mkdir(parents=True)
+            self.write(f"sys/class/net/{interface}/carrier", 1)
+            self.write(f"sys/class/net/{interface}/speed", 100000)
+
+    def snapshot(self):
+        return {path: path.read_bytes() if path.is_file() else None
+                for path in self.root.rglob("*")}
+
+    def call(self, *command):
+        return subprocess.run(command, capture_output=True, text=True, timeout=60,
+                              env=self.environment)
+
+    def pfcbench(self, *arguments):
+        return self.call(PFCBENCH, *arguments)
+
+    def assert_setup_refuses(self, cause, *arguments, status=3):
+        before = self.snapshot()
+        done = self.call(SETUP, *arguments)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        self.assertIn(cause, done.stderr)
+        self.assertEqual(self.snapshot(), before)
