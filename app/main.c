@@ -16,6 +16,7 @@ static const struct command *const commands[] = {
     &config_command,
 
     &audit_command,
+    &calibrate_command,
 
     &ports_command,
 

@@ -14,7 +14,7 @@ build_facts.set_quoted('PFCBENCH_VERSION', meson.project_version())
 configure_file(output: 'build_facts.h', configuration: build_facts)
 
 app_sources = []
-foreach folder : ['audit', 'calc', 'command', 'host', 'profile', 'profile/keys', 'report',
+foreach folder : ['audit', 'calc', 'command', 'host', 'lab', 'profile', 'profile/keys', 'report',
   'report/figures', 'vendor']
   subdir(folder)
 endforeach

@@ -1,6 +1,6 @@
-engine_sources = files('declared.c', 'number_list.c', 'pause.c', 'result.c', 'warning.c')
+engine_sources = files('declared.c', 'calibration.c', 'number_list.c', 'pause.c', 'result.c', 'warning.c')
 foreach folder : ['bench', 'capture', 'formula', 'generate', 'measure', 'model', 'model/plain',
-  'procedure', 'procedure/congestion', 'procedure/industrial']
+  'procedure', 'procedure/calibrate', 'procedure/congestion', 'procedure/industrial']
   subdir(folder)
 endforeach
 

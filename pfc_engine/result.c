@@ -7,16 +7,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+void results_append(struct results *results, struct result *result)
+{
+    results->items =
+        reallocarray((void *)results->items, results->count + 1, sizeof(struct result *));
+    if (!results->items)
+        abort();
+    results->items[results->count++] = result;
+}
+
 struct result *results_add(struct results *results, const char *name)
 {
     struct result *result = calloc(1, sizeof(*result));
-    results->items =
-        reallocarray((void *)results->items, results->count + 1, sizeof(struct result *));
-    if (!result || !results->items)
+    if (!result)
         abort();
     result->name = name;
     result->verdict = VERDICT_INCONCLUSIVE;
-    results->items[results->count++] = result;
+    results_append(results, result);
     return result;
 }
 
@@ -28,6 +35,7 @@ void results_release(struct results *results)
             free(result->series[each].points);
         free(result->facts);
         free(result->steps);
+        free(result->counters);
         free(result);
     }
     free((void *)results->items);
@@ -108,6 +116,15 @@ static void *with_room_for_one_more(void *items, size_t count, size_t size)
     return items;
 }
 
+void result_counter(struct result *result, const char *name, double before, double after)
+{
+    result->counters = with_room_for_one_more(result->counters, result->counter_count,
+                                              sizeof(struct counter_change));
+    struct counter_change *change = &result->counters[result->counter_count++];
+    *change = (struct counter_change){.before = before, .after = after};
+    snprintf(change->name, sizeof(change->name), "%s", name);
+}
+
 void result_fact(struct result *result, const char *name, const char *format, ...)
 {
     result->facts = with_room_for_one_more(result->facts, result->fact_count, sizeof(struct fact));
@@ -172,6 +189,14 @@ const double *result_find_parameter(const struct result *result, const char *nam
     for (size_t i = 0; i < result->parameter_count; i++)
         if (strcmp(result->parameters[i].name, name) == 0)
             return &result->parameters[i].value;
+    return NULL;
+}
+
+const char *result_find_fact(const struct result *result, const char *name)
+{
+    for (size_t i = 0; i < result->fact_count; i++)
+        if (strcmp(result->facts[i].name, name) == 0)
+            return result->facts[i].text;
     return NULL;
 }
 

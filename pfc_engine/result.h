@@ -100,9 +100,17 @@ struct result_series {
     size_t count;
 };
 
+/* One of the device's own counters, or of the tester's, around a test. */
+struct counter_change {
+    char name[128];
+    double before;
+    double after;
+};
+
 struct result {
     const char *name;
-    char subject[96]; /* which of several, where no parameter tells; or empty */
+    char subject[96];     /* which of several, where no parameter tells; or empty */
+    char device_port[64]; /* in a run that goes port by port; or empty */
     enum verdict verdict;
     bool decisive; /* the point of a sweep that comes nearest to failing */
     char reason[RESULT_TEXT_BYTES];
@@ -125,6 +133,8 @@ struct result {
     size_t step_count;
     struct result_series series[RESULT_SERIES];
     size_t series_count;
+    struct counter_change *counters; /* on the first result of each test */
+    size_t counter_count;
 };
 
 struct results {
@@ -134,6 +144,8 @@ struct results {
 
 /* A new result is inconclusive. Aborts if there is no memory. */
 struct result *results_add(struct results *results, const char *name);
+/* Takes the result over. */
+void results_append(struct results *results, struct result *result);
 void results_release(struct results *results);
 /* The result that best explains the overall verdict, and shares it. NULL if there is none. */
 const struct result *results_headline(const struct results *results);
@@ -146,7 +158,8 @@ void result_parameter(struct result *result, const char *name, double value);
 void result_metric(struct result *result, const char *name, struct estimate estimate);
 void result_count(struct result *result, const char *name, int64_t count);
 struct term *result_term(struct result *result, const char *name, const char *label, int64_t bytes);
-/* These three abort if there is no memory. */
+/* These four abort if there is no memory. */
+void result_counter(struct result *result, const char *name, double before, double after);
 void result_fact(struct result *result, const char *name, const char *format, ...) PRINTF_LIKE(3);
 /* The format gives the working. */
 void result_step(struct result *result, const char *name, const char *label, double value,
@@ -159,6 +172,7 @@ struct result_distribution *result_distribution(struct result *result, const cha
 /* NULL if it has none of that name. */
 const struct estimate *result_find_metric(const struct result *result, const char *name);
 const double *result_find_parameter(const struct result *result, const char *name);
+const char *result_find_fact(const struct result *result, const char *name);
 
 double in_nanoseconds(picos time);
 /* In nanoseconds, to a tenth, with the bounds rounded outwards. */

@@ -116,6 +116,16 @@ enum hold_choice {
     HOLD_CHOICE_WIRE
 };
 
+/* How the time of one of our pauses is known. */
+enum timing_method {
+    TIMING_AUTO,
+    TIMING_HARDWARE,  /* the NIC stamps it */
+    TIMING_TAP,       /* a third port stamps the markers around it */
+    TIMING_MARKERS,   /* port a stamps them, beyond the device */
+    TIMING_RX_STAMPS, /* the NIC's clock is read around the send; it stamps only what arrives */
+    TIMING_SOFTWARE,  /* the CPU's clock is read around a send and a receive */
+};
+
 enum device_kind {
     DEVICE_SWITCH,
     DEVICE_NIC
@@ -139,6 +149,8 @@ struct setup {
     picos watchdog; /* the device's detection time; may be UNSET */
     int64_t hold;   /* enum hold_choice */
     picos listen;
+    int64_t timing;    /* enum timing_method */
+    picos stream_wait; /* for a NIC under test to begin sending */
     picos retry_budget;
     uint64_t seed;
 };

@@ -57,6 +57,10 @@ struct model_wiring benches_model_wiring(const struct setup *setup)
         .receiver = setup->receiver,
         .mtu = setup->mtu,
         .lossless_priority = (int)setup->traffic.priority,
+        .frame_bytes = setup->traffic.frame_bytes,
+        .vlan = setup->traffic.vlan == UNSET ? -1 : (int)setup->traffic.vlan,
+        .has_tap = setup->has_tap,
+        .tap = setup->tap,
         .lossless_dscp = (int)setup->traffic.dscp,
         .link_pause = setup->flow_control == PAUSE_WHOLE_LINK,
         .seed = setup->seed,
@@ -93,13 +97,19 @@ int benches_open_capture(const struct profile *profile, const char *path, struct
     return 0;
 }
 
+void benches_open_wired_model(const struct model_config *config, const struct model_wiring *wiring,
+                              struct open_bench *bench)
+{
+    *bench = (struct open_bench){.model = model_create(config, wiring), .core_count = 1};
+    bench->clock = model_clock(bench->model);
+    for (size_t i = 0; i < wiring->port_count; i++)
+        bench->ports[i] = model_port(bench->model, i);
+}
+
 void benches_open_model(const struct profile *profile, struct open_bench *bench)
 {
     const struct model_wiring wiring = benches_model_wiring(&profile->setup);
-    *bench = (struct open_bench){.model = model_create(&profile->model, &wiring), .core_count = 1};
-    bench->clock = model_clock(bench->model);
-    for (size_t i = 0; i < wiring.port_count; i++)
-        bench->ports[i] = model_port(bench->model, i);
+    benches_open_wired_model(&profile->model, &wiring, bench);
 }
 
 /* Without `cores`, a tester and an emulator on one host take opposite ends, and so stay apart. */

@@ -31,6 +31,8 @@ bool benches_on_model(const struct options *options, const struct profile *profi
 int benches_open_capture(const struct profile *profile, const char *path, struct open_bench *bench,
                          struct error *error);
 void benches_open_model(const struct profile *profile, struct open_bench *bench);
+void benches_open_wired_model(const struct model_config *config, const struct model_wiring *wiring,
+                              struct open_bench *bench);
 int benches_open_dpdk(const struct profile *profile, const struct options *options,
                       enum bench_use use, struct open_bench *bench, struct error *error);
 /* Everything but the results. */

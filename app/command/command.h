@@ -30,13 +30,11 @@ struct command {
 extern const struct command run_command;
 extern const struct command generate_command;
 extern const struct command emulate_command;
-<<<<<<< Updated upstream
 extern const struct command calc_command;
 extern const struct command config_command;
 extern const struct command audit_command;
-=======
 extern const struct command analyze_command;
->>>>>>> Stashed changes
+extern const struct command calibrate_command;
 extern const struct command list_command;
 extern const struct command ports_command;
 extern const struct command restore_command;
@@ -45,3 +43,7 @@ extern const struct command restore_command;
 enum exit_status command_fail(enum exit_status status, const struct error *error);
 /* Writes the document wherever the options ask, and turns its verdict into an exit status. */
 enum exit_status command_conclude(const struct options *options, const struct document *document);
+/* Concludes, or else fails with "could not run" if `status` is an error; and releases the results.
+ */
+enum exit_status command_finish(const struct options *options, struct document *document,
+                                int status, const struct error *error);

@@ -15,7 +15,10 @@ enum exit_status command_fail(enum exit_status status, const struct error *error
 enum exit_status command_conclude(const struct options *options, const struct document *document)
 {
     struct error error;
-    int status = options->out ? out_folder_write(options->out, document, &error) : 0;
+    int status = options->out
+                     ? out_folder_write(options->out, document,
+                                        document->plan ? REPLACE_EARLIER : KEEP_EARLIER, &error)
+                     : 0;
     if (options->json)
         json_write_document(document, stdout);
     else
@@ -29,4 +32,13 @@ enum exit_status command_conclude(const struct options *options, const struct do
     if (verdict == VERDICT_PASS)
         return EXIT_PASS;
     return verdict == VERDICT_FAIL ? EXIT_FAIL : EXIT_INCONCLUSIVE;
+}
+
+enum exit_status command_finish(const struct options *options, struct document *document,
+                                int status, const struct error *error)
+{
+    const enum exit_status exit_status =
+        status != 0 ? command_fail(EXIT_COULD_NOT_RUN, error) : command_conclude(options, document);
+    results_release(&document->results);
+    return exit_status;
 }

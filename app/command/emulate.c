@@ -1,4 +1,6 @@
 #include <errno.h>
+#include <limits.h>
+#include <unistd.h>
 
 #include "app/command/benches.h"
 #include "app/command/command.h"
@@ -8,15 +10,16 @@
 
 static int check_profile(const struct profile *profile, struct error *error)
 {
-    if (profile->port_count < 2)
-        return error_set(error, -EINVAL,
-                         "%s: ports: a switch needs two or more. Add them, as the veth-device "
-                         "profile does",
-                         profile->source);
+    if (profile->port_count < (profile->model.device == MODEL_NIC ? 1 : 2))
+        return error_set(
+            error, -EINVAL,
+            "%s: ports: a switch needs two or more, and a NIC one. Add them, as the veth-device "
+            "profile does",
+            profile->source);
     for (enum model_fault fault = 0; fault < MODEL_FAULTS; fault++)
         if (model_has_fault(&profile->model, fault) && !model_faults[fault].in_switch)
             return error_set(error, -EINVAL,
-                             "%s: model.faults: %s is not a fault of the switch, which is all that "
+                             "%s: model.faults: %s is not a fault of the device, which is all that "
                              "emulate plays. Remove it",
                              profile_origin(profile, &profile->model.faults),
                              model_faults[fault].name);
@@ -33,7 +36,7 @@ static void describe(const struct emulator_report *report, picos threshold, stru
 {
     const struct span worst = {report->worst_stall, report->worst_stall};
     text_append(result->method, sizeof(result->method),
-                "The model's switch in real time. A stall is a pass of its loop that took over "
+                "The model's device in real time. A stall is a pass of its loop that took over "
                 "half a frame slot.");
     result_parameter(result, "stall_threshold_ns", in_nanoseconds(threshold));
     result_count(result, "duration_ms", report->duration / MILLISECOND);
@@ -57,14 +60,52 @@ static void describe(const struct emulator_report *report, picos threshold, stru
                      time_text(report->worst_stall).text);
 }
 
+/* The folder that model.control names. */
+struct control {
+    char counters[PATH_MAX];
+    char draft[PATH_MAX];
+    char stall[PATH_MAX];
+    struct model_counters shown;
+};
+
+static bool attend(void *context, const struct model_counters *counters)
+{
+    struct control *control = context;
+    FILE *file = memcmp(counters, &control->shown, sizeof(*counters)) != 0
+                     ? fopen(control->draft, "w")
+                     : NULL;
+    if (file) {
+        fprintf(file, "{\"xoff_frames\": %ld, \"dropped_frames\": %ld}\n",
+                (long)counters->xoff_frames, (long)counters->dropped_frames);
+        if (fclose(file) == 0 && rename(control->draft, control->counters) == 0)
+            control->shown = *counters;
+    }
+    return access(control->stall, F_OK) == 0;
+}
+
+static int open_control(const char *folder, struct control *control, struct error *error)
+{
+    *control = (struct control){.shown = {-1, -1}};
+    if (folder[0] == '\0')
+        return 0;
+    text_append(control->counters, PATH_MAX, "%s/counters.json", folder);
+    text_append(control->draft, PATH_MAX, "%s/counters.tmp", folder);
+    text_append(control->stall, PATH_MAX, "%s/stall", folder);
+    const int status = out_file_prepare(control->counters, error);
+    attend(control, &(struct model_counters){0, 0});
+    return status;
+}
+
 static enum exit_status emulate(const struct options *options, struct profile *profile)
 {
     struct error error;
     struct open_bench bench;
+    struct control control;
     if (benches_load_profile(options, profile, &error) != 0 || check_profile(profile, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     const volatile sig_atomic_t *stop = signals_catch();
     if ((options->out && out_folder_prepare(options->out, &error) != 0) ||
+        open_control(profile->model_control, &control, &error) != 0 ||
         benches_open_dpdk(profile, options, USE_TO_EMULATE, &bench, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
 
@@ -77,24 +118,25 @@ static enum exit_status emulate(const struct options *options, struct profile *p
         .duration = options->duration,
         .stall_threshold = stall_threshold(&profile->setup),
         .stop = stop,
+        .attend = profile->model_control[0] != '\0' ? attend : NULL,
+        .context = &control,
     };
     struct emulator_report report;
     struct document document = {0};
-    fprintf(stderr, "pfcbench: ready: emulating a switch on %zu ports; Ctrl-C ends it\n",
-            wiring.port_count);
+    fprintf(stderr, "pfcbench: ready: emulating a %s on %zu port%s; Ctrl-C ends it\n",
+            profile->model.device == MODEL_NIC ? "NIC" : "switch", wiring.port_count,
+            wiring.port_count > 1 ? "s" : "");
     emulator_run(&request, &report);
     benches_describe(profile, &bench, &document);
     benches_close(&bench);
     describe(&report, request.stall_threshold, results_add(&document.results, "emulate"));
-    const enum exit_status status = command_conclude(options, &document);
-    results_release(&document.results);
-    return status;
+    return command_finish(options, &document, 0, &error);
 }
 
 const struct command emulate_command = {
     .name = "emulate",
     .operands = "PROFILE",
-    .summary = "Be the profile's model switch on its ports, in real time.",
+    .summary = "Be the profile's model switch or NIC on its ports, in real time.",
     .example = "pfcbench emulate veth-device --set model.response=8ms",
     .options = BENCH_OPTIONS | OPTION_BIT(OPTION_DURATION),
     .least_operands = 1,

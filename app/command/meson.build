@@ -7,6 +7,7 @@ app_sources += files(
 >>>>>>> Stashed changes
   'benches.c',
   'calc.c',
+  'calibrate.c',
   'conclude.c',
   'config.c',
   'emulate.c',

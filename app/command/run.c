@@ -1,66 +1,108 @@
-#include "app/command/benches.h"
+#include <errno.h>
+
 #include "app/command/command.h"
 #include "app/command/signals.h"
+#include "app/lab/calibration.h"
+#include "app/lab/device.h"
+#include "app/lab/tour.h"
 #include "app/report/out_folder.h"
 #include "app/report/plan.h"
 #include "app/report/progress.h"
 
-static int measure(const struct profile *profile, const struct open_bench *bench,
-                   const volatile sig_atomic_t *stop, struct document *document,
-                   struct error *error)
+struct job_in_hand {
+    const struct options *options;
+    struct profile *profile;
+    struct calibration calibration;
+    struct tour tour;
+    struct open_bench bench;
+    struct document document;
+};
+
+static int load(struct job_in_hand *job, struct error *error)
 {
+    const struct setup *setup = &job->profile->setup;
+    const int status = benches_load_profile(job->options, job->profile, error);
+    if (status != 0 || setup->sender != setup->receiver || setup->device_kind == DEVICE_NIC)
+        return status;
+    return error_set(error, -EINVAL,
+                     "%s: ports: the tests of a switch need two, a and b, and there is one. Add "
+                     "the other or, for a NIC, set device.kind to \"nic\"",
+                     job->profile->source);
+}
+
+static int measure(struct job_in_hand *job, struct error *error)
+{
+    struct profile *profile = job->profile;
+    struct document *document = &job->document;
     struct progress_line line;
     struct bystanders bystanders[MAX_PORTS];
     const struct run_request request = {
         .setup = &profile->setup,
         .tests = profile->tests,
         .test_count = profile->test_count,
-        .ports = bench->ports,
-        .clock = bench->clock,
-        .stop = stop,
+        .ports = job->bench.ports,
+        .clock = job->bench.clock,
+        .stop = signals_catch(),
         .progress = progress_line_start(&line),
+        .calibration = job->calibration.port_count > 0 ? &job->calibration : NULL,
+        .host = device_host_for(profile, &job->bench),
     };
-    const int status = procedures_run(&request, &document->results, bystanders, error);
+    benches_describe(profile, &job->bench, document);
+    if (request.calibration)
+        document->calibration =
+            job->bench.model && (profile->port_count > 0 || profile->calibration[0] == '\0')
+                ? "a modelled loopback"
+                : profile->calibration;
+    int status = 0;
+    if (profile->device_ports.count > 0) {
+        status = tour_run(&job->tour, &request, document, error);
+    } else {
+        status = procedures_run(&request, &document->results, bystanders, error);
+        for (size_t i = 0; status == 0 && i < document->port_count; i++)
+            document->ports[i].bystanders = bystanders[i];
+    }
     progress_line_clear(&line);
-    benches_describe(profile, bench, document);
-    document->interrupted = *stop != 0;
-    for (size_t i = 0; status == 0 && i < document->port_count; i++)
-        document->ports[i].bystanders = bystanders[i];
+    document->interrupted = *request.stop != 0;
     return status;
+}
+
+static enum exit_status open_and_run(struct job_in_hand *job)
+{
+    const struct options *options = job->options;
+    const bool on_model = benches_on_model(options, job->profile);
+    struct error error;
+    if (tour_begin(&job->tour, options, job->profile, &error) != 0 ||
+        calibration_for_run(job->profile, on_model, &job->calibration, &error) != 0)
+        return command_fail(EXIT_BAD_INPUT, &error);
+    if (options->out && out_folder_prepare(options->out, &error) != 0)
+        return command_fail(EXIT_COULD_NOT_RUN, &error);
+    signals_catch();
+    if (on_model)
+        benches_open_model(job->profile, &job->bench);
+    else if (benches_open_dpdk(job->profile, options, USE_TO_MEASURE, &job->bench, &error) != 0)
+        return command_fail(EXIT_COULD_NOT_RUN, &error);
+    const int status = measure(job, &error);
+    benches_close(&job->bench);
+    if (status != -ESTALE)
+        return command_finish(options, &job->document, status, &error);
+    results_release(&job->document.results);
+    calibration_refuse(job->profile, &error);
+    return command_fail(EXIT_BAD_INPUT, &error);
 }
 
 static enum exit_status run(const struct options *options, struct profile *profile)
 {
+    struct job_in_hand job = {.options = options, .profile = profile};
     struct error error;
-    if (benches_load_profile(options, profile, &error) != 0)
+    if (load(&job, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
-    if (profile->setup.port_count < 2) {
-        error_set(&error, 0,
-                  "%s: ports: the tests need two, a and b, and there is one. Add the other",
-                  profile->source);
-        return command_fail(EXIT_BAD_INPUT, &error);
-    }
-    const bool on_model = benches_on_model(options, profile);
     if (options->dry_run) {
-        plan_write(profile, on_model, options->json, stdout);
+        plan_write(profile, benches_on_model(options, profile), options->json, stdout);
         return EXIT_PASS;
     }
-    if (options->out && out_folder_prepare(options->out, &error) != 0)
-        return command_fail(EXIT_COULD_NOT_RUN, &error);
-
-    const volatile sig_atomic_t *stop = signals_catch();
-    struct open_bench bench;
-    if (on_model)
-        benches_open_model(profile, &bench);
-    else if (benches_open_dpdk(profile, options, USE_TO_MEASURE, &bench, &error) != 0)
-        return command_fail(EXIT_COULD_NOT_RUN, &error);
-    struct document document = {0};
-    const int status = measure(profile, &bench, stop, &document, &error);
-    benches_close(&bench);
-    const enum exit_status exit_status = status != 0 ? command_fail(EXIT_COULD_NOT_RUN, &error)
-                                                     : command_conclude(options, &document);
-    results_release(&document.results);
-    return exit_status;
+    const enum exit_status status = open_and_run(&job);
+    tour_end(&job.tour);
+    return status;
 }
 
 const struct command run_command = {
@@ -69,7 +111,7 @@ const struct command run_command = {
     .summary = "Run a profile's tests; with no profile, a built-in one on the model.",
     .example = "pfcbench run switch.cfg --set deployment.cable=300m --out results",
     .options = BENCH_OPTIONS | OPTION_BIT(OPTION_ONLY) | OPTION_BIT(OPTION_MODEL) |
-               OPTION_BIT(OPTION_DRY_RUN),
+               OPTION_BIT(OPTION_DRY_RUN) | OPTION_BIT(OPTION_RESUME),
     .most_operands = 1,
     .run = run,
 };

@@ -42,6 +42,7 @@ struct key {
     int64_t most;
     const char *const *choices; /* ends with NULL */
     const struct key_custom *custom;
+    bool is_path; /* a text that, in a file, is relative to that file */
     /* Read like a user's text. If it is NULL the field is UNSET or empty, and `unless_set` says
      * what that means. */
     const char *preset;

@@ -7,6 +7,7 @@
 
 enum {
     MOST_TESTS = 64,
+    MOST_DEVICE_PORTS = 1024,
     MOST_STREAM_ENTRIES = 4096
 };
 
@@ -19,6 +20,23 @@ struct profile_stream {
     struct stream_setup setup;
     char from[TEXT_BYTES];
     char to[TEXT_BYTES];
+};
+
+/* How the device is reached other than over the wire. */
+struct device_commands {
+    char counters[TEXT_BYTES];
+    char xoff_counter[TEXT_BYTES];
+    char drop_counter[TEXT_BYTES];
+    char stall[TEXT_BYTES];
+    char unstall[TEXT_BYTES];
+    picos lag;
+    picos timeout;
+};
+
+/* The ports of a big switch, which one cable visits in turn. */
+struct device_ports {
+    char names[MOST_DEVICE_PORTS][NAME_BYTES];
+    size_t count;
 };
 
 /* Where a key got its value, for errors that only show once all are known. */
@@ -37,6 +55,10 @@ struct profile {
     size_t port_count; /* 0: it runs on its model */
     struct setup setup;
     struct model_config model;
+    char model_control[TEXT_BYTES];
+    char calibration[TEXT_BYTES];
+    struct device_commands commands;
+    struct device_ports device_ports;
     struct test_setup tests[MOST_TESTS];
     size_t test_count;
     struct profile_stream streams[MOST_STREAM_ENTRIES];

@@ -87,15 +87,15 @@ static int store(const struct key *key, void *base, const config_setting_t *sett
     return value_store(key, base, items, count, error);
 }
 
-/* A result file is named relative to the profile that names it. */
-static int anchor_peer_file(const struct reader *reader, struct peer_response *peer)
+/* A file is named relative to the profile that names it. */
+static int anchor(const struct reader *reader, char file[TEXT_BYTES])
 {
     char path[PATH_MAX + TEXT_BYTES];
-    if (peer->kind != PEER_FROM_FILE || peer->file[0] == '/' || strcmp(reader->folder, ".") == 0)
+    if (file[0] == '\0' || file[0] == '/' || strcmp(reader->folder, ".") == 0)
         return 0;
-    if (snprintf(path, sizeof(path), "%s/%s", reader->folder, peer->file) >= TEXT_BYTES)
+    if (snprintf(path, sizeof(path), "%s/%s", reader->folder, file) >= TEXT_BYTES)
         return error_set(reader->error, -E2BIG, "the file's whole path is too long");
-    memcpy(peer->file, path, strlen(path) + 1);
+    memcpy(file, path, strlen(path) + 1);
     return 0;
 }
 
@@ -108,8 +108,8 @@ static int read_key(const struct reader *reader, const struct target *target, co
         return locate(reader, setting, status);
     void *field = value_field(key, target->base);
     status = store(key, target->base, setting, reader->error);
-    if (status == 0 && key->type == KEY_PEER)
-        status = anchor_peer_file(reader, field);
+    if (status == 0 && (key->type == KEY_PEER || key->is_path))
+        status = anchor(reader, key->is_path ? field : ((struct peer_response *)field)->file);
     if (status != 0)
         return locate(reader, setting,
                       error_set(reader->error, status, "%s: %s", path, reader->error->text));

@@ -47,6 +47,10 @@ static void add_modelled_ports(struct profile *profile)
         setup->port_count =
             (size_t)min_i64(MAX_PORTS, max_i64((int64_t)setup->port_count, (int64_t)wanted));
     }
+    if (setup->device_kind == DEVICE_NIC)
+        setup->port_count = 1;
+    const bool tapped = setup->timing == TIMING_TAP && setup->port_count < MAX_PORTS;
+    setup->port_count += tapped;
     for (size_t i = 0; i < setup->port_count; i++) {
         struct port_setup *port = &setup->ports[i];
         *port =
@@ -54,12 +58,48 @@ static void add_modelled_ports(struct profile *profile)
         if (i > 'z' - 'a')
             snprintf(port->name, sizeof(port->name), "p%zu", i + 1);
     }
+    if (tapped)
+        setup->ports[setup->port_count - 1] = (struct port_setup){
+            .name = "tap", .speed_bps = UNSET, .cable_mm = UNSET, .role = ROLE_TAP};
+}
+
+/* The cabled port of that name; else the first that is not `taken`, and not named `spared`; else
+ * `taken` itself. */
+static size_t pick_port(const struct setup *setup, const char *name, const char *spared,
+                        size_t taken)
+{
+    size_t first = taken;
+    for (size_t i = setup->port_count; i-- > 0;) {
+        const struct port_setup *port = &setup->ports[i];
+        if (strcmp(port->name, name) == 0)
+            return i;
+        if (port->role == ROLE_CABLED && i != taken && strcmp(port->name, spared) != 0)
+            first = i;
+    }
+    return first;
 }
 
 /* Ports a and b have their roles by name, and any others by order. */
+static void assign_roles(struct setup *setup)
+{
+    const size_t sender = pick_port(setup, "a", "b", MAX_PORTS);
+    setup->receiver = pick_port(setup, "b", "a", sender) % MAX_PORTS;
+    setup->sender = sender == MAX_PORTS ? setup->receiver : sender;
+    for (size_t i = 0; i < setup->port_count; i++) {
+        if (setup->ports[i].role == ROLE_TAP) {
+            setup->has_tap = true;
+            setup->tap = i;
+        } else if (i != setup->sender && i != setup->receiver) {
+            setup->others[setup->other_count++] = i;
+        }
+    }
+}
+
 static void resolve_ports(struct profile *profile)
 {
     struct setup *setup = &profile->setup;
+    if (profile->model.device == MODEL_NIC)
+        setup->device_kind = DEVICE_NIC;
     setup->port_count = profile->port_count;
     for (size_t i = 0; i < profile->port_count; i++)
         setup->ports[i] = profile->ports[i].setup;
@@ -69,14 +109,7 @@ static void resolve_ports(struct profile *profile)
         unless_set(&setup->ports[i].speed_bps, profile->speed_bps);
         unless_set(&setup->ports[i].cable_mm, profile->cable_mm);
     }
-    const size_t a = profile_find_port(profile, "a");
-    const size_t b = profile_find_port(profile, "b");
-    setup->sender = a < profile->port_count ? a : (size_t)(b == 0 && profile->port_count > 1);
-    setup->receiver =
-        b < profile->port_count ? b : (size_t)(setup->sender == 0 && setup->port_count > 1);
-    for (size_t i = 0; i < setup->port_count; i++)
-        if (i != setup->sender && i != setup->receiver)
-            setup->others[setup->other_count++] = i;
+    assign_roles(setup);
 }
 
 static int64_t mtu_needed(const struct profile *profile)

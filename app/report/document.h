@@ -33,10 +33,14 @@ struct document {
     enum bench_kind kind;
     uint64_t seed;
     bool interrupted;
+    const char *calibration; /* the file that was used, or NULL */
+    const char *plan; /* of a run that goes port by port, which --resume must repeat; or NULL */
     struct document_port ports[MAX_PORTS];
     size_t port_count;
     struct results results; /* at least one */
 };
+
+const char *bench_kind_name(enum bench_kind kind);
 
 /* False if the stream failed. */
 bool json_write_document(const struct document *document, FILE *stream);

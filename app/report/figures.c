@@ -53,7 +53,8 @@ static struct style time_style(struct estimate estimate, double nanoseconds_each
     static const struct style scales[] = {
         {1e9, 3, " s"}, {1e6, 3, " ms"}, {1e3, 3, " us"}, {1, 1, " ns"}};
     size_t i = 0;
-    while (i + 1 < COUNT_OF(scales) && estimate.high * nanoseconds_each < scales[i].divisor)
+    while (i + 1 < COUNT_OF(scales) &&
+           fmax(estimate.high, -estimate.low) * nanoseconds_each < scales[i].divisor)
         i++;
     struct style style = scales[i];
     style.divisor /= nanoseconds_each;
@@ -73,6 +74,8 @@ static struct style style_of(const char *metric, struct estimate estimate)
     if (ends_with(metric, "_bps"))
         return estimate.high >= 1e9 ? (struct style){1e9, 3, " Gb/s"}
                                     : (struct style){1e6, 3, " Mb/s"};
+    if (ends_with(metric, "_ppm"))
+        return (struct style){1, 1, " ppm"};
     if (ends_with(metric, "_percent"))
         return (struct style){1, 1, "%"};
     if (ends_with(metric, "_m"))

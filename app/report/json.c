@@ -56,9 +56,9 @@ static void add_details(const struct result *result, json_t *object)
     json_t *notes = json_array();
     for (size_t i = 0; i < result->term_count; i++) {
         const struct term *term = &result->terms[i];
-        json_array_append_new(terms,
-                              json_pack("{ss sI so}", "name", term->name, "wire_bytes",
-                                        (json_int_t)term->bytes, "source", text(term->source)));
+        json_array_append_new(terms, json_pack("{ss ss sI so}", "name", term->name, "label",
+                                               term->label, "wire_bytes", (json_int_t)term->bytes,
+                                               "source", text(term->source)));
     }
     for (size_t i = 0; i < result->distribution_count; i++)
         json_object_set_new(distributions, result->distributions[i].name,
@@ -112,6 +112,21 @@ static void add_extras(const struct result *result, json_t *object)
     json_decref(series);
 }
 
+static json_t *counters_json(const struct result *result)
+{
+    json_t *counters = json_object();
+    for (size_t i = 0; i < result->counter_count; i++) {
+        const struct counter_change *counter = &result->counters[i];
+        char *name = text_clean(counter->name, false);
+        json_object_set_new(counters, name,
+                            json_pack("{so so so}", "before", number(counter->before), "after",
+                                      number(counter->after), "change",
+                                      number(counter->after - counter->before)));
+        free(name);
+    }
+    return counters;
+}
+
 static json_t *result_json(const struct result *result)
 {
     json_t *parameters = json_object();
@@ -128,6 +143,12 @@ static json_t *result_json(const struct result *result)
                   text(result->method), "params", parameters, "metrics", metrics);
     if (result->subject[0] != '\0')
         json_object_set_new(object, "subject", text(result->subject));
+    if (result->device_port[0] != '\0')
+        json_object_set_new(object, "device_port", text(result->device_port));
+    if (result->decisive)
+        json_object_set_new(object, "decisive", json_true());
+    if (result->counter_count > 0)
+        json_object_set_new(object, "counters", counters_json(result));
     add_details(result, object);
     add_extras(result, object);
     return object;
@@ -152,23 +173,30 @@ static json_t *body_json(const struct document *document, const struct result *h
         json_array_append_new(ports, port_json(&document->ports[i]));
     for (size_t i = 0; i < document->results.count; i++)
         json_array_append_new(results, result_json(document->results.items[i]));
-    return json_pack("{so so sb ss sI so so}", "name", text(document->name), "reason",
+    return json_pack("{so so sb ss sI so* so* so so}", "name", text(document->name), "reason",
                      text(headline->reason), "interrupted", document->interrupted, "version",
-                     PFCBENCH_VERSION, "seed", (json_int_t)document->seed, "ports", ports,
-                     "results", results);
+                     PFCBENCH_VERSION, "seed", (json_int_t)document->seed, "calibration",
+                     document->calibration ? text(document->calibration) : NULL, "plan",
+                     document->plan ? text(document->plan) : NULL, "ports", ports, "results",
+                     results);
 }
 
-/* The head is kept to one line, so that the first line says if the bench was modelled. */
-bool json_write_document(const struct document *document, FILE *stream)
+const char *bench_kind_name(enum bench_kind kind)
 {
     static const char *const kinds[] = {[BENCH_MODEL] = "model",
                                         [BENCH_DPDK] = "dpdk",
                                         [BENCH_CAPTURE] = "capture",
                                         [BENCH_FORMULA] = "formula"};
+    return kinds[kind];
+}
+
+/* The head is kept to one line, so that the first line says if the bench was modelled. */
+bool json_write_document(const struct document *document, FILE *stream)
+{
     const struct result *headline = results_headline(&document->results);
-    json_t *head =
-        json_pack("{si ss s{ss}}", "schema", RESULT_SCHEMA, "verdict",
-                  verdict_name(headline->verdict), "bench", "kind", kinds[document->kind]);
+    json_t *head = json_pack("{si ss s{ss}}", "schema", RESULT_SCHEMA, "verdict",
+                             verdict_name(headline->verdict), "bench", "kind",
+                             bench_kind_name(document->kind));
     json_t *body = body_json(document, headline);
     const bool written =
         fputc('{', stream) != EOF && json_dumpf(head, stream, JSON_EMBED) == 0 &&

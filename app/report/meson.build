@@ -5,6 +5,7 @@ app_sources += files(
   'out_folder.c',
   'plan.c',
   'progress.c',
+  'stored.c',
   'terminal.c',
   'text.c',
 )

@@ -9,27 +9,32 @@ struct path {
     char text[PATH_MAX];
 };
 
-static int failure(const char *folder, struct error *error)
+static int failure(const char *path, struct error *error)
 {
-    return error_set(error, -EIO, "cannot write to %s: %s. Give another folder to --out", folder,
+    return error_set(error, -EIO, "cannot write to %s: %s. Give another folder to --out", path,
                      strerror(errno));
 }
 
-static struct path draft_path(const char *folder)
+static struct path result_path(const char *folder)
 {
-    struct path path;
-    snprintf(path.text, sizeof(path.text), "%s/.result.%ld.tmp", folder, (long)getpid());
+    struct path path = {""};
+    text_append(path.text, sizeof(path.text), "%s/result.json", folder);
     return path;
 }
 
-static bool make_folders(const char *folder)
+static struct path draft_path(const char *path)
 {
-    struct path path;
-    for (size_t end = 1; end <= strlen(folder); end++) {
-        if (folder[end] != '/' && folder[end] != '\0')
-            continue;
-        snprintf(path.text, sizeof(path.text), "%.*s", (int)end, folder);
-        if (mkdir(path.text, 0777) != 0 && errno != EEXIST)
+    struct path draft = {""};
+    text_append(draft.text, sizeof(draft.text), "%s.%ld.tmp", path, (long)getpid());
+    return draft;
+}
+
+static bool make_folders_above(const char *path)
+{
+    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        struct path folder = {""};
+        text_append(folder.text, sizeof(folder.text), "%.*s", (int)(slash - path), path);
+        if (mkdir(folder.text, 0777) != 0 && errno != EEXIST)
             return false;
     }
     return true;
@@ -50,36 +55,50 @@ static bool write_draft(const struct path *draft, const struct document *documen
     return written && closed;
 }
 
+int out_file_prepare(const char *path, struct error *error)
+{
+    const struct path draft = draft_path(path);
+    const int status =
+        make_folders_above(path) && write_draft(&draft, NULL) ? 0 : failure(path, error);
+    unlink(draft.text);
+    return status;
+}
+
 int out_folder_prepare(const char *folder, struct error *error)
 {
-    const struct path draft = draft_path(folder);
-    const int status =
-        make_folders(folder) && write_draft(&draft, NULL) ? 0 : failure(folder, error);
-    unlink(draft.text);
-    return status;
+    return out_file_prepare(result_path(folder).text, error);
 }
 
-static bool move_earlier_aside(const char *folder, const struct path *result)
+static bool move_earlier_aside(const char *path)
 {
+    const char *dot = strrchr(basename(path), '.');
+    const char *ending = dot ? dot : path + strlen(path);
     struct path kept;
     int number = 0;
-    if (access(result->text, F_OK) != 0)
+    if (access(path, F_OK) != 0)
         return true;
-    do
-        snprintf(kept.text, sizeof(kept.text), "%s/result.%d.json", folder, ++number);
-    while (access(kept.text, F_OK) == 0);
-    return rename(result->text, kept.text) == 0;
+    do {
+        kept.text[0] = '\0';
+        text_append(kept.text, sizeof(kept.text), "%.*s.%d%s", (int)(ending - path), path, ++number,
+                    ending);
+    } while (access(kept.text, F_OK) == 0);
+    return rename(path, kept.text) == 0;
 }
 
-int out_folder_write(const char *folder, const struct document *document, struct error *error)
+int out_file_write(const char *path, const struct document *document, enum earlier_file earlier,
+                   struct error *error)
 {
-    const struct path draft = draft_path(folder);
-    struct path result;
-    snprintf(result.text, sizeof(result.text), "%s/result.json", folder);
-    if (write_draft(&draft, document) && move_earlier_aside(folder, &result) &&
-        rename(draft.text, result.text) == 0)
+    const struct path draft = draft_path(path);
+    if (write_draft(&draft, document) && (earlier == REPLACE_EARLIER || move_earlier_aside(path)) &&
+        rename(draft.text, path) == 0)
         return 0;
-    const int status = failure(folder, error);
+    const int status = failure(path, error);
     unlink(draft.text);
     return status;
+}
+
+int out_folder_write(const char *folder, const struct document *document, enum earlier_file earlier,
+                     struct error *error)
+{
+    return out_file_write(result_path(folder).text, document, earlier, error);
 }

@@ -29,11 +29,16 @@ static void describe_port(const struct profile *profile, size_t index, bool on_m
     text_append(line, LINE_BYTES, "port %s: %s, %s, %s of cable; ", port->name,
                 on_model ? "modelled" : profile->ports[index].device,
                 speed_text(port->speed_bps).text, length_text(port->cable_mm).text);
-    if (index == setup->sender)
+    if (port->role == ROLE_TAP)
+        text_append(line, LINE_BYTES, "hears the pauses through a tap");
+    else if (setup->device_kind == DEVICE_NIC)
+        text_append(line, LINE_BYTES, "receives the NIC's stream, and pauses it");
+    else if (index == setup->sender)
         text_append(line, LINE_BYTES, "sends the data");
     else
         text_append(line, LINE_BYTES,
-                    index == setup->receiver ? "sends the pauses" : "only listens");
+                    index == setup->receiver ? "sends the pauses"
+                                             : "serves the tests of more than two ports");
 }
 
 static void describe_job(const struct setup *setup, struct plan *plan)

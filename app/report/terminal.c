@@ -112,6 +112,26 @@ static void write_steps(FILE *stream, const struct result *result)
     }
 }
 
+/* The tester's come first. Of the device's, only those that moved are shown. */
+static void write_counters(FILE *stream, const struct result *result)
+{
+    size_t moved = 0;
+    if (result->counter_count > 0)
+        text_write_paragraph(stream, INDENT, "Counted during the test:");
+    for (size_t i = 0; i < result->counter_count; i++) {
+        const struct counter_change *counter = &result->counters[i];
+        const double change = counter->after - counter->before;
+        if ((change == 0 && strncmp(counter->name, "tester.", strlen("tester.")) != 0) ||
+            ++moved > MOST_ROWS)
+            continue;
+        fprintf(stream, "%*s%15s  ", 2 * INDENT, "", figure_count(change).text);
+        write_clean(stream, counter->name);
+        fputc('\n', stream);
+    }
+    if (moved > MOST_ROWS)
+        fprintf(stream, "%*sand %zu more, which --json gives\n", 2 * INDENT, "", moved - MOST_ROWS);
+}
+
 /* The headings if `result` is NULL; the row's name if `figure` is. */
 static struct figure_text cell(const struct result *result, const struct figure *figure)
 {
@@ -194,6 +214,7 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
     write_figures(stream, deciding);
     write_facts(stream, deciding);
     write_terms(stream, deciding);
+    write_counters(stream, sweep->items[0]);
     for (size_t i = 0; i < deciding->note_count; i++)
         text_write_paragraph(stream, INDENT, deciding->notes[i]);
     if (deciding->method[0] != '\0') {
@@ -222,6 +243,56 @@ static void write_port(FILE *stream, const struct document_port *port)
     fputc('\n', stream);
 }
 
+static bool has_figures_for_a_table(const struct result *result)
+{
+    return result->metric_count > 0 || result->fact_count == 0;
+}
+
+static void write_tests(FILE *stream, const struct results *results, const struct result *headline)
+{
+    for (size_t first = 0; first < results->count;) {
+        struct results sweep = {&results->items[first], 1};
+        while (first + sweep.count < results->count &&
+               strcmp(sweep.items[sweep.count]->name, sweep.items[0]->name) == 0 &&
+               has_figures_for_a_table(sweep.items[0]))
+            sweep.count++;
+        /* The only stream's figures are the totals above it. */
+        if (results->count > 2 || first == 0 || strcmp(sweep.items[0]->name, "stream") != 0)
+            write_sweep(stream, &sweep, headline);
+        first += sweep.count;
+    }
+}
+
+/* A line for each of the device's ports, and then the one that decides in full. */
+static void write_device_ports(FILE *stream, const struct results *results,
+                               const struct result *headline)
+{
+    struct results deciding = {0};
+    fputc('\n', stream);
+    for (size_t first = 0; first < results->count;) {
+        struct results port = {&results->items[first], 1};
+        while (first + port.count < results->count &&
+               strcmp(port.items[port.count]->device_port, port.items[0]->device_port) == 0)
+            port.count++;
+        const struct result *worst = results_headline(&port);
+        fprintf(stream, "%*s", INDENT, "");
+        write_clean(stream, worst->device_port);
+        fprintf(stream, "%*s", (int)max_i64(1, LABEL_WIDTH - (int64_t)strlen(worst->device_port)),
+                "");
+        write_verdict(stream, worst->verdict);
+        fputs(worst->verdict == VERDICT_PASS ? "" : " in ", stream);
+        write_clean(stream, worst->verdict == VERDICT_PASS ? "" : worst->name);
+        fputc('\n', stream);
+        if (strcmp(worst->device_port, headline->device_port) == 0)
+            deciding = port;
+        first += port.count;
+    }
+    fputs("\nOn ", stream);
+    write_clean(stream, headline->device_port);
+    fputs(":\n", stream);
+    write_tests(stream, &deciding, headline);
+}
+
 void terminal_write_document(const struct document *document, FILE *stream)
 {
     const struct results *results = &document->results;
@@ -233,16 +304,10 @@ void terminal_write_document(const struct document *document, FILE *stream)
     fputc('\n', stream);
     text_write_paragraph(stream, 0, headline->reason);
 
-    for (size_t first = 0; first < results->count;) {
-        struct results sweep = {&results->items[first], 1};
-        while (first + sweep.count < results->count &&
-               strcmp(sweep.items[sweep.count]->name, sweep.items[0]->name) == 0)
-            sweep.count++;
-        /* The only stream's figures are the totals above it. */
-        if (results->count > 2 || first == 0 || strcmp(sweep.items[0]->name, "stream") != 0)
-            write_sweep(stream, &sweep, headline);
-        first += sweep.count;
-    }
+    if (headline->device_port[0] != '\0')
+        write_device_ports(stream, results, headline);
+    else
+        write_tests(stream, results, headline);
     fputc('\n', stream);
     for (size_t i = 0; i < document->port_count; i++)
         write_port(stream, &document->ports[i]);

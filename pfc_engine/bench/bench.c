@@ -8,6 +8,7 @@
 #define CONTROL_RING_TIMEOUT (100 * MILLISECOND)
 /* For the last frame to leave the NIC before the port is closed. */
 #define LAST_FRAME_TIME MILLISECOND
+#define LONGEST_DRAIN (10 * MILLISECOND)
 
 enum {
     SOURCE_PORT = 49152,
@@ -19,6 +20,7 @@ void bench_aim_hold(struct bench *bench)
     const struct setup *setup = bench->setup;
     struct port *port = bench->ports[setup->receiver].port;
     const struct pause xoff = pause_for_lane(setup_lane(setup), PAUSE_MAX_QUANTA);
+    bench->pauses_sent += bench->hold.frames_ever;
     hold_init(&bench->hold, port, bench->clock, &xoff, bench_speed(bench, setup->receiver),
               setup_largest_filler(setup, port));
     bench->hold.longest_lead = min_i64(bench->hold.longest_lead, bench->hold_limit / 8);
@@ -156,6 +158,15 @@ void bench_wait(struct bench *bench, picos duration)
         continue;
 }
 
+void bench_drain(struct bench *bench)
+{
+    const picos began = bench_now(bench);
+    for (size_t i = 0; i < bench->setup->port_count; i++)
+        while (bench->ports[i].drained_at < began && bench_now(bench) < began + LONGEST_DRAIN &&
+               !bench_halted(bench))
+            bench_pass(bench, bench_now(bench));
+}
+
 void bench_spin(struct bench *bench, picos duration)
 {
     /* The time is counted from the end of the last pass, which only a wait reaches. */
@@ -251,6 +262,7 @@ bool bench_send_pause(struct bench *bench, size_t port, const struct pause *paus
 {
     uint8_t bytes[PAUSE_LENGTH];
     pause_write(bytes, &bench_abilities(bench, port)->mac, pause);
+    bench->pauses_sent++;
     return bench_send(bench, port, bytes, sizeof(bytes), false);
 }
 

@@ -49,6 +49,7 @@ struct bench_port {
     picos drained_at;                        /* when it last had no frame waiting */
     int64_t tx_frames;                       /* of flows */
     int64_t rx_frames;                       /* of flows, and of a NIC under test */
+    int64_t stray_frames;                    /* at a tap: frames that were on their way to port b */
     struct pause_counts pauses[PAUSE_LANES]; /* the device's, seen as frames */
     struct pause_timers timers;              /* that those set, by the host's clock */
     bool by_counter;                         /* bench_pauses_heard() asks the NIC instead */
@@ -60,6 +61,7 @@ struct bench_port {
 /* What a NIC under test sends: RoCEv2 from one station, which we did not number. */
 struct nic_stream {
     bool heard;
+    bool stamped; /* its latest frame was */
     struct mac mac;
     struct ip_address address; /* if it is on IPv4 */
     int64_t frames[PRIORITIES];
@@ -79,6 +81,7 @@ struct bench {
     bool hold_cut_short; /* a hold reached the limit, and was ended */
     bool paces_by_wire;  /* its long holds, if the port can */
     bool has_sent;
+    int64_t pauses_sent; /* other than by the present hold */
     bool wrong_neighbour;
     struct observer observer; /* sees our own frames, and pauses of the lossless lane */
     struct observer sniffer;  /* sees our CNPs, and every frame that is not our own */
@@ -105,6 +108,8 @@ int64_t bench_speed(const struct bench *bench, size_t port);
  * looked at the ports at or after the deadline. */
 bool bench_pass(struct bench *bench, picos deadline);
 void bench_wait(struct bench *bench, picos duration);
+/* Makes passes until no port has a frame waiting, within reason. */
+void bench_drain(struct bench *bench);
 /* Waits without making a pass, so that the end owes nothing to when frames come. Nothing is
  * received or refreshed meanwhile. */
 void bench_spin(struct bench *bench, picos duration);

@@ -94,11 +94,21 @@ static picos refresh_time(const struct hold *hold)
     return wire_time(refresh_bytes(hold), hold->speed_bps);
 }
 
+static bool hand_over(struct hold *hold, struct frame_run pause, bool stamp)
+{
+    struct frame_run runs[MARKERS + 1];
+    if (!hold->markers)
+        return port_send_run(hold->port, QUEUE_CONTROL, pause, stamp) == 1;
+    markers_surround(hold->markers, pause, runs);
+    return port_send(hold->port, QUEUE_CONTROL,
+                     &(struct port_burst){.runs = runs, .count = COUNT_OF(runs)}) > 1;
+}
+
 static bool send_pause(struct hold *hold, const uint8_t *bytes, bool stamp)
 {
     const struct frame_template template = template_of_bytes(bytes, PAUSE_LENGTH);
     struct span start = {.low = clock_now(hold->clock)};
-    if (port_send_run(hold->port, QUEUE_CONTROL, run_of(&template, 0, 1), stamp) == 0)
+    if (!hand_over(hold, run_of(&template, 0, 1), stamp))
         return false;
     start.high = clock_now(hold->clock);
     picos gap = span_between(hold->last_sent, start).high;
@@ -113,6 +123,7 @@ static bool send_pause(struct hold *hold, const uint8_t *bytes, bool stamp)
     if (hold->active && hold->last_was_xoff)
         hold->record.worst_gap = max_i64(hold->record.worst_gap, gap);
     hold->record.frames++;
+    hold->frames_ever++;
     hold->last_sent = start;
     hold->last_was_xoff = bytes == hold->xoff;
     return true;

@@ -5,6 +5,7 @@
  * the NIC keeps the time; in return, a change takes as long as the ring to reach the wire. */
 #pragma once
 
+#include "pfc_engine/bench/markers.h"
 #include "pfc_engine/result.h"
 #include "traffic/clock.h"
 #include "traffic/frame/filler.h"
@@ -36,7 +37,8 @@ struct hold {
     picos pause_length;
     picos longest_lead; /* of a wire-paced hold over the wire */
 
-    picos fill_until; /* no fillers are queued past this, so that an XON can leave on time */
+    picos fill_until;        /* no fillers are queued past this, so that an XON can leave on time */
+    struct markers *markers; /* that go around each pause; may be NULL */
 
     bool active;
     enum hold_style style;
@@ -46,6 +48,7 @@ struct hold {
     bool last_was_xoff;
     picos idle_at_last;
     struct hold_record record;
+    int64_t frames_ever;
 
     struct filler filler;
     struct wire_clock wire;

@@ -26,6 +26,8 @@ static bool take_numbered(struct bench *bench, struct arrival *arrival)
     if (!flow->open)
         return true;
     flow->seen_on |= UINT64_C(1) << arrival->port;
+    bench->ports[arrival->port].stray_frames +=
+        flow->to == bench->setup->receiver && flow->from != flow->to && arrival->port != flow->to;
     if (flow->to != arrival->port)
         return true;
     arrival->flow = flow;
@@ -103,6 +105,7 @@ static bool take_nic_stream(struct bench *bench, struct arrival *arrival)
                              ? frame->header.priority
                              : setup_priority_of(&setup->traffic, ethernet_dscp(frame));
     nic->frames[priority]++;
+    nic->stamped = arrival->frame->stamped;
     nic->heard_at[priority] = arrival->seen.high;
     if (priority == setup->traffic.priority)
         nic->largest_frame_bytes = max_i64(nic->largest_frame_bytes, arrival_frame_bytes(arrival));
@@ -135,6 +138,13 @@ void intake_frame(struct bench *bench, struct arrival *arrival)
         bench->setup->device_kind == DEVICE_NIC && arrival->port == bench->setup->receiver;
     if (!from_nic && take_numbered(bench, arrival))
         return;
+    /* A tap hears only what we send, or else what port b hears too. */
+    if (bench->setup->ports[arrival->port].role == ROLE_TAP) {
+        bench->ports[arrival->port].stray_frames +=
+            bench->nic.heard && arrival->frame->length >= ETHERNET_HEADER_BYTES &&
+            memcmp(arrival->frame->bytes + MAC_BYTES, &bench->nic.mac, MAC_BYTES) == 0;
+        return;
+    }
     struct ethernet_frame frame;
     struct pause pause;
     if (ethernet_parse(arrival->frame->bytes, arrival->frame->length, &frame))

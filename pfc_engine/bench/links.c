@@ -4,6 +4,8 @@
 #define WIRE_LINK_TIMEOUT (15 * SECOND)
 #define VIRTUAL_LINK_TIMEOUT SECOND
 #define LINK_POLL_TIME (20 * MILLISECOND)
+/* For a link that is going to bounce to have gone down. */
+#define BOUNCE_TIME (200 * MILLISECOND)
 #define GATEWAY_RETRY_TIME (200 * MILLISECOND)
 #define VIRTUAL_GATEWAY_TIMEOUT (3 * SECOND)
 #define WIRE_GATEWAY_TIMEOUT (40 * SECOND)
@@ -102,6 +104,22 @@ bool links_find_gateways(struct bench *bench, struct error *obstacle)
         bench->ports[i].neighbours.may_answer = setup->ports[i].role == ROLE_CABLED;
     for (size_t i = 0; i < setup->port_count; i++)
         if (setup->ports[i].role == ROLE_CABLED && !find_gateways_of(bench, i, obstacle))
+            return false;
+    return true;
+}
+
+bool links_obey_pfc(struct bench *bench, size_t index, bool obey, struct error *obstacle)
+{
+    if (!port_obey_pfc(bench->ports[index].port, setup_lane(bench->setup), obey)) {
+        error_set(obstacle, 0,
+                  "PFC could not be turned %s on the NIC of port %s. Stop any DCB agent on the "
+                  "host and in the NIC's firmware",
+                  obey ? "on" : "off", bench->setup->ports[index].name);
+        return false;
+    }
+    bench_wait(bench, BOUNCE_TIME);
+    for (size_t i = 0; i < bench->setup->port_count; i++)
+        if (!links_await(bench, i, obstacle))
             return false;
     return true;
 }

@@ -11,3 +11,5 @@ bool links_objection(const struct bench *bench, struct error *objection);
 /* Once they may: lets the ports answer ARP and neighbour discovery, and finds each one's gateway.
  * False, with the cause and the cure, if a gateway does not answer. */
 bool links_find_gateways(struct bench *bench, struct error *obstacle);
+/* Has the port's NIC obey the device's pauses, or no longer, and waits for the links to be back. */
+bool links_obey_pfc(struct bench *bench, size_t index, bool obey, struct error *obstacle);

@@ -1,11 +1,13 @@
 engine_sources += files(
   'bench.c',
   'bystanders.c',
+  'clocks.c',
   'flow.c',
   'hold.c',
   'intake.c',
   'links.c',
   'neighbours.c',
+  'timed_pause.c',
   'timing.c',
   'trial.c',
 )

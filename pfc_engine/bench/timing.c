@@ -1,13 +1,64 @@
 #include "pfc_engine/bench/timing.h"
 
+/* Our allowance: this, and a part of the delay itself. */
+#define LEAST_DRIFT (15 * NANOSECOND)
+enum {
+    DRIFT_ONE_IN = 50
+};
+
+const char *timing_name(enum timing_method method)
+{
+    static const char *const names[] = {[TIMING_AUTO] = "auto",
+                                        [TIMING_HARDWARE] = "hardware",
+                                        [TIMING_TAP] = "tap",
+                                        [TIMING_MARKERS] = "markers",
+                                        [TIMING_RX_STAMPS] = "send-time",
+                                        [TIMING_SOFTWARE] = "software"};
+    return names[method];
+}
+
 const char *timing_description(const struct timing *timing)
 {
-    static const char *const descriptions[] = {
-        [TIMING_HARDWARE] = "hardware transmit and receive stamps",
-        [TIMING_RX_STAMPS] = "hardware receive stamps and the NIC's clock, uncalibrated",
-        [TIMING_SOFTWARE] = "the CPU's clock, uncalibrated",
-    };
-    return descriptions[timing->method];
+    const bool calibrated = timing_host_delay(timing) != NULL;
+    switch (timing->method) {
+    case TIMING_HARDWARE:
+        return "hardware transmit and receive stamps";
+    case TIMING_TAP:
+        return "hardware receive stamps, and a tap on a third port";
+    case TIMING_MARKERS:
+        return "hardware receive stamps, and markers through the device, whose forwarding latency "
+               "was measured apart";
+    case TIMING_RX_STAMPS:
+        return calibrated
+                   ? "hardware receive stamps and a calibrated software send time (mean only)"
+                   : "hardware receive stamps and the NIC's clock, uncalibrated";
+    default:
+        return calibrated ? "the CPU's clock: calibrated software time (mean only)"
+                          : "the CPU's clock, uncalibrated";
+    }
+}
+
+bool timing_is_per_trial(const struct timing *timing)
+{
+    return timing->method < TIMING_RX_STAMPS;
+}
+
+const struct host_delay *timing_host_delay(const struct timing *timing)
+{
+    const struct calibration *calibration = timing->calibration;
+    if (!calibration || timing->method == TIMING_TAP)
+        return NULL;
+    const struct host_delay *delay = &calibration->send;
+    if (timing->method == TIMING_HARDWARE)
+        delay = &calibration->stamp_depth;
+    else if (timing->method == TIMING_SOFTWARE)
+        delay = &calibration->loop;
+    return delay->known ? delay : NULL;
+}
+
+picos timing_drift_allowance(const struct host_delay *delay)
+{
+    return LEAST_DRIFT + max_i64(0, delay->mean.high) / DRIFT_ONE_IN;
 }
 
 static struct span around(picos stamp, const struct port_abilities *abilities)
@@ -53,33 +104,37 @@ bool timing_stamped_end(const struct bench *bench, size_t port, int64_t frame_by
     return true;
 }
 
-bool timing_send_xoff(const struct timing *timing, struct bench *bench, struct span *end)
-{
-    const size_t port = bench->setup->receiver;
-    const struct port_abilities *abilities = bench_abilities(bench, port);
-    const bool by_nic_clock = timing->method == TIMING_RX_STAMPS;
-    struct span call = {0, 0};
-    if ((by_nic_clock && !port_read_clock(bench->hold.port, &call.low)) ||
-        !bench_hold(bench, HOLD_ONCE, timing->method == TIMING_HARDWARE) ||
-        (by_nic_clock && !port_read_clock(bench->hold.port, &call.high)))
-        return false;
-    if (by_nic_clock)
-        call = (struct span){around(call.low, abilities).low, around(call.high, abilities).high};
-    else
-        call = bench->hold.last_sent;
-
-    /* Without a wire, the device may take the frame as over the moment that it arrives. */
-    const picos length = wire_time(MIN_FRAME_BYTES, bench_speed(bench, port));
-    *end = (struct span){call.low + (abilities->has_wire ? length : 0),
-                         call.high + length + timing->host_latency};
-    return true;
-}
-
-struct span timing_path(const struct timing *timing, const struct bench *bench, size_t port)
+struct span timing_path(const struct bench *bench, size_t port)
 {
     const struct span cable = cable_time_range(bench->setup->ports[port].cable_mm);
-    /* With the other methods the host's latency already covers it. */
-    const picos depth =
-        timing->method == TIMING_HARDWARE ? bench_abilities(bench, port)->stamp_depth : 0;
-    return (struct span){2 * cable.low, 2 * cable.high + depth};
+    return (struct span){2 * cable.low, 2 * cable.high};
+}
+
+struct span timing_stamp_depth(const struct timing *timing, const struct bench *bench, size_t port)
+{
+    const picos allowed = bench_abilities(bench, port)->stamp_depth;
+    const struct host_delay *measured = timing_host_delay(timing);
+    if (allowed == 0 || !measured ||
+        bench_speed(bench, port) != timing->calibration->ports[0].speed_bps)
+        return (struct span){0, allowed};
+    const picos drift = timing_drift_allowance(measured);
+    return (struct span){measured->least - drift, measured->usual_most + drift};
+}
+
+static bool is_near(struct span spacing, picos expected, picos tolerance)
+{
+    return spacing.low >= expected - tolerance && spacing.high <= expected + tolerance;
+}
+
+/* Between starts lies the earlier frame's slot, and between ends the later one's. */
+enum stamp_mark timing_read_mark(const struct span stamps[3], picos large_slot, picos small_slot)
+{
+    const picos tolerance = (large_slot - small_slot) / 5 * 2;
+    const struct span first = span_between(stamps[0], stamps[1]);
+    const struct span second = span_between(stamps[1], stamps[2]);
+    if (is_near(first, large_slot, tolerance) && is_near(second, small_slot, tolerance))
+        return MARK_START;
+    if (is_near(first, small_slot, tolerance) && is_near(second, large_slot, tolerance))
+        return MARK_END;
+    return MARK_UNKNOWN;
 }

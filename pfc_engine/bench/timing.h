@@ -2,28 +2,28 @@
 #pragma once
 
 #include "pfc_engine/bench/bench.h"
-
-enum timing_method {
-    TIMING_HARDWARE,  /* the NIC stamps both ways */
-    TIMING_RX_STAMPS, /* it stamps what arrives; its clock is read around a send */
-    TIMING_SOFTWARE,  /* the CPU's clock is read around a send and a receive */
-};
-
-/* Which end of a frame a receive stamp marks. */
-enum stamp_mark {
-    MARK_UNKNOWN,
-    MARK_START,
-    MARK_END
-};
+#include "pfc_engine/calibration.h"
 
 struct timing {
-    enum timing_method method;
+    enum timing_method method; /* never TIMING_AUTO */
     enum stamp_mark mark;
     /* The most that sending and receiving together usually take between the CPU and the wire. */
     picos host_latency;
+    const struct calibration *calibration; /* may be NULL */
+    /* For TIMING_MARKERS: from a marker's leaving port b until port a stamps it. */
+    struct span forwarding;
+    picos forwarding_jitter; /* with TIMING_TAP, by how much the two NICs may differ */
 };
 
+const char *timing_name(enum timing_method method);
 const char *timing_description(const struct timing *timing);
+/* Whether each trial is timed free of the host's jitter, so that their spread is the device's. */
+bool timing_is_per_trial(const struct timing *timing);
+/* The calibrated delay that the method takes out, or NULL. */
+const struct host_delay *timing_host_delay(const struct timing *timing);
+/* By how much that delay may have moved since it was calibrated. */
+picos timing_drift_allowance(const struct host_delay *delay);
+
 /* The instant that the stamp marks. False if the frame lacks the stamp that the method needs. */
 bool timing_stamp(const struct timing *timing, const struct bench *bench,
                   const struct arrival *arrival, struct span *stamp);
@@ -32,8 +32,10 @@ bool timing_frame_start(const struct timing *timing, const struct bench *bench,
 /* The last bit of the frame that last asked the port for a transmit stamp, once it is known. */
 bool timing_stamped_end(const struct bench *bench, size_t port, int64_t frame_bytes,
                         struct span *end);
-/* Begins a hold of one XOFF. With TIMING_HARDWARE its end comes from timing_stamped_end();
- * otherwise it is given here. False if it could not be sent or timed. */
-bool timing_send_xoff(const struct timing *timing, struct bench *bench, struct span *end);
-/* Between a port's stamps and the device's connector, both ways. */
-struct span timing_path(const struct timing *timing, const struct bench *bench, size_t port);
+/* The port's cable, both ways. */
+struct span timing_path(const struct bench *bench, size_t port);
+/* With TIMING_HARDWARE: how far its two stamps together lie inside its connector. */
+struct span timing_stamp_depth(const struct timing *timing, const struct bench *bench, size_t port);
+
+/* From the stamps of a large, a small and a large frame that came back to back. */
+enum stamp_mark timing_read_mark(const struct span stamps[3], picos large_slot, picos small_slot);

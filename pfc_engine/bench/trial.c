@@ -25,7 +25,8 @@ static const struct {
                            "Check for a loop, a mirror port or a second tester"},
     [VOID_UNSTEADY_OUTPUT] = {"unsteady-output",
                               "the device's output did not run back to back up to the pause",
-                              "Check link.speed, and remove any shaper from its port"},
+                              "Check link.speed, and remove any shaper from its port. A NIC must "
+                              "be sending at line rate"},
     [VOID_NO_XOFF] = {"no-xoff", "the device did not send XOFF where it had before",
                       "Check that nothing else uses its buffer"},
     [VOID_NO_STAMP] = {"no-stamp", "the NIC gave no timestamp",
@@ -48,6 +49,7 @@ static const struct {
          "filling the buffer needs a longer pause than is safe: half of "
          "device.watchdog, or 30 s",
          "Lengthen or turn off the device's PFC watchdog for this test, or raise traffic.rate"},
+    [VOID_COMMAND_FAILED] = {"command-failed", "a command for the device failed", ""},
     [VOID_HALTED] = {"halted", "the run was stopped", ""},
 };
 _Static_assert((int)VOID_CAUSES <= (int)RESULT_VOID_CAUSES, "a result must hold every cause");
@@ -101,6 +103,13 @@ bool trial_sound(struct trials *trials)
     return trial_alive(trials);
 }
 
+void trial_catch_up(struct trials *trials)
+{
+    uint64_t link_changes = 0;
+    bench_drain(trials->bench);
+    read_ports(trials->bench, &trials->drops, &link_changes);
+}
+
 static bool run_once(struct trials *trials, void (*body)(void *context), void *context)
 {
     struct bench *bench = trials->bench;
@@ -126,7 +135,7 @@ static bool run_once(struct trials *trials, void (*body)(void *context), void *c
 
 static bool is_hopeless(const struct trials *trials)
 {
-    return trials->cause == VOID_HOLD_TOO_LONG ||
+    return trials->cause >= VOID_HOLD_TOO_LONG ||
            trials->voided[VOID_PORT_BLOCKED] >= MOST_BLOCKED ||
            trials->voided_in_a_row >= MOST_VOIDED_IN_A_ROW ||
            trials->wasted > trials->bench->setup->retry_budget;
@@ -193,6 +202,8 @@ void trials_explain(const struct trials *trials, struct error *explanation)
     const int64_t voided = total_voided(trials);
     if (cause == VOID_HALTED)
         error_set(explanation, 0, "The run was interrupted during this test");
+    else if (cause == VOID_COMMAND_FAILED)
+        *explanation = trials->command_error;
     else
         error_set(explanation, 0, "Gave up after %ld voided %s: %s. %s", (long)voided,
                   voided == 1 ? "trial" : "trials", causes[cause].what, causes[cause].cure);

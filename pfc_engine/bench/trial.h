@@ -23,6 +23,7 @@ enum void_cause {
     VOID_TESTER_DROPS,
     VOID_LINK_FLAP,
     VOID_HOLD_TOO_LONG,
+    VOID_COMMAND_FAILED,
     VOID_HALTED,
     VOID_CAUSES,
 };
@@ -42,6 +43,7 @@ struct trials {
     int64_t leaked_frames; /* came out during a hold, in trials that were then voided */
     int64_t ignored_holds; /* that the device sent on through, although they had not lapsed */
     enum void_cause gave_up_on;
+    struct error command_error; /* with VOID_COMMAND_FAILED */
 };
 
 /* Starts the tally and the budget for one result. */
@@ -56,6 +58,10 @@ void trial_void(struct trials *trials, enum void_cause cause);
 bool trial_alive(struct trials *trials);
 /* Also asks the ports about drops and their links. */
 bool trial_sound(struct trials *trials);
+
+/* After a wait in which the ports were not read, and nothing that counts was on its way: forgives
+ * what they dropped meanwhile. Call trial_sound() before the wait. */
+void trial_catch_up(struct trials *trials);
 
 /* Adds the counts of voided trials. */
 void trials_describe(const struct trials *trials, struct result *result);

@@ -106,7 +106,7 @@ struct span distribution_typical(const struct distribution *distribution, int64_
 }
 
 /* A percentile of the truths lies between that of the lower and that of the upper bounds. */
-static struct span percentile_bounds(const struct distribution *distribution, int percent)
+struct span distribution_percentile(const struct distribution *distribution, int percent)
 {
     if (percent == 0)
         return distribution->least;
@@ -141,7 +141,8 @@ void distribution_describe(const struct distribution *distribution, double scale
                            struct result_distribution *out)
 {
     for (size_t i = 0; i < DISTRIBUTION_PERCENTILES; i++) {
-        const struct span bounds = percentile_bounds(distribution, out->percentiles[i].percent);
+        const struct span bounds =
+            distribution_percentile(distribution, out->percentiles[i].percent);
         out->percentiles[i].estimate = (struct estimate){
             (double)max_i64(0, span_middle(bounds)) * scale, (double)max_i64(0, bounds.low) * scale,
             (double)max_i64(0, bounds.high) * scale};

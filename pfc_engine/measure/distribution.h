@@ -29,6 +29,7 @@ void distribution_add(struct distribution *distribution, struct span bracket);
  * bracket in which the truth falls evenly at random, so that it averages out; the remainder is
  * taken to be systematic. With under 30 trials it is the span of them all. */
 struct span distribution_typical(const struct distribution *distribution, int64_t phase_width);
+struct span distribution_percentile(const struct distribution *distribution, int percent);
 /* Values are multiplied by `scale`, and negative ones shown as zero. */
 void distribution_describe(const struct distribution *distribution, double scale,
                            struct result_distribution *out);

@@ -17,6 +17,8 @@ struct model_device {
     void (*release_senders)(struct model_device *device);
     void (*destroy)(struct model_device *device);
     int64_t dropped_frames;
+    /* Of a device with a host. May be NULL. */
+    void (*stall)(struct model_device *device, bool stalled);
 };
 
 typedef struct model_device *model_device_maker(struct world *world, const struct receiver *wires,
@@ -25,3 +27,6 @@ typedef struct model_device *model_device_maker(struct world *world, const struc
 /* The one that the world's `device` names. wires[n] takes each frame of port n as it starts. */
 struct model_device *model_device_create(struct world *world, const struct receiver *wires,
                                          struct device_hooks hooks);
+
+/* Whether a frame is a pause with any time in it. */
+bool packet_is_xoff(const struct packet *packet);

@@ -4,6 +4,8 @@
 
 #include "pfc_engine/model/device.h"
 
+#define ATTEND_INTERVAL (5 * MILLISECOND)
+
 struct outlet {
     struct emulator *emulator;
     struct port *port;
@@ -14,6 +16,8 @@ struct emulator {
     struct model_device *device;
     struct outlet outlets[MAX_PORTS];
     struct emulator_report report;
+    int64_t xoff_frames;
+    picos attended_at;
 };
 
 static void send_out(void *context, struct packet *packet)
@@ -21,6 +25,8 @@ static void send_out(void *context, struct packet *packet)
     const struct outlet *outlet = context;
     struct emulator *emulator = outlet->emulator;
     const struct frame_template template = template_of_bytes(packet->bytes, packet->length);
+    emulator->xoff_frames +=
+        outlet == &emulator->outlets[emulator->world.wiring.sender] && packet_is_xoff(packet);
     if (port_send_run(outlet->port, QUEUE_DATA, run_of(&template, 0, 1), false) == 1)
         emulator->report.tx_frames++;
     else
@@ -61,6 +67,18 @@ static void release_senders(struct emulator *emulator)
     sim_run_until(&world->sim, world->sim.now + world->config.pause_delay + longest_frame);
 }
 
+static void attend(struct emulator *emulator, const struct emulator_request *request)
+{
+    struct model_device *device = emulator->device;
+    if (!request->attend || emulator->world.sim.now < emulator->attended_at + ATTEND_INTERVAL)
+        return;
+    emulator->attended_at = emulator->world.sim.now;
+    const bool stalled = request->attend(
+        request->context, &(struct model_counters){emulator->xoff_frames, device->dropped_frames});
+    if (device->stall)
+        device->stall(device, stalled);
+}
+
 static void forward_until_stopped(struct emulator *emulator, const struct emulator_request *request)
 {
     struct sim *sim = &emulator->world.sim;
@@ -73,6 +91,7 @@ static void forward_until_stopped(struct emulator *emulator, const struct emulat
         sim_run_until(sim, now);
         for (size_t i = 0; i < request->wiring->port_count; i++)
             take_in(emulator, i);
+        attend(emulator, request);
         clock_wait_until(request->clock, origin + min_i64(sim_next(sim), request->duration));
     }
     report->duration = sim->now;

@@ -5,6 +5,7 @@ engine_sources += files(
   'fabric.c',
   'faults.c',
   'host.c',
+  'host_nic.c',
   'ingress.c',
   'model.c',
   'nic.c',

@@ -17,6 +17,8 @@ struct cable {
     struct world *world;
     size_t port;
     bool cut;
+    int64_t xoff_frames;
+    struct cable *tap; /* that gets a copy of each frame; may be NULL */
     struct delay_line line;
 };
 
@@ -27,10 +29,12 @@ struct model {
     struct model_device *device;
     struct cable to_switch[MAX_PORTS];
     struct cable to_tester[MAX_PORTS];
+    struct cable to_tap;
     struct timer flap;
     struct timer foreign_frame;
 };
 
+/* NOLINTNEXTLINE(misc-no-recursion): a tap has no tap */
 static void carry(void *context, struct packet *packet)
 {
     struct cable *cable = context;
@@ -39,6 +43,9 @@ static void carry(void *context, struct packet *packet)
         packet_free(&world->pool, packet);
         return;
     }
+    cable->xoff_frames += packet_is_xoff(packet);
+    if (cable->tap)
+        carry(cable->tap, packet_of_bytes(&world->pool, packet->bytes, packet->length));
     packet->start =
         world->sim.now - packet->head_start + cable_time(world->wiring.cable_mm[cable->port]);
     const picos length =
@@ -97,7 +104,15 @@ static void plant_cable_faults(struct model *model)
         model->nics[b].status.link_up = false;
     if (model_has_fault(config, FAULT_DEAD_LINK) || model_has_fault(config, FAULT_WRONG_PORT))
         model->to_switch[b].cut = model->to_tester[b].cut = true;
-    if (model_has_fault(config, FAULT_DIRECT_CABLE)) {
+    if (model->world.wiring.has_tap) {
+        const size_t tap = model->world.wiring.tap;
+        model->to_switch[tap].cut = model->to_tester[tap].cut = true;
+        lay_cable(&model->to_tap, &model->world, tap, nic_input(&model->nics[tap]));
+        model->to_switch[b].tap = &model->to_tap;
+    }
+    if (model->world.wiring.loopback)
+        model->to_tester[a].cut = model->to_tester[b].cut = true;
+    if (model_has_fault(config, FAULT_DIRECT_CABLE) || model->world.wiring.loopback) {
         model->to_switch[a].line.receiver = nic_input(&model->nics[b]);
         model->to_switch[b].line.receiver = nic_input(&model->nics[a]);
     }
@@ -135,6 +150,18 @@ struct port *model_port(struct model *model, size_t index)
 struct clock *model_clock(struct model *model)
 {
     return &model->host.clock;
+}
+
+struct model_counters model_counters(const struct model *model)
+{
+    return (struct model_counters){model->to_tester[model->world.wiring.sender].xoff_frames,
+                                   model->device->dropped_frames};
+}
+
+void model_stall(struct model *model, bool stalled)
+{
+    if (model->device->stall)
+        model->device->stall(model->device, stalled);
 }
 
 void model_destroy(struct model *model)

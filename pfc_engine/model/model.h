@@ -12,7 +12,8 @@
 enum model_device_kind {
     MODEL_AUTO,
     MODEL_SWITCH,
-    MODEL_PLAIN
+    MODEL_PLAIN,
+    MODEL_NIC
 };
 enum model_timer {
     TIMER_FROM_RECEIPT,
@@ -42,6 +43,16 @@ struct model_tester {
     picos shortest_stall;
     picos stall_interval;
     int64_t ring_frames;
+    picos phy_delay;
+    int64_t counts_only_obeying;
+    int64_t fec; /* these two only tell one calibration from another */
+    int64_t module;
+    int64_t calibrated;
+};
+
+struct model_host_nic {
+    int64_t message_frames;
+    int64_t ring_frames;
 };
 
 struct model_config {
@@ -62,6 +73,8 @@ struct model_config {
     struct fault_set faults;
     int64_t fault_period;
     struct model_tester tester;
+    struct model_host_nic nic;
+    int64_t has_counters;
     struct switch_config fabric;
     struct plain_config plain;
 };
@@ -79,6 +92,11 @@ struct model_wiring {
     size_t sender; /* cable faults lie between these two */
     size_t receiver;
     int64_t mtu;
+    int64_t frame_bytes; /* that a NIC sends */
+    int vlan;            /* that it tags them with; negative for none */
+    bool loopback;       /* those two are cabled to each other, and not to the device */
+    bool has_tap;
+    size_t tap; /* hears what the receiver sends */
     int lossless_priority;
     int lossless_dscp;
     uint8_t lossless_set; /* a bit for each lossless priority, that one included */
@@ -88,10 +106,19 @@ struct model_wiring {
     uint64_t seed;
 };
 
+/* What the device would say of itself. */
+struct model_counters {
+    int64_t xoff_frames; /* that it has sent */
+    int64_t dropped_frames;
+};
+
 struct model;
 
 /* The model aborts if it runs out of memory. */
 struct model *model_create(const struct model_config *config, const struct model_wiring *wiring);
 struct port *model_port(struct model *model, size_t index);
 struct clock *model_clock(struct model *model);
+struct model_counters model_counters(const struct model *model);
+/* Stops the host of a modelled NIC from taking frames, or lets it go on. */
+void model_stall(struct model *model, bool stalled);
 void model_destroy(struct model *model);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "traffic/error.h"
 #include "traffic/frame/pause.h"
 #include "traffic/rate.h"
 
@@ -64,7 +65,7 @@ static void transmit(void *context)
         return;
     }
     if (packet->wants_stamp) {
-        nic->tx_stamp = clock_reading(nic, now(nic));
+        nic->tx_stamp = clock_reading(nic, now(nic) - settings(nic)->phy_delay / 2);
         nic->tx_stamp_due = across_the_bus(nic);
     }
     nic->busy_until = now(nic) + slot_time(packet_frame_bytes(packet), speed(nic));
@@ -101,13 +102,16 @@ static void note_pause(struct nic *nic, const struct packet *packet)
     struct pause pause;
     if (!ethernet_parse(packet->bytes, packet->length, &frame) || !pause_parse(&frame, &pause))
         return;
-    for (int priority = 0; priority < PRIORITIES; priority++) {
-        if (!pause_names_priority(&pause, priority))
+    for (int lane = 0; lane < PAUSE_LANES; lane++) {
+        const int quanta = pause_quanta_of(&pause, lane);
+        if (quanta < 0)
             continue;
-        nic->pauses[priority].xoff += pause.quanta[priority] > 0;
-        nic->pauses[priority].xon += pause.quanta[priority] == 0;
-        if (model_has_fault(&nic->world->config, FAULT_TESTER_OBEYS_PAUSES)) {
-            nic->paused_until = now(nic) + quanta_time(pause.quanta[priority], speed(nic));
+        if (nic->obeys || !settings(nic)->counts_only_obeying) {
+            nic->pauses[lane].xoff += quanta > 0;
+            nic->pauses[lane].xon += quanta == 0;
+        }
+        if (nic->obeys || model_has_fault(&nic->world->config, FAULT_TESTER_OBEYS_PAUSES)) {
+            nic->paused_until = now(nic) + quanta_time(quanta, speed(nic));
             schedule(nic);
         }
     }
@@ -146,8 +150,9 @@ static size_t receive_burst(struct port *port, struct port_frame *frames)
         struct packet *packet = queue_pop(&nic->rx_ring);
         queue_push(&nic->lent, packet);
         const bool stamped = port->abilities.rx_stamps;
-        frames[count++] = (struct port_frame){packet->bytes, packet->length, stamped,
-                                              stamped ? clock_reading(nic, packet->start) : 0};
+        frames[count++] = (struct port_frame){
+            packet->bytes, packet->length, stamped,
+            stamped ? clock_reading(nic, packet->start + settings(nic)->phy_delay / 2) : 0};
     }
     nic->frames_handled += (int64_t)count;
     return count;
@@ -183,11 +188,39 @@ static bool read_pause_counts(struct port *port, int priority, struct pause_coun
     return port->abilities.pause_counting != COUNTS_NEVER;
 }
 
+static bool obey_pfc(struct port *port, int priority, bool obey)
+{
+    (void)priority;
+    struct nic *nic = (struct nic *)port;
+    nic->obeys = obey;
+    nic->status.link_changes += 2;
+    return true;
+}
+
+static void identify(struct port *port, struct port_identity *identity)
+{
+    const struct model_tester *tester = settings((struct nic *)port);
+    text_append(identity->driver, sizeof(identity->driver), "model");
+    text_append(identity->nic, sizeof(identity->nic),
+                "type %ld.%ld.%ld, with a bus of %s + %s and a PHY of %s", (long)tester->stamps,
+                (long)tester->pauses, (long)tester->stamp_at, time_text(tester->bus_latency).text,
+                time_text(tester->bus_jitter).text, time_text(tester->phy_delay).text);
+    text_append(identity->fec, sizeof(identity->fec), tester->fec ? "none" : "rs");
+    text_append(identity->module, sizeof(identity->module), tester->module ? "optical" : "copper");
+}
+
+static enum pause_counting counting_of(const struct model_tester *tester)
+{
+    if (tester->pauses != PAUSES_AS_COUNTERS)
+        return COUNTS_NEVER;
+    return tester->counts_only_obeying ? COUNTS_WHILE_OBEYING : COUNTS_ALWAYS;
+}
+
 void nic_init(struct nic *nic, struct world *world, size_t index, struct receiver wire)
 {
     static const struct port_operations operations = {
         send_burst,  receive_burst, read_tx_stamp,     read_clock,
-        read_status, NULL,          read_pause_counts, NULL};
+        read_status, identify,      read_pause_counts, obey_pfc};
     const struct model_tester *tester = &world->config.tester;
     const struct port_abilities abilities = {
         .mac = {{0x02, 0x00, 0x00, 0x00, 0x7e, (uint8_t)index}},
@@ -195,8 +228,9 @@ void nic_init(struct nic *nic, struct world *world, size_t index, struct receive
         .rx_stamps = tester->stamps != MODEL_STAMPS_NONE,
         .tx_stamps = tester->stamps == MODEL_STAMPS_TX_RX,
         .stamp_error = tester->stamp_step,
+        .stamp_depth = 2 * tester->phy_delay,
         .pause_view = (enum pause_view)tester->pauses,
-        .pause_counting = tester->pauses == PAUSES_AS_COUNTERS ? COUNTS_ALWAYS : COUNTS_NEVER,
+        .pause_counting = counting_of(tester),
         .counts_xon = true,
         .rx_ring_frames = tester->ring_frames,
         .tx_ring_frames = tester->ring_frames,
@@ -206,7 +240,7 @@ void nic_init(struct nic *nic, struct world *world, size_t index, struct receive
         .port = {&operations, abilities},
         .world = world,
         .index = index,
-        .clock_offset = random_below(&world->random, SECOND),
+        .clock_offset = MILLISECOND + random_below(&world->random, SECOND),
         .wire = wire,
         .transmitter = {.fire = transmit, .context = nic},
         .tx_stamp_due = NEVER,

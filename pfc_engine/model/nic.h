@@ -16,6 +16,7 @@ struct nic {
     struct timer transmitter;
     picos busy_until;
     picos paused_until;
+    bool obeys;
     picos tx_stamp;
     picos tx_stamp_due;
 
@@ -23,7 +24,7 @@ struct nic {
     struct packet_queue lent;
     struct lottery lottery;
     struct port_status status;
-    struct pause_counts pauses[WHOLE_LINK + 1];
+    struct pause_counts pauses[PAUSE_LANES];
 };
 
 /* The NIC must not be moved. */

@@ -35,8 +35,8 @@ static void overfill_once(void *context)
     held_drain(&overfill->queue);
     const struct flow *data = overfill->queue.data;
     struct run *run = overfill->queue.run;
-    if (run->survey.xoff_lateness == UNSET && data->sink.received < data->sent &&
-        trial_sound(&run->trials))
+    if (run->survey.xoff_lateness == UNSET && !run_is_on_nic(run) &&
+        data->sink.received < data->sent && trial_sound(&run->trials))
         await_first_xoff(run, data->sent_at);
 }
 

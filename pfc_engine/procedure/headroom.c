@@ -49,6 +49,10 @@ static void add_xon(struct run *run, struct thresholds *found, struct result *re
 {
     if (found->xoff.high > found->capacity.low)
         return;
+    if (run_is_on_nic(run) || found->witness > WITNESS_NIC_COUNTER ||
+        (found->witness == WITNESS_NIC_COUNTER &&
+         !bench_abilities(&run->bench, run->setup->sender)->counts_xon))
+        return;
     if (!xon_find(run, found)) {
         struct error explanation;
         trials_explain(&run->trials, &explanation);
@@ -148,10 +152,13 @@ static double test_size(struct sweep *sweep, int64_t frame_bytes, struct result 
     struct point point = {.found = thresholds_for(sweep->run, frame_bytes)};
     const struct thresholds *found = point.found;
     const struct requirement *requirement = &point.requirement;
-    text_append(result->method, sizeof(result->method),
-                "Numbered frames counted into a queue held by our pause; each point found %ld "
-                "times.",
-                (long)sweep->test->repeats);
+    text_append(
+        result->method, sizeof(result->method), "%s; each point found %ld times.",
+        run_is_on_nic(sweep->run)
+            ? "Frames counted into the NIC while its host is stalled, less those that its own "
+              "counter says it dropped; XOFF and capacity include what its host's ring took"
+            : "Numbered frames counted into a queue held by our pause",
+        (long)sweep->test->repeats);
     if (!requirement_measure(sweep->run, sweep->test, point.found, &point.requirement, result))
         return INFINITY;
     point.headroom = (struct count_range){max_i64(0, found->capacity.low - found->xoff.high),
@@ -225,5 +232,7 @@ const struct procedure headroom_procedure = {
     .name = "headroom",
     .summary = "Find the XOFF, XON and drop points, and judge the headroom for production's link.",
     .uses_peer_response = true,
+    .judges_port_a = true,
+    .needs = {.takes_nic = true},
     .run = run_headroom,
 };

@@ -1,5 +1,7 @@
 #include "pfc_engine/procedure/held_queue.h"
 
+#include "pfc_engine/procedure/device_counters.h"
+
 /* About one pass of the loop, so that only the shortest frames go out several at a time. */
 #define FILL_LEAD (100 * NANOSECOND)
 /* Closer than this, jitter on the bus would bunch short frames into line-rate bursts. */
@@ -67,7 +69,14 @@ void held_begin_as(struct held_queue *queue, enum hold_style style, picos wait)
 
 void held_begin(struct held_queue *queue)
 {
-    held_begin_as(queue, bench_long_hold_style(&queue->run->bench), queue->run->survey.reaction);
+    struct run *run = queue->run;
+    if (!run_is_on_nic(run)) {
+        held_begin_as(queue, bench_long_hold_style(&run->bench), run->survey.reaction);
+        return;
+    }
+    queue->drops_before = counters_read_one(run, run->host.drop_counter);
+    counters_stall_receiver(run, true);
+    held_restart(queue);
 }
 
 void held_fill(struct held_queue *queue, int64_t total)
@@ -78,6 +87,8 @@ void held_fill(struct held_queue *queue, int64_t total)
     data->limit = total;
     while (data->sent < total && trial_alive(&run->trials)) {
         const picos now = bench_now(&run->bench);
+        if (queue->sender_obeys && now - data->refused_since > thresholds_long_wait(run))
+            break;
         if (now - data->refused_since > patience)
             trial_void(&run->trials, VOID_PORT_BLOCKED);
         bench_pass(&run->bench, now + patience);
@@ -177,11 +188,27 @@ static void meter_release(struct held_queue *queue)
             break;
 }
 
+static void drain_nic(struct held_queue *queue)
+{
+    struct run *run = queue->run;
+    struct flow *data = queue->data;
+    counters_stall_receiver(run, false);
+    const int64_t kept =
+        data->sent - (counters_read_one(run, run->host.drop_counter) - queue->drops_before);
+    if (kept > data->sent || (kept <= 0 && data->sent > 0))
+        trial_void(&run->trials, VOID_UNEXPECTED_LOSS);
+    data->sink.received = data->sink.unbroken = max_i64(0, kept);
+}
+
 void held_drain(struct held_queue *queue)
 {
     struct run *run = queue->run;
     const struct flow *data = queue->data;
     queue->data->limit = data->sent;
+    if (run_is_on_nic(run)) {
+        drain_nic(queue);
+        return;
+    }
     meter_release(queue);
     bench_release(&run->bench, false);
     await_quiet(queue, true);

@@ -1,5 +1,8 @@
 /* The device's lossless queue, filled with numbered frames behind our pause. For use inside a
- * trial, which these void if they see it spoiled. */
+ * trial, which these void if they see it spoiled.
+ *
+ * On a NIC under test the queue is its receive buffer, held by stalling its host. Nothing comes
+ * out, so what it kept is what its drop counter leaves. */
 #pragma once
 
 #include "pfc_engine/procedure/run.h"
@@ -11,7 +14,9 @@ struct held_queue {
     struct flow *fence;
     /* Sent last on the same priority: once it is back, whatever is missing was dropped. */
     struct flow *tail;
-    int64_t let_out; /* frames that have left by our leave */
+    int64_t let_out;      /* frames that have left by our leave */
+    bool sender_obeys;    /* so a fill may end early, with the port's ring full */
+    int64_t drops_before; /* of a NIC */
 };
 
 void held_open(struct held_queue *queue, struct run *run, int64_t frame_bytes);

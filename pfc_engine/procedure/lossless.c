@@ -147,5 +147,7 @@ const struct procedure lossless_procedure = {
     .name = "lossless",
     .summary = "Confirm the headroom with one line-rate burst of all that production can send.",
     .uses_peer_response = true,
+    .judges_port_a = true,
+    .needs = {.takes_nic = true},
     .run = run_lossless,
 };

@@ -1,9 +1,12 @@
 engine_sources += files(
   'capacity.c',
   'cells.c',
+  'device_counters.c',
   'headroom.c',
   'held_queue.c',
   'lossless.c',
+  'marker_path.c',
+  'nic_survey.c',
   'pause_delay.c',
   'pause_response.c',
   'procedure.c',
@@ -13,7 +16,9 @@ engine_sources += files(
   'survey.c',
   'sweep_sizes.c',
   'thresholds.c',
+  'timing_choice.c',
   'wiring.c',
+  'xoff_count.c',
   'xoff_point.c',
   'xon_point.c',
 )

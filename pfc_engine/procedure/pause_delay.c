@@ -121,8 +121,9 @@ static bool measure(struct delay_probe *probe, struct span *delay)
     }
     const double slot = (double)reverse_slot(probe, probe->reverse->to);
     slowest.high = min_i64(latest_pause, slowest.high + (picos)(slot * PHASE_COVERAGE / TRIALS));
-    slowest =
-        span_between(timing_path(&run->survey.timing, &run->bench, run->setup->sender), slowest);
+    slowest = span_between(timing_path(&run->bench, run->setup->sender), slowest);
+    slowest = span_between(timing_stamp_depth(&run->survey.timing, &run->bench, run->setup->sender),
+                           slowest);
     *delay = (struct span){max_i64(0, slowest.low), max_i64(0, slowest.high)};
     return true;
 }
@@ -131,8 +132,8 @@ static bool can_measure(const struct run *run, const struct thresholds *found)
 {
     const struct port_abilities *abilities = bench_abilities(&run->bench, run->setup->sender);
     return run->survey.timing.method == TIMING_HARDWARE && abilities->tx_stamps &&
-           abilities->rx_stamps && abilities->pause_view != PAUSES_AS_COUNTERS &&
-           found->xoff.low == found->xoff.high;
+           abilities->rx_stamps && found->witness == WITNESS_FRAMES && !run_is_on_nic(run) &&
+           run->survey.fence_passes && found->xoff.low == found->xoff.high;
 }
 
 bool pause_delay_find(struct run *run, struct thresholds *found)

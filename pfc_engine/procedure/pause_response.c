@@ -29,9 +29,9 @@ struct series {
     struct response response;
 };
 
-static bool has_hardware_stamps(const struct series *series)
+static bool is_timed_per_trial(const struct series *series)
 {
-    return series->run->survey.timing.method == TIMING_HARDWARE;
+    return timing_is_per_trial(&series->run->survey.timing);
 }
 
 /* The stop's bounds, with a lower one that holds even if the tester's own jitter struck. */
@@ -39,7 +39,7 @@ static struct span certain_delay(const struct series *series)
 {
     const struct stop_trial *trial = &series->trial;
     struct span delay = trial->stop.loop_delay;
-    if (!has_hardware_stamps(series))
+    if (!is_timed_per_trial(series))
         delay.low =
             min_i64(delay.low, trial->counted_delay -
                                    HOST_LATENCY_SAFETY * series->run->survey.timing.host_latency);
@@ -86,10 +86,12 @@ static void run_series(struct series *series)
         if (!trials_run(&run->trials, run_trial, series))
             return;
         series->overrun_frames += data->sent - data->sink.received;
+        struct stop typical = trial->stop;
+        typical.loop_delay = trial->mean_delay;
         if (trial->ignored)
             series->ignored++;
         else
-            response_add(&series->response, &trial->stop);
+            response_add(&series->response, &typical);
     }
 }
 
@@ -137,7 +139,7 @@ static void judge_bounded(const struct series *series, struct result *result)
                      "limit is %s. Smaller frames%s narrow the bounds.",
                      time_text(slowest.low).text, time_text(slowest.high).text,
                      time_text(series->limit).text,
-                     has_hardware_stamps(series) ? "" : ", and a NIC that stamps what it sends,");
+                     is_timed_per_trial(series) ? "" : ", and a NIC that stamps what it sends,");
 }
 
 static void judge(const struct series *series, struct result *result)
@@ -178,8 +180,14 @@ static void describe(const struct series *series, struct result *result)
                 "One pause at a random phase of a full link, timed by %s; at the device's "
                 "connector.",
                 timing_description(&run->survey.timing));
+    result_fact(result, "timing", "%s%s", timing_name(run->survey.timing.method),
+                timing_host_delay(&run->survey.timing) ? ", calibrated" : "");
+    if (run->survey.timing.method == TIMING_MARKERS)
+        result_metric(result, "marker_latency_ns",
+                      estimate_of_time(span_middle(run->survey.timing.forwarding),
+                                       run->survey.timing.forwarding));
     if (has_stops(series) && !cable_is_too_long(series))
-        response_describe(&series->response, has_hardware_stamps(series) && series->ignored == 0,
+        response_describe(&series->response, is_timed_per_trial(series) && series->ignored == 0,
                           result);
     if (is_bounded(series)) {
         const struct span slowest = slowest_of(series);
@@ -187,7 +195,7 @@ static void describe(const struct series *series, struct result *result)
     }
     result_count(result, "trials", run->trials.valid);
     result_count(result, "ignored_pauses", series->ignored);
-    if (!has_hardware_stamps(series))
+    if (!is_timed_per_trial(series))
         result_note(result, "The spread of these trials includes the tester's own jitter, all of "
                             "which the bound on the slowest charges to the device.");
     if (series->overrun_frames > 0)
@@ -219,8 +227,8 @@ static void test_size(struct series *series, int64_t frame_bytes)
     result_parameter(result, "speed_bps", (double)speed);
     result_parameter(result, "max_response_ns", in_nanoseconds(series->limit));
     series->ignored = series->overrun_frames = 0;
-    response_reset(&series->response, timing_path(&run->survey.timing, &run->bench, port));
-    if (run_can_send(run, frame_bytes, result)) {
+    response_reset(&series->response, timing_path(&run->bench, port));
+    if (run_is_on_nic(run) || run_can_send(run, frame_bytes, result)) {
         stop_trial_open(&series->trial, run, frame_bytes, series->limit);
         run_series(series);
         stop_trial_close(&series->trial);
@@ -245,6 +253,9 @@ static void run_pause_response(struct run *run, const struct test_setup *test)
     series->phase = random_next(&random);
 
     struct number_list sizes = test->frame_sizes;
+    /* A NIC chooses its own. */
+    if (run_is_on_nic(run))
+        sizes = (struct number_list){{run->bench.nic.largest_frame_bytes}, 1};
     if (sizes.count == 0)
         number_list_insert(&sizes, run->setup->traffic.frame_bytes);
     for (size_t i = 0; i < sizes.count; i++)
@@ -255,5 +266,7 @@ static void run_pause_response(struct run *run, const struct test_setup *test)
 const struct procedure pause_response_procedure = {
     .name = "pause-response",
     .summary = "Pause a full link at random phases; time the stop and count what was in flight.",
+    .judges_stopping = true,
+    .needs = {.takes_nic = true},
     .run = run_pause_response,
 };

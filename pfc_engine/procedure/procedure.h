@@ -4,6 +4,8 @@
 #include <signal.h>
 
 #include "pfc_engine/bench/bystanders.h"
+#include "pfc_engine/calibration.h"
+#include "pfc_engine/procedure/device_host.h"
 #include "pfc_engine/result.h"
 #include "pfc_engine/setup.h"
 #include "traffic/clock.h"
@@ -23,6 +25,8 @@ struct procedure {
     const char *name;
     const char *summary;
     bool uses_peer_response;
+    bool judges_stopping; /* it fails a device that is proved never to stop */
+    bool judges_port_a;   /* it judges the device's port that a is cabled to, and not b's */
     struct needs needs;
     /* Adds at least one result. */
     void (*run)(struct run *run, const struct test_setup *test);
@@ -51,11 +55,14 @@ struct run_request {
     size_t test_count;
     struct port *const *ports; /* one for each of the setup's */
     struct clock *clock;
-    const volatile sig_atomic_t *stop; /* ends the run early, with the results so far */
-    struct progress progress;          /* `show` may be NULL */
+    const volatile sig_atomic_t *stop;     /* ends the run early, with the results so far */
+    struct progress progress;              /* `show` may be NULL */
+    const struct calibration *calibration; /* may be NULL */
+    struct device_host host;
 };
 
 /* Every test gets a result, also if it could not be run. Returns -EBUSY, having sent nothing, if
- * a link seems to be in use. `bystanders` gets one entry for each port. */
+ * a link seems to be in use, and -ESTALE if the calibration is not for these ports. `bystanders`
+ * gets one entry for each port. */
 int procedures_run(const struct run_request *request, struct results *results,
                    struct bystanders *bystanders, struct error *error);

@@ -124,14 +124,21 @@ static bool has_peer_response(const struct run *run, struct result *result)
     return false;
 }
 
-static bool can_see_pauses(const struct run *run, struct result *result)
+static bool can_count(const struct run *run, struct result *result)
 {
-    if (bench_abilities(&run->bench, run->setup->sender)->pause_view != PAUSES_HIDDEN)
+    if (run_is_on_nic(run) && (!run->host.stall || !run->host.drop_counter))
+        result_judge(
+            result, VERDICT_UNSUPPORTED,
+            "A NIC's receive buffer fills only while its host takes no frames, and only it can "
+            "count its drops. Give device.stall, .unstall, .counters and .drop_counter.");
+    else if (!xoff_can_be_seen(run))
+        result_judge(result, VERDICT_UNSUPPORTED,
+                     "The NIC of port %s shows neither the pause frames that it receives nor a "
+                     "count of them, so the XOFF point can't be found. Send from a NIC that does, "
+                     "or give device.counters and device.xoff_counter.",
+                     run->setup->ports[run->setup->sender].name);
+    else
         return true;
-    result_judge(result, VERDICT_UNSUPPORTED,
-                 "The NIC of port %s shows neither the pause frames that it receives nor a count "
-                 "of them, so the XOFF point can't be found. Send from a NIC that does.",
-                 run->setup->ports[run->setup->sender].name);
     return false;
 }
 
@@ -140,6 +147,13 @@ static bool find_drop_point(struct run *run, const struct test_setup *test,
 {
     if (!capacity_find(run, test, found))
         return false;
+    if (found->has_capacity == ABSENT && run_is_on_nic(run)) {
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The NIC counted no drop in %ld frames, so the drop point was not found. "
+                     "Check that device.stall does stall its receiver, and device.drop_counter.",
+                     (long)found->capacity.low);
+        return false;
+    }
     if (found->has_capacity == ABSENT) {
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "None of %ld frames was lost behind the pause, so the drop point was not "
@@ -161,8 +175,8 @@ static bool find_xoff_point(struct run *run, const struct test_setup *test,
         return false;
     if (found->has_xoff == ABSENT) {
         const bool proven =
-            bench_abilities(&run->bench, setup->sender)->pause_view != PAUSES_UNPROVEN ||
-            bench_pauses_heard(&run->bench, setup->sender).xoff > 0;
+            bench_abilities(&run->bench, setup->sender)->pause_view == PAUSES_AS_FRAMES ||
+            run->survey.pauses_show || bench_pauses_heard(&run->bench, setup->sender).xoff > 0;
         result_judge(result, proven ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
                      "The device dropped after %ld frames, and no XOFF came first. Turn on the "
                      "sending of PFC for priority %ld on the port cabled to %s.%s",
@@ -170,7 +184,8 @@ static bool find_xoff_point(struct run *run, const struct test_setup *test,
                      setup->ports[setup->sender].name,
                      proven ? ""
                             : " The tester's NIC may also be hiding pause frames, which looks the "
-                              "same, so this is not a failure.");
+                              "same, so this is not a failure. Calibrate it, or give "
+                              "device.counters and device.xoff_counter.");
         return false;
     }
     if (!found->xoff_confirmed) {
@@ -180,6 +195,13 @@ static bool find_xoff_point(struct run *run, const struct test_setup *test,
             "other reason than our frames. Check that nothing else uses its buffer.");
         return false;
     }
+    static const char *const witnesses[] = {[WITNESS_FRAMES] = "its pause frames",
+                                            [WITNESS_NIC_COUNTER] = "the tester NIC's counter",
+                                            [WITNESS_OBEYING_NIC] =
+                                                "the tester NIC's counter, with its PFC on",
+                                            [WITNESS_DEVICE_COUNTER] = "the device's own counter"};
+    if (found->witness != WITNESS_FRAMES)
+        result_fact(result, "xoff_seen_by", "%s", witnesses[found->witness]);
     result_metric(result, "xoff_frames", estimate_of_count(found->xoff, 1));
     result_metric(result, "xoff_bytes", estimate_of_count(found->xoff, found->frame_bytes));
     return true;
@@ -190,7 +212,7 @@ bool requirement_measure(struct run *run, const struct test_setup *test, struct 
 {
     result_parameter(result, "speed_bps", (double)bench_speed(&run->bench, run->setup->sender));
     result_parameter(result, "cable_m", (double)run->setup->deployment.cable_mm / 1000);
-    if (!run_can_send(run, found->frame_bytes, result) || !can_see_pauses(run, result) ||
+    if (!run_can_send(run, found->frame_bytes, result) || !can_count(run, result) ||
         !has_peer_response(run, result) || !find_drop_point(run, test, found, result) ||
         !find_xoff_point(run, test, found, result) || !pause_delay_find(run, found))
         return false;

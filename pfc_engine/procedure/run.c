@@ -2,11 +2,37 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define LONGEST_USUAL_STALL (250 * MILLISECOND)
 enum {
     LEAD_FRAMES = 4
 };
+
+struct run *run_create(const struct run_request *request, struct results *results)
+{
+    struct run *run = calloc(1, sizeof(*run));
+    if (!run)
+        abort();
+    run->setup = request->setup;
+    run->results = results;
+    run->survey.xoff_lateness = UNSET;
+    run->progress = request->progress;
+    run->host = request->host;
+    bench_init(&run->bench, run->setup, request->ports, request->clock, request->stop);
+    return run;
+}
+
+void run_destroy(struct run *run)
+{
+    bench_finish(&run->bench);
+    free(run);
+}
+
+bool run_is_on_nic(const struct run *run)
+{
+    return run->setup->device_kind == DEVICE_NIC;
+}
 
 struct result *run_begin_result(struct run *run, const char *name, int64_t frame_bytes)
 {

@@ -16,7 +16,11 @@ struct survey {
     bool fence_passes; /* another priority is forwarded while the lossless one is paused */
     /* How long after a loss the device's first XOFF was still to come; UNSET until one is lost. */
     picos xoff_lateness;
+    enum xoff_witness witness; /* the first that is worth trying */
     struct timing timing;
+    bool pauses_leave; /* port b, by the calibration */
+    bool pauses_show;  /* at port a, by the calibration or because one has */
+    bool never_stops;  /* although our pauses do leave, and the cables are right */
 };
 
 enum peer_finding {
@@ -33,6 +37,7 @@ struct run {
     struct survey survey;
     struct results *results;
     struct progress progress;
+    struct device_host host;
 
     /* The device's own response, for when it stands for the peer. */
     enum peer_finding peer_finding;
@@ -40,6 +45,12 @@ struct run {
     struct threshold_store thresholds;
     int64_t worst_frame_bytes; /* of the last headroom sweep, or 0 */
 };
+
+/* Aborts if there is no memory. Sends nothing. */
+struct run *run_create(const struct run_request *request, struct results *results);
+/* If anything was sent, ends with an XON. */
+void run_destroy(struct run *run);
+bool run_is_on_nic(const struct run *run);
 
 /* Starts a result, and with it a new tally of trials. */
 struct result *run_begin_result(struct run *run, const char *name, int64_t frame_bytes);

@@ -2,6 +2,7 @@
 
 enum {
     WARM_UP_FRAMES = 4,
+    NIC_WARM_UP_FRAMES = 16,
     SPARE_WINDOW_FRAMES = 4,
     QUIET_SLOTS = 24,
     HORIZON_SLOTS = 64,
@@ -44,7 +45,7 @@ static bool next_was_waiting(const struct stop_trial *trial, const struct arriva
 static bool is_stall(const struct stop_trial *trial, struct span reading)
 {
     const struct timing *timing = &trial->queue.run->survey.timing;
-    return timing->method != TIMING_HARDWARE &&
+    return !timing_is_per_trial(timing) &&
            span_width(reading) > max_i64(held_slot(&trial->queue) / 2, timing->host_latency);
 }
 
@@ -53,15 +54,50 @@ static void watch_frame(void *context, const struct arrival *arrival)
     struct stop_trial *trial = context;
     struct run *run = trial->queue.run;
     struct span start;
-    if (arrival->flow != trial->queue.data)
+    if (arrival->flow != trial->queue.data && arrival->nic_priority != run->setup->traffic.priority)
         return;
+    trial->heard_at = arrival->seen.high;
     if (!timing_frame_start(&run->survey.timing, &run->bench, arrival, &start)) {
         trial_void(&run->trials, VOID_NO_STAMP);
         return;
     }
     stop_watch_frame(&trial->watch, start, arrival_frame_bytes(arrival));
-    trial->starved |= !next_was_waiting(trial, arrival);
+    if (arrival->flow)
+        trial->starved |= !next_was_waiting(trial, arrival);
+    else if (run->bench.hold.active && arrival->seen.low >= run->bench.hold.last_sent.high)
+        trial->heard_after_pause += trial->watch.last_slot;
     trial->stalled = run->survey.timing.method == TIMING_SOFTWARE && is_stall(trial, arrival->seen);
+}
+
+static void begin_watch(struct stop_trial *trial)
+{
+    struct run *run = trial->queue.run;
+    const struct timing *timing = &run->survey.timing;
+    stop_watch_reset(&trial->watch, bench_speed(&run->bench, run->setup->receiver),
+                     timing->method == TIMING_SOFTWARE ? timing->host_latency : 0);
+    run->bench.observer = run->bench.sniffer = (struct observer){watch_frame, trial};
+}
+
+static bool await_frames(struct stop_trial *trial, int64_t count, picos timeout)
+{
+    struct bench *bench = &trial->queue.run->bench;
+    const picos deadline = bench_now(bench) + timeout;
+    const int64_t wanted = trial->watch.frames + count;
+    while (trial->watch.frames < wanted && bench_pass(bench, deadline))
+        continue;
+    return trial->watch.frames >= wanted;
+}
+
+/* What came before may have waited in the ring, or been lost from it. */
+static void join_nic_stream(struct stop_trial *trial)
+{
+    struct run *run = trial->queue.run;
+    trial_catch_up(&run->trials);
+    bench_drain(&run->bench);
+    begin_watch(trial);
+    if (!await_frames(trial, NIC_WARM_UP_FRAMES,
+                      run_patience(run) + NIC_WARM_UP_FRAMES * held_slot(&trial->queue)))
+        trial_void(&run->trials, VOID_NOTHING_ARRIVED);
 }
 
 /* The window is just wide enough to keep the link full, so that the sender stops by itself soon
@@ -94,10 +130,7 @@ static void start_stream(struct stop_trial *trial)
     data->window =
         min_i64(FLOW_MEMORY - 1, trial->preload + ahead / held_slot(queue) + SPARE_WINDOW_FRAMES);
     data->limit = INT32_MAX;
-    const struct timing *timing = &run->survey.timing;
-    stop_watch_reset(&trial->watch, bench_speed(&run->bench, data->to),
-                     timing->method == TIMING_SOFTWARE ? timing->host_latency : 0);
-    run->bench.observer = (struct observer){watch_frame, trial};
+    begin_watch(trial);
     if (!bench_await(&run->bench, data, WARM_UP_FRAMES, run_patience(run)))
         trial_void(&run->trials,
                    data->refused_since == NEVER ? VOID_NOTHING_ARRIVED : VOID_PORT_BLOCKED);
@@ -114,57 +147,67 @@ static picos quiet_time(const struct stop_trial *trial)
     return min_i64(quiet, min_i64(run->bench.hold.pause_length, run->bench.hold_limit) / 4);
 }
 
-static void collect_pause_stamp(struct stop_trial *trial)
+static void collect_pause_time(struct stop_trial *trial, bool may_be_slow)
 {
-    const struct run *run = trial->queue.run;
-    struct span end;
-    if (!trial->watch.has_pause &&
-        timing_stamped_end(&run->bench, run->setup->receiver, MIN_FRAME_BYTES, &end))
-        stop_watch_pause(&trial->watch, end);
+    if (!trial->watch.has_pause && timed_pause_collect(&trial->pause, may_be_slow))
+        stop_watch_pause(&trial->watch, trial->pause.end);
+}
+
+/* Frames that were sent after the pause, and came out, took this long whatever any clock says.
+ * The first of them may have had a head start. */
+static picos count_delay(const struct stop_trial *trial, int64_t sent_before_pause)
+{
+    const struct flow *data = trial->queue.data;
+    const picos slot = held_slot(&trial->queue);
+    if (run_is_on_nic(trial->queue.run))
+        return trial->heard_after_pause - 2 * slot - trial->queue.run->survey.loop.high;
+    return (data->sink.received - sent_before_pause - 1) * slot - data->pacer.lead;
 }
 
 static void await_silence(struct stop_trial *trial)
 {
     struct run *run = trial->queue.run;
     struct bench *bench = &run->bench;
-    const struct flow *data = trial->queue.data;
     const picos quiet = quiet_time(trial);
-    const int64_t sent_before_pause = data->sent;
+    const int64_t sent_before_pause = trial->queue.data->sent;
+    const int64_t seen_before_pause = trial->watch.frames;
     for (bool flowing = true; flowing && !trial->ignored && trial_alive(&run->trials);) {
-        const picos last = max_i64(bench->hold.last_sent.high, data->heard_at);
-        flowing = bench_pass(bench, last + quiet) || data->heard_at > last;
-        collect_pause_stamp(trial);
-        /* Frames that were sent after the pause, and came out, took this long whatever any clock
-         * says. The first of them may have had a head start. */
-        trial->counted_delay =
-            (data->sink.received - sent_before_pause - 1) * held_slot(&trial->queue) -
-            data->pacer.lead;
+        const picos last = max_i64(bench->hold.last_sent.high, trial->heard_at);
+        flowing = bench_pass(bench, last + quiet) || trial->heard_at > last;
+        collect_pause_time(trial, trial->watch.frames - seen_before_pause > STOP_BACKLOG / 2);
+        trial->counted_delay = count_delay(trial, sent_before_pause);
         trial->ignored = trial->counted_delay >= trial->horizon;
     }
+    collect_pause_time(trial, true);
 }
 
 static void pause_and_watch(struct stop_trial *trial)
 {
     struct run *run = trial->queue.run;
     struct bench *bench = &run->bench;
-    struct span pause_end;
+
     /* Passes keep step with the frames, and would bias the phase unless a slot spans many. */
     const picos spin = min_i64(trial->phase, LONGEST_SPIN);
     if (trial->phase > spin)
         bench_wait(bench, trial->phase - spin);
     bench_spin(bench, spin);
-    if (!timing_send_xoff(&run->survey.timing, bench, &pause_end)) {
+    if (!timed_pause_send(&trial->pause, true)) {
         trial_void(&run->trials, VOID_PORT_BLOCKED);
         return;
     }
-    if (run->survey.timing.method != TIMING_HARDWARE)
-        stop_watch_pause(&trial->watch, pause_end);
+
     const bool slow_send = is_stall(trial, bench->hold.last_sent);
     await_silence(trial);
     trial->stalled |= slow_send;
     trial->timed = stop_watch_read(&trial->watch, &trial->stop);
-    if (!trial->timed)
+    if (!trial->timed) {
         trial_void(&run->trials, VOID_NO_STAMP);
+        return;
+    }
+    const struct timed_pause *pause = &trial->pause;
+    trial->mean_delay =
+        (struct span){trial->stop.loop_delay.low + pause->end.high - pause->mean_end.high,
+                      trial->stop.loop_delay.high + pause->end.low - pause->mean_end.low};
 }
 
 static void adapt_preload(struct stop_trial *trial, bool overran)
@@ -176,13 +219,35 @@ static void adapt_preload(struct stop_trial *trial, bool overran)
         trial->preload = min_i64(trial->queue.data->window + trial->preload / 2, FLOW_MEMORY / 2);
 }
 
+/* It was the pause that stopped the NIC only if the XON starts it again. */
+static void run_on_nic(struct stop_trial *trial)
+{
+    struct run *run = trial->queue.run;
+    join_nic_stream(trial);
+    if (trial_alive(&run->trials))
+        pause_and_watch(trial);
+    const bool was_stalled = trial->stalled;
+    bench_release(&run->bench, false);
+    if (!await_frames(trial, 1, run_patience(run) + run->bench.hold.pause_length))
+        trial_void(&run->trials, VOID_NOTHING_ARRIVED);
+    trial->stalled = was_stalled;
+    if (trial->ignored)
+        bench_wait(&run->bench, 2 * run->survey.reaction);
+}
+
 void stop_trial_run(struct stop_trial *trial)
 {
     struct held_queue *queue = &trial->queue;
     struct run *run = queue->run;
     const struct sink *sink = &queue->data->sink;
     trial->ignored = trial->timed = trial->starved = trial->stalled = false;
-    trial->counted_delay = 0;
+    trial->counted_delay = trial->heard_after_pause = trial->heard_at = 0;
+    if (!timed_pause_prepare(&trial->pause, &run->survey.timing, &run->bench))
+        trial_void(&run->trials, VOID_NO_STAMP);
+    if (run_is_on_nic(run)) {
+        run_on_nic(trial);
+        return;
+    }
     start_stream(trial);
     if (trial_alive(&run->trials))
         pause_and_watch(trial);

@@ -1,6 +1,8 @@
-/* One trial of pause-response: fill the device's output, pause it once, and watch it stop. */
+/* One trial of pause-response: fill the device's output, pause it once, and watch it stop. A NIC
+ * under test fills its own. */
 #pragma once
 
+#include "pfc_engine/bench/timed_pause.h"
 #include "pfc_engine/measure/stop.h"
 #include "pfc_engine/procedure/held_queue.h"
 
@@ -12,14 +14,18 @@ struct stop_trial {
     int64_t preload;
     int starved_in_a_row;
     struct stop_watch watch;
+    struct timed_pause pause;
+    picos heard_at;          /* by when the stream's last frame had arrived */
+    picos heard_after_pause; /* the slots of a NIC's frames that came once the pause was sent */
 
     /* What the last trial saw. Its figures are only as good as the trial was sound. */
     bool ignored;
     bool timed; /* `stop` is filled in */
     struct stop stop;
-    picos counted_delay; /* the least that it went on sending, by frame count alone */
-    bool starved;        /* the tester may have left the device without a frame to send */
-    bool stalled;        /* the tester's core was away at a moment that it had to time */
+    struct span mean_delay; /* its loop delay, as far as that holds on average */
+    picos counted_delay;    /* the least that it went on sending, by frame count alone */
+    bool starved;           /* the tester may have left the device without a frame to send */
+    bool stalled;           /* the tester's core was away at a moment that it had to time */
 };
 
 void stop_trial_open(struct stop_trial *trial, struct run *run, int64_t frame_bytes, picos limit);

@@ -14,12 +14,21 @@ enum finding {
     ABSENT
 };
 
+/* What tells us that the device has sent an XOFF. */
+enum xoff_witness {
+    WITNESS_FRAMES,
+    WITNESS_NIC_COUNTER,
+    WITNESS_OBEYING_NIC, /* its counter, with PFC turned on for the search */
+    WITNESS_DEVICE_COUNTER,
+};
+
 struct thresholds {
     int64_t frame_bytes;
     enum finding has_capacity; /* ABSENT: nothing was lost up to the test's max_buffer */
     enum finding has_xoff;     /* ABSENT: none came before the first loss */
     bool xoff_confirmed;       /* by single steps, and with no XOFF that came for nothing */
     enum finding has_xon;
+    enum xoff_witness witness;
     enum finding has_pause_delay; /* ABSENT: this bench can't measure it */
     struct count_range capacity;  /* frames held before the first loss */
     struct count_range xoff;      /* the fewest frames that bring an XOFF */
@@ -40,6 +49,10 @@ bool capacity_try(struct run *run, int64_t frame_bytes, int64_t frames, int64_t 
 bool capacity_find(struct run *run, const struct test_setup *test, struct thresholds *found);
 /* Needs the capacity. */
 bool xoff_find(struct run *run, const struct test_setup *test, struct thresholds *found);
+/* For xoff_find(), by the thresholds' `witness`. */
+bool xoff_find_by_counter(struct run *run, const struct test_setup *test, struct thresholds *found);
+/* Whether there is any way to learn of an XOFF. */
+bool xoff_can_be_seen(const struct run *run);
 /* These two need the XOFF point. */
 bool xon_find(struct run *run, struct thresholds *found);
 bool pause_delay_find(struct run *run, struct thresholds *found);

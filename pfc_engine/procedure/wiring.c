@@ -2,6 +2,7 @@
 
 #include "pfc_engine/bench/links.h"
 #include "pfc_engine/measure/distribution.h"
+#include "pfc_engine/procedure/nic_survey.h"
 
 #define PROBE_TIMEOUT (250 * MILLISECOND)
 
@@ -148,15 +149,11 @@ bool wiring_check(struct run *run, struct error *obstacle)
 {
     const struct setup *setup = run->setup;
     run_progress(run, 0, 0, "checking the wiring");
+    if (run_is_on_nic(run))
+        return links_find_gateways(&run->bench, obstacle) && nic_await_stream(run, obstacle);
     bool right =
         links_find_gateways(&run->bench, obstacle) && check_port(run, setup->sender, obstacle);
     for (size_t i = 0; right && i < setup->other_count; i++)
         right = check_port(run, setup->others[i], obstacle);
-    if (!right || run->bench.ports[setup->sender].own_pauses == 0)
-        return right;
-    error_set(obstacle, 0,
-              "Wrong cable: the pause frames of port %s arrive on port %s, so the two are cabled "
-              "to each other, or through something that forwards pauses. Cable each to the device",
-              setup->ports[setup->receiver].name, setup->ports[setup->sender].name);
-    return false;
+    return right;
 }

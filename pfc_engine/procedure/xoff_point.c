@@ -102,10 +102,8 @@ static bool search_for_xoff(struct xoff_search *search, int64_t repeats, struct 
     return true;
 }
 
-bool xoff_find(struct run *run, const struct test_setup *test, struct thresholds *found)
+static bool find_by_frames(struct run *run, const struct test_setup *test, struct thresholds *found)
 {
-    if (found->has_xoff != NOT_SOUGHT)
-        return true;
     struct xoff_search search = {
         .found = found,
         .wait = thresholds_settle_time(run),
@@ -116,4 +114,55 @@ bool xoff_find(struct run *run, const struct test_setup *test, struct thresholds
     const bool valid = search_for_xoff(&search, test->repeats, found);
     held_close(&search.queue);
     return valid;
+}
+
+static bool has_witness(const struct run *run, enum xoff_witness witness)
+{
+    const struct port_abilities *abilities = bench_abilities(&run->bench, run->setup->sender);
+    switch (witness) {
+    case WITNESS_FRAMES:
+        return abilities->pause_view == PAUSES_AS_FRAMES ||
+               abilities->pause_view == PAUSES_UNPROVEN;
+    case WITNESS_NIC_COUNTER:
+        return abilities->pause_counting == COUNTS_ALWAYS;
+    case WITNESS_OBEYING_NIC:
+        return abilities->pause_counting == COUNTS_WHILE_OBEYING;
+    default:
+        return run->host.xoff_counter != NULL;
+    }
+}
+
+bool xoff_can_be_seen(const struct run *run)
+{
+    for (enum xoff_witness witness = WITNESS_FRAMES; witness <= WITNESS_DEVICE_COUNTER; witness++)
+        if (has_witness(run, witness))
+            return true;
+    return false;
+}
+
+/* Each witness is tried in turn until one has seen an XOFF; after that only that one is. */
+bool xoff_find(struct run *run, const struct test_setup *test, struct thresholds *found)
+{
+    const bool shows_frames =
+        bench_abilities(&run->bench, run->setup->sender)->pause_view == PAUSES_AS_FRAMES;
+    if (found->has_xoff != NOT_SOUGHT)
+        return true;
+    for (enum xoff_witness witness = run->survey.witness; witness <= WITNESS_DEVICE_COUNTER;
+         witness++) {
+        if (!has_witness(run, witness))
+            continue;
+        found->witness = witness;
+        if (!(witness == WITNESS_FRAMES ? find_by_frames : xoff_find_by_counter)(run, test,
+                                                                                 found)) {
+            found->has_xoff = NOT_SOUGHT;
+            return false;
+        }
+        if (found->has_xoff == FOUND || shows_frames) {
+            run->survey.witness = witness;
+            run->survey.pauses_show |= found->has_xoff == FOUND;
+            run->bench.ports[run->setup->sender].by_counter = witness == WITNESS_NIC_COUNTER;
+            break;
+        }
+    }
+    return true;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "app/lab/calibration.h"
+#include "app/lab/device.h"
 #include "traffic/frame/pause.h"
 #include "traffic/port_private.h"
 
@@ -116,9 +118,19 @@ const struct outcome *scenario_play(struct scenario scenario)
             {&spying, *port_abilities(bench.ports[i])}, bench.ports[i], bench.clock, 0};
         ports[i] = &spies[i].port;
     }
-    const struct run_request request = {
-        &profile->setup, profile->tests, profile->test_count,          ports,
-        bench.clock,     &stop,          {interrupt_on_cue, &scenario}};
+    struct calibration calibration;
+    if (calibration_for_run(profile, true, &calibration, &outcome.error) != 0)
+        fail_msg("%s", outcome.error.text);
+    const struct run_request request = {.setup = &profile->setup,
+                                        .tests = profile->tests,
+                                        .test_count = profile->test_count,
+                                        .ports = ports,
+                                        .clock = bench.clock,
+                                        .stop = &stop,
+                                        .progress = {interrupt_on_cue, &scenario},
+                                        .calibration =
+                                            calibration.port_count > 0 ? &calibration : NULL,
+                                        .host = device_host_for(profile, &bench)};
     outcome.status = procedures_run(&request, &outcome.results, outcome.bystanders, &outcome.error);
     benches_close(&bench);
     profile_destroy(profile);

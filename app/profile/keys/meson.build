@@ -5,6 +5,7 @@ app_sources += files(
   'deployment.c',
   'device.c',
   'industrial.c',
+  'lab.c',
   'model_switch.c',
   'model_tester.c',
   'streams.c',

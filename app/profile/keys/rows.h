@@ -35,6 +35,7 @@ struct key_table {
 };
 
 extern const struct key_table bench_keys;
+extern const struct key_table lab_keys;
 extern const struct key_table stream_keys;
 extern const struct key_table device_keys;
 extern const struct key_table deployment_keys;

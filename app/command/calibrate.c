@@ -1,0 +1,113 @@
+#include "pfc_engine/procedure/calibrate/calibrate.h"
+
+#include <errno.h>
+#include <limits.h>
+
+#include "app/command/command.h"
+#include "app/command/signals.h"
+#include "app/lab/calibration.h"
+#include "app/report/out_folder.h"
+#include "app/report/progress.h"
+
+/* Only ports a and b are opened, since the others need not be cabled. */
+static void keep_two_ports(struct profile *profile)
+{
+    struct setup *setup = &profile->setup;
+    const struct profile_port ports[] = {profile->ports[setup->sender],
+                                         profile->ports[setup->receiver]};
+    const struct port_setup setups[] = {setup->ports[setup->sender], setup->ports[setup->receiver]};
+    profile->port_count = setup->port_count = setup->sender == setup->receiver ? 1 : 2;
+    memcpy(profile->ports, ports, sizeof(ports));
+    memcpy(setup->ports, setups, sizeof(setups));
+    setup->sender = 0;
+    setup->receiver = setup->port_count - 1;
+    setup->other_count = 0;
+}
+
+/* A rehearsal must not replace the calibration of the real ports. */
+static void choose_file(const struct options *options, const struct profile *profile,
+                        char path[PATH_MAX])
+{
+    path[0] = '\0';
+    if (options->out)
+        text_append(path, PATH_MAX, "%s/calibration.json", options->out);
+    else if (!options->model || profile->port_count == 0)
+        text_append(path, PATH_MAX, "%s",
+                    profile->calibration[0] != '\0' ? profile->calibration : "calibration.json");
+}
+
+static int open_loopback(const struct options *options, struct profile *profile,
+                         struct open_bench *bench, struct error *error)
+{
+    profile->setup = calibration_setup(&profile->setup);
+    if (benches_on_model(options, profile)) {
+        calibration_open_model(&profile->model, &profile->setup, bench);
+        return 0;
+    }
+    keep_two_ports(profile);
+    return benches_open_dpdk(profile, options, USE_TO_MEASURE, bench, error);
+}
+
+static int measure(const struct profile *profile, const struct open_bench *bench, const char *path,
+                   struct document *document, struct error *error)
+{
+    struct progress_line line;
+    struct calibration calibration;
+    const struct run_request request = {.setup = &profile->setup,
+                                        .ports = bench->ports,
+                                        .clock = bench->clock,
+                                        .stop = signals_catch(),
+                                        .progress = progress_line_start(&line)};
+    int status = calibrate_run(&request, &calibration, &document->results, error);
+    progress_line_clear(&line);
+    benches_describe(profile, bench, document);
+    document->interrupted = *request.stop != 0;
+    if (status != 0 || calibration.port_count == 0 || path[0] == '\0')
+        return status;
+    status = out_file_write(path, document, KEEP_EARLIER, error);
+    if (strcmp(path, profile->calibration) == 0)
+        result_note(document->results.items[0], "Written to %s, which runs of this profile use.",
+                    path);
+    else
+        result_note(document->results.items[0],
+                    "Written to %s. Name it in the profile as `calibration`, for runs to use it.",
+                    path);
+    return status;
+}
+
+static enum exit_status calibrate(const struct options *options, struct profile *profile)
+{
+    const struct setup *setup = &profile->setup;
+    struct error error;
+    struct open_bench bench;
+    char path[PATH_MAX];
+    if (benches_load_profile(options, profile, &error) != 0)
+        return command_fail(EXIT_BAD_INPUT, &error);
+    if (setup->ports[setup->sender].speed_bps != setup->ports[setup->receiver].speed_bps) {
+        error_set(&error, 0,
+                  "%s: ports: a and b have different speeds, and so can't be cabled to each other. "
+                  "Calibrate port b alone, with a loopback module",
+                  profile->source);
+        return command_fail(EXIT_BAD_INPUT, &error);
+    }
+    choose_file(options, profile, path);
+    signals_catch();
+    if ((path[0] != '\0' && out_file_prepare(path, &error) != 0) ||
+        open_loopback(options, profile, &bench, &error) != 0)
+        return command_fail(EXIT_COULD_NOT_RUN, &error);
+    struct document document = {0};
+    const int status = measure(profile, &bench, path, &document, &error);
+    benches_close(&bench);
+    return command_finish(options, &document, status, &error);
+}
+
+const struct command calibrate_command = {
+    .name = "calibrate",
+    .operands = "PROFILE",
+    .summary = "Qualify the tester over a loopback cable, and write a file that runs use.",
+    .example = "pfcbench calibrate switch.cfg --set link.cable=1m",
+    .options = BENCH_OPTIONS | OPTION_BIT(OPTION_MODEL),
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = calibrate,
+};

@@ -1,0 +1,6 @@
+app_sources += files(
+  'calibration.c',
+  'device.c',
+  'shell.c',
+  'tour.c',
+)

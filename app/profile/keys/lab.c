@@ -1,0 +1,147 @@
+/* The lab around the link: calibration, timing, and how the device is reached and visited. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "app/profile/keys/rows.h"
+
+#define IN_COMMANDS(field) IN_PROFILE(commands.field), .type = KEY_TEXT, .unless_set = "none"
+
+static int add_device_port(struct device_ports *ports, const char *name, struct error *error)
+{
+    if (name[0] == '\0' || strlen(name) >= NAME_BYTES)
+        return error_set(error, -EINVAL, "\"%.80s\" can't name a port. Use 1 to %d bytes", name,
+                         NAME_BYTES - 1);
+    for (size_t i = 0; i < ports->count; i++)
+        if (strcmp(ports->names[i], name) == 0)
+            return error_set(error, -EINVAL, "%s is listed twice. Remove one", name);
+    if (ports->count == MOST_DEVICE_PORTS)
+        return error_set(error, -E2BIG, "at most %d ports can be listed", MOST_DEVICE_PORTS);
+    memcpy(ports->names[ports->count++], name, strlen(name) + 1);
+    return 0;
+}
+
+/* A name, or a range as a shell writes it: NAME{FIRST..LAST} or NAME{FIRST..LAST..STEP}. */
+static int parse_device_ports(const char *text, void *field, struct error *error)
+{
+    const char *brace = strchr(text, '{');
+    if (!brace)
+        return add_device_port(field, text, error);
+    long numbers[3] = {-1, -1, 1};
+    char *end = NULL;
+    const char *at = brace + 1;
+    for (size_t i = 0; i < COUNT_OF(numbers) && (i == 0 || strncmp(end, "..", 2) == 0);
+         i++, at = end + 2) {
+        numbers[i] = strtol(at, &end, 10);
+        numbers[i] = end == at || numbers[i] > INT32_MAX ? -1 : numbers[i];
+    }
+    if (*end != '}' || numbers[0] < 0 || numbers[1] < numbers[0] || numbers[2] < 1)
+        return error_set(error, -EINVAL,
+                         "\"%.80s\" is no range. Write one such as \"Ethernet{0..124..4}\"", text);
+    int status = 0;
+    for (long number = numbers[0]; status == 0 && number <= numbers[1]; number += numbers[2]) {
+        char name[TEXT_BYTES] = "";
+        text_append(name, sizeof(name), "%.*s%ld%s", (int)(brace - text), text, number, end + 1);
+        status = add_device_port(field, name, error);
+    }
+    return status;
+}
+
+static const struct key_custom device_ports = {
+    sizeof(struct device_ports), true,
+    "a list of names and ranges, such as [\"Ethernet{0..124..4}\"]", parse_device_ports};
+
+/* clang-format off */
+static const struct key rows[] = {
+    {"calibration", IN_PROFILE(calibration), .type = KEY_TEXT, .is_path = true,
+     .unless_set = "none; the model calibrates itself",
+     .help = "The file that `calibrate` writes, and that a run then uses."},
+    {"timing", IN_PROFILE(setup.timing),
+     CHOICE("auto", "hardware", "tap", "markers", "send-time", "software"), .preset = "auto",
+     .help = "How our pauses are timed. \"auto\" is the tap if there is one, else the best that "
+             "the ports allow."},
+    {"role", IN_PORT(setup.role), CHOICE("cabled", "tap"), .preset = "cabled",
+     .help = "A tap hears, through a splitter at port b, the fibre that b sends on. Its `cable` "
+             "is the fibre from the splitter."},
+
+    {"device.kind", IN_PROFILE(setup.device_kind), CHOICE("switch", "nic"), .preset = "switch",
+     .help = "A NIC is tested from one port, and must be sending RoCEv2 to it."},
+    {"device.stream_wait", IN_PROFILE(setup.stream_wait), TIME(0, 3600 * SECOND), .preset = "30s",
+     .help = "How long to wait for a NIC to begin sending."},
+    {"device.ports", IN_PROFILE(device_ports), .type = KEY_CUSTOM, .custom = &device_ports,
+     .unless_set = "just the one that is cabled",
+     .help = "The device's ports, to which the cable of port b is moved in turn."},
+    {"device.counters", IN_COMMANDS(counters),
+     .help = "A shell command that prints the device's counters as JSON. It is run before and "
+             "after each test."},
+    {"device.xoff_counter", IN_COMMANDS(xoff_counter),
+     .help = "Which of those counts the XOFFs sent to port a, for a tester that can't see them."},
+    {"device.drop_counter", IN_COMMANDS(drop_counter),
+     .help = "Which of those counts the frames that a NIC had no room for."},
+    {"device.stall", IN_COMMANDS(stall),
+     .help = "A shell command after which a NIC's host takes no more frames."},
+    {"device.unstall", IN_COMMANDS(unstall), .help = "One after which it takes them again."},
+    {"device.counter_lag", IN_PROFILE(commands.lag), TIME(0, 600 * SECOND), .preset = "1s",
+     .help = "How far its counters may be behind. They are read only after this long."},
+    {"device.command_timeout", IN_PROFILE(commands.timeout), TIME(MILLISECOND, 3600 * SECOND),
+     .preset = "30s", .help = "A command that takes longer is ended, and has failed."},
+    {0},
+};
+/* clang-format on */
+
+static int blame(const struct profile *profile, const void *field, const char *key,
+                 const char *text, struct error *error)
+{
+    error_set(error, 0, "%s", text);
+    return profile_blame(profile, field, NULL, key, error);
+}
+
+static int check_commands(const struct profile *profile, struct error *error)
+{
+    const struct device_commands *commands = &profile->commands;
+    if (commands->counters[0] == '\0' && commands->xoff_counter[0] != '\0')
+        return blame(profile, commands->xoff_counter, "device.xoff_counter",
+                     "nothing prints it. Give device.counters too", error);
+    if (commands->counters[0] == '\0' && commands->drop_counter[0] != '\0')
+        return blame(profile, commands->drop_counter, "device.drop_counter",
+                     "nothing prints it. Give device.counters too", error);
+    if (commands->stall[0] != '\0' && commands->unstall[0] == '\0')
+        return blame(profile, commands->stall, "device.stall",
+                     "the host would stay stalled. Give device.unstall too", error);
+    return 0;
+}
+
+static int check_ports(const struct profile *profile, struct error *error)
+{
+    const struct setup *setup = &profile->setup;
+    const struct port_setup *receiver = &setup->ports[setup->receiver];
+    for (size_t i = 0; i < profile->port_count; i++)
+        if (setup->ports[i].role == ROLE_TAP &&
+            (i != setup->tap || i == setup->sender || i == setup->receiver))
+            return blame(profile, &profile->ports[i].setup.role, "role",
+                         "there can be one tap, besides ports a and b. Remove this, or add a port",
+                         error);
+    if (setup->device_kind == DEVICE_NIC && setup->port_count > 1 + (size_t)setup->has_tap)
+        return blame(profile, &setup->device_kind, "device.kind",
+                     "a NIC is tested from one port. Remove the others from `ports`", error);
+    if (profile->device_ports.count > 1 && ip_address_is_set(&receiver->gateways[FAMILY_IPV4]))
+        return blame(profile, &profile->device_ports, "device.ports",
+                     "port b has one gateway, and routed ports each have their own. Put them in "
+                     "one VLAN, or run them one at a time",
+                     error);
+    return 0;
+}
+
+static int resolve(struct profile *profile, struct error *error)
+{
+    struct model_config *model = &profile->model;
+    if (profile->setup.device_kind == DEVICE_NIC && model->device != MODEL_AUTO &&
+        model->device != MODEL_NIC)
+        return blame(profile, &model->device, "model.device",
+                     "device.kind is \"nic\". Remove one of the two", error);
+    if (profile->setup.device_kind == DEVICE_NIC)
+        model->device = MODEL_NIC;
+    const int status = check_ports(profile, error);
+    return status != 0 ? status : check_commands(profile, error);
+}
+
+const struct key_table lab_keys = {rows, resolve};

@@ -1,0 +1,211 @@
+#include "app/report/stored.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "app/profile/text_file.h"
+
+enum {
+    LARGEST_RESULT_MIB = 64,
+    MOST_RESULTS = 20000
+};
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+/* A figure that was not finite is stored as null. */
+static double number_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static int64_t whole(const json_t *value)
+{
+    return fabs(json_number_value(value)) < (double)NEVER ? llround(json_number_value(value)) : 0;
+}
+
+static struct estimate estimate_of(const json_t *object)
+{
+    return (struct estimate){number_at(object, "value"), number_at(object, "low"),
+                             number_at(object, "high")};
+}
+
+static void read_distribution(const json_t *json, struct result_distribution *distribution)
+{
+    const json_t *histogram = json_object_get(json, "histogram");
+    for (size_t i = 0; i < DISTRIBUTION_PERCENTILES; i++) {
+        char percent[16] = "";
+        text_append(percent, sizeof(percent), "%d", distribution->percentiles[i].percent);
+        distribution->percentiles[i].estimate =
+            estimate_of(json_object_get(json_object_get(json, "percentiles"), percent));
+    }
+    distribution->first_edge = number_at(histogram, "first_edge");
+    distribution->bin_width = number_at(histogram, "bin_width");
+    for (size_t i = 0; i < DISTRIBUTION_BINS; i++)
+        distribution->counts[i] = whole(json_array_get(json_object_get(histogram, "counts"), i));
+}
+
+static void read_series(const char *name, const json_t *json, struct result *result)
+{
+    const json_t *points = json_object_get(json, "points");
+    for (size_t i = 0; i < json_array_size(points); i++)
+        result_series(result, text_at(json, "x"), name, number_at(json_array_get(points, i), "x"),
+                      estimate_of(json_array_get(points, i)));
+}
+
+static void read_named_parts(const json_t *json, struct result *result)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach(json_object_get(json, "params"), name, value)
+        result_parameter(result, name, json_number_value(value));
+    json_object_foreach(json_object_get(json, "metrics"), name, value)
+        result_metric(result, name, estimate_of(value));
+    json_object_foreach(json_object_get(json, "distributions"), name, value)
+        read_distribution(value, result_distribution(result, name));
+    json_object_foreach(json_object_get(json, "voided"), name, value)
+        result->voided[result->voided_count++] = (struct voided_trials){name, whole(value)};
+    json_object_foreach(json_object_get(json, "facts"), name, value)
+        result_fact(result, name, "%s", json_is_string(value) ? json_string_value(value) : "");
+    json_object_foreach(json_object_get(json, "series"), name, value)
+        read_series(name, value, result);
+    json_object_foreach(json_object_get(json, "counters"), name, value)
+        result_counter(result, name, number_at(value, "before"), number_at(value, "after"));
+}
+
+static void read_listed_parts(const json_t *json, struct result *result)
+{
+    size_t i = 0;
+    json_t *value = NULL;
+    json_array_foreach(json_object_get(json, "terms"), i, value)
+    {
+        const char *label = text_at(value, json_object_get(value, "label") ? "label" : "name");
+        struct term *term = result_term(result, text_at(value, "name"), label,
+                                        whole(json_object_get(value, "wire_bytes")));
+        text_append(term->source, sizeof(term->source), "%s", text_at(value, "source"));
+    }
+    json_array_foreach(json_object_get(json, "steps"), i, value)
+        result_step(result, text_at(value, "name"), text_at(value, "label"),
+                    number_at(value, "value"), "%s", text_at(value, "working"));
+    json_array_foreach(json_object_get(json, "notes"), i, value)
+        result_note(result, "%s", json_is_string(value) ? json_string_value(value) : "");
+}
+
+/* NULL if every part fits a result. */
+static const char *overfull_part(const json_t *json)
+{
+    static const struct {
+        const char *key;
+        size_t most;
+    } parts[] = {{"params", RESULT_FIGURES},
+                 {"metrics", RESULT_FIGURES},
+                 {"distributions", RESULT_DISTRIBUTIONS},
+                 {"voided", RESULT_VOID_CAUSES},
+                 {"series", RESULT_SERIES},
+                 {"terms", RESULT_TERMS},
+                 {"notes", RESULT_NOTES},
+                 {"facts", MOST_RESULTS},
+                 {"steps", MOST_RESULTS}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const json_t *part = json_object_get(json, parts[i].key);
+        if (json_object_size(part) + json_array_size(part) > parts[i].most)
+            return parts[i].key;
+    }
+    return NULL;
+}
+
+static int read_result(const json_t *json, struct results *results, struct error *error)
+{
+    enum verdict verdict = VERDICT_PASS;
+    while (verdict < VERDICT_FAIL && strcmp(verdict_name(verdict), text_at(json, "verdict")) != 0)
+        verdict++;
+    if (strcmp(verdict_name(verdict), text_at(json, "verdict")) != 0 ||
+        text_at(json, "name")[0] == '\0')
+        return error_set(error, -EINVAL, "result %zu has no name or no verdict",
+                         results->count + 1);
+    if (overfull_part(json))
+        return error_set(error, -E2BIG, "result %zu has too many %s", results->count + 1,
+                         overfull_part(json));
+    struct result *result = results_add(results, text_at(json, "name"));
+    result_judge(result, verdict, "%s", text_at(json, "reason"));
+    text_append(result->method, sizeof(result->method), "%s", text_at(json, "method"));
+    text_append(result->subject, sizeof(result->subject), "%s", text_at(json, "subject"));
+    text_append(result->device_port, sizeof(result->device_port), "%s",
+                text_at(json, "device_port"));
+    result->decisive = json_is_true(json_object_get(json, "decisive"));
+    read_named_parts(json, result);
+    read_listed_parts(json, result);
+    return 0;
+}
+
+static void read_port(const json_t *json, struct document_port *port)
+{
+    const double cable_m = number_at(json, "cable_m");
+    text_append(port->name, sizeof(port->name), "%s", text_at(json, "name"));
+    text_append(port->device, sizeof(port->device), "%s", text_at(json, "device"));
+    text_append(port->driver, sizeof(port->driver), "%s", text_at(json, "driver"));
+    text_append(port->bystanders.neighbour, sizeof(port->bystanders.neighbour), "%s",
+                text_at(json, "neighbour"));
+    port->speed_bps = whole(json_object_get(json, "speed_bps"));
+    port->nominal_speed = json_is_true(json_object_get(json, "nominal_speed"));
+    port->cable_mm = fabs(cable_m) < 1e12 ? llround(cable_m * 1000) : 0;
+    port->bystanders.foreign_frames = whole(json_object_get(json, "foreign_frames"));
+    port->bystanders.housekeeping_frames = whole(json_object_get(json, "housekeeping_frames"));
+}
+
+static int read_document(const json_t *json, struct document *document, struct error *error)
+{
+    const json_t *results = json_object_get(json, "results");
+    const json_t *ports = json_object_get(json, "ports");
+    const char *kind = text_at(json_object_get(json, "bench"), "kind");
+    while (document->kind < BENCH_FORMULA && strcmp(bench_kind_name(document->kind), kind) != 0)
+        document->kind++;
+    if (json_integer_value(json_object_get(json, "schema")) != RESULT_SCHEMA ||
+        strcmp(bench_kind_name(document->kind), kind) != 0 || json_array_size(results) == 0)
+        return error_set(error, -EINVAL, "not a pfcbench result");
+    if (json_array_size(results) > MOST_RESULTS || json_array_size(ports) > MAX_PORTS)
+        return error_set(error, -E2BIG, "it has over %d results or %d ports", MOST_RESULTS,
+                         MAX_PORTS);
+    document->name = text_at(json, "name");
+    document->seed = (uint64_t)json_integer_value(json_object_get(json, "seed"));
+    document->interrupted = json_is_true(json_object_get(json, "interrupted"));
+    document->calibration = json_string_value(json_object_get(json, "calibration"));
+    document->plan = json_string_value(json_object_get(json, "plan"));
+    for (; document->port_count < json_array_size(ports); document->port_count++)
+        read_port(json_array_get(ports, document->port_count),
+                  &document->ports[document->port_count]);
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < json_array_size(results); i++)
+        status = read_result(json_array_get(results, i), &document->results, error);
+    return status;
+}
+
+int stored_read(const char *path, struct stored_document *stored, struct error *error)
+{
+    char *text = NULL;
+    json_error_t fault;
+    memset(stored, 0, sizeof(*stored));
+    int status = text_file_read(path, LARGEST_RESULT_MIB, "a result", &text, error);
+    if (status == 0)
+        stored->json = json_loads(text, 0, &fault);
+    free(text);
+    if (status != 0)
+        return status;
+    if (!stored->json)
+        return error_set(error, -EINVAL, "%s:%d: %s", path, fault.line, fault.text);
+    status = read_document(stored->json, &stored->document, error);
+    return status == 0 ? 0 : error_set(error, status, "%s: %s", path, error->text);
+}
+
+void stored_release(struct stored_document *stored)
+{
+    results_release(&stored->document.results);
+    json_decref(stored->json);
+    stored->json = NULL;
+}

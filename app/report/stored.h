@@ -1,0 +1,13 @@
+/* A document read back from its JSON. */
+#pragma once
+
+#include "app/report/document.h"
+
+struct stored_document {
+    struct document document;
+    struct json_t *json; /* which the document's names point into */
+};
+
+/* Release it afterwards, also after an error. Fields of a later version are passed over. */
+int stored_read(const char *path, struct stored_document *stored, struct error *error);
+void stored_release(struct stored_document *stored);

@@ -1,0 +1,176 @@
+#include "pfc_engine/calibration.h"
+
+#include <math.h>
+
+#define LONGEST_DELAY_NS 1e10
+
+static const char port_result_name[] = "calibrated-port";
+
+static const struct {
+    const char *name;
+    const char *label;
+    size_t offset;
+} texts[] = {
+    {"driver", "driver", offsetof(struct calibrated_port, identity.driver)},
+    {"nic", "NIC", offsetof(struct calibrated_port, identity.nic)},
+    {"mac", "NIC's address", offsetof(struct calibrated_port, mac)},
+    {"firmware", "firmware", offsetof(struct calibrated_port, identity.firmware)},
+    {"fec", "FEC mode", offsetof(struct calibrated_port, identity.fec)},
+    {"module", "module", offsetof(struct calibrated_port, identity.module)},
+};
+
+static const struct {
+    const char *mean;
+    const char *range; /* `low` is the least, and `high` the usual most */
+    size_t offset;
+} delays[] = {
+    {"stamp_depth_ns", "stamp_depth_range_ns", offsetof(struct calibration, stamp_depth)},
+    {"send_delay_ns", "send_delay_range_ns", offsetof(struct calibration, send)},
+    {"host_loop_ns", "host_loop_range_ns", offsetof(struct calibration, loop)},
+};
+
+static const char *const marks[] = {
+    [MARK_UNKNOWN] = "unknown", [MARK_START] = "start", [MARK_END] = "end"};
+
+static const char *text_of(const struct calibrated_port *port, size_t which)
+{
+    return (const char *)port + texts[which].offset;
+}
+
+static const char *or_unknown(const char *text)
+{
+    return text[0] != '\0' ? text : "unknown";
+}
+
+struct calibrated_port calibration_port_of(const struct port_setup *setup, struct port *port)
+{
+    struct calibrated_port out = {.speed_bps = setup->speed_bps};
+    text_append(out.name, sizeof(out.name), "%s", setup->name);
+    port_identify(port, &out.identity);
+    if (port_abilities(port)->has_wire)
+        text_append(out.mac, sizeof(out.mac), "%s", mac_text(&port_abilities(port)->mac).text);
+    return out;
+}
+
+static bool differs(const struct calibrated_port *then, const struct calibrated_port *now,
+                    struct error *difference)
+{
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (strcmp(or_unknown(text_of(then, i)), or_unknown(text_of(now, i))) == 0)
+            continue;
+        error_set(difference, 0, "port %s: the %s is %s, and was %s when it was calibrated",
+                  now->name, texts[i].label, or_unknown(text_of(now, i)),
+                  or_unknown(text_of(then, i)));
+        return true;
+    }
+    error_set(difference, 0, "port %s: the speed is %s, and was %s when it was calibrated",
+              now->name, speed_text(now->speed_bps).text, speed_text(then->speed_bps).text);
+    return then->speed_bps != now->speed_bps;
+}
+
+const struct calibrated_port *calibration_find(const struct calibration *calibration,
+                                               const struct calibrated_port *port,
+                                               struct error *difference)
+{
+    const struct calibrated_port *likeliest = &calibration->ports[0];
+    for (size_t i = 0; i < calibration->port_count; i++) {
+        const struct calibrated_port *entry = &calibration->ports[i];
+        if (port->mac[0] != '\0' ? strcmp(entry->mac, port->mac) == 0
+                                 : strcmp(entry->name, port->name) == 0)
+            likeliest = entry;
+    }
+    return differs(likeliest, port, difference) ? NULL : likeliest;
+}
+
+static void describe_port(const struct calibrated_port *port, const struct result *summary,
+                          struct result *result)
+{
+    text_append(result->subject, sizeof(result->subject), "%s", port->name);
+    result_parameter(result, "speed_bps", (double)port->speed_bps);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        result_fact(result, texts[i].name, "%s", or_unknown(text_of(port, i)));
+    result_fact(result, "pauses_leave", port->pauses_leave ? "yes" : "not shown");
+    result_fact(result, "pauses_arrive", port->shows_pauses ? "yes" : "not shown");
+    result_judge(result, summary->verdict, "%s", summary->reason);
+}
+
+void calibration_describe(const struct calibration *calibration, struct result *summary,
+                          struct results *results)
+{
+    for (size_t i = 0; i < COUNT_OF(delays); i++) {
+        const struct host_delay *delay =
+            (const struct host_delay *)((const char *)calibration + delays[i].offset);
+        if (!delay->known)
+            continue;
+        const picos mean = span_middle(delay->mean);
+        result_metric(summary, delays[i].mean, estimate_of_time(mean, delay->mean));
+        result_metric(summary, delays[i].range,
+                      estimate_of_time(mean, (struct span){min_i64(delay->least, mean),
+                                                           max_i64(delay->usual_most, mean)}));
+    }
+    result_count(summary, "worst_stall_ns", divide_up(calibration->worst_stall, NANOSECOND));
+    result_fact(summary, "stamp_marks", "%s", marks[calibration->mark]);
+    for (size_t i = 0; i < calibration->port_count; i++)
+        describe_port(&calibration->ports[i], summary, results_add(results, port_result_name));
+}
+
+static bool read_span(const struct result *result, const char *name, struct span *span)
+{
+    const struct estimate *estimate = result_find_metric(result, name);
+    if (!estimate || !(fabs(estimate->low) < LONGEST_DELAY_NS &&
+                       fabs(estimate->high) < LONGEST_DELAY_NS && estimate->low <= estimate->high))
+        return false;
+    *span = (struct span){llround(estimate->low * (double)NANOSECOND),
+                          llround(estimate->high * (double)NANOSECOND)};
+    return true;
+}
+
+static bool has_fact(const struct result *result, const char *name, const char *text)
+{
+    return result_find_fact(result, name) && strcmp(result_find_fact(result, name), text) == 0;
+}
+
+static bool read_port(const struct result *result, struct calibrated_port *port)
+{
+    const double *speed = result_find_parameter(result, "speed_bps");
+    if (!speed || !(*speed >= 1 && *speed < (double)NEVER))
+        return false;
+    port->speed_bps = (int64_t)*speed;
+    text_append(port->name, sizeof(port->name), "%s", result->subject);
+    port->pauses_leave = has_fact(result, "pauses_leave", "yes");
+    port->shows_pauses = has_fact(result, "pauses_arrive", "yes");
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (!result_find_fact(result, texts[i].name))
+            return false;
+        if (!has_fact(result, texts[i].name, "unknown"))
+            text_append((char *)port + texts[i].offset, IDENTITY_BYTES, "%s",
+                        result_find_fact(result, texts[i].name));
+    }
+    return true;
+}
+
+bool calibration_read(const struct results *results, struct calibration *calibration)
+{
+    *calibration = (struct calibration){0};
+    struct span span;
+    if (results->count < 2 || results->count > 1 + CALIBRATED_PORTS ||
+        !read_span(results->items[0], "worst_stall_ns", &span))
+        return false;
+    const struct result *summary = results->items[0];
+    calibration->worst_stall = span.high;
+    for (size_t i = 0; i < COUNT_OF(delays); i++) {
+        struct host_delay *delay = (struct host_delay *)((char *)calibration + delays[i].offset);
+        delay->known = read_span(summary, delays[i].mean, &delay->mean) &&
+                       read_span(summary, delays[i].range, &span);
+        delay->least = span.low;
+        delay->usual_most = span.high;
+    }
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (has_fact(summary, "stamp_marks", marks[i]))
+            calibration->mark = (enum stamp_mark)i;
+    for (size_t i = 1; i < results->count; i++)
+        if (strcmp(results->items[i]->name, port_result_name) != 0 ||
+            !read_port(results->items[i], &calibration->ports[calibration->port_count++]))
+            return false;
+    return true;
+}

@@ -1,0 +1,59 @@
+/* What a loopback cable has shown of the tester's own ports. A calibration file is a result
+ * document, so this is written to and read from results. */
+#pragma once
+
+#include "pfc_engine/result.h"
+#include "pfc_engine/setup.h"
+
+enum {
+    CALIBRATED_PORTS = 2
+};
+
+/* Which end of a frame a receive stamp marks. */
+enum stamp_mark {
+    MARK_UNKNOWN,
+    MARK_START,
+    MARK_END
+};
+
+/* From a reading of a clock, just before a send, until the frame is stamped on its return; with
+ * the cable and the frame's own length taken out. */
+struct host_delay {
+    bool known;
+    struct span mean;
+    picos least;
+    picos usual_most; /* that 99 in 100 stay under */
+};
+
+struct calibrated_port {
+    char name[NAME_BYTES];
+    struct port_identity identity;
+    char mac[IDENTITY_BYTES]; /* of a real card; else empty */
+    int64_t speed_bps;
+    bool pauses_leave; /* these two are true only where it was seen */
+    bool shows_pauses;
+};
+
+struct calibration {
+    bool is_modelled;
+    struct calibrated_port ports[CALIBRATED_PORTS];
+    size_t port_count;
+    enum stamp_mark mark;
+    struct host_delay stamp_depth; /* from a transmit stamp instead of a reading */
+    struct host_delay send;        /* by the NIC's clock and receive stamp */
+    struct host_delay loop;        /* by the CPU's clock, until the host has the frame */
+    picos worst_stall;             /* 0 if it was not watched for */
+};
+
+/* The port as it is now. Its link must be up. */
+struct calibrated_port calibration_port_of(const struct port_setup *setup, struct port *port);
+/* The entry for that same port. NULL, with what differs, if there is none. */
+const struct calibrated_port *calibration_find(const struct calibration *calibration,
+                                               const struct calibrated_port *port,
+                                               struct error *difference);
+
+/* Adds the delays to `summary`, and a result for each port with the summary's verdict. */
+void calibration_describe(const struct calibration *calibration, struct result *summary,
+                          struct results *results);
+/* False unless the results are a finished calibration's. */
+bool calibration_read(const struct results *results, struct calibration *calibration);

@@ -1,0 +1,146 @@
+#include "pfc_engine/procedure/calibrate/calibrate.h"
+
+#include <errno.h>
+
+#include "pfc_engine/procedure/calibrate/steps.h"
+#include "pfc_engine/procedure/wiring.h"
+
+enum {
+    CABLE_TRIES = 20
+};
+
+static bool frames_arrive(struct bench *bench, size_t from, size_t to)
+{
+    struct flow *flow = bench_open_flow(bench, from, to, 0, MIN_FRAME_BYTES);
+    for (int i = 0; i < CABLE_TRIES && flow->sink.received == 0; i++) {
+        flow->limit++;
+        bench_await(bench, flow, 1, LOOPBACK_TIMEOUT);
+    }
+    bench_close_flow(flow);
+    return flow->sink.received > 0;
+}
+
+/* A switch in the loop would pass for a slow tester, and make every device seem that much faster.
+ */
+static bool check_cable(struct run *run, struct error *obstacle)
+{
+    const struct setup *setup = run->setup;
+    const char *a = setup->ports[setup->sender].name;
+    const char *b = setup->ports[setup->receiver].name;
+    const bool one_port = setup->sender == setup->receiver;
+    if (!frames_arrive(&run->bench, setup->sender, setup->receiver) ||
+        !frames_arrive(&run->bench, setup->receiver, setup->sender))
+        error_set(obstacle, 0, "Frames don't get from port %s to port %s and back. %s", a, b,
+                  one_port ? "Put a loopback module in it" : "Cable the two to each other");
+    else if (!loopback_is_direct(&run->bench, setup->receiver, setup->sender))
+        error_set(obstacle, 0,
+                  "Wrong cable: there is a switch between ports %s and %s, whose latency would be "
+                  "taken for the tester's. Cable the two straight to each other",
+                  a, b);
+    else
+        return true;
+    return false;
+}
+
+static bool measure(struct run *run, struct calibration *calibration, struct result *result,
+                    struct error *obstacle)
+{
+    struct bench *bench = &run->bench;
+    const size_t ends[CALIBRATED_PORTS] = {run->setup->sender, run->setup->receiver};
+    calibration->port_count = ends[0] == ends[1] ? 1 : CALIBRATED_PORTS;
+    for (size_t i = 0; i < calibration->port_count; i++)
+        calibration->ports[i] =
+            calibration_port_of(&run->setup->ports[ends[i]], bench->ports[ends[i]].port);
+    run_progress(run, 0, 0, "sending pauses round the loopback");
+    for (size_t from = 0; from < calibration->port_count; from++) {
+        const size_t to = calibration->port_count - 1 - from;
+        calibration->ports[from].pauses_leave = calibration->ports[to].shows_pauses =
+            loopback_shows_pauses(bench, ends[from], ends[to]);
+    }
+    calibration->mark = loopback_find_mark(run);
+    if (!loopback_time_delays(run, calibration, result)) {
+        error_set(
+            obstacle, 0,
+            "The loopback loses single frames. Check the cable, the modules and the FEC mode");
+        return false;
+    }
+    if (calibration->loop.mean.high < 0 ||
+        (calibration->stamp_depth.known && calibration->stamp_depth.usual_most < 0)) {
+        error_set(obstacle, 0,
+                  "Frames come back sooner than a signal can go down %s. Set link.cable to the "
+                  "length of the loopback cable",
+                  length_text(run->setup->ports[ends[1]].cable_mm).text);
+        return false;
+    }
+    if (!result)
+        return true;
+    run_progress(run, 0, 0, "watching for stalls");
+    calibration->worst_stall = loopback_watch_stalls(bench);
+    loopback_find_rates(run, result);
+    return true;
+}
+
+static const char *best_timing(const struct calibration *calibration)
+{
+    if (calibration->stamp_depth.known)
+        return "by hardware stamps";
+    if (calibration->send.known)
+        return "by markers through a switch, and a NIC's by a calibrated send time, as a mean only";
+    return "by the CPU's clock, as a mean only";
+}
+
+static void judge(const struct run *run, const struct calibration *calibration,
+                  struct result *result)
+{
+    const struct calibrated_port *a = &calibration->ports[0];
+    const struct calibrated_port *b = &calibration->ports[calibration->port_count - 1];
+    const picos pause_length = run->bench.hold.pause_length;
+    if (b->pauses_leave)
+        result_judge(result, VERDICT_PASS,
+                     "Pauses leave port %s and show at port %s. Responses will be timed %s.",
+                     b->name, a->name, best_timing(calibration));
+    else if (bench_abilities(&run->bench, run->setup->receiver)->drops_our_pauses)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The driver of port %s drops the pause frames that it is given. Use another "
+                     "NIC as port %s.",
+                     b->name, b->name);
+    else
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "Pauses sent from port %s did not show at port %s: the one drops them, or the "
+                     "other hides them.%s The delays are still good. A device that never stops "
+                     "will be inconclusive, and XOFF may need device.counters.",
+                     b->name, a->name,
+                     a->pauses_leave ? " The other way works, so swap the ports' roles." : "");
+    if (calibration->worst_stall > pause_length / 2)
+        result_note(result,
+                    "The worst stall is long beside the longest pause, %s. Holds will be paced by "
+                    "the wire where they can; an isolated core would be better.",
+                    time_text(pause_length).text);
+}
+
+int calibrate_run(const struct run_request *request, struct calibration *calibration,
+                  struct results *results, struct error *error)
+{
+    struct run *run = run_create(request, results);
+    struct result *result = results ? results_add(results, "calibrate") : NULL;
+    struct error obstacle = {""};
+    *calibration = (struct calibration){0};
+    bool done = wiring_await_links(run, &obstacle);
+    const bool in_use = done && !wiring_listen(run, error);
+    done = done && !in_use && check_cable(run, &obstacle) &&
+           measure(run, calibration, result, &obstacle) && !bench_halted(&run->bench);
+    if (!done)
+        *calibration = (struct calibration){0};
+    if (result && done) {
+        text_append(result->method, sizeof(result->method),
+                    "Single frames each way over a loopback cable, whose length is taken out; then "
+                    "a second of watching for stalls, and short runs at falling rates.");
+        judge(run, calibration, result);
+        calibration_describe(calibration, result, results);
+    } else if (result) {
+        result_judge(result, VERDICT_INCONCLUSIVE, "%s.",
+                     *request->stop ? "The calibration was interrupted" : obstacle.text);
+    }
+    run_destroy(run);
+    return in_use ? -EBUSY : 0;
+}

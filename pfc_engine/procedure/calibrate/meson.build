@@ -1,0 +1,6 @@
+engine_sources += files(
+  'calibrate.c',
+  'delays.c',
+  'limits.c',
+  'proofs.c',
+)

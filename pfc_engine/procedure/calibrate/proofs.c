@@ -1,0 +1,116 @@
+/* What gets round a loopback cable, and how it is stamped. */
+#include "pfc_engine/bench/links.h"
+#include "pfc_engine/procedure/calibrate/steps.h"
+
+/* Firmware may take this long to bring a counter up to date. */
+#define COUNTER_TIMEOUT (2 * SECOND)
+enum {
+    PROBES = 8,
+    MARK_TRIES = 20,
+    MARK_VOTES = 3,
+    MARK_TRAIN_FRAMES = 32,
+    MARK_LARGE_BYTES = 1518
+};
+
+static const struct mac nearest_bridge = {{0x01, 0x80, 0xc2, 0x00, 0x00, 0x0e}};
+
+bool loopback_is_direct(struct bench *bench, size_t from, size_t to)
+{
+    struct roce_spec spec = bench_flow_spec(bench, from, to, 0);
+    spec.udp.ethernet.destination = nearest_bridge;
+    spec.udp.ethernet.tagged = false;
+    struct flow *flow = bench_open_flow_as(bench, spec, 0, MIN_FRAME_BYTES);
+    flow->limit = PROBES;
+    const bool arrived = bench_await(bench, flow, 1, LOOPBACK_TIMEOUT);
+    bench_close_flow(flow);
+    return arrived;
+}
+
+static uint64_t pauses_shown(struct bench *bench, size_t port)
+{
+    struct pause_counts counts;
+    port_read_pause_counts(bench->ports[port].port, setup_lane(bench->setup), &counts);
+    return counts.xoff + (uint64_t)bench->ports[port].own_pauses;
+}
+
+/* The pauses are as short as can be, so that they end by themselves. */
+static bool try_pauses(struct bench *bench, size_t from, size_t to)
+{
+    const struct pause pause = pause_for_lane(setup_lane(bench->setup), 1);
+    const bool counts = bench_abilities(bench, to)->pause_counting != COUNTS_NEVER;
+    const uint64_t before = pauses_shown(bench, to);
+    const picos deadline = bench_now(bench) + (counts ? COUNTER_TIMEOUT : LOOPBACK_TIMEOUT);
+    for (int i = 0; i < PROBES; i++)
+        bench_send_pause(bench, from, &pause);
+    for (picos wait = 10 * MICROSECOND; bench_now(bench) < deadline && !bench_halted(bench);
+         wait *= 2) {
+        bench_wait(bench, wait);
+        if (pauses_shown(bench, to) >= before + PROBES / 2)
+            return true;
+    }
+    return false;
+}
+
+bool loopback_shows_pauses(struct bench *bench, size_t from, size_t to)
+{
+    struct error obstacle;
+    if (try_pauses(bench, from, to))
+        return true;
+    if (bench_abilities(bench, to)->pause_counting != COUNTS_WHILE_OBEYING)
+        return false;
+    const bool shown = links_obey_pfc(bench, to, true, &obstacle) && try_pauses(bench, from, to);
+    return links_obey_pfc(bench, to, false, &obstacle) && shown;
+}
+
+struct mark_probe {
+    struct bench *bench;
+    struct flow *flows[3]; /* a train of large frames, a small one and a large one */
+    struct span stamps[3];
+    bool unstamped;
+};
+
+static void note_stamp(void *context, const struct arrival *arrival)
+{
+    struct mark_probe *probe = context;
+    for (size_t i = 0; i < COUNT_OF(probe->flows); i++)
+        if (arrival->flow == probe->flows[i])
+            probe->unstamped |= !timing_stamp(&(struct timing){.method = TIMING_RX_STAMPS},
+                                              probe->bench, arrival, &probe->stamps[i]);
+}
+
+/* The train keeps the NIC busy, so that the two frames after it follow back to back. */
+static enum stamp_mark send_mixed_sizes(struct mark_probe *probe)
+{
+    const int64_t speed = bench_speed(probe->bench, probe->flows[0]->to);
+    for (size_t i = 0; i < COUNT_OF(probe->flows); i++) {
+        flow_restart(probe->flows[i], pacer_make(1, SECOND));
+        probe->flows[i]->limit = i == 0 ? MARK_TRAIN_FRAMES : 1;
+    }
+    if (!bench_await(probe->bench, probe->flows[2], 1, LOOPBACK_TIMEOUT) || probe->unstamped ||
+        probe->flows[1]->sink.received == 0)
+        return MARK_UNKNOWN;
+    return timing_read_mark(probe->stamps, slot_time(probe->flows[0]->frame_bytes, speed),
+                            slot_time(MIN_FRAME_BYTES, speed));
+}
+
+enum stamp_mark loopback_find_mark(struct run *run)
+{
+    const struct setup *setup = run->setup;
+    struct mark_probe probe = {.bench = &run->bench};
+    int votes[] = {[MARK_UNKNOWN] = 0, [MARK_START] = 0, [MARK_END] = 0};
+    if (!bench_abilities(&run->bench, setup->receiver)->rx_stamps)
+        return MARK_UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(probe.flows); i++)
+        probe.flows[i] = bench_open_flow(
+            &run->bench, setup->sender, setup->receiver, 0,
+            i == 1 ? MIN_FRAME_BYTES : min_i64(MARK_LARGE_BYTES, run_largest_frame(run)));
+    run->bench.observer = (struct observer){note_stamp, &probe};
+    for (int i = 0; i < MARK_TRIES; i++)
+        votes[send_mixed_sizes(&probe)]++;
+    run->bench.observer = (struct observer){0};
+    for (size_t i = 0; i < COUNT_OF(probe.flows); i++)
+        bench_close_flow(probe.flows[i]);
+    if (votes[MARK_START] >= MARK_VOTES && votes[MARK_END] == 0)
+        return MARK_START;
+    return votes[MARK_END] >= MARK_VOTES && votes[MARK_START] == 0 ? MARK_END : MARK_UNKNOWN;
+}

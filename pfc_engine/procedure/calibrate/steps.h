@@ -1,0 +1,19 @@
+/* The steps of a calibration. Each adds its figures to `result` unless that is NULL. */
+#pragma once
+
+#include "pfc_engine/procedure/run.h"
+
+/* The longest that a frame takes round a loopback, on a host that stalls. */
+#define LOOPBACK_TIMEOUT (100 * MILLISECOND)
+
+/* Whether a frame that no bridge forwards gets from one port to the other. */
+bool loopback_is_direct(struct bench *bench, size_t from, size_t to);
+/* Whether pauses sent from one port show at the other, as frames or in a counter. */
+bool loopback_shows_pauses(struct bench *bench, size_t from, size_t to);
+
+enum stamp_mark loopback_find_mark(struct run *run);
+/* Needs the calibration's mark. False if too many frames were lost. */
+bool loopback_time_delays(struct run *run, struct calibration *calibration, struct result *result);
+
+picos loopback_watch_stalls(struct bench *bench);
+void loopback_find_rates(struct run *run, struct result *result);
