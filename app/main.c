@@ -5,27 +5,9 @@
 #include "app/profile/spelling.h"
 
 static const struct command *const commands[] = {
-    &run_command,
-
-    &generate_command,
-
-    &emulate_command,
-
-    &calc_command,
-
-    &config_command,
-
-    &audit_command,
-    &calibrate_command,
-
-    &ports_command,
-
-    &restore_command,
-
-    &analyze_command,
-
-    &list_command,
-};
+    &run_command,       &generate_command, &emulate_command, &ports_command,
+    &calibrate_command, &restore_command,  &calc_command,    &config_command,
+    &audit_command,     &analyze_command,  &list_command};
 
 static void write_overview(FILE *stream)
 {

@@ -15,10 +15,7 @@ enum exit_status command_fail(enum exit_status status, const struct error *error
 enum exit_status command_conclude(const struct options *options, const struct document *document)
 {
     struct error error;
-    int status = options->out
-                     ? out_folder_write(options->out, document,
-                                        document->plan ? REPLACE_EARLIER : KEEP_EARLIER, &error)
-                     : 0;
+    int status = options->out ? out_folder_write(options->out, document, &error) : 0;
     if (options->json)
         json_write_document(document, stdout);
     else

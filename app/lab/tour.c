@@ -1,7 +1,7 @@
 #include "app/lab/tour.h"
 
 #include <errno.h>
-#include <limits.h>
+
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -29,7 +29,7 @@ static char *plan_text(const struct options *options, const struct profile *prof
 int tour_begin(struct tour *tour, const struct options *options, const struct profile *profile,
                struct error *error)
 {
-    char path[PATH_MAX] = "";
+
     *tour = (struct tour){.options = options, .profile = profile};
     if (profile->device_ports.count == 0)
         return options->given[OPTION_RESUME]
@@ -42,10 +42,11 @@ int tour_begin(struct tour *tour, const struct options *options, const struct pr
         return error_set(
             error, -EINVAL,
             "a run that goes port by port keeps its results as it goes. Add --out DIR");
+    if (options->out)
+        text_append(tour->path, sizeof(tour->path), "%s/result.json", options->out);
     if (!options->given[OPTION_RESUME])
         return 0;
-    text_append(path, sizeof(path), "%s/result.json", options->out);
-    if (stored_read(path, &tour->earlier, error) != 0)
+    if (stored_read(tour->path, &tour->earlier, error) != 0)
         return error_set(error, -EINVAL,
                          "--resume: %s. Give the folder of the earlier run, or leave --resume out",
                          error->text);
@@ -53,7 +54,7 @@ int tour_begin(struct tour *tour, const struct options *options, const struct pr
         return error_set(error, -EINVAL,
                          "--resume: %s has another plan than this run; compare its `plan` with "
                          "--dry-run. Use the same profile and options, or leave --resume out",
-                         path);
+                         tour->path);
     return 0;
 }
 
@@ -195,7 +196,7 @@ static int save(const struct tour *tour, const struct results *by_port, enum ear
                 struct document *document, struct error *error)
 {
     gather(by_port, tour->profile->device_ports.count, document);
-    return tour->options->out ? out_folder_write(tour->options->out, document, earlier, error) : 0;
+    return tour->options->out ? out_file_write(tour->path, document, earlier, error) : 0;
 }
 
 int tour_run(struct tour *tour, const struct run_request *request, struct document *document,

@@ -2,6 +2,8 @@
  * a stays where it is. The results so far are on disk after each. */
 #pragma once
 
+#include <limits.h>
+
 #include "app/command/benches.h"
 #include "app/report/stored.h"
 
@@ -9,6 +11,7 @@ struct tour {
     const struct options *options;
     const struct profile *profile;
     char *plan;
+    char path[PATH_MAX];            /* of the results so far */
     struct stored_document earlier; /* with --resume */
 };
 

@@ -97,8 +97,8 @@ int out_file_write(const char *path, const struct document *document, enum earli
     return status;
 }
 
-int out_folder_write(const char *folder, const struct document *document, enum earlier_file earlier,
-                     struct error *error)
+int out_folder_write(const char *folder, const struct document *document, struct error *error)
 {
-    return out_file_write(result_path(folder).text, document, earlier, error);
+    return out_file_write(result_path(folder).text, document,
+                          document->plan ? REPLACE_EARLIER : KEEP_EARLIER, error);
 }

@@ -13,9 +13,8 @@ enum earlier_file {
 
 /* Before the run: makes the folder, and proves that it can be written to. */
 int out_folder_prepare(const char *folder, struct error *error);
-/* Writes result.json. */
-int out_folder_write(const char *folder, const struct document *document, enum earlier_file earlier,
-                     struct error *error);
+/* Writes result.json. A document with a plan replaces its own earlier state. */
+int out_folder_write(const char *folder, const struct document *document, struct error *error);
 
 /* The same for a file with a name of its own. */
 int out_file_prepare(const char *path, struct error *error);

@@ -63,7 +63,8 @@ TEST(occasional_faults_never_pass_without_transmit_stamps)
 
 TEST(software_timing_has_wide_bounds_and_claims_no_maximum)
 {
-    const struct result *result = play(ONLY, "model.tester.stamps=none");
+    const struct result *result =
+        play(ONLY, "model.tester.stamps=none model.tester.calibrated=false");
     assert_verdict(result, VERDICT_INCONCLUSIVE, "Too close");
     assert_contains(result->method, "CPU's clock");
     assert_bounds_hold(result, "response_ns", 1200);

@@ -86,7 +86,8 @@ TEST(fail_outranks_inconclusive)
 
 TEST(a_device_or_bench_that_cannot_be_tested_names_the_cause)
 {
-    assert_all_inconclusive("model.faults=ignores-pauses", "never stopped");
+    assert_all_inconclusive("model.faults=ignores-pauses model.tester.calibrated=false",
+                            "never stopped");
     assert_all_inconclusive("model.faults=dead-link", "link of port b is down");
     assert_all_inconclusive("model.faults=direct-cable", "cabled to each other");
     assert_all_inconclusive("model.faults=wrong-port", "No frame sent from port a reaches port b");
