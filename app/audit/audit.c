@@ -148,13 +148,28 @@ static void add_whole(struct audit *audit, struct result *worst)
     }
 }
 
+/* Comments above JSON, such as those of config, are blanked so that the lines keep their numbers.
+ */
+static bool is_json(char *text)
+{
+    char *start = text + strspn(text, " \t\r\n");
+    while (*start == '#' || strncmp(start, "//", 2) == 0) {
+        start += strcspn(start, "\n");
+        start += strspn(start, " \t\r\n");
+    }
+    if (*start != '{' && *start != '[')
+        return false;
+    for (; text < start; text++)
+        *text = *text == '\n' ? '\n' : ' ';
+    return true;
+}
+
 int audit_text(struct audit *audit, char *text, struct error *error)
 {
-    const char first = text[strspn(text, " \t\r\n")];
     audit->pool_bytes = UNSET;
     audit->buffer_bytes = UNSET;
-    const int status = first == '{' || first == '[' ? audit_config_db(audit, text, error)
-                                                    : audit_lookup_table(audit, text, error);
+    const int status = is_json(text) ? audit_config_db(audit, text, error)
+                                     : audit_lookup_table(audit, text, error);
     if (status != 0)
         return status;
     if (audit->choices.peer_speed_bps != UNSET && audit->at_measured_speed == 0)

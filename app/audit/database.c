@@ -71,6 +71,27 @@ static json_t *sort_by_port(struct database *database, const char *table, bool h
     return by_port;
 }
 
+/* A dump of the running database has keys such as "PORT|Ethernet0", and may wrap the fields. */
+static void nest_dumped_keys(json_t *root)
+{
+    json_t *tables = json_object();
+    const char *key = NULL;
+    json_t *fields = NULL;
+    json_object_foreach(root, key, fields)
+    {
+        const size_t length = strcspn(key, "|");
+        json_t *wrapped = json_object_get(fields, "value");
+        if (key[length] == '\0')
+            continue;
+        if (!json_object_getn(tables, key, length))
+            json_object_setn_new(tables, key, length, json_object());
+        json_object_set(json_object_getn(tables, key, length), key + length + 1,
+                        json_is_object(wrapped) ? wrapped : fields);
+    }
+    json_object_update_recursive(root, tables);
+    json_decref(tables);
+}
+
 int database_open(struct database *database, const char *path, const char *text,
                   struct error *error)
 {
@@ -79,6 +100,7 @@ int database_open(struct database *database, const char *path, const char *text,
     if (!database->root)
         return error_set(error, -EINVAL, "%s:%d: %s. Give the file as `config save` wrote it", path,
                          fault.line, fault.text);
+    nest_dumped_keys(database->root);
     database->groups = sort_by_port(database, "BUFFER_PG", true);
     database->queues = sort_by_port(database, "QUEUE", true);
     database->maps = sort_by_port(database, "PORT_QOS_MAP", false);

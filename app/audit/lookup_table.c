@@ -131,17 +131,24 @@ static void keep_only_row(char *text)
 int audit_lookup_table(struct audit *audit, char *text, struct error *error)
 {
     struct layout layout = sonic_layout;
+    bool has_heading = false;
     for (int number = 1; text; number++) {
         char *row = strsep(&text, "\n");
         const char first = row[strspn(row, " \t")];
-        if ((first < '0' || first > '9') && read_heading(row, &layout))
+        if ((first < '0' || first > '9') && read_heading(row, &layout)) {
+            has_heading = true;
             continue;
+        }
         keep_only_row(row);
         const struct line line = split(row, " \t\r");
         const int status = line.count > 0 ? judge_row(audit, &line, &layout, number, error) : 0;
         if (status != 0)
             return error_set(error, status, "%s:%d: %s", audit->path, number, error->text);
     }
+    if (audit->results.count == 0 && has_heading)
+        result_judge(audit_add(audit, "", error), VERDICT_INCONCLUSIVE,
+                     "The table has no rows: it gives no port any headroom, and there is nothing "
+                     "to judge.");
     if (audit->results.count > 0)
         return 0;
     return error_set(error, -EINVAL,

@@ -92,8 +92,12 @@ static int work_watchdog(const struct flags *flags, struct result *result, struc
     if (out.shortest <= out.longest)
         result_judge(result, VERDICT_PASS, "Set the detection time between %s and %s.",
                      time_text(out.shortest).text, time_text(out.longest).text);
-    else
+    else if (out.drain < out.longest)
         result_judge(result, VERDICT_PASS,
+                     "The detection time can be at most %s, which leaves little over the drain.",
+                     time_text(out.longest).text);
+    else
+        result_judge(result, VERDICT_FAIL,
                      "No detection time suits both the drain and the application. Shrink the "
                      "buffer, or lengthen the timeout.");
     return 0;

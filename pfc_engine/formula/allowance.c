@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+#include "pfc_engine/formula/ratio.h"
+
 struct allowance {
     int64_t speed_bps;
     int64_t device_quanta;
@@ -37,8 +39,10 @@ picos allowance_for_device(int64_t speed_bps)
     return quanta_time(row->device_quanta, min_i64(speed_bps, row->speed_bps));
 }
 
+/* Rounded down, so that it comes back to whole quanta of bytes at every speed. */
 picos allowance_for_peer(int64_t speed_bps)
 {
     const struct allowance *row = find_row(speed_bps);
-    return quanta_time(row->peer_quanta, min_i64(speed_bps, row->speed_bps));
+    return ratio_down(row->peer_quanta * QUANTUM_BYTES * 8, SECOND,
+                      min_i64(speed_bps, row->speed_bps));
 }

@@ -23,6 +23,7 @@ TEST(quantities_as_people_type_them)
         {QUANTITY_LENGTH, "0.05 km", 50000},
         {QUANTITY_SHARE, "12.5%", 125000},
         {QUANTITY_COUNT, "-7", -7},
+        {QUANTITY_FACTOR, "1.5", 1500000},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error;

@@ -1,0 +1,147 @@
+"""pfcbench audit."""
+import copy
+import json
+
+from formulas.common import Case, value, warnings
+from support.program import document, pfcbench, result
+
+HEADING = "# speed cable size xon xoff threshold\n"
+AMPLE = "100000 5m 1248 2288 400000 -3\n"
+SHORT = "400000 2000m 38912 38912 555008 0\n"
+DATABASE = {
+    "PORT": {"Ethernet0": {"speed": "100000", "mtu": "9100", "lanes": "0,1,2,3"},
+             "Ethernet4": {"speed": "100000", "mtu": "9100", "lanes": "4,5,6,7"}},
+    "CABLE_LENGTH": {"LAB": {"Ethernet0": "5m", "Ethernet4": "40m"}},
+    "BUFFER_POOL": {"pool": {"type": "ingress", "mode": "dynamic", "size": "8000000"}},
+    "BUFFER_PROFILE": {"lossless": {"pool": "pool", "size": "0", "xoff": "200000",
+                                    "dynamic_th": "0"},
+                       "lossy": {"pool": "pool", "size": "0", "dynamic_th": "3"}},
+    "BUFFER_PG": {"Ethernet0|0": {"profile": "lossy"}, "Ethernet0|3-4": {"profile": "lossless"},
+                  "Ethernet4|3-4": {"profile": "lossless"}},
+    "PORT_QOS_MAP": {"Ethernet0": {"pfc_enable": "3,4"}, "Ethernet4": {"pfc_enable": "3,4"}},
+    "WRED_PROFILE": {"marks": {"ecn": "ecn_all", "green_min_threshold": "1000000"}},
+    "QUEUE": {"Ethernet0|3": {"wred_profile": "marks"}},
+    "PFC_WD": {"Ethernet0": {"detection_time": "200"}},
+}
+
+
+def rows(whole):
+    return [(each["subject"], each["verdict"]) for each in whole["results"]
+            if each["name"] == "audit"]
+
+
+class LookupTable(Case):
+    def test_a_row_below_its_own_cable_fails(self):
+        path = self.save(HEADING + AMPLE + SHORT)
+        whole = document("audit", path)
+        self.assertEqual(rows(whole), [("100G 5 m", "pass"), ("400G 2000 m", "fail")])
+        self.assertEqual(value(whole["results"][1], "configured_bytes"), 555008)
+        self.assertIn("cable alone holds 1,000,000 B", whole["reason"])
+        self.assertEqual(pfcbench("audit", path).returncode, 1)
+
+    def test_comments_columns_and_spacing_do_not_matter(self):
+        expected = [each["metrics"]["required_bytes"] for each in
+                    document("audit", self.save(AMPLE + SHORT))["results"]]
+        for text, encoding in [
+                ((HEADING + AMPLE + SHORT).replace("\n", "\r\n"), "utf-8-sig"),
+                (HEADING + AMPLE + SHORT.rstrip(), "utf-16"),
+                ("##\n## xoff for each speed and cable\n\n \t100000\t5m  1248 2288 400000 -3 2288 "
+                 "# note\n#100000 5m 1 1 1 0\n400000\u00a02000m 38912 38912 555008\n\n", "utf-8"),
+                ("#Cable, Speed, XOFF, xon, size\n5m 100000 400000 1 1\n2km 400G 555008 1 1\n",
+                 "utf-8")]:
+            found = document("audit", self.save(text, encoding=encoding))["results"][:2]
+            self.assertEqual([each["metrics"]["required_bytes"] for each in found], expected)
+            self.assertEqual([value(each, "configured_bytes") for each in found], [400000, 555008])
+
+    def test_an_unknown_cell_size_earns_no_pass(self):
+        path = self.save("100000 5m 0 0 100000 0\n")
+        for flags, verdict in [([], "inconclusive"), (["--chip", "spectrum-1"], "pass"),
+                               (["--cell", "208"], "fail")]:
+            self.assertEqual(document("audit", path, *flags)["verdict"], verdict)
+        self.assertEqual(document("audit", self.save(HEADING))["verdict"], "inconclusive")
+
+    def test_a_measured_response_counts_only_at_its_own_speed(self):
+        measured = self.measure("model.response=20us")
+        whole = document("audit", self.save(AMPLE + "25000 5m 0 0 100000 0\n"), "--from", measured,
+                         "--cell", "208")
+        self.assertEqual([verdict for _, verdict in rows(whole)], ["fail", "pass"])
+        self.assertIn("MODELLED", whole["name"])
+        self.assert_refused(["audit", self.save(SHORT), "--from", measured], "at that speed")
+
+    def test_what_can_not_be_read_is_refused_with_its_line(self):
+        for text, words in [("", "has no rows"),
+                            (AMPLE + "100000 5m 1 1\n", ":2: there is no xoff"),
+                            ("100000 5 1 1 1 0\n", ":1: cable"), ("100000 5m 1 1 1,500 0", "comma"),
+                            ('{"PORT": \n{,', ":2:"), ("[]", "no PORT"), ("\0", "not a text")]:
+            self.assert_refused(["audit", self.save(text)], words)
+        self.assert_refused(["audit"], "FILE is missing", "Example")
+
+
+class ConfigDb(Case):
+    def audit(self, changes=(), *flags):
+        """A change is the path to a field, and its value or None."""
+        database = copy.deepcopy(DATABASE)
+        for *path, last, new in changes:
+            place = database
+            for name in path:
+                place = place.setdefault(name, {})
+            place[last] = new
+            if new is None:
+                del place[last]
+        return document("audit", self.save(database), *flags)
+
+    def test_each_port_is_judged_by_its_own_link(self):
+        whole = self.audit()
+        self.assertEqual(rows(whole), [("Ethernet0|3,4", "pass"), ("Ethernet4|3,4", "pass")])
+        self.assertEqual(value(result(whole, "switch"), "switch_bytes"), 4 * 200000)
+        self.assertEqual(warnings(result(whole, "switch")), "")
+        whole = self.audit([("CABLE_LENGTH", "LAB", "Ethernet4", "2000m")])
+        self.assertEqual([verdict for _, verdict in rows(whole)], ["pass", "fail"])
+
+    def test_old_and_dumped_spellings_give_the_same(self):
+        old = {"Ethernet0,Ethernet4|3-4": {"profile": "[BUFFER_PROFILE|lossless]"}}
+        dumped = {f"{table}|{key}": {"type": "hash", "value": fields}
+                  for table, entries in DATABASE.items() for key, fields in entries.items()}
+        expected = self.audit()["results"]
+        self.assertEqual(self.audit([("BUFFER_PG", old), ("PORT", "Ethernet0", "speed", 100000)])
+                         ["results"], expected)
+        for content in (dumped, "# A comment\n" + json.dumps(DATABASE)):
+            self.assertEqual(document("audit", self.save(content))["results"], expected)
+
+    def test_what_is_missing_is_never_a_pass(self):
+        for change, verdict, words in [
+                (("BUFFER_PG", "Ethernet4|3-4", None), "inconclusive", "no profile"),
+                (("BUFFER_PG", "Ethernet4|3-4", "profile", "gone"), "inconclusive", "lacks"),
+                (("BUFFER_PG", "Ethernet4|3-4", "profile", "NULL"), "inconclusive", "when it runs"),
+                (("CABLE_LENGTH", "LAB", "Ethernet4", None), "inconclusive", "--cable"),
+                (("PORT_QOS_MAP", "Ethernet0", "pfc_enable", "0,3"), "fail", "has no xoff"),
+                (("BUFFER_POOL", "pool", "xoff", "9000"), "fail", "9,000 B")]:
+            whole = self.audit([change])
+            self.assertEqual(whole["verdict"], verdict, change)
+            self.assertIn(words, whole["reason"])
+        self.assertEqual(self.audit([("BUFFER_PG", None), ("PORT_QOS_MAP", None)])["verdict"],
+                         "inconclusive")
+
+    def test_a_dynamic_profile_on_a_spectrum_is_what_sonic_works_out(self):
+        whole = self.audit([("BUFFER_PG", "Ethernet0|3-4", "profile", "NULL"),
+                            ("DEVICE_METADATA", "localhost", "hwsku", "ACS-MSN2700"),
+                            ("LOSSLESS_TRAFFIC_PATTERN", "LAB", "small_packet_percentage", "100")])
+        self.assertEqual(value(whole["results"][0], "configured_bytes"), 72704)
+        self.assertEqual(whole["results"][0]["params"]["cell_bytes"], 96)
+        self.assertIn("calculated as SONiC would", whole["results"][0]["reason"])
+
+    def test_unsound_settings_are_warned_of(self):
+        for change, words in [
+                (("WRED_PROFILE", "marks", "green_min_threshold", "4000000"), "ECN would start"),
+                (("PFC_WD", "Ethernet0", "detection_time", "3"), "honest drain"),
+                (("BUFFER_POOL", "pool", "xoff", "700000"), "beyond the shared headroom pool"),
+                (("BUFFER_POOL", "pool", "size", "700000"), "beyond the switch's buffer"),
+                (("BUFFER_PROFILE", "lossless", "xoff", "2200000"), "pause is too short")]:
+            whole = self.audit([change])
+            self.assertIn(words, warnings(result(whole, "switch")))
+            self.assertIn("warning", whole["reason"])
+
+    def test_a_bad_value_is_refused_by_its_key(self):
+        database = copy.deepcopy(DATABASE)
+        database["BUFFER_PROFILE"]["lossless"]["xoff"] = "lots"
+        self.assert_refused(["audit", self.save(database)], "BUFFER_PROFILE|lossless: xoff")

@@ -1,0 +1,178 @@
+"""pfcbench config."""
+import json
+import os
+import random
+import shutil
+import subprocess
+
+from formulas.common import SWITCH, Case, value, warnings
+from support.program import document, pfcbench, sets
+
+VENDORS = ["arista", "cisco", "nvue", "mlnx", "sonic", "dcb"]
+DCB = shutil.which("dcb", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
+PROFILE = """
+link = { speed = "100G"; mtu = 4200; };
+ports = ( { name = "a"; device = "net_null0"; }, { name = "b"; device = "net_null1"; } );
+deployment = { cable = "40m"; peer_response = "1.5us"; };
+device = {
+    cell = "trident-3"; lossless = [3, 4]; dscp = ["32:4", "48:6"]; interfaces = ["nonesuch0"];
+    xoff = "300KiB"; xon = "280KiB"; headroom = "200KiB";
+    watchdog = "300ms"; watchdog_restore = "400ms";
+    ecn = { kmin = "100KiB"; kmax = "250KiB"; pmax = "20%"; };
+    ets = ["3:50%", "4:30%", "0:20%", "6:strict"];
+};
+tests = ( { test = "headroom"; } );
+"""
+# The limits in SONiC's YANG models.
+RANGES = {"detection_time": (100, 5000), "restoration_time": (100, 60000),
+          "POLL_INTERVAL": (100, 1000), "dynamic_th": (-8, 7), "weight": (1, 100),
+          "green_drop_probability": (0, 100), "mtu": (68, 9216), "speed": (1, 1600000),
+          "xoff": (0, 2 ** 64), "xon": (0, 2 ** 64), "size": (0, 2 ** 64)}
+PATTERNS = {"pfc_enable": r"[0-7](,[0-7])*", "action": "drop|forward|alert"}
+
+
+def commands(text):
+    return [line.strip() for line in text.splitlines() if not line.startswith(("#", "!"))]
+
+
+class Config(Case):
+    def config(self, vendor, *settings):
+        done = pfcbench("config", vendor, self.save(PROFILE, "lab.cfg"), *sets(*settings))
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done
+
+    def test_each_vendor_gets_the_values_in_its_own_units(self):
+        for vendor, lines in {
+                "arista": ["qos map dscp 26 to traffic-class 3",
+                           "priority-flow-control priority 4 no-drop", "bandwidth percent 30",
+                           "priority-flow-control pause watchdog default timeout 0.30",
+                           "random-detect ecn minimum-threshold 100 kbytes maximum-threshold 250 "
+                           "kbytes max-mark-probability 20"],
+                "cisco": ["match dscp 32", "bandwidth remaining percent 50",
+                          "pause buffer-size 512000 pause-threshold 307200 resume-threshold 286720 "
+                          "pfc-cos 3", "priority-flow-control watch-dog shutdown-multiplier 3"],
+                "nvue": ["nv set qos pfc default-global switch-priority 3,4",
+                         "nv set qos pfc default-global cable-length 40",
+                         "nv set qos pfc-watchdog robustness 3",
+                         "nv set qos congestion-control default-global traffic-class 4 "
+                         "min-threshold 102400"],
+                "mlnx": ["mlnx_qos -i nonesuch0 --pfc 0,0,0,1,1,0,0,0",
+                         "mlnx_qos -i nonesuch0 --dscp2prio set,26,3",
+                         "mlnx_qos -i nonesuch0 --cable_len 40"]}.items():
+            written = commands(self.config(vendor).stdout)
+            for line in lines:
+                self.assertIn(line, written)
+
+    def test_each_says_that_it_was_not_run_and_keeps_a_name_in_its_comment(self):
+        name = "x\nreload\r\x1b[2J? $(reload) " + "reload " * 40 + "\\"
+        for vendor in VENDORS:
+            done = self.config(vendor, f"name={name}")
+            self.assertIn("has not been run on that device", (done.stderr + done.stdout)[:120])
+            self.assertEqual(commands(done.stdout), commands(self.config(vendor).stdout))
+            self.assertNotRegex(done.stderr + done.stdout, r"[\x1b?\\]")
+
+    def test_what_is_out_of_a_vendors_range_is_warned_of(self):
+        for vendor, setting, words, line in [
+                ("cisco", "device.watchdog=5s", "range is 1 to 10", "shutdown-multiplier 10\n"),
+                ("cisco", "device.xoff=300MB", "not lossless", "pause pfc-cos 3\n"),
+                ("nvue", "deployment.cable=200km", "range is 1 to 100000", "length 100000\n"),
+                ("dcb", "deployment.cable=66m", "holds only 65535", "3:on 4:on\n"),
+                ("sonic", "device.watchdog=20ms", "range is 100 to 5000", 'tion_time": "100"'),
+                ("arista", "device.ecn.pmax=0%", "range is 1 to 100", "probability 1\n")]:
+            done = self.config(vendor, setting)
+            self.assertIn(words, (done.stdout + done.stderr).replace("\n#", "").replace("\n!", ""))
+            self.assertIn(line, done.stdout)
+
+    def test_unsound_designs_are_warned_of(self):
+        def found(*settings):
+            return document("config", "arista", self.save(PROFILE), *sets(*settings))["results"][0]
+        self.assertEqual(warnings(found()), "")
+        for settings, words in [(["device.xoff=90KiB", "device.xon=80KiB"], "ECN would start"),
+                                (["device.watchdog=1ms", "device.xoff=2MB"], "honest drain"),
+                                (["deployment.cable=20km"], "pause is too short"),
+                                (["deployment.ports=32", "device.buffer=12MB"], "beyond"),
+                                (["device.headroom=10KB"], "too little")]:
+            self.assertIn(words, warnings(found(*settings)))
+        least = found("device.headroom=10KB")
+        self.assertEqual(value(least, "headroom_bytes"), value(least, "required_bytes"))
+
+    def test_a_result_raises_the_headroom_but_lowers_it_only_for_its_own_kind_of_peer(self):
+        def headroom(*more):
+            found = document("config", "cisco", self.save(PROFILE), *more)["results"][0]
+            return value(found, "required_bytes")
+        own = sets("deployment.peer_response=measured")
+        self.assert_refused(["config", "cisco", self.save(PROFILE), *own], "--from")
+        fast = self.measure("model.response=0.3us")
+        self.assertEqual(headroom("--from", fast), headroom())
+        self.assertLess(headroom("--from", fast, *own), headroom())
+        slow = self.measure("model.response=5us")
+        self.assertGreater(headroom("--from", slow), headroom())
+        self.assertIn("MODELLED", pfcbench("config", "dcb", SWITCH, "--from", slow).stdout[:40])
+        tables = pfcbench("config", "sonic", SWITCH, "--from", slow).stdout
+        self.assertIn("MODELLED", document("audit", self.save(tables))["name"])
+
+    def assert_within_yang(self, tables):
+        for entries in tables.values():
+            for field, text in (item for fields in entries.values() for item in fields.items()):
+                self.assertRegex(text, f"^({PATTERNS.get(field, '.+')})$")
+                if field in RANGES:
+                    self.assertTrue(RANGES[field][0] <= int(text) <= RANGES[field][1], field)
+        watchdog, marks = tables["PFC_WD"], tables["WRED_PROFILE"]["PFCBENCH"]
+        for time in ("detection_time", "restoration_time"):
+            self.assertLessEqual(int(watchdog["GLOBAL"]["POLL_INTERVAL"]),
+                                 int(watchdog["nonesuch0"][time]))
+        self.assertLessEqual(int(marks["green_min_threshold"]), int(marks["green_max_threshold"]))
+        self.assertRegex(tables["CABLE_LENGTH"]["AZURE"]["nonesuch0"], r"^\d+m$")
+
+    def test_sonics_tables_are_within_its_ranges_and_just_pass_our_audit(self):
+        choose = random.Random(1).choice
+        for _ in range(25):
+            settings = [f"{key}={choose(values.split())}" for key, values in {
+                "link.speed": "10M 2.5G 25G 400G 1.6T", "link.mtu": "1500 9000 12000",
+                "deployment.cable": "0m 2.5m 300m 80km", "deployment.min_frame": "64 1024",
+                "deployment.peer_response": "standard 0.2us 9us", "device.headroom": "default",
+                "deployment.local_delay": "default 100ns", "device.cell": "default 1 96 420",
+                "deployment.lossless_frame": "default 1100", "device.lossless": "3 0,3,4,7",
+                "deployment.headroom_pool": "default 1KB 9MB", "traffic.vlan": "default 5",
+                "device.watchdog": "1ms 150ms 60s", "device.watchdog_poll": "default 1ms 9s",
+                "device.ets": "default 3:0.1%,0:7%"}.items()]
+            tables = json.loads(self.config("sonic", *settings).stdout)
+            self.assert_within_yang(tables)
+            self.assertEqual(document("audit", self.save(tables))["verdict"], "pass", settings)
+            profile = next(iter(tables["BUFFER_PROFILE"].values()))
+            profile["xoff"] = str(int(profile["xoff"]) * 9 // 10)
+            if "link.mtu=12000" not in settings:
+                self.assertNotEqual(document("audit", self.save(tables))["verdict"], "pass")
+
+    def run_dcb(self, line):
+        return subprocess.run([DCB, *line.split()[1:]], capture_output=True, text=True,
+                              env={"LD_PRELOAD": os.environ["FAKE_DCB_DEVICE"]})
+
+    def test_iproute2_parses_the_dcb_lines_into_what_was_meant(self):
+        if not DCB:
+            self.skipTest("iproute2's dcb is not installed")
+        self.assertIn("0..7", self.run_dcb("dcb pfc set dev nonesuch0 prio-pfc 9:on").stderr)
+        asked = []
+        for line in commands(self.config("dcb").stdout):
+            done = self.run_dcb(line)
+            self.assertEqual((done.returncode, done.stderr), (0, ""), line)
+            asked += done.stdout.splitlines()
+        self.assertEqual(asked, [
+            "dscp 0 priority 0", "dscp 26 priority 3", "dscp 32 priority 4", "dscp 48 priority 6",
+            "shares 20 0 0 50 30 0 0 0", "algorithms 2 2 2 2 2 2 0 2", "pfc 0x18 delay 40000",
+            "buffers 0 0 0 1 2 0 0 0", "size 512000"])
+        for setting in ["device.lossless=0,1,2,3,4,5,6,7", "device.ets=3:1%,4:1%,5:1%",
+                        "device.ets=0:strict,3:strict,4:strict", "deployment.cable=1000km"]:
+            for line in commands(self.config("dcb", setting).stdout):
+                self.assertEqual(self.run_dcb(line).returncode, 0, line)
+
+    def test_bad_input_is_refused(self):
+        self.assert_refused(["config", "juniper", SWITCH], "arista", "as in")
+        self.assert_refused(["config", "sonic"], "VENDOR PROFILE", "such as")
+        for setting, words in [("device.interfaces=eth0;reboot", "no interface name"),
+                               ("device.interfaces=-x", "no interface name"),
+                               ("device.xon=1MB", "above device.xoff"),
+                               ("device.ecn.kmin=1MB", "above device.ecn.kmax"),
+                               ("device.ets=3:60%,4:60%", "add up to 120%"),
+                               ("device.cell=nonesuch", "no known chip")]:
+            self.assert_refused(["config", "dcb", self.save(PROFILE), *sets(setting)], words)
