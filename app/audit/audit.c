@@ -1,11 +1,13 @@
 #include "app/audit/audit.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/calc/flag_table.h"
 #include "app/calc/sheet.h"
 #include "app/profile/value.h"
+#include "app/report/text.h"
 #include "pfc_engine/formula/drain.h"
 #include "pfc_engine/warning.h"
 
@@ -46,7 +48,9 @@ struct result *audit_add(struct audit *audit, const char *subject, struct error 
         return NULL;
     }
     struct result *result = results_add(&audit->results, "audit");
-    text_append(result->subject, sizeof(result->subject), "%s", subject);
+    char *clean = text_clean(subject, true);
+    text_append(result->subject, sizeof(result->subject), "%s", clean);
+    free(clean);
     text_append(result->method, sizeof(result->method),
                 "SONiC's xoff, which is the headroom, against the headroom test's formula.");
     return result;

@@ -141,6 +141,10 @@ class ConfigDb(Case):
             self.assertIn(words, warnings(result(whole, "switch")))
             self.assertIn("warning", whole["reason"])
 
+    def test_a_ports_name_can_not_steer_the_terminal(self):
+        path = self.save(json.dumps(DATABASE).replace("Ethernet4", "\\u001b[2J"))
+        self.assertIn("\ufffd[2J|3,4", pfcbench("audit", path).stdout)
+
     def test_a_bad_value_is_refused_by_its_key(self):
         database = copy.deepcopy(DATABASE)
         database["BUFFER_PROFILE"]["lossless"]["xoff"] = "lots"
