@@ -42,8 +42,9 @@ static const struct key rows[] = {
      .help = "The size of the bursts' frames. Raise link.mtu for jumbo frames."},
     {"burst_priority", IN_CYCLIC(burst_priority), COUNT(0, 7), .preset = "0",
      .help = "Their priority."},
-    {"burst_ports", IN_CYCLIC(bursts_from_all), CHOICE("spare", "all"), .preset = "spare",
-     .help = "\"all\" also sends bursts from the cell's own port, as happens if none is spare."},
+    {"burst_ports", IN_CYCLIC(burst_ports), CHOICE("auto", "spare", "all"), .preset = "auto",
+     .help = "Bursts come from the ports that the cell leaves spare, or from its own too. \"auto\" "
+             "adds its own if the others would overload the far port by under 5%."},
     {"search", IN_CYCLIC(searches), CHOICE("false", "true"), .preset = "true",
      .help = "Also find the largest burst that leaves every cycle on time."},
     {"flow_control", IN_CYCLIC(flow_control), CHOICE("off", "pause", "pfc"), .preset = "off",

@@ -77,25 +77,26 @@ static void explain_no_loss(const struct depth_search *search, bool queued, stru
             (long)overload->frames, (long)search->frame_bytes);
 }
 
-/* Grows the burst until it loses frames. Gaps in it only make that take longer. */
+/* Grows the burst until it loses frames. Gaps matter only if it may be the last. */
 static bool find_overflow(struct depth_search *search, struct result *result)
 {
     struct overload *overload = &search->overload;
     const int64_t most =
         min_i64(MOST_BURST_FRAMES, search->test->max_buffer_bytes / search->frame_bytes + 1);
-    overload->idle_allowed = NEVER;
     for (overload->frames = min_i64(most, FIRST_BURST_BYTES / search->frame_bytes);;
          overload->frames = min_i64(most, GROWTH * overload->frames)) {
+        const picos length = overload->frames * overload->slot / (int64_t)overload->flow_count;
+        const bool telling = overload->frames == most ||
+                             overload->frames * search->frame_bytes >= TELLING_BURST_BYTES;
+        overload->idle_allowed = telling ? length / STEP_ONE_IN : NEVER;
         if (!overload_send(overload))
             return false;
         if (overload->received < overload->frames)
             break;
-        const picos length = overload->frames * overload->slot / (int64_t)overload->flow_count;
         const bool queued =
             (double)(overload->drain_time - run_transit(overload->run, search->frame_bytes)) >
             (1 - MOST_PASSED_SHARE) * (double)length;
-        if (overload->frames == most ||
-            (!queued && overload->frames * search->frame_bytes >= TELLING_BURST_BYTES)) {
+        if (overload->frames == most || (telling && !queued)) {
             explain_no_loss(search, queued, result);
             return false;
         }
@@ -130,14 +131,11 @@ static bool find_longest(struct depth_search *search, int64_t guess, int64_t los
 
 static void add_repeat(struct depth_search *search, struct count_range longest, int64_t beyond)
 {
-    const struct flow *flow = search->overload.flows[0];
     const double kept = 1 - search->passed;
     const double middle = (double)(longest.low + longest.high) / 2;
-    /* Whole frames, in the burst and in the count of the drain; the senders' gaps; and, without a
-     * wire, the frames that go ahead of their turns. */
+    /* Whole frames, in the burst and in the count of the drain; and the senders' gaps. */
     const double counting = 1 + middle * (double)search->overload.flow_count / (double)beyond;
     const double doubt = counting + frames_drained_in(search, search->idle);
-    const double ahead = search->has_wire ? 0 : frames_drained_in(search, flow->pacer.lead);
     const bool first = search->repeats++ == 0;
     search->longest = max_i64(1, longest.low);
     search->bursts =
@@ -148,7 +146,7 @@ static void add_repeat(struct depth_search *search, struct count_range longest, 
     search->depth_squares += middle * kept * middle * kept;
     search->least_depth =
         fmin(first ? INFINITY : search->least_depth, (double)longest.low * kept - doubt);
-    search->most_depth = fmax(search->most_depth, (double)longest.high * kept + doubt + ahead);
+    search->most_depth = fmax(search->most_depth, (double)longest.high * kept + doubt);
     search->passed_sum += search->passed;
     search->least_passed =
         fmin(first ? 1 : search->least_passed, search->passed - 1 / (double)beyond);
@@ -159,11 +157,13 @@ static void add_repeat(struct depth_search *search, struct count_range longest, 
 static bool repeat_once(struct depth_search *search, struct result *result)
 {
     const struct overload *overload = &search->overload;
+    /* A virtual port's host is the likelier to stall, the longer the burst. */
+    const int64_t factor = OVERLOAD_FACTOR - !search->has_wire;
     int64_t frames = 0;
     search->idle = 0;
     do {
         frames = min_i64(OVERLOAD_FACTOR * MOST_BURST_FRAMES,
-                         max_i64(2 * frames, OVERLOAD_FACTOR * search->longest + 64));
+                         max_i64(2 * frames, factor * search->longest + PORT_BURST));
         if (!send_burst(search, frames))
             return false;
     } while (overload->received == frames && frames < GROWTH * OVERLOAD_FACTOR * search->longest &&

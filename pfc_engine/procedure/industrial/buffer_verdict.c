@@ -66,7 +66,7 @@ static struct count_range add_requirement(const struct result *load, struct resu
                 (double)depth.delay_product_bytes, "%s x %s / 8", time_text(most.round_trip).text,
                 speed_text(most.speed_bps).text);
     result_step(result, "in_flight_bytes", "frames in flight", (double)depth.in_flight_bytes,
-                "the %.0f frames that the cell sends in one round trip",
+                "%.0f, as sent in one round trip",
                 result_find_metric(load, "in_flight_frames")->high);
     result_step(result, "with_margin_bytes", "their sum, with the margin",
                 (double)depth.with_margin_bytes, "%ld B + %g%%", (long)depth.depth_bytes,
@@ -94,7 +94,7 @@ static void judge(const struct result *load, const struct depth_finding *found,
                      "The real-time queue holds at most %.0f B of %ld B frames, and the cell needs "
                      "at least %ld B. Give its priority more buffer, or shorten the round trip.",
                      depth.high, size, (long)required.low);
-    else if (result_find_metric(load, "cell_missed_cycles")->value > 0)
+    else if (load->verdict == VERDICT_FAIL)
         result_judge(result, VERDICT_FAIL,
                      "An idle device holds %.0f B of real-time frames, but the cell missed cycles "
                      "under load, so that depth is not there when it is needed. Reserve it for the "

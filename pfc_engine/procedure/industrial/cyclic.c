@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "pfc_engine/formula/industrial.h"
 #include "pfc_engine/procedure/industrial/industrial.h"
 #include "traffic/frame/profinet.h"
 
@@ -11,6 +12,7 @@
 #define LONGEST_PLAY_BY_WIRE (10 * SECOND)
 /* Above this, filling the link for the sake of the jitter is worth it only to judge a limit. */
 #define FASTEST_WIRE_UNASKED GIGABIT
+#define LEAST_OVERLOAD 1.05
 enum {
     FEWEST_CYCLES = 20
 };
@@ -30,12 +32,28 @@ static struct stream_setup usual_stream(const struct setup *setup)
                                  .watchdog_factor = 3};
 }
 
+/* What the cell and these ports can offer the target, as a share of its speed. */
+static double offered_share(const struct run *run, const struct job *job, uint64_t ports,
+                            size_t target)
+{
+    double bps = 0;
+    for (size_t i = 0; i < job->stream_count; i++) {
+        const struct stream_setup *stream = &job->streams[i];
+        const struct industrial_group group = {stream->copies, stream->mix.sizes[0]};
+        bps += stream->to == target ? industrial_load(&group, 1, stream->cycle).wire_bps : 0;
+    }
+    for (; ports != 0; ports &= ports - 1)
+        bps += (double)bench_speed(&run->bench, (size_t)__builtin_ctzll(ports));
+    return bps / (double)bench_speed(&run->bench, target);
+}
+
 /* A bit for each port that is to send bursts; none if no queue can be expected and none was asked
  * for. The first stream shows which way the cell's frames go. */
 static uint64_t choose_sources(const struct run *run, const struct job *job,
                                const struct industrial_parameters *parameters)
 {
     const struct stream_setup *first = &job->streams[0];
+    const uint64_t own = UINT64_C(1) << first->from;
     uint64_t spare = UINT64_C(1) << run->setup->sender | UINT64_C(1) << run->setup->receiver;
     for (size_t i = 0; i < run->setup->other_count; i++)
         spare |= UINT64_C(1) << run->setup->others[i];
@@ -44,10 +62,15 @@ static uint64_t choose_sources(const struct run *run, const struct job *job,
     const bool has_step =
         bench_speed(&run->bench, first->from) > bench_speed(&run->bench, first->to);
     const bool asked = parameters->burst_bytes != UNSET || parameters->pause_time > 0 ||
-                       parameters->bursts_from_all;
+                       parameters->burst_ports != BURST_PORTS_AUTO;
     if (parameters->burst_bytes == 0 || (spare == 0 && !has_step && !asked))
         return 0;
-    return spare | (uint64_t)(spare == 0 || parameters->bursts_from_all) << first->from;
+    if (spare == 0 || parameters->burst_ports == BURST_PORTS_ALL)
+        return spare | own;
+    return parameters->burst_ports == BURST_PORTS_AUTO &&
+                   offered_share(run, job, spare, first->to) < LEAST_OVERLOAD
+               ? spare | own
+               : spare;
 }
 
 /* NULL if every port can do its part. */

@@ -1,11 +1,6 @@
 /* The figures and the verdict of one device of a cell. */
 #include "pfc_engine/procedure/industrial/cyclic.h"
 
-/* Of the cycles. Past this the tester saw too little to pass anything. */
-enum {
-    MOST_VOIDED_ONE_IN = 10
-};
-
 struct device_view {
     const struct cyclic_findings *findings;
     const struct stream_setup *stream;
@@ -83,10 +78,12 @@ static const char *cure_for(const struct device_view *view)
     if (cell->parameters->flow_control == CYCLIC_PAUSE &&
         (record->held > 0 || view->findings->load.pauses_sent > 0))
         return "PAUSE stops every priority: turn it off on the ports that carry cyclic frames";
+    if (record->late == record->cycle_count - record->voided)
+        return "Even its quickest frame was late: shorten the path, or lengthen the cycle";
     if (view->findings->burst_frames == 0)
         return "Check the device's error counters and latency, or lengthen the cycle";
     return record->late > record->sent - record->received
-               ? "Serve its priority first, from a queue of its own"
+               ? "Serve its priority first, from a queue of its own, and keep other frames short"
                : "Reserve buffer for its priority, or limit the best-effort queues";
 }
 
@@ -163,7 +160,7 @@ static bool judge_doubts(const struct device_view *view, struct result *result)
     const struct track_record *record = view->record;
     const picos limit = view->findings->cell->parameters->max_jitter;
     const struct estimate *jitter = result_find_metric(result, "jitter_ns");
-    if (!jitter || record->voided > record->cycle_count / MOST_VOIDED_ONE_IN)
+    if (!jitter || !track_saw_enough(record))
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The tester stalled in too many of the %ld cycles of %s. Give it an idle, "
                      "isolated core with `cores`.",

@@ -10,6 +10,7 @@ enum {
     STEP_CYCLES = 100,
     STEP_BURSTS = 10,
     GROWTH = 4,
+    MOST_UNCLEAR_STEPS = 4,
     RESOLUTION_ONE_IN = 50
 };
 
@@ -38,9 +39,9 @@ static void take_step(struct burst_search *search, int64_t frames,
         return;
     }
     for (size_t i = 0; i < search->cell->device_count; i++)
-        search->unclear |=
-            records[i].doubtful > 0 || 2 * records[i].voided > records[i].cycle_count;
-    if (search->unclear || load->bursts == 0)
+        search->unclear |= records[i].doubtful > 0 || !track_saw_enough(&records[i]);
+    search->unclear |= load->bursts == 0;
+    if (search->unclear)
         return;
     search->on_time = frames;
     search->overflowed = load->queued && load->overflows > 0;
@@ -71,12 +72,15 @@ static picos step_duration(const struct cell *cell, int64_t frames)
 static bool search_bursts(struct burst_search *search)
 {
     struct cell *cell = search->cell;
+    int unclear_steps = 0;
     for (int64_t frames = next_burst(search); frames > 0; frames = next_burst(search)) {
         run_progress(cell->run, 0, 0, "bursts of %ld frames", (long)frames);
         if (!cell_play(cell, (struct cell_play){step_duration(cell, frames), frames, false,
                                                 search->records}))
             return false;
         take_step(search, frames, search->records, &cell->load.record);
+        if (search->unclear && ++unclear_steps < MOST_UNCLEAR_STEPS)
+            search->unclear = false;
     }
     return true;
 }
@@ -175,6 +179,15 @@ static void add_load_figures(const struct cyclic_findings *findings, struct resu
         result_count(result, "rx_pause_frames", load->pauses_heard);
 }
 
+static const char *explain_harm(const struct burst_search *search)
+{
+    if (search->cell->parameters->flow_control == CYCLIC_PAUSE)
+        return "Try it with PAUSE off, which stops real-time frames too.";
+    return search->on_time == 0
+               ? "Try the cell alone, with burst = 0."
+               : "Best-effort frames take the buffer or the turn of real-time ones.";
+}
+
 static void judge_search(const struct cyclic_findings *findings, const struct burst_search *search,
                          struct result *result)
 {
@@ -189,17 +202,15 @@ static void judge_search(const struct cyclic_findings *findings, const struct bu
         result_judge(result, fails ? VERDICT_FAIL : VERDICT_PASS,
                      "Bursts of %ld B made the cell miss cycles, and the largest seen to leave "
                      "every cycle on time was %ld B. %s",
-                     (long)search->missing * size, on_time,
-                     search->on_time == 0 ? "Try the cell alone, with burst = 0."
-                                          : "Real-time frames have no queue and buffer that "
-                                            "best-effort traffic can't take from them.");
+                     (long)search->missing * size, on_time, explain_harm(search));
     } else if (search->overflowed) {
         result_judge(result, VERDICT_PASS,
                      "Bursts of %ld B overflowed the best-effort queue and left every cycle on "
                      "time, so real-time frames have buffer of their own.",
                      on_time);
     } else if (search->unclear) {
-        result_judge(result, VERDICT_INCONCLUSIVE,
+        const bool stated = search->cell->parameters->burst_bytes != UNSET;
+        result_judge(result, stated && on_time > 0 ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
                      "With bursts of over %ld B, the tester could not tell whether every cycle was "
                      "on time. Give it an idle, isolated core with `cores`.",
                      on_time);

@@ -1,9 +1,12 @@
 #include "pfc_engine/procedure/industrial/overload.h"
 
+/* Between bursts, for a shaper's bucket to fill again. */
+#define REST_TIME (50 * MILLISECOND)
+#define LONGEST_CATCH_UP (2 * MILLISECOND)
 enum {
     SLOWEST_ONE_IN = 4, /* a burst that takes this many times too long is abandoned */
-    STRICT_TRIES = 4,
-    MOST_EASING = 8,
+    TRIES_TO_DOUBLE = 3,
+    MOST_DOUBLINGS = 4,
 };
 
 static size_t choose_senders(const struct run *run, size_t senders[2])
@@ -44,35 +47,85 @@ void overload_close(struct overload *overload)
         bench_close_flow(overload->flows[i]);
 }
 
-/* A wire paces whatever its ring is given, so the lead may grow to the whole burst. It grows by
- * steps, so that one ring is not filled before the other has begun. */
+/* Without a wire a short stall can be made up for. The pacer does that within its lead, so the
+ * turns are put off by as much, and the frames go at line rate from now. */
+static struct pacer pacer_for(const struct overload *overload, size_t port)
+{
+    const struct run *run = overload->run;
+    struct pacer pacer = run_pacer(run, overload->slot);
+    if (bench_abilities(&run->bench, port)->has_wire)
+        return pacer;
+    pacer.lead = LONGEST_CATCH_UP;
+    pacer_sent(&pacer, 0, bench_now(&run->bench) + pacer.lead);
+    return pacer;
+}
+
+/* `due` is when the frames that the flow has just sent could first be handed over. A wire paces
+ * whatever its ring is given, so there the lead may grow to the whole burst. It grows by steps, so
+ * that one ring is not filled before the other has begun. */
+static void follow_sender(struct overload *overload, struct flow *flow, picos due)
+{
+    const struct flow *first = overload->flows[0];
+    picos behind = flow->sent_at - due;
+    if (bench_abilities(&overload->run->bench, flow->from)->has_wire) {
+        flow->pacer.lead = min_i64(flow->limit * overload->slot, 2 * flow->pacer.lead);
+        behind = first->sent > 0 && max_i64(first->sent, flow->sent) < FLOW_MEMORY
+                     ? flow_turn_of(flow, 0) - flow_turn_of(first, 0)
+                     : 0;
+    }
+    overload->idle = max_i64(overload->idle, flow->pacer.idle + behind);
+    if (flow->sent == flow->limit)
+        overload->last_idle = max_i64(overload->last_idle, flow->pacer.idle + behind);
+}
+
 static bool hand_over(struct overload *overload)
 {
     struct run *run = overload->run;
-    const picos ideal = overload->flows[0]->limit * overload->slot;
-    const picos deadline = bench_now(&run->bench) + SLOWEST_ONE_IN * ideal + run_patience(run);
-    picos skew = 0;
-    for (bool first = true, more = true; more; first = false) {
+    const picos deadline = bench_now(&run->bench) + run_patience(run) +
+                           SLOWEST_ONE_IN * overload->flows[0]->limit * overload->slot;
+    for (bool more = true; more;) {
+        picos due[COUNT_OF(overload->flows)] = {0};
+        for (size_t i = 0; i < overload->flow_count; i++)
+            due[i] = flow_deadline(overload->flows[i]);
         if (!bench_pass(&run->bench, deadline))
             return false;
         more = false;
         for (size_t i = 0; i < overload->flow_count; i++) {
             struct flow *flow = overload->flows[i];
             more |= flow->sent < flow->limit;
-            if (bench_abilities(&run->bench, flow->from)->has_wire)
-                flow->pacer.lead = min_i64(ideal, 2 * flow->pacer.lead);
-            if (first && flow->sent > 0)
-                skew = max_i64(skew, flow_turn_of(flow, 0) - flow_turn_of(overload->flows[0], 0));
-            overload->idle = max_i64(overload->idle, flow->pacer.idle + skew);
+            if (flow->sent > 0 && flow->sent_at >= due[i])
+                follow_sender(overload, flow, due[i]);
         }
     }
     return true;
 }
 
-/* The wait also lets a shaper's bucket fill again, so it is made even if nothing is missing. */
-static void await_silence(struct overload *overload, picos ended)
+/* Returns when the burst ends on the wire. */
+static picos send_all(struct overload *overload)
 {
     struct run *run = overload->run;
+    const int64_t count = (int64_t)overload->flow_count;
+    overload->idle = overload->last_idle = 0;
+    for (int64_t i = 0; i < count; i++) {
+        flow_restart(overload->flows[i], pacer_for(overload, overload->flows[i]->from));
+        overload->flows[i]->limit = (overload->frames + count - 1 - i) / count;
+    }
+    const bool whole = hand_over(overload);
+    picos ended = 0;
+    for (int64_t i = 0; i < count; i++) {
+        struct flow *flow = overload->flows[i];
+        const bool has_wire = bench_abilities(&run->bench, flow->from)->has_wire;
+        if (!whole)
+            trial_void(&run->trials,
+                       flow->refused_since == NEVER ? VOID_RATE_NOT_REACHED : VOID_PORT_BLOCKED);
+        flow->limit = flow->sent;
+        ended = max_i64(ended, has_wire ? flow->pacer.turn : flow->sent_at);
+    }
+    return ended;
+}
+
+static void await_silence(struct overload *overload, picos ended, picos silence)
+{
     picos heard_at = 0;
     do {
         overload->received = 0;
@@ -80,8 +133,19 @@ static void await_silence(struct overload *overload, picos ended)
             heard_at = max_i64(heard_at, overload->flows[i]->heard_at);
             overload->received += overload->flows[i]->sink.received;
         }
-    } while (bench_pass(&run->bench, max_i64(ended, heard_at) + run_patience(run)));
+    } while (bench_pass(&overload->run->bench, max_i64(ended, heard_at) + silence));
     overload->drain_time = heard_at - ended;
+}
+
+/* A stall that was made up for can cause a loss, but can't hide one. A host that is never quite
+ * steady gets more room with each try, and the bounds widen to match. */
+static bool was_steady(struct overload *overload)
+{
+    const int64_t doublings =
+        min_i64(MOST_DOUBLINGS, overload->run->trials.voided_in_a_row / TRIES_TO_DOUBLE);
+    if (overload->received == overload->frames)
+        overload->idle = overload->last_idle;
+    return overload->idle >> doublings <= overload->idle_allowed;
 }
 
 static void send_once(void *context)
@@ -89,24 +153,12 @@ static void send_once(void *context)
     struct overload *overload = context;
     struct run *run = overload->run;
     const int64_t count = (int64_t)overload->flow_count;
-    /* A host that is never quite steady gets more room, and the bounds widen to match. */
-    const int64_t easing = min_i64(MOST_EASING, 1 + run->trials.voided_in_a_row / STRICT_TRIES);
-    overload->idle = 0;
-    for (int64_t i = 0; i < count; i++) {
-        flow_restart(overload->flows[i], run_pacer(run, overload->slot));
-        overload->flows[i]->limit = (overload->frames + count - 1 - i) / count;
-    }
-    const bool whole = hand_over(overload);
-    picos ended = 0;
-    for (int64_t i = 0; i < count; i++) {
-        struct flow *flow = overload->flows[i];
-        if (!whole)
-            trial_void(&run->trials,
-                       flow->refused_since == NEVER ? VOID_RATE_NOT_REACHED : VOID_PORT_BLOCKED);
-        flow->limit = flow->sent;
-        ended = max_i64(ended, flow->pacer.turn);
-    }
-    await_silence(overload, ended);
+    const picos ended = send_all(overload);
+    await_silence(overload, ended, REST_TIME);
+    if (!was_steady(overload))
+        trial_void(&run->trials, VOID_RATE_NOT_REACHED);
+    else if (overload->received < overload->frames)
+        await_silence(overload, ended, run_patience(run));
     overload->before_loss = overload->frames;
     for (int64_t i = 0; i < count; i++) {
         const struct flow *flow = overload->flows[i];
@@ -117,8 +169,6 @@ static void send_once(void *context)
     }
     if (overload->received == 0)
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
-    if (overload->idle / easing > overload->idle_allowed)
-        trial_void(&run->trials, VOID_RATE_NOT_REACHED);
 }
 
 bool overload_send(struct overload *overload)

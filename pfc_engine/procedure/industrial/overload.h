@@ -16,6 +16,7 @@ struct overload {
     int64_t received;
     int64_t before_loss; /* about how many had been sent when the first was lost */
     picos idle;          /* by how much the senders fell behind line rate, or behind each other */
+    picos last_idle;     /* the same at the last frame */
     picos drain_time;    /* from the end of the burst to the last arrival */
 };
 

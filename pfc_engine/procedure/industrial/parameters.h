@@ -11,6 +11,12 @@ enum cyclic_flow_control {
     CYCLIC_PFC
 };
 
+enum burst_ports {
+    BURST_PORTS_AUTO,
+    BURST_PORTS_SPARE,
+    BURST_PORTS_ALL
+};
+
 /* A number may be UNSET unless its key has a default. */
 struct industrial_parameters {
     const struct job *cell; /* the profile's PROFINET and EtherCAT streams; there may be none */
@@ -21,7 +27,7 @@ struct industrial_parameters {
     int64_t burst_bytes;
     int64_t burst_frame_bytes;
     int64_t burst_priority;
-    int64_t bursts_from_all;
+    int64_t burst_ports; /* enum burst_ports */
     int64_t searches;
     int64_t flow_control; /* enum cyclic_flow_control */
     picos pause_time;

@@ -42,6 +42,12 @@ struct track_record {
     struct cycles cycles;
 };
 
+/* With over a tenth of its cycles voided, the tester saw too little to pass anything. */
+static inline bool track_saw_enough(const struct track_record *record)
+{
+    return record->voided <= record->cycle_count / 10;
+}
+
 struct track_plan {
     picos first_due;
     picos cycle;

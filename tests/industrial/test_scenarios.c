@@ -1,0 +1,236 @@
+/* cyclic, buffer-depth and their verdict, against plain switches whose truth is known. */
+#include "tests/support/scenario.h"
+#include "traffic/random.h"
+
+#define PLAIN "model.device=plain link.speed=100M link.cable=0m link.mtu=1500 model.latency=1us "
+#define CELL                                                                                       \
+    PLAIN "streams.drive.type=profinet streams.drive.copies=32 streams.drive.frame_size=128 "      \
+          "streams.io.type=profinet streams.io.copies=16 streams.io.frame_size=64 "                \
+          "tests.cyclic.duration=300ms "
+#define RESERVED CELL "model.plain.reserved=12KiB tests.cyclic.search=false "
+#define AXIS PLAIN "streams.axis.type=profinet tests.cyclic.duration=200ms tests.cyclic.burst=0 "
+#define TWO_PORTS "ports.a.device=one ports.b.device=two "
+
+static const struct result *named(const struct outcome *played, const char *name)
+{
+    for (size_t i = 0; i < played->results.count; i++)
+        if (strcmp(played->results.items[i]->name, name) == 0)
+            return played->results.items[i];
+    fail_msg("there is no %s", name);
+    return NULL;
+}
+
+static const struct outcome *play_all(const char *only, const char *settings)
+{
+    return scenario_play((struct scenario){.only = only, .settings = settings});
+}
+
+static const struct result *first_device(const char *settings)
+{
+    return named(play_all("cyclic", settings), "cyclic");
+}
+
+TEST(depth_is_recovered_within_two_frames)
+{
+    static const char *const benches[] = {"", "link.speed=1G", "link.speed=25G",
+                                          TWO_PORTS "ports.a.speed=1G",
+                                          TWO_PORTS "link.speed=1G ports.a.speed=2500M"};
+    static const int64_t cells[] = {1, 128, 256};
+    struct random random = random_seeded(8, 0);
+    for (uint64_t i = 0; i < 60; i++) {
+        const int64_t size = 64 + random_below(&random, i % 2 == 0 ? 200 : 1455);
+        const int64_t bytes = 6000 + random_below(&random, 200000);
+        const int64_t cell = cells[i % COUNT_OF(cells)];
+        char settings[512] = "";
+        text_append(settings, sizeof(settings),
+                    PLAIN "%s model.plain.%s=%ld model.plain.cell=%ld model.plain.hops=%ld "
+                          "model.plain.forwarding=%s tests.buffer-depth.frame_sizes=%ld "
+                          "tests.buffer-depth.priority=6",
+                    benches[i % COUNT_OF(benches)], i % 4 == 0 ? "reserved" : "buffer", (long)bytes,
+                    (long)cell, 1 + (long)random_below(&random, 3),
+                    i % 7 == 0 ? "cut-through" : "store-and-forward", (long)size);
+        const struct result *result =
+            named(scenario_play(
+                      (struct scenario){.only = "buffer-depth", .settings = settings, .seed = i}),
+                  "buffer-depth");
+        const int64_t truth = divide_up(bytes, divide_up(size, cell) * cell);
+        assert_verdict(result, VERDICT_PASS, "holds");
+        assert_between(metric(result, "buffer_frames").value, truth - 2, truth + 2);
+        assert_bounds_hold(result, "buffer_bytes", (double)(truth * size));
+    }
+}
+
+TEST(depth_says_what_it_lacks_and_judges_a_limit)
+{
+#define DEPTH PLAIN "tests.buffer-depth.frame_sizes=1024 "
+    assert_verdict(play("buffer-depth", DEPTH TWO_PORTS), VERDICT_UNSUPPORTED, "third port");
+    assert_verdict(play("buffer-depth", DEPTH "tests.buffer-depth.max_buffer=100KB"),
+                   VERDICT_INCONCLUSIVE, "Raise max_buffer");
+    assert_verdict(play("buffer-depth", DEPTH "tests.buffer-depth.min_buffer=80KiB"), VERDICT_FAIL,
+                   "more buffer");
+    assert_verdict(play("buffer-depth", DEPTH "tests.buffer-depth.min_buffer=64KiB"),
+                   VERDICT_INCONCLUSIVE, "too close");
+    assert_verdict(play("buffer-depth", DEPTH "model.faults=tester-drops"), VERDICT_INCONCLUSIVE,
+                   "tester's own ports");
+    assert_verdict(play("buffer-depth", DEPTH "model.tester.frame_cost=100us"),
+                   VERDICT_INCONCLUSIVE, "keep the link full");
+}
+
+TEST(a_reserved_buffer_carries_the_cell_through_a_download)
+{
+    const struct outcome *played =
+        play_all("cyclic,buffer-depth", CELL "model.plain.reserved=12KiB");
+    assert_int_equal(results_headline(&played->results)->verdict, VERDICT_PASS);
+    assert_int_equal(played->results.count, 48 + 1 + 2 + 1);
+    assert_int_equal(played->bystanders[1].foreign_frames, 0);
+    assert_exact(named(played, "cyclic"), "cycles", 300);
+    assert_bounds_hold(named(played, "cyclic"), "cycle_ns", 1e6);
+    assert_verdict(named(played, "cyclic-load"), VERDICT_PASS, "buffer of their own");
+    const struct result *verdict = named(played, "cyclic-buffer");
+    assert_bounds_hold(verdict, "buffer_bytes", 12288);
+    /* Each way, a frame is sent twice and may wait for one of 1,518 B: 290 us, or 3,625 B. */
+    assert_between(metric(verdict, "round_trip_ns").value, 270e3, 320e3);
+    assert_between(verdict->steps[0].value, 3500, 4100);
+    assert_between(metric(verdict, "required_depth_bytes").value,
+                   1.1 * (verdict->steps[0].value + verdict->steps[1].value),
+                   1.1 * (verdict->steps[0].value + verdict->steps[1].value) + 256);
+}
+
+TEST(a_shared_buffer_does_not)
+{
+    const struct outcome *played = play_all("cyclic,buffer-depth", CELL);
+    assert_verdict(results_headline(&played->results), VERDICT_FAIL, "Reserve buffer");
+    assert_true(metric(results_headline(&played->results), "watchdog_trips").low > 0);
+    assert_verdict(named(played, "cyclic-buffer"), VERDICT_FAIL, "not there when it is needed");
+    /* The cell takes 48.6% of the link, so that share of a burst stays in the 64 KiB. */
+    assert_between(metric(named(played, "cyclic-load"), "on_time_burst_bytes").value, 120e3, 135e3);
+}
+
+TEST(a_burst_that_fits_passes_only_if_it_is_the_stated_one)
+{
+    assert_verdict(play("cyclic", CELL "tests.cyclic.burst=50KB"), VERDICT_PASS, "kept all");
+    assert_verdict(play("cyclic", CELL "model.plain.buffer=1MiB"), VERDICT_FAIL,
+                   "made the cell miss");
+}
+
+TEST(the_depth_must_cover_the_requirement_at_the_cells_priority_and_sizes)
+{
+#define BOTH "cyclic,buffer-depth"
+    assert_verdict(play(BOTH, RESERVED "model.plain.reserved=4KiB"), VERDICT_FAIL,
+                   "needs at least");
+    assert_verdict(play(BOTH, RESERVED "tests.buffer-depth.priority=0"), VERDICT_INCONCLUSIVE,
+                   "cell's priority");
+    assert_verdict(play(BOTH, RESERVED "tests.buffer-depth.frame_sizes=128"), VERDICT_INCONCLUSIVE,
+                   "Small frames");
+}
+
+TEST(one_queue_or_jumbo_frames_in_a_chain_make_frames_late)
+{
+    assert_verdict(play("cyclic", RESERVED "model.plain.queues=1"), VERDICT_FAIL, "priority first");
+    assert_verdict(play("cyclic", RESERVED "link.mtu=9000"), VERDICT_PASS, "9018 B");
+    const struct result *result = play("cyclic", RESERVED "link.mtu=9000 model.plain.hops=3");
+    assert_verdict(result, VERDICT_FAIL, "other frames short");
+    assert_exact(result, "lost_frames", 0);
+}
+
+TEST(a_verdict_under_load_needs_a_queue)
+{
+    assert_verdict(play("cyclic", RESERVED TWO_PORTS), VERDICT_PASS, "needs a third port");
+    assert_verdict(play("cyclic", RESERVED TWO_PORTS "tests.cyclic.burst=1MiB"),
+                   VERDICT_INCONCLUSIVE, "built no queue");
+    assert_verdict(play("cyclic", RESERVED TWO_PORTS "tests.cyclic.burst=1MiB model.plain.hops=3"),
+                   VERDICT_INCONCLUSIVE, "built no queue");
+    assert_verdict(play("cyclic", RESERVED TWO_PORTS "ports.a.speed=1G"), VERDICT_PASS,
+                   "under bursts");
+    assert_verdict(play("cyclic", CELL TWO_PORTS "ports.a.speed=1G"), VERDICT_FAIL, "missed");
+    assert_verdict(play("cyclic", PLAIN "tests.cyclic.duration=200ms"), VERDICT_FAIL, "missed");
+}
+
+TEST(pause_stops_the_cell_and_pfc_spares_it)
+{
+#define PAUSE RESERVED "model.plain.flow_control=pause tests.cyclic.flow_control=pause "
+#define PFC RESERVED "model.plain.flow_control=pfc tests.cyclic.flow_control=pfc "
+    const struct result *result = play("cyclic", PAUSE "tests.cyclic.burst_ports=all");
+    assert_verdict(result, VERDICT_FAIL, "PAUSE stops every priority");
+    assert_true(metric(result, "paused_cycles").value > 0);
+    assert_verdict(play("cyclic", PAUSE "tests.cyclic.pause_time=5ms"), VERDICT_FAIL,
+                   "PAUSE stops");
+    assert_verdict(play("cyclic", PFC "tests.cyclic.burst_ports=all"), VERDICT_PASS, "with PFC on");
+    assert_verdict(play("cyclic", PFC "tests.cyclic.pause_time=5ms"), VERDICT_PASS, "with PFC on");
+    assert_verdict(play("cyclic", PFC "model.tester.pauses=none"), VERDICT_UNSUPPORTED,
+                   "can't obey");
+}
+
+/* 128 B take 10.24 us, and the 32 B that a cut-through switch reads take 2.56 us. */
+TEST(latency_bounds_hold_the_truth)
+{
+    static const struct {
+        const char *settings;
+        double nanoseconds;
+    } paths[] = {
+        {AXIS, 2 * 10240 + 1000},
+        {AXIS "model.plain.hops=5", 6 * 10240 + 5 * 1000},
+        {AXIS "model.plain.hops=5 model.plain.forwarding=cut-through", 10240 + 5 * 3560},
+        {AXIS "streams.axis.reflect=true streams.axis.type=ethercat", 2 * (2 * 10240 + 1000)},
+    };
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        const struct result *result = first_device(paths[i].settings);
+        assert_verdict(result, VERDICT_PASS, "kept all");
+        assert_bounds_hold(result, "latency_ns", paths[i].nanoseconds);
+        assert_bounds_hold(result, "latency_max_ns", paths[i].nanoseconds);
+        assert_between(metric(result, "latency_ns").value, 0.7 * paths[i].nanoseconds,
+                       paths[i].nanoseconds);
+        assert_bounds_hold(result, "jitter_ns", 0);
+    }
+}
+
+TEST(a_limit_is_judged_only_where_the_tester_can_resolve_it)
+{
+#define FINE AXIS "tests.cyclic.max_jitter=1us "
+    assert_verdict(first_device(FINE), VERDICT_PASS, "kept all");
+    const struct result *result = first_device(FINE "model.tester.stamps=none");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "can't resolve");
+    assert_true(metric(result, "send_jitter_ns").high > 1000);
+    assert_verdict(first_device(FINE "model.tester.stamp_step=2us"), VERDICT_INCONCLUSIVE,
+                   "can't resolve");
+    assert_verdict(first_device(FINE "tests.cyclic.burst=100KB"), VERDICT_FAIL,
+                   "jitter of at least");
+    assert_verdict(first_device(AXIS "tests.cyclic.max_latency=21us model.tester.stall=0"),
+                   VERDICT_INCONCLUSIVE, "Too close");
+    assert_verdict(first_device(AXIS "model.latency=2ms"), VERDICT_FAIL, "quickest frame was late");
+}
+
+TEST(the_testers_stalls_never_fail_a_device)
+{
+    const struct result *result =
+        first_device(RESERVED "tests.cyclic.duration=1s model.tester.stall=10ms "
+                              "model.tester.shortest_stall=5ms model.tester.stall_interval=300ms");
+    assert_verdict(result, VERDICT_PASS, "voided by the tester's stalls");
+    assert_verdict(
+        play("cyclic", RESERVED "model.tester.stall=3ms model.tester.stall_interval=3ms"),
+        VERDICT_INCONCLUSIVE, "stalled in too many");
+    assert_verdict(play("cyclic", RESERVED "model.faults=tester-drops retry_budget=1s"),
+                   VERDICT_INCONCLUSIVE, "tester's own ports");
+}
+
+TEST(cycles_run_from_the_shortest_to_the_longest)
+{
+    assert_exact(first_device(AXIS "streams.axis.cycle=31.25us"), "cycles", 6400);
+    const struct result *result =
+        first_device(AXIS "streams.axis.cycle=512ms tests.cyclic.duration=default");
+    assert_verdict(result, VERDICT_PASS, "kept all 20 cycles");
+    assert_bounds_hold(result, "cycle_ns", 512e6);
+}
+
+RUN_TESTS(CASE(depth_is_recovered_within_two_frames),
+          CASE(depth_says_what_it_lacks_and_judges_a_limit),
+          CASE(a_reserved_buffer_carries_the_cell_through_a_download),
+          CASE(a_shared_buffer_does_not),
+          CASE(a_burst_that_fits_passes_only_if_it_is_the_stated_one),
+          CASE(the_depth_must_cover_the_requirement_at_the_cells_priority_and_sizes),
+          CASE(one_queue_or_jumbo_frames_in_a_chain_make_frames_late),
+          CASE(a_verdict_under_load_needs_a_queue), CASE(pause_stops_the_cell_and_pfc_spares_it),
+          CASE(latency_bounds_hold_the_truth),
+          CASE(a_limit_is_judged_only_where_the_tester_can_resolve_it),
+          CASE(the_testers_stalls_never_fail_a_device),
+          CASE(cycles_run_from_the_shortest_to_the_longest))
