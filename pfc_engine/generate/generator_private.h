@@ -46,7 +46,7 @@ struct generator {
     size_t pause_stream_count;
     struct queue_pair_plan *plans;
     uint32_t queue_pairs;
-    uint8_t *reflectors;
+    const struct stream_setup **setups; /* of each stream, for the receivers */
 
     struct span run;   /* its start, and the time by which it must end */
     bool only_expects; /* some stream is another tester's, so the run lasts its whole duration */

@@ -5,9 +5,7 @@
 struct stream_spec stream_setup_spec(const struct stream_setup *stream)
 {
     return (struct stream_spec){
-        .udp = {.ethernet = {.tagged = stream->vlan != UNSET,
-                             .priority = (uint8_t)stream->priority,
-                             .vlan = (uint16_t)stream->vlan},
+        .udp = {.ethernet = stream_header(stream),
                 .ipv6 = stream->ipv6 != 0,
                 .dscp = (uint8_t)stream->dscp,
                 .ecn = (enum ecn)stream->ecn},

@@ -86,6 +86,14 @@ static inline bool stream_is_cyclic(const struct stream_setup *stream)
     return stream->kind == KIND_PROFINET || stream->kind == KIND_ETHERCAT;
 }
 
+/* Its tag, with no addresses. */
+static inline struct ethernet_header stream_header(const struct stream_setup *stream)
+{
+    return (struct ethernet_header){.tagged = stream->vlan != UNSET,
+                                    .priority = (uint8_t)stream->priority,
+                                    .vlan = (uint16_t)stream->vlan};
+}
+
 /* Where its frames end up, and are counted. */
 static inline size_t stream_last_port(const struct stream_setup *stream)
 {

@@ -79,14 +79,14 @@ static void list_streams(struct generator *generator)
 static void plan_queue_pairs(struct generator *generator)
 {
     generator->plans = allocate(generator->queue_pairs, sizeof(struct queue_pair_plan));
-    generator->reflectors = allocate(generator->stream_count, sizeof(uint8_t));
+    generator->setups = allocate(generator->stream_count, sizeof(struct stream_setup *));
     for (size_t i = 0; i < generator->stream_count; i++) {
         const struct live_stream *live = &generator->streams[i];
         for (uint32_t pair = 0; pair < live->queue_pairs; pair++)
             generator->plans[live->first_queue_pair + pair] = (struct queue_pair_plan){
                 (uint16_t)i, (uint8_t)stream_last_port(live->setup),
                 (uint8_t)live->setup->priority & 7U, live->setup->from == NO_PORT};
-        generator->reflectors[i] = (uint8_t)(live->setup->reflect ? live->setup->to : NO_PORT);
+        generator->setups[i] = live->setup;
     }
     for (size_t core = 0; core < generator->request->core_count; core++)
         generator->ledgers[core] =
@@ -122,7 +122,7 @@ static void make_stations(struct generator *generator, size_t port)
                                     .neighbours = {.setup = request->setup, .index = port},
                                     .check_icrc = request->job->check_icrc != 0,
                                     .timers = &generator->timers[port],
-                                    .reflectors = generator->reflectors,
+                                    .setups = generator->setups,
                                     .leak_watch = &generator->leak_watches[port],
                                     .ledger = &generator->ledgers[station->core]};
     }
@@ -272,7 +272,7 @@ void generator_destroy(struct generator *generator)
         free(generator->ledgers[core].streams);
     }
     free(generator->plans);
-    free(generator->reflectors);
+    free((void *)generator->setups);
     free((void *)generator->pause_streams);
     free(generator->streams);
     free(generator->patterns);

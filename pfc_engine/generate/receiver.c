@@ -16,10 +16,13 @@ static void take_other(struct receiver_queue *queue, const struct port_frame *re
     }
 }
 
-bool reflect_frame(struct port *port, const struct port_frame *frame)
+bool reflect_frame(struct port *port, const struct stream_setup *stream,
+                   const struct port_frame *frame)
 {
     struct cyclic_frame copy;
-    return !cyclic_reflect(&copy, frame->bytes, frame->length, &port_abilities(port)->mac) ||
+    struct ethernet_header header = stream_header(stream);
+    header.source = port_abilities(port)->mac;
+    return !cyclic_reflect(&copy, frame->bytes, frame->length, header) ||
            port_send_run(port, QUEUE_DATA, run_of(&copy.template, 0, 1), false) == 1;
 }
 
@@ -49,8 +52,9 @@ __attribute__((noinline)) static bool read_other(struct receiver_queue *queue,
     if (queue_pair >= queue->ledger->queue_pairs)
         return false;
     const struct queue_pair_plan plan = queue->ledger->plans[queue_pair];
-    if (queue->reflectors[plan.stream] == queue->port_index)
-        queue->unreflected_frames += !reflect_frame(queue->port, frame);
+    const struct stream_setup *stream = queue->setups[plan.stream];
+    if (stream->reflect && stream->to == queue->port_index)
+        queue->unreflected_frames += !reflect_frame(queue->port, stream, frame);
     if (plan.port != queue->port_index)
         return false;
     queue->wire_bytes += (int64_t)frame->length;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pfc_engine/bench/bystanders.h"
-#include "pfc_engine/bench/neighbours.h"
+#include "pfc_engine/generate/job.h"
 #include "pfc_engine/measure/latency.h"
 #include "pfc_engine/pause.h"
 #include "traffic/clock.h"
@@ -51,7 +51,7 @@ struct receiver_queue {
     struct pause_timers *timers;
     const struct leak_watch *leak_watch;
     struct ledger *ledger;
-    const uint8_t *reflectors; /* for each stream, the port that sends it back, if any */
+    const struct stream_setup *const *setups; /* one for each stream of the ledger */
 
     int64_t frames; /* of our streams */
     int64_t wire_bytes;
@@ -68,4 +68,5 @@ struct receiver_queue {
 /* Takes at most one burst. Returns whether more may be waiting. */
 bool receiver_pass(struct receiver_queue *queue, struct clock *clock, picos now);
 /* Sends one of our cyclic frames back to its sender. False if the ring had no room. */
-bool reflect_frame(struct port *port, const struct port_frame *frame);
+bool reflect_frame(struct port *port, const struct stream_setup *stream,
+                   const struct port_frame *frame);

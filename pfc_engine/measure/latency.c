@@ -65,12 +65,17 @@ static uint32_t within_range(int64_t nanoseconds)
     return (uint32_t)min_i64(max_i64(0, nanoseconds), UINT32_MAX - 1);
 }
 
+void latency_bounds_add_about(struct latency_bounds *bounds, struct span time, picos likely)
+{
+    likely = min_i64(max_i64(likely, time.low), time.high);
+    latency_add(&bounds->lows, within_range(time.low / NANOSECOND), 1);
+    latency_add(&bounds->middles, within_range(likely / NANOSECOND), 1);
+    latency_add(&bounds->highs, within_range((time.high + NANOSECOND - 1) / NANOSECOND), 1);
+}
+
 void latency_bounds_add(struct latency_bounds *bounds, struct span time)
 {
-    const picos low = max_i64(0, time.low);
-    latency_add(&bounds->lows, within_range(low / NANOSECOND), 1);
-    latency_add(&bounds->middles, within_range((low + time.high) / (2 * NANOSECOND)), 1);
-    latency_add(&bounds->highs, within_range((time.high + NANOSECOND - 1) / NANOSECOND), 1);
+    latency_bounds_add_about(bounds, time, (max_i64(0, time.low) + time.high) / 2);
 }
 
 /* A percentile of the truths lies between that of the lower and that of the upper bounds. */

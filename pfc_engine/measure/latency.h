@@ -40,6 +40,8 @@ struct latency_bounds {
 
 /* Times are rounded outwards, and kept from 0 to 4.3 s. */
 void latency_bounds_add(struct latency_bounds *bounds, struct span time);
+/* The same, where another value than the middle is the likeliest. */
+void latency_bounds_add_about(struct latency_bounds *bounds, struct span time, picos likely);
 
 static inline bool latency_bounds_are_empty(const struct latency_bounds *bounds)
 {

@@ -55,6 +55,10 @@ class Bridge(OnVeth):
         for switch in ("ipv4/ip_forward", "ipv6/conf/all/forwarding"):
             with open("/proc/sys/net/" + switch, "w") as file:
                 file.write("1")
+        # The kernel also gets what arrives for the tester, and would route it again.
+        for family in ("-4", "-6"):
+            subprocess.run(["ip", family, "rule", "add", "iif", "tester-b", "blackhole"],
+                           check=True)
         ports = [f"ports.{port}.{key}" for port, net in (("a", 1), ("b", 2)) for key in (
             f"address=198.18.{net}.2", f"gateway=198.18.{net}.1",
             f"address6=2001:2:0:{net}::2", f"gateway6=2001:2:0:{net}::1")]

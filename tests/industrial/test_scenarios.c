@@ -178,8 +178,8 @@ TEST(latency_bounds_hold_the_truth)
         assert_verdict(result, VERDICT_PASS, "kept all");
         assert_bounds_hold(result, "latency_ns", paths[i].nanoseconds);
         assert_bounds_hold(result, "latency_max_ns", paths[i].nanoseconds);
-        assert_between(metric(result, "latency_ns").value, 0.7 * paths[i].nanoseconds,
-                       paths[i].nanoseconds);
+        assert_between(metric(result, "latency_ns").value, 0.97 * paths[i].nanoseconds,
+                       1.1 * paths[i].nanoseconds);
         assert_bounds_hold(result, "jitter_ns", 0);
     }
 }

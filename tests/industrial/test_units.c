@@ -97,6 +97,25 @@ TEST(a_cut_frame_gives_only_its_whole_datagrams)
     }
 }
 
+TEST(a_reflected_frame_gets_its_tag_back)
+{
+    const struct ethernet_header far = {
+        .source = {{2, 0, 0, 0, 0, 2}}, .tagged = true, .priority = 6};
+    const struct ethernet_header near = {.destination = far.source, .source = {{2, 0, 0, 0, 0, 1}}};
+    struct cyclic_frame built;
+    struct cyclic_frame copy;
+    struct cyclic_frame again;
+    struct ethernet_frame frame;
+    profinet_build(&built, &(struct profinet_spec){.ethernet = near, .frame_bytes = 124});
+    assert_true(cyclic_reflect(&copy, built.bytes, built.template.length, far));
+    assert_true(ethernet_parse(copy.bytes, copy.template.length, &frame));
+    assert_true(mac_equal(&frame.header.destination, &near.source));
+    assert_int_equal(frame.header.priority, 6);
+    assert_int_equal(copy.template.length, 124);
+    assert_memory_equal(frame.payload, built.bytes + ETHERNET_HEADER_BYTES, frame.payload_length);
+    assert_false(cyclic_reflect(&again, copy.bytes, copy.template.length, far));
+}
+
 /* Frames of a 1 ms stream, at these microseconds. */
 static const struct cycles *watch(const int *times, const int *counted, size_t count)
 {
@@ -200,7 +219,8 @@ RUN_TESTS(CASE(the_cycle_counter_runs_on_through_both_wraps),
           CASE(a_counter_tells_a_wrap_from_a_step_back), CASE(datagrams_fill_a_frame_of_any_size),
           CASE(a_cut_frame_gives_only_its_whole_datagrams),
           CASE(the_cycle_is_learnt_and_misses_are_counted),
-          CASE(a_frame_that_was_held_up_is_jitter_and_no_miss), CASE(random_arrivals_have_no_cycle),
+          CASE(a_frame_that_was_held_up_is_jitter_and_no_miss),
+          CASE(a_reflected_frame_gets_its_tag_back), CASE(random_arrivals_have_no_cycle),
           CASE(lost_and_late_frames_miss_their_cycles),
           CASE(the_watchdog_trips_on_silence_and_not_on_lateness),
           CASE(the_testers_faults_are_no_misses))

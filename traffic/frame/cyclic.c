@@ -48,12 +48,17 @@ bool cyclic_parse_ours(const uint8_t *bytes, size_t length, struct cyclic_mark *
 }
 
 bool cyclic_reflect(struct cyclic_frame *copy, const uint8_t *bytes, size_t length,
-                    const struct mac *port)
+                    struct ethernet_header header)
 {
-    length = length < sizeof(copy->bytes) ? length : sizeof(copy->bytes);
-    memcpy(copy->bytes, bytes, length);
-    memcpy(copy->bytes, bytes + MAC_BYTES, MAC_BYTES);
-    memcpy(copy->bytes + MAC_BYTES, port, MAC_BYTES);
-    copy->template = template_of_bytes(copy->bytes, length);
-    return memcmp(bytes + MAC_BYTES, port, MAC_BYTES) != 0;
+    struct ethernet_frame frame;
+    if (!ethernet_parse(bytes, length, &frame) || mac_equal(&frame.header.source, &header.source))
+        return false;
+    header.destination = frame.header.source;
+    header.ethertype = frame.header.ethertype;
+    const size_t at = ethernet_write(copy->bytes, &header);
+    const size_t room = sizeof(copy->bytes) - at;
+    const size_t payload = frame.payload_length < room ? frame.payload_length : room;
+    memcpy(copy->bytes + at, frame.payload, payload);
+    copy->template = template_of_bytes(copy->bytes, at + payload);
+    return true;
 }

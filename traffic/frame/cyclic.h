@@ -30,7 +30,8 @@ void cyclic_put_mark(struct cyclic_frame *frame, size_t offset, uint32_t stream)
 
 /* False unless a tester port made the frame. A tag may have been added or removed since. */
 bool cyclic_parse_ours(const uint8_t *bytes, size_t length, struct cyclic_mark *mark);
-/* Makes a one-off copy of one of our frames that goes from `port` back to its sender. False if it
- * came from there, since it would then go round for ever. */
+/* Makes a one-off copy of one of our frames that goes back to its sender. It gets the source and
+ * the tag of `header`, since a switch may have taken its own tag off. False if it came from that
+ * source, as it would then go round for ever. */
 bool cyclic_reflect(struct cyclic_frame *copy, const uint8_t *bytes, size_t length,
-                    const struct mac *port);
+                    struct ethernet_header header);

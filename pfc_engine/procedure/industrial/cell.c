@@ -139,11 +139,12 @@ static void see_departure(void *context, const struct lane *lane, const struct f
 }
 
 /* The time that the frame spends with us is taken out by moving its departure. */
-static void reflect(struct cell *cell, struct passage *passage, const struct arrival *arrival)
+static void reflect(struct cell *cell, const struct stream_setup *stream, struct passage *passage,
+                    const struct arrival *arrival)
 {
     struct bench *bench = &cell->run->bench;
     const picos called_at = bench_now(bench);
-    if (!reflect_frame(bench->ports[arrival->port].port, arrival->frame))
+    if (!reflect_frame(bench->ports[arrival->port].port, stream, arrival->frame))
         trial_void(&cell->run->trials, VOID_PORT_BLOCKED);
     const struct span left =
         departure(&cell->ports[arrival->port], called_at,
@@ -165,7 +166,7 @@ static void see_cyclic(struct cell *cell, const struct cyclic_mark *mark,
     const int64_t received = device->track.record->received;
     cell->heard_at = arrival->seen.high;
     if (returns && arrival->port == device->setup->to)
-        reflect(cell, track_find(&device->track, mark->sequence), arrival);
+        reflect(cell, device->setup, track_find(&device->track, mark->sequence), arrival);
     if (arrival->port != (returns ? device->setup->from : device->setup->to))
         return;
     struct span arrived = arrival->seen;
@@ -236,6 +237,7 @@ static void skip_stale(struct cell_port *port, picos now)
             &cell->devices[(const struct cell_device *)lane - cell->devices].track;
         const picos due = track_next_due(track);
         const bool held = due >= port->pause.low && due + track->plan.cycle <= port->pause.high;
+        track->record->voided_loaded += !held && due <= cell->load.queued_until;
         track_send(track, held ? FATE_HELD : FATE_SKIPPED, (struct span){0, 0});
     }
 }
@@ -295,6 +297,7 @@ static void begin_device(struct cell *cell, size_t index, picos start)
         .deadline = cell->play.by_wire ? NEVER : cell_deadline(cell, stream),
         .least_latency =
             (1 + stream->reflect) * time_on_wire(cell, stream->to, stream->mix.sizes[0]),
+        .allowance = (1 + stream->reflect) * cell->host_latency,
         .watchdog_factor = stream->watchdog_factor,
         .shares_host = !abilities_of(cell, stream->from)->has_wire,
         .first_sequence = device->lane.stream.sequence,

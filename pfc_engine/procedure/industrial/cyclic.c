@@ -80,6 +80,10 @@ static const char *find_obstacle(const struct cell *cell)
     for (size_t port = 0; port < run->setup->port_count; port++) {
         const enum pause_view view = bench_abilities(&run->bench, port)->pause_view;
         const bool sends = cell->ports[port].priorities != 0 || load_flow_from(&cell->load, port);
+        if (cell->ports[port].priorities != 0 &&
+            ip_address_is_set(&run->setup->ports[port].gateways[FAMILY_IPV4]))
+            return "Cyclic frames have no IP header, and can't cross a router. Bridge the device's "
+                   "ports, and remove the gateways";
         if (sends && cell->parameters->flow_control != CYCLIC_NO_FLOW_CONTROL &&
             (view == PAUSES_AS_COUNTERS || view == PAUSES_HIDDEN))
             return "A sending port does not pass pause frames up, so it can't obey them. Use "
@@ -134,6 +138,14 @@ static void add_device_results(const struct cyclic_findings *findings, bool vali
         worst->decisive = true;
 }
 
+static bool all_were_heard(const struct cell *cell, const struct track_record *records)
+{
+    for (size_t i = 0; i < cell->device_count; i++)
+        if (records[i].received == 0)
+            return false;
+    return true;
+}
+
 static void measure(struct cell *cell)
 {
     const struct industrial_parameters *parameters = cell->parameters;
@@ -150,10 +162,11 @@ static void measure(struct cell *cell)
     const bool valid = cell_play(
         cell, (struct cell_play){findings.duration, findings.burst_frames, false, records});
     findings.load = cell->load.record;
-    if (valid && play_by_wire(&findings, records + cell->device_count))
+    const bool heard = valid && all_were_heard(cell, records);
+    if (heard && play_by_wire(&findings, records + cell->device_count))
         findings.by_wire = records + cell->device_count;
     add_device_results(&findings, valid);
-    if (valid && findings.burst_frames > 0) {
+    if (heard && findings.burst_frames > 0) {
         cyclic_add_load_result(&findings);
         buffer_verdict_add(cell->run->results);
     }

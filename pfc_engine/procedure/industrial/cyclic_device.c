@@ -73,8 +73,6 @@ static const char *cure_for(const struct device_view *view)
 {
     const struct track_record *record = view->record;
     const struct cell *cell = view->findings->cell;
-    if (record->received == 0 && record->sent > 0)
-        return "None arrived: check that the device forwards this VLAN, size and EtherType";
     if (cell->parameters->flow_control == CYCLIC_PAUSE &&
         (record->held > 0 || view->findings->load.pauses_sent > 0))
         return "PAUSE stops every priority: turn it off on the ports that carry cyclic frames";
@@ -137,8 +135,8 @@ static bool lacks_load(const struct device_view *view)
 {
     const struct cyclic_findings *findings = view->findings;
     return findings->burst_frames > 0 &&
-           (!findings->load.queued ||
-            (view->stream->to == findings->cell->load.target && view->record->loaded == 0));
+           (!findings->load.queued || (view->stream->to == findings->cell->load.target &&
+                                       view->record->loaded <= view->record->voided_loaded));
 }
 
 static void explain_no_load(const struct device_view *view, struct result *result)
@@ -149,7 +147,8 @@ static void explain_no_load(const struct device_view *view, struct result *resul
         : !load->queued
             ? "they built no queue in the device. Two ports of one speed never do: add a third "
               "port, make port a the faster, send larger bursts, or set burst_ports = \"all\""
-            : "none of its frames met their queue. Lengthen the bursts or the duration";
+            : "too few of its frames were timed beside their queue. Lengthen the bursts or the "
+              "duration";
     result_judge(result, VERDICT_INCONCLUSIVE, "%s kept every cycle %s, but %s.", result->subject,
                  view->setting, why);
 }
@@ -187,6 +186,14 @@ static bool judge_doubts(const struct device_view *view, struct result *result)
 static void judge(const struct device_view *view, struct result *result)
 {
     const struct track_record *record = view->record;
+    if (record->received == 0 && record->sent > 0) {
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "No frame of %s arrived. Check that the device forwards its EtherType, size and "
+            "tag; if it drops VLAN 0, give the stream a `vlan`.",
+            result->subject);
+        return;
+    }
     if (judge_failures(view, result) || judge_doubts(view, result))
         return;
     result_judge(result, VERDICT_PASS, "%s kept all %ld cycles of %s %s, with %s of at most %s.",

@@ -62,17 +62,19 @@ static void settle_arrival(struct track *track, const struct passage *passage)
     struct track_record *record = track->record;
     const struct span sent_late = span_shift(passage->left, -due_of(track, track->settled));
     struct span latency = span_between(passage->left, passage->arrived);
+    const picos likely = span_middle(latency) + plan->allowance / 2;
     if (plan->deadline != NEVER)
         latency.low = min_i64(latency.high, max_i64(latency.low, plan->least_latency));
     const bool late = latency.low > plan->deadline && !(passage->stalled && plan->shares_host);
     if (passage->stalled && !late) {
         record->voided += latency.high > plan->deadline;
+        record->voided_loaded += latency.high > plan->deadline && passage->loaded;
         feed_watchdog(track, (struct span){0, 0});
         cycles_excuse(&record->cycles);
         return;
     }
     take_times(track, latency, sent_late);
-    latency_bounds_add(&record->latency, latency);
+    latency_bounds_add_about(&record->latency, latency, likely);
     record->loaded += passage->loaded;
     record->late += late;
     record->doubtful += !late && latency.high > plan->deadline;

@@ -34,7 +34,8 @@ struct track_record {
     int64_t held;
     int64_t doubtful; /* the bounds of its latency straddle the deadline */
     int64_t voided;
-    int64_t loaded;
+    int64_t loaded;        /* timed beside a queue of background frames */
+    int64_t voided_loaded; /* voided beside one */
     struct count_range watchdog_trips;
     struct span longest_gap;
     struct span send_jitter;
@@ -53,6 +54,9 @@ struct track_plan {
     picos cycle;
     picos deadline; /* NEVER if the two ends have different clocks, and only jitter is known */
     picos least_latency;
+    /* The part of each departure's bounds that stands for the host's own latency. It is mostly far
+     * too much, so it widens the bounds and leaves the value alone. */
+    picos allowance;
     int64_t watchdog_factor;
     /* A device that runs on the tester's host stalls with it, so not even lateness is then sure. */
     bool shares_host;
