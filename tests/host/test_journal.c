@@ -71,7 +71,7 @@ TEST(closing_puts_everything_back)
     for (size_t host = 0; host < COUNT_OF(hosts); host++) {
         plug_in_host(host);
         const struct fake found = fake;
-        dpdk_close(open_and_change());
+        assert_true(dpdk_close(open_and_change()));
         assert_as_found(&found);
     }
 }
@@ -110,7 +110,7 @@ TEST(what_cannot_be_put_back_stays_in_the_journal)
         const struct fake found = fake;
         struct dpdk *dpdk = open_and_change();
         fake.stuck = true;
-        dpdk_close(dpdk);
+        assert_false(dpdk_close(dpdk));
         assert_restore_gives(LEFTOVER_FAILED);
         fake.stuck = false;
         assert_restore_gives(LEFTOVER_RESTORED);

@@ -76,6 +76,13 @@ class Ports(InTree):
         self.add_card(A, "mlx5_core", bound="vfio-pci")
         self.assertIn("kernel driver", fix(self.listing()[1][A], "binding"))
 
+    def test_a_journal_counts_until_a_reboot(self):
+        self.write("run/pfcbench/net-1-9.journal", "boot 10\nport eth9\nindex 9\nmtu 1500")
+        self.write("proc/sys/kernel/random/boot_id", "0000000a-0")
+        self.assertEqual(kinds(self.listing()[0]), ["journal"])
+        self.write("proc/sys/kernel/random/boot_id", "0000000b-0")
+        self.assertEqual(kinds(self.listing()[0]), [])
+
 
 class SetupHost(InTree):
     def pages(self, node):

@@ -155,7 +155,7 @@ static int resolve_virtual(const struct dpdk_request *request, const struct dpdk
     if (status != 0)
         return status;
     if (device->is_plain_name)
-        choose_driver(device, request->mtu <= XDP_LARGEST_MTU &&
+        choose_driver(device, geteuid() == 0 && request->mtu <= XDP_LARGEST_MTU &&
                                   !xdp_obstacle(&device->interface, !request->untagged));
     device->is_xdp = starts_with(device->name, "net_af_xdp");
     if (starts_with(device->name, "net_af_packet"))
@@ -234,10 +234,12 @@ uint64_t device_kernel_drops(const struct device *device, const struct interface
     return now->drops + peer.drops;
 }
 
-void device_release(struct device *device)
+bool device_release(struct device *device)
 {
-    struct error unreported; /* what can't be put back stays noted, and `ports` tells of it */
-    if (device->journal.is_open)
-        journal_restore(&device->journal, &unreported);
+    struct error unreported; /* it stays noted, and `restore` will say why */
+    if (!device->journal.is_open)
+        return true;
+    journal_restore(&device->journal, &unreported);
     journal_close(&device->journal);
+    return device->journal.noted == 0;
 }

@@ -32,8 +32,8 @@ void device_fall_back(const struct dpdk_request *request, struct device *device)
 void device_await_link(const struct device *device);
 /* Frames lost below DPDK, since any fixed time. `now` is the interface's state. */
 uint64_t device_kernel_drops(const struct device *device, const struct interface_state *now);
-/* Puts back the kernel's settings, and gives up the claim. */
-void device_release(struct device *device);
+/* Puts back the kernel's settings, and gives up the claim. False if any is still changed. */
+bool device_release(struct device *device);
 
 static inline bool device_has_interface(const struct device *device)
 {

@@ -42,5 +42,6 @@ bool dpdk_is_remote(const struct dpdk *dpdk, size_t port);
 void dpdk_run_on_cores(struct dpdk *dpdk, void (*work)(void *context, size_t core), void *context);
 const char *dpdk_driver_name(const struct dpdk *dpdk, size_t index);
 struct clock *dpdk_clock(struct dpdk *dpdk);
-/* Puts back the settings that it changed, and those that a killed process left. */
-void dpdk_close(struct dpdk *dpdk);
+/* Puts back the settings that it changed, and those that a killed process left. False if one
+ * could not be, and is still in its journal. */
+bool dpdk_close(struct dpdk *dpdk);

@@ -239,18 +239,20 @@ struct clock *dpdk_clock(struct dpdk *dpdk)
     return &dpdk->clock.clock;
 }
 
-void dpdk_close(struct dpdk *dpdk)
+bool dpdk_close(struct dpdk *dpdk)
 {
+    bool restored = true;
     if (!dpdk)
-        return;
+        return true;
     for (size_t i = 0; i < dpdk->port_count; i++)
         ethdev_port_stop(&dpdk->ports[i]);
     if (dpdk->eal_started)
         rte_eal_cleanup();
     for (size_t i = 0; i < dpdk->port_count; i++)
-        device_release(&dpdk->ports[i].device);
+        restored &= device_release(&dpdk->ports[i].device);
     rte_openlog_stream(stderr);
     if (dpdk->log)
         fclose(dpdk->log);
     free(dpdk);
+    return restored;
 }

@@ -124,7 +124,7 @@ static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *in
     }
     /* Under UIO there may be no vector for it. */
     conf.intr_conf.lsc = driver_has(port->driver, QUIRK_ANNOUNCES_LINK) &&
-                         strcmp(port->device.card.driver, "vfio-pci") == 0 &&
+                         strcmp(port->device.card.driver, "vfio-pci") == 0 && info->dev_flags &&
                          (*info->dev_flags & RTE_ETH_DEV_INTR_LSC) != 0;
     if (stamps != STAMPS_NONE)
         conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_TIMESTAMP;

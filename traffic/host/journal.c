@@ -33,11 +33,18 @@ static bool is_own_folder(struct host_path folder)
            (found.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
+/* Not every /run is emptied by a reboot, and a namespace's number starts again at one. */
+static uint64_t boot_number(void)
+{
+    return strtoull(host_first_line(host_path("/proc/sys/kernel/random/boot_id")).text, NULL, 16);
+}
+
 static int save(const struct journal *journal)
 {
     char text[FILE_BYTES] = "";
     if (!journal->is_open)
         return -EBADF;
+    text_append(text, sizeof(text), "boot %" PRIu64 "\n", boot_number());
     text_append(text, sizeof(text),
                 "port %s\nprocess %u\nnamespace %" PRIu64 "\nindex %u\nown-xdp-program %u\n",
                 journal->port, journal->process, journal->namespace, journal->interface_index,
@@ -81,6 +88,8 @@ static void load(struct journal *journal)
     char *rest = text;
     for (char *line = strsep(&rest, "\n"); line; line = strsep(&rest, "\n")) {
         const char *key = strsep(&line, " ");
+        if (line && strcmp(key, "boot") == 0 && strtoull(line, NULL, 10) != boot_number())
+            return;
         if (line)
             take_line(journal, key, line);
     }

@@ -2,7 +2,7 @@
  *
  * The file is locked for as long as the process lives, which keeps a second one off the port. One
  * that is found unlocked is what a killed process left: its originals stand, and the port's
- * present settings don't. Like the settings, the files end with a reboot. */
+ * present settings don't. Like the settings, a journal ends with a reboot. */
 #pragma once
 
 #include "traffic/host/files.h"

@@ -23,7 +23,9 @@ class InVm(unittest.TestCase):
         return json.loads(self.step(name, *statuses)[0])
 
     def assert_all_arrive(self, name, driver, frames):
-        whole = self.document(name, 0)
+        """A busy host may keep the VM from its rate, but must not cost it a frame."""
+        whole = self.document(name, 0, 4)
+        self.assertRegex(whole["reason"], "lost none|rate was not reached")
         metrics = whole["results"][0]["metrics"]
         self.assertEqual([port["driver"] for port in whole["ports"]], [driver] * 2)
         self.assertEqual([metrics[each]["value"] for each in ("rx_frames", "lost_frames")],
