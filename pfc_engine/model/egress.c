@@ -15,7 +15,7 @@ static picos now(const struct egress *egress)
 static picos last_pause_end(const struct egress *egress)
 {
     picos end = 0;
-    for (int lane = 0; lane < LANES; lane++)
+    for (int lane = 0; lane < PAUSE_LANES; lane++)
         end = max_i64(end, egress->lanes[lane].paused_until);
     return end;
 }
@@ -24,7 +24,7 @@ static picos stopped_until(const struct egress *egress, int priority)
 {
     if (world_has_fault(egress->world, FAULT_PAUSES_ALL_PRIORITIES))
         return last_pause_end(egress);
-    return max_i64(egress->lanes[priority].paused_until, egress->lanes[LINK_LANE].paused_until);
+    return max_i64(egress->lanes[priority].paused_until, egress->lanes[WHOLE_LINK].paused_until);
 }
 
 static void wake_at(struct egress *egress, picos at)
@@ -128,8 +128,9 @@ static void send_next(void *context)
 
 bool egress_is_dropping(const struct egress *egress, int priority)
 {
-    return egress->disabled || ((egress->lanes[priority].storm || egress->lanes[LINK_LANE].storm) &&
-                                egress->world->config.fabric.watchdog_action == STORM_DROPS);
+    return egress->disabled ||
+           ((egress->lanes[priority].storm || egress->lanes[WHOLE_LINK].storm) &&
+            egress->world->config.fabric.watchdog_action == STORM_DROPS);
 }
 
 void egress_begin_storm(struct egress *egress)
@@ -204,7 +205,7 @@ void egress_init(struct egress *egress, struct world *world, int64_t speed_bps,
         .credit = credit,
         .scheduler = {.fire = send_next, .context = egress},
     };
-    for (int lane = 0; lane < LANES; lane++)
+    for (int lane = 0; lane < PAUSE_LANES; lane++)
         lane_init(&egress->lanes[lane], egress);
     ets_init(&egress->ets, world);
 }

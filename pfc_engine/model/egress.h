@@ -26,7 +26,7 @@ struct egress {
     struct packet_queue queues[PRIORITIES];
     int64_t queued_bytes[PRIORITIES];
     unsigned waiting; /* a bit for each queue that has a frame */
-    struct lane lanes[LANES];
+    struct lane lanes[PAUSE_LANES];
     struct ets ets;
     struct timer scheduler;
     picos busy_until;

@@ -76,7 +76,7 @@ const struct model_fault_info model_faults[MODEL_FAULTS] = {
         {"egress-drops",
          "A lossless queue drops once it holds more than one port's XOFF and headroom.", true},
     [FAULT_STARVES_A_PORT] = {"starves-a-port",
-                              "Port a has an eighth of the other ports' XOFF threshold.", true},
+                              "Port a has a sixteenth of the other ports' XOFF threshold.", true},
     [FAULT_SMALL_HEADROOM_POOL] = {"small-headroom-pool",
                                    "All ports share a headroom pool of half of model.headroom.",
                                    true},

@@ -5,7 +5,7 @@
 enum {
     /* How long a back-to-back burst the faulty switch can take above XOFF. */
     FAULTY_BURST_FRAMES = 10,
-    STARVED_ONE_IN = 8
+    STARVED_ONE_IN = 16
 };
 
 uint8_t ingress_classify(const struct world *world, const struct ethernet_frame *frame)

@@ -5,6 +5,7 @@
 #include "pfc_engine/model/egress.h"
 #include "pfc_engine/model/fabric.h"
 #include "pfc_engine/model/ingress.h"
+#include "pfc_engine/model/port/lldp_agent.h"
 #include "traffic/frame/roce.h"
 
 enum {
@@ -17,6 +18,7 @@ struct switch_port {
     struct ingress ingress;
     struct delay_line pipeline; /* towards this port's egress */
     struct egress egress;
+    struct lldp_agent lldp; /* of an outside port */
     struct delay_line link; /* to another switch */
 };
 
@@ -128,7 +130,10 @@ static bool take_frame(struct switch_port *port, struct packet *packet,
         forward(port, packet->outlet, packet, packet->priority);
         return true;
     }
-    return !mac_is_link_local(&frame->header.destination) && bridge(port, packet, frame);
+    if (!mac_is_link_local(&frame->header.destination))
+        return bridge(port, packet, frame);
+    lldp_agent_hear(&port->lldp, frame);
+    return false;
 }
 
 static void receive(void *context, struct packet *packet)
@@ -208,7 +213,10 @@ static void init_port(struct model_switch *device, size_t index, const struct re
                 (struct buffer_credit){give_credit, device});
     port->egress.on_disable.tell = report_disabled;
     port->egress.on_disable.context = port;
-    if (!outside)
+    if (outside)
+        lldp_agent_init(&port->lldp, world, port->ingress.mac,
+                        (struct receiver){enqueue_control, &port->egress});
+    else
         delay_line_init(&port->link, &world->sim,
                         (struct receiver){receive, &device->ports[fabric_peer_of(world, index)]});
 }

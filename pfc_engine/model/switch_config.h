@@ -21,6 +21,12 @@ enum fabric_shape {
     FABRIC_RING
 };
 
+enum lldp_mode {
+    LLDP_ANSWERS,
+    LLDP_ALWAYS,
+    LLDP_OFF
+};
+
 struct buffer_config {
     int64_t shared_bytes; /* 0 for fixed thresholds */
     int64_t alpha_ppm;
@@ -34,6 +40,12 @@ struct ecn_config {
     int64_t mark_at; /* enum mark_at */
 };
 
+struct host_dcqcn_config {
+    picos cnp_delay;
+    picos cnp_interval;
+    picos timer;
+};
+
 struct switch_config {
     uint8_t lossless; /* a bit for each priority; 0 for the wiring's */
     picos watchdog_poll;
@@ -42,5 +54,8 @@ struct switch_config {
     struct ecn_config ecn;
     int64_t share_ppm[PRIORITIES]; /* 0 for strict priority */
     int64_t switches;
-    int64_t shape; /* enum fabric_shape */
+    int64_t shape;                  /* enum fabric_shape */
+    int64_t lldp;                   /* enum lldp_mode */
+    int64_t dcbx_dialect;           /* enum dcbx_dialect */
+    struct host_dcqcn_config dcqcn; /* of the NIC, which has the same ports */
 };

@@ -7,8 +7,10 @@
 #include "app/profile/value.h"
 
 #define IN_FABRIC(field) IN_PROFILE(model.fabric.field)
+#define USUAL_DCQCN_TIMER (55 * MICROSECOND)
 
 enum {
+    DCQCN_TIMER_FRAMES = 110,
     LARGEST_ALPHA = 64
 };
 
@@ -90,11 +92,16 @@ static int resolve_marking(struct profile *profile, struct error *error)
 static int resolve(struct profile *profile, struct error *error)
 {
     struct model_config *model = &profile->model;
-    const struct ets_table *ets = &profile->setup.declared.ets;
+    const struct setup *setup = &profile->setup;
+    const struct ets_table *ets = &setup->declared.ets;
     unless_set(&model->resume, model->response);
     unless_set(&model->slow_response, 4 * model->response);
     unless_set(&model->xon_bytes, model->xoff_bytes * 9 / 10);
     unless_set(&model->watchdog_restore, model->watchdog_detect);
+    unless_set(&model->fabric.dcqcn.timer,
+               max_i64(USUAL_DCQCN_TIMER,
+                       DCQCN_TIMER_FRAMES * slot_time(setup->traffic.frame_bytes,
+                                                      setup->ports[setup->receiver].speed_bps)));
     for (int priority = 0; priority < PRIORITIES; priority++)
         model->fabric.share_ppm[priority] =
             ets->strict >> priority & 1 ? 0 : ets->share_ppm[priority];
@@ -151,6 +158,17 @@ static const struct key rows[] = {
      .help = "Switches in the device. The ports are dealt out to them in turn."},
     {"model.topology", IN_FABRIC(shape), CHOICE("chain", "ring"), .preset = "chain",
      .help = "How they are joined. A ring forwards one way round, so it can deadlock."},
+    {"model.dcbx.sends", IN_FABRIC(lldp), CHOICE("answers", "always", "never"), .preset = "answers",
+     .help = "It sends LLDP in answer to DCBX in its own dialect, every second, or not at all."},
+    {"model.dcbx.dialect", IN_FABRIC(dcbx_dialect), CHOICE("ieee", "cee"), .preset = "ieee",
+     .help = "The DCBX that it speaks."},
+    {"model.dcqcn.cnp_delay", IN_FABRIC(dcqcn.cnp_delay), TIME(0, SECOND), .preset = "2us",
+     .help = "From a marked frame's last bit until the modelled NIC's CNP is ready to go."},
+    {"model.dcqcn.cnp_interval", IN_FABRIC(dcqcn.cnp_interval), TIME(0, 10 * SECOND),
+     .preset = "50us", .help = "The least time between its CNPs."},
+    {"model.dcqcn.timer", IN_FABRIC(dcqcn.timer), TIME(MICROSECOND, 10 * SECOND),
+     .unless_set = "55us, or 110 frames' time if that is longer",
+     .help = "It raises its rate after this long without a CNP."},
     {"model.watchdog.detect", IN_PROFILE(model.watchdog_detect), TIME(0, 60 * SECOND),
      .preset = "0", .help = "A queue paused this long without a break is in a storm; 0 for no watchdog."},
     {"model.watchdog.restore", IN_PROFILE(model.watchdog_restore), TIME(0, 60 * SECOND),

@@ -3,11 +3,7 @@
 #pragma once
 
 #include "pfc_engine/model/world.h"
-
-enum {
-    LINK_LANE = PRIORITIES,
-    LANES
-};
+#include "traffic/frame/pause.h"
 
 struct egress;
 

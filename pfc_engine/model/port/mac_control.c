@@ -39,7 +39,7 @@ static unsigned priorities_obeyed(const struct world *world, const struct pause 
     return world_has_fault(world, FAULT_LOSSY_OBEYS_PAUSES) ? named : named & world->lossless;
 }
 
-void mac_control_obey(struct lane lanes[LANES], const struct ethernet_frame *frame)
+void mac_control_obey(struct lane lanes[PAUSE_LANES], const struct ethernet_frame *frame)
 {
     const struct world *world = lanes[0].world;
     struct pause pause;
@@ -47,7 +47,7 @@ void mac_control_obey(struct lane lanes[LANES], const struct ethernet_frame *fra
         return;
     if (pause.kind == PAUSE_WHOLE_LINK) {
         if (world->wiring.link_pause || world_has_fault(world, FAULT_OBEYS_GLOBAL_PAUSE))
-            lane_hear(&lanes[LINK_LANE], pause.quanta[0]);
+            lane_hear(&lanes[WHOLE_LINK], pause.quanta[0]);
         return;
     }
     const unsigned obeyed = world->wiring.link_pause ? 0 : priorities_obeyed(world, &pause);

@@ -4,4 +4,4 @@
 #include "pfc_engine/model/port/lane.h"
 
 /* The frame's last bit has just arrived. Passes each time that counts to its lane. */
-void mac_control_obey(struct lane lanes[LANES], const struct ethernet_frame *frame);
+void mac_control_obey(struct lane lanes[PAUSE_LANES], const struct ethernet_frame *frame);

@@ -1,0 +1,65 @@
+#include "pfc_engine/procedure/congestion/cnp.h"
+
+#define STREAM_PATIENCE SECOND
+
+const char cnp_host_setup[] =
+    "The NIC's host must keep one connected queue pair sending to the tester's address, with "
+    "receives posted and DCQCN on for the priority, and `queue_pair` must be its number there";
+
+bool nic_packet(const struct arrival *arrival, struct roce_packet *packet)
+{
+    return arrival->nic_priority >= 0 && roce_parse(arrival->ethernet, packet);
+}
+
+static void learn_queue_pair(void *context, const struct arrival *arrival)
+{
+    struct nic_peer *peer = context;
+    struct roce_packet packet;
+    if (arrival->nic_priority != peer->run->setup->traffic.priority ||
+        !nic_packet(arrival, &packet) || packet.opcode == ROCE_CNP || packet.opcode == ROCE_ACK)
+        return;
+    const int64_t given = peer->test->congestion.queue_pair;
+    peer->queue_pair = given == UNSET ? packet.queue_pair : (uint32_t)given;
+    peer->send_opcode = ROCE_SEND_ONLY | (packet.opcode & ROCE_UNRELIABLE);
+    peer->slot =
+        slot_time(max_i64(arrival_frame_bytes(arrival), peer->run->bench.nic.largest_frame_bytes),
+                  bench_speed(&peer->run->bench, peer->port));
+}
+
+static void run_half(const struct nic_peer *peer, const char *subject,
+                     void (*half)(const struct nic_peer *peer, struct result *result))
+{
+    struct run *run = peer->run;
+    struct result *result =
+        run_begin_result(run, cnp_procedure.name, run->bench.nic.largest_frame_bytes);
+    text_append(result->subject, sizeof(result->subject), "%s", subject);
+    run_progress(run, 0, 0, "cnp: %s", subject);
+    if (peer->slot > 0) {
+        result_parameter(result, "queue_pair", peer->queue_pair);
+        half(peer, result);
+    } else {
+        result_judge(result, VERDICT_INCONCLUSIVE, "The NIC sent no RoCEv2 on priority %ld. %s.",
+                     (long)run->setup->traffic.priority, cnp_host_setup);
+    }
+    run_end_result(run, result);
+}
+
+static void run_cnp(struct run *run, const struct test_setup *test)
+{
+    struct bench *bench = &run->bench;
+    struct nic_peer peer = {.run = run, .test = test, .port = run->setup->receiver};
+    const picos deadline = bench_now(bench) + STREAM_PATIENCE;
+    bench->sniffer = (struct observer){learn_queue_pair, &peer};
+    while (peer.slot == 0 && bench_pass(bench, deadline))
+        continue;
+    bench->sniffer = (struct observer){0};
+    run_half(&peer, "answering marks", cnp_try_notification);
+    run_half(&peer, "obeying CNPs", cnp_try_reaction);
+}
+
+const struct procedure cnp_procedure = {
+    .name = "cnp",
+    .summary = "Whether and how fast a NIC answers CE marks, and how it slows down for CNPs.",
+    .needs = {.no_pauses = true, .takes_nic = true, .only_nic = true},
+    .run = run_cnp,
+};

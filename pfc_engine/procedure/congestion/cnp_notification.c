@@ -1,0 +1,256 @@
+/* The NIC as DCQCN's notification point: unmarked frames, then single marks, then a run of them. */
+#include <math.h>
+
+#include "pfc_engine/measure/latency.h"
+#include "pfc_engine/procedure/congestion/cnp.h"
+#include "pfc_engine/warning.h"
+
+/* Longer than any usual least interval or answer; a slow link gets so many of its frames' slots. */
+#define LEAST_QUIET (500 * MICROSECOND)
+#define LONGEST_HOST_LATENCY (250 * MICROSECOND)
+/* By which the least interval may fall short of its limit. */
+#define INTERVAL_SLACK 0.9
+
+enum {
+    PROBE_BYTES = 128,
+    QUIET_SLOTS = 60,
+    UNMARKED_FRAMES = 50,
+    SINGLE_MARKS = 10,
+    /* Marks in a run are this many to the quiet time, and the run lasts for so many of those. */
+    MARKS_PER_QUIET = 500,
+    RUN_QUIETS = 8
+};
+
+struct notification {
+    const struct nic_peer *peer;
+    struct bench *bench;
+    struct timing timing;
+    picos quiet;
+    struct roce_frame unmarked;
+    struct roce_frame marked;
+    uint32_t sequence;
+
+    /* Since the count was last cleared. */
+    int64_t cnps;
+    struct span first_start; /* by the timing's clock */
+    bool first_is_timed;
+    struct span first_seen;
+    struct span last_seen;
+
+    int64_t unasked_cnps;
+    int64_t unanswered_marks;
+    struct latency_bounds responses;
+    int64_t run_marks;
+    struct span interval; /* if the run brought two CNPs */
+};
+
+static void note_cnp(void *context, const struct arrival *arrival)
+{
+    struct notification *test = context;
+    struct roce_packet packet;
+    if (!nic_packet(arrival, &packet) || packet.opcode != ROCE_CNP)
+        return;
+    if (test->cnps++ == 0) {
+        test->first_seen = arrival->seen;
+        test->first_is_timed =
+            timing_frame_start(&test->timing, test->bench, arrival, &test->first_start);
+    }
+    test->last_seen = arrival->seen;
+}
+
+static void build_probe(struct roce_frame *frame, const struct nic_peer *peer, enum ecn ecn)
+{
+    const struct bench *bench = &peer->run->bench;
+    struct roce_spec spec =
+        bench_flow_spec(bench, peer->port, peer->port, (int)bench->setup->traffic.priority);
+    spec.udp.ecn = ecn;
+    spec.opcode = peer->send_opcode;
+    spec.queue_pair = peer->queue_pair;
+    roce_fit(&spec, PROBE_BYTES);
+    roce_build(frame, &spec);
+}
+
+static void send_probe(struct notification *test, const struct roce_frame *frame, bool stamp)
+{
+    uint8_t bytes[PROBE_BYTES] = {0};
+    struct buffer_label label = {0};
+    template_write(&frame->template, test->sequence++, 0, bytes, &label);
+    if (!bench_send(test->bench, test->peer->port, bytes, frame->template.length, stamp))
+        trial_void(&test->peer->run->trials, VOID_PORT_BLOCKED);
+}
+
+static void listen_afresh(struct notification *test)
+{
+    bench_wait(test->bench, test->quiet);
+    test->cnps = 0;
+    test->bench->sniffer = (struct observer){note_cnp, test};
+}
+
+static picos mark_spacing(const struct notification *test)
+{
+    return max_i64(test->quiet / MARKS_PER_QUIET,
+                   2 * slot_time(PROBE_BYTES, bench_speed(test->bench, test->peer->port)));
+}
+
+static void send_unmarked(void *context)
+{
+    struct notification *test = context;
+    listen_afresh(test);
+    for (int i = 0; i < UNMARKED_FRAMES; i++) {
+        send_probe(test, &test->unmarked, false);
+        bench_wait(test->bench, mark_spacing(test));
+    }
+    bench_wait(test->bench, test->quiet);
+    test->unasked_cnps = test->cnps;
+}
+
+/* From the mark's last bit to the CNP's first, at the NIC's connector. */
+static void send_one_mark(void *context)
+{
+    struct notification *test = context;
+    struct bench *bench = test->bench;
+    struct trials *trials = &test->peer->run->trials;
+    const size_t port = test->peer->port;
+    const bool stamped = test->timing.method == TIMING_HARDWARE;
+    listen_afresh(test);
+    struct span end = {.low = bench_now(bench)};
+    send_probe(test, &test->marked, stamped);
+    end.high =
+        bench_now(bench) + slot_time(PROBE_BYTES, bench_speed(bench, port)) + LONGEST_HOST_LATENCY;
+    const picos limit = test->peer->test->congestion.max_cnp_response;
+    const picos deadline = end.high + max_i64(RUN_QUIETS * test->quiet, 2 * max_i64(0, limit));
+    while (test->cnps == 0 && bench_pass(bench, deadline))
+        continue;
+    if (stamped && !timing_stamped_end(bench, port, PROBE_BYTES, &end))
+        trial_void(trials, VOID_NO_STAMP);
+    if (test->cnps > 0 && !test->first_is_timed)
+        trial_void(trials, VOID_NO_STAMP);
+    if (!trial_sound(trials))
+        return;
+    test->unanswered_marks += test->cnps == 0;
+    if (test->cnps > 0)
+        latency_bounds_add(&test->responses, span_between(timing_path(&test->timing, bench, port),
+                                                          span_between(end, test->first_start)));
+}
+
+/* No gap between CNPs is under the interval, and none is over it by more than the gap between two
+ * marks; so the mean gap bounds it, with the time that we were late taken out. */
+static void send_run_of_marks(void *context)
+{
+    struct notification *test = context;
+    struct bench *bench = test->bench;
+    const picos spacing = mark_spacing(test);
+    const picos limit = test->peer->test->congestion.min_cnp_interval;
+    listen_afresh(test);
+    const picos end = bench_now(bench) + RUN_QUIETS * max_i64(test->quiet, limit);
+    picos late = 0;
+    test->run_marks = 0;
+    for (picos due = bench_now(bench); due < end && trial_alive(&test->peer->run->trials);) {
+        send_probe(test, &test->marked, false);
+        test->run_marks++;
+        const picos sent_at = bench_now(bench);
+        late += max_i64(0, sent_at - due - spacing);
+        due = sent_at + spacing;
+        bench_wait(bench, spacing);
+    }
+    bench_wait(bench, test->quiet);
+    if (test->cnps < 2)
+        return;
+    /* Each CNP may wait for a frame of the stream. */
+    const struct span whole = span_between(test->first_seen, test->last_seen);
+    const picos doubt = test->peer->slot + spacing;
+    test->interval.low = max_i64(0, (whole.low - late - doubt) / (test->cnps - 1) - 2 * spacing);
+    test->interval.high = divide_up(whole.high + doubt, test->cnps - 1);
+}
+
+static void judge_limits(const struct notification *test, struct result *result)
+{
+    const struct congestion_parameters *limits = &test->peer->test->congestion;
+    const struct estimate slowest = latency_bounds_percentile(&test->responses, 100);
+    const struct estimate interval = estimate_of_time(span_middle(test->interval), test->interval);
+    const enum verdict prompt =
+        limits->max_cnp_response == UNSET
+            ? VERDICT_PASS
+            : estimate_within(slowest, 0, in_nanoseconds(limits->max_cnp_response));
+    const enum verdict spaced =
+        limits->min_cnp_interval == UNSET
+            ? VERDICT_PASS
+            : estimate_within(interval, INTERVAL_SLACK * in_nanoseconds(limits->min_cnp_interval),
+                              INFINITY);
+    const struct unit_text slowest_text = time_text((picos)slowest.high * NANOSECOND);
+    if (prompt != VERDICT_PASS && prompt >= spaced)
+        result_judge(result, prompt,
+                     "The NIC takes up to %s to answer a mark, and max_response is %s. Give its "
+                     "CNPs a strict priority of their own.",
+                     slowest_text.text, time_text(limits->max_cnp_response).text);
+    else if (spaced != VERDICT_PASS)
+        result_judge(result, spaced,
+                     "The NIC leaves %s to %s between CNPs, and min_interval is %s. Raise its "
+                     "least time between CNPs.",
+                     time_text(test->interval.low).text, time_text(test->interval.high).text,
+                     time_text(limits->min_cnp_interval).text);
+    else
+        result_judge(result, VERDICT_PASS,
+                     "The NIC answered each of %d marks within %s, and no unmarked frame.",
+                     SINGLE_MARKS, slowest_text.text);
+    if (test->cnps == test->run_marks && limits->min_cnp_interval == UNSET)
+        warning_add(result,
+                    "the NIC answered every one of %ld marks in a row, so heavy marking "
+                    "brings as many CNPs. Give it a least time between them.",
+                    (long)test->run_marks);
+}
+
+static void judge(const struct notification *test, struct result *result)
+{
+    result_count(result, "trials", SINGLE_MARKS);
+    result_count(result, "ce_frames", test->run_marks);
+    result_count(result, "cnp_frames", test->cnps);
+    if (!latency_bounds_are_empty(&test->responses)) {
+        result_metric(result, "cnp_response_ns", latency_bounds_percentile(&test->responses, 50));
+        result_metric(result, "cnp_response_max_ns",
+                      latency_bounds_percentile(&test->responses, 100));
+    }
+    if (test->cnps >= 2)
+        result_metric(result, "cnp_interval_ns",
+                      estimate_of_time(span_middle(test->interval), test->interval));
+    if (test->unasked_cnps > 0)
+        result_judge(result, VERDICT_FAIL,
+                     "The NIC sent %ld CNPs for %d frames that were not marked. Check that nothing "
+                     "on the way marks, and that its receive buffer is not set to mark when full.",
+                     (long)test->unasked_cnps, UNMARKED_FRAMES);
+    else if (test->unanswered_marks == SINGLE_MARKS && test->cnps == 0)
+        result_judge(result, VERDICT_FAIL, "The NIC answered none of %ld CE marks with a CNP. %s.",
+                     (long)(SINGLE_MARKS + test->run_marks), cnp_host_setup);
+    else if (test->unanswered_marks > 0 || test->cnps < 2)
+        result_judge(result, VERDICT_FAIL,
+                     "The NIC left %ld of %d single marks unanswered, and sent %ld CNPs for %ld "
+                     "marks in a row. Bring its least time between CNPs under %s.",
+                     (long)test->unanswered_marks, SINGLE_MARKS, (long)test->cnps,
+                     (long)test->run_marks, time_text(test->quiet).text);
+    else
+        judge_limits(test, result);
+}
+
+void cnp_try_notification(const struct nic_peer *peer, struct result *result)
+{
+    struct run *run = peer->run;
+    const struct port_abilities *abilities = bench_abilities(&run->bench, peer->port);
+    const bool stamps = abilities->tx_stamps && abilities->rx_stamps;
+    struct notification test = {
+        .peer = peer,
+        .bench = &run->bench,
+        .timing = {.method = stamps ? TIMING_HARDWARE : TIMING_SOFTWARE},
+        .quiet = max_i64(max_i64(LEAST_QUIET, QUIET_SLOTS * peer->slot),
+                         2 * max_i64(0, peer->test->congestion.min_cnp_interval))};
+    text_append(result->method, sizeof(result->method),
+                "Frames to the NIC's queue pair: unmarked, marked one at a time, and marked in a "
+                "row. Timed by %s.",
+                timing_description(&test.timing));
+    build_probe(&test.unmarked, peer, ECN_ECT0);
+    build_probe(&test.marked, peer, ECN_CE);
+    bool valid = trials_run(&run->trials, send_unmarked, &test);
+    for (int i = 0; valid && i < SINGLE_MARKS; i++)
+        valid = trials_run(&run->trials, send_one_mark, &test);
+    if (valid && trials_run(&run->trials, send_run_of_marks, &test))
+        judge(&test, result);
+}

@@ -1,0 +1,201 @@
+/* The NIC as DCQCN's reaction point: its stream is counted in slices of time, before and after a
+ * few CNPs of ours. */
+#include <math.h>
+
+#include "pfc_engine/procedure/congestion/cnp.h"
+#include "pfc_engine/procedure/congestion/dcqcn_hosts.h"
+
+/* DCQCN's usual time between CNPs. */
+#define SHORTEST_SLICE (50 * MICROSECOND)
+#define USUAL_PATIENCE (500 * MILLISECOND)
+/* Of the rate before: under the first the NIC has slowed down, and over the second recovered. */
+#define SLOWED 0.8
+#define RECOVERED 0.9
+
+enum {
+    SLICE_FRAMES = 100,
+    CALM_SLICES = 8,
+    PATIENCE_SLICES = 100,
+    /* After the CNPs each slice is this part of the time since them, if that is longer. */
+    GROWTH_ONE_IN = 8,
+    MOST_POINTS = 1200
+};
+
+/* The stream's count at an instant. */
+struct reading {
+    struct span at;
+    int64_t wire_bytes;
+};
+
+struct reaction {
+    const struct nic_peer *peer;
+    struct bench *bench;
+    struct roce_frame cnp;
+    picos slice;
+    picos patience;
+    int64_t wire_bytes;
+
+    struct estimate calm_bps;
+    struct reading readings[MOST_POINTS]; /* from the first CNP on */
+    size_t count;
+    picos last_cnp_at;
+    struct estimate lowest; /* this and the next as parts of the calm rate */
+    struct estimate latest;
+    bool kept_its_rate; /* in a slice after two CNPs, beyond doubt */
+};
+
+static void count_frame(void *context, const struct arrival *arrival)
+{
+    struct reaction *test = context;
+    if (arrival->nic_priority == test->bench->setup->traffic.priority)
+        test->wire_bytes += arrival_frame_bytes(arrival) + PREAMBLE_AND_GAP_BYTES;
+}
+
+static struct reading read_after(struct reaction *test, picos wait)
+{
+    bench_wait(test->bench, wait);
+    const struct span at = {test->bench->ports[test->peer->port].drained_at - test->peer->slot,
+                            bench_now(test->bench)};
+    return (struct reading){at, test->wire_bytes};
+}
+
+static struct estimate rate_between(const struct reaction *test, struct reading from,
+                                    struct reading to)
+{
+    const double bytes = (double)(to.wire_bytes - from.wire_bytes);
+    const double frame = (double)test->bench->nic.largest_frame_bytes;
+    const struct span time = span_between(from.at, to.at);
+    return estimate_scaled(
+        estimate_ratio((struct estimate){bytes, fmax(0, bytes - frame), bytes + frame},
+                       (struct estimate){fmax(1, (double)span_middle(time)),
+                                         fmax(1, (double)time.low), (double)time.high}),
+        8.0 * SECOND);
+}
+
+/* A stream that dips by itself would seem to obey. */
+static bool watch_calm(struct reaction *test)
+{
+    const struct reading first = read_after(test, 0);
+    struct reading last = first;
+    double least = INFINITY;
+    for (int i = 0; i < CALM_SLICES; i++) {
+        const struct reading next = read_after(test, test->slice);
+        least = fmin(least, rate_between(test, last, next).high);
+        last = next;
+    }
+    test->calm_bps = rate_between(test, first, last);
+    return test->calm_bps.low > 0 && least >= RECOVERED * test->calm_bps.low;
+}
+
+static void watch_slice(struct reaction *test, picos length)
+{
+    const struct reading before = test->readings[test->count - 1];
+    const struct reading after = test->readings[test->count++] = read_after(test, length);
+    test->latest = estimate_ratio(rate_between(test, before, after), test->calm_bps);
+    if (test->latest.high < test->lowest.high)
+        test->lowest = test->latest;
+}
+
+static bool has_slowed(const struct reaction *test)
+{
+    return test->lowest.high < SLOWED;
+}
+
+static bool has_recovered(const struct reaction *test)
+{
+    return test->latest.low >= RECOVERED;
+}
+
+static void send_cnps(void *context)
+{
+    struct reaction *test = context;
+    struct trials *trials = &test->peer->run->trials;
+    const struct frame_template *cnp = &test->cnp.template;
+    test->bench->sniffer = (struct observer){count_frame, test};
+    if (!watch_calm(test)) {
+        trial_void(trials, VOID_UNSTEADY_OUTPUT);
+        return;
+    }
+    test->readings[0] = read_after(test, 0);
+    test->count = 1;
+    test->lowest.high = INFINITY;
+    test->kept_its_rate = false;
+    for (int64_t i = 0; i < test->peer->test->congestion.cnps; i++) {
+        if (!bench_send(test->bench, test->peer->port, cnp->head, cnp->length, false))
+            trial_void(trials, VOID_PORT_BLOCKED);
+        test->last_cnp_at = bench_now(test->bench);
+        watch_slice(test, test->slice);
+        test->kept_its_rate |= i >= 2 && test->latest.low >= SLOWED;
+    }
+    for (picos waited = 0; has_slowed(test) && !has_recovered(test) && waited < test->patience &&
+                           test->count < MOST_POINTS && trial_alive(trials);
+         waited = bench_now(test->bench) - test->last_cnp_at)
+        watch_slice(test, max_i64(test->slice, waited / GROWTH_ONE_IN));
+    if (!has_slowed(test) && !test->kept_its_rate)
+        trial_void(trials, VOID_HOST_STALL);
+}
+
+/* It got there after the start of the last slice in which it was surely below. */
+static struct estimate recovery_ms(const struct reaction *test)
+{
+    size_t below = test->count - 1;
+    while (below > 1 && rate_between(test, test->readings[below - 1], test->readings[below]).high >=
+                            RECOVERED * test->calm_bps.low)
+        below--;
+    const struct span time = {max_i64(0, test->readings[below - 1].at.low - test->last_cnp_at),
+                              test->readings[test->count - 1].at.high - test->last_cnp_at};
+    return estimate_rounded(estimate_scaled(estimate_of_time(span_middle(time), time), 1e-6),
+                            0.001);
+}
+
+static void judge(const struct reaction *test, struct result *result)
+{
+    const long cnps = (long)test->peer->test->congestion.cnps;
+    for (size_t i = 1; i < test->count; i++)
+        result_series(
+            result, "time_ms", "rate_bps",
+            (double)(test->readings[i].at.high - test->readings[0].at.high) / MILLISECOND,
+            estimate_rounded(rate_between(test, test->readings[i - 1], test->readings[i]), 1));
+    result_metric(result, "nic_rate_bps", estimate_rounded(test->calm_bps, 1));
+    result_metric(result, "lowest_rate_percent",
+                  estimate_rounded(estimate_scaled(test->lowest, 100), 0.1));
+    result_count(result, "cnp_frames", cnps);
+    if (!has_slowed(test)) {
+        result_judge(result, VERDICT_FAIL, "The NIC kept its rate through %ld CNPs. %s.", cnps,
+                     cnp_host_setup);
+    } else if (!has_recovered(test)) {
+        result_judge(result, test->latest.high < RECOVERED ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
+                     "The NIC slowed down, but %s after the last CNP it was still at %.0f%% of its "
+                     "rate. Shorten its rate increase timer or raise its steps, or raise "
+                     "`duration`.",
+                     time_text(test->patience).text, 100 * test->latest.value);
+    } else {
+        const struct estimate recovery = recovery_ms(test);
+        result_metric(result, "recovery_ms", recovery);
+        result_judge(result, VERDICT_PASS,
+                     "%ld CNPs took the NIC down to %.0f%% of its rate, and it was back to 90%% "
+                     "within %.3g ms of the last.",
+                     cnps, 100 * test->lowest.value, recovery.high);
+    }
+}
+
+void cnp_try_reaction(const struct nic_peer *peer, struct result *result)
+{
+    struct run *run = peer->run;
+    const struct congestion_parameters *given = &peer->test->congestion;
+    struct reaction test = {.peer = peer,
+                            .bench = &run->bench,
+                            .slice = max_i64(SHORTEST_SLICE, SLICE_FRAMES * peer->slot)};
+    test.patience = given->duration != UNSET
+                        ? given->duration
+                        : max_i64(USUAL_PATIENCE, PATIENCE_SLICES * test.slice);
+    text_append(result->method, sizeof(result->method),
+                "The NIC's stream is counted in slices of %s by the CPU's clock, with one CNP "
+                "before each of the first. The lowest rate is that of the slowest slice.",
+                time_text(test.slice).text);
+    cnp_build(&test.cnp,
+              bench_flow_spec(&run->bench, peer->port, peer->port, (int)given->cnp_priority),
+              peer->queue_pair);
+    if (trials_run(&run->trials, send_cnps, &test))
+        judge(&test, result);
+}

@@ -1,0 +1,250 @@
+#include "pfc_engine/procedure/congestion/crowd.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    WARM_UP_ONE_IN = 4,
+    /* A window of which the tester may have missed more is void. */
+    STALLED_ONE_IN = 10
+};
+
+static bool can_obey(const struct run *run, struct result *result)
+{
+    const struct setup *setup = run->setup;
+    if (setup->flow_control == PAUSE_WHOLE_LINK) {
+        result_judge(result, VERDICT_UNSUPPORTED,
+                     "This test is of PFC, and link.flow_control sets the link up for 802.3x.");
+        return false;
+    }
+    for (size_t i = 0; i <= setup->other_count + 1; i++) {
+        const size_t port = i <= setup->other_count ? congestion_sender(run, i) : setup->receiver;
+        const enum pause_view view = bench_abilities(&run->bench, port)->pause_view;
+        if (view != PAUSES_AS_COUNTERS && view != PAUSES_HIDDEN)
+            continue;
+        result_judge(result, VERDICT_UNSUPPORTED,
+                     "The NIC of port %s does not pass on the pause frames that it receives, so "
+                     "the tester can't obey them. Use a NIC that does.",
+                     setup->ports[port].name);
+        return false;
+    }
+    return true;
+}
+
+struct crowd *crowd_create(struct run *run, struct result *result)
+{
+    if (!run_can_send(run, run->setup->traffic.frame_bytes, result) || !can_obey(run, result))
+        return NULL;
+    struct crowd *crowd = calloc(1, sizeof(*crowd));
+    if (!crowd)
+        abort();
+    crowd->run = run;
+    return crowd;
+}
+
+void crowd_destroy(struct crowd *crowd)
+{
+    for (size_t i = 0; crowd && i < crowd->count; i++)
+        bench_close_flow(crowd->members[i].flow);
+    free(crowd);
+}
+
+struct member *crowd_add(struct crowd *crowd, size_t from, size_t to, int priority, enum ecn ecn)
+{
+    struct bench *bench = &crowd->run->bench;
+    struct member *member = &crowd->members[crowd->count++];
+    struct roce_spec spec = bench_flow_spec(bench, from, to, priority);
+    spec.udp.ecn = ecn;
+    member->flow = bench_open_flow_as(bench, spec, priority, bench->setup->traffic.frame_bytes);
+    member->flow->obeys_pauses = true;
+    crowd->member_of[member->flow - bench->flows] = member;
+    return member;
+}
+
+static picos slot_at(const struct crowd *crowd, size_t port)
+{
+    return slot_time(crowd->run->setup->traffic.frame_bytes, bench_speed(&crowd->run->bench, port));
+}
+
+void crowd_add_incast(struct crowd *crowd, const struct test_setup *test, enum ecn ecn)
+{
+    const struct run *run = crowd->run;
+    const struct traffic_setup *traffic = &run->setup->traffic;
+    for (size_t i = 0; i < congestion_sender_count(run, test); i++) {
+        const size_t port = congestion_sender(run, i);
+        const picos interval =
+            rate_interval(traffic->rate, traffic->frame_bytes, bench_speed(&run->bench, port));
+        crowd_add(crowd, port, run->setup->receiver, (int)traffic->priority, ecn)->offer_ppm =
+            max_i64(1, slot_at(crowd, port) * WHOLE_PPM / interval);
+    }
+}
+
+int64_t crowd_offer_for(const struct crowd *crowd, const struct member *member, double share)
+{
+    const double speeds =
+        (double)slot_at(crowd, member->flow->from) / (double)slot_at(crowd, member->flow->to);
+    return llround(fmin(1, share * speeds) * WHOLE_PPM);
+}
+
+/* A frame is handed over ahead of its turn, and may leave at once or wait behind as much again. */
+static void note_delay(const struct crowd *crowd, struct member *member,
+                       const struct arrival *arrival)
+{
+    const struct run *run = crowd->run;
+    const struct flow *flow = member->flow;
+    if (flow->sent - arrival->index > FLOW_MEMORY)
+        return;
+    const picos turn = flow_turn_of(flow, arrival->index);
+    const picos early = flow->pacer.lead;
+    const picos outside = run->survey.loop.high + flow->pacer.lead;
+    latency_bounds_add(&member->delays,
+                       span_between((struct span){turn - early, turn + outside}, arrival->seen));
+}
+
+static void see(void *context, const struct arrival *arrival)
+{
+    struct crowd *crowd = context;
+    struct member *member =
+        arrival->flow ? crowd->member_of[arrival->flow - crowd->run->bench.flows] : NULL;
+    if (crowd->observer.see)
+        crowd->observer.see(crowd->observer.context, arrival);
+    if (!crowd->watching)
+        return;
+    if (arrival->pause)
+        activity_add(&crowd->pauses[arrival->port], arrival->pause, arrival->seen.high);
+    if (!member)
+        return;
+    member->received++;
+    note_delay(crowd, member, arrival);
+    const picos blind = arrival->seen.high - max_i64(arrival->seen.low, crowd->last_look);
+    crowd->stalled += max_i64(0, blind - member->flow->pacer.lead);
+    crowd->last_look = arrival->seen.high;
+}
+
+void crowd_start(struct crowd *crowd, int64_t frames)
+{
+    struct run *run = crowd->run;
+    run->bench.observer = (struct observer){see, crowd};
+    for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
+        const picos slot = slot_at(crowd, member->flow->from);
+        struct pacer pacer = run_pacer(run, slot);
+        pacer.interval = slot * WHOLE_PPM / max_i64(1, member->offer_ppm);
+        flow_restart(member->flow, pacer);
+        member->flow->limit = member->offer_ppm > 0 ? frames : 0;
+        member->flow->window = INT64_MAX / 2;
+    }
+}
+
+bool crowd_pass(struct crowd *crowd, picos deadline)
+{
+    return bench_pass(&crowd->run->bench, deadline) && trial_alive(&crowd->run->trials);
+}
+
+void crowd_run(struct crowd *crowd, picos duration)
+{
+    const picos deadline = bench_now(&crowd->run->bench) + duration;
+    while (crowd_pass(crowd, deadline))
+        continue;
+}
+
+struct span crowd_counted_until(const struct crowd *crowd)
+{
+    const struct run *run = crowd->run;
+    const picos now = bench_now(&run->bench);
+    picos drained = now;
+    for (size_t i = 0; i < crowd->count; i++)
+        drained = min_i64(drained, run->bench.ports[crowd->members[i].flow->to].drained_at);
+    return (struct span){drained - run->survey.loop.high, now};
+}
+
+void crowd_open_window(struct crowd *crowd)
+{
+    struct bench *bench = &crowd->run->bench;
+    const int priority = (int)bench->setup->traffic.priority;
+    for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
+        member->sent = -member->flow->sent;
+        member->received = 0;
+        memset(&member->delays, 0, sizeof(member->delays));
+    }
+    bench_pass(bench, bench_now(bench));
+    crowd->began = crowd_counted_until(crowd);
+    crowd->last_look = crowd->began.high;
+    crowd->stalled = 0;
+    crowd->watching = true;
+    for (size_t port = 0; port < bench->setup->port_count; port++) {
+        struct activity *pauses = &crowd->pauses[port];
+        activity_reset(pauses, bench_speed(bench, port));
+        /* A pause that is already running counts for its time, and is no new cycle. */
+        pauses->lanes[priority] = (struct lane_activity){
+            .open = true,
+            .since = crowd->began.high,
+            .until = pause_timers_until(&bench->ports[port].timers, priority)};
+    }
+}
+
+void crowd_close_window(struct crowd *crowd)
+{
+    struct run *run = crowd->run;
+    const struct span ended = crowd_counted_until(crowd);
+    crowd->watching = false;
+    crowd->length = span_between(crowd->began, ended);
+    for (size_t port = 0; port < run->setup->port_count; port++)
+        activity_close(&crowd->pauses[port], ended.high);
+    for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
+        member->sent += member->flow->sent;
+        if (ended.high - member->flow->refused_since > span_middle(crowd->length) / 2)
+            trial_void(&run->trials, VOID_PORT_BLOCKED);
+    }
+    crowd->length.low = max_i64(1, crowd->length.low);
+    if (crowd->stalled > crowd->length.high / STALLED_ONE_IN)
+        trial_void(&run->trials, VOID_HOST_STALL);
+}
+
+void crowd_watch(struct crowd *crowd, picos duration)
+{
+    crowd_run(crowd, duration / WARM_UP_ONE_IN);
+    crowd_open_window(crowd);
+    crowd_run(crowd, duration);
+    crowd_close_window(crowd);
+}
+
+/* NEVER once there is nothing to wait for. */
+static picos last_progress(const struct crowd *crowd, picos since)
+{
+    bool complete = true;
+    for (size_t i = 0; i < crowd->count; i++) {
+        const struct flow *flow = crowd->members[i].flow;
+        complete &= flow->sink.received >= flow->limit;
+        since = max_i64(since, max_i64(flow->heard_at, flow->sent > 0 ? flow->sent_at : 0));
+    }
+    return complete ? NEVER : since;
+}
+
+void crowd_finish(struct crowd *crowd)
+{
+    struct run *run = crowd->run;
+    const picos began = bench_now(&run->bench);
+    const picos patience = run_patience(run) + run_transit(run, run->setup->traffic.frame_bytes);
+    for (picos last = began; last != NEVER && !bench_halted(&run->bench);) {
+        const bool in_time = bench_pass(&run->bench, last + patience);
+        const picos latest = last_progress(crowd, began);
+        if (!in_time && latest == last)
+            break;
+        last = latest;
+    }
+    for (size_t i = 0; i < crowd->count; i++) {
+        struct flow *flow = crowd->members[i].flow;
+        if (flow->sent < flow->limit)
+            trial_void(&run->trials, VOID_NOTHING_ARRIVED);
+        if (flow->sink.duplicates > 0 || flow->sink.strays > 0)
+            trial_void(&run->trials, VOID_STRAY_FRAMES);
+        flow->limit = flow->sent;
+    }
+}
+
+void crowd_drain(struct crowd *crowd)
+{
+    for (size_t i = 0; i < crowd->count; i++)
+        crowd->members[i].flow->limit = crowd->members[i].flow->sent;
+    crowd_finish(crowd);
+}

@@ -1,0 +1,77 @@
+/* Many flows at once, which obey the device's pauses as a host would, and what each gets through
+ * in a window of time. For use inside a trial, which these void if the tester falls short. */
+#pragma once
+
+#include "pfc_engine/measure/activity.h"
+#include "pfc_engine/measure/latency.h"
+#include "pfc_engine/procedure/congestion/congestion.h"
+
+struct member {
+    struct flow *flow;
+    int64_t offer_ppm; /* of its sending link; 0 keeps it silent. Read by crowd_start(). */
+
+    /* In the window. */
+    int64_t sent;
+    int64_t received;
+    struct latency_bounds delays; /* that its frames spent in the device */
+};
+
+struct crowd {
+    struct run *run;
+    struct member members[BENCH_FLOWS];
+    size_t count;
+    struct member *member_of[BENCH_FLOWS]; /* by the flow's place in the bench */
+    struct observer observer;              /* the caller's: sees every frame that arrives */
+
+    /* Of the window. */
+    bool watching;
+    struct span began;
+    struct span length;
+    picos stalled; /* for how long the tester may have left its links idle */
+    picos last_look;
+    struct activity pauses[MAX_PORTS]; /* of the lossless priority */
+};
+
+/* NULL, with the result judged, if the bench can't obey the device's pauses. */
+struct crowd *crowd_create(struct run *run, struct result *result);
+void crowd_destroy(struct crowd *crowd);
+/* Frames of the usual size. */
+struct member *crowd_add(struct crowd *crowd, size_t from, size_t to, int priority, enum ecn ecn);
+/* A member for each of the test's senders, to the receiver, at traffic.rate. */
+void crowd_add_incast(struct crowd *crowd, const struct test_setup *test, enum ecn ecn);
+/* The offer that comes to this share of the receiving link, as far as the sending one allows. */
+int64_t crowd_offer_for(const struct crowd *crowd, const struct member *member, double share);
+
+/* Counts from zero, and has each member that offers anything send so many frames. */
+void crowd_start(struct crowd *crowd, int64_t frames);
+/* One pass. False at the deadline, or once the trial is void. */
+bool crowd_pass(struct crowd *crowd, picos deadline);
+void crowd_run(struct crowd *crowd, picos duration);
+/* The instant up to which every frame that left the device has been counted. */
+struct span crowd_counted_until(const struct crowd *crowd);
+void crowd_open_window(struct crowd *crowd);
+void crowd_close_window(struct crowd *crowd);
+/* Lets the queues fill for a quarter as long, and then runs for one window. */
+void crowd_watch(struct crowd *crowd, picos duration);
+/* Waits until all has been sent and has arrived, or until nothing more does. */
+void crowd_finish(struct crowd *crowd);
+/* The same, with nothing more sent. */
+void crowd_drain(struct crowd *crowd);
+
+/* After the crowd has finished. */
+int64_t member_lost(const struct member *member);
+/* On the priorities that are declared lossless. */
+int64_t crowd_lost(const struct crowd *crowd);
+/* So many events in the window, as a rate a second; one more or less may have fallen within it. */
+struct estimate crowd_rate(const struct crowd *crowd, int64_t events);
+/* What arrived in the window, in percent of the receiving link. */
+struct estimate crowd_percent(const struct crowd *crowd, const struct member *member);
+/* The part of the window for which the tester may have been idle, from 0 to 1. */
+double crowd_stalled_share(const struct crowd *crowd);
+/* Of the lossless priority, over all ports. */
+struct lane_activity crowd_pauses(const struct crowd *crowd);
+
+/* Judges a loss on a lossless priority. The tester stops later than a NIC does, so this measures a
+ * port's headroom to learn whose fault the loss is. */
+void crowd_judge_loss(const struct crowd *crowd, const struct test_setup *test,
+                      struct result *result);

@@ -1,0 +1,148 @@
+/* Reads each port's DCBX. A device that waits for its peer is first greeted with plain LLDP, and
+ * then shown the profile's tables. Ours are always willing, so that they ask nothing of it. */
+#include <stdlib.h>
+
+#include "pfc_engine/procedure/congestion/dcbx_verdict.h"
+#include "traffic/frame/dcbx_write.h"
+
+/* LLDP's usual interval is 30 s. */
+#define USUAL_PATIENCE (35 * SECOND)
+#define LONGEST_STEP SECOND
+
+enum {
+    LEAST_STEPS = 8,
+    LIFETIME_S = 10
+};
+
+struct reading {
+    struct run *run;
+    int64_t advertise; /* enum dcbx_advertising */
+    size_t ports[MAX_PORTS];
+    size_t count;
+    struct dcbx_heard heard[MAX_PORTS]; /* by port */
+    bool greeted[MAX_PORTS];
+};
+
+static void hear(void *context, const struct arrival *arrival)
+{
+    struct dcbx_heard *heard = &((struct reading *)context)->heard[arrival->port];
+    struct dcbx tables;
+    if (!arrival->ethernet || arrival->ethernet->header.ethertype != ETHERTYPE_LLDP)
+        return;
+    heard->lldp_frames++;
+    for (enum dcbx_dialect dialect = 0; dialect < DCBX_DIALECTS; dialect++) {
+        if (!dcbx_parse(arrival->ethernet, dialect, &tables))
+            continue;
+        heard->speaks[dialect] = true;
+        heard->tables[dialect] = tables;
+    }
+}
+
+static void profile_tables(const struct setup *setup, enum dcbx_dialect dialect, struct dcbx *dcbx)
+{
+    const struct dcbx_feature willing = {.present = true, .willing = true};
+    const uint8_t priority = (uint8_t)(1U << setup->traffic.priority);
+    *dcbx = (struct dcbx){
+        .dialect = dialect,
+        .pfc = {.feature = willing, .enabled = dcbx_expected_pfc(setup), .capacity = PRIORITIES},
+        .ets = dcbx_ets_of_weights(dialect, setup->declared.ets.share_ppm),
+        .applications = {.feature = willing,
+                         .count = 2,
+                         .entries = {{UDP_PORT_ROCE, DCBX_UDP_PORT, priority},
+                                     {(uint16_t)setup->traffic.dscp, DCBX_DSCP, priority}}},
+        .sequence = 1};
+    dcbx->ets.feature = dcbx_expects_ets(setup) ? willing : (struct dcbx_feature){0};
+}
+
+static void send_lldp(struct reading *reading, size_t port, const struct dcbx *dcbx,
+                      uint16_t lifetime_s)
+{
+    struct bench *bench = &reading->run->bench;
+    const struct lldp_sender sender = {bench_abilities(bench, port)->mac, "pfcbench",
+                                       bench->setup->ports[port].name, lifetime_s};
+    uint8_t bytes[DCBX_FRAME_BYTES];
+    reading->greeted[port] |=
+        bench_send(bench, port, bytes, dcbx_write(bytes, &sender, dcbx), false);
+}
+
+/* The first step only listens. With no dialect chosen, each then gets two steps in turn. */
+static void speak(struct reading *reading, size_t port, int64_t step)
+{
+    if (step == 0 || reading->advertise == ADVERTISE_NEVER)
+        return;
+    if (step == 1) {
+        send_lldp(reading, port, NULL, LIFETIME_S);
+        return;
+    }
+    const bool cee = reading->advertise == ADVERTISE_AUTO ? step / 2 % 2 == 0
+                                                          : reading->advertise == ADVERTISE_CEE;
+    struct dcbx tables;
+    profile_tables(reading->run->setup, cee ? DCBX_CEE : DCBX_IEEE, &tables);
+    send_lldp(reading, port, &tables, LIFETIME_S);
+    reading->heard[port].was_shown_ours = true;
+}
+
+static bool all_have_spoken(const struct reading *reading)
+{
+    for (size_t i = 0; i < reading->count; i++)
+        if (!dcbx_has_spoken(&reading->heard[reading->ports[i]]))
+            return false;
+    return true;
+}
+
+static void converse(struct reading *reading, picos patience)
+{
+    struct bench *bench = &reading->run->bench;
+    const picos step_time = min_i64(LONGEST_STEP, patience / LEAST_STEPS);
+    const picos began = bench_now(bench);
+    bench->sniffer = (struct observer){hear, reading};
+    for (int64_t step = 0;
+         step * step_time < patience && !all_have_spoken(reading) && !bench_halted(bench); step++) {
+        run_progress(reading->run, step, patience / step_time, "dcbx: waiting for LLDP");
+        for (size_t i = 0; i < reading->count; i++)
+            if (!dcbx_has_spoken(&reading->heard[reading->ports[i]]))
+                speak(reading, reading->ports[i], step);
+        while (!all_have_spoken(reading) && bench_pass(bench, began + (step + 1) * step_time))
+            continue;
+    }
+    bench->sniffer = (struct observer){0};
+    for (size_t i = 0; i < reading->count; i++)
+        if (reading->greeted[reading->ports[i]])
+            send_lldp(reading, reading->ports[i], NULL, 0);
+}
+
+static void run_dcbx(struct run *run, const struct test_setup *test)
+{
+    const struct setup *setup = run->setup;
+    const picos given = test->congestion.duration;
+    const picos patience = given == UNSET ? USUAL_PATIENCE : given;
+    struct reading *reading = calloc(1, sizeof(*reading));
+    if (!reading)
+        abort();
+    reading->run = run;
+    reading->advertise = test->congestion.advertise;
+    reading->ports[reading->count++] = setup->sender;
+    if (setup->receiver != setup->sender)
+        reading->ports[reading->count++] = setup->receiver;
+    for (size_t i = 0; i < setup->other_count; i++)
+        reading->ports[reading->count++] = setup->others[i];
+    converse(reading, patience);
+    for (size_t i = 0; i < reading->count; i++) {
+        const size_t port = reading->ports[i];
+        struct result *result = results_add(run->results, dcbx_procedure.name);
+        text_append(result->subject, sizeof(result->subject), "port %s", setup->ports[port].name);
+        text_append(result->method, sizeof(result->method),
+                    "The device's own LLDP, compared with the profile. It shows what the device "
+                    "says; the other tests show what it does.");
+        dcbx_judge(run, &reading->heard[port], patience, result);
+    }
+    free(reading);
+}
+
+const struct procedure dcbx_procedure = {
+    .name = "dcbx",
+    .summary =
+        "Read the device's DCBX, and compare its PFC, ETS and applications with the profile.",
+    .needs = {.no_pauses = true, .takes_nic = true},
+    .run = run_dcbx,
+};

@@ -1,0 +1,301 @@
+/* The whole loop: the device marks, our receiver answers with CNPs through the device, and our
+ * senders slow down by DCQCN. The same incast is first run with PFC alone, to compare. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "pfc_engine/procedure/congestion/dcqcn_hosts.h"
+
+#define USUAL_DURATION (1600 * MILLISECOND)
+/* Marks are random, so shares wander. The run ends early only this far inside the tolerance. */
+#define CLEARLY_FAIR 0.7
+
+enum {
+    SLICES = 320,
+    LEAST_SLICES = SLICES / 8,
+    /* PFC alone is run for this part of the time. */
+    BASELINE_ONE_IN = SLICES,
+    /* A fair share must be at least so many of the sender's least rate and of its step. */
+    LEAST_STEPS = 4
+};
+
+struct control_loop {
+    struct crowd *crowd;
+    struct dcqcn_hosts *hosts;
+    const struct test_setup *test;
+    picos duration;
+    struct estimate baseline_pauses; /* frames a second */
+    int64_t baseline_frames;
+
+    size_t slices; /* that were run */
+    /* At the start of each slice, and at the end of the last. */
+    picos times[SLICES + 1];
+    picos doubts[SLICES + 1]; /* how much earlier the count may have been as it is */
+    int64_t received[SLICES + 1][MAX_PORTS];
+};
+
+static int64_t pause_frames(const struct crowd *crowd)
+{
+    const struct lane_activity pauses = crowd_pauses(crowd);
+    return pauses.xoffs + pauses.xons;
+}
+
+static void run_without(void *context)
+{
+    struct control_loop *loop = context;
+    struct crowd *crowd = loop->crowd;
+    crowd->observer = (struct observer){0};
+    crowd_start(crowd, INT64_MAX);
+    crowd_watch(crowd, max_i64(loop->duration / BASELINE_ONE_IN,
+                               min_i64(loop->duration, congestion_least_duration(crowd->run))));
+    crowd_drain(crowd);
+    loop->baseline_frames = pause_frames(crowd);
+    loop->baseline_pauses = crowd_rate(crowd, loop->baseline_frames);
+}
+
+static void note_slice(struct control_loop *loop, size_t slice)
+{
+    const struct span counted = crowd_counted_until(loop->crowd);
+    loop->times[slice] = counted.high;
+    loop->doubts[slice] = span_width(counted);
+    for (size_t i = 0; i < loop->crowd->count; i++)
+        loop->received[slice][i] = loop->crowd->members[i].received;
+}
+
+/* What one sender got from the start of one slice to the start of another, in percent of its fair
+ * share: an equal part of the receiver's link. */
+static struct estimate part_of_fair(const struct control_loop *loop, size_t sender, size_t from,
+                                    size_t to)
+{
+    const struct crowd *crowd = loop->crowd;
+    const struct flow *flow = crowd->members[sender].flow;
+    const double frames = (double)(loop->received[to][sender] - loop->received[from][sender]);
+    const double time = (double)max_i64(1, loop->times[to] - loop->times[from]);
+    const double doubt = fmin(time / 2, (double)(loop->doubts[from] + loop->doubts[to]));
+    const picos slot = slot_time(flow->frame_bytes, bench_speed(&crowd->run->bench, flow->to));
+    return estimate_scaled(
+        estimate_ratio((struct estimate){frames, fmax(0, frames - 1), frames + 1},
+                       (struct estimate){time, time - doubt, time + doubt}),
+        100 * (double)slot * (double)crowd->count);
+}
+
+/* How far the sender that is furthest from its fair share is from it, in percent. */
+static struct estimate worst_error(const struct control_loop *loop, size_t from, size_t to)
+{
+    struct estimate worst = {0, 0, 0};
+    for (size_t i = 0; i < loop->crowd->count; i++) {
+        const struct estimate part = part_of_fair(loop, i, from, to);
+        worst.value = fmax(worst.value, fabs(part.value - 100));
+        worst.low = fmax(worst.low, fmax(part.low - 100, 100 - part.high));
+        worst.high = fmax(worst.high, fmax(part.high - 100, 100 - part.low));
+    }
+    return worst;
+}
+
+static double tolerance(const struct control_loop *loop)
+{
+    return (double)loop->test->congestion.fair_tolerance_ppm / 1e4;
+}
+
+/* Over the later half of the first so many slices. */
+static struct estimate error_at(const struct control_loop *loop, size_t slices)
+{
+    return worst_error(loop, slices / 2, slices);
+}
+
+static bool is_decided(const struct control_loop *loop)
+{
+    return loop->slices >= LEAST_SLICES &&
+           (loop->hosts->cnps_received == 0 ||
+            error_at(loop, loop->slices).high <= CLEARLY_FAIR * tolerance(loop));
+}
+
+/* The window opens before the first frame, so the pauses of the opening rush count. */
+static void run_with(void *context)
+{
+    struct control_loop *loop = context;
+    struct crowd *crowd = loop->crowd;
+    crowd_start(crowd, INT64_MAX);
+    dcqcn_hosts_start(loop->hosts);
+    crowd_open_window(crowd);
+    note_slice(loop, 0);
+    for (loop->slices = 0; loop->slices < SLICES && !is_decided(loop);) {
+        loop->slices++;
+        dcqcn_hosts_run(loop->hosts,
+                        loop->times[0] + loop->duration / SLICES * (picos)loop->slices);
+        note_slice(loop, loop->slices);
+    }
+    crowd_close_window(crowd);
+    crowd_drain(crowd);
+}
+
+static double milliseconds_at(const struct control_loop *loop, size_t slice)
+{
+    return (double)(loop->times[slice] - loop->times[0]) / MILLISECOND;
+}
+
+/* The senders had converged by the first time over whose later half all were near their shares. */
+static void describe_convergence(const struct control_loop *loop, struct result *result)
+{
+    bool found = false;
+    for (size_t slices = 1; slices <= loop->slices; slices++) {
+        const struct estimate error = error_at(loop, slices);
+        const double from = milliseconds_at(loop, slices / 2);
+        const double to = milliseconds_at(loop, slices);
+        result_series(result, "time_ms", "share_error_percent", to, estimate_rounded(error, 0.1));
+        if (!found && error.high <= tolerance(loop))
+            result_metric(result, "convergence_ms",
+                          estimate_rounded((struct estimate){(from + to) / 2, from, to}, 0.01));
+        found |= error.high <= tolerance(loop);
+    }
+    result_parameter(result, "duration_ms", round(milliseconds_at(loop, loop->slices) * 100) / 100);
+}
+
+/* With no pause at all the cut has no upper bound, and is given as if there had been one. */
+static struct estimate describe_pauses(const struct control_loop *loop, struct result *result)
+{
+    const int64_t frames = pause_frames(loop->crowd);
+    const struct estimate with = crowd_rate(loop->crowd, frames);
+    const struct estimate least = crowd_rate(loop->crowd, 1);
+    const struct estimate divisor = {fmax(with.value, least.value), fmax(with.low, least.value),
+                                     with.high};
+    const struct estimate cut = estimate_ratio(loop->baseline_pauses, divisor);
+    result_metric(result, "pauses_without_per_s", estimate_rounded(loop->baseline_pauses, 1));
+    result_metric(result, "pauses_with_per_s", estimate_rounded(with, 1));
+    if (frames > 0)
+        result_metric(result, "pause_cut", estimate_rounded(cut, 0.1));
+    return cut;
+}
+
+static void describe_senders(const struct control_loop *loop, struct result *result)
+{
+    const struct crowd *crowd = loop->crowd;
+    struct estimate total = {0, 0, 0};
+    for (size_t i = 0; i < crowd->count; i++) {
+        const struct estimate share = estimate_scaled(
+            part_of_fair(loop, i, loop->slices / 2, loop->slices), 1 / (double)crowd->count);
+        total = estimate_sum(total, share);
+        result_series(result, "sender", "share_percent", (double)(i + 1),
+                      estimate_rounded(share, 0.01));
+    }
+    result_metric(result, "throughput_percent", estimate_rounded(total, 0.1));
+    result_count(result, "lost_frames", crowd_lost(crowd));
+    result_count(result, "ce_frames", loop->hosts->marks);
+    result_count(result, "cnp_frames", loop->hosts->cnps_sent);
+    result_count(result, "lost_cnp_frames", loop->hosts->cnps_sent - loop->hosts->cnps_received);
+}
+
+static void judge_control(const struct control_loop *loop, struct estimate error,
+                          struct estimate cut, struct result *result)
+{
+    const double least_cut = (double)loop->test->congestion.min_pause_cut;
+    const enum verdict quiet = estimate_within(cut, least_cut, INFINITY);
+    /* The tester's stalls take from every sender's share. */
+    error.low = fmax(0, error.low - 100 * crowd_stalled_share(loop->crowd));
+    const enum verdict fair = estimate_within(error, 0, tolerance(loop));
+    if (quiet != VERDICT_PASS && quiet >= fair)
+        result_judge(result, pause_frames(loop->crowd) > 0 ? quiet : VERDICT_INCONCLUSIVE,
+                     "DCQCN cuts the pause frames only %.1f-fold, and min_pause_cut is %.0f. Lower "
+                     "Kmin and Kmax, or raise the XOFF threshold, so that marks come first.",
+                     cut.value, least_cut);
+    else if (fair != VERDICT_PASS)
+        result_judge(result, fair,
+                     "Over the second half of %s one sender was %.1f%% from its fair share, and "
+                     "`tolerance` is %g%%. Widen the ramp from Kmin to Kmax and lower Pmax, or "
+                     "raise `duration` if the series shows the shares still closing.",
+                     time_text(loop->duration).text, error.value, tolerance(loop));
+    else
+        result_judge(result, VERDICT_PASS,
+                     "With DCQCN, %zu senders settle within %.1f%% of fair shares, and pause "
+                     "frames fall at least %.0f-fold.",
+                     loop->crowd->count, error.high, floor(cut.low));
+}
+
+static void judge(const struct control_loop *loop, struct result *result)
+{
+    const struct dcqcn_hosts *hosts = loop->hosts;
+    const struct setup *setup = loop->crowd->run->setup;
+    const struct estimate error = error_at(loop, loop->slices);
+    describe_convergence(loop, result);
+    result_metric(result, "share_error_percent", estimate_rounded(error, 0.1));
+    describe_senders(loop, result);
+    const struct estimate cut = describe_pauses(loop, result);
+    if (crowd_lost(loop->crowd) > 0)
+        crowd_judge_loss(loop->crowd, loop->test, result);
+    else if (loop->baseline_frames == 0)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The incast brought no pause even without DCQCN, so there is nothing to "
+                     "compare. Raise `duration`, `senders` or traffic.rate.");
+    else if (hosts->marks == 0)
+        result_judge(result, VERDICT_FAIL,
+                     "The device paused the senders and marked no frame, so DCQCN had nothing to "
+                     "act on. Turn on ECN for priority %ld on the port cabled to %s.",
+                     (long)setup->traffic.priority, setup->ports[setup->receiver].name);
+    else if (hosts->cnps_received < hosts->cnps_sent)
+        result_judge(result, VERDICT_FAIL,
+                     "The device lost %ld of %ld CNPs. Give priority %ld a strict queue, and check "
+                     "that no filter or policer takes them.",
+                     (long)(hosts->cnps_sent - hosts->cnps_received), (long)hosts->cnps_sent,
+                     (long)loop->test->congestion.cnp_priority);
+    else
+        judge_control(loop, error, cut, result);
+}
+
+static bool parameters_suit_the_link(const struct control_loop *loop, struct result *result)
+{
+    const struct run *run = loop->crowd->run;
+    const struct dcqcn_parameters *given = &loop->test->congestion.dcqcn;
+    const int64_t fair_bps =
+        bench_speed(&run->bench, run->setup->receiver) / (int64_t)loop->crowd->count;
+    const bool suit = fair_bps >= LEAST_STEPS * max_i64(given->least_bps, given->step_bps);
+    if (!suit)
+        result_judge(result, VERDICT_UNSUPPORTED,
+                     "A fair share of this link is %s, and DCQCN's parameters are for a far faster "
+                     "one. Lower min_rate, step and hyper_step, and lengthen the timers.",
+                     speed_text(fair_bps).text);
+    return suit;
+}
+
+static void compare(struct control_loop *loop, struct result *result)
+{
+    struct run *run = loop->crowd->run;
+    crowd_add_incast(loop->crowd, loop->test, ECN_ECT0);
+    loop->hosts = dcqcn_hosts_create(loop->crowd, loop->test);
+    result_parameter(result, "senders", (double)loop->crowd->count);
+    run_progress(run, 0, 2, "dcqcn: with PFC alone");
+    if (!parameters_suit_the_link(loop, result) || !trials_run(&run->trials, run_without, loop))
+        return;
+    if (crowd_lost(loop->crowd) > 0) {
+        crowd_judge_loss(loop->crowd, loop->test, result);
+        return;
+    }
+    run_progress(run, 1, 2, "dcqcn: with DCQCN");
+    if (trials_run(&run->trials, run_with, loop))
+        judge(loop, result);
+}
+
+static void run_dcqcn(struct run *run, const struct test_setup *test)
+{
+    struct result *result =
+        run_begin_result(run, dcqcn_procedure.name, run->setup->traffic.frame_bytes);
+    struct control_loop loop = {.crowd = crowd_create(run, result),
+                                .test = test,
+                                .duration = congestion_duration(run, test, USUAL_DURATION)};
+    text_append(result->method, sizeof(result->method),
+                "An incast with PFC alone, and then with the tester's own DCQCN in software, "
+                "whose CNPs cross the device, until the shares have clearly settled. They are "
+                "counted over the second half, and pauses over the whole. This tries the device's "
+                "marking, and no NIC's DCQCN.");
+
+    if (loop.crowd)
+        compare(&loop, result);
+    free(loop.hosts);
+    crowd_destroy(loop.crowd);
+    run_end_result(run, result);
+}
+
+const struct procedure dcqcn_procedure = {
+    .name = "dcqcn",
+    .summary = "An incast with and without DCQCN: convergence, fairness and the pause rate.",
+    .needs = {.ports = congestion_ports_needed},
+    .run = run_dcqcn,
+};

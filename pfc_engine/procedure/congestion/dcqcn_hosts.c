@@ -1,0 +1,116 @@
+#include "pfc_engine/procedure/congestion/dcqcn_hosts.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "pfc_engine/bench/intake.h"
+
+void cnp_build(struct roce_frame *cnp, struct roce_spec spec, uint32_t queue_pair)
+{
+    spec.opcode = ROCE_CNP;
+    spec.queue_pair = queue_pair;
+    spec.udp.ecn = ECN_ECT0;
+    roce_build(cnp, &spec);
+}
+
+struct dcqcn_hosts *dcqcn_hosts_create(struct crowd *crowd, const struct test_setup *test)
+{
+    const struct bench *bench = &crowd->run->bench;
+    struct dcqcn_hosts *hosts = calloc(1, sizeof(*hosts));
+    if (!hosts)
+        abort();
+    hosts->crowd = crowd;
+    hosts->parameters = &test->congestion.dcqcn;
+    for (size_t i = 0; i < crowd->count; i++) {
+        const struct flow *flow = crowd->members[i].flow;
+        cnp_build(&hosts->pairs[i].cnp,
+                  bench_flow_spec(bench, flow->to, flow->from, (int)test->congestion.cnp_priority),
+                  FIRST_FLOW_QUEUE_PAIR + (uint32_t)(flow - bench->flows));
+    }
+    return hosts;
+}
+
+static struct dcqcn_pair *pair_of(struct dcqcn_hosts *hosts, size_t flow_place)
+{
+    const struct member *member =
+        flow_place < BENCH_FLOWS ? hosts->crowd->member_of[flow_place] : NULL;
+    return member ? &hosts->pairs[member - hosts->crowd->members] : NULL;
+}
+
+static void see_data(void *context, const struct arrival *arrival)
+{
+    struct dcqcn_hosts *hosts = context;
+    if (!arrival->flow || arrival->ecn != ECN_CE)
+        return;
+    struct dcqcn_pair *pair =
+        pair_of(hosts, (size_t)(arrival->flow - hosts->crowd->run->bench.flows));
+    hosts->marks++;
+    if (pair)
+        pair->cnp_owed = true;
+}
+
+static void see_cnp(void *context, const struct arrival *arrival)
+{
+    struct dcqcn_hosts *hosts = context;
+    struct roce_view view;
+    if (!roce_parse_ours(arrival->frame->bytes, arrival->frame->length, &view) ||
+        view.opcode != ROCE_CNP)
+        return;
+    struct dcqcn_pair *pair = pair_of(hosts, view.queue_pair - FIRST_FLOW_QUEUE_PAIR);
+    if (!pair || hosts->crowd->members[pair - hosts->pairs].flow->from != arrival->port)
+        return;
+    hosts->cnps_received++;
+    reaction_point_notify(&pair->sender, arrival->seen.high);
+}
+
+/* Rates are on the wire. */
+static double slot_bits(const struct flow *flow)
+{
+    return 8 * (double)(flow->frame_bytes + PREAMBLE_AND_GAP_BYTES);
+}
+
+void dcqcn_hosts_start(struct dcqcn_hosts *hosts)
+{
+    struct crowd *crowd = hosts->crowd;
+    hosts->marks = hosts->cnps_sent = hosts->cnps_received = 0;
+    crowd->observer = (struct observer){see_data, hosts};
+    crowd->run->bench.sniffer = (struct observer){see_cnp, hosts};
+    for (size_t i = 0; i < crowd->count; i++) {
+        const struct flow *flow = crowd->members[i].flow;
+        struct dcqcn_pair *pair = &hosts->pairs[i];
+        pair->sender = reaction_point_make(
+            hosts->parameters, llround(slot_bits(flow) * SECOND / (double)flow->pacer.interval));
+        pair->counted_frames = pair->next_cnp = 0;
+        pair->cnp_owed = false;
+    }
+}
+
+/* A mark within the interval is answered when that ends. Returns when there is next work to do. */
+static picos serve(struct dcqcn_hosts *hosts, struct dcqcn_pair *pair, struct flow *flow, picos now)
+{
+    const struct frame_template *cnp = &pair->cnp.template;
+    if (pair->cnp_owed && now >= pair->next_cnp &&
+        bench_send(&hosts->crowd->run->bench, flow->to, cnp->head, cnp->length, false)) {
+        pair->cnp_owed = false;
+        pair->next_cnp = now + hosts->parameters->cnp_interval;
+        hosts->cnps_sent++;
+    }
+    reaction_point_sent(&pair->sender, (flow->sent - pair->counted_frames) * flow->frame_bytes);
+    pair->counted_frames = flow->sent;
+    reaction_point_advance(&pair->sender, now);
+    flow->pacer.interval = (picos)(slot_bits(flow) * SECOND / pair->sender.current_bps + 0.5);
+    return min_i64(pair->sender.increase_due, pair->cnp_owed ? pair->next_cnp : NEVER);
+}
+
+void dcqcn_hosts_run(struct dcqcn_hosts *hosts, picos deadline)
+{
+    struct crowd *crowd = hosts->crowd;
+    struct run *run = crowd->run;
+    for (picos now = bench_now(&run->bench); now < deadline && trial_alive(&run->trials);
+         now = bench_now(&run->bench)) {
+        picos next = deadline;
+        for (size_t i = 0; i < crowd->count; i++)
+            next = min_i64(next, serve(hosts, &hosts->pairs[i], crowd->members[i].flow, now));
+        bench_pass(&run->bench, next);
+    }
+}

@@ -1,0 +1,306 @@
+/* A cyclic buffer dependency: every queue of a cycle waits for the next, and only a watchdog can
+ * end that. A fabric with a loop in its routes closes the cycle itself. With one switch the tester
+ * closes it, as the neighbours would: a port that is paused pauses what comes in to it. */
+#include "pfc_engine/procedure/congestion/crowd.h"
+
+#define USUAL_PATIENCE (2 * SECOND)
+#define FORMING_TIME (10 * MILLISECOND)
+/* No watchdog is this quick, so what ends sooner was no lock. */
+#define SHORTEST_LOCK MILLISECOND
+
+enum {
+    PROBES = 50,
+    LOOKS = 20000,
+    /* Silence for so many transits, with every sender paused, is a lock. */
+    QUIET_TRANSITS = 8
+};
+
+enum ending {
+    NEVER_LOCKED,
+    STAYED_LOCKED,
+    NOT_RESTORED,
+    RESTORED
+};
+
+struct cycle {
+    struct crowd *crowd;
+    bool by_tester;
+    picos patience;               /* for the watchdog to fire, and again for it to restore */
+    struct hold holds[MAX_PORTS]; /* from each member's sending port */
+
+    enum ending ending;
+    struct span locked_at;
+    struct span locked_for;
+    bool link_lost;
+};
+
+static picos now(const struct cycle *cycle)
+{
+    return bench_now(&cycle->crowd->run->bench);
+}
+
+static picos last_arrival(const struct crowd *crowd)
+{
+    picos last = 0;
+    for (size_t i = 0; i < crowd->count; i++)
+        last = max_i64(last, crowd->members[i].flow->heard_at);
+    return last;
+}
+
+/* When the first sender may go again. */
+static picos all_paused_until(const struct crowd *crowd)
+{
+    picos until = NEVER;
+    for (size_t i = 0; i < crowd->count; i++) {
+        const struct flow *flow = crowd->members[i].flow;
+        until = min_i64(
+            until, pause_timers_until(&crowd->run->bench.ports[flow->from].timers, flow->priority));
+    }
+    return until;
+}
+
+/* Pauses are judged as of the last look at the ports, since a refresh may be waiting there. */
+static bool all_are_paused(const struct cycle *cycle)
+{
+    const struct run *run = cycle->crowd->run;
+    return all_paused_until(cycle->crowd) > run->bench.ports[run->setup->sender].drained_at;
+}
+
+static void make_pass(struct cycle *cycle, picos deadline)
+{
+    struct run *run = cycle->crowd->run;
+    for (size_t i = 0; cycle->by_tester && i < cycle->crowd->count; i++) {
+        struct hold *hold = &cycle->holds[i];
+        hold_keep_up(hold, now(cycle));
+        deadline = min_i64(deadline, hold_deadline(hold));
+        if (hold_lapsed(hold, now(cycle)))
+            trial_void(&run->trials, VOID_HOLD_LAPSED);
+    }
+    bench_pass(&run->bench, deadline);
+}
+
+static void set_holds(struct cycle *cycle, bool on)
+{
+    struct run *run = cycle->crowd->run;
+    const struct pause xoff =
+        pause_for_priority((int)run->setup->traffic.priority, PAUSE_MAX_QUANTA);
+    for (size_t i = 0; cycle->by_tester && i < cycle->crowd->count; i++) {
+        const size_t index = cycle->crowd->members[i].flow->from;
+        struct port *port = run->bench.ports[index].port;
+        struct hold *hold = &cycle->holds[i];
+        if (on)
+            hold_init(hold, port, run->bench.clock, &xoff, bench_speed(&run->bench, index),
+                      setup_largest_filler(run->setup, port));
+        if (!(on ? hold_begin(hold, HOLD_PLAIN, false) : hold_end(hold, false)))
+            trial_void(&run->trials, VOID_PORT_BLOCKED);
+    }
+}
+
+static bool await_lock(struct cycle *cycle)
+{
+    struct run *run = cycle->crowd->run;
+    const picos quiet = QUIET_TRANSITS * run_transit(run, run->setup->traffic.frame_bytes);
+    const picos began = now(cycle);
+    const picos deadline = began + max_i64(FORMING_TIME, congestion_least_duration(run));
+    set_holds(cycle, true);
+    crowd_start(cycle->crowd, INT64_MAX);
+    while (now(cycle) < deadline && trial_alive(&run->trials)) {
+        make_pass(cycle, now(cycle) + quiet);
+        const picos last = max_i64(began, last_arrival(cycle->crowd));
+        cycle->locked_at = (struct span){began, last + run->survey.reaction};
+        if (all_are_paused(cycle) && now(cycle) - last > quiet)
+            return true;
+    }
+    return false;
+}
+
+static uint64_t xons_heard(const struct crowd *crowd)
+{
+    uint64_t xons = 0;
+    for (size_t i = 0; i < crowd->count; i++)
+        xons += bench_pauses_heard(&crowd->run->bench, crowd->members[i].flow->from).xon;
+    return xons;
+}
+
+/* A watchdog that drops lets a sender go, and one that forwards lets frames out. */
+static bool await_freedom(struct cycle *cycle)
+{
+    struct run *run = cycle->crowd->run;
+    const picos silent_since = last_arrival(cycle->crowd);
+    const picos deadline = cycle->locked_at.high + cycle->patience;
+    const picos look = cycle->patience / LOOKS + 1;
+    const uint64_t xons = xons_heard(cycle->crowd);
+    picos still_locked = now(cycle);
+    while (now(cycle) < deadline && trial_alive(&run->trials)) {
+        make_pass(cycle, min_i64(now(cycle) + look, all_paused_until(cycle->crowd)));
+        if (!all_are_paused(cycle) || last_arrival(cycle->crowd) > silent_since)
+            break;
+        still_locked = run->bench.ports[run->setup->sender].drained_at;
+    }
+    /* A device that sends no XON frees its sender only when the last pause runs out. */
+    const bool ran_out =
+        xons_heard(cycle->crowd) == xons && last_arrival(cycle->crowd) == silent_since;
+    const picos unseen = (ran_out ? run->bench.hold.pause_length : 0) + run->survey.reaction +
+                         run_transit(run, run->setup->traffic.frame_bytes);
+    const struct span freed = {still_locked - unseen, now(cycle)};
+    cycle->locked_for = span_between(cycle->locked_at, freed);
+    cycle->locked_for.low = max_i64(0, cycle->locked_for.low);
+    return now(cycle) < deadline;
+}
+
+static bool await_restoration(struct cycle *cycle)
+{
+    struct crowd *crowd = cycle->crowd;
+    int64_t sent_before[MAX_PORTS];
+    for (size_t i = 0; i < crowd->count; i++)
+        sent_before[i] = crowd->members[i].flow->sent;
+    bool restored = false;
+    for (int probe = 0; !restored && probe < PROBES && trial_alive(&crowd->run->trials); probe++) {
+        for (size_t i = 0; i < crowd->count; i++)
+            crowd->members[i].flow->limit = crowd->members[i].flow->sent + 1;
+        crowd_run(crowd, cycle->patience / PROBES);
+        restored = true;
+        for (size_t i = 0; i < crowd->count; i++)
+            restored &= crowd->members[i].flow->sink.next > sent_before[i];
+    }
+    return restored;
+}
+
+static bool is_a_link_down(const struct crowd *crowd)
+{
+    struct port_status status = {.link_up = true};
+    for (size_t i = 0; status.link_up && i < crowd->count; i++)
+        port_status(crowd->run->bench.ports[crowd->members[i].flow->from].port, &status);
+    return !status.link_up;
+}
+
+static void lock_once(void *context)
+{
+    struct cycle *cycle = context;
+    struct crowd *crowd = cycle->crowd;
+    const bool locked = await_lock(cycle);
+    const bool freed = locked && await_freedom(cycle);
+    for (size_t i = 0; i < crowd->count; i++)
+        crowd->members[i].flow->limit = crowd->members[i].flow->sent;
+    set_holds(cycle, false);
+    const bool restored = await_restoration(cycle);
+    cycle->link_lost |= locked && is_a_link_down(crowd);
+    if (!locked || (freed && cycle->locked_for.high < SHORTEST_LOCK))
+        cycle->ending = NEVER_LOCKED;
+    else if (!freed)
+        cycle->ending = STAYED_LOCKED;
+    else
+        cycle->ending = restored ? RESTORED : NOT_RESTORED;
+}
+
+static void judge_disabled(const struct run *run, struct result *result)
+{
+    const bool expected = run->setup->declared.watchdog_action == WATCHDOG_DISABLES;
+    result_judge(result, expected ? VERDICT_PASS : VERDICT_FAIL,
+                 "The cycle locked, and the device ended that by taking a link down%s. Bring the "
+                 "port up again on the device before any other test.",
+                 expected ? ", as device.watchdog_action says"
+                          : ". Set its watchdog to drop or to forward, or declare "
+                            "device.watchdog_action");
+}
+
+static void judge(const struct cycle *cycle, struct result *result)
+{
+    const struct setup *setup = cycle->crowd->run->setup;
+    const struct estimate locked = estimate_rounded(
+        estimate_scaled(estimate_of_time(span_middle(cycle->locked_for), cycle->locked_for), 1e-6),
+        0.001);
+    if (cycle->ending == RESTORED || cycle->ending == NOT_RESTORED) {
+        result_metric(result, "locked_ms", locked);
+        result_count(result, "lost_frames", crowd_lost(cycle->crowd));
+    }
+    if (cycle->ending == NEVER_LOCKED)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "No lock formed, so the watchdog was not tried. %s",
+                     cycle->by_tester
+                         ? "Check that every port sends and obeys PFC, and that the watchdog "
+                           "takes longer than the buffer does to fill."
+                         : "Check that each port's route to the port after next runs the same way "
+                           "round a loop of switches.");
+    else if (cycle->ending == STAYED_LOCKED)
+        result_judge(result, VERDICT_FAIL,
+                     "The cycle locked, and was still locked after %s. Turn on the PFC watchdog "
+                     "for priority %ld, or raise `duration` if it takes longer.%s",
+                     time_text(cycle->patience).text, (long)setup->traffic.priority,
+                     cycle->by_tester ? ""
+                                      : " The fabric is still locked: take one link of the loop "
+                                        "down and up again.");
+    else if (cycle->ending == NOT_RESTORED)
+        result_judge(result, VERDICT_FAIL,
+                     "The watchdog broke the lock, but %s later the priority was still not "
+                     "forwarded. Set a restoration time, or raise `duration`; clear the storm on "
+                     "the device before any other test.",
+                     time_text(cycle->patience).text);
+    else
+        result_judge(result, VERDICT_PASS,
+                     "A cycle of %zu ports locked. The device freed it after about %.3g ms, and "
+                     "then forwarded on every path again.",
+                     cycle->crowd->count, locked.value);
+}
+
+/* Each port sends to the next; through a fabric, to the one after, so that the paths overlap. */
+static void add_members(struct cycle *cycle)
+{
+    const struct setup *setup = cycle->crowd->run->setup;
+    size_t ports[MAX_PORTS] = {setup->sender, setup->receiver};
+    const size_t count = 2 + setup->other_count;
+    memcpy(ports + 2, setup->others, setup->other_count * sizeof(ports[0]));
+    for (size_t i = 0; i < count; i++)
+        crowd_add(cycle->crowd, ports[i], ports[(i + (cycle->by_tester ? 1 : 2)) % count],
+                  (int)setup->traffic.priority, ECN_NONE)
+            ->offer_ppm = cycle->by_tester ? WHOLE_PPM * 3 / 4 : WHOLE_PPM;
+}
+
+static picos patience_for(const struct setup *setup, const struct test_setup *test)
+{
+    if (test->congestion.duration != UNSET)
+        return test->congestion.duration;
+    if (setup->watchdog == UNSET)
+        return USUAL_PATIENCE;
+    const struct declared *declared = &setup->declared;
+    return 3 * max_i64(setup->watchdog, declared->watchdog_restore) +
+           2 * max_i64(0, declared->watchdog_poll);
+}
+
+static void run_deadlock(struct run *run, const struct test_setup *test)
+{
+    struct result *result =
+        run_begin_result(run, deadlock_procedure.name, run->setup->traffic.frame_bytes);
+    struct cycle cycle = {.by_tester = test->congestion.cycle == CYCLE_BY_TESTER,
+                          .patience = patience_for(run->setup, test)};
+    text_append(result->method, sizeof(result->method),
+                "%s A lock is every sender paused and nothing arriving.",
+                cycle.by_tester ? "Each port sends to the next, and pauses what comes in for as "
+                                  "long as it is paused itself, as a switch in a loop would."
+                                : "Each port sends at line rate to the port after next, round a "
+                                  "loop of switches.");
+    if (test->unasked)
+        result_judge(result, VERDICT_UNSUPPORTED,
+                     "A deadlock can take a real network out of service, so --only is not enough. "
+                     "Add { test = \"deadlock\"; } to the profile's tests.");
+    else
+        cycle.crowd = crowd_create(run, result);
+    if (cycle.crowd) {
+        add_members(&cycle);
+        run_progress(run, 0, 0, "deadlock");
+        const bool valid = trials_run(&run->trials, lock_once, &cycle);
+        if (cycle.link_lost && !valid)
+            judge_disabled(run, result);
+        else if (valid)
+            judge(&cycle, result);
+    }
+    crowd_destroy(cycle.crowd);
+    run_end_result(run, result);
+}
+
+const struct procedure deadlock_procedure = {
+    .name = "deadlock",
+    .summary = "Lock a cycle of queues, and see that the watchdog frees it.",
+    .needs = {.ports = congestion_ports_needed},
+    .run = run_deadlock,
+};

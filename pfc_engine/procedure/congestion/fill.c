@@ -1,0 +1,30 @@
+#include "pfc_engine/procedure/congestion/fill.h"
+
+static uint64_t xoffs_heard(const struct bench *bench, const struct flow *flow)
+{
+    const struct bench_port *port = &bench->ports[flow->from];
+    const int lane = bench->setup->flow_control == PAUSE_WHOLE_LINK ? WHOLE_LINK : flow->priority;
+    struct pause_counts counts = port->pauses[lane];
+    if (port->by_counter)
+        port_read_pause_counts(port->port, lane, &counts);
+    return counts.xoff;
+}
+
+bool fill_to_xoff(struct held_queue *queue, struct count_range range, int64_t step,
+                  struct count_range *xoff)
+{
+    struct run *run = queue->run;
+    const uint64_t before = xoffs_heard(&run->bench, queue->data);
+    int64_t quiet = 0;
+    for (int64_t fill = range.low; trial_alive(&run->trials) && quiet < range.high;
+         fill = min_i64(fill + step, range.high)) {
+        held_fill(queue, fill);
+        held_settle(queue, thresholds_settle_time(run));
+        if (xoffs_heard(&run->bench, queue->data) > before) {
+            *xoff = (struct count_range){quiet + 1, max_i64(fill, 1)};
+            return true;
+        }
+        quiet = fill;
+    }
+    return false;
+}

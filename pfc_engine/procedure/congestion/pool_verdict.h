@@ -1,0 +1,24 @@
+/* What the headroom pool test found, and what that comes to. Counts are in frames. */
+#pragma once
+
+#include "pfc_engine/procedure/congestion/congestion.h"
+#include "pfc_engine/procedure/requirement.h"
+
+struct account_findings {
+    size_t port;
+    int priority;
+    bool has_xoff;
+    struct count_range xoff;
+    int64_t held; /* before its first loss */
+};
+
+struct pool_findings {
+    const struct thresholds *alone; /* of one account in an empty device */
+    struct count_range required;    /* above XOFF, for each */
+    size_t ports;
+    size_t priorities;
+    struct account_findings accounts[BENCH_FLOWS]; /* in the order of filling */
+    size_t count;
+};
+
+void pool_judge(const struct run *run, const struct pool_findings *found, struct result *result);

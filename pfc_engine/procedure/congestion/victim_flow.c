@@ -1,0 +1,232 @@
+/* Head-of-line blocking. Port a sends to a congested port, b, and to an idle one, c. The device's
+ * pause can't tell the two flows apart, so the second suffers for the first. */
+#include <math.h>
+
+#include "pfc_engine/procedure/congestion/crowd.h"
+
+#define USUAL_DURATION (5 * MILLISECOND)
+/* Of port a's link. The first is more than its part of port b's, against any rival. */
+#define CULPRIT_PPM 650000
+#define VICTIM_PPM 250000
+#define WITNESS_PPM 50000
+/* Of port a's link, from all bystanders together. */
+#define BYSTANDERS_SHARE 0.5
+
+struct victim_state {
+    struct estimate percent; /* of its link */
+    bool timed;
+    struct estimate latency_ns;
+    double stalled_share;
+};
+
+struct blocking {
+    struct crowd *crowd;
+    const struct test_setup *test;
+    picos duration;
+    struct member *victim;
+    struct member *witness;  /* on the victim's path, at a lossy priority; may be NULL */
+    size_t first_bystander;  /* from here on, members whose ports send nothing to port b */
+    size_t first_congesting; /* and from here on, those that send to it */
+    struct victim_state before;
+    struct victim_state during;
+};
+
+static size_t rival_count(const struct test_setup *test)
+{
+    return (size_t)test->congestion.rivals;
+}
+
+static size_t ports_needed(const struct test_setup *test)
+{
+    return 2 + rival_count(test) + (size_t)max_i64(0, test->congestion.bystanders);
+}
+
+static void add_members(struct blocking *blocking)
+{
+    struct crowd *crowd = blocking->crowd;
+    const struct setup *setup = crowd->run->setup;
+    const int priority = (int)setup->traffic.priority;
+    const int lossy = congestion_lossy_priority(crowd->run);
+    const size_t rivals = rival_count(blocking->test);
+    const int64_t asked = blocking->test->congestion.bystanders;
+    const size_t further = asked == UNSET ? setup->other_count - rivals : (size_t)asked;
+    blocking->victim = crowd_add(crowd, setup->sender, setup->others[0], priority, ECN_NONE);
+    blocking->victim->offer_ppm =
+        min_i64(VICTIM_PPM, crowd_offer_for(crowd, blocking->victim, 0.5));
+    if (lossy >= 0) {
+        blocking->witness = crowd_add(crowd, setup->sender, setup->others[0], lossy, ECN_NONE);
+        blocking->witness->offer_ppm =
+            min_i64(WITNESS_PPM, crowd_offer_for(crowd, blocking->witness, 0.1));
+    }
+    blocking->first_bystander = crowd->count;
+    for (size_t i = 0; i <= further; i++) {
+        const size_t port = i == 0 ? setup->receiver : setup->others[rivals + i - 1];
+        struct member *member = crowd_add(crowd, port, setup->sender, priority, ECN_NONE);
+        member->offer_ppm =
+            crowd_offer_for(crowd, member, BYSTANDERS_SHARE / (double)(further + 1));
+    }
+    blocking->first_congesting = crowd->count;
+    for (size_t i = 0; i <= rivals; i++)
+        crowd_add(crowd, congestion_sender(crowd->run, i), setup->receiver, priority, ECN_NONE);
+}
+
+static void watch(struct blocking *blocking, bool congested, struct victim_state *state)
+{
+    struct crowd *crowd = blocking->crowd;
+    for (size_t i = blocking->first_congesting; i < crowd->count; i++) {
+        const int64_t offer = i == blocking->first_congesting ? CULPRIT_PPM : WHOLE_PPM;
+        crowd->members[i].offer_ppm = congested ? offer : 0;
+    }
+    crowd_start(crowd, INT64_MAX);
+    crowd_watch(crowd, blocking->duration);
+    crowd_drain(crowd);
+    state->percent = crowd_percent(crowd, blocking->victim);
+    state->timed = !latency_bounds_are_empty(&blocking->victim->delays);
+    if (state->timed)
+        state->latency_ns = latency_bounds_percentile(&blocking->victim->delays, 50);
+    state->stalled_share = crowd_stalled_share(crowd);
+}
+
+static void watch_calm(void *context)
+{
+    struct blocking *blocking = context;
+    watch(blocking, false, &blocking->before);
+    if (blocking->victim->received <= 1)
+        trial_void(&blocking->crowd->run->trials, VOID_NOTHING_ARRIVED);
+    if (crowd_lost(blocking->crowd) > 0 ||
+        (blocking->witness && member_lost(blocking->witness) > 0))
+        trial_void(&blocking->crowd->run->trials, VOID_UNEXPECTED_LOSS);
+}
+
+static void watch_congested(void *context)
+{
+    struct blocking *blocking = context;
+    watch(blocking, true, &blocking->during);
+}
+
+static const struct lane_activity *pauses_at(const struct crowd *crowd, size_t port)
+{
+    return &crowd->pauses[port].lanes[crowd->run->setup->traffic.priority];
+}
+
+/* Names the paused ports of the members from `first` up to `end`, and returns their count. */
+static int64_t list_paused(const struct crowd *crowd, size_t first, size_t end, char *text,
+                           size_t size)
+{
+    int64_t count = 0;
+    text[0] = '\0';
+    for (size_t i = first; i < end; i++) {
+        const size_t port = crowd->members[i].flow->from;
+        const double paused = (double)pauses_at(crowd, port)->paused;
+        if (paused > 0)
+            text_append(text, size, "%s%s (%.0f%% of the time)", count++ > 0 ? ", " : "",
+                        crowd->run->setup->ports[port].name,
+                        100 * paused / (double)span_middle(crowd->length));
+    }
+    return count;
+}
+
+/* The tester's own stalls cost the victim rate too, in either window. */
+static struct estimate describe_victim(const struct blocking *blocking, struct result *result)
+{
+    const struct victim_state *before = &blocking->before;
+    const struct victim_state *during = &blocking->during;
+    const struct estimate kept = estimate_ratio(during->percent, before->percent);
+    const struct estimate loss = {fmax(0, 100 * (1 - kept.value)),
+                                  fmax(0, 100 * (1 - kept.high - during->stalled_share)),
+                                  fmax(0, fmin(100, 100 * (1 - kept.low + before->stalled_share)))};
+    result_metric(result, "victim_calm_percent", estimate_rounded(before->percent, 0.1));
+    result_metric(result, "victim_percent", estimate_rounded(during->percent, 0.1));
+    result_metric(result, "victim_rate_loss_percent", estimate_rounded(loss, 0.1));
+    if (before->timed)
+        result_metric(result, "victim_calm_latency_ns", before->latency_ns);
+    if (during->timed)
+        result_metric(result, "victim_latency_ns", during->latency_ns);
+
+    const struct crowd *crowd = blocking->crowd;
+    const picos wait = pauses_at(crowd, crowd->run->setup->sender)->longest;
+    const picos doubt = crowd->run->survey.loop.high + crowd->stalled;
+    result_metric(result, "victim_wait_max_ns",
+                  estimate_of_time(wait, (struct span){max_i64(0, wait - doubt), wait + doubt}));
+    return loss;
+}
+
+static void judge(const struct blocking *blocking, struct result *result)
+{
+    const struct crowd *crowd = blocking->crowd;
+    const struct congestion_parameters *limits = &blocking->test->congestion;
+    const struct estimate loss = describe_victim(blocking, result);
+    const double most_loss =
+        limits->max_rate_loss_ppm == UNSET ? 100 : (double)limits->max_rate_loss_ppm / 1e4;
+    const int64_t witness_lost = blocking->witness ? member_lost(blocking->witness) : 0;
+    char senders[RESULT_TEXT_BYTES];
+    char innocents[RESULT_TEXT_BYTES / 2];
+    const int64_t paused =
+        list_paused(crowd, blocking->first_congesting, crowd->count, senders, sizeof(senders));
+    const int64_t spread = list_paused(crowd, blocking->first_bystander, blocking->first_congesting,
+                                       innocents, sizeof(innocents));
+    result_count(result, "lost_frames", crowd_lost(crowd) + witness_lost);
+    result_count(result, "paused_ports", paused + spread);
+    result_count(result, "spread_ports", spread);
+    result_fact(result, "paused_senders", "%s", paused > 0 ? senders : "none");
+    result_fact(result, "paused_bystanders", "%s", spread > 0 ? innocents : "none");
+
+    if (crowd_lost(crowd) > 0)
+        crowd_judge_loss(crowd, blocking->test, result);
+    else if (witness_lost > 0)
+        result_judge(result, VERDICT_FAIL,
+                     "Priority %d lost %ld frames on the victim's path, which is not congested. "
+                     "Give the lossy priorities buffer of their own.",
+                     blocking->witness->flow->priority, (long)witness_lost);
+    else if (spread > limits->max_spread_ports)
+        result_judge(result, VERDICT_FAIL,
+                     "The pauses spread to ports that send nothing to the congested one: %s. Have "
+                     "the device pause by each port's own buffer and not by the pool's, or raise "
+                     "max_spread where they share a link between switches.",
+                     innocents);
+    else if (paused == 0)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The device paused nobody in %s, so nothing was blocked. Raise `duration` or "
+                     "`rivals`.",
+                     time_text(blocking->duration).text);
+    else if (estimate_within(loss, 0, most_loss) == VERDICT_PASS)
+        result_judge(result, VERDICT_PASS,
+                     "A flow that only shares its port and priority with a congesting one loses "
+                     "%.0f%% of its rate. The pauses reach %ld ports, %ld of them bystanders.",
+                     loss.value, (long)(paused + spread), (long)spread);
+    else
+        result_judge(result, estimate_within(loss, 0, most_loss),
+                     "The victim flow loses %.1f%% of its rate, and max_rate_loss is %g%%. Move it "
+                     "to another priority, or have ECN slow the senders before PFC does.",
+                     loss.value, most_loss);
+}
+
+static void run_victim_flow(struct run *run, const struct test_setup *test)
+{
+    struct result *result =
+        run_begin_result(run, victim_flow_procedure.name, run->setup->traffic.frame_bytes);
+    struct blocking blocking = {.crowd = crowd_create(run, result),
+                                .test = test,
+                                .duration = congestion_duration(run, test, USUAL_DURATION)};
+    text_append(result->method, sizeof(result->method),
+                "A paced flow to an idle port is counted twice: alone, and while its port also "
+                "sends to a congested one. Every flow obeys the device's pauses in software.");
+    result_parameter(result, "rivals", (double)rival_count(test));
+    result_parameter(result, "duration_ms", (double)blocking.duration / MILLISECOND);
+    run_progress(run, 0, 0, "victim-flow");
+    if (blocking.crowd) {
+        add_members(&blocking);
+        if (trials_run(&run->trials, watch_calm, &blocking) &&
+            trials_run(&run->trials, watch_congested, &blocking))
+            judge(&blocking, result);
+    }
+    crowd_destroy(blocking.crowd);
+    run_end_result(run, result);
+}
+
+const struct procedure victim_flow_procedure = {
+    .name = "victim-flow",
+    .summary = "Head-of-line blocking: what an innocent flow loses, and how far the pauses spread.",
+    .needs = {.ports = ports_needed},
+    .run = run_victim_flow,
+};
