@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "pfc_engine/model/egress.h"
+#include "pfc_engine/model/host_dcqcn.h"
 #include "pfc_engine/model/ingress.h"
+#include "pfc_engine/model/port/lldp_agent.h"
 #include "traffic/frame/neighbour.h"
 #include "traffic/frame/roce.h"
 
@@ -18,12 +20,16 @@ struct host_nic {
     struct world *world;
     struct egress egress;
     struct ingress ingress;
+    struct lldp_agent lldp;
 
     bool sending;
     struct roce_frame middle; /* of a message */
     struct roce_frame last;
     int64_t sent;
     int64_t queued;
+    bool has_peer;
+    struct host_dcqcn dcqcn; /* once it has a peer */
+    struct timer pacer;      /* set while DCQCN holds the next frame back */
 
     bool stalled;
     int64_t in_host_ring;
@@ -33,11 +39,13 @@ struct host_nic {
 static const struct ip_address own_address = {{192, 0, 2, 1}};
 
 /* Its watchdog may drop what is queued, which must not bring more at once. */
-static void top_up(struct host_nic *nic)
+static void top_up(void *context)
 {
+    struct host_nic *nic = context;
+    struct sim *sim = &nic->world->sim;
     const int64_t message = nic->world->config.nic.message_frames;
     const int priority = nic->world->wiring.lossless_priority;
-    while (nic->sending && nic->queued < QUEUED_FRAMES &&
+    while (nic->sending && nic->queued < QUEUED_FRAMES && !timer_is_set(&nic->pacer) &&
            !egress_is_dropping(&nic->egress, priority) && !nic->egress.disabled) {
         const bool ends_message = message > 0 && nic->sent % message == message - 1;
         const struct frame_run run = run_of(
@@ -46,6 +54,10 @@ static void top_up(struct host_nic *nic)
         packet->priority = (uint8_t)priority;
         packet->charged = true;
         nic->queued++;
+        const picos slot = slot_time(packet_frame_bytes(packet), nic->egress.speed_bps);
+        const picos interval = host_dcqcn_interval(&nic->dcqcn, slot);
+        if (interval > slot)
+            timer_set(sim, &nic->pacer, sim->now + interval);
         egress_enqueue(&nic->egress, packet);
     }
 }
@@ -67,6 +79,11 @@ static void build(struct roce_frame *frame, struct roce_spec spec, int64_t frame
     roce_build(frame, &spec);
 }
 
+static void send_cnp(void *context, struct packet *packet)
+{
+    egress_enqueue(context, packet);
+}
+
 static void send_to(struct host_nic *nic, const struct neighbour_message *peer)
 {
     const struct model_wiring *wiring = &nic->world->wiring;
@@ -86,13 +103,17 @@ static void send_to(struct host_nic *nic, const struct neighbour_message *peer)
     };
     build(&nic->middle, spec, wiring->frame_bytes);
     build(&nic->last, spec, wiring->frame_bytes / 3);
-    nic->sending = true;
+    if (!nic->has_peer)
+        host_dcqcn_init(&nic->dcqcn, nic->world, &spec, (struct receiver){send_cnp, &nic->egress});
+    nic->has_peer = nic->sending = true;
 }
 
 /* Returns whether it keeps the packet. */
 static bool take_data(struct host_nic *nic, struct packet *packet,
                       const struct ethernet_frame *frame)
 {
+    if (nic->has_peer)
+        host_dcqcn_hear(&nic->dcqcn, frame);
     if (!nic->stalled || nic->in_host_ring++ < nic->world->config.nic.ring_frames)
         return false;
     packet->priority = ingress_classify(nic->world, frame);
@@ -116,6 +137,8 @@ static void receive(void *context, struct packet *packet)
             send_to(nic, &message);
         else if (mac_equal(&frame.header.destination, &nic->ingress.mac))
             kept = take_data(nic, packet, &frame);
+        else
+            lldp_agent_hear(&nic->lldp, &frame);
     }
     if (!kept)
         packet_free(&nic->world->pool, packet);
@@ -167,5 +190,8 @@ struct model_device *host_nic_create(struct world *world, struct receiver wire)
     egress_init(&nic->egress, world, world->wiring.speed_bps[port], wire,
                 (struct buffer_credit){frame_left, nic});
     ingress_init(&nic->ingress, world, port, (struct receiver){send_control, &nic->egress});
+    lldp_agent_init(&nic->lldp, world, nic->ingress.mac,
+                    (struct receiver){send_control, &nic->egress});
+    nic->pacer = (struct timer){.fire = top_up, .context = nic};
     return &nic->base;
 }

@@ -10,7 +10,7 @@
 /* clang-format off */
 static const struct key rows[] = {
     {"senders", OF(senders, &incast_procedure, &headroom_pool_procedure, &dcqcn_procedure),
-     COUNT(2, MAX_PORTS - 1), .unless_set = "every port but b; on the model, at least 2",
+     COUNT(2, MAX_PORTS - 1), .unless_set = "every port but b",
      .help = "Ports that send to port b."},
     {"duration", OF(duration, &incast_procedure, &victim_flow_procedure, &ets_procedure),
      TIME(10 * MICROSECOND, 3600 * SECOND),

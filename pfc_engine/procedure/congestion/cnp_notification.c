@@ -128,9 +128,12 @@ static void send_one_mark(void *context)
     if (!trial_sound(trials))
         return;
     test->unanswered_marks += test->cnps == 0;
-    if (test->cnps > 0)
-        latency_bounds_add(&test->responses, span_between(timing_path(&test->timing, bench, port),
-                                                          span_between(end, test->first_start)));
+    if (test->cnps == 0)
+        return;
+    const struct span depth =
+        stamped ? timing_stamp_depth(&test->timing, bench, port) : (struct span){0, 0};
+    const struct span at_our_port = span_between(depth, span_between(end, test->first_start));
+    latency_bounds_add(&test->responses, span_between(timing_path(bench, port), at_our_port));
 }
 
 /* No gap between CNPs is under the interval, and none is over it by more than the gap between two

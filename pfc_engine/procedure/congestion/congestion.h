@@ -13,6 +13,11 @@ extern const struct procedure dcqcn_procedure;
 extern const struct procedure ets_procedure;
 extern const struct procedure dcbx_procedure;
 
+/* Unless it is told otherwise, a modelled incast has eight senders. */
+enum {
+    INCAST_SPARE_PORTS = 6
+};
+
 /* For `needs`: the receiver, and the test's `senders` or else two. */
 size_t congestion_ports_needed(const struct test_setup *test);
 /* The test's `senders`, or else every port but the receiver. */

@@ -5,8 +5,8 @@
 
 enum {
     WARM_UP_ONE_IN = 4,
-    /* A window of which the tester may have missed more is void. */
-    STALLED_ONE_IN = 10
+    /* A device in software that is silent for so many slots has stalled. */
+    STALL_SLOTS = 8
 };
 
 static bool can_obey(const struct run *run, struct result *result)
@@ -39,6 +39,8 @@ struct crowd *crowd_create(struct run *run, struct result *result)
     if (!crowd)
         abort();
     crowd->run = run;
+    crowd->receiver_slot =
+        slot_time(run->setup->traffic.frame_bytes, bench_speed(&run->bench, run->setup->receiver));
     return crowd;
 }
 
@@ -87,18 +89,53 @@ int64_t crowd_offer_for(const struct crowd *crowd, const struct member *member, 
 }
 
 /* A frame is handed over ahead of its turn, and may leave at once or wait behind as much again. */
-static void note_delay(const struct crowd *crowd, struct member *member,
-                       const struct arrival *arrival)
+static struct span delay_of(const struct crowd *crowd, const struct arrival *arrival)
 {
-    const struct run *run = crowd->run;
-    const struct flow *flow = member->flow;
-    if (flow->sent - arrival->index > FLOW_MEMORY)
-        return;
+    const struct flow *flow = arrival->flow;
     const picos turn = flow_turn_of(flow, arrival->index);
-    const picos early = flow->pacer.lead;
-    const picos outside = run->survey.loop.high + flow->pacer.lead;
-    latency_bounds_add(&member->delays,
-                       span_between((struct span){turn - early, turn + outside}, arrival->seen));
+    const picos outside = crowd->run->survey.loop.high + flow->pacer.lead;
+    return span_between((struct span){turn - flow->pacer.lead, turn + outside}, arrival->seen);
+}
+
+/* A stall of ours does no harm while every flow has a backlog, which its delay shows. Half of that
+ * is counted on, since a queue swings between XOFF and XON. */
+static void note_stall(struct crowd *crowd, const struct arrival *arrival)
+{
+    const picos blind =
+        arrival->seen.high -
+        max_i64(arrival->seen.low, max_i64(crowd->last_arrival, crowd->began.high)) -
+        arrival->flow->pacer.lead;
+    picos cover = NEVER;
+    for (size_t i = 0; blind > 0 && i < crowd->count; i++)
+        if (crowd->members[i].received > 0)
+            cover = min_i64(cover, max_i64(0, crowd->members[i].last_delay) / 2);
+    crowd->stalled += max_i64(0, blind - cover);
+}
+
+/* A device on a wire keeps its own time, and its silence is its own doing. */
+static void note_silence(struct crowd *crowd, picos silence)
+{
+    const size_t receiver = crowd->run->setup->receiver;
+    if (silence <= STALL_SLOTS * crowd->receiver_slot ||
+        bench_abilities(&crowd->run->bench, receiver)->has_wire)
+        return;
+    crowd->device_has_stalled = true;
+    crowd->device_stalled += crowd->watching ? silence : 0;
+}
+
+static void note_frame(struct crowd *crowd, struct member *member, const struct arrival *arrival)
+{
+    const bool timed = member->flow->sent - arrival->index <= FLOW_MEMORY;
+    const struct span delay = timed ? delay_of(crowd, arrival) : (struct span){0, 0};
+    if (crowd->watching) {
+        member->received++;
+        note_stall(crowd, arrival);
+    }
+    if (crowd->watching && timed)
+        latency_bounds_add(&member->delays, delay);
+    note_silence(crowd, min_i64(arrival->seen.low - crowd->last_arrival, delay.high));
+    crowd->last_arrival = arrival->seen.high;
+    member->last_delay = delay.low;
 }
 
 static void see(void *context, const struct arrival *arrival)
@@ -108,23 +145,18 @@ static void see(void *context, const struct arrival *arrival)
         arrival->flow ? crowd->member_of[arrival->flow - crowd->run->bench.flows] : NULL;
     if (crowd->observer.see)
         crowd->observer.see(crowd->observer.context, arrival);
-    if (!crowd->watching)
-        return;
-    if (arrival->pause)
+    if (arrival->pause && crowd->watching)
         activity_add(&crowd->pauses[arrival->port], arrival->pause, arrival->seen.high);
-    if (!member)
-        return;
-    member->received++;
-    note_delay(crowd, member, arrival);
-    const picos blind = arrival->seen.high - max_i64(arrival->seen.low, crowd->last_look);
-    crowd->stalled += max_i64(0, blind - member->flow->pacer.lead);
-    crowd->last_look = arrival->seen.high;
+    if (member)
+        note_frame(crowd, member, arrival);
 }
 
 void crowd_start(struct crowd *crowd, int64_t frames)
 {
     struct run *run = crowd->run;
     run->bench.observer = (struct observer){see, crowd};
+    crowd->device_has_stalled = false;
+    crowd->last_arrival = bench_now(&run->bench);
     for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
         const picos slot = slot_at(crowd, member->flow->from);
         struct pacer pacer = run_pacer(run, slot);
@@ -132,6 +164,7 @@ void crowd_start(struct crowd *crowd, int64_t frames)
         flow_restart(member->flow, pacer);
         member->flow->limit = member->offer_ppm > 0 ? frames : 0;
         member->flow->window = INT64_MAX / 2;
+        member->last_delay = 0;
     }
 }
 
@@ -168,8 +201,8 @@ void crowd_open_window(struct crowd *crowd)
     }
     bench_pass(bench, bench_now(bench));
     crowd->began = crowd_counted_until(crowd);
-    crowd->last_look = crowd->began.high;
-    crowd->stalled = 0;
+
+    crowd->stalled = crowd->device_stalled = 0;
     crowd->watching = true;
     for (size_t port = 0; port < bench->setup->port_count; port++) {
         struct activity *pauses = &crowd->pauses[port];
@@ -186,7 +219,10 @@ void crowd_close_window(struct crowd *crowd)
 {
     struct run *run = crowd->run;
     const struct span ended = crowd_counted_until(crowd);
+    note_silence(crowd, ended.high - crowd->last_arrival);
     crowd->watching = false;
+    crowd->stalled += crowd->device_stalled;
+
     crowd->length = span_between(crowd->began, ended);
     for (size_t port = 0; port < run->setup->port_count; port++)
         activity_close(&crowd->pauses[port], ended.high);
@@ -196,8 +232,12 @@ void crowd_close_window(struct crowd *crowd)
             trial_void(&run->trials, VOID_PORT_BLOCKED);
     }
     crowd->length.low = max_i64(1, crowd->length.low);
-    if (crowd->stalled > crowd->length.high / STALLED_ONE_IN)
-        trial_void(&run->trials, VOID_HOST_STALL);
+}
+
+void crowd_limit_stalls(struct crowd *crowd, double share)
+{
+    if (crowd_stalled_share(crowd) > share)
+        trial_void(&crowd->run->trials, VOID_HOST_STALL);
 }
 
 void crowd_watch(struct crowd *crowd, picos duration)
@@ -240,6 +280,9 @@ void crowd_finish(struct crowd *crowd)
             trial_void(&run->trials, VOID_STRAY_FRAMES);
         flow->limit = flow->sent;
     }
+    /* Without a wire, what we send while the device stalls reaches it all at once, unpaused. */
+    if (crowd->device_has_stalled && crowd_lost(crowd) > 0)
+        trial_void(&run->trials, VOID_UNSTEADY_OUTPUT);
 }
 
 void crowd_drain(struct crowd *crowd)

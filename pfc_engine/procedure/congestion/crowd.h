@@ -10,6 +10,8 @@ struct member {
     struct flow *flow;
     int64_t offer_ppm; /* of its sending link; 0 keeps it silent. Read by crowd_start(). */
 
+    picos last_delay; /* the least that its latest frame can have spent in the device */
+
     /* In the window. */
     int64_t sent;
     int64_t received;
@@ -23,12 +25,17 @@ struct crowd {
     struct member *member_of[BENCH_FLOWS]; /* by the flow's place in the bench */
     struct observer observer;              /* the caller's: sees every frame that arrives */
 
+    picos receiver_slot;
+    picos last_arrival;
+    bool device_has_stalled;
+
     /* Of the window. */
     bool watching;
     struct span began;
     struct span length;
-    picos stalled; /* for how long the tester may have left its links idle */
-    picos last_look;
+    picos stalled; /* for how long the tester may have left some queue of the device empty */
+
+    picos device_stalled; /* without a wire: for how long it was silent with frames in it */
     struct activity pauses[MAX_PORTS]; /* of the lossless priority */
 };
 
@@ -51,6 +58,8 @@ void crowd_run(struct crowd *crowd, picos duration);
 struct span crowd_counted_until(const struct crowd *crowd);
 void crowd_open_window(struct crowd *crowd);
 void crowd_close_window(struct crowd *crowd);
+/* Voids the trial if crowd_stalled_share() is over this. */
+void crowd_limit_stalls(struct crowd *crowd, double share);
 /* Lets the queues fill for a quarter as long, and then runs for one window. */
 void crowd_watch(struct crowd *crowd, picos duration);
 /* Waits until all has been sent and has arrived, or until nothing more does. */
@@ -66,7 +75,8 @@ int64_t crowd_lost(const struct crowd *crowd);
 struct estimate crowd_rate(const struct crowd *crowd, int64_t events);
 /* What arrived in the window, in percent of the receiving link. */
 struct estimate crowd_percent(const struct crowd *crowd, const struct member *member);
-/* The part of the window for which the tester may have been idle, from 0 to 1. */
+/* The part of the window for which the tester, or a device in software, may have been idle, from 0
+ * to 1. */
 double crowd_stalled_share(const struct crowd *crowd);
 /* Of the lossless priority, over all ports. */
 struct lane_activity crowd_pauses(const struct crowd *crowd);

@@ -125,6 +125,7 @@ static void run_with(void *context)
         note_slice(loop, loop->slices);
     }
     crowd_close_window(crowd);
+    crowd_limit_stalls(crowd, tolerance(loop) / 200);
     crowd_drain(crowd);
 }
 
@@ -296,6 +297,6 @@ static void run_dcqcn(struct run *run, const struct test_setup *test)
 const struct procedure dcqcn_procedure = {
     .name = "dcqcn",
     .summary = "An incast with and without DCQCN: convergence, fairness and the pause rate.",
-    .needs = {.ports = congestion_ports_needed},
+    .needs = {.ports = congestion_ports_needed, .spare_ports = INCAST_SPARE_PORTS},
     .run = run_dcqcn,
 };

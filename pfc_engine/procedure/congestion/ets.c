@@ -11,6 +11,8 @@
 #define SENDER_LOAD 0.98
 /* Of the receiver's link. */
 #define STRICT_OFFER 0.6
+/* Of a window. */
+#define LEAST_STALL_LIMIT 0.01
 
 enum {
     SENDERS = 2,
@@ -62,10 +64,20 @@ static void plan_phase(struct sharing *sharing)
     }
 }
 
+/* A strict class is judged by what it was seen to offer, which our own stalls lower too. */
+static double stalled_share(const struct sharing *sharing)
+{
+    const struct crowd *crowd = sharing->crowd;
+    return sharing->phase == PHASE_STRICT
+               ? (double)crowd->device_stalled / (double)crowd->length.low
+               : crowd_stalled_share(crowd);
+}
+
 static void add_up(struct sharing *sharing)
 {
     const struct crowd *crowd = sharing->crowd;
-    const double doubt = 100 * crowd_stalled_share(crowd);
+
+    const double doubt = 100 * stalled_share(sharing);
     memset(sharing->got, 0, sizeof(sharing->got));
     memset(sharing->offered, 0, sizeof(sharing->offered));
     for (const struct member *each = crowd->members; each < crowd->members + crowd->count; each++) {
@@ -121,6 +133,9 @@ static void play_phase(void *context)
     crowd_watch(crowd, sharing->phase == PHASE_PAUSED ? held_window(sharing) : sharing->duration);
     if (bench->hold.active)
         bench_release(bench, false);
+    const double tolerance = (double)sharing->test->congestion.share_tolerance_ppm / WHOLE_PPM;
+    if (stalled_share(sharing) > fmax(LEAST_STALL_LIMIT, tolerance / 2))
+        trial_void(&crowd->run->trials, VOID_HOST_STALL);
     crowd_drain(crowd);
     add_up(sharing);
     check_offers(sharing);

@@ -5,6 +5,7 @@
 #include "pfc_engine/procedure/congestion/crowd.h"
 
 #define USUAL_DURATION (5 * MILLISECOND)
+#define MOST_STALLED 0.1
 /* Of port a's link. The first is more than its part of port b's, against any rival. */
 #define CULPRIT_PPM 650000
 #define VICTIM_PPM 250000
@@ -79,6 +80,7 @@ static void watch(struct blocking *blocking, bool congested, struct victim_state
     }
     crowd_start(crowd, INT64_MAX);
     crowd_watch(crowd, blocking->duration);
+    crowd_limit_stalls(crowd, MOST_STALLED);
     crowd_drain(crowd);
     state->percent = crowd_percent(crowd, blocking->victim);
     state->timed = !latency_bounds_are_empty(&blocking->victim->delays);
