@@ -1,10 +1,7 @@
 app_sources += files(
-<<<<<<< Updated upstream
   'audit.c',
-=======
   'analyze.c',
   'analyze_settings.c',
->>>>>>> Stashed changes
   'benches.c',
   'calc.c',
   'calibrate.c',
