@@ -46,14 +46,14 @@ static char *write_text(const struct vendor *vendor, const struct profile *profi
     return text;
 }
 
-static enum exit_status conclude(const struct options *options, const struct document *document,
-                                 const char *text)
+static enum exit_status conclude(const struct options *options, const struct document *document)
 {
     struct error error;
     if (options->json)
         return command_conclude(options, document);
     int status = options->out ? out_folder_write(options->out, document, &error) : 0;
-    if ((fputs(text, stdout) == EOF || fflush(stdout) != 0) && errno != EPIPE && status == 0)
+    if ((fputs(document->configuration, stdout) == EOF || fflush(stdout) != 0) && errno != EPIPE &&
+        status == 0)
         status = error_set(&error, -EIO, "cannot write the configuration: %s", strerror(errno));
     return status == 0 ? EXIT_PASS : command_fail(EXIT_COULD_NOT_RUN, &error);
 }
@@ -79,7 +79,8 @@ static enum exit_status run(const struct options *options, struct profile *profi
     snprintf(title, sizeof(title), "%s for %s%s", vendor->title, profile->name,
              sheet_provenance(&document.results));
     char *text = write_text(vendor, profile, &design, result);
-    const enum exit_status status = conclude(options, &document, text);
+    document.configuration = text;
+    const enum exit_status status = conclude(options, &document);
     free(text);
     results_release(&document.results);
     return status;

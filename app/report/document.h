@@ -35,6 +35,7 @@ struct document {
     bool interrupted;
     const char *calibration; /* the file that was used, or NULL */
     const char *plan; /* of a run that goes port by port, which --resume must repeat; or NULL */
+    const char *configuration; /* the text that config wrote, or NULL */
     struct document_port ports[MAX_PORTS];
     size_t port_count;
     struct results results; /* at least one */

@@ -78,6 +78,12 @@ static struct style style_of(const char *metric, struct estimate estimate)
         return (struct style){1, 1, " ppm"};
     if (ends_with(metric, "_percent"))
         return (struct style){1, 1, "%"};
+    if (ends_with(metric, "_factor"))
+        return (struct style){1, 3, ""};
+    if (ends_with(metric, "_bits"))
+        return (struct style){1, 0, " bits"};
+    if (ends_with(metric, "_km"))
+        return (struct style){1, 1, " km"};
     if (ends_with(metric, "_m"))
         return (struct style){1, 0, " m"};
     if (ends_with(metric, "_bytes"))

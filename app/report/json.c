@@ -173,12 +173,13 @@ static json_t *body_json(const struct document *document, const struct result *h
         json_array_append_new(ports, port_json(&document->ports[i]));
     for (size_t i = 0; i < document->results.count; i++)
         json_array_append_new(results, result_json(document->results.items[i]));
-    return json_pack("{so so sb ss sI so* so* so so}", "name", text(document->name), "reason",
+    return json_pack("{so so sb ss sI so* so* so* so so}", "name", text(document->name), "reason",
                      text(headline->reason), "interrupted", document->interrupted, "version",
                      PFCBENCH_VERSION, "seed", (json_int_t)document->seed, "calibration",
                      document->calibration ? text(document->calibration) : NULL, "plan",
-                     document->plan ? text(document->plan) : NULL, "ports", ports, "results",
-                     results);
+                     document->plan ? text(document->plan) : NULL, "configuration",
+                     document->configuration ? text(document->configuration) : NULL, "ports", ports,
+                     "results", results);
 }
 
 const char *bench_kind_name(enum bench_kind kind)

@@ -176,6 +176,7 @@ static int read_document(const json_t *json, struct document *document, struct e
     document->seed = (uint64_t)json_integer_value(json_object_get(json, "seed"));
     document->interrupted = json_is_true(json_object_get(json, "interrupted"));
     document->calibration = json_string_value(json_object_get(json, "calibration"));
+    document->configuration = json_string_value(json_object_get(json, "configuration"));
     document->plan = json_string_value(json_object_get(json, "plan"));
     for (; document->port_count < json_array_size(ports); document->port_count++)
         read_port(json_array_get(ports, document->port_count),

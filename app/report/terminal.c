@@ -9,7 +9,9 @@
 enum {
     INDENT = 2,
     LABEL_WIDTH = 22,
-    MOST_ROWS = 24
+    STEP_WIDTH = 46,
+    MOST_ROWS = 24,
+    MOST_AUDIT_ROWS = 128
 };
 
 static void write_verdict(FILE *stream, enum verdict verdict)
@@ -35,11 +37,19 @@ static void write_clean(FILE *stream, const char *text)
     free(clean);
 }
 
+static bool has_step(const struct result *result, const char *name)
+{
+    for (size_t i = 0; i < result->step_count; i++)
+        if (strcmp(result->steps[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 static void write_figures(FILE *stream, const struct result *result)
 {
     for (const struct figure *figure = figures_all(); figure->metric; figure++) {
         const struct estimate *estimate = result_find_metric(result, figure->metric);
-        if (!estimate)
+        if (!estimate || has_step(result, figure->metric))
             continue;
         fprintf(stream, "%*s%-*s %s", 2 * INDENT, "", LABEL_WIDTH, figure->label,
                 figure_with_bounds(figure->metric, *estimate).text);
@@ -106,9 +116,12 @@ static void write_steps(FILE *stream, const struct result *result)
         const struct step *step = &result->steps[i];
         const struct estimate value = {step->value, step->value, step->value};
         char line[sizeof(struct step) + sizeof(struct figure_text)] = "";
-        text_append(line, sizeof(line), "%-30s %13s  %s", step->label,
-                    figure_with_bounds(step->name, value).text, step->working);
+        const bool fits = strlen(step->working) <= STEP_WIDTH;
+        text_append(line, sizeof(line), "%-30s %13s%s%s", step->label,
+                    figure_with_bounds(step->name, value).text, fits ? "  " : "",
+                    fits ? step->working : "");
         text_write_paragraph(stream, 2 * INDENT, line);
+        text_write_paragraph(stream, 4 * INDENT, fits ? "" : step->working);
     }
 }
 
@@ -163,6 +176,11 @@ static int column_width(const struct results *rows, const struct figure *figure)
     return used ? (int)width + INDENT : 0;
 }
 
+static bool is_audit(const struct results *rows)
+{
+    return strcmp(rows->items[0]->name, "audit") == 0;
+}
+
 static void write_row(FILE *stream, const struct results *rows, const struct result *result)
 {
     fprintf(stream, "%*s", INDENT + column_width(rows, NULL), cell(result, NULL).text);
@@ -172,14 +190,15 @@ static void write_row(FILE *stream, const struct results *rows, const struct res
     fputs("  ", stream);
     if (result)
         write_verdict(stream, result->verdict);
-    else
+    else if (!is_audit(rows))
         fputs("(in frames)", stream);
     fputc('\n', stream);
 }
 
 static void write_table(FILE *stream, const struct results *sweep)
 {
-    const struct results rows = {sweep->items, sweep->count < MOST_ROWS ? sweep->count : MOST_ROWS};
+    const size_t most = is_audit(sweep) ? MOST_AUDIT_ROWS : MOST_ROWS;
+    const struct results rows = {sweep->items, sweep->count < most ? sweep->count : most};
     write_row(stream, &rows, NULL);
     for (size_t i = 0; i < rows.count; i++)
         write_row(stream, &rows, rows.items[i]);
@@ -207,8 +226,9 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
         write_table(stream, sweep);
         if (deciding->subject[0] != '\0' && deciding->verdict == VERDICT_PASS)
             return;
-        fprintf(stream, "%*s%s %s%s:\n", INDENT, "", deciding->subject[0] != '\0' ? "For" : "At",
-                cell(deciding, NULL).text, deciding->decisive ? ", the worst size" : "");
+        fprintf(stream, "%*s%s ", INDENT, "", deciding->subject[0] != '\0' ? "For" : "At");
+        write_clean(stream, cell(deciding, NULL).text);
+        fputs(deciding->decisive && size ? ", the worst size:\n" : ":\n", stream);
     }
     write_steps(stream, deciding);
     write_figures(stream, deciding);

@@ -62,6 +62,8 @@ class Config(Case):
             written = commands(self.config(vendor).stdout)
             for line in lines:
                 self.assertIn(line, written)
+            stored = document("config", vendor, self.save(PROFILE))["configuration"]
+            self.assertEqual(commands(stored), written)
 
     def test_each_says_that_it_was_not_run_and_keeps_a_name_in_its_comment(self):
         name = "x\nreload\r\x1b[2J? $(reload) " + "reload " * 40 + "\\"
