@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "app/report/text.h"
 #include "traffic/frame/pause.h"
 
 /* By the port's name, its device, or the interface that a device string names. */
@@ -190,7 +191,8 @@ int benches_close(struct open_bench *bench)
 {
     const int status = bench->capture ? capture_writer_close(bench->capture) : 0;
     model_destroy(bench->model);
-    dpdk_close(bench->dpdk);
+    if (!dpdk_close(bench->dpdk))
+        text_complain("a NIC's settings could not all be put back. Run `pfcbench restore`");
     *bench = (struct open_bench){0};
     return status;
 }
