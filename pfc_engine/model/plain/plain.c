@@ -194,7 +194,11 @@ static struct plain_port *add_port(struct plain_switch *device, int64_t speed_bp
     *port = (struct plain_port){
         .owner = device,
         .index = device->port_count++,
-        .outlet = {device->world, speed_bps, {cross_link, port}, release, port},
+        .outlet = {.world = device->world,
+                   .speed_bps = speed_bps,
+                   .wire = {cross_link, port},
+                   .release = release,
+                   .owner = port},
     };
     plain_outlet_start(&port->outlet);
     delay_line_init(&port->pipeline, &device->world->sim, (struct receiver){enqueue, port});

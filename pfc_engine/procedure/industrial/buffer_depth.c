@@ -166,7 +166,7 @@ static bool repeat_once(struct depth_search *search, struct result *result)
                          max_i64(2 * frames, factor * search->longest + PORT_BURST));
         if (!send_burst(search, frames))
             return false;
-    } while (overload->received == frames && frames < GROWTH * OVERLOAD_FACTOR * search->longest &&
+    } while (overload->received == frames && frames < search->longest * GROWTH * OVERLOAD_FACTOR &&
              frames < OVERLOAD_FACTOR * MOST_BURST_FRAMES);
     const int64_t received = overload->received;
     struct count_range longest = {frames, frames};

@@ -26,7 +26,7 @@ static size_t choose_senders(const struct run *run, size_t senders[2])
 void overload_open(struct overload *overload, struct run *run, int priority, int64_t vlan,
                    int64_t frame_bytes)
 {
-    size_t senders[2];
+    size_t senders[2] = {0};
     *overload = (struct overload){.run = run, .flow_count = choose_senders(run, senders)};
     for (size_t i = 0; i < overload->flow_count; i++) {
         struct roce_spec spec =
