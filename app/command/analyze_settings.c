@@ -103,7 +103,8 @@ int analyze_read_settings(const struct options *options, struct capture_settings
     if (values[CABLE] >= 0)
         settings->path = cable_time_range(2 * values[CABLE]);
     settings->speed_bps = values[SPEED];
-    settings->max_response = values[MAX_RESPONSE];
+    if (values[MAX_RESPONSE] > 0)
+        settings->max_response = values[MAX_RESPONSE];
     settings->watchdog_factor = values[WATCHDOG_FACTOR];
     return read_options(options, settings, error);
 }

@@ -1,5 +1,7 @@
 #include "pfc_engine/capture/census.h"
 
+#include "pfc_engine/warning.h"
+
 static void describe_counts(const struct census *census, struct result *result)
 {
     const struct roce_counts *roce = &census->queue_pairs.total;
@@ -52,10 +54,9 @@ static void warn_of_files(const struct analysis_request *request, struct result 
                         notes->damage);
     }
     if (damage[0] != '\0')
-        result_note(result, "Warning:%s The results are of the frames before that.", damage);
+        warning_add(result, "%s The results are of the frames before that.", damage + 1);
     if (dropped > 0)
-        result_note(result, "Warning: the capturing program says that it lost %ld frames.",
-                    (long)dropped);
+        warning_add(result, "The capturing program says that it lost %ld frames.", (long)dropped);
 }
 
 static void warn_of_limits(const struct census *census, struct result *result)
@@ -81,8 +82,8 @@ static void warn_of_limits(const struct census *census, struct result *result)
             text_append(passed, sizeof(passed), "%s more than %d %s", passed[0] ? ", and" : "",
                         limits[i].most, limits[i].what);
     if (passed[0] != '\0')
-        result_note(result,
-                    "Warning: the capture has%s, which is the limit. The rest are in these "
+        warning_add(result,
+                    "The capture has%s, which is the limit. The rest are in these "
                     "counts, but have no result of their own.",
                     passed);
     if (census->queue_pairs.unfollowed_frames > 0)
@@ -92,17 +93,17 @@ static void warn_of_limits(const struct census *census, struct result *result)
 static void warn_of_frames(const struct census *census, struct result *result)
 {
     if (census->undecoded > 0)
-        result_note(result,
-                    "Warning: %ld frames are only in the total: their link type is "
+        warning_add(result,
+                    "%ld frames are only in the total: their link type is "
                     "unknown, or they end inside its header.",
                     (long)census->undecoded);
     if (census->invalid_pauses > 0)
-        result_note(result,
-                    "Warning: %ld pause frames are cut, corrupt, tagged or wrongly "
+        warning_add(result,
+                    "%ld pause frames are cut, corrupt, tagged or wrongly "
                     "addressed. They are counted, and taken to pause nothing.",
                     (long)census->invalid_pauses);
     if (census->queue_pairs.total.icrc_bad > 0)
-        result_note(result, "Warning: %ld RoCEv2 frames have a wrong ICRC.",
+        warning_add(result, "%ld RoCEv2 frames have a wrong ICRC.",
                     (long)census->queue_pairs.total.icrc_bad);
     if (census->unstamped > 0)
         result_note(result, "%ld frames have no stamp, and are only counted.",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/measure/cycles.h"
+#include "pfc_engine/warning.h"
 #include "traffic/frame/bytes.h"
 #include "traffic/frame/ethercat.h"
 #include "traffic/frame/profinet.h"
@@ -215,10 +216,10 @@ static void judge(const struct cyclic_stream *stream, int64_t watchdog_factor, p
                  time_text(cycles->longest_gap).text, tripped ? "would trip" : "is within",
                  (long)factor);
     if (result->verdict == VERDICT_PASS && (tripped || cycles->missed > 0))
-        result_note(result, "Warning: %s", result->reason);
+        warning_add(result, "%s", result->reason);
     if (stream->unhealthy_frames > 0)
-        result_note(result,
-                    "Warning: in %ld frames the data was invalid, the provider stopped, or the "
+        warning_add(result,
+                    "In %ld frames the data was invalid, the provider stopped, or the "
                     "station had a problem.",
                     (long)stream->unhealthy_frames);
     if (stream->steps_back > 0)

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "pfc_engine/warning.h"
+
 struct words {
     char text[RESULT_TEXT_BYTES];
 };
@@ -140,5 +142,5 @@ void dcbx_describe(const struct dcbx *dcbx, struct result *result)
         text_append(odd.text, sizeof(odd.text),
                     " An item is cut short, so a table may be missing.");
     if (odd.text[0] != '\0')
-        result_note(result, "Warning:%s", odd.text);
+        warning_add(result, "%s", odd.text + 1);
 }

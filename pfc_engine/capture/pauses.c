@@ -35,15 +35,22 @@ static unsigned candidates(const struct round *round, bool *facing)
     const int side = sides_of_address(&round->pauses->sides, &round->pauser->address);
     unsigned opposite = 0;
     unsigned others = 0;
-    unsigned same_channel = 0;
+    const struct channel *own = &round->pauses->channels[round->pauser->channel];
+    unsigned same_link = 0;
+    unsigned other_way = 0;
     for (size_t i = 0; i < senders->count; i++) {
         const struct sender *sender = &senders->items[i];
         opposite |= (unsigned)(side != NO_SIDE && sender->side == (side ^ 1)) << i;
         others |= (unsigned)(sender->side != side) << i;
-        same_channel |= (unsigned)(sender->channel == round->pauser->channel) << i;
+        const struct channel *channel = &round->pauses->channels[sender->channel];
+        const bool on_link = channel->file == own->file && channel->link == own->link;
+        same_link |= (unsigned)on_link << i;
+        other_way |= (unsigned)(on_link && channel != own) << i;
     }
-    if (opposite & same_channel)
-        opposite &= same_channel;
+    if (opposite & same_link)
+        opposite &= same_link;
+    if (others & other_way)
+        others &= other_way;
     *facing = opposite != 0 && (opposite & (opposite - 1)) == 0;
     return opposite ? opposite : others;
 }
@@ -240,6 +247,9 @@ static void judge_window(void *context, const struct window *window, size_t paus
 void pauses_init(struct pauses *pauses, const struct capture_settings *settings,
                  const struct channel *channels)
 {
+    /* Taking the buffers' pages now makes the memory used the same for any length of capture. */
+    explicit_bzero(&pauses->window, sizeof(pauses->window));
+    explicit_bzero(&pauses->passages, sizeof(pauses->passages));
     pauses->settings = settings;
     pauses->channels = channels;
     table_init(&pauses->pauser_table, MOST_PAUSERS);

@@ -13,6 +13,7 @@ enum field {
     PAUSE_ERROR,
     DSCP,
     PRIORITY,
+    LIMIT,
     FIELDS
 };
 
@@ -26,14 +27,15 @@ static const struct {
     [PAUSE_ERROR] = {" pause_error_ps=", SECOND},
     [DSCP] = {" dscp=", 63},
     [PRIORITY] = {" priority=", PRIORITIES - 1},
+    [LIMIT] = {" max_response_ps=", 10 * SECOND},
 };
 
 struct provenance_text provenance_write(const struct provenance *provenance, const char *what)
 {
     const struct capture_settings *settings = &provenance->settings;
-    const int64_t values[FIELDS] = {settings->path.low,    settings->path.high,
-                                    settings->frame_error, settings->pause_error,
-                                    settings->dscp,        settings->priority};
+    const int64_t values[FIELDS] = {
+        settings->path.low, settings->path.high, settings->frame_error, settings->pause_error,
+        settings->dscp,     settings->priority,  settings->max_response};
     struct provenance_text out = {""};
     text_append(out.text, sizeof(out.text), "%s" HEADING, provenance->modelled ? MODELLED : "");
     for (size_t i = 0; i < FIELDS; i++)
@@ -73,5 +75,6 @@ bool provenance_read(const char *comment, struct provenance *provenance)
     settings->maps_dscp = true;
     settings->dscp = (int)values[DSCP];
     settings->priority = (int)values[PRIORITY];
+    settings->max_response = values[LIMIT];
     return true;
 }

@@ -6,7 +6,7 @@
 
 struct provenance {
     bool modelled;
-    /* Only the path, the errors and the DSCP's priority are kept. */
+    /* Only the path, the errors, the DSCP's priority and the limit are kept. */
     struct capture_settings settings;
 };
 

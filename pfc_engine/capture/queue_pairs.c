@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <stdlib.h>
 
+#include "pfc_engine/warning.h"
+
 enum {
     HALF_OF_SEQUENCE = (SEQUENCE_MASK + 1) / 2,
     SMALLEST_PATH_MTU = 256,
@@ -188,7 +190,7 @@ static void judge_pair(const struct queue_pair *pair, struct result *result)
                  (long)counts->frames, (long)pair->gaps, (long)counts->naks,
                  (long)counts->icrc_bad);
     if (troubled)
-        result_note(result, "Warning: %s%s", result->reason,
+        warning_add(result, "%s%s", result->reason,
                     pair->gaps > 0 ? " A gap may be the capture's own loss." : "");
 }
 

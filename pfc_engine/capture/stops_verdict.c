@@ -1,6 +1,7 @@
 /* How far a capture's stops can be believed, and the result that says so. */
 #include "pfc_engine/capture/stops.h"
 #include "pfc_engine/formula/allowance.h"
+#include "pfc_engine/warning.h"
 
 enum {
     /* So few doubtful pauses can't move the typical figure out of its bounds. */
@@ -208,8 +209,9 @@ static void judge_measured(const struct stops *stops, picos limit, struct result
                  lane_text(stops->lane).text, time_text((picos)(typical->low * NANOSECOND)).text,
                  time_text((picos)(typical->high * NANOSECOND)).text);
     if (is_bounded(stops))
-        text_append(result->reason, RESULT_TEXT_BYTES, ", and took at most %s in %ld pauses",
-                    time_text(most).text, (long)stops_count(stops));
+        text_append(result->reason, RESULT_TEXT_BYTES, ", and took at most %s in %ld pause%s",
+                    time_text(most).text, (long)stops_count(stops),
+                    stops_count(stops) == 1 ? "" : "s");
     if (limit == 0)
         text_append(result->reason, RESULT_TEXT_BYTES, ". No limit was given.");
     else
@@ -238,8 +240,8 @@ static void judge(const struct stops *stops, picos limit, struct result *result)
     else
         judge_measured(stops, limit, result);
     if (trusted && limit == 0 && least > allowance)
-        result_note(result,
-                    "Warning: the slowest took at least %s, and the usual allowance at %s "
+        warning_add(result,
+                    "The slowest took at least %s, and the usual allowance at %s "
                     "is %s.",
                     time_text(least).text, speed_text(stops->scan.speed_bps).text,
                     time_text(allowance).text);

@@ -29,15 +29,23 @@ void table_release(struct table *table);
 /* Zeroed memory; aborts if there is none. */
 void *zeroed(size_t count, size_t size);
 
+/* Word by word, which lets a key that was just made stay in registers. */
+static inline bool are_same(const uint64_t *a, const uint64_t *b)
+{
+    return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && a[3] == b[3] && a[4] == b[4];
+}
+
 /* The slot that has the key, or would. */
 static inline uint16_t *table_slot(const struct table *table, const struct table_key *key)
 {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < KEY_WORDS; i++)
-        hash = (hash ^ hash >> 29 ^ key->words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t *words = key->words;
+    uint64_t hash =
+        (((words[0] * odd + words[1]) * odd + words[2]) * odd + words[3]) * odd + words[4];
+    hash = (hash ^ hash >> 32) * odd;
     for (size_t at = hash >> 46;; at++) {
         uint16_t *slot = &table->slots[at & table->mask];
-        if (*slot == 0 || memcmp(&table->keys[*slot - 1], key, sizeof(*key)) == 0)
+        if (*slot == 0 || are_same(table->keys[*slot - 1].words, words))
             return slot;
     }
 }

@@ -57,19 +57,19 @@ static void drop(struct window *window, size_t frames, size_t pauses)
     window->behind = false;
 }
 
-/* Has the first three quarters of whichever is full judged. */
+/* Has the first half of whichever is full judged. */
 static void slide(struct window *window)
 {
     sort(window);
     size_t frames = 0;
     size_t pauses = 0;
     if (window->frame_count == WINDOW_FRAMES) {
-        frames = (size_t)WINDOW_FRAMES / 4 * 3;
+        frames = (size_t)WINDOW_FRAMES / 2;
         while (pauses < window->pause_count &&
                window->pauses[pauses].stamp < window->frames[frames].stamp)
             pauses++;
     } else {
-        pauses = (size_t)WINDOW_PAUSES / 4 * 3;
+        pauses = (size_t)WINDOW_PAUSES / 2;
         while (frames < window->frame_count &&
                window->frames[frames].stamp < window->pauses[pauses].stamp)
             frames++;

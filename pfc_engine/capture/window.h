@@ -9,10 +9,10 @@
 #define MOST_WANDER (100 * NANOSECOND)
 
 enum {
-    /* A quarter of this is always ahead of a pause: over twice the longest, in the smallest frames.
+    /* Half of this is always ahead of a pause: over twice the longest, in the smallest frames.
      */
-    WINDOW_FRAMES = 1 << 19,
-    WINDOW_PAUSES = 1 << 16,
+    WINDOW_FRAMES = 1 << 18,
+    WINDOW_PAUSES = 1 << 15,
 
     /* A frame's marking is its tag's priority and its DSCP, or these. */
     UNTAGGED = PRIORITIES,

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "pfc_engine/warning.h"
+
 #define MOST_PAUSED_PERCENT 1.0
 #define MOST_CYCLES_PER_SECOND 100.0
 
@@ -126,6 +128,6 @@ bool activity_describe(const struct activity *activity, int lane, picos watched,
                     cycles, MOST_CYCLES_PER_SECOND);
     if (provoked || warning[0] == '\0')
         return false;
-    result_note(result, "Warning:%s", warning);
+    warning_add(result, "%s", warning + 1);
     return true;
 }
