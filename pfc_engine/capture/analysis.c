@@ -142,8 +142,8 @@ static void take_record(struct analysis *analysis, size_t file)
     census->cut += record->captured < record->length;
     census->unstamped += !record->stamped;
     if (record->stamped) {
-        channel_note_stamp(channel, source->last.fraction);
         sighting.stamp = stamp_of(analysis, record->time);
+        channel_note_stamp(channel, sighting.stamp, source->last.fraction);
     }
     if (sighting_of(record, channel, &sighting))
         take_frame(census, &sighting, channel);

@@ -207,12 +207,12 @@ static void judge(const struct cyclic_stream *stream, int64_t watchdog_factor, p
 {
     const struct cycles *cycles = &stream->cycles;
     const int64_t factor = watchdog_factor > 0 ? watchdog_factor : USUAL_WATCHDOG_FACTOR;
-    const double limit = (double)factor * (double)cycles->cycle;
-    const bool tripped = (double)(cycles->longest_gap - resolution) > limit;
+    const double cycle = result_find_metric(result, "cycle_ns")->value * (double)NANOSECOND;
+    const bool tripped = (double)(cycles->longest_gap - resolution) > (double)factor * cycle;
     result_judge(result, tripped && watchdog_factor > 0 ? VERDICT_FAIL : VERDICT_PASS,
                  "%s has a cycle of %s and missed %ld. Its longest gap, %s, %s a watchdog of %ld "
                  "cycles.",
-                 result->subject, time_text(cycles->cycle).text, (long)cycles->missed,
+                 result->subject, time_text((picos)cycle).text, (long)cycles->missed,
                  time_text(cycles->longest_gap).text, tripped ? "would trip" : "is within",
                  (long)factor);
     if (result->verdict == VERDICT_PASS && (tripped || cycles->missed > 0))

@@ -121,11 +121,29 @@ static void describe_responses(const struct pauses *pauses, size_t pauser, struc
         describe_unmeasured(pauses, pauser, results_add(results, RESPONSE_NAME));
 }
 
+/* A file with data frames of its own may be of another time than the rest. One with only pauses is
+ * taken to have run for as long as they. */
+static picos time_watched(const struct pauses *pauses, const struct pauser *pauser)
+{
+    const struct channel *channels = pauses->channels;
+    const size_t file = channels[pauser->channel].file;
+    struct span stamps = channels[pauser->channel].stamps;
+    bool has_data = false;
+    for (size_t i = 0; i < pauses->sides.path_table.count; i++)
+        has_data |= channels[pauses->sides.paths[i].channel].file == file;
+    for (const struct channel *channel = channels; channel < channels + MOST_CHANNELS; channel++)
+        if (channel->frames > 0 && channel->file == file)
+            stamps = (struct span){min_i64(stamps.low, channel->stamps.low),
+                                   max_i64(stamps.high, channel->stamps.high)};
+    return has_data && pauses->breaks == 1 ? span_width(stamps) : pauses->watched;
+}
+
 static void describe_activity(const struct pauses *pauses, size_t number, int lane,
                               struct result *result)
 {
     const struct pauser *pauser = &pauses->pausers[number];
     const bool timed = speed_is_believed(pauses, number) && pauser->timed.speed_bps > 0;
+    const picos watched = time_watched(pauses, pauser);
     const struct activity *activity = timed ? &pauser->timed : &pauser->untimed;
     const struct mac_text address = mac_text(&pauser->address);
     text_append(result->subject, sizeof(result->subject), "%s %s", address.text,
@@ -133,11 +151,11 @@ static void describe_activity(const struct pauses *pauses, size_t number, int la
     result_fact(result, "paused_by", "%s", address.text);
     lane_describe(lane, result);
     channel_describe(&pauses->channels[pauser->channel], result);
-    activity_describe(activity, lane, pauses->watched, false, result);
+    activity_describe(activity, lane, watched, false, result);
     text_append(result->method, sizeof(result->method),
                 "The peer's timer, followed through each XOFF, refresh and XON, over the capture's "
                 "%s.",
-                time_text(pauses->watched).text);
+                time_text(watched).text);
     result_judge(result, VERDICT_PASS, "%s sent %ld XOFF and %ld XON frames (%s).", address.text,
                  (long)activity->lanes[lane].xoffs, (long)activity->lanes[lane].xons,
                  lane_text(lane).text);

@@ -214,6 +214,7 @@ static void add_activity(struct pauses *pauses, const struct window_pause *pause
 
 static void end_stretch(struct pauses *pauses, struct span stamps)
 {
+    pauses->breaks++;
     if (stamps.low <= stamps.high)
         pauses->watched = min_i64(NEVER, pauses->watched + span_width(stamps));
     for (size_t i = 0; i < pauses->pauser_table.count; i++) {

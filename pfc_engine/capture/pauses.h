@@ -40,6 +40,7 @@ struct pauses {
     struct paused_sender *paused[MOST_STOPS];
     size_t paused_count;
     picos watched;
+    int64_t breaks;            /* the end of the capture is one */
     int64_t unfollowed_frames; /* beyond MOST_PATHS */
     int64_t unfollowed_pauses;
     bool unfollowed_senders;

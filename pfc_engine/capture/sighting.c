@@ -151,10 +151,14 @@ bool sighting_of(const struct capture_record *record, struct channel *channel,
     return true;
 }
 
-void channel_note_stamp(struct channel *channel, picos fraction)
+void channel_note_stamp(struct channel *channel, picos stamp, picos fraction)
 {
-    if (channel->frames++ == 0)
+    if (channel->frames++ == 0) {
         channel->grid = COARSEST_GRID;
+        channel->stamps = (struct span){stamp, stamp};
+    }
+    channel->stamps =
+        (struct span){min_i64(channel->stamps.low, stamp), max_i64(channel->stamps.high, stamp)};
     if (channel->grid <= channel->declared_resolution)
         return;
     for (picos rest = fraction % channel->grid; rest != 0;) {

@@ -17,8 +17,9 @@ struct channel {
     picos declared_resolution;
     picos grid; /* every stamp so far is a multiple */
     int64_t frames;
-    bool fcs_likely;   /* the last frame that could show it had one */
-    int64_t fcs_right; /* of the frames whose last bytes were tried as an FCS */
+    struct span stamps; /* the earliest and the latest */
+    bool fcs_likely;    /* the last frame that could show it had one */
+    int64_t fcs_right;  /* of the frames whose last bytes were tried as an FCS */
     int64_t fcs_wrong;
 };
 
@@ -40,7 +41,8 @@ bool sighting_of(const struct capture_record *record, struct channel *channel,
 /* What the record or its cooked header says. */
 enum capture_direction sighting_direction(const struct capture_record *record);
 
-void channel_note_stamp(struct channel *channel, picos fraction);
+/* `fraction` is the part of a second, as the file has it. */
+void channel_note_stamp(struct channel *channel, picos stamp, picos fraction);
 /* What the stamps show, where that is coarser than the file declares. */
 picos channel_resolution(const struct channel *channel);
 /* Adds the parameters that tell it from others: its file and interface, each counted from 0. */

@@ -82,6 +82,12 @@ class Containers(CaptureTest):
         self.assert_response(Analysis(data, pauses, "--offset", "-2000000123ns"))
         self.assertEqual(Analysis(data, pauses, "--speed", "10G").status, 4)
 
+    def test_files_of_different_times_keep_their_own_share_paused(self):
+        later = self.save("later", pcap((time + 10**10, frame) for time, frame in LINK))
+        alone = values(Analysis(later).one("pause-activity"))["paused_percent"]
+        for activity in Analysis(self.save("sooner", pcap(LINK)), later).all("pause-activity"):
+            self.assertAlmostEqual(values(activity)["paused_percent"], alone)
+
     def test_end_stamps_and_a_cable(self):
         ends = sorted((time + 200 + round((len(frame) + 4) * 0.8) - 200 * is_pause(frame), frame)
                       for time, frame in LINK)

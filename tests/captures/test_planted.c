@@ -173,7 +173,7 @@ TEST(no_spoiled_capture_gives_a_wrong_figure)
         measured += assert_no_wrong_figure(&plant, analyze(&plant));
     }
     print_message("%ld of %ld gave a figure\n", (long)measured, (long)(2 * seed_count()));
-    assert_between(measured, seed_count() / 2, 2 * seed_count() - 1);
+    assert_between(measured, seed_count(), 2 * seed_count() - 1);
 }
 
 TEST(a_constant_response_is_found_to_a_small_part_of_a_slot)

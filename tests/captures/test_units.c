@@ -25,8 +25,8 @@ TEST(one_frame_gives_both_dialects_and_their_willing_bits)
         0x08, 10, 0,    0,    0x20, 0,  0x12, 0xb7, 0x01, 0x1b, 0x21, 0x28, 0, 0, /* a port */
     };
     const struct ethernet_frame frame = lldp_of(items, sizeof(items));
-    struct dcbx ieee;
-    struct dcbx cee;
+    struct dcbx ieee = {0};
+    struct dcbx cee = {0};
     assert_true(dcbx_parse(&frame, DCBX_IEEE, &ieee) && dcbx_parse(&frame, DCBX_CEE, &cee));
     assert_string_equal(priorities_text(ieee.pfc.enabled).text, "3,4");
     assert_true(ieee.pfc.feature.willing && ieee.pfc.capacity == 4 && !ieee.ets.feature.present);

@@ -138,8 +138,9 @@ static struct capture_time time_of(const struct declared_link *declared, uint64_
     const uint64_t rest = ticks % declared->ticks_per_second;
     return (struct capture_time){
         (seconds < MOST_SECONDS ? (int64_t)seconds : MOST_SECONDS) + declared->offset_seconds,
-        declared->tick > 0 ? (picos)rest * declared->tick
-                           : (picos)((uint128)rest * SECOND / declared->ticks_per_second)};
+        declared->tick > 0
+            ? (picos)rest * declared->tick
+            : (picos)((uint128)rest * (uint64_t)SECOND / declared->ticks_per_second)};
 }
 
 static void read_packet_options(const struct capture_reader *reader, struct stretch options,

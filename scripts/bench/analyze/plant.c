@@ -76,11 +76,11 @@ static void write_data(struct link *link, picos start, int64_t size, int pair)
 {
     const bool reverse = pair == MOST_QUEUE_PAIRS + 1;
     const int number = link->plant->own_addresses && pair < MOST_QUEUE_PAIRS ? pair : 0;
-    struct roce_spec spec = {
-        .udp = {.ethernet = {host(reverse ? 1 : 2, number), host(reverse ? 2 : 1, number)},
-                .dscp = pair == MOST_QUEUE_PAIRS ? 0 : 26},
-        .opcode = ROCE_SEND_ONLY,
-        .queue_pair = (uint32_t)pair + 2};
+    struct roce_spec spec = {.udp = {.ethernet = {.destination = host(reverse ? 1 : 2, number),
+                                                  .source = host(reverse ? 2 : 1, number)},
+                                     .dscp = pair == MOST_QUEUE_PAIRS ? 0 : 26},
+                             .opcode = ROCE_SEND_ONLY,
+                             .queue_pair = (uint32_t)pair + 2};
     struct roce_frame frame;
     struct buffer_label label = {0};
     uint8_t bytes[MAX_FRAME_BYTES];
