@@ -8,6 +8,10 @@
 #include "traffic/kernel/ethtool.h"
 #include "traffic/kernel/netlink.h"
 
+enum {
+    LIST_ATTEMPTS = 5
+};
+
 struct inquiry {
     unsigned index;
     char use[INET6_ADDRSTRLEN + 32]; /* empty until one is found */
@@ -120,7 +124,11 @@ static int ask_for_all(uint16_t type, mnl_cb_t reader, struct inquiry *inquiry)
     struct netlink_request request;
     struct nlmsghdr *message = netlink_begin(&request, type, NLM_F_DUMP);
     mnl_nlmsg_put_extra_header(message, sizeof(struct rtgenmsg));
-    return netlink_exchange(message, reader, inquiry);
+    /* The kernel breaks a list off if it changes meanwhile. */
+    int status = -EINTR;
+    for (int attempt = 0; status == -EINTR && attempt < LIST_ATTEMPTS; attempt++)
+        status = netlink_exchange(message, reader, inquiry);
+    return status;
 }
 
 /* By its name if there is one, else by its index. */
