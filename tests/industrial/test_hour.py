@@ -1,24 +1,37 @@
 """A modelled hour of the 48-device cell under its download."""
 import json
-import resource
+import re
 import subprocess
+import tempfile
+import time
 import unittest
 
 from support.program import PFCBENCH, sets
 
 
-def run_for(duration):
-    done = subprocess.run([PFCBENCH, "run", "profinet-rt", "--only", "cyclic", "--json",
-                           *sets("tests.cyclic.duration=" + duration)],
-                          capture_output=True, check=True)
-    return json.loads(done.stdout), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+def watch_memory(process):
+    """Its peak in KiB, every second. The kernel's account at exit would include this program's."""
+    peaks = []
+    while process.poll() is None:
+        time.sleep(1)
+        with open(f"/proc/{process.pid}/status") as status:
+            peaks += [int(each) for each in re.findall(r"VmHWM:\s*(\d+)", status.read())]
+    return peaks
 
 
 class Hour(unittest.TestCase):
     def test_it_keeps_every_cycle_in_constant_memory(self):
-        _, short_memory = run_for("10s")
-        whole, memory = run_for("1h")
-        self.assertLess(memory, 1.05 * short_memory)
+        with tempfile.TemporaryFile() as output:
+            peaks = watch_memory(subprocess.Popen(
+                [PFCBENCH, "run", "profinet-rt", "--only", "cyclic", "--json",
+                 *sets("tests.cyclic.duration=1h")], stdout=output))
+            output.seek(0)
+            whole = json.load(output)
+        # The last tenth holds the run by wire and the report, which take a little more.
+        early, late = peaks[len(peaks) // 10], peaks[len(peaks) * 9 // 10]
+        print(f"# {early} KiB after a tenth of the hour, and {late} KiB after nine")
+        self.assertLess(late, 1.02 * early)
+        self.assertEqual(whole["verdict"], "pass")
         devices = [each["metrics"] for each in whole["results"] if each["name"] == "cyclic"]
         self.assertEqual(len(devices), 48)
         for metrics in devices:
