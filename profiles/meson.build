@@ -1,4 +1,6 @@
 profile_names = [
+  'congestion',
+  'deadlock',
   'ethercat',
   'model',
   'null-speed',
@@ -6,6 +8,8 @@ profile_names = [
   'profinet-rt',
   'streams',
   'switch',
+  'veth-congestion-device',
+  'veth-congestion-tester',
   'veth-device',
   'veth-tester',
 ]
