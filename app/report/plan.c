@@ -9,7 +9,7 @@
 
 enum {
     LINE_BYTES = 2048,
-    PLAN_LINES = 4 + MAX_PORTS + MOST_TESTS
+    PLAN_LINES = 5 + MAX_PORTS + MOST_TESTS
 };
 
 struct plan {
@@ -61,6 +61,16 @@ static void describe_job(const struct setup *setup, struct plan *plan)
         text_append(line, LINE_BYTES, "%s", time_text(peer->slowest.high).text);
 }
 
+static void describe_cell(const struct job *cell, char *line)
+{
+    text_append(line, LINE_BYTES, "cell:");
+    for (const struct stream_setup *each = cell->streams; each < cell->streams + cell->stream_count;
+         each++)
+        text_append(line, LINE_BYTES, " %ld x %s, %ld B every %s%s;", (long)each->copies,
+                    each->name, (long)each->mix.sizes[0], time_text(each->cycle).text,
+                    each->reflect ? " and back" : "");
+}
+
 static void describe_parameter(const struct key *key, struct test_setup *test, char *line)
 {
     const struct number_list *list = value_field(key, test);
@@ -106,6 +116,8 @@ void plan_write(const struct profile *profile, bool on_model, bool as_json, FILE
     for (size_t i = 0; i < profile->setup.port_count; i++)
         describe_port(profile, i, on_model, new_line(plan));
     describe_job(&profile->setup, plan);
+    if (profile->job.stream_count > 0)
+        describe_cell(&profile->job, new_line(plan));
     for (size_t i = 0; i < profile->test_count; i++) {
         struct test_setup test = profile->tests[i];
         char *line = new_line(plan);

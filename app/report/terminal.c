@@ -228,7 +228,9 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
             return;
         fprintf(stream, "%*s%s ", INDENT, "", deciding->subject[0] != '\0' ? "For" : "At");
         write_clean(stream, cell(deciding, NULL).text);
-        fputs(deciding->decisive && size ? ", the worst size:\n" : ":\n", stream);
+        fputs(deciding->decisive && size && deciding->subject[0] == '\0' ? ", the worst size:\n"
+                                                                         : ":\n",
+              stream);
     }
     write_steps(stream, deciding);
     write_figures(stream, deciding);
