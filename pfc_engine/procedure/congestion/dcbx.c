@@ -23,11 +23,23 @@ struct reading {
     bool greeted[MAX_PORTS];
 };
 
+/* A device that floods LLDP would otherwise show us the profile's own tables. */
+static bool is_ours(const struct reading *reading, const struct ethernet_frame *frame)
+{
+    for (size_t i = 0; i < reading->count; i++)
+        if (mac_equal(&frame->header.source,
+                      &bench_abilities(&reading->run->bench, reading->ports[i])->mac))
+            return true;
+    return false;
+}
+
 static void hear(void *context, const struct arrival *arrival)
 {
-    struct dcbx_heard *heard = &((struct reading *)context)->heard[arrival->port];
+    struct reading *reading = context;
+    struct dcbx_heard *heard = &reading->heard[arrival->port];
     struct dcbx tables;
-    if (!arrival->ethernet || arrival->ethernet->header.ethertype != ETHERTYPE_LLDP)
+    if (!arrival->ethernet || arrival->ethernet->header.ethertype != ETHERTYPE_LLDP ||
+        is_ours(reading, arrival->ethernet))
         return;
     heard->lldp_frames++;
     for (enum dcbx_dialect dialect = 0; dialect < DCBX_DIALECTS; dialect++) {

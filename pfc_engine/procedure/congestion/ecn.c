@@ -19,7 +19,9 @@ enum {
     ENOUGH_UNMARKED = 200000,
     /* Frames that are not ECN-capable are sent until so many marks would be expected. */
     EXPECTED_MARKS = 20,
-    /* Past so many marks on the ramp, the bounds are those of the frame's size. */
+    /* Fewer marks on the ramp than this can't give narrow bounds. */
+    FEWEST_MARKS = 1000,
+    /* Past so many, the bounds are those of the frame's size. */
     ENOUGH_MARKS = 10000,
     SPARE_DEPTH = 8
 };
@@ -70,6 +72,18 @@ static double half_width(struct estimate estimate)
     return fmax(estimate.high - estimate.value, estimate.value - estimate.low);
 }
 
+static int64_t marks_on_the_ramp(const struct ecn_findings *found)
+{
+    return marking_sum(found->depths, 1,
+                       marking_deepest_unmarked(found->depths, found->room.frames))
+        .marked;
+}
+
+static bool is_worth_a_fit(const struct ecn_findings *found)
+{
+    return found->all.frames >= ENOUGH_UNMARKED || marks_on_the_ramp(found) >= FEWEST_MARKS;
+}
+
 static bool is_known_well(const struct ecn_findings *found)
 {
     const struct marking_fit *fit = &found->fit;
@@ -77,10 +91,8 @@ static bool is_known_well(const struct ecn_findings *found)
         return found->all.frames >= ENOUGH_UNMARKED;
     const double scale = fit->shape == MARKING_RAMP ? fit->kmax.value : (double)found->room.frames;
     const double precision = fmax(1, DEPTH_PRECISION * scale);
-    /* Nor do more frames mend a curve of another form. */
-    if (fit->misfit > 2 ||
-        marking_sum(found->depths, 1, marking_deepest_unmarked(found->depths, found->room.frames))
-                .marked >= ENOUGH_MARKS)
+    /* More frames don't mend a curve of another form. */
+    if (fit->misfit > 2 || marks_on_the_ramp(found) >= ENOUGH_MARKS)
         return true;
     return half_width(fit->kmin) <= precision &&
            (fit->shape == MARKING_PARTIAL ||
@@ -110,9 +122,9 @@ static bool sample(struct marking_trial *trial, struct ecn_findings *found, pico
         add_round(found, trial);
         const bool spent =
             bench_now(&run->bench) - began >= budget || found->all.frames >= MOST_FRAMES;
-        if (found->rounds < next_look && !spent)
+        if (!spent && (found->rounds < next_look || !is_worth_a_fit(found)))
             continue;
-        next_look += next_look / 2;
+        next_look = found->rounds + found->rounds / 2;
         if (found->point != MARKS_AT_UNKNOWN)
             found->fit = marking_fit(found->depths, found->room.frames);
         found->precise = is_known_well(found);

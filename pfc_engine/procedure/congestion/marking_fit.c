@@ -120,7 +120,7 @@ static double likeliest_pmax(const struct bins *bins)
     return (low + high) / 2;
 }
 
-/* Between a pmax whose likelihood is `least` or more and the end of its range. */
+/* How far from `inside` towards `outside` the likelihood stays at `least` or more. */
 static double furthest_pmax(const struct bins *bins, double inside, double outside, double least)
 {
     if (likelihood(bins, inside) < least)
@@ -174,10 +174,9 @@ static void zoom(struct bins *bins, struct marking_fit *fit, bool with_pmax)
         if (!with_pmax)
             continue;
         lay_curve(bins, grid_point(box.kmin, i), grid_point(box.kmax, j));
+        stretch(&fit->pmax, peaks[i][j], peaks[i][j]);
         fit->pmax.low = furthest_pmax(bins, fit->pmax.low, 0, least);
         fit->pmax.high = furthest_pmax(bins, fit->pmax.high, 1, least);
-        stretch(&fit->pmax, furthest_pmax(bins, peaks[i][j], 0, least),
-                furthest_pmax(bins, peaks[i][j], 1, least));
     }
 }
 
