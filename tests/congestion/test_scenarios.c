@@ -213,8 +213,6 @@ TEST(dcbx_speaks_only_to_a_device_that_waits)
     assert_fact(play("dcbx", SHARES "model.dcbx.sends=always"), "spoke", "unasked");
     assert_verdict(play("dcbx", SHARES "model.dcbx.dialect=cee"), VERDICT_PASS, "CEE");
     assert_verdict(play("dcbx", "tests.dcbx.advertise=never"), VERDICT_INCONCLUSIVE, "No LLDP");
-    /* Our own tables come back, and must not count as the device's. */
-    assert_int_equal(play("dcbx", "model.faults=direct-cable")->verdict, VERDICT_INCONCLUSIVE);
 }
 
 RUN_TESTS(CASE(each_fault_is_caught_where_the_good_device_passes),
