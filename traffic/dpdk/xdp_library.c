@@ -25,3 +25,20 @@ void xdp_library_tame(bool verbose)
     silence("libxdp.so.1", "libxdp_set_print");
     silence("libbpf.so.1", "libbpf_set_print");
 }
+
+#ifdef __SANITIZE_ADDRESS__
+/* af_xdp in 22.11 miscounts the users of a port's memory as it closes, and never has libxdp free
+ * its record. LeakSanitizer calls these. */
+const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
+const char *leak_options(void) __asm__("__lsan_default_options");
+
+const char *leak_suppressions(void)
+{
+    return "leak:xsk_umem__create";
+}
+
+const char *leak_options(void)
+{
+    return "print_suppressions=0";
+}
+#endif
