@@ -33,6 +33,8 @@ void results_release(struct results *results)
         struct result *result = results->items[i];
         for (size_t each = 0; each < result->series_count; each++)
             free(result->series[each].points);
+        for (size_t each = 0; each < result->distribution_count; each++)
+            free(result->distributions[each].samples);
         free(result->facts);
         free(result->steps);
         free(result->counters);

@@ -68,6 +68,9 @@ struct result_distribution {
     double first_edge;
     double bin_width;
     int64_t counts[DISTRIBUTION_BINS];
+    /* The trials' own brackets, where they were kept. The result owns them. */
+    struct estimate *samples;
+    size_t sample_count;
 };
 
 struct voided_trials {
@@ -111,6 +114,7 @@ struct result {
     const char *name;
     char subject[96];     /* which of several, where no parameter tells; or empty */
     char device_port[64]; /* in a run that goes port by port; or empty */
+    char source[128];     /* the run that it is from, in an overview or a soak; or empty */
     enum verdict verdict;
     bool decisive; /* the point of a sweep that comes nearest to failing */
     char reason[RESULT_TEXT_BYTES];

@@ -137,15 +137,31 @@ static void fill_histogram(const struct distribution *distribution, double scale
         out->counts[(middles[i] - first) / width]++;
 }
 
+static struct estimate scaled(struct span bounds, double scale)
+{
+    return (struct estimate){(double)max_i64(0, span_middle(bounds)) * scale,
+                             (double)max_i64(0, bounds.low) * scale,
+                             (double)max_i64(0, bounds.high) * scale};
+}
+
+void distribution_keep_sample(const struct distribution *distribution, double scale,
+                              struct result_distribution *out)
+{
+    out->sample_count = sample_size(distribution);
+    out->samples = calloc(out->sample_count, sizeof(*out->samples));
+    if (!out->samples)
+        abort();
+    for (size_t i = 0; i < out->sample_count; i++)
+        out->samples[i] = scaled(distribution->sample[i], scale);
+}
+
 void distribution_describe(const struct distribution *distribution, double scale,
                            struct result_distribution *out)
 {
     for (size_t i = 0; i < DISTRIBUTION_PERCENTILES; i++) {
         const struct span bounds =
             distribution_percentile(distribution, out->percentiles[i].percent);
-        out->percentiles[i].estimate = (struct estimate){
-            (double)max_i64(0, span_middle(bounds)) * scale, (double)max_i64(0, bounds.low) * scale,
-            (double)max_i64(0, bounds.high) * scale};
+        out->percentiles[i].estimate = scaled(bounds, scale);
     }
     fill_histogram(distribution, scale, out);
 }

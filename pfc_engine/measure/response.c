@@ -3,6 +3,7 @@
 void response_reset(struct response *response, struct span path)
 {
     response->slots = 0;
+    response->trace.count = 0;
     response->path = path;
     response->slowest = (struct span){0, 0};
     response->most_wire_bytes = (struct count_range){0, 0};
@@ -30,6 +31,32 @@ void response_add(struct response *response, const struct stop *stop)
     distribution_add(&response->in_flight_bytes, (struct span){bytes.low, bytes.high});
     most->low = max_i64(most->low, bytes.low + frames.low * PREAMBLE_AND_GAP_BYTES);
     most->high = max_i64(most->high, bytes.high + frames.high * PREAMBLE_AND_GAP_BYTES);
+}
+
+void response_add_trace(struct response *response, const struct stop_watch *watch)
+{
+    const struct span last = span_between(watch->pause_end, watch->last.start);
+    if (response->trace.count == 0 || span_middle(last) > span_middle(response->trace.starts[0]))
+        stop_watch_trace(watch, &response->trace);
+}
+
+/* Frames are numbered back from the last, which is 0. */
+static void describe_trace(const struct response *response, struct result *result)
+{
+    for (size_t i = response->trace.count; i-- > 0;) {
+        const struct span start = span_between(response->path, response->trace.starts[i]);
+        result_series(result, "frame", "frame_start_ns",
+                      (double)(-(int64_t)i * response->trace.step),
+                      estimate_of_time(span_middle(start), start));
+    }
+}
+
+static void describe_trials(const struct distribution *trials, const char *name, double scale,
+                            struct result *result)
+{
+    struct result_distribution *out = result_distribution(result, name);
+    distribution_describe(trials, scale, out);
+    distribution_keep_sample(trials, scale, out);
 }
 
 static picos mean_slot(const struct response *response)
@@ -79,8 +106,8 @@ void response_describe_delay(const struct response *response, picos value, bool 
         const picos likely = min_i64(max_i64(max_i64(proven, slowest.low), value), slowest.high);
         result_metric(result, "response_max_ns", estimate_of_delay(likely, slowest));
     }
-    distribution_describe(&response->delays, in_nanoseconds(1),
-                          result_distribution(result, "response_ns"));
+    describe_trials(&response->delays, "response_ns", in_nanoseconds(1), result);
+    describe_trace(response, result);
 }
 
 void response_describe(const struct response *response, bool with_slowest, struct result *result)
@@ -88,8 +115,6 @@ void response_describe(const struct response *response, bool with_slowest, struc
     response_describe_delay(response, span_middle(response_typical(response)), with_slowest,
                             result);
     describe_in_flight(response, result);
-    distribution_describe(&response->in_flight_frames, 1,
-                          result_distribution(result, "in_flight_frames"));
-    distribution_describe(&response->in_flight_bytes, 1,
-                          result_distribution(result, "in_flight_bytes"));
+    describe_trials(&response->in_flight_frames, "in_flight_frames", 1, result);
+    describe_trials(&response->in_flight_bytes, "in_flight_bytes", 1, result);
 }

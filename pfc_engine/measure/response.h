@@ -12,11 +12,14 @@ struct response {
     struct distribution in_flight_bytes;
     struct count_range most_wire_bytes;
     struct span slowest;
+    struct stop_trace trace;
 };
 
 void response_reset(struct response *response, struct span path);
 /* For the typical figure and the distributions: a steady stop with a further frame waiting. */
 void response_add(struct response *response, const struct stop *stop);
+/* After response_add(): keeps the frames of the stop whose last frame began latest. */
+void response_add_trace(struct response *response, const struct stop_watch *watch);
 /* For every stop, also one that is no good for the typical figure: it took at least its lower
  * bound and, if a further frame was waiting, at most its upper. */
 void response_add_to_slowest(struct response *response, struct span loop_delay, bool frame_waited);

@@ -37,8 +37,7 @@ void stop_watch_frame(struct stop_watch *watch, struct span start, int64_t frame
     watch->last = (struct timed_frame){start, frame_bytes};
     if (watch->has_pause)
         count_in_flight(watch, watch->last);
-    else
-        watch->backlog[watch->frames % STOP_BACKLOG] = watch->last;
+    watch->backlog[watch->frames % STOP_BACKLOG] = watch->last;
     watch->frames++;
 }
 
@@ -51,6 +50,17 @@ void stop_watch_pause(struct stop_watch *watch, struct span end)
     while (frame >= oldest && count_in_flight(watch, watch->backlog[frame % STOP_BACKLOG]))
         frame--;
     watch->backlog_overrun = frame >= 0 && frame < oldest;
+}
+
+void stop_watch_trace(const struct stop_watch *watch, struct stop_trace *trace)
+{
+    const int64_t kept = min_i64(watch->frames, STOP_BACKLOG);
+    const int64_t wanted = min_i64(kept, watch->in_flight.frames.high + STOP_TRACE_LEAD);
+    trace->step = divide_up(wanted, STOP_TRACE_FRAMES);
+    trace->count = 0;
+    for (int64_t back = 0; back < wanted; back += trace->step)
+        trace->starts[trace->count++] = span_between(
+            watch->pause_end, watch->backlog[(watch->frames - 1 - back) % STOP_BACKLOG].start);
 }
 
 bool stop_watch_read(const struct stop_watch *watch, struct stop *stop)

@@ -8,7 +8,9 @@
 
 /* Frames that may go by before the pause's own time is known. */
 enum {
-    STOP_BACKLOG = 16384
+    STOP_BACKLOG = 16384,
+    STOP_TRACE_FRAMES = 64,
+    STOP_TRACE_LEAD = 6 /* frames shown before those in flight */
 };
 
 /* What ended after the pause's last bit. */
@@ -49,6 +51,14 @@ struct stop {
     struct in_flight in_flight;
 };
 
+/* When the frames of one stop began, from the pause's last bit: the last frame, and then every
+ * `step`th before it. */
+struct stop_trace {
+    struct span starts[STOP_TRACE_FRAMES];
+    size_t count;
+    int64_t step;
+};
+
 /* `jitter` is by how much stamps may bunch on the way from the wire, so that a gap of that size
  * proves nothing. */
 void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, picos jitter);
@@ -57,3 +67,5 @@ void stop_watch_frame(struct stop_watch *watch, struct span start, int64_t frame
 void stop_watch_pause(struct stop_watch *watch, struct span end);
 /* False without two frames and a timely pause. */
 bool stop_watch_read(const struct stop_watch *watch, struct stop *stop);
+/* For a stop that could be read. */
+void stop_watch_trace(const struct stop_watch *watch, struct stop_trace *trace);

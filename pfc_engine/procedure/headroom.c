@@ -5,6 +5,11 @@
 #include "pfc_engine/procedure/requirement.h"
 #include "pfc_engine/procedure/sweep_sizes.h"
 
+enum {
+    CABLE_STEPS = 6,
+    SHORTEST_CABLE_STEP_MM = 1000
+};
+
 struct sweep {
     struct run *run;
     const struct test_setup *test;
@@ -22,6 +27,23 @@ struct point {
 static bool has_pool(const struct setup *setup)
 {
     return setup->deployment.headroom_pool_bytes != UNSET;
+}
+
+/* From no cable to half as much again as production's, or as the longest that is safe. */
+static void describe_cables(const struct point *point, struct result *result)
+{
+    struct headroom_link worst = point->requirement.worst;
+    struct headroom_link best = point->requirement.best;
+    const int64_t size = point->found->frame_bytes;
+    const int64_t step =
+        max_i64(SHORTEST_CABLE_STEP_MM, max_i64(worst.cable_mm, point->cable_mm.low) / 4);
+    for (int64_t i = 0; i <= CABLE_STEPS; i++) {
+        worst.cable_mm = best.cable_mm = i * step;
+        const int64_t low = point->headroom.low - headroom_required_frames(&worst, size);
+        const int64_t high = point->headroom.high - headroom_required_frames(&best, size);
+        result_series(result, "cable_m", "margin_frames", (double)worst.cable_mm / 1000,
+                      (struct estimate){(double)low, (double)low, (double)high});
+    }
 }
 
 static void describe(const struct sweep *sweep, const struct point *point, struct result *result)
@@ -168,6 +190,7 @@ static double test_size(struct sweep *sweep, int64_t frame_bytes, struct result 
         headroom_longest_cable_mm(&requirement->best, point.headroom.high, frame_bytes)};
     add_xon(sweep->run, point.found, result);
     describe(sweep, &point, result);
+    describe_cables(&point, result);
     judge_port(sweep->run, &point, result);
     judge_pool(sweep, &point, result);
     if (sweep->run->setup->deployment.lossless_frame_bytes >

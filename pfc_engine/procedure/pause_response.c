@@ -88,10 +88,12 @@ static void run_series(struct series *series)
         series->overrun_frames += data->sent - data->sink.received;
         struct stop typical = trial->stop;
         typical.loop_delay = trial->mean_delay;
+        series->ignored += trial->ignored;
         if (trial->ignored)
-            series->ignored++;
-        else
-            response_add(&series->response, &typical);
+            continue;
+        response_add(&series->response, &typical);
+        if (trial->timed)
+            response_add_trace(&series->response, &trial->watch);
     }
 }
 
