@@ -34,7 +34,7 @@ static size_t spy_send(struct port *port, enum port_queue queue, const struct po
         sent->longest_hold = max_i64(sent->longest_hold, clock_now(spy->clock) - spy->held_since);
     else
         spy->held_since = clock_now(spy->clock);
-    sent->last_quanta = pause.quanta[__builtin_ctz(pause.enabled)];
+    sent->last_quanta = pause_longest_quanta(&pause);
     return count;
 }
 
