@@ -99,7 +99,7 @@ int capture_writer_open(const char *path, const int64_t *speeds_bps, size_t port
                                                  .pause_view = PAUSES_HIDDEN,
                                                  .max_ip_bytes = mtu + VLAN_TAG_BYTES};
         writer->ports[i] =
-            (struct capture_port){{&operations, abilities}, writer, speeds_bps[i], 0};
+            (struct capture_port){{&operations, .abilities = abilities}, writer, speeds_bps[i], 0};
     }
     writer->link = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, MAX_FRAME_BYTES,
                                                         PCAP_TSTAMP_PRECISION_NANO);

@@ -1,5 +1,10 @@
 #include "traffic/port_private.h"
 
+void port_watch(struct port *port, struct port_watcher *watcher)
+{
+    port->watcher = watcher;
+}
+
 const struct port_abilities *port_abilities(const struct port *port)
 {
     return &port->abilities;
@@ -7,7 +12,10 @@ const struct port_abilities *port_abilities(const struct port *port)
 
 size_t port_send(struct port *port, enum port_queue queue, const struct port_burst *burst)
 {
-    return port->operations->send(port, queue, burst);
+    const size_t taken = port->operations->send(port, queue, burst);
+    if (port->watcher && taken > 0)
+        port->watcher->sent(port->watcher, burst, taken);
+    return taken;
 }
 
 size_t port_send_run(struct port *port, enum port_queue queue, struct frame_run run, bool stamp)

@@ -98,6 +98,13 @@ struct port_identity {
     char module[IDENTITY_BYTES]; /* the transceiver's vendor and part number */
 };
 
+/* Is told of each send, once the port has taken that many of its frames. */
+struct port_watcher {
+    void (*sent)(struct port_watcher *watcher, const struct port_burst *burst, size_t taken);
+};
+
+/* NULL for none. */
+void port_watch(struct port *port, struct port_watcher *watcher);
 const struct port_abilities *port_abilities(const struct port *port);
 /* Returns how many frames the port took. Fewer than asked means a full ring, which is normal. */
 size_t port_send(struct port *port, enum port_queue queue, const struct port_burst *burst);

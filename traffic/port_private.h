@@ -18,4 +18,5 @@ struct port_operations {
 struct port {
     const struct port_operations *operations;
     struct port_abilities abilities;
+    struct port_watcher *watcher;
 };

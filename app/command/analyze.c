@@ -10,8 +10,7 @@
 #include "app/report/text.h"
 #include "pfc_engine/capture/analysis.h"
 #include "pfc_engine/capture/provenance.h"
-
-#define WARNING "Warning: "
+#include "pfc_engine/warning.h"
 
 struct open_files {
     struct capture_file files[MOST_CAPTURE_FILES];
@@ -80,9 +79,9 @@ static void repeat_warnings(const struct result *frames)
 {
     for (size_t i = 0; i < frames->note_count; i++) {
         char line[RESULT_TEXT_BYTES + 16] = "";
-        if (strncmp(frames->notes[i], WARNING, strlen(WARNING)) != 0)
+        if (strncmp(frames->notes[i], WARNING_PREFIX, strlen(WARNING_PREFIX)) != 0)
             continue;
-        text_append(line, sizeof(line), "warning: %s", frames->notes[i] + strlen(WARNING));
+        text_append(line, sizeof(line), "warning: %s", frames->notes[i] + strlen(WARNING_PREFIX));
         text_complain(line);
     }
 }
@@ -103,7 +102,10 @@ static enum exit_status analyze_files(const struct options *options, const struc
 
     const struct analysis_request request = {open->files, open->count, provenance.settings,
                                              catch_signals()};
-    struct document document = {.name = name, .kind = BENCH_CAPTURE, .seed = options->seed};
+    struct document document = {.name = name,
+                                .kind = BENCH_CAPTURE,
+                                .of_model = provenance.modelled,
+                                .seed = options->seed};
     analysis_run(&request, &document.results);
     signals_catch();
     document.interrupted = *request.stop != 0;

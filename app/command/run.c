@@ -46,6 +46,8 @@ static int measure(struct job_in_hand *job, struct error *error)
         .progress = progress_line_start(&line),
         .calibration = job->calibration.port_count > 0 ? &job->calibration : NULL,
         .host = device_host_for(profile, &job->bench),
+        .evidence_folder = job->options->out,
+        .modelled = job->bench.model != NULL,
     };
     benches_describe(profile, &job->bench, document);
     if (request.calibration)

@@ -68,7 +68,7 @@ static int take_document(const struct document *document, bool response_only,
     if (document->kind == BENCH_FORMULA)
         return error_set(error, -EINVAL,
                          "was calculated, and not measured. Give the result.json of a run");
-    measured->modelled = document->kind == BENCH_MODEL;
+    measured->modelled = document->kind == BENCH_MODEL || document->of_model;
     int status = 0;
     for (size_t i = 0; status == 0 && i < document->results.count; i++) {
         const struct result *result = document->results.items[i];

@@ -31,6 +31,7 @@ struct document_port {
 struct document {
     const char *name;
     enum bench_kind kind;
+    bool of_model; /* it is from a capture, and that was of a modelled run */
     uint64_t seed;
     bool interrupted;
     const char *calibration; /* the file that was used, or NULL */

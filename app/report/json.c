@@ -195,9 +195,10 @@ const char *bench_kind_name(enum bench_kind kind)
 bool json_write_document(const struct document *document, FILE *stream)
 {
     const struct result *headline = results_headline(&document->results);
-    json_t *head = json_pack("{si ss s{ss}}", "schema", RESULT_SCHEMA, "verdict",
-                             verdict_name(headline->verdict), "bench", "kind",
-                             bench_kind_name(document->kind));
+    json_t *head =
+        json_pack("{si ss s{ss so*}}", "schema", RESULT_SCHEMA, "verdict",
+                  verdict_name(headline->verdict), "bench", "kind", bench_kind_name(document->kind),
+                  "modelled", document->of_model ? json_true() : NULL);
     json_t *body = body_json(document, headline);
     const bool written =
         fputc('{', stream) != EOF && json_dumpf(head, stream, JSON_EMBED) == 0 &&

@@ -172,6 +172,7 @@ static int read_document(const json_t *json, struct document *document, struct e
     if (json_array_size(results) > MOST_RESULTS || json_array_size(ports) > MAX_PORTS)
         return error_set(error, -E2BIG, "it has over %d results or %d ports", MOST_RESULTS,
                          MAX_PORTS);
+    document->of_model = json_is_true(json_object_get(json_object_get(json, "bench"), "modelled"));
     document->name = text_at(json, "name");
     document->seed = (uint64_t)json_integer_value(json_object_get(json, "seed"));
     document->interrupted = json_is_true(json_object_get(json, "interrupted"));

@@ -10,6 +10,7 @@ enum {
     INDENT = 2,
     LABEL_WIDTH = 22,
     STEP_WIDTH = 46,
+    MOST_APART = 12,
     MOST_ROWS = 24,
     MOST_AUDIT_ROWS = 128
 };
@@ -270,7 +271,9 @@ static bool has_figures_for_a_table(const struct result *result)
     return result->metric_count > 0 || result->fact_count == 0;
 }
 
-static void write_tests(FILE *stream, const struct results *results, const struct result *headline)
+/* Up to `most_apart` results of one name are each shown in full, and more in a table. */
+static void write_tests(FILE *stream, const struct results *results, const struct result *headline,
+                        size_t most_apart)
 {
     for (size_t first = 0; first < results->count;) {
         struct results sweep = {&results->items[first], 1};
@@ -278,6 +281,7 @@ static void write_tests(FILE *stream, const struct results *results, const struc
                strcmp(sweep.items[sweep.count]->name, sweep.items[0]->name) == 0 &&
                has_figures_for_a_table(sweep.items[0]))
             sweep.count++;
+        sweep.count = sweep.count <= most_apart ? 1 : sweep.count;
         /* The only stream's figures are the totals above it. */
         if (results->count > 2 || first == 0 || strcmp(sweep.items[0]->name, "stream") != 0)
             write_sweep(stream, &sweep, headline);
@@ -312,7 +316,7 @@ static void write_device_ports(FILE *stream, const struct results *results,
     fputs("\nOn ", stream);
     write_clean(stream, headline->device_port);
     fputs(":\n", stream);
-    write_tests(stream, &deciding, headline);
+    write_tests(stream, &deciding, headline, 0);
 }
 
 void terminal_write_document(const struct document *document, FILE *stream)
@@ -320,7 +324,10 @@ void terminal_write_document(const struct document *document, FILE *stream)
     const struct results *results = &document->results;
     const struct result *headline = results_headline(results);
     write_verdict(stream, headline->verdict);
-    fputs(document->kind == BENCH_MODEL ? " (MODELLED, no hardware was measured)" : "", stream);
+    fputs(document->kind == BENCH_MODEL || document->of_model
+              ? " (MODELLED, no hardware was measured)"
+              : "",
+          stream);
     fputs(document->interrupted ? " (interrupted): " : ": ", stream);
     write_clean(stream, document->name);
     fputc('\n', stream);
@@ -329,7 +336,7 @@ void terminal_write_document(const struct document *document, FILE *stream)
     if (headline->device_port[0] != '\0')
         write_device_ports(stream, results, headline);
     else
-        write_tests(stream, results, headline);
+        write_tests(stream, results, headline, document->kind == BENCH_CAPTURE ? MOST_APART : 0);
     fputc('\n', stream);
     for (size_t i = 0; i < document->port_count; i++)
         write_port(stream, &document->ports[i]);

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "pfc_engine/bench/intake.h"
+#include "traffic/capture/recorder.h"
 
 #define HOLD_LIMIT_WITHOUT_WATCHDOG (30 * SECOND)
 #define CONTROL_RING_TIMEOUT (100 * MILLISECOND)
@@ -73,6 +74,8 @@ static void receive(struct bench *bench, size_t index, picos now)
     for (int bursts = 0; count == PORT_BURST && bursts < RECEIVE_BURSTS_PER_PASS; bursts++) {
         count = port_receive(port->port, frames);
         const struct span seen = {port->drained_at, count > 0 ? bench_now(bench) : now};
+        if (bench->recorder)
+            recorder_received(bench->recorder, index, seen, frames, count);
         for (size_t i = 0; i < count; i++)
             intake_frame(bench,
                          &(struct arrival){

@@ -83,8 +83,9 @@ struct bench {
     bool has_sent;
     int64_t pauses_sent; /* other than by the present hold */
     bool wrong_neighbour;
-    struct observer observer; /* sees our own frames, and pauses of the lossless lane */
-    struct observer sniffer;  /* sees our CNPs, and every frame that is not our own */
+    struct recorder *recorder; /* may be NULL */
+    struct observer observer;  /* sees our own frames, and pauses of the lossless lane */
+    struct observer sniffer;   /* sees our CNPs, and every frame that is not our own */
 
     size_t flows_used; /* the others are not even cleared */
     struct flow flows[BENCH_FLOWS];

@@ -6,6 +6,8 @@ engine_sources += files(
   'cyclic_streams.c',
   'dcbx_facts.c',
   'episode.c',
+  'evidence.c',
+  'evidence_file.c',
   'pause_results.c',
   'pauses.c',
   'provenance.c',

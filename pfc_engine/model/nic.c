@@ -237,7 +237,7 @@ void nic_init(struct nic *nic, struct world *world, size_t index, struct receive
         .max_ip_bytes = world->wiring.mtu + VLAN_TAG_BYTES,
     };
     *nic = (struct nic){
-        .port = {&operations, abilities},
+        .port = {&operations, .abilities = abilities},
         .world = world,
         .index = index,
         .clock_offset = MILLISECOND + random_below(&world->random, SECOND),

@@ -94,6 +94,7 @@ static void send_bursts(struct burst *burst, const struct test_setup *test,
     do {
         run_progress(run, bursts, test->repeats, "%ld B: line-rate bursts",
                      (long)found->frame_bytes);
+        evidence_begin_here(run->evidence);
         if (!trials_run(&run->trials, send_burst, burst))
             return;
         longest_time = max_i64(longest_time, burst->longest_time);

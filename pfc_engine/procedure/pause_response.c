@@ -55,6 +55,15 @@ static enum void_cause flaw_of(const struct stop_trial *trial)
     return trial->stop.steady ? VOID_NONE : VOID_UNSTEADY_OUTPUT;
 }
 
+/* What the trial adds to the bound on the slowest. */
+static picos badness_of(const struct stop_trial *trial)
+{
+    if (trial->ignored)
+        return NEVER;
+    return trial->starved || trial->stalled ? trial->stop.loop_delay.low
+                                            : trial->stop.loop_delay.high;
+}
+
 static void run_trial(void *context)
 {
     struct series *series = context;
@@ -66,6 +75,7 @@ static void run_trial(void *context)
     const bool sound = trial_sound(trials);
     /* The pause that it ignored was the one that held the preload. */
     series->ignored += trial->ignored && trials->cause == VOID_LEAK;
+    evidence_offer_pause(series->run->evidence, trial->pause.end, sound ? badness_of(trial) : -1);
     if (!sound)
         return;
     /* The slowest trials are the point: whatever else is wrong with one, its lateness counts. */

@@ -81,6 +81,7 @@ static void run_each(struct run *run, const struct run_request *request, bool wi
     bool stops = false;
     for (size_t i = 0; i < request->test_count; i++) {
         const struct test_setup *test = &request->tests[i];
+        const size_t first = run->results->count;
         const bool needs_stop = in_doubt || !test->procedure->needs.no_pauses;
         if (!suits_bench(run, test))
             continue;
@@ -92,6 +93,7 @@ static void run_each(struct run *run, const struct run_request *request, bool wi
             run_test(run, test);
         else
             explain_not_run(run, test, obstacle);
+        evidence_end_test(run->evidence, run->results, first);
     }
 }
 

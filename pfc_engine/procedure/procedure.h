@@ -59,6 +59,8 @@ struct run_request {
     struct progress progress;              /* `show` may be NULL */
     const struct calibration *calibration; /* may be NULL */
     struct device_host host;
+    const char *evidence_folder; /* where captures are kept; NULL records nothing */
+    bool modelled;               /* only so that they can say so */
 };
 
 /* Every test gets a result, also if it could not be run. Returns -EBUSY, having sent nothing, if

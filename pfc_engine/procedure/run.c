@@ -20,12 +20,15 @@ struct run *run_create(const struct run_request *request, struct results *result
     run->progress = request->progress;
     run->host = request->host;
     bench_init(&run->bench, run->setup, request->ports, request->clock, request->stop);
+    run->evidence = evidence_start(&run->bench, &run->survey.timing, request->evidence_folder,
+                                   request->modelled);
     return run;
 }
 
 void run_destroy(struct run *run)
 {
     bench_finish(&run->bench);
+    evidence_stop(run->evidence);
     free(run);
 }
 
@@ -51,6 +54,7 @@ void run_end_result(struct run *run, struct result *result)
         trials_explain(&run->trials, &explanation);
         result_judge(result, VERDICT_INCONCLUSIVE, "%s.", explanation.text);
     }
+    evidence_end_result(run->evidence, result);
 }
 
 void run_progress(const struct run *run, int64_t done, int64_t total, const char *format, ...)

@@ -3,6 +3,7 @@
 
 #include "pfc_engine/bench/timing.h"
 #include "pfc_engine/bench/trial.h"
+#include "pfc_engine/capture/evidence.h"
 #include "pfc_engine/procedure/procedure.h"
 #include "pfc_engine/procedure/thresholds.h"
 
@@ -38,6 +39,7 @@ struct run {
     struct results *results;
     struct progress progress;
     struct device_host host;
+    struct evidence *evidence; /* may be NULL */
 
     /* The device's own response, for when it stands for the peer. */
     enum peer_finding peer_finding;

@@ -95,7 +95,7 @@ static const struct result *generate(enum mischief mischief, picos duration, con
         fail_msg("%s", error.text);
     profile->job.duration = duration;
     benches_open_model(profile, &bench);
-    meddler = (struct meddler){{&operations, *port_abilities(bench.ports[1])},
+    meddler = (struct meddler){{&operations, .abilities = *port_abilities(bench.ports[1])},
                                bench.ports[1],
                                mischief,
                                .spacing = {NEVER, 0}};

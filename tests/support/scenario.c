@@ -114,8 +114,10 @@ const struct outcome *scenario_play(struct scenario scenario)
     stop = 0;
     benches_open_model(profile, &bench);
     for (size_t i = 0; i < profile->setup.port_count; i++) {
-        spies[i] = (struct spy){
-            {&spying, *port_abilities(bench.ports[i])}, bench.ports[i], bench.clock, 0};
+        spies[i] = (struct spy){{&spying, .abilities = *port_abilities(bench.ports[i])},
+                                bench.ports[i],
+                                bench.clock,
+                                0};
         ports[i] = &spies[i].port;
     }
     struct calibration calibration;

@@ -7,4 +7,5 @@ traffic_sources += files(
   'pcapng.c',
   'pcapng_writer.c',
   'reader.c',
+  'recorder.c',
 )

@@ -23,7 +23,11 @@ uint32_t icrc_compute(const uint8_t *packet, size_t length)
     const size_t headers_length = ip_length + UDP_AND_BTH_BYTES;
     uint8_t *ip = masked + PSEUDO_HEADER_BYTES;
     memset(masked, 0xff, PSEUDO_HEADER_BYTES);
-    memcpy(ip, packet, headers_length);
+    /* The usual length is a few moves, where any length is a slow string instruction. */
+    if (ip_length == IPV4_BYTES)
+        memcpy(ip, packet, IPV4_BYTES + UDP_AND_BTH_BYTES);
+    else
+        memcpy(ip, packet, headers_length);
 
     /* Whatever a switch or router may change counts as all ones. */
     if (version == 6) {
