@@ -2,7 +2,8 @@
 # The speed and memory of `analyze`, beside tshark and a loop that merely reads with libpcap. The
 # capture is a full 100G link with whole frames, so every ICRC is checked and every pause is timed.
 #
-#   scripts/bench-analyze.sh [FRAME_BYTES]     1024 by default; also BYTES=2000000000 ROUNDS=5 TSHARK=1
+#   scripts/bench-analyze.sh [FRAME_BYTES]     1024 by default
+#   BYTES=2000000000, ROUNDS=5 and FOLDER=build by default; TSHARK=0 leaves tshark out
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -21,11 +22,11 @@ if [ "$(df --output=avail -B1 "$scratch" | tail -n 1)" -lt $((bytes * 3 / 2)) ];
     exit 1
 fi
 
-# seconds COMMAND...: its output is left in $scratch/output.
+# seconds COMMAND...: of CPU time, its own and the kernel's, which a busy host disturbs less than the
+# time on the clock. All three contenders use one core. The output is left in $scratch/output.
 seconds() {
-    local began=$EPOCHREALTIME
-    "$@" >"$scratch/output"
-    awk -v began="$began" -v ended="$EPOCHREALTIME" 'BEGIN { print ended - began }'
+    command time -f '%U %S' -o "$scratch/time" "$@" >"$scratch/output"
+    awk '{ print $1 + $2 }' "$scratch/time"
 }
 
 megabytes() {

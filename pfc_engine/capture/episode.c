@@ -3,8 +3,8 @@
 #include "pfc_engine/formula/allowance.h"
 
 enum {
-    LONGEST_RUN_UP = 1024,
-    FEWEST_IN_A_RUN = 4,
+    LONGEST_RUN_UP = 256,
+    FEWEST_IN_A_RUN = 3,
     FRAMES_TO_LEARN_WANDER = 4096,
     FRAMES_THAT_SHOW_A_LOSS = 4,
     /* From 10G up a gap may be this much short, to align the next frame. */

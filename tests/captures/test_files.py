@@ -75,6 +75,14 @@ class Containers(CaptureTest):
         self.assert_response(analysis, trials=80)
         self.assert_values(analysis.one("frames"), steps_back=1)
 
+    def test_a_long_file_reads_as_a_pipe_does(self):
+        frames = [(time + 10**6 * i, frame) for i in range(20) for time, frame in LINK]
+        content = pcapng(frames) + block("<", 0xbad, bytes(5 << 20)) + pcapng(LINK)[:-500]
+        mapped, read = Analysis(self.save("long", content)), piped(content)
+        self.assert_values(mapped.one("frames"), total=21 * len(LINK) - 1, icrc_bad=0)
+        self.assertEqual(mapped.all("pause-response"), read.all("pause-response"))
+        self.assertIn(f"at byte {len(content)}.", mapped.errors)
+
     def test_two_files_need_their_offset(self):
         data = self.save("data", pcap(each for each in LINK if not is_pause(each[1])))
         pauses = self.save("pauses", pcap((time + 2 * 10**9 + 123, frame) for time, frame in LINK

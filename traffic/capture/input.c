@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -49,8 +51,40 @@ static size_t unpack(struct input *input, uint8_t *into)
     return INPUT_READ_BYTES - zip->avail_out;
 }
 
+static void unmap(struct input *input)
+{
+    if (input->bytes != input->buffer)
+        munmap(input->bytes, INPUT_MAP_BYTES);
+    input->bytes = input->buffer;
+}
+
+/* Or else goes back to reading: for the file's tail, and for any fault, which populating the pages
+ * gives as an error where touching them would give a signal. */
+static bool map_next(struct input *input)
+{
+    const int64_t next = input->offset + (int64_t)input->at;
+    const int64_t start = next - next % sysconf(_SC_PAGESIZE);
+    unmap(input);
+    void *map = mmap(NULL, INPUT_MAP_BYTES, PROT_READ, MAP_SHARED, input->file, start);
+    struct stat file;
+    input->bytes = map == MAP_FAILED ? input->buffer : map;
+    input->maps = map != MAP_FAILED && fstat(input->file, &file) == 0 &&
+                  file.st_size - start >= INPUT_MAP_BYTES &&
+                  madvise(map, INPUT_MAP_BYTES, MADV_POPULATE_READ) == 0;
+    input->offset = input->maps ? start : next;
+    input->at = (size_t)(next - input->offset);
+    input->filled = input->maps ? INPUT_MAP_BYTES : 0;
+    if (!input->maps) {
+        unmap(input);
+        lseek(input->file, next, SEEK_SET);
+    }
+    return input->maps;
+}
+
 void input_fill(struct input *input, size_t count)
 {
+    if (input->maps && map_next(input))
+        return;
     memmove(input->bytes, input->bytes + input->at, input_left(input));
     input->offset += (int64_t)input->at;
     input->filled -= input->at;
@@ -62,10 +96,14 @@ void input_fill(struct input *input, size_t count)
 void input_begin(struct input *input, int file)
 {
     input->file = file;
+    input->bytes = input->buffer;
     posix_fadvise(file, 0, 0, POSIX_FADV_SEQUENTIAL);
     const uint8_t *magic = input_peek(input, 2);
-    if (!magic || magic[0] != GZIP_FIRST_BYTE || magic[1] != GZIP_SECOND_BYTE)
+    if (!magic || magic[0] != GZIP_FIRST_BYTE || magic[1] != GZIP_SECOND_BYTE) {
+        input->maps =
+            input->filled == INPUT_READ_BYTES && lseek(file, 0, SEEK_CUR) == INPUT_READ_BYTES;
         return;
+    }
     if (inflateInit2(&input->zip, GZIP_WINDOW_BITS) != Z_OK)
         abort();
     memcpy(input->packed_bytes, input->bytes, input->filled);
@@ -77,6 +115,7 @@ void input_begin(struct input *input, int file)
 
 void input_end(struct input *input)
 {
+    unmap(input);
     if (input->packed)
         inflateEnd(&input->zip);
 }

@@ -1,4 +1,5 @@
-/* The bytes of a file or a pipe, unpacked if they are gzip, through one fixed buffer. */
+/* The bytes of a file or a pipe, unpacked if they are gzip, in fixed memory. A long
+ * file is mapped a stretch at a time, so that fetching its bytes overlaps with the work on them. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,20 +12,25 @@ enum {
     INPUT_LONGEST_PEEK = 1 << 20,
     /* Small enough that what the kernel copied is still in the cache when it is looked at. */
     INPUT_READ_BYTES = 1 << 18,
+    INPUT_MAP_BYTES = 1 << 21,
+    INPUT_FETCH_AHEAD_BYTES = 4096,
+    CACHE_LINE_BYTES = 64,
 };
 
 struct input {
     int file;
     bool ended;
     char fault[160]; /* why it ended, unless the file simply did */
-    size_t at;       /* what is unread of `bytes` lies from here to `filled` */
+    uint8_t *bytes;  /* the buffer, or what is mapped */
+    bool maps;
+    size_t at; /* what is unread of `bytes` lies from here to `filled` */
     size_t filled;
     int64_t offset; /* of bytes[0] in the unpacked file */
     bool packed;
     bool inside_member;
     z_stream zip;
     uint8_t packed_bytes[INPUT_READ_BYTES + 1]; /* a pipe may have given the first byte alone */
-    uint8_t bytes[INPUT_LONGEST_PEEK + INPUT_READ_BYTES];
+    uint8_t buffer[INPUT_LONGEST_PEEK + INPUT_READ_BYTES];
 };
 
 /* Into a zeroed input. The file stays the caller's. A signal that breaks a read ends the input. */
@@ -51,5 +57,9 @@ static inline const uint8_t *input_peek(struct input *input, size_t count)
 /* Over bytes that have been peeked at. */
 static inline void input_skip(struct input *input, size_t count)
 {
+    const size_t ahead = input->at + INPUT_FETCH_AHEAD_BYTES;
     input->at += count;
+    if (input->maps && ahead + count < input->filled)
+        for (size_t i = 0; i < count; i += CACHE_LINE_BYTES)
+            __builtin_prefetch(input->bytes + ahead + i, 0, 2);
 }
