@@ -13,7 +13,7 @@ enum {
     /* Small enough that what the kernel copied is still in the cache when it is looked at. */
     INPUT_READ_BYTES = 1 << 18,
     INPUT_MAP_BYTES = 1 << 21,
-    INPUT_FETCH_AHEAD_BYTES = 4096,
+    INPUT_FETCH_AHEAD_BYTES = 8192,
     CACHE_LINE_BYTES = 64,
 };
 
@@ -61,5 +61,5 @@ static inline void input_skip(struct input *input, size_t count)
     input->at += count;
     if (input->maps && ahead + count < input->filled)
         for (size_t i = 0; i < count; i += CACHE_LINE_BYTES)
-            __builtin_prefetch(input->bytes + ahead + i, 0, 2);
+            __builtin_prefetch(input->bytes + ahead + i);
 }
