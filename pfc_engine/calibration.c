@@ -91,6 +91,7 @@ static void describe_port(const struct calibrated_port *port, const struct resul
         result_fact(result, texts[i].name, "%s", or_unknown(text_of(port, i)));
     result_fact(result, "pauses_leave", port->pauses_leave ? "yes" : "not shown");
     result_fact(result, "pauses_arrive", port->shows_pauses ? "yes" : "not shown");
+    result_fact(result, "zero_source_leaves", port->sourceless_pauses_leave ? "yes" : "not shown");
     result_judge(result, summary->verdict, "%s", summary->reason);
 }
 
@@ -139,6 +140,7 @@ static bool read_port(const struct result *result, struct calibrated_port *port)
     text_append(port->name, sizeof(port->name), "%s", result->subject);
     port->pauses_leave = has_fact(result, "pauses_leave", "yes");
     port->shows_pauses = has_fact(result, "pauses_arrive", "yes");
+    port->sourceless_pauses_leave = has_fact(result, "zero_source_leaves", "yes");
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (!result_find_fact(result, texts[i].name))
             return false;

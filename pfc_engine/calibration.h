@@ -30,8 +30,9 @@ struct calibrated_port {
     struct port_identity identity;
     char mac[IDENTITY_BYTES]; /* of a real card; else empty */
     int64_t speed_bps;
-    bool pauses_leave; /* these two are true only where it was seen */
+    bool pauses_leave; /* these are true only where it was seen */
     bool shows_pauses;
+    bool sourceless_pauses_leave; /* with a source address of all zeros */
 };
 
 struct calibration {

@@ -1,6 +1,7 @@
 engine_sources = files('declared.c', 'calibration.c', 'number_list.c', 'pause.c', 'result.c', 'warning.c')
 foreach folder : ['bench', 'capture', 'formula', 'generate', 'measure', 'model', 'model/plain',
-  'procedure', 'procedure/calibrate', 'procedure/congestion', 'procedure/industrial']
+  'procedure', 'procedure/calibrate', 'procedure/conformance',
+  'procedure/congestion', 'procedure/industrial']
   subdir(folder)
 endforeach
 

@@ -5,6 +5,7 @@
 #include "pfc_engine/declared.h"
 #include "pfc_engine/formula/headroom.h"
 #include "pfc_engine/number_list.h"
+#include "pfc_engine/procedure/conformance/parameters.h"
 #include "pfc_engine/procedure/congestion/parameters.h"
 #include "pfc_engine/procedure/industrial/parameters.h"
 #include "traffic/frame/ip.h"
@@ -175,6 +176,8 @@ struct test_setup {
     struct number_list frame_sizes; /* empty for the test's own choice */
     int64_t repeats;
     int64_t max_buffer_bytes;
+    struct number_list priorities; /* to run it on, in turn; empty for traffic.priority */
+    struct conformance_parameters conformance;
     struct congestion_parameters congestion;
     struct industrial_parameters industrial;
 };

@@ -10,8 +10,9 @@ enum {
 };
 
 static const struct key_table *const tables[] = {
-    &bench_keys,        &lab_keys,          &stream_keys,      &device_keys,     &deployment_keys,
-    &model_switch_keys, &model_tester_keys, &buffer_test_keys, &congestion_keys, &industrial_keys};
+    &bench_keys,       &lab_keys,          &stream_keys,       &device_keys,
+    &deployment_keys,  &model_switch_keys, &model_tester_keys, &buffer_test_keys,
+    &conformance_keys, &congestion_keys,   &industrial_keys};
 
 const struct key *keys_all(void)
 {

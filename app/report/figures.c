@@ -18,8 +18,9 @@ static bool is_listed(const struct figure *list, const char *metric)
 
 const struct figure *figures_all(void)
 {
-    static const struct figure *const tables[] = {congestion_figures, industrial_figures,
-                                                  core_figures, captures_figures, formulas_figures};
+    static const struct figure *const tables[] = {conformance_figures, congestion_figures,
+                                                  industrial_figures,  core_figures,
+                                                  captures_figures,    formulas_figures};
     static struct figure all[MOST_FIGURES + 1];
     if (all[0].metric)
         return all;
@@ -74,6 +75,8 @@ static struct style style_of(const char *metric, struct estimate estimate)
     if (ends_with(metric, "_bps"))
         return estimate.high >= 1e9 ? (struct style){1e9, 3, " Gb/s"}
                                     : (struct style){1e6, 3, " Mb/s"};
+    if (ends_with(metric, "_ratio"))
+        return (struct style){1, 3, ""};
     if (ends_with(metric, "_ppm"))
         return (struct style){1, 1, " ppm"};
     if (ends_with(metric, "_percent"))

@@ -16,6 +16,7 @@ const struct figure *figures_all(void);
 
 /* Each area lists its own in the same way. A metric takes the first row that names it. */
 extern const struct figure core_figures[];
+extern const struct figure conformance_figures[];
 extern const struct figure formulas_figures[];
 extern const struct figure congestion_figures[];
 extern const struct figure industrial_figures[];

@@ -25,6 +25,9 @@ void bench_aim_hold(struct bench *bench)
     hold_init(&bench->hold, port, bench->clock, &xoff, bench_speed(bench, setup->receiver),
               setup_largest_filler(setup, port));
     bench->hold.longest_lead = min_i64(bench->hold.longest_lead, bench->hold_limit / 8);
+    const struct pause release = pause_for_lane(setup_lane(setup), bench->release_quanta);
+    hold_substitute(&bench->hold, bench->hold.usual.xoff, &release);
+    bench->hold.usual = bench->hold.frames;
 }
 
 void bench_init(struct bench *bench, const struct setup *setup, struct port *const *ports,
@@ -36,6 +39,7 @@ void bench_init(struct bench *bench, const struct setup *setup, struct port *con
     bench->stop = stop;
     for (size_t i = 0; i < setup->port_count; i++) {
         bench->ports[i].port = ports[i];
+        activity_reset(&bench->ports[i].activity, setup->ports[i].speed_bps);
         bench->ports[i].by_counter = port_abilities(ports[i])->pause_view == PAUSES_AS_COUNTERS;
         bench->ports[i].neighbours = (struct neighbours){.setup = setup, .index = i};
     }
@@ -53,7 +57,7 @@ picos bench_now(const struct bench *bench)
 
 bool bench_halted(const struct bench *bench)
 {
-    return *bench->stop || bench->wrong_neighbour;
+    return *bench->stop || bench->wrong_neighbour || bench->port_disabled;
 }
 
 const struct port_abilities *bench_abilities(const struct bench *bench, size_t port)

@@ -9,6 +9,7 @@
 #include "pfc_engine/bench/hold.h"
 #include "pfc_engine/bench/markers.h"
 #include "pfc_engine/bench/neighbours.h"
+#include "pfc_engine/measure/activity.h"
 #include "pfc_engine/pause.h"
 #include "pfc_engine/setup.h"
 
@@ -52,8 +53,9 @@ struct bench_port {
     int64_t stray_frames;                    /* at a tap: frames that were on their way to port b */
     struct pause_counts pauses[PAUSE_LANES]; /* the device's, seen as frames */
     struct pause_timers timers;              /* that those set, by the host's clock */
-    bool by_counter;                         /* bench_pauses_heard() asks the NIC instead */
-    int64_t own_pauses;                      /* sent by the tester, and come back here */
+    struct activity activity;
+    bool by_counter;    /* bench_pauses_heard() asks the NIC instead */
+    int64_t own_pauses; /* sent by the tester, and come back here */
     struct neighbours neighbours;
     struct bystanders bystanders;
 };
@@ -81,7 +83,9 @@ struct bench {
     bool hold_cut_short; /* a hold reached the limit, and was ended */
     bool paces_by_wire;  /* its long holds, if the port can */
     bool has_sent;
-    int64_t pauses_sent; /* other than by the present hold */
+    uint16_t release_quanta; /* that end a hold: 0, or 1 for a device that ignores XON */
+    bool port_disabled;      /* by the device, so that nothing more can be tested */
+    int64_t pauses_sent;     /* other than by the present hold */
     bool wrong_neighbour;
     struct recorder *recorder; /* may be NULL */
     struct observer observer;  /* sees our own frames, and pauses of the lossless lane */
@@ -100,7 +104,7 @@ void bench_aim_hold(struct bench *bench);
 void bench_finish(struct bench *bench);
 
 picos bench_now(const struct bench *bench);
-/* Told to stop, or cabled to the wrong neighbour. Every wait then returns at once. */
+/* Told to stop, cabled to the wrong neighbour, or shut out. Every wait then returns at once. */
 bool bench_halted(const struct bench *bench);
 const struct port_abilities *bench_abilities(const struct bench *bench, size_t port);
 int64_t bench_speed(const struct bench *bench, size_t port);

@@ -23,11 +23,19 @@ void hold_init(struct hold *hold, struct port *port, struct clock *clock, const 
                           .pause_bytes = (int64_t)pause_longest_quanta(xoff) * QUANTUM_BYTES,
                           .longest_lead = USUAL_LONGEST_LEAD,
                           .fill_until = NEVER,
+                          .longest_refresh = NEVER,
                           .wire = wire_clock_make(port, speed_bps, largest_frame_bytes)};
     hold->pause_length = wire_time(hold->pause_bytes, speed_bps);
-    pause_write(hold->xoff, mac, xoff);
-    pause_write(hold->xon, mac, &xon);
+    pause_write(hold->frames.xoff, mac, xoff);
+    pause_write(hold->frames.xon, mac, &xon);
+    hold->usual = hold->frames;
     filler_build(&hold->filler, mac, largest_frame_bytes);
+}
+
+void hold_substitute(struct hold *hold, const uint8_t xoff[PAUSE_LENGTH], const struct pause *xon)
+{
+    memmove(hold->frames.xoff, xoff, PAUSE_LENGTH);
+    pause_write(hold->frames.xon, &port_abilities(hold->port)->mac, xon);
 }
 
 bool hold_can_pace_by_wire(const struct hold *hold)
@@ -48,7 +56,10 @@ static int64_t filler_slot_bytes(const struct hold *hold)
 /* From one XOFF to the next. A wire-paced hold makes it whole fillers where it can. */
 static int64_t refresh_bytes(const struct hold *hold)
 {
-    const int64_t wanted = max_i64(hold->pause_bytes / REFRESHES_PER_PAUSE, PAUSE_SLOT_BYTES);
+    int64_t wanted = hold->pause_bytes / REFRESHES_PER_PAUSE;
+    if (hold->longest_refresh != NEVER)
+        wanted = min_i64(wanted, wire_bytes(hold->longest_refresh, hold->speed_bps));
+    wanted = max_i64(wanted, PAUSE_SLOT_BYTES);
     const int64_t filler = filler_slot_bytes(hold);
     if (is_wire_paced(hold) && wanted >= filler)
         return wanted / filler * filler + PAUSE_SLOT_BYTES;
@@ -125,7 +136,7 @@ static bool send_pause(struct hold *hold, const uint8_t *bytes, bool stamp)
     hold->record.frames++;
     hold->frames_ever++;
     hold->last_sent = start;
-    hold->last_was_xoff = bytes == hold->xoff;
+    hold->last_was_xoff = bytes == hold->frames.xoff;
     return true;
 }
 
@@ -133,7 +144,7 @@ bool hold_begin(struct hold *hold, enum hold_style style, bool stamp)
 {
     hold->style = style;
     hold->wire.running = false;
-    if (!send_pause(hold, hold->xoff, stamp))
+    if (!send_pause(hold, hold->frames.xoff, stamp))
         return false;
     hold->active = true;
     hold->began = hold->last_sent.low;
@@ -152,15 +163,16 @@ bool hold_end(struct hold *hold, bool stamp)
 {
     if (!hold->active)
         hold->style = HOLD_ONCE;
-    if (!send_pause(hold, hold->xon, stamp))
+    if (!send_pause(hold, hold->frames.xon, stamp))
         return false;
     hold->active = false;
+    hold->frames = hold->usual;
     return true;
 }
 
 bool hold_lift(struct hold *hold, picos gap)
 {
-    if (!send_pause(hold, hold->xon, false))
+    if (!send_pause(hold, hold->frames.xon, false))
         return false;
     hold->gap_bytes = max_i64(0, wire_bytes(gap, hold->speed_bps) - PAUSE_SLOT_BYTES);
     hold->began = hold->last_sent.low;
@@ -183,7 +195,7 @@ static bool send_next(struct hold *hold)
         &hold->filler, min_i64(hold->gap_bytes, left < refresh_time(hold) ? wanted : INT64_MAX),
         PORT_BURST);
     if (run.count == 0)
-        return send_pause(hold, hold->xoff, false);
+        return send_pause(hold, hold->frames.xoff, false);
     const int64_t sent = (int64_t)port_send_run(hold->port, QUEUE_CONTROL, run, false);
     if (sent > 0)
         wire_clock_sent(&hold->wire, sent * run_slot_bytes(&run), clock_now(hold->clock));
@@ -212,7 +224,7 @@ void hold_keep_up(struct hold *hold, picos now)
     if (is_wire_paced(hold))
         top_up_ring(hold, now);
     else
-        send_pause(hold, hold->xoff, false);
+        send_pause(hold, hold->frames.xoff, false);
 }
 
 bool hold_lapsed(const struct hold *hold, picos now)

@@ -31,11 +31,14 @@ struct hold {
     struct port *port;
     struct clock *clock;
     int64_t speed_bps;
-    uint8_t xoff[PAUSE_LENGTH];
-    uint8_t xon[PAUSE_LENGTH];
+    struct hold_frames {
+        uint8_t xoff[PAUSE_LENGTH];
+        uint8_t xon[PAUSE_LENGTH];
+    } usual, frames;
     int64_t pause_bytes; /* one XOFF, in wire time */
     picos pause_length;
-    picos longest_lead; /* of a wire-paced hold over the wire */
+    picos longest_lead;    /* of a wire-paced hold over the wire */
+    picos longest_refresh; /* NEVER, unless refreshes are to come sooner than they need */
 
     picos fill_until;        /* no fillers are queued past this, so that an XON can leave on time */
     struct markers *markers; /* that go around each pause; may be NULL */
@@ -60,6 +63,8 @@ struct hold {
 void hold_init(struct hold *hold, struct port *port, struct clock *clock, const struct pause *xoff,
                int64_t speed_bps, int64_t largest_frame_bytes);
 bool hold_can_pace_by_wire(const struct hold *hold);
+/* Until the next hold ends, it sends these instead, as often as it would its own. */
+void hold_substitute(struct hold *hold, const uint8_t xoff[PAUSE_LENGTH], const struct pause *xon);
 
 /* These three return false, and change nothing, if the port's ring is full. */
 bool hold_begin(struct hold *hold, enum hold_style style, bool stamp);

@@ -61,6 +61,7 @@ static void take_pause(struct bench *bench, struct arrival *arrival)
         port->pauses[lane].xoff += quanta > 0;
         port->pauses[lane].xon += quanta == 0;
     }
+    activity_add(&port->activity, arrival->pause, arrival->seen.high);
     pause_timers_apply(&port->timers, arrival->pause, arrival->seen.high,
                        bench_speed(bench, arrival->port));
     const int quanta = pause_quanta_of(arrival->pause, setup_lane(bench->setup));

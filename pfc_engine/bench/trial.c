@@ -3,7 +3,8 @@
 /* Ends a hopeless series long before the time budget would, on a link where trials are short. */
 enum {
     MOST_VOIDED_IN_A_ROW = 50,
-    MOST_BLOCKED = 3
+    MOST_BLOCKED = 3,
+    MOST_WATCHDOGS = 3
 };
 #define LINK_RETRY_TIME (100 * MILLISECOND)
 
@@ -29,6 +30,10 @@ static const struct {
                               "be sending at line rate"},
     [VOID_NO_XOFF] = {"no-xoff", "the device did not send XOFF where it had before",
                       "Check that nothing else uses its buffer"},
+    [VOID_WATCHDOG] = {"watchdog",
+                       "after a pause the device dropped its queue or no longer obeyed, as it does "
+                       "when a PFC watchdog has fired",
+                       "Turn its watchdog off for this test, or declare it as device.watchdog"},
     [VOID_NO_STAMP] = {"no-stamp", "the NIC gave no timestamp",
                        "Check that nothing else uses its PTP clock"},
     [VOID_RATE_NOT_REACHED] = {"rate-not-reached", "the tester could not keep the link full",
@@ -137,6 +142,7 @@ static bool is_hopeless(const struct trials *trials)
 {
     return trials->cause >= VOID_HOLD_TOO_LONG ||
            trials->voided[VOID_PORT_BLOCKED] >= MOST_BLOCKED ||
+           trials->voided[VOID_WATCHDOG] >= MOST_WATCHDOGS ||
            trials->voided_in_a_row >= MOST_VOIDED_IN_A_ROW ||
            trials->wasted > trials->bench->setup->retry_budget;
 }

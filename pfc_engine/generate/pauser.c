@@ -47,7 +47,8 @@ static picos send_timetabled(struct pauser *pauser, picos now)
 {
     struct timetable *timetable = &pauser->timetable;
     if (pauser->left > 0 && timetable->due <= now) {
-        const struct frame_template template = template_of_bytes(pauser->hold.xoff, PAUSE_LENGTH);
+        const struct frame_template template =
+            template_of_bytes(pauser->hold.usual.xoff, PAUSE_LENGTH);
         const int64_t due = timetable_count_due(timetable, pauser->interval, now,
                                                 min_i64(PORT_BURST, pauser->left));
         const int64_t sent = (int64_t)port_send_run(pauser->hold.port, QUEUE_CONTROL,

@@ -10,6 +10,16 @@ enum {
     TAIL_TRIES = 4
 };
 
+bool held_is_possible(const struct run *run, struct result *result)
+{
+    if (!run_is_on_nic(run) || (run->host.stall && run->host.drop_counter))
+        return true;
+    result_judge(result, VERDICT_UNSUPPORTED,
+                 "A NIC's receive buffer fills only while its host takes no frames, and only it "
+                 "can count its drops. Give device.stall, .unstall, .counters and .drop_counter.");
+    return false;
+}
+
 void held_open(struct held_queue *queue, struct run *run, int64_t frame_bytes)
 {
     struct bench *bench = &run->bench;

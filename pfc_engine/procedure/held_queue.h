@@ -19,6 +19,8 @@ struct held_queue {
     int64_t drops_before; /* of a NIC */
 };
 
+/* If not, says why in the result. */
+bool held_is_possible(const struct run *run, struct result *result);
 void held_open(struct held_queue *queue, struct run *run, int64_t frame_bytes);
 void held_close(struct held_queue *queue);
 

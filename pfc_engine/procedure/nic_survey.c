@@ -1,5 +1,7 @@
 #include "pfc_engine/procedure/nic_survey.h"
 
+#include "pfc_engine/procedure/survey.h"
+
 #define ANNOUNCE_INTERVAL (500 * MILLISECOND)
 /* Our allowances for the host's send and receive paths together, where no loop can be timed. */
 #define CARD_LATENCY (20 * MICROSECOND)
@@ -104,8 +106,10 @@ bool nic_try_to_stop(struct run *run, picos wait, picos *resume)
     bench_drain(bench);
     const bool held = !await_frames(run, 1, wait);
     bench_release(bench, false);
-    if (!await_frames(run, 1, run_patience(run) + 2 * wait))
+    const bool prompt = await_frames(run, 1, run_patience(run) + 2 * wait);
+    if (!prompt && !(survey_nudge(run) && await_frames(run, 1, run_patience(run))))
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
-    *resume = bench->nic.heard_at[run->setup->traffic.priority] - bench->hold.last_sent.low;
+    *resume = prompt ? bench->nic.heard_at[run->setup->traffic.priority] - bench->hold.last_sent.low
+                     : NEVER;
     return held;
 }

@@ -12,7 +12,7 @@ const struct procedure *procedure_at(size_t index)
     static const struct procedure *const buffer_procedures[] = {
         &pause_response_procedure, &headroom_procedure, &lossless_procedure, NULL};
     static const struct procedure *const *const groups[] = {
-        buffer_procedures, congestion_procedures, industrial_procedures};
+        buffer_procedures, conformance_procedures, congestion_procedures, industrial_procedures};
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         for (const struct procedure *const *procedure = groups[i]; *procedure; procedure++)
             if (index-- == 0)
@@ -37,6 +37,8 @@ static bool suits_bench(struct run *run, const struct test_setup *test)
         error_set(
             &lack, 0,
             "This test is for a NIC. Cable one tester port to it, and set device.kind to \"nic\"");
+    else if (needs->only_pfc && run->setup->flow_control == PAUSE_WHOLE_LINK)
+        error_set(&lack, 0, "This test is about priorities, and link.flow_control is \"pause\"");
     else if (test_ports_needed(test) > ports)
         error_set(&lack, 0,
                   "This test needs %zu tester ports on the device, and the profile has %zu. Add "
@@ -54,6 +56,7 @@ static void run_test(struct run *run, const struct test_setup *test)
     struct counters_before before;
     const size_t first = run->results->count;
     counters_begin_test(run, &before);
+    run->provokes_pauses = !test->procedure->fills_nothing;
     test->procedure->run(run, test);
     counters_end_test(run, &before, run->results->items[first]);
 }
@@ -64,36 +67,62 @@ static void explain_not_run(struct run *run, const struct test_setup *test, stru
         run->survey.never_stops && test->procedure->judges_stopping && !bench_halted(&run->bench);
     if (*run->bench.stop)
         error_set(obstacle, 0, "The run was interrupted before this test");
+    else if (run->bench.port_disabled)
+        error_set(obstacle, 0,
+                  "The device's watchdog has disabled the port. Enable it again, and run the "
+                  "watchdog test last");
     else if (bench_halted(&run->bench))
         links_objection(&run->bench, obstacle);
     result_judge(results_add(run->results, test->procedure->name),
                  fails ? VERDICT_FAIL : VERDICT_INCONCLUSIVE, "%s.", obstacle->text);
 }
 
-/* The device is first paused for the first test that needs it to stop. If our pauses come back,
- * only its stopping shows that there is a device at all. */
-static void run_each(struct run *run, const struct run_request *request, bool wired,
-                     struct error *obstacle)
+/* What stands in the way of the tests. */
+struct readiness {
+    bool wired;
+    bool in_doubt; /* our pauses come back, and only its stopping shows that there is a device */
+    int surveyed;  /* the priority that `stops` is about; -1 for none yet */
+    bool stops;
+    struct error obstacle;
+};
+
+/* The device is first paused for the first test that needs it to stop. */
+static void run_on_priority(struct run *run, const struct test_setup *test, struct readiness *ready)
 {
-    const bool in_doubt =
-        !run_is_on_nic(run) && run->bench.ports[run->setup->sender].own_pauses > 0;
-    bool surveyed = false;
-    bool stops = false;
+    const bool needs_stop = ready->in_doubt || !test->procedure->needs.no_pauses;
+    if (ready->wired && needs_stop && ready->stops)
+        survey_await_recovery(run);
+    if (ready->wired && needs_stop && ready->surveyed != run->setup->traffic.priority) {
+        ready->surveyed = (int)run->setup->traffic.priority;
+        run->survey.never_stops = false;
+        ready->stops = survey_device(run, &ready->obstacle);
+    }
+    const size_t first = run->results->count;
+    if (ready->wired && (ready->stops || !needs_stop) && !bench_halted(&run->bench))
+        run_test(run, test);
+    else
+        explain_not_run(run, test, &ready->obstacle);
+    for (size_t i = first; test->priorities.count > 1 && i < run->results->count; i++) {
+        struct result *result = run->results->items[i];
+        text_append(result->subject, sizeof(result->subject), "%spriority %ld",
+                    result->subject[0] != '\0' ? ", " : "", (long)run->setup->traffic.priority);
+    }
+}
+
+static void run_each(struct run *run, const struct run_request *request, struct readiness *ready)
+{
+    const struct traffic_setup *traffic = &request->setup->traffic;
+    ready->in_doubt = !run_is_on_nic(run) && run->bench.ports[run->setup->sender].own_pauses > 0;
     for (size_t i = 0; i < request->test_count; i++) {
         const struct test_setup *test = &request->tests[i];
-        const size_t first = run->results->count;
-        const bool needs_stop = in_doubt || !test->procedure->needs.no_pauses;
-        if (!suits_bench(run, test))
-            continue;
-        if (wired && needs_stop && !surveyed) {
-            surveyed = true;
-            stops = survey_device(run, obstacle);
+        const struct number_list usual = {{traffic->priority}, 1};
+        const struct number_list *priorities =
+            test->priorities.count > 0 ? &test->priorities : &usual;
+        for (size_t each = 0; each < priorities->count && suits_bench(run, test); each++) {
+            if (priorities->items[each] != run->setup->traffic.priority)
+                run_change_priority(run, traffic, (int)priorities->items[each]);
+            run_on_priority(run, test, ready);
         }
-        if (wired && (stops || !needs_stop) && !bench_halted(&run->bench))
-            run_test(run, test);
-        else
-            explain_not_run(run, test, obstacle);
-        evidence_end_test(run->evidence, run->results, first);
     }
 }
 
@@ -114,6 +143,7 @@ static int adopt_calibration(struct run *run, const struct calibration *calibrat
         return -ESTALE;
     run->survey.timing.calibration = calibration;
     run->survey.pauses_leave = known_b->pauses_leave;
+    run->survey.sourceless_pauses_leave = known_b->sourceless_pauses_leave;
     run->survey.pauses_show = known_a && known_a->shows_pauses;
     bench->paces_by_wire |=
         setup->hold == HOLD_CHOICE_AUTO && calibration->worst_stall > bench->hold.pause_length / 2;
@@ -124,14 +154,15 @@ int procedures_run(const struct run_request *request, struct results *results,
                    struct bystanders *bystanders, struct error *error)
 {
     struct run *run = run_create(request, results);
-    struct error obstacle = {""};
-    const bool linked = wiring_await_links(run, &obstacle);
+    struct readiness ready = {.surveyed = -1};
+    const bool linked = wiring_await_links(run, &ready.obstacle);
     int status =
         linked && request->calibration ? adopt_calibration(run, request->calibration, error) : 0;
     if (status == 0 && linked && !wiring_listen(run, error))
         status = -EBUSY;
+    ready.wired = status == 0 && linked && wiring_check(run, &ready.obstacle);
     if (status == 0)
-        run_each(run, request, linked && wiring_check(run, &obstacle), &obstacle);
+        run_each(run, request, &ready);
     for (size_t i = 0; i < request->setup->port_count; i++)
         bystanders[i] = run->bench.ports[i].bystanders;
     run_destroy(run);

@@ -19,12 +19,14 @@ struct needs {
     bool no_pauses;     /* it runs on a device that never stops, with only the survey's `loop` */
     bool takes_nic;     /* it also runs on a NIC under test */
     bool only_nic;
+    bool only_pfc; /* and not a link with 802.3x */
 };
 
 struct procedure {
     const char *name;
     const char *summary;
     bool uses_peer_response;
+    bool fills_nothing;   /* it gives the device no cause to send pauses */
     bool judges_stopping; /* it fails a device that is proved never to stop */
     bool judges_port_a;   /* it judges the device's port that a is cabled to, and not b's */
     struct needs needs;
@@ -36,6 +38,7 @@ extern const struct procedure pause_response_procedure;
 extern const struct procedure headroom_procedure;
 extern const struct procedure lossless_procedure;
 /* Each ends with NULL. */
+extern const struct procedure *const conformance_procedures[];
 extern const struct procedure *const congestion_procedures[];
 extern const struct procedure *const industrial_procedures[];
 

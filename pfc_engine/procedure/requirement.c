@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "pfc_engine/formula/allowance.h"
+#include "pfc_engine/procedure/held_queue.h"
 
 struct sourced_time {
     struct span bounds;
@@ -124,21 +125,15 @@ static bool has_peer_response(const struct run *run, struct result *result)
     return false;
 }
 
-static bool can_count(const struct run *run, struct result *result)
+static bool can_see_xoff(const struct run *run, struct result *result)
 {
-    if (run_is_on_nic(run) && (!run->host.stall || !run->host.drop_counter))
-        result_judge(
-            result, VERDICT_UNSUPPORTED,
-            "A NIC's receive buffer fills only while its host takes no frames, and only it can "
-            "count its drops. Give device.stall, .unstall, .counters and .drop_counter.");
-    else if (!xoff_can_be_seen(run))
-        result_judge(result, VERDICT_UNSUPPORTED,
-                     "The NIC of port %s shows neither the pause frames that it receives nor a "
-                     "count of them, so the XOFF point can't be found. Send from a NIC that does, "
-                     "or give device.counters and device.xoff_counter.",
-                     run->setup->ports[run->setup->sender].name);
-    else
+    if (xoff_can_be_seen(run))
         return true;
+    result_judge(result, VERDICT_UNSUPPORTED,
+                 "The NIC of port %s shows neither the pause frames that it receives nor a count "
+                 "of them, so the XOFF point can't be found. Send from a NIC that does, or give "
+                 "device.counters and device.xoff_counter.",
+                 run->setup->ports[run->setup->sender].name);
     return false;
 }
 
@@ -212,9 +207,10 @@ bool requirement_measure(struct run *run, const struct test_setup *test, struct 
 {
     result_parameter(result, "speed_bps", (double)bench_speed(&run->bench, run->setup->sender));
     result_parameter(result, "cable_m", (double)run->setup->deployment.cable_mm / 1000);
-    if (!run_can_send(run, found->frame_bytes, result) || !can_count(run, result) ||
-        !has_peer_response(run, result) || !find_drop_point(run, test, found, result) ||
-        !find_xoff_point(run, test, found, result) || !pause_delay_find(run, found))
+    if (!run_can_send(run, found->frame_bytes, result) || !held_is_possible(run, result) ||
+        !can_see_xoff(run, result) || !has_peer_response(run, result) ||
+        !find_drop_point(run, test, found, result) || !find_xoff_point(run, test, found, result) ||
+        !pause_delay_find(run, found))
         return false;
     if (found->has_pause_delay == FOUND)
         result_metric(result, "local_delay_ns",

@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "pfc_engine/procedure/pause_activity.h"
+
 #define LONGEST_USUAL_STALL (250 * MILLISECOND)
+#define SOFTWARE_DEVICE_STALL (40 * MILLISECOND)
 enum {
     LEAD_FRAMES = 4
 };
@@ -14,7 +17,8 @@ struct run *run_create(const struct run_request *request, struct results *result
     struct run *run = calloc(1, sizeof(*run));
     if (!run)
         abort();
-    run->setup = request->setup;
+    run->own_setup = *request->setup;
+    run->setup = &run->own_setup;
     run->results = results;
     run->survey.xoff_lateness = UNSET;
     run->progress = request->progress;
@@ -41,6 +45,7 @@ struct result *run_begin_result(struct run *run, const char *name, int64_t frame
 {
     struct result *result = results_add(run->results, name);
     trials_reset(&run->trials, &run->bench);
+    pause_activity_begin(run);
     result_parameter(result, "frame_size", (double)frame_bytes);
     result_parameter(result, "priority", (double)run->setup->traffic.priority);
     return result;
@@ -49,6 +54,10 @@ struct result *run_begin_result(struct run *run, const char *name, int64_t frame
 void run_end_result(struct run *run, struct result *result)
 {
     trials_describe(&run->trials, result);
+    pause_activity_describe(run, result);
+    run->may_be_stormed |= run->trials.voided[VOID_WATCHDOG] + run->trials.voided[VOID_LEAK] +
+                               run->trials.voided[VOID_NOTHING_ARRIVED] >
+                           0;
     if (result->reason[0] == '\0') {
         struct error explanation;
         trials_explain(&run->trials, &explanation);
@@ -120,4 +129,39 @@ picos run_patience(const struct run *run)
 struct pacer run_pacer(const struct run *run, picos interval)
 {
     return pacer_make(interval, max_i64(LEAD_FRAMES * interval, run->survey.loop.high));
+}
+
+picos run_device_stall(const struct run *run)
+{
+    return bench_abilities(&run->bench, run->setup->receiver)->has_wire ? 0 : SOFTWARE_DEVICE_STALL;
+}
+
+int64_t run_usual_frame(const struct run *run)
+{
+    return run_is_on_nic(run) ? min_i64(run->bench.nic.largest_frame_bytes, run_largest_frame(run))
+                              : min_i64(run->setup->traffic.frame_bytes, run_largest_frame(run));
+}
+
+void run_change_priority(struct run *run, const struct traffic_setup *profiles, int priority)
+{
+    struct traffic_setup *traffic = &run->own_setup.traffic;
+    *traffic = *profiles;
+    traffic->map.mapped |= UINT64_C(1) << profiles->dscp;
+    traffic->map.priority[profiles->dscp] = (uint8_t)profiles->priority;
+    traffic->dscp = setup_dscp(profiles, priority);
+    traffic->priority = priority;
+    memset(&run->thresholds, 0, sizeof(run->thresholds));
+    bench_aim_hold(&run->bench);
+}
+
+/* It was if it followed this one back to back, or if it was sent a whole transit earlier. */
+bool run_next_was_waiting(const struct run *run, const struct arrival *arrival)
+{
+    const struct flow *flow = arrival->flow;
+    if (arrival->index + 1 >= flow->sent)
+        return false;
+    const picos slot = slot_time(flow->frame_bytes, bench_speed(&run->bench, flow->to));
+    const picos next_turn = flow_turn_of(flow, arrival->index + 1);
+    return next_turn - flow_turn_of(flow, arrival->index) <= slot ||
+           next_turn + run_transit(run, flow->frame_bytes) <= arrival->seen.low + slot;
 }

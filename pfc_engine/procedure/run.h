@@ -20,8 +20,9 @@ struct survey {
     enum xoff_witness witness; /* the first that is worth trying */
     struct timing timing;
     bool pauses_leave; /* port b, by the calibration */
-    bool pauses_show;  /* at port a, by the calibration or because one has */
-    bool never_stops;  /* although our pauses do leave, and the cables are right */
+    bool sourceless_pauses_leave;
+    bool pauses_show; /* at port a, by the calibration or because one has */
+    bool never_stops; /* although our pauses do leave, and the cables are right */
 };
 
 enum peer_finding {
@@ -32,14 +33,19 @@ enum peer_finding {
 };
 
 struct run {
-    const struct setup *setup;
+    const struct setup *setup; /* its own copy, whose lossless priority a test may have changed */
+    struct setup own_setup;
     struct bench bench;
     struct trials trials;
     struct survey survey;
     struct results *results;
     struct progress progress;
     struct device_host host;
-    struct evidence *evidence; /* may be NULL */
+    bool provokes_pauses; /* the test in hand */
+    bool may_be_stormed;  /* an earlier test seems to have set its watchdog off */
+    picos result_began;
+    uint64_t pauses_counted;              /* by port a's NIC, when the result began */
+    char idle_warning[RESULT_TEXT_BYTES]; /* of pauses that came before anything was sent */
 
     /* The device's own response, for when it stands for the peer. */
     enum peer_finding peer_finding;
@@ -53,6 +59,8 @@ struct run *run_create(const struct run_request *request, struct results *result
 /* If anything was sent, ends with an XON. */
 void run_destroy(struct run *run);
 bool run_is_on_nic(const struct run *run);
+/* Makes this the lossless priority in place of the profile's, and forgets the thresholds found. */
+void run_change_priority(struct run *run, const struct traffic_setup *profiles, int priority);
 
 /* Starts a result, and with it a new tally of trials. */
 struct result *run_begin_result(struct run *run, const char *name, int64_t frame_bytes);
@@ -63,6 +71,8 @@ void run_progress(const struct run *run, int64_t done, int64_t total, const char
 
 /* The largest frame that the profile allows and the ports carry. */
 int64_t run_largest_frame(const struct run *run);
+/* traffic.frame_size, as far as they do; or a NIC's own. */
+int64_t run_usual_frame(const struct run *run);
 /* If the ports can't carry the size, says so in the result. */
 bool run_can_send(const struct run *run, int64_t frame_bytes, struct result *result);
 /* A lossy priority or, if there is none, any but the one under test. */
@@ -73,3 +83,8 @@ picos run_transit(const struct run *run, int64_t frame_bytes);
 picos run_patience(const struct run *run);
 /* Hands frames over far enough ahead that the link stays full. */
 struct pacer run_pacer(const struct run *run, picos interval);
+/* How long a device may fall silent by itself. On a nominal link it is software, and that may be a
+ * scheduler's time slices; else 0. */
+picos run_device_stall(const struct run *run);
+/* Whether the next frame of its flow was in the device when this one left. */
+bool run_next_was_waiting(const struct run *run, const struct arrival *arrival);

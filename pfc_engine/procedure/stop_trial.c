@@ -8,8 +8,6 @@ enum {
     HORIZON_SLOTS = 64,
     STARVED_BEFORE_PRELOAD = 2,
 };
-/* A device on a nominal link is software too, and its silence may be a scheduler's time slice. */
-#define SOFTWARE_DEVICE_QUIET (20 * MILLISECOND)
 #define LONGEST_SPIN (10 * MICROSECOND)
 
 void stop_trial_open(struct stop_trial *trial, struct run *run, int64_t frame_bytes, picos limit)
@@ -26,19 +24,6 @@ void stop_trial_open(struct stop_trial *trial, struct run *run, int64_t frame_by
 void stop_trial_close(struct stop_trial *trial)
 {
     held_close(&trial->queue);
-}
-
-/* A frame was waiting when the one before it left if it followed that one back to back, or if it
- * was sent a whole transit earlier. */
-static bool next_was_waiting(const struct stop_trial *trial, const struct arrival *arrival)
-{
-    const struct flow *data = trial->queue.data;
-    if (arrival->index + 1 >= data->sent)
-        return false;
-    const picos slot = held_slot(&trial->queue);
-    const picos next_turn = flow_turn_of(data, arrival->index + 1);
-    return next_turn - flow_turn_of(data, arrival->index) <= slot ||
-           next_turn + run_transit(trial->queue.run, data->frame_bytes) <= arrival->seen.low + slot;
 }
 
 /* Whether a reading of the CPU's clock is much vaguer than the method is anyway. */
@@ -63,7 +48,7 @@ static void watch_frame(void *context, const struct arrival *arrival)
     }
     stop_watch_frame(&trial->watch, start, arrival_frame_bytes(arrival));
     if (arrival->flow)
-        trial->starved |= !next_was_waiting(trial, arrival);
+        trial->starved |= !run_next_was_waiting(run, arrival);
     else if (run->bench.hold.active && arrival->seen.low >= run->bench.hold.last_sent.high)
         trial->heard_after_pause += trial->watch.last_slot;
     trial->stalled = run->survey.timing.method == TIMING_SOFTWARE && is_stall(trial, arrival->seen);
@@ -142,8 +127,7 @@ static picos quiet_time(const struct stop_trial *trial)
     const struct flow *data = trial->queue.data;
     picos quiet =
         max_i64(QUIET_SLOTS * held_slot(&trial->queue), 2 * run_transit(run, data->frame_bytes));
-    if (!bench_abilities(&run->bench, data->to)->has_wire)
-        quiet = max_i64(quiet, SOFTWARE_DEVICE_QUIET);
+    quiet = max_i64(quiet, run_device_stall(run) / 2);
     return min_i64(quiet, min_i64(run->bench.hold.pause_length, run->bench.hold_limit) / 4);
 }
 

@@ -1,11 +1,13 @@
 #include "pfc_engine/procedure/survey.h"
 
 #include "pfc_engine/procedure/calibrate/steps.h"
+#include "pfc_engine/procedure/conformance/outflow.h"
 #include "pfc_engine/procedure/nic_survey.h"
 #include "pfc_engine/procedure/timing_choice.h"
 
 #define SHORTEST_REACTION (5 * MICROSECOND)
 #define LONGEST_REACTION (500 * MILLISECOND)
+#define LONGEST_RECOVERY (5 * SECOND)
 
 enum {
     STOPS_TO_BELIEVE = 3,
@@ -21,6 +23,12 @@ struct stop_probe {
     bool fence_passed;
     picos resume;
 };
+
+bool survey_nudge(struct run *run)
+{
+    const struct pause shortest = pause_for_lane(setup_lane(run->setup), 1);
+    return bench_send_pause(&run->bench, run->setup->receiver, &shortest);
+}
 
 /* Pauses, waits, and sends one frame, which should come out only after the XON. */
 static void try_to_stop(void *context)
@@ -41,9 +49,10 @@ static void try_to_stop(void *context)
     probe->held = !bench_await(bench, probe->data, 1, probe->wait);
     probe->fence_passed = probe->fence->sink.received == 1;
     bench_release(bench, false);
-    if (!bench_await(bench, probe->data, 1, run_patience(run) + 2 * probe->wait))
+    const bool prompt = bench_await(bench, probe->data, 1, run_patience(run) + 2 * probe->wait);
+    if (!prompt && !(survey_nudge(run) && bench_await(bench, probe->data, 1, run_patience(run))))
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
-    probe->resume = probe->data->heard_at - bench->hold.last_sent.low;
+    probe->resume = prompt ? probe->data->heard_at - bench->hold.last_sent.low : NEVER;
 }
 
 static bool is_direct_cable(struct run *run)
@@ -128,7 +137,14 @@ static bool find_reaction(struct stop_probe *probe, struct error *obstacle)
             probe->wait *= 2;
         }
     }
-    survey->reaction = max_i64(probe->wait, resume) / 4 * 5;
+    /* A resume that takes as long as what was left of the pause is none. */
+    const picos left = run->bench.hold.pause_length / 4 * 3;
+    if (resume >= left && probe->wait < left / 4) {
+        run->bench.release_quanta = 1;
+        bench_aim_hold(&run->bench);
+        resume = 0;
+    }
+    survey->reaction = max_i64(probe->wait, min_i64(resume, run_patience(run))) / 4 * 5;
     return true;
 }
 
@@ -147,4 +163,22 @@ bool survey_device(struct run *run, struct error *obstacle)
     bench_close_flow(probe.data);
     bench_close_flow(probe.fence);
     return stops && timing_choose(run, obstacle);
+}
+
+/* A watchdog recovers only while no pause comes, so each wait is longer than the last. */
+void survey_await_recovery(struct run *run)
+{
+    struct outflow outflow;
+    if (!run->may_be_stormed)
+        return;
+    run->may_be_stormed = false;
+    trials_reset(&run->trials, &run->bench);
+    run_progress(run, 0, 0, "waiting for the device to obey pauses again");
+    outflow_open(&outflow, run, (int)run->setup->traffic.priority);
+    for (picos wait = MILLISECOND;
+         wait < LONGEST_RECOVERY && !bench_halted(&run->bench) && !outflow_obeys(&outflow);
+         wait *= 4)
+        bench_wait(&run->bench, run_is_on_nic(run) ? 0 : wait);
+    run->bench.observer = run->bench.sniffer = (struct observer){0};
+    outflow_close(&outflow);
 }

@@ -3,6 +3,7 @@
 #include "pfc_engine/bench/links.h"
 #include "pfc_engine/measure/distribution.h"
 #include "pfc_engine/procedure/nic_survey.h"
+#include "pfc_engine/procedure/pause_activity.h"
 
 #define PROBE_TIMEOUT (250 * MILLISECOND)
 
@@ -27,7 +28,9 @@ bool wiring_await_links(struct run *run, struct error *obstacle)
 bool wiring_listen(struct run *run, struct error *obstacle)
 {
     run_progress(run, 0, 0, "listening for other traffic");
+    pause_activity_begin(run);
     bench_wait(&run->bench, run->setup->listen);
+    pause_activity_note_idle(run);
     return !links_objection(&run->bench, obstacle);
 }
 

@@ -1,6 +1,7 @@
 app_sources += files(
   'bench.c',
   'buffer_tests.c',
+  'conformance.c',
   'congestion.c',
   'deployment.c',
   'device.c',

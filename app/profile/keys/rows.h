@@ -42,5 +42,6 @@ extern const struct key_table deployment_keys;
 extern const struct key_table model_switch_keys;
 extern const struct key_table model_tester_keys;
 extern const struct key_table buffer_test_keys;
+extern const struct key_table conformance_keys;
 extern const struct key_table congestion_keys;
 extern const struct key_table industrial_keys;

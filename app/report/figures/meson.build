@@ -1,5 +1,6 @@
 app_sources += files(
   'captures.c',
+  'conformance.c',
   'congestion.c',
   'core.c',
   'formulas.c',

@@ -30,18 +30,21 @@ static uint64_t pauses_shown(struct bench *bench, size_t port)
 {
     struct pause_counts counts;
     port_read_pause_counts(bench->ports[port].port, setup_lane(bench->setup), &counts);
-    return counts.xoff + (uint64_t)bench->ports[port].own_pauses;
+    return counts.xoff + (uint64_t)bench->ports[port].own_pauses +
+           bench->ports[port].pauses[setup_lane(bench->setup)].xoff;
 }
 
 /* The pauses are as short as can be, so that they end by themselves. */
-static bool try_pauses(struct bench *bench, size_t from, size_t to)
+static bool try_pauses(struct bench *bench, size_t from, size_t to, const struct mac *source)
 {
+    uint8_t bytes[PAUSE_LENGTH];
     const struct pause pause = pause_for_lane(setup_lane(bench->setup), 1);
     const bool counts = bench_abilities(bench, to)->pause_counting != COUNTS_NEVER;
     const uint64_t before = pauses_shown(bench, to);
     const picos deadline = bench_now(bench) + (counts ? COUNTER_TIMEOUT : LOOPBACK_TIMEOUT);
+    pause_write(bytes, source, &pause);
     for (int i = 0; i < PROBES; i++)
-        bench_send_pause(bench, from, &pause);
+        bench_send(bench, from, bytes, sizeof(bytes), false);
     for (picos wait = 10 * MICROSECOND; bench_now(bench) < deadline && !bench_halted(bench);
          wait *= 2) {
         bench_wait(bench, wait);
@@ -51,15 +54,26 @@ static bool try_pauses(struct bench *bench, size_t from, size_t to)
     return false;
 }
 
-bool loopback_shows_pauses(struct bench *bench, size_t from, size_t to)
+static bool try_both_sources(struct bench *bench, size_t from, size_t to,
+                             struct calibrated_port *sender)
+{
+    sender->pauses_leave = try_pauses(bench, from, to, &bench_abilities(bench, from)->mac);
+    bench_wait(bench, MILLISECOND);
+    sender->sourceless_pauses_leave =
+        sender->pauses_leave && try_pauses(bench, from, to, &(struct mac){{0}});
+    return sender->pauses_leave;
+}
+
+void loopback_prove_pauses(struct bench *bench, size_t from, size_t to,
+                           struct calibrated_port *sender)
 {
     struct error obstacle;
-    if (try_pauses(bench, from, to))
-        return true;
-    if (bench_abilities(bench, to)->pause_counting != COUNTS_WHILE_OBEYING)
-        return false;
-    const bool shown = links_obey_pfc(bench, to, true, &obstacle) && try_pauses(bench, from, to);
-    return links_obey_pfc(bench, to, false, &obstacle) && shown;
+    if (try_both_sources(bench, from, to, sender) ||
+        bench_abilities(bench, to)->pause_counting != COUNTS_WHILE_OBEYING)
+        return;
+    if (links_obey_pfc(bench, to, true, &obstacle))
+        try_both_sources(bench, from, to, sender);
+    links_obey_pfc(bench, to, false, &obstacle);
 }
 
 struct mark_probe {

@@ -8,8 +8,9 @@
 
 /* Whether a frame that no bridge forwards gets from one port to the other. */
 bool loopback_is_direct(struct bench *bench, size_t from, size_t to);
-/* Whether pauses sent from one port show at the other, as frames or in a counter. */
-bool loopback_shows_pauses(struct bench *bench, size_t from, size_t to);
+/* Notes whether pauses sent from one port show at the other, as frames or in a counter. */
+void loopback_prove_pauses(struct bench *bench, size_t from, size_t to,
+                           struct calibrated_port *sender);
 
 enum stamp_mark loopback_find_mark(struct run *run);
 /* Needs the calibration's mark. False if too many frames were lost. */

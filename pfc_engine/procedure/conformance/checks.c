@@ -1,0 +1,108 @@
+#include "pfc_engine/procedure/conformance/checks.h"
+
+enum {
+    WRONG_TO_FAIL = 3,
+    MOST_ANSWERS = 6,
+    USUAL_ANSWERS = 3
+};
+
+struct question {
+    struct run *run;
+    bool (*ask)(void *context);
+    void *context;
+    struct outflow control;
+    bool right;
+};
+
+static void put_question(void *context)
+{
+    struct question *question = context;
+    struct run *run = question->run;
+    question->right = question->ask(question->context);
+    if (run->bench.hold.active)
+        bench_release(&run->bench, false);
+    if (!question->right && trial_sound(&run->trials) && !outflow_obeys(&question->control))
+        trial_void(&run->trials, VOID_WATCHDOG);
+}
+
+bool check_failed(struct answers answers)
+{
+    return answers.wrong >= WRONG_TO_FAIL;
+}
+
+bool check_ask(struct run *run, bool (*ask)(void *context), void *context, int wanted,
+               struct answers *answers)
+{
+    struct question question = {.run = run, .ask = ask, .context = context};
+    bool valid = true;
+    *answers = (struct answers){0, 0};
+    outflow_open(&question.control, run, (int)run->setup->traffic.priority);
+    while (valid && !check_failed(*answers) &&
+           answers->right + answers->wrong <
+               (answers->wrong > 0 ? max_i64(wanted, MOST_ANSWERS) : wanted)) {
+        valid = trials_run(&run->trials, put_question, &question);
+        answers->right += valid && question.right;
+        answers->wrong += valid && !question.right;
+    }
+    outflow_close(&question.control);
+    return valid;
+}
+
+bool check_judge(struct result *result, struct answers answers, const char *wrongdoing)
+{
+    const enum verdict verdict = check_failed(answers) ? VERDICT_FAIL : VERDICT_INCONCLUSIVE;
+    if (answers.wrong == 0)
+        return true;
+    if (result->reason[0] != '\0' && result->verdict >= verdict)
+        return false;
+    if (verdict == VERDICT_FAIL)
+        result_judge(result, verdict, "%s", wrongdoing);
+    else
+        result_judge(result, verdict, "In %d of %d trials, too few to be sure: %s", answers.wrong,
+                     answers.right + answers.wrong, wrongdoing);
+    return false;
+}
+
+struct probe_frame probe_frame_of(const struct run *run, struct pause pause)
+{
+    struct probe_frame frame = {.undo = {.kind = pause.kind, .enabled = pause.enabled}};
+    for (int priority = 0; priority < PRIORITIES; priority++) {
+        frame.undo.enabled |= (uint8_t)((pause.quanta[priority] > 0) << priority);
+        frame.undo.quanta[priority] = run->bench.release_quanta;
+    }
+    pause_write(frame.bytes, &port_abilities(run->bench.hold.port)->mac, &pause);
+    return frame;
+}
+
+void probe_frame_hold(struct run *run, const struct probe_frame *frame)
+{
+    hold_substitute(&run->bench.hold, frame->bytes, &frame->undo);
+    if (!bench_hold(&run->bench, HOLD_PLAIN, false))
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
+}
+
+struct stop_question {
+    struct outflow outflow;
+    const struct probe_frame *frame;
+    bool should_stop;
+};
+
+static bool ask_if_it_stops(void *context)
+{
+    struct stop_question *question = context;
+    outflow_start(&question->outflow);
+    probe_frame_hold(question->outflow.run, question->frame);
+    const bool silent = outflow_is_silent(&question->outflow);
+    outflow_stop(&question->outflow);
+    return silent == question->should_stop;
+}
+
+bool check_stops(struct run *run, const struct probe_frame *frame, int priority, bool should_stop,
+                 struct answers *answers)
+{
+    struct stop_question question = {.frame = frame, .should_stop = should_stop};
+    outflow_open(&question.outflow, run, priority);
+    const bool valid = check_ask(run, ask_if_it_stops, &question, USUAL_ANSWERS, answers);
+    outflow_close(&question.outflow);
+    return valid;
+}

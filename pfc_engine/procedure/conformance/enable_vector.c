@@ -1,0 +1,125 @@
+/* Does the device read a PFC frame's fields as they are meant? */
+#include "pfc_engine/procedure/conformance/checks.h"
+#include "pfc_engine/procedure/conformance/conformance.h"
+
+enum {
+    OPCODE_OFFSET = ETHERNET_HEADER_BYTES,
+    UNASSIGNED_OPCODE = 0x0102,
+    OTHER_RESERVED_ADDRESS = 0x0f,
+    ALL_PRIORITIES = 0xff
+};
+
+enum variant {
+    EMPTY_VECTOR,
+    OTHER_BIT,
+    ALL_BITS,
+    ZERO_SOURCE,
+    WRONG_OPCODE,
+    WRONG_DESTINATION,
+    VARIANTS
+};
+
+static const struct {
+    const char *name;
+    bool should_stop;
+    const char *wrongdoing;
+} variants[VARIANTS] = {
+    [EMPTY_VECTOR] = {"times_without_bits", false,
+                      "The device obeys a pause time whose bit in the enable vector is clear. A "
+                      "peer that leaves old times in its frames will stop priorities that it did "
+                      "not mean to; report it to the vendor."},
+    [OTHER_BIT] = {"another_prioritys_bit", false,
+                   "A pause whose only enable bit is another priority's stops this one too. Check "
+                   "that the two priorities have queues of their own."},
+    [ALL_BITS] = {"all_eight_in_one_frame", true,
+                  "The device misses this priority in a frame that names several. A peer that "
+                  "pauses two at once will lose frames; report it to the vendor."},
+    [ZERO_SOURCE] =
+        {"zero_source_address", true,
+         "The device ignores a pause whose source address is all zeros, which some switches and "
+         "testers send. Give its peers a source address for PFC, or report it to the vendor."},
+    [WRONG_OPCODE] = {"wrong_opcode", false,
+                      "The device obeys a MAC control frame whose opcode is not PFC's. Report it "
+                      "to the vendor."},
+    [WRONG_DESTINATION] =
+        {"wrong_destination", false,
+         "The device obeys a PFC frame that is not sent to 01:80:c2:00:00:01, so a frame that a "
+         "bridge forwards could stop it. Report it to the vendor."},
+};
+
+static struct probe_frame frame_for(const struct run *run, enum variant variant)
+{
+    struct pause pause = pause_for_priority((int)run->setup->traffic.priority, PAUSE_MAX_QUANTA);
+    if (variant == EMPTY_VECTOR)
+        pause.enabled = 0;
+    else if (variant == OTHER_BIT)
+        pause.enabled = (uint8_t)(1U << run_other_priority(run));
+    else if (variant == ALL_BITS)
+        pause.enabled = ALL_PRIORITIES;
+    for (int priority = 0; variant <= ALL_BITS && priority < PRIORITIES; priority++)
+        pause.quanta[priority] = PAUSE_MAX_QUANTA;
+
+    struct probe_frame frame = probe_frame_of(run, pause);
+    if (variant == ZERO_SOURCE)
+        memset(frame.bytes + MAC_BYTES, 0, MAC_BYTES);
+    else if (variant == WRONG_OPCODE)
+        put_be16(frame.bytes + OPCODE_OFFSET, UNASSIGNED_OPCODE);
+    else if (variant == WRONG_DESTINATION)
+        frame.bytes[MAC_BYTES - 1] = OTHER_RESERVED_ADDRESS;
+    return frame;
+}
+
+/* A NIC's guard against spoofing may drop such a frame, and a virtual port has none. */
+static bool zero_source_is_sent(const struct run *run)
+{
+    const struct port_abilities *abilities = port_abilities(run->bench.hold.port);
+    return run->survey.sourceless_pauses_leave ||
+           (!abilities->has_wire && abilities->pause_view == PAUSES_AS_FRAMES);
+}
+
+static bool try_variant(struct run *run, enum variant variant, struct result *result)
+{
+    const struct probe_frame frame = frame_for(run, variant);
+    const bool should_stop = variants[variant].should_stop;
+    struct answers answers;
+    run_progress(run, variant, VARIANTS, "trying odd pause frames");
+    if (!check_stops(run, &frame, (int)run->setup->traffic.priority, should_stop, &answers))
+        return false;
+    const char *did = (answers.wrong == 0) == should_stop ? "obeyed" : "ignored";
+    result_fact(result, variants[variant].name, "%s%s",
+                answers.wrong > 0 && answers.right > 0 ? "sometimes " : "", did);
+    if (variant != ZERO_SOURCE || answers.wrong == 0 || zero_source_is_sent(run))
+        check_judge(result, answers, variants[variant].wrongdoing);
+    else if (result->verdict != VERDICT_FAIL)
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "The device did not stop for a pause whose source address is all zeros. The tester's "
+            "NIC may drop such a frame, which looks the same; `pfcbench calibrate` can tell.");
+    return true;
+}
+
+static void run_enable_vector(struct run *run, const struct test_setup *test)
+{
+    (void)test;
+    struct result *result =
+        run_begin_result(run, enable_vector_procedure.name, run_usual_frame(run));
+    bool valid = true;
+    text_append(result->method, sizeof(result->method),
+                "Each kind of frame is repeated into a running stream, which must stop or go on.");
+    for (enum variant variant = 0; valid && variant < VARIANTS; variant++)
+        valid = try_variant(run, variant, result);
+    if (valid && result->reason[0] == '\0')
+        result_judge(result, VERDICT_PASS,
+                     "The device obeys only times whose bit is set, also among several and from an "
+                     "all-zero address, and ignores a wrong opcode or destination.");
+    result_count(result, "trials", run->trials.valid);
+    run_end_result(run, result);
+}
+
+const struct procedure enable_vector_procedure = {
+    .name = "enable-vector",
+    .summary = "Check which PFC frames are obeyed: enable bits, addresses and opcode.",
+    .fills_nothing = true,
+    .needs = {.takes_nic = true, .only_pfc = true},
+    .run = run_enable_vector,
+};

@@ -1,0 +1,39 @@
+/* Does the device obey only the kind of pause that its link is set up for? */
+#include "pfc_engine/procedure/conformance/checks.h"
+#include "pfc_engine/procedure/conformance/conformance.h"
+
+static void run_global_pause(struct run *run, const struct test_setup *test)
+{
+    (void)test;
+    struct result *result =
+        run_begin_result(run, global_pause_procedure.name, run_usual_frame(run));
+    const int priority = (int)run->setup->traffic.priority;
+    const bool under_pfc = run->setup->flow_control == PAUSE_PER_PRIORITY;
+    const struct probe_frame frame =
+        probe_frame_of(run, pause_for_lane(under_pfc ? WHOLE_LINK : priority, PAUSE_MAX_QUANTA));
+    struct answers answers;
+    text_append(result->method, sizeof(result->method),
+                "%s frames are repeated into a running stream, which must go on.",
+                under_pfc ? "802.3x PAUSE" : "PFC");
+    const bool valid = check_stops(run, &frame, priority, false, &answers);
+    const bool right = check_judge(
+        result, answers,
+        under_pfc ? "The device obeys 802.3x PAUSE although PFC is on, so one such frame stops "
+                    "every priority. Turn link-level flow control off on its port."
+                  : "The device obeys PFC as well as 802.3x PAUSE. Turn PFC off on its port, or "
+                    "set link.flow_control to \"pfc\".");
+    if (valid && right)
+        result_judge(result, VERDICT_PASS,
+                     under_pfc ? "The device obeys PFC, and ignores 802.3x PAUSE."
+                               : "The device obeys 802.3x PAUSE, and ignores PFC.");
+    result_count(result, "trials", run->trials.valid);
+    run_end_result(run, result);
+}
+
+const struct procedure global_pause_procedure = {
+    .name = "global-pause",
+    .summary = "Check that 802.3x PAUSE is ignored under PFC, and PFC under 802.3x.",
+    .fills_nothing = true,
+    .needs = {.takes_nic = true},
+    .run = run_global_pause,
+};

@@ -1,0 +1,18 @@
+engine_sources += files(
+  'checks.c',
+  'conformance.c',
+  'enable_vector.c',
+  'global_pause.c',
+  'lossy_priority.c',
+  'outflow.c',
+  'pause_duration.c',
+  'pause_not_forwarded.c',
+  'pause_override.c',
+  'pause_resume.c',
+  'pfc_format.c',
+  'priority_isolation.c',
+  'priority_map.c',
+  'storm.c',
+  'watchdog.c',
+  'watchdog_times.c',
+)

@@ -1,0 +1,182 @@
+#include "pfc_engine/procedure/conformance/outflow.h"
+
+enum {
+    WARM_UP_FRAMES = 8,
+    SPARE_WINDOW_FRAMES = 4,
+    WINDOW_FRAMES = 4
+};
+
+static picos slot_of(const struct outflow *outflow)
+{
+    const struct run *run = outflow->run;
+    const int64_t frame_bytes =
+        outflow->data ? outflow->data->frame_bytes : run->bench.nic.largest_frame_bytes;
+    return slot_time(frame_bytes, bench_speed(&run->bench, run->setup->receiver));
+}
+
+void outflow_open(struct outflow *outflow, struct run *run, int priority)
+{
+    const struct setup *setup = run->setup;
+    *outflow = (struct outflow){.run = run, .priority = priority};
+    if (!run_is_on_nic(run))
+        outflow->data = bench_open_flow(&run->bench, setup->sender, setup->receiver, priority,
+                                        run_usual_frame(run));
+    outflow->spacing = slot_of(outflow);
+}
+
+void outflow_close(struct outflow *outflow)
+{
+    if (outflow->data)
+        bench_close_flow(outflow->data);
+}
+
+/* Below line rate no frame ever waits, and it is enough that the next was sent in its turn. */
+static bool next_is_on_time(const struct outflow *outflow, const struct arrival *arrival)
+{
+    const struct flow *data = outflow->data;
+    if (data->pacer.interval <= slot_of(outflow))
+        return run_next_was_waiting(outflow->run, arrival);
+    return arrival->index + 1 < data->sent &&
+           flow_turn_of(data, arrival->index + 1) - flow_turn_of(data, arrival->index) <=
+               data->pacer.interval;
+}
+
+static void watch_frame(void *context, const struct arrival *arrival)
+{
+    struct outflow *outflow = context;
+    struct run *run = outflow->run;
+    struct span start;
+    if (outflow->data ? arrival->flow != outflow->data : arrival->nic_priority != outflow->priority)
+        return;
+    if (!timing_frame_start(&run->survey.timing, &run->bench, arrival, &start)) {
+        trial_void(&run->trials, VOID_NO_STAMP);
+        return;
+    }
+    /* Which end of a frame is stamped makes no difference between two frames of one size. */
+    const picos doubt =
+        outflow->data && run->survey.timing.mark == MARK_UNKNOWN
+            ? wire_time(outflow->data->frame_bytes, bench_speed(&run->bench, arrival->port))
+            : 0;
+    struct span gap = span_between(outflow->last_start, start);
+    gap = (struct span){gap.low + doubt, gap.high - doubt};
+    if (outflow->frames > 0 && span_middle(gap) > span_middle(outflow->silence.gap))
+        outflow->silence = (struct silence){gap, start, arrival->seen, !outflow->next_waits,
+                                            arrival->flow && arrival->index != outflow->next_index};
+    outflow->next_index = arrival->index + 1;
+    outflow->frames++;
+    outflow->last_start = start;
+    outflow->heard_at = arrival->seen.high;
+    outflow->next_waits = !outflow->data || next_is_on_time(outflow, arrival);
+    outflow->blindness = max_i64(outflow->blindness, span_width(arrival->seen));
+}
+
+void outflow_mark(struct outflow *outflow)
+{
+    outflow->silence = (struct silence){0};
+    outflow->blindness = 0;
+}
+
+bool outflow_await(struct outflow *outflow, int64_t count, picos deadline)
+{
+    const int64_t wanted = outflow->frames + count;
+    while (outflow->frames < wanted && bench_pass(&outflow->run->bench, deadline))
+        continue;
+    return outflow->frames >= wanted;
+}
+
+/* The window lets the sender stop by itself soon after the device does. */
+static void start_sending(struct outflow *outflow)
+{
+    struct run *run = outflow->run;
+    struct flow *data = outflow->data;
+    const picos interval = rate_interval(run->setup->traffic.rate, data->frame_bytes,
+                                         bench_speed(&run->bench, data->from));
+    outflow->spacing = max_i64(interval, slot_of(outflow));
+    flow_restart(data, run_pacer(run, interval));
+    data->window =
+        min_i64(FLOW_MEMORY - 1,
+                (run_transit(run, data->frame_bytes) + data->pacer.lead) / outflow->spacing +
+                    SPARE_WINDOW_FRAMES);
+    data->limit = INT32_MAX;
+}
+
+void outflow_start(struct outflow *outflow)
+{
+    struct run *run = outflow->run;
+    struct bench *bench = &run->bench;
+    if (outflow->data)
+        start_sending(outflow);
+    else
+        trial_catch_up(&run->trials);
+    outflow->frames = 0;
+    outflow_mark(outflow);
+    bench->observer = bench->sniffer = (struct observer){watch_frame, outflow};
+    if (!outflow_await(outflow, WARM_UP_FRAMES,
+                       bench_now(bench) + run_patience(run) + WARM_UP_FRAMES * outflow->spacing))
+        trial_void(&run->trials, VOID_NOTHING_ARRIVED);
+    if (!outflow->data)
+        outflow->spacing = max_i64(slot_of(outflow), outflow->silence.gap.low);
+    outflow_mark(outflow);
+}
+
+/* Returns whether the stream went on from where it had stopped. The window may overrun a small
+ * buffer, but that loses the last frames; it is a watchdog that drops the first. */
+static bool release_and_collect(struct outflow *outflow)
+{
+    struct run *run = outflow->run;
+    struct bench *bench = &run->bench;
+    struct flow *data = outflow->data;
+    const bool waiting = !data || data->sent > data->sink.next;
+    if (data)
+        data->limit = data->sent;
+    bench_release(bench, false);
+    if (waiting &&
+        !outflow_await(outflow, 1, bench_now(bench) + run_patience(run) + outflow->spacing))
+        return false;
+    while (data && data->sink.next < data->sent &&
+           outflow_await(outflow, 1, bench_now(bench) + outflow_window(outflow)))
+        continue;
+    return !outflow->silence.lost_head;
+}
+
+void outflow_stop(struct outflow *outflow)
+{
+    if (!release_and_collect(outflow))
+        trial_void(&outflow->run->trials, VOID_WATCHDOG);
+}
+
+picos outflow_window(const struct outflow *outflow)
+{
+    const struct run *run = outflow->run;
+    const picos transit =
+        run_transit(run, outflow->data ? outflow->data->frame_bytes : MIN_FRAME_BYTES);
+    return min_i64(run->bench.hold_limit / 2,
+                   max_i64(2 * transit + WINDOW_FRAMES * outflow->spacing, run_device_stall(run)));
+}
+
+/* A device that stalled may yet let out what it held back, so one frame is not a stream. */
+bool outflow_is_silent(struct outflow *outflow)
+{
+    struct run *run = outflow->run;
+    struct bench *bench = &run->bench;
+    const bool is_software = run_device_stall(run) > 0;
+    bench_wait(bench, run->survey.reaction + outflow->spacing);
+    bench_drain(bench);
+    const int64_t backlog =
+        is_software ? run->survey.reaction / outflow->spacing + WINDOW_FRAMES : 0;
+    const int64_t before = outflow->frames;
+    while (outflow->frames - before <= backlog)
+        if (!outflow_await(outflow, 1, bench_now(bench) + outflow_window(outflow)))
+            return true;
+    return false;
+}
+
+bool outflow_obeys(struct outflow *outflow)
+{
+    struct run *run = outflow->run;
+    outflow_start(outflow);
+    if (!bench_hold(&run->bench, HOLD_PLAIN, false))
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    const bool silent = outflow_is_silent(outflow);
+    return release_and_collect(outflow) && silent;
+}

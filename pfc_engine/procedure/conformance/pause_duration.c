@@ -1,0 +1,224 @@
+/* Does the device stay silent for as long as it is asked to? */
+#include <math.h>
+
+#include "pfc_engine/procedure/conformance/checks.h"
+#include "pfc_engine/procedure/conformance/conformance.h"
+
+enum {
+    MOST_REPEATS = 5,
+    CLEAR_SPACINGS = 2
+};
+/* For all the repeats of the longest pause. */
+#define TIME_FOR_REPEATS (2 * SECOND)
+
+static const uint16_t quanta_tried[] = {1,    4,    16,    64,    256,
+                                        1024, 4096, 16384, 32768, PAUSE_MAX_QUANTA};
+
+struct point {
+    uint16_t quanta;
+    picos asked;
+    struct span silence; /* over all its trials; `high` is NEVER if one did not end */
+};
+
+struct sweep {
+    struct outflow outflow;
+    double tolerance;
+    struct point anchor; /* the first whose silence is clear of the stream's own gaps */
+    struct point point;
+    struct span last; /* the silence of the latest trial */
+};
+
+static picos longest_wait(const struct sweep *sweep, picos asked)
+{
+    const struct run *run = sweep->outflow.run;
+    return asked + (picos)((double)asked * (0.25 + 2 * sweep->tolerance)) +
+           2 * run->survey.reaction + run_device_stall(run);
+}
+
+static struct estimate slope_to(const struct sweep *sweep, picos asked, struct span silence)
+{
+    const struct span rise = span_between(sweep->anchor.silence, silence);
+    const double along = (double)(asked - sweep->anchor.asked);
+    const double clocks = 1.0 / CLOCK_TOLERANCE_ONE_IN;
+    return (struct estimate){(double)span_middle(rise) / along, (double)rise.low / along - clocks,
+                             (double)rise.high / along + clocks};
+}
+
+/* Before there is an anchor, only a long pause that leaves no silence is wrong. */
+static bool is_credible(const struct sweep *sweep)
+{
+    const struct run *run = sweep->outflow.run;
+    const picos asked = sweep->point.asked;
+    const picos noise = run->survey.reaction + sweep->outflow.spacing + run_device_stall(run);
+    if (sweep->anchor.quanta == 0)
+        return sweep->last.high != NEVER && (asked < 4 * noise || sweep->last.high > asked / 4);
+    if ((double)(asked - sweep->anchor.asked) * sweep->tolerance < (double)noise)
+        return sweep->last.high != NEVER;
+    const struct estimate slope = slope_to(sweep, asked, sweep->last);
+    return slope.high >= 1 - sweep->tolerance && slope.low <= 1 + sweep->tolerance;
+}
+
+/* Whether the timer starts on receipt or at the end of the last frame, the silence is the gap
+ * between two starts less up to one spacing. */
+static bool pause_once(void *context)
+{
+    struct sweep *sweep = context;
+    struct outflow *outflow = &sweep->outflow;
+    struct run *run = outflow->run;
+    struct bench *bench = &run->bench;
+    const struct pause pause = pause_for_lane(setup_lane(run->setup), sweep->point.quanta);
+    outflow_start(outflow);
+    if (!bench_send_pause(bench, run->setup->receiver, &pause))
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    const picos sent_at = bench_now(bench);
+    bench_wait(bench, run->survey.reaction + outflow->spacing);
+    bench_drain(bench);
+    const bool ended =
+        outflow_await(outflow, 2,
+                      sent_at + min_i64(bench->hold_limit, longest_wait(sweep, sweep->point.asked) +
+                                                               outflow_window(outflow)));
+    const struct silence silence = outflow->silence;
+    sweep->last = (struct span){max_i64(0, silence.gap.low - outflow->spacing), silence.gap.high};
+    if (!ended)
+        sweep->last = (struct span){bench->ports[run->setup->receiver].drained_at -
+                                        outflow->heard_at - outflow->spacing,
+                                    NEVER};
+    if (ended ? silence.starved : !outflow->next_waits || sweep->last.low < sweep->point.asked)
+        trial_void(&run->trials, VOID_RATE_NOT_REACHED);
+    if (run->survey.timing.method == TIMING_SOFTWARE &&
+        outflow->blindness >
+            max_i64(sweep->point.asked / 50, run->survey.timing.host_latency + outflow->spacing))
+        trial_void(&run->trials, VOID_HOST_STALL);
+    outflow_stop(outflow);
+    if (trial_sound(&run->trials))
+        sweep->point.silence = (struct span){min_i64(sweep->point.silence.low, sweep->last.low),
+                                             max_i64(sweep->point.silence.high, sweep->last.high)};
+    return is_credible(sweep);
+}
+
+static void judge_wrong_point(const struct sweep *sweep, struct answers answers,
+                              struct result *result)
+{
+    const struct point *point = &sweep->point;
+    const bool endless = point->silence.high == NEVER;
+    const bool too_long = endless || span_middle(point->silence) > point->asked;
+    char text[RESULT_TEXT_BYTES] = "";
+    text_append(text, sizeof(text),
+                "The device's pause timer runs %s: asked for %u quanta, which is %s, it was silent "
+                "for %s%s. Check that its port's speed is set as the link's is, since a quantum is "
+                "512 bit times; else report it to the vendor.",
+                too_long ? "long" : "short", point->quanta, time_text(point->asked).text,
+                endless ? "over " : "",
+                time_text(endless ? point->silence.low : span_middle(point->silence)).text);
+    check_judge(result, answers, text);
+}
+
+static void judge_line(const struct sweep *sweep, const struct test_setup *test,
+                       struct result *result)
+{
+    const struct estimate *slope = result_find_metric(result, "slope_ratio");
+    const struct span offset = span_shift(sweep->anchor.silence, -sweep->anchor.asked);
+    const picos limit = test->conformance.max_offset;
+    if (!slope)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "Fewer than two pause times left a clear silence, so there is no slope. The "
+                     "pauses that device.watchdog allows are too short beside the device's "
+                     "response and a frame's time.");
+    else if (limit != UNSET && (offset.low > limit || offset.high < -limit))
+        result_judge(
+            result, VERDICT_FAIL,
+            "The device's silences are off by %s, whatever the pause time, and the limit is %s.",
+            time_text(span_middle(offset)).text, time_text(limit).text);
+    else if (slope->low < 1 - sweep->tolerance || slope->high > 1 + sweep->tolerance ||
+             (limit != UNSET && (offset.high > limit || offset.low < -limit)))
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "Too close to call: the slope lies between %.3f and %.3f, and the offset "
+                     "between %s and %s. Smaller frames narrow the bounds.",
+                     slope->low, slope->high, time_text(offset.low).text,
+                     time_text(offset.high).text);
+    else
+        result_judge(result, VERDICT_PASS,
+                     "The device is silent for as long as it is asked, up to %u quanta: the slope "
+                     "is %.3f, within %g%% of 1.",
+                     sweep->point.quanta, slope->value, 100 * sweep->tolerance);
+}
+
+static void describe_line(const struct sweep *sweep, struct result *result)
+{
+    const struct point *point = &sweep->point;
+    if (sweep->anchor.quanta == 0)
+        return;
+    const struct span offset = span_shift(sweep->anchor.silence, -sweep->anchor.asked);
+    if (point->quanta > sweep->anchor.quanta && point->silence.high != NEVER &&
+        point->silence.low != NEVER)
+        result_metric(result, "slope_ratio", slope_to(sweep, point->asked, point->silence));
+    result_metric(result, "offset_ns", estimate_of_time(span_middle(offset), offset));
+}
+
+/* Returns whether to go on to longer pauses. */
+static bool measure_point(struct sweep *sweep, uint16_t quanta, struct result *result, bool *valid)
+{
+    struct run *run = sweep->outflow.run;
+    const picos asked = quanta_time(quanta, run->bench.hold.speed_bps);
+    struct answers answers;
+    run_progress(run, 0, 0, "pausing for %u quanta", quanta);
+    sweep->point = (struct point){quanta, asked, {NEVER, 0}};
+    *valid = check_ask(
+        run, pause_once, sweep,
+        (int)max_i64(1, min_i64(MOST_REPEATS, TIME_FOR_REPEATS / run->bench.hold.pause_length)),
+        &answers);
+    const struct span silence = sweep->point.silence;
+    if (*valid && silence.high != NEVER)
+        result_series(result, "quanta", "silence_ns", quanta,
+                      estimate_of_time(span_middle(silence), silence));
+    if (answers.wrong > 0)
+        judge_wrong_point(sweep, answers, result);
+    else if (sweep->anchor.quanta == 0 && asked >= run->survey.reaction &&
+             silence.low > CLEAR_SPACINGS * sweep->outflow.spacing)
+        sweep->anchor = sweep->point;
+    return *valid && !check_failed(answers);
+}
+
+/* That leave time to see the silence end, or fail to, within the hold limit. */
+static int64_t most_quanta(const struct run *run)
+{
+    const picos longest = (run->bench.hold_limit - 2 * run->survey.reaction) / 5 * 4;
+    return min_i64(PAUSE_MAX_QUANTA, longest / quanta_time(1, run->bench.hold.speed_bps));
+}
+
+static void run_pause_duration(struct run *run, const struct test_setup *test)
+{
+    struct result *result =
+        run_begin_result(run, pause_duration_procedure.name, run_usual_frame(run));
+    struct sweep sweep = {.tolerance = (double)test->conformance.tolerance_ppm / (double)WHOLE_PPM};
+    bool valid = true;
+    text_append(result->method, sizeof(result->method),
+                "Single pauses of 1 to 65,535 quanta into a running stream, and the gap that each "
+                "leaves. The slope runs from the first clear silence to the longest.");
+    outflow_open(&sweep.outflow, run, (int)run->setup->traffic.priority);
+    const int64_t most = most_quanta(run);
+    for (size_t i = 0; sweep.point.quanta < most; i++)
+        if (!measure_point(&sweep, (uint16_t)min_i64(quanta_tried[i], most), result, &valid))
+            break;
+    if (most < PAUSE_MAX_QUANTA)
+        result_note(
+            result,
+            "Pauses of over %ld quanta were not sent: they are too long for device.watchdog.",
+            (long)most);
+    outflow_close(&sweep.outflow);
+    if (valid)
+        describe_line(&sweep, result);
+    if (valid && result->reason[0] == '\0')
+        judge_line(&sweep, test, result);
+    result_count(result, "trials", run->trials.valid);
+    run_end_result(run, result);
+}
+
+const struct procedure pause_duration_procedure = {
+    .name = "pause-duration",
+    .summary = "Measure the silence against the pause time, from 1 to 65,535 quanta.",
+    .fills_nothing = true,
+    .judges_stopping = true,
+    .needs = {.takes_nic = true},
+    .run = run_pause_duration,
+};

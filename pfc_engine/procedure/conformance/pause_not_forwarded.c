@@ -1,0 +1,112 @@
+/* Do our pauses end at the device's port, or come out of another? */
+#include "pfc_engine/procedure/conformance/checks.h"
+#include "pfc_engine/procedure/conformance/conformance.h"
+
+/* Short enough to end by itself, and no time that a device would choose for its own. */
+enum {
+    TELLTALE_QUANTA = 7,
+    FRAMES_OF_EACH_KIND = 16
+};
+
+struct probe {
+    struct run *run;
+    int64_t forwarded;
+    bool counter_is_busy; /* it moves by itself, so it can't tell */
+};
+
+/* In case the device puts in a source address of its own. */
+static void note_telltale(void *context, const struct arrival *arrival)
+{
+    struct probe *probe = context;
+    probe->forwarded += arrival->pause && pause_longest_quanta(arrival->pause) == TELLTALE_QUANTA;
+}
+
+static int64_t count_returned(const struct run *run)
+{
+    int64_t returned = 0;
+    for (size_t i = 0; i < run->setup->port_count; i++) {
+        const struct bench_port *port = &run->bench.ports[i];
+        returned += port->own_pauses +
+                    (port->by_counter ? (int64_t)bench_pauses_heard(&run->bench, i).xoff : 0);
+    }
+    return returned;
+}
+
+static void send_and_listen(void *context)
+{
+    struct probe *probe = context;
+    struct run *run = probe->run;
+    const picos wait = thresholds_long_wait(run) + 2 * run_device_stall(run);
+    const int lanes[] = {(int)run->setup->traffic.priority, run_other_priority(run), WHOLE_LINK};
+    const int64_t at_first = count_returned(run);
+    bench_wait(&run->bench, wait);
+    const int64_t before = count_returned(run);
+    probe->counter_is_busy = before != at_first;
+    probe->forwarded = 0;
+    run->bench.sniffer = (struct observer){note_telltale, probe};
+    for (size_t i = 0; i < FRAMES_OF_EACH_KIND * COUNT_OF(lanes); i++) {
+        const struct pause pause = pause_for_lane(lanes[i % COUNT_OF(lanes)], TELLTALE_QUANTA);
+        if (!bench_send_pause(&run->bench, run->setup->receiver, &pause))
+            trial_void(&run->trials, VOID_PORT_BLOCKED);
+        bench_wait(&run->bench, 2 * quanta_time(TELLTALE_QUANTA, run->bench.hold.speed_bps));
+    }
+    bench_wait(&run->bench, wait);
+    probe->forwarded += count_returned(run) - before;
+}
+
+static void judge(const struct probe *probe, struct result *result)
+{
+    const struct run *run = probe->run;
+    const char *a = run->setup->ports[run->setup->sender].name;
+    const bool sure =
+        bench_abilities(&run->bench, run->setup->sender)->pause_view == PAUSES_AS_FRAMES ||
+        run->survey.pauses_show;
+    result_count(result, "forwarded_frames", probe->forwarded);
+    if (probe->counter_is_busy)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The pause counter of port %s moves when nothing is sent, so ours can't be "
+                     "told from the device's own. Use a NIC that shows pause frames.",
+                     a);
+    else if (probe->forwarded > 0)
+        result_judge(result, VERDICT_FAIL,
+                     "The device forwards pause frames: %ld of ours came out of another port. One "
+                     "congested host could then stop others. Turn off any forwarding or tunnelling "
+                     "of MAC control frames.",
+                     (long)probe->forwarded);
+    else if (!sure)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "None of our pauses was seen at port %s, but its NIC has not been shown to "
+                     "see any. Calibrate it, or run headroom first.",
+                     a);
+    else
+        result_judge(result, VERDICT_PASS,
+                     "None of our PFC and PAUSE frames came out of the device.");
+}
+
+static void run_pause_not_forwarded(struct run *run, const struct test_setup *test)
+{
+    (void)test;
+    struct result *result =
+        run_begin_result(run, pause_not_forwarded_procedure.name, MIN_FRAME_BYTES);
+    const struct bench_port *port = &run->bench.ports[run->setup->sender];
+    const struct port_abilities *abilities = port_abilities(port->port);
+    struct probe probe = {.run = run};
+    text_append(result->method, sizeof(result->method),
+                "Short PFC and 802.3x pauses from port b, looked for at every other port.");
+    if (abilities->pause_view == PAUSES_HIDDEN ||
+        (port->by_counter && abilities->pause_counting != COUNTS_ALWAYS))
+        result_judge(result, VERDICT_UNSUPPORTED,
+                     "The NIC of port %s does not show the pause frames that it receives. Use one "
+                     "that does.",
+                     run->setup->ports[run->setup->sender].name);
+    else if (trials_run(&run->trials, send_and_listen, &probe))
+        judge(&probe, result);
+    run_end_result(run, result);
+}
+
+const struct procedure pause_not_forwarded_procedure = {
+    .name = "pause-not-forwarded",
+    .summary = "Check that pause frames never come out of another port.",
+    .fills_nothing = true,
+    .run = run_pause_not_forwarded,
+};

@@ -1,0 +1,156 @@
+/* Does an XON end a pause, and how soon? */
+#include <stdlib.h>
+
+#include "pfc_engine/bench/timed_pause.h"
+#include "pfc_engine/measure/distribution.h"
+#include "pfc_engine/procedure/conformance/checks.h"
+#include "pfc_engine/procedure/conformance/conformance.h"
+
+enum {
+    USUAL_TRIALS = 200,
+    SLOW_LINK_TRIALS = 20
+};
+
+struct series {
+    struct outflow outflow;
+    struct distribution usual;
+    struct span slowest;
+};
+
+/* By then the pause still has a good part to run. */
+static picos watch_time(const struct run *run)
+{
+    return min_i64(min_i64(run->bench.hold.pause_length / 3, run->bench.hold_limit / 3),
+                   run_patience(run));
+}
+
+static void note_delay(struct series *series, struct timed_pause *xon)
+{
+    struct run *run = series->outflow.run;
+    const struct span path = timing_path(&run->bench, run->setup->receiver);
+    const struct span start = series->outflow.silence.end;
+    bench_wait(&run->bench, run_transit(run, MIN_FRAME_BYTES));
+    if (!timed_pause_collect(xon, true))
+        trial_void(&run->trials, VOID_NO_STAMP);
+    if (!trial_sound(&run->trials))
+        return;
+    const struct span delay = span_between(path, span_between(xon->end, start));
+    distribution_add(&series->usual, span_between(path, span_between(xon->mean_end, start)));
+    series->slowest = (struct span){max_i64(series->slowest.low, delay.low),
+                                    max_i64(series->slowest.high, delay.high)};
+}
+
+static bool resume_once(void *context)
+{
+    struct series *series = context;
+    struct outflow *outflow = &series->outflow;
+    struct run *run = outflow->run;
+    struct bench *bench = &run->bench;
+    const struct pause true_xon = pause_for_lane(setup_lane(run->setup), 0);
+    struct timed_pause xon;
+    if (!timed_pause_prepare(&xon, &run->survey.timing, bench))
+        trial_void(&run->trials, VOID_NO_STAMP);
+    outflow_start(outflow);
+    hold_substitute(&bench->hold, bench->hold.usual.xoff, &true_xon);
+    if (!bench_hold(bench, HOLD_PLAIN, false) || !outflow_is_silent(outflow))
+        trial_void(&run->trials, VOID_LEAK);
+    /* The XON must come early in the pause that it ends. */
+    const picos refreshed = bench->hold.last_sent.low;
+    outflow_mark(outflow);
+    if (!timed_pause_send(&xon, false))
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    const picos deadline = bench_now(bench) + watch_time(run);
+    const bool resumed = outflow_await(outflow, 1, deadline);
+    const picos blindness = span_width(outflow->silence.end_seen);
+    if (resumed && (outflow->heard_at - refreshed > bench->hold.pause_length / 8 * 5 ||
+                    (run->survey.timing.method == TIMING_SOFTWARE &&
+                     blindness > run->survey.timing.host_latency + outflow->spacing)))
+        trial_void(&run->trials, VOID_HOST_STALL);
+    if (resumed)
+        note_delay(series, &xon);
+    outflow_stop(outflow);
+    return resumed;
+}
+
+static void describe(const struct series *series, struct result *result)
+{
+    const struct timing *timing = &series->outflow.run->survey.timing;
+    const struct span typical = distribution_typical(&series->usual, 0);
+    const struct span slowest = series->slowest;
+    result_metric(
+        result, "resume_ns",
+        estimate_of_time(max_i64(0, span_middle(typical)),
+                         (struct span){max_i64(0, typical.low), max_i64(0, typical.high)}));
+    if (timing_is_per_trial(timing))
+        result_metric(result, "resume_max_ns", estimate_of_time(span_middle(slowest), slowest));
+    distribution_describe(&series->usual, in_nanoseconds(1),
+                          result_distribution(result, "resume_ns"));
+}
+
+/* Where the host's jitter is in each trial, only the typical figure can fail a device. */
+static void judge(const struct series *series, picos limit, struct result *result)
+{
+    const struct span typical = distribution_typical(&series->usual, 0);
+    const picos proven = timing_is_per_trial(&series->outflow.run->survey.timing)
+                             ? series->slowest.low
+                             : typical.low;
+    if (limit != UNSET && proven > limit)
+        result_judge(result, VERDICT_FAIL,
+                     "The device is slow to resume: it took at least %s after an XON, and the "
+                     "limit is %s. Its link idles that long each time, unless its peer's XON "
+                     "threshold is raised to match.",
+                     time_text(proven).text, time_text(limit).text);
+    else if (limit != UNSET && series->slowest.high > limit)
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "Too close to call: the slowest resume lies between %s and %s, and the limit is %s.",
+            time_text(max_i64(0, proven)).text, time_text(series->slowest.high).text,
+            time_text(limit).text);
+    else
+        result_judge(result, VERDICT_PASS,
+                     "An XON ends the pause early: the device sends again after %s to %s.",
+                     time_text(max_i64(0, typical.low)).text,
+                     time_text(max_i64(0, typical.high)).text);
+}
+
+static void run_pause_resume(struct run *run, const struct test_setup *test)
+{
+    struct result *result =
+        run_begin_result(run, pause_resume_procedure.name, run_usual_frame(run));
+    const int64_t usual = run->bench.hold.speed_bps < GIGABIT ? SLOW_LINK_TRIALS : USUAL_TRIALS;
+    struct answers answers;
+    char wrongdoing[RESULT_TEXT_BYTES] = "";
+    struct series *series = calloc(1, sizeof(*series));
+    if (!series)
+        abort();
+    text_append(result->method, sizeof(result->method),
+                "An XON early in the longest pause, timed by %s; from its last bit to the first "
+                "frame, at the device's connector.",
+                timing_description(&run->survey.timing));
+    text_append(
+        wrongdoing, sizeof(wrongdoing),
+        "The device ignores XON: it was still silent %s after one. Each pause then costs its whole "
+        "length, so have its peers send short pause times, and report it to the vendor.",
+        time_text(watch_time(run)).text);
+    distribution_reset(&series->usual);
+    outflow_open(&series->outflow, run, (int)run->setup->traffic.priority);
+    run_progress(run, 0, 0, "timing the resume");
+    const bool valid = check_ask(run, resume_once, series,
+                                 (int)(test->trials == UNSET ? usual : test->trials), &answers);
+    outflow_close(&series->outflow);
+    if (series->usual.count > 0)
+        describe(series, result);
+    if (check_judge(result, answers, wrongdoing) && valid)
+        judge(series, test->conformance.max_resume, result);
+    result_count(result, "trials", run->trials.valid);
+    run_end_result(run, result);
+    free(series);
+}
+
+const struct procedure pause_resume_procedure = {
+    .name = "pause-resume",
+    .summary = "Check that an XON ends a pause, and time how soon the device sends again.",
+    .fills_nothing = true,
+    .needs = {.takes_nic = true},
+    .run = run_pause_resume,
+};

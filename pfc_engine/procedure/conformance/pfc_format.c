@@ -1,0 +1,219 @@
+/* Are the device's own pauses well formed, and refreshed before they run out? */
+#include "pfc_engine/procedure/conformance/checks.h"
+#include "pfc_engine/procedure/conformance/conformance.h"
+#include "pfc_engine/procedure/held_queue.h"
+
+enum {
+    REFRESHES_WANTED = 8,
+    FEWEST_REFRESHES = 2,
+    OPCODE_BYTES = 2,
+    PFC_BYTES = 20,
+    PAUSE_BYTES = 4
+};
+/* Once it has the fewest, it watches for more only this long. */
+#define USUAL_WATCH SECOND
+
+struct probe {
+    struct held_queue queue;
+    int64_t frames; /* that fill the queue */
+    int64_t seen;
+    const char *flaw; /* of the first malformed frame; or NULL */
+    bool zero_source;
+
+    bool draining; /* so that only the form of its frames still counts */
+    bool paused;
+    struct span last_xoff;
+    picos lasts; /* that XOFF */
+    uint16_t quanta;
+    int64_t refreshes;
+    struct span slowest_refresh;
+    bool lapsed;
+};
+
+static bool is_all_zeros(const uint8_t *bytes, size_t length)
+{
+    return length == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, length - 1) == 0);
+}
+
+static const char *flaw_of(const struct run *run, const struct arrival *arrival)
+{
+    const struct ethernet_frame *frame = arrival->ethernet;
+    if (frame->header.tagged)
+        return "it has a VLAN tag";
+    if (!arrival->pause)
+        return "its destination is not 01:80:c2:00:00:01, or its opcode is unknown, or it is cut "
+               "short";
+    const bool is_pfc = arrival->pause->kind == PAUSE_PER_PRIORITY;
+    const size_t used = is_pfc ? PFC_BYTES : PAUSE_BYTES;
+    if ((int64_t)arrival->pause->kind != run->setup->flow_control)
+        return is_pfc ? "it is PFC, on a link with 802.3x"
+                      : "it is an 802.3x PAUSE, on a link with PFC";
+    if ((frame->header.source.bytes[0] & 1) != 0)
+        return "its source is a group address";
+    if (is_pfc && frame->payload[OPCODE_BYTES] != 0)
+        return "the reserved upper byte of its enable vector is not zero";
+    const size_t padded =
+        (size_t)min_i64((int64_t)frame->payload_length, PAUSE_LENGTH - ETHERNET_HEADER_BYTES);
+    return is_all_zeros(frame->payload + used, padded - used) ? NULL : "its padding is not zero";
+}
+
+static void note_xoff(struct probe *probe, const struct arrival *arrival)
+{
+    const struct span since = span_between(probe->last_xoff, arrival->seen);
+    if (probe->paused) {
+        probe->refreshes++;
+        probe->lapsed |= since.low > probe->lasts;
+        probe->slowest_refresh = (struct span){max_i64(probe->slowest_refresh.low, since.low),
+                                               max_i64(probe->slowest_refresh.high, since.high)};
+        if (since.low <= probe->lasts && since.high > probe->lasts)
+            trial_void(&probe->queue.run->trials, VOID_HOST_STALL);
+    }
+    probe->last_xoff = arrival->seen;
+    probe->quanta = arrival->quanta;
+    probe->lasts =
+        quanta_time(arrival->quanta, bench_speed(&probe->queue.run->bench, arrival->port));
+}
+
+static void inspect(void *context, const struct arrival *arrival)
+{
+    struct probe *probe = context;
+    const struct run *run = probe->queue.run;
+    if (arrival->port != run->setup->sender || !arrival->ethernet ||
+        arrival->ethernet->header.ethertype != ETHERTYPE_MAC_CONTROL)
+        return;
+    probe->seen++;
+    probe->flaw = probe->flaw ? probe->flaw : flaw_of(run, arrival);
+    probe->zero_source |= is_all_zeros(arrival->ethernet->header.source.bytes, MAC_BYTES);
+    if (probe->draining || !arrival->pause ||
+        pause_quanta_of(arrival->pause, setup_lane(run->setup)) < 0)
+        return;
+    if (arrival->quanta > 0)
+        note_xoff(probe, arrival);
+    probe->paused = arrival->quanta > 0;
+}
+
+static void watch_refreshes(struct probe *probe)
+{
+    struct run *run = probe->queue.run;
+    struct bench *bench = &run->bench;
+    const picos began = bench_now(bench);
+    const picos end = (bench->hold.active ? bench->hold.began : began) +
+                      bench->hold_limit / 10 * 9 - hold_delay(&bench->hold);
+    while (probe->paused && !probe->lapsed && trial_alive(&run->trials) && bench_now(bench) < end) {
+        if (probe->refreshes >=
+            (bench_now(bench) > began + USUAL_WATCH ? FEWEST_REFRESHES : REFRESHES_WANTED))
+            break;
+        bench_pass(bench, min_i64(end, probe->last_xoff.high + probe->lasts + probe->lasts / 64));
+        probe->lapsed |=
+            probe->paused && bench->ports[run->setup->sender].drained_at >
+                                 probe->last_xoff.high + probe->lasts + probe->lasts / 128;
+    }
+}
+
+static bool provoke(void *context)
+{
+    struct probe *probe = context;
+    struct held_queue *queue = &probe->queue;
+    struct run *run = queue->run;
+    probe->draining = probe->paused = probe->lapsed = false;
+    probe->refreshes = 0;
+    probe->slowest_refresh = (struct span){0, 0};
+    held_begin(queue);
+    run->bench.sniffer = (struct observer){inspect, probe};
+    held_fill(queue, probe->frames);
+    held_settle(queue, thresholds_long_wait(run));
+    watch_refreshes(probe);
+    probe->draining = true;
+    held_drain(queue);
+    return !probe->lapsed;
+}
+
+static void judge(const struct probe *probe, struct answers answers, struct result *result)
+{
+    const struct run *run = probe->queue.run;
+    const bool sure =
+        bench_abilities(&run->bench, run->setup->sender)->pause_view == PAUSES_AS_FRAMES;
+    char late[RESULT_TEXT_BYTES] = "";
+    text_append(
+        late, sizeof(late),
+        "The device lets its pause of %u quanta (%s) run out while its buffer is still full. Its "
+        "peer then sends again, into no headroom. Shorten its PFC refresh interval.",
+        probe->quanta, time_text(probe->lasts).text);
+    if (probe->flaw)
+        result_judge(result, VERDICT_FAIL,
+                     "The device sends a malformed pause frame: %s. A strict peer may ignore it. "
+                     "Check its flow-control mode, or report it to the vendor.",
+                     probe->flaw);
+    else if (probe->quanta == 0)
+        result_judge(result, sure ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
+                     "The device sent no XOFF, although its buffer overflowed. Turn on the sending "
+                     "of pauses on its port.%s",
+                     sure ? "" : " The tester's NIC may also be hiding them.");
+    else if (!check_judge(result, answers, late))
+        return;
+    else if (probe->refreshes == 0)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The device's pauses are well formed, but one lasts %s, and device.watchdog "
+                     "does not allow its queue to be held until it is refreshed.",
+                     time_text(probe->lasts).text);
+    else
+        result_judge(
+            result, VERDICT_PASS,
+            "The device's pauses are well formed. Each lasts %s, and is refreshed within %s.",
+            time_text(probe->lasts).text, time_text(probe->slowest_refresh.high).text);
+}
+
+static void measure(struct run *run, const struct test_setup *test, struct result *result)
+{
+    struct thresholds *found = thresholds_for(run, run_usual_frame(run));
+    struct answers answers;
+    if (!capacity_find(run, test, found))
+        return;
+    if (found->has_capacity == ABSENT) {
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The device's buffer did not fill with %ld frames. Check that the tester's "
+                     "NIC does not obey PFC, or raise the test's max_buffer.",
+                     (long)found->capacity.low);
+        return;
+    }
+    struct probe probe = {.frames = found->capacity.high + 1};
+    held_open(&probe.queue, run, found->frame_bytes);
+    run_progress(run, 0, 0, "watching the device's pauses");
+    if (check_ask(run, provoke, &probe, 1, &answers) || probe.flaw)
+        judge(&probe, answers, result);
+    held_close(&probe.queue);
+    result_count(result, "inspected_frames", probe.seen);
+    if (probe.quanta > 0)
+        result_count(result, "xoff_quanta", probe.quanta);
+    if (probe.refreshes > 0)
+        result_metric(result, "refresh_max_ns",
+                      estimate_of_time(span_middle(probe.slowest_refresh), probe.slowest_refresh));
+    if (probe.zero_source)
+        result_note(result, "Its pauses have a source address of all zeros, which some peers "
+                            "ignore: run enable-vector on them.");
+}
+
+static void run_pfc_format(struct run *run, const struct test_setup *test)
+{
+    struct result *result = run_begin_result(run, pfc_format_procedure.name, run_usual_frame(run));
+    const enum pause_view view = bench_abilities(&run->bench, run->setup->sender)->pause_view;
+    text_append(result->method, sizeof(result->method),
+                "The device's buffer is filled and kept full, and each pause that it sends is "
+                "read. Refreshes are timed by the CPU's clock.");
+    if (view != PAUSES_AS_FRAMES && view != PAUSES_UNPROVEN)
+        result_judge(result, VERDICT_UNSUPPORTED,
+                     "The NIC of port %s does not pass pause frames up, so they can't be read. Use "
+                     "one that does, or a tap and `pfcbench analyze`.",
+                     run->setup->ports[run->setup->sender].name);
+    else if (held_is_possible(run, result))
+        measure(run, test, result);
+    run_end_result(run, result);
+}
+
+const struct procedure pfc_format_procedure = {
+    .name = "pfc-format",
+    .summary = "Check that the device's own pauses are well formed, and refreshed in time.",
+    .judges_port_a = true,
+    .needs = {.takes_nic = true},
+    .run = run_pfc_format,
+};

@@ -1,0 +1,251 @@
+/* Which DSCP and PCP values does each priority's pause stop? */
+#include "pfc_engine/procedure/conformance/checks.h"
+#include "pfc_engine/procedure/conformance/conformance.h"
+
+enum {
+    MARKINGS = DSCPS + PRIORITIES,
+    MOST_ROUNDS = 6,
+    LOSSY = -1,
+    NOT_FORWARDED = -2,
+    SEVERAL = -3
+};
+
+enum fate {
+    CAME,
+    HELD,
+    LOST
+};
+
+/* A marking is a DSCP or, from DSCPS up, a PCP. */
+struct survey_of_map {
+    struct run *run;
+    struct flow *flows[MARKINGS];
+    int paused;
+    enum fate fates[MARKINGS];
+    int priority_of[MARKINGS]; /* or one of the three above */
+};
+
+static bool is_pcp(int marking)
+{
+    return marking >= DSCPS;
+}
+
+/* The other marking is a lossy priority's, so that it can't be the cause. */
+static struct flow *open_marked(struct run *run, int marking)
+{
+    const struct setup *setup = run->setup;
+    struct roce_spec spec =
+        bench_flow_spec(&run->bench, setup->sender, setup->receiver, run_other_priority(run));
+    if (is_pcp(marking)) {
+        spec.udp.ethernet.vlan = spec.udp.ethernet.tagged ? spec.udp.ethernet.vlan : 0;
+        spec.udp.ethernet.tagged = true;
+        spec.udp.ethernet.priority = (uint8_t)(marking - DSCPS);
+    } else {
+        spec.udp.dscp = (uint8_t)marking;
+    }
+    return bench_open_flow_as(&run->bench, spec, run_other_priority(run), MIN_FRAME_BYTES);
+}
+
+/* Until none has come for a while. */
+static void await_quiet(struct survey_of_map *map)
+{
+    struct run *run = map->run;
+    const int64_t *heard = &run->bench.ports[run->setup->receiver].rx_frames;
+    const picos quiet =
+        run->survey.reaction + run_device_stall(run) +
+        MARKINGS *
+            slot_time(MIN_FRAME_BYTES, min_i64(run->bench.hold.speed_bps,
+                                               bench_speed(&run->bench, run->setup->sender))) +
+        run_transit(run, MIN_FRAME_BYTES);
+    bench_drain(&run->bench);
+    for (int64_t before = -1; before != *heard && !bench_halted(&run->bench);) {
+        before = *heard;
+        bench_wait(&run->bench, quiet);
+    }
+}
+
+static void send_each_marking(void *context)
+{
+    struct survey_of_map *map = context;
+    struct run *run = map->run;
+    const struct probe_frame frame =
+        probe_frame_of(run, pause_for_priority(map->paused, PAUSE_MAX_QUANTA));
+    probe_frame_hold(run, &frame);
+    bench_wait(&run->bench, run->survey.reaction + run_device_stall(run) / 2);
+    for (int i = 0; i < MARKINGS; i++) {
+        flow_restart(map->flows[i], map->flows[i]->pacer);
+        map->flows[i]->limit = 1;
+    }
+    await_quiet(map);
+    for (int i = 0; i < MARKINGS; i++)
+        map->fates[i] = map->flows[i]->sink.received > 0 ? CAME : LOST;
+    bench_release(&run->bench, false);
+    await_quiet(map);
+    for (int i = 0; i < MARKINGS; i++) {
+        if (map->flows[i]->sent == 0)
+            trial_void(&run->trials, VOID_PORT_BLOCKED);
+        if (map->fates[i] == LOST && map->flows[i]->sink.received > 0)
+            map->fates[i] = HELD;
+    }
+}
+
+/* Repeats until two rounds in a row agree. */
+static bool pause_priority(struct survey_of_map *map, int priority, struct result *result)
+{
+    enum fate last[MARKINGS];
+    map->paused = priority;
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        memcpy(last, map->fates, sizeof(last));
+        run_progress(map->run, priority, PRIORITIES, "mapping the priorities");
+        if (!trials_run(&map->run->trials, send_each_marking, map))
+            return false;
+        if (round > 0 && memcmp(last, map->fates, sizeof(last)) == 0)
+            return true;
+    }
+    result_judge(result, VERDICT_INCONCLUSIVE,
+                 "A pause of priority %d stopped different markings each time. Run pause-response, "
+                 "and check that nothing else loads the device.",
+                 priority);
+    return false;
+}
+
+static bool discover(struct survey_of_map *map, struct result *result)
+{
+    for (int i = 0; i < MARKINGS; i++)
+        map->priority_of[i] = NOT_FORWARDED;
+    for (int priority = 0; priority < PRIORITIES; priority++) {
+        if (!pause_priority(map, priority, result))
+            return false;
+        for (int i = 0; i < MARKINGS; i++) {
+            int *found = &map->priority_of[i];
+            if (map->fates[i] == HELD)
+                *found = *found >= 0 || *found == SEVERAL ? SEVERAL : priority;
+            else if (map->fates[i] == CAME && *found == NOT_FORWARDED)
+                *found = LOSSY;
+        }
+    }
+    return true;
+}
+
+/* "24-31, 46" */
+static void list_values(const struct survey_of_map *map, int first, int end, int priority,
+                        char *text, size_t size)
+{
+    for (int from = first; from < end; from++) {
+        if (map->priority_of[from] != priority)
+            continue;
+        int to = from;
+        while (to + 1 < end && map->priority_of[to + 1] == priority)
+            to++;
+        text_append(text, size, "%s%d", text[0] != '\0' ? ", " : "", from - first);
+        if (to > from)
+            text_append(text, size, "-%d", to - first);
+        from = to;
+    }
+}
+
+static void describe(const struct survey_of_map *map, struct result *result)
+{
+    int64_t lossless[2] = {0, 0};
+    for (int priority = SEVERAL; priority < PRIORITIES; priority++) {
+        for (int pcp = 0; pcp < 2 && priority != LOSSY; pcp++) {
+            char name[64] = "";
+            char values[RESULT_TEXT_BYTES] = "";
+            list_values(map, pcp ? DSCPS : 0, pcp ? MARKINGS : DSCPS, priority, values,
+                        sizeof(values));
+            text_append(name, sizeof(name), pcp ? "pcp_" : "dscp_");
+            if (priority >= 0)
+                text_append(name, sizeof(name), "of_priority_%d", priority);
+            else
+                text_append(name, sizeof(name),
+                            priority == SEVERAL ? "of_several" : "not_forwarded");
+            if (values[0] != '\0')
+                result_fact(result, name, "%s", values);
+        }
+    }
+    for (int i = 0; i < MARKINGS; i++)
+        lossless[is_pcp(i)] += map->priority_of[i] >= 0 || map->priority_of[i] == SEVERAL;
+    result_count(result, "lossless_dscps", lossless[0]);
+    result_count(result, "lossless_pcps", lossless[1]);
+}
+
+/* What the profile expects to stop the marking: a lossless priority, or LOSSY. */
+static int expected_for(const struct setup *setup, int marking)
+{
+    const int priority =
+        is_pcp(marking) ? marking - DSCPS : setup_priority_of(&setup->traffic, marking);
+    return number_list_has(&setup->declared.lossless, priority) ? priority : LOSSY;
+}
+
+/* Those that the profile names must be lossless, if the device goes by that kind of marking. */
+static bool is_required(const struct survey_of_map *map, int marking)
+{
+    const struct traffic_setup *traffic = &map->run->setup->traffic;
+    const bool by_dscp =
+        traffic->vlan == UNSET || map->priority_of[traffic->dscp] == traffic->priority;
+    const int expected = expected_for(map->run->setup, marking);
+    if (expected == LOSSY || is_pcp(marking))
+        return expected != LOSSY && !by_dscp;
+    return by_dscp &&
+           ((traffic->map.mapped >> marking & 1) != 0 || marking == setup_dscp(traffic, expected));
+}
+
+static void judge(const struct survey_of_map *map, struct result *result)
+{
+    static const char *const others[] = {[-LOSSY] = "lossy",
+                                         [-NOT_FORWARDED] = "not forwarded",
+                                         [-SEVERAL] =
+                                             "stopped by the pauses of several priorities"};
+    for (int marking = 0; marking < MARKINGS; marking++) {
+        const int found = map->priority_of[marking];
+        const int expected = expected_for(map->run->setup, marking);
+        const bool is_lossless = found >= 0 || found == SEVERAL;
+        char has[64] = "";
+        char wants[64] = "";
+        if (found == expected || (!is_lossless && !is_required(map, marking)))
+            continue;
+        if (found >= 0)
+            text_append(has, sizeof(has), "lossless on priority %d", found);
+        else
+            text_append(has, sizeof(has), "%s", others[-found]);
+        if (expected >= 0)
+            text_append(wants, sizeof(wants), "lossless on priority %d", expected);
+        result_judge(result, VERDICT_FAIL,
+                     "%s %d is %s, and the profile has it %s. Correct the device's %s map, or the "
+                     "profile's device.lossless%s.",
+                     is_pcp(marking) ? "PCP" : "DSCP", marking % DSCPS, has,
+                     expected >= 0 ? wants : "lossy", is_pcp(marking) ? "802.1p" : "DSCP",
+                     is_pcp(marking) ? "" : " and device.dscp");
+        return;
+    }
+    result_judge(result, VERDICT_PASS,
+                 "The markings that the profile calls lossless are so, each on its own priority, "
+                 "and no other is.");
+}
+
+static void run_priority_map(struct run *run, const struct test_setup *test)
+{
+    (void)test;
+    struct result *result = run_begin_result(run, priority_map_procedure.name, MIN_FRAME_BYTES);
+    struct survey_of_map map = {.run = run};
+    text_append(result->method, sizeof(result->method),
+                "One frame with each DSCP and each PCP, while each priority is paused in turn. A "
+                "lossless marking is one that comes out only after the XON.");
+    for (int i = 0; i < MARKINGS; i++)
+        map.flows[i] = open_marked(run, i);
+    if (discover(&map, result)) {
+        describe(&map, result);
+        judge(&map, result);
+    }
+    for (int i = 0; i < MARKINGS; i++)
+        bench_close_flow(map.flows[i]);
+    run_end_result(run, result);
+}
+
+const struct procedure priority_map_procedure = {
+    .name = "priority-map",
+    .summary = "Find which DSCP and PCP values are lossless, and compare with the profile.",
+    .fills_nothing = true,
+    .needs = {.only_pfc = true},
+    .run = run_priority_map,
+};

@@ -1,0 +1,216 @@
+#include "pfc_engine/procedure/conformance/storm.h"
+
+/* A time is found to one part in this many. */
+enum {
+    STEPS = 400,
+    DEAD_PORT_TRIES = 8
+};
+/* For all those tries. A link that only bounced is back by then. */
+#define DEAD_PORT_TIME (2 * SECOND)
+
+void storm_open(struct storm *storm, struct run *run)
+{
+    const struct setup *setup = run->setup;
+    *storm = (struct storm){.run = run, .usual_limit = run->bench.hold_limit};
+    storm->queued = bench_open_flow(&run->bench, setup->sender, setup->receiver,
+                                    (int)setup->traffic.priority, MIN_FRAME_BYTES);
+    storm->pulse = bench_open_flow(&run->bench, setup->sender, setup->receiver,
+                                   run_other_priority(run), MIN_FRAME_BYTES);
+}
+
+void storm_close(struct storm *storm)
+{
+    bench_close_flow(storm->queued);
+    bench_close_flow(storm->pulse);
+}
+
+static picos step_for(const struct storm *storm, picos duration)
+{
+    return max_i64(duration / STEPS,
+                   4 * slot_time(MIN_FRAME_BYTES,
+                                 min_i64(storm->run->bench.hold.speed_bps,
+                                         bench_speed(&storm->run->bench, storm->queued->from))));
+}
+
+/* A watchdog restores once no XOFF has come for a while, which on a slow link may be less than
+ * the usual time between refreshes. */
+static void allow_hold(struct storm *storm, picos duration)
+{
+    struct bench *bench = &storm->run->bench;
+    bench->hold_limit =
+        max_i64(storm->usual_limit, duration + duration / 4 + run_patience(storm->run));
+    bench->hold.longest_refresh = step_for(storm, duration);
+}
+
+void storm_calm(struct storm *storm)
+{
+    struct bench *bench = &storm->run->bench;
+    if (bench->hold.active)
+        bench_release(bench, false);
+    bench->hold_limit = storm->usual_limit;
+    bench->hold.longest_refresh = NEVER;
+}
+
+static picos delivery_time(const struct storm *storm)
+{
+    const struct run *run = storm->run;
+    return 2 * (run->survey.reaction + run_transit(run, MIN_FRAME_BYTES) + run_device_stall(run));
+}
+
+static bool passes(struct bench *bench, struct flow *flow, picos timeout)
+{
+    flow_restart(flow, pacer_make(1, 0));
+    flow->limit = 1;
+    return bench_await(bench, flow, 1, timeout);
+}
+
+static bool port_is_dead(struct storm *storm)
+{
+    struct bench *bench = &storm->run->bench;
+    for (int i = 0; i < DEAD_PORT_TRIES; i++)
+        if (passes(bench, storm->pulse, DEAD_PORT_TIME / DEAD_PORT_TRIES) || bench_halted(bench))
+            return false;
+    return true;
+}
+
+static void note_time_of_leak(void *context, const struct arrival *arrival)
+{
+    struct storm *storm = context;
+    const struct hold *hold = &storm->run->bench.hold;
+    if (arrival->flow == storm->queued && hold->active)
+        storm->acted_after = span_shift(arrival->seen, -hold->began);
+}
+
+/* Under 802.3x a pulse would wait too, so none is sent. */
+static void hold_burst(struct storm *storm)
+{
+    struct run *run = storm->run;
+    struct bench *bench = &run->bench;
+    struct hold *hold = &bench->hold;
+    flow_restart(storm->queued, pacer_make(1, 0));
+    flow_restart(storm->pulse, pacer_make(step_for(storm, storm->shape.burst), 0));
+    bench->observer = (struct observer){note_time_of_leak, storm};
+    if (!bench_hold(bench, bench_long_hold_style(bench), false))
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    const struct span began = hold->last_sent;
+    hold->fill_until = began.low + storm->shape.burst;
+    bench_wait(bench,
+               min_i64(storm->shape.burst / 2, run->survey.reaction + run_device_stall(run)));
+    storm->queued->limit = 1;
+    storm->pulse->limit = run->survey.fence_passes ? INT32_MAX : 0;
+    while (storm->queued->sink.received == 0 && trial_alive(&run->trials) &&
+           !hold_is_filled(hold, bench_now(bench)))
+        bench_pass(bench, hold->fill_until);
+    storm->pulse->limit = storm->pulse->sent;
+    storm->action = storm->queued->sink.received > 0 ? WATCHDOG_FORWARDS : WATCHDOG_ANY;
+    bench->observer = (struct observer){0};
+    storm->last_xoff = hold->last_sent;
+    hold->fill_until = NEVER;
+    bench_release(bench, false);
+    storm->lasted = span_between(began, hold->last_sent);
+}
+
+static void find_action(struct storm *storm)
+{
+    struct run *run = storm->run;
+    struct bench *bench = &run->bench;
+    struct flow *pulse = storm->pulse;
+    const picos began = bench->hold.began;
+    if (storm->action != WATCHDOG_FORWARDS) {
+        storm->acted_after = (struct span){0, storm->lasted.high};
+        storm->action = bench_await(bench, storm->queued, 1, delivery_time(storm)) ? WATCHDOG_ANY
+                                                                                   : WATCHDOG_DROPS;
+    }
+    bench_await(bench, pulse, pulse->sent, delivery_time(storm));
+    storm->pulses_lost = pulse->sent - pulse->sink.received;
+    /* A watchdog goes on ignoring pauses for a while, which a pause that merely leaked does not. */
+    if (storm->action == WATCHDOG_FORWARDS && storm_is_obeyed(storm)) {
+        storm->action = WATCHDOG_ANY;
+        trial_void(&run->trials, VOID_LEAK);
+    }
+    /* Under 802.3x a watchdog that drops also silences the port, until it restores. */
+    if (storm->action != WATCHDOG_DROPS || !run->survey.fence_passes ||
+        pulse->sink.next == pulse->sent)
+        return;
+    const struct span died = {
+        pulse->sink.next > 0 ? flow_turn_of(pulse, pulse->sink.next - 1) - began : 0,
+        flow_turn_of(pulse, pulse->sink.next) - began};
+    if (!port_is_dead(storm))
+        return;
+    storm->action = WATCHDOG_DISABLES;
+    storm->acted_after = died;
+    bench->port_disabled = true;
+}
+
+void storm_send(struct storm *storm, struct storm_shape shape)
+{
+    struct run *run = storm->run;
+    storm->shape = shape;
+    storm->action = WATCHDOG_ANY;
+    for (int i = 0; i < shape.bursts && storm->action == WATCHDOG_ANY && trial_alive(&run->trials);
+         i++) {
+        allow_hold(storm, shape.burst);
+        hold_burst(storm);
+        storm_calm(storm);
+        const picos gap_ends = bench_now(&run->bench) + shape.gap;
+        find_action(storm);
+        if (storm->action == WATCHDOG_ANY)
+            bench_wait(&run->bench, gap_ends - bench_now(&run->bench));
+    }
+}
+
+struct first_delivery {
+    const struct flow *flow;
+    int64_t index; /* -1 until one has come */
+};
+
+static void note_first(void *context, const struct arrival *arrival)
+{
+    struct first_delivery *first = context;
+    if (arrival->flow == first->flow && first->index < 0)
+        first->index = arrival->index;
+}
+
+bool storm_await_delivery(struct storm *storm, picos timeout, struct span *after)
+{
+    struct bench *bench = &storm->run->bench;
+    struct flow *flow = storm->queued;
+    struct first_delivery first = {flow, -1};
+    const picos since = storm->last_xoff.low;
+    flow_restart(flow, pacer_make(1, 0));
+    flow->limit = INT32_MAX;
+    bench->observer = (struct observer){note_first, &first};
+    do
+        flow->pacer.interval = step_for(storm, bench_now(bench) - since);
+    while (first.index < 0 && bench_pass(bench, since + timeout));
+    flow->limit = flow->sent;
+    bench_wait(bench, delivery_time(storm) / 2);
+    bench->observer = (struct observer){0};
+    if (first.index >= 0)
+        *after = (struct span){
+            first.index > 0 ? flow_turn_of(flow, first.index - 1) - storm->last_xoff.high : 0,
+            flow_turn_of(flow, first.index) - since};
+    return first.index >= 0;
+}
+
+bool storm_is_obeyed(struct storm *storm)
+{
+    struct run *run = storm->run;
+    struct bench *bench = &run->bench;
+    if (!bench_hold(bench, HOLD_PLAIN, false))
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    bench_wait(bench, run->survey.reaction);
+    const bool held =
+        !passes(bench, storm->queued, min_i64(delivery_time(storm) / 2, bench->hold_limit / 2));
+    storm->last_xoff = bench->hold.last_sent;
+    bench_release(bench, false);
+    return held && bench_await(bench, storm->queued, 1, delivery_time(storm));
+}
+
+void storm_flood_xons(struct storm *storm, picos duration)
+{
+    struct run *run = storm->run;
+    const struct probe_frame xon = probe_frame_of(run, pause_for_lane(setup_lane(run->setup), 0));
+    allow_hold(storm, duration);
+    probe_frame_hold(run, &xon);
+}

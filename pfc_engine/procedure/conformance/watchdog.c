@@ -1,0 +1,263 @@
+/* Does the device's watchdog break a pause storm, only a storm, and let go again afterwards? */
+#include "pfc_engine/procedure/conformance/conformance.h"
+#include "pfc_engine/procedure/conformance/watchdog_times.h"
+
+/* Where the profile does not say what to expect. */
+#define USUAL_LONGEST_STORM (4 * SECOND)
+#define USUAL_LONGEST_RESTORE (5 * SECOND)
+#define FIRST_STORM (25 * MILLISECOND)
+enum {
+    REPEATED_STORMS = 6,
+    DUTY_BURSTS = 25,
+    DUTY_PARTS = 9,
+    RANDOM_FOR_STORMS = 0x73746f
+};
+
+static const char *const actions[] = {[WATCHDOG_ANY] = "none",
+                                      [WATCHDOG_DROPS] = "drop",
+                                      [WATCHDOG_FORWARDS] = "forward",
+                                      [WATCHDOG_DISABLES] = "disable"};
+
+struct task {
+    struct run *run;
+    struct result *result;
+    struct watchdog_times times;
+    double tolerance;
+};
+
+static void fail_once(struct task *task, const char *reason)
+{
+    if (task->result->verdict != VERDICT_FAIL)
+        result_judge(task->result, VERDICT_FAIL, "%s", reason);
+}
+
+/* A shape fails only if it sets the watchdog off twice. */
+static bool try_innocent(struct task *task, const char *name, struct storm_shape shape,
+                         const char *wrongdoing)
+{
+    bool fired = false;
+    bool again = false;
+    const bool valid = watchdog_try(&task->times, shape, &fired) &&
+                       (!fired || watchdog_try(&task->times, shape, &again));
+    if (again || (fired && task->times.action == WATCHDOG_DISABLES))
+        fail_once(task, wrongdoing);
+    else if (fired && valid && task->result->reason[0] == '\0')
+        result_judge(task->result, VERDICT_INCONCLUSIVE,
+                     "In one of two trials, too few to be sure: %s", wrongdoing);
+    if (valid)
+        result_fact(task->result, name, fired ? "set it off" : "did not set it off");
+    return valid;
+}
+
+static bool try_innocent_storms(struct task *task, picos detect)
+{
+    const struct run *run = task->run;
+    const picos least_gap = 2 * run->survey.reaction;
+    const picos duty_burst =
+        min_i64(detect / 2, max_i64(detect / DUTY_PARTS, DUTY_PARTS * least_gap));
+    const int duty_bursts = (int)min_i64(DUTY_BURSTS, 3 * detect / duty_burst);
+    char early[RESULT_TEXT_BYTES] = "";
+    text_append(
+        early, sizeof(early),
+        "The watchdog fires on a storm of only %s, half of its detection time, and so would on "
+        "honest congestion. Lengthen its detection time, or correct device.watchdog.",
+        time_text(detect / 2).text);
+    return try_innocent(task, "one_short_storm", (struct storm_shape){detect / 2, 0, 1}, early) &&
+           try_innocent(
+               task, "repeated_short_storms",
+               (struct storm_shape){detect / 2, max_i64(detect / 2, least_gap), REPEATED_STORMS},
+               "The watchdog fires on repeated short storms, each half of its detection time: it "
+               "adds them up. Bursts of honest congestion would make it drop lossless traffic. Set "
+               "it to count only an unbroken pause, or report it to the vendor.") &&
+           try_innocent(task, "high_duty_cycle",
+                        (struct storm_shape){
+                            duty_burst, max_i64(duty_burst / DUTY_PARTS, least_gap), duty_bursts},
+                        "The watchdog fires when a queue is paused most of the time but still "
+                        "drains. A slow receiver would make it drop lossless traffic. Set it to "
+                        "count only an unbroken pause, or report it to the vendor.");
+}
+
+static bool try_xon_storm(struct task *task)
+{
+    bool restored = false;
+    if (!watchdog_try_xon_storm(&task->times, &restored) ||
+        (!restored && !watchdog_try_xon_storm(&task->times, &restored)))
+        return false;
+    result_fact(task->result, "storm_of_xons",
+                restored ? "let it restore" : "kept it from restoring");
+    if (!restored)
+        fail_once(task, "The watchdog does not restore while XON frames keep coming: it counts "
+                        "them as the storm. A peer that has recovered but sends many XONs would "
+                        "stay cut off; report it to the vendor.");
+    return true;
+}
+
+/* Fails only on what was certainly seen. */
+static void judge_time(struct task *task, const char *what, const char *key, picos declared,
+                       struct sightings seen)
+{
+    const struct run *run = task->run;
+    if (declared == UNSET || seen.already == NEVER)
+        return;
+    const picos poll = run->setup->declared.watchdog_poll;
+    const picos earliest = (picos)((double)declared * (1 - task->tolerance));
+    const picos latest = (picos)((double)(declared + max_i64(0, poll)) * (1 + task->tolerance));
+    const picos beyond = max_i64(earliest - seen.already, seen.not_yet - latest);
+    const bool early = seen.already < earliest;
+    const enum verdict verdict =
+        beyond > run->survey.reaction + run_device_stall(run) ? VERDICT_FAIL : VERDICT_INCONCLUSIVE;
+    const bool unresolved = seen.already > latest || seen.not_yet < earliest;
+    if ((beyond <= 0 && !unresolved) ||
+        (task->result->reason[0] != '\0' && task->result->verdict >= verdict))
+        return;
+    if (beyond <= 0)
+        result_judge(task->result, VERDICT_INCONCLUSIVE,
+                     "The watchdog %s between %s and %s, which is too wide to compare with %s.",
+                     what, time_text(seen.not_yet).text, time_text(seen.already).text, key);
+    else
+        result_judge(
+            task->result, verdict,
+            "The watchdog %s %s %s, and %s is %s. Correct the device's timer or the profile%s.",
+            what, early ? "within" : "after more than",
+            time_text(early ? seen.already : seen.not_yet).text, key, time_text(declared).text,
+            early || poll != UNSET ? "" : "; if it polls, give device.watchdog_poll");
+}
+
+static void judge_disabled(struct task *task)
+{
+    const struct setup *setup = task->run->setup;
+    struct result *result = task->result;
+    if (result->reason[0] == '\0')
+        result_judge(
+            result,
+            setup->watchdog != UNSET || setup->declared.watchdog_action == WATCHDOG_DISABLES
+                ? VERDICT_PASS
+                : VERDICT_INCONCLUSIVE,
+            "The port went dead about %s into a storm, as it does when a watchdog disables it%s.",
+            time_text(task->times.detect.already).text,
+            setup->watchdog != UNSET || setup->declared.watchdog_action == WATCHDOG_DISABLES
+                ? ""
+                : "; a cable or a device that failed just then would look the same, so declare "
+                  "device.watchdog");
+    text_append(result->reason, sizeof(result->reason),
+                " The run has stopped. To recover, shut the device's port that is cabled to %s and "
+                "enable it again, or clear its error-disabled state.",
+                setup->ports[setup->receiver].name);
+}
+
+static void judge(struct task *task, bool complete)
+{
+    const struct setup *setup = task->run->setup;
+    const struct watchdog_times *times = &task->times;
+    const enum watchdog_action declared = (enum watchdog_action)setup->declared.watchdog_action;
+    struct result *result = task->result;
+    char reason[RESULT_TEXT_BYTES] = "";
+    if (times->stuck)
+        text_append(reason, sizeof(reason),
+                    "The watchdog fired, and had not restored the priority %s after the storm. "
+                    "Turn on its automatic recovery, or raise the test's max_restore. To recover "
+                    "now, clear the watchdog or bounce the port.",
+                    time_text(times->longest_restore).text);
+    else if (complete && times->action == WATCHDOG_ANY)
+        text_append(reason, sizeof(reason),
+                    "No watchdog broke a pause storm of %s, so one stuck peer can stall this port "
+                    "and those that feed it for good. Turn the PFC watchdog on for priority %ld, "
+                    "or raise the test's max_storm.",
+                    time_text(times->longest_storm).text, (long)setup->traffic.priority);
+    else if (times->action != WATCHDOG_ANY && declared != WATCHDOG_ANY && times->action != declared)
+        text_append(reason, sizeof(reason),
+                    "The watchdog's action is to %s, and device.watchdog_action is \"%s\". Correct "
+                    "the device or the profile.",
+                    actions[times->action], actions[declared]);
+    else if (times->pulses_lost > 0)
+        text_append(reason, sizeof(reason),
+                    "During the storms another priority lost %ld frames. Check that the watchdog "
+                    "acts on the stormed queue alone, and run priority-isolation.",
+                    (long)times->pulses_lost);
+    if (reason[0] != '\0')
+        fail_once(task, reason);
+    if (complete || times->action == WATCHDOG_DISABLES) {
+        judge_time(task, "fires", "device.watchdog", setup->watchdog, times->detect);
+        judge_time(task, "restores", "device.watchdog_restore", setup->declared.watchdog_restore,
+                   times->restore);
+    }
+    if (times->action == WATCHDOG_DISABLES)
+        judge_disabled(task);
+    else if (complete && result->reason[0] == '\0')
+        result_judge(
+            result, VERDICT_PASS,
+            "The watchdog breaks a storm after about %s, %ss the priority's frames, and restores "
+            "about %s after it ends. Short storms and a high duty cycle don't set it off.",
+            time_text(times->detect.already).text, actions[times->action],
+            time_text(times->restore.already).text);
+}
+
+/* Where its time is declared, the storms that must do nothing come first: the first that does
+ * something may disable the port. */
+static bool send_storms(struct task *task)
+{
+    const picos declared = task->run->setup->watchdog;
+    struct watchdog_times *times = &task->times;
+    if (declared != UNSET && !try_innocent_storms(task, declared))
+        return false;
+    if (!watchdog_find_times(times, declared != UNSET
+                                        ? declared + declared / 4
+                                        : max_i64(FIRST_STORM, 16 * task->run->survey.reaction)))
+        return false;
+    if (times->action == WATCHDOG_ANY)
+        return true;
+    return (declared != UNSET ||
+            try_innocent_storms(task, min_i64(times->detect.not_yet, times->detect.already))) &&
+           try_xon_storm(task);
+}
+
+static picos longest_for(picos given, picos declared, picos poll, picos usual)
+{
+    if (given != UNSET)
+        return given;
+    return declared == UNSET ? usual : 4 * (declared + max_i64(0, poll));
+}
+
+static void run_watchdog(struct run *run, const struct test_setup *test)
+{
+    const struct declared *declared = &run->setup->declared;
+    struct result *result = run_begin_result(run, watchdog_procedure.name, MIN_FRAME_BYTES);
+    struct task task = {.run = run,
+                        .result = result,
+                        .tolerance = (double)test->conformance.tolerance_ppm / (double)WHOLE_PPM};
+    struct watchdog_times *times = &task.times;
+    *times = (struct watchdog_times){
+        .longest_storm = longest_for(test->conformance.max_storm, run->setup->watchdog,
+                                     declared->watchdog_poll, USUAL_LONGEST_STORM),
+        .longest_restore = longest_for(test->conformance.max_restore, declared->watchdog_restore,
+                                       declared->watchdog_poll, USUAL_LONGEST_RESTORE),
+        .random = random_seeded(run->setup->seed, RANDOM_FOR_STORMS),
+        .detect = {0, NEVER},
+        .restore = {0, NEVER},
+    };
+    text_append(result->method, sizeof(result->method),
+                "Storms of searched lengths with one frame queued behind each, which is dropped or "
+                "let out when the watchdog fires. Restoration counts from the last XOFF. Timed by "
+                "the CPU's clock.");
+    storm_open(&times->storm, run);
+    const bool complete = send_storms(&task);
+    storm_close(&times->storm);
+    judge(&task, complete);
+    if (times->action != WATCHDOG_ANY)
+        result_fact(result, "action", "%s", actions[times->action]);
+    if (times->detect.already != NEVER)
+        result_metric(result, "detect_ms", watchdog_estimate_ms(times, times->detect));
+    if (times->restore.already != NEVER)
+        result_metric(result, "restore_ms", watchdog_estimate_ms(times, times->restore));
+    result_count(result, "storms", run->trials.valid);
+    run->may_be_stormed |= !complete;
+    run_end_result(run, result);
+}
+
+const struct procedure watchdog_procedure = {
+    .name = "watchdog",
+    .summary =
+        "Storm the device: when its watchdog fires and restores, and what does not set it off.",
+    .fills_nothing = true,
+    .run = run_watchdog,
+};

@@ -1,0 +1,224 @@
+#include "pfc_engine/procedure/conformance/watchdog_times.h"
+
+#include <math.h>
+
+/* A search ends at one part in FINE; its ends are then confirmed at one in MARGIN. */
+enum {
+    FINE = 128,
+    MARGIN = 50,
+    CONFIRMATIONS = 3,
+    MOST_STORMS = 40,
+    DIRECT_SIGHTINGS = 4
+};
+
+static void sight(struct sightings *sightings, struct span between)
+{
+    sightings->not_yet = max_i64(sightings->not_yet, between.low);
+    sightings->already = min_i64(sightings->already, between.high);
+}
+
+static picos greater_of(struct sightings sightings)
+{
+    return max_i64(sightings.not_yet, sightings.already);
+}
+
+/* Each pause that it ignores starts its timer afresh, so each wait stands alone. */
+static bool wait_and_ask(struct watchdog_times *times, picos wait, struct sightings *restore)
+{
+    struct storm *storm = &times->storm;
+    struct bench *bench = &storm->run->bench;
+    const struct span since = storm->last_xoff;
+    bench_wait(bench, since.high + wait - bench_now(bench));
+    const picos asked_at = bench_now(bench);
+    const bool obeyed = storm_is_obeyed(storm);
+    sight(restore, obeyed ? (struct span){0, bench->hold.began - since.low}
+                          : (struct span){asked_at - since.high, NEVER});
+    return obeyed;
+}
+
+static picos next_wait(const struct watchdog_times *times, struct sightings restore, bool missed)
+{
+    if (restore.already == NEVER)
+        return min_i64(times->longest_restore,
+                       max_i64(2 * restore.not_yet, times->storm.lasted.high / 2));
+    if (restore.already - restore.not_yet > restore.already / FINE)
+        return restore.not_yet + (restore.already - restore.not_yet) / 2;
+    return greater_of(restore) + greater_of(restore) / (missed ? 4 : MARGIN);
+}
+
+static bool await_restore(struct watchdog_times *times, struct sightings *restore)
+{
+    struct storm *storm = &times->storm;
+    struct span after;
+    if (storm->action == WATCHDOG_DROPS) {
+        const bool restored = storm_await_delivery(storm, times->longest_restore, &after);
+        sight(restore, restored ? after : (struct span){times->longest_restore, NEVER});
+        return restored;
+    }
+    for (bool missed = false; !wait_and_ask(times, next_wait(times, *restore, missed), restore);
+         missed = true)
+        if (restore->not_yet >= times->longest_restore || bench_halted(&storm->run->bench))
+            return false;
+    return true;
+}
+
+struct attempt {
+    struct watchdog_times *times;
+    struct storm_shape shape;
+    struct sightings restore;
+    bool stuck;
+};
+
+/* Even a spoiled storm may have set the watchdog off, so the device is always left to restore. */
+static void storm_and_restore(void *context)
+{
+    struct attempt *attempt = context;
+    struct watchdog_times *times = attempt->times;
+    struct storm *storm = &times->storm;
+    struct run *run = storm->run;
+    attempt->restore = times->restore;
+    storm_send(storm, attempt->shape);
+    const bool fired = storm->action != WATCHDOG_ANY;
+    if (fired &&
+        storm->lasted.high > attempt->shape.burst + attempt->shape.burst / 4 + run->survey.reaction)
+        trial_void(&run->trials, VOID_HOST_STALL);
+    /* It fired as the storm before was ending, when a frame let out shows nothing. */
+    if (storm->action == WATCHDOG_FORWARDS &&
+        storm->acted_after.low < 2 * (run->survey.reaction + run_device_stall(run)) &&
+        storm->acted_after.high < times->detect.not_yet / 2)
+        trial_void(&run->trials, VOID_STRAY_FRAMES);
+    attempt->stuck =
+        fired && storm->action != WATCHDOG_DISABLES && !await_restore(times, &attempt->restore);
+}
+
+bool watchdog_try(struct watchdog_times *times, struct storm_shape shape, bool *fired)
+{
+    struct storm *storm = &times->storm;
+    struct attempt attempt = {.times = times, .shape = shape};
+    run_progress(storm->run, 0, 0, "sending %d storm%s of %s", shape.bursts,
+                 shape.bursts > 1 ? "s" : "", time_text(shape.burst).text);
+    const bool valid = trials_run(&storm->run->trials, storm_and_restore, &attempt);
+    *fired = storm->action != WATCHDOG_ANY;
+    if (!valid && storm->action != WATCHDOG_DISABLES)
+        return false;
+    if (shape.bursts == 1)
+        sight(&times->detect,
+              *fired ? storm->acted_after : (struct span){storm->lasted.low, NEVER});
+    times->action = *fired ? storm->action : times->action;
+    times->restore = attempt.restore;
+    times->stuck = attempt.stuck;
+    times->pulses_lost += valid ? storm->pulses_lost : 0;
+    return valid && !times->stuck;
+}
+
+/* A random wait first, so that a watchdog that polls is met at any phase. */
+static bool try_single(struct watchdog_times *times, picos length, bool at_random, bool *fired)
+{
+    bench_wait(&times->storm.run->bench, at_random ? random_below(&times->random, length) : 0);
+    return watchdog_try(times, (struct storm_shape){length, 0, 1}, fired);
+}
+
+/* A search alone would settle somewhere inside a polling step, and seem exact. So storms a little
+ * shorter and a little longer must agree with it, or else further ones are tried. */
+static bool confirm(struct watchdog_times *times, bool longer)
+{
+    const picos centre =
+        longer ? greater_of(times->detect) : min_i64(times->detect.not_yet, times->detect.already);
+    picos margin = centre / MARGIN + times->storm.run->survey.reaction;
+    for (int agreed = 0, storms = 0; agreed < CONFIRMATIONS && storms < MOST_STORMS; storms++) {
+        const picos length = longer ? min_i64(centre + margin, times->longest_storm)
+                                    : max_i64(centre - margin, centre / 4);
+        bool fired = false;
+        if (!try_single(times, length, true, &fired))
+            return false;
+        agreed = fired == longer ? agreed + 1 : 0;
+        margin *= fired == longer ? 1 : 2;
+        margin = min_i64(margin, times->longest_storm);
+    }
+    return true;
+}
+
+static bool is_open(struct sightings sightings, picos noise)
+{
+    return sightings.already - sightings.not_yet > max_i64(sightings.already / FINE, noise);
+}
+
+bool watchdog_find_times(struct watchdog_times *times, picos first_guess)
+{
+    const picos noise = times->storm.run->survey.reaction / 8;
+    bool fired = false;
+    for (picos length = first_guess; !fired; length *= 2) {
+        if (!try_single(times, min_i64(length, times->longest_storm), false, &fired))
+            return false;
+        if (!fired && length >= times->longest_storm)
+            return true;
+    }
+    /* One that forwards shows the moment itself, and its restoring takes the search. */
+    for (int storms = 1; times->action == WATCHDOG_FORWARDS && storms < MOST_STORMS; storms++) {
+        if (storms >= DIRECT_SIGHTINGS && !is_open(times->restore, noise))
+            return true;
+        if (!try_single(times, min_i64(2 * greater_of(times->detect), times->longest_storm),
+                        storms < DIRECT_SIGHTINGS, &fired))
+            return false;
+    }
+    for (int storms = 0; is_open(times->detect, noise) && storms < MOST_STORMS; storms++)
+        if (!try_single(times,
+                        times->detect.not_yet + (times->detect.already - times->detect.not_yet) / 2,
+                        false, &fired))
+            return false;
+    return confirm(times, false) && confirm(times, true);
+}
+
+static void storm_then_xons(void *context)
+{
+    struct attempt *attempt = context;
+    struct watchdog_times *times = attempt->times;
+    struct storm *storm = &times->storm;
+    struct bench *bench = &storm->run->bench;
+    const picos duration = 2 * greater_of(times->restore) + 4 * run_device_stall(storm->run);
+    struct span after;
+    storm_send(storm, attempt->shape);
+    if (storm->action == WATCHDOG_ANY) {
+        trial_void(&storm->run->trials, VOID_HOST_STALL);
+        return;
+    }
+    storm_flood_xons(storm, duration);
+    if (storm->action == WATCHDOG_DROPS) {
+        attempt->stuck = !storm_await_delivery(storm, duration, &after);
+        storm_calm(storm);
+    } else {
+        bench_wait(bench, duration);
+        storm_calm(storm);
+        attempt->stuck = !storm_is_obeyed(storm);
+    }
+    storm->last_xoff = bench->hold.last_sent;
+    attempt->restore = times->restore;
+    if (attempt->stuck)
+        await_restore(times, &attempt->restore);
+}
+
+bool watchdog_try_xon_storm(struct watchdog_times *times, bool *restored)
+{
+    const picos length = min_i64(times->longest_storm, 2 * greater_of(times->detect));
+    struct attempt attempt = {.times = times, .shape = {length, 0, 1}};
+    run_progress(times->storm.run, 0, 0, "turning a storm of XOFFs into one of XONs");
+    const bool valid = trials_run(&times->storm.run->trials, storm_then_xons, &attempt);
+    *restored = !attempt.stuck;
+    return valid;
+}
+
+struct estimate watchdog_estimate_ms(const struct watchdog_times *times, struct sightings sightings)
+{
+    const struct run *run = times->storm.run;
+    const struct span seen = {min_i64(sightings.not_yet, sightings.already), greater_of(sightings)};
+    const picos spread = max_i64(0, sightings.not_yet - sightings.already);
+    const picos poll =
+        spread > run->survey.reaction
+            ? max_i64(spread, max_i64(0, run->setup->declared.watchdog_poll) - spread)
+            : 0;
+    const picos doubt = run->survey.reaction + poll + seen.high / CLOCK_TOLERANCE_ONE_IN;
+    const double per_ms = (double)MILLISECOND;
+    return (struct estimate){round((double)span_middle(seen) / (double)MICROSECOND) / 1000,
+                             (double)max_i64(0, seen.low - doubt) / per_ms,
+                             (double)(seen.high + doubt) / per_ms};
+}
