@@ -20,9 +20,9 @@ support = declare_dependency(
 c_tests = {
   'unit': ['bystanders', 'formula', 'frames', 'icrc', 'measure', 'pacer', 'profile', 'quantity',
     'sink', 'text', 'timetable'],
-  'scenario': ['generate', 'headroom', 'hold', 'lossless', 'pause_response', 'rules'],
-  'accuracy': ['planted_truth'],
-}
+  'scenario': ['conformance', 'generate', 'headroom', 'hold', 'lossless', 'pause_response', 'rules',
+    'testers'],
+  }
 foreach suite, names : c_tests
   foreach name : names
     test(name, executable(name, suite / 'test_' + name + '.c', dependencies: support),
@@ -30,17 +30,38 @@ foreach suite, names : c_tests
   endforeach
 endforeach
 
+foreach name : ['planted_truth', 'random_benches']
+  program = executable(name, 'accuracy/test_' + name + '.c', 'accuracy/planted.c',
+    dependencies: support)
+  test(name, program, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
+endforeach
+foreach first : ['0', '5000']
+  test('random_benches_from_' + first, program, suite: 'long', protocol: 'tap',
+    env: c_environment + {'BENCH_FIRST': first, 'BENCH_RUNS': '5000'}, timeout: 3600)
+endforeach
+
+matrix = executable('matrix', 'scenario/test_matrix.c', 'congestion/fault_rows.c',
+  dependencies: support)
+test('matrix', matrix, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
+test('matrix_50_seeds', matrix, suite: 'long', protocol: 'tap',
+  env: c_environment + {'MATRIX_SEEDS': '50'}, timeout: 900)
+
 tap = files('support/tap.py')
-foreach name : ['commands', 'generate']
+foreach name : ['commands', 'generate', 'lab']
   test(name, python, args: [tap, 'cli.test_' + name], suite: 'cli', protocol: 'tap',
     env: test_environment, depends: pfcbench, timeout: 120)
 endforeach
 test('decoders', python, args: [tap, 'wire.test_decoders'], suite: 'decoders', protocol: 'tap',
   env: test_environment, depends: pfcbench, timeout: 120)
-foreach name : ['veth', 'safety', 'streams']
-  test(name, python, args: [tap, '--own-network', 'wire.test_' + name], suite: 'wire',
+foreach name : ['veth', 'safety', 'streams', 'lab', 'conformance.Quick']
+  test('wire_' + name.to_lower().underscorify(),
+    python, args: [tap, '--own-network', 'wire.test_' + name], suite: 'wire',
     protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 900)
 endforeach
+
+test('conformance_on_veth', python,
+  args: [tap, '--own-network', 'wire.test_conformance.AtLength'], suite: 'long', protocol: 'tap',
+  env: test_environment, depends: pfcbench, is_parallel: false, timeout: 900)
 
 foreach folder : ['captures', 'congestion', 'formulas', 'host', 'industrial']
   subdir(folder)

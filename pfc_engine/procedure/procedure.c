@@ -102,6 +102,7 @@ static void run_on_priority(struct run *run, const struct test_setup *test, stru
         run_test(run, test);
     else
         explain_not_run(run, test, &ready->obstacle);
+    evidence_end_test(run->evidence, run->results, first);
     for (size_t i = first; test->priorities.count > 1 && i < run->results->count; i++) {
         struct result *result = run->results->items[i];
         text_append(result->subject, sizeof(result->subject), "%spriority %ld",

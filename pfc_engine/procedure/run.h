@@ -46,6 +46,7 @@ struct run {
     picos result_began;
     uint64_t pauses_counted;              /* by port a's NIC, when the result began */
     char idle_warning[RESULT_TEXT_BYTES]; /* of pauses that came before anything was sent */
+    struct evidence *evidence;            /* may be NULL */
 
     /* The device's own response, for when it stands for the peer. */
     enum peer_finding peer_finding;

@@ -1,0 +1,152 @@
+/* Seeded devices near their limits, through seeded testers with and without faults. A verdict may
+ * be inconclusive, and never wrong. BENCH_RUNS sets how many. */
+#include <stdlib.h>
+
+#include "tests/accuracy/planted.h"
+
+enum {
+    USUAL_RUNS = 180,
+    MIXES = 9
+};
+
+static const char *const stamps[] = {"tx-rx", "rx", "none"};
+static const char *const views[] = {"frames", "counters", "none"};
+
+struct bench_case {
+    struct device device;
+    size_t mix;
+    long slowest_ns;
+    long limit_ns;
+    bool ignores;
+};
+
+struct tally {
+    long figures[MIXES];
+    long held[MIXES];
+    long verdicts[VERDICT_FAIL + 1];
+    long wrong;
+};
+
+#define ADD(...) text_append(test->device.settings, sizeof(test->device.settings), __VA_ARGS__)
+
+static void draw_tester(struct bench_case *test, struct random *random)
+{
+    static const char *const extras[] = {"",
+                                         "",
+                                         "",
+                                         "",
+                                         "device.kind=nic",
+                                         "model.counters=true",
+                                         "model.tester.calibrated=false",
+                                         "model.tester.counts=obeying",
+                                         "model.tester.frame_cost=15ns",
+                                         "timing=tap",
+                                         "model.tester.ring=512"};
+    ADD(" model.tester.stamps=%s model.tester.pauses=%s", stamps[test->mix / 3],
+        views[test->mix % 3]);
+    ADD(" model.tester.bus_latency=%ldns", pick(random, 200, 1200));
+    ADD(" model.tester.bus_jitter=%ldns", pick(random, 0, 400));
+    ADD(" model.tester.phy_delay=%ldns", pick(random, 0, 1) * 350);
+    ADD(" model.tester.stamp_step=%ldns", pick(random, 1, 8));
+    ADD(" model.tester.stall=%ldus", pick(random, 0, 3) == 0 ? pick(random, 50, 400) : 15);
+    ADD(" model.latency=%ldns %s", pick(random, 100, 3000),
+        extras[pick(random, 0, COUNT_OF(extras) - 1)]);
+}
+
+static void draw_case(struct bench_case *test, uint64_t seed)
+{
+    /* The last changes no figure here, and keeps the list from being empty. */
+    static const char *const device_faults[] = {"sometimes-deaf", "sometimes-slow", "dcbx-silent"};
+    static const char *const tester_faults[] = {"tester-swallows-pauses", "tester-obeys-pauses",
+                                                "tester-drops", "flapping-link", "direct-cable"};
+    struct random random = random_seeded(seed, 1);
+    const struct device *device = &test->device;
+    draw(&test->device, seed);
+    test->mix = seed % MIXES;
+    draw_tester(test, &random);
+    const long device_fault = pick(&random, 0, 9);
+    test->ignores = device_fault == 0;
+    test->slowest_ns = device->response_ns * (device_fault == 1 ? 2 : 1);
+    test->limit_ns = test->slowest_ns * pick(&random, 60, 200) / 100;
+    ADD(" tests.pause-response.max_response=%ldns deployment.local_delay=%ldns retry_budget=100ms",
+        test->limit_ns, device->pause_delay_ns);
+    ADD(" model.slow_response=%ldns model.fault_period=%ld", test->slowest_ns,
+        pick(&random, 10, 60));
+    ADD(" model.faults=%s", device_faults[min_i64(device_fault, 2)]);
+    if (pick(&random, 0, 7) == 0)
+        ADD(",%s", tester_faults[pick(&random, 0, COUNT_OF(tester_faults) - 1)]);
+}
+
+static void note(const struct bench_case *test, const struct result *result, const char *name,
+                 long truth, struct tally *tally)
+{
+    const struct estimate *estimate = result_find_metric(result, name);
+    tally->figures[test->mix] += estimate != NULL;
+    tally->held[test->mix] += estimate && holds(*estimate, truth);
+    if (estimate && !holds(*estimate, truth))
+        print_message("# %s is %g to %g, and the truth is %ld: %s\n", name, estimate->low,
+                      estimate->high, truth, test->device.settings);
+}
+
+static void count(const struct bench_case *test, const struct result *result, bool may_pass,
+                  bool may_fail, struct tally *tally)
+{
+    tally->verdicts[result->verdict]++;
+    assert_true(result->reason[0] != '\0');
+    if ((result->verdict != VERDICT_PASS || may_pass) &&
+        (result->verdict != VERDICT_FAIL || may_fail))
+        return;
+    tally->wrong++;
+    print_message("# wrong: %s with %s\n", result->reason, test->device.settings);
+}
+
+static void check(const struct bench_case *test, const struct results *results, struct tally *tally)
+{
+    const struct device *device = &test->device;
+    const bool too_slow = test->ignores || test->slowest_ns > test->limit_ns;
+    const long spare = headroom_frames(device) - arriving_frames(device);
+    /* The formula adds a largest frame, and the measured delay's own lower bound is exact. */
+    const bool ample =
+        (double)(spare - 1) * slot_ns(device, device->frame) > slot_ns(device, device->mtu + 22);
+    count(test, results->items[0], !too_slow, too_slow, tally);
+    count(test, results->items[1], spare >= 0, !ample, tally);
+    note(test, results->items[0], "response_bound_ns", test->slowest_ns, tally);
+    if (test->slowest_ns == device->response_ns)
+        note(test, results->items[0], "response_ns", device->response_ns, tally);
+    note(test, results->items[1], "headroom_frames", headroom_frames(device), tally);
+}
+
+TEST(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester)
+{
+    const uint64_t first = getenv("BENCH_FIRST") ? strtoul(getenv("BENCH_FIRST"), NULL, 10) : 0;
+    const uint64_t runs =
+        getenv("BENCH_RUNS") ? strtoul(getenv("BENCH_RUNS"), NULL, 10) : USUAL_RUNS;
+    struct tally tally = {0};
+    for (uint64_t seed = first; seed < first + runs; seed++) {
+        struct bench_case test;
+        draw_case(&test, seed);
+        text_append(test.device.settings, sizeof(test.device.settings), " name=seed-%lu",
+                    (unsigned long)seed);
+        const struct outcome *outcome =
+            scenario_play((struct scenario){NULL, test.device.settings, .seed = seed});
+        assert_int_equal(outcome->results.count, 2);
+        check(&test, &outcome->results, &tally);
+    }
+    print_message("# of %lu runs' verdicts: %ld pass, %ld fail, %ld inconclusive, %ld unsupported; "
+                  "%ld wrong\n",
+                  (unsigned long)runs, tally.verdicts[VERDICT_PASS], tally.verdicts[VERDICT_FAIL],
+                  tally.verdicts[VERDICT_INCONCLUSIVE], tally.verdicts[VERDICT_UNSUPPORTED],
+                  tally.wrong);
+    for (size_t mix = 0; mix < MIXES; mix++)
+        print_message("# stamps %s, pauses %s: the bounds held in %ld of %ld figures\n",
+                      stamps[mix / 3], views[mix % 3], tally.held[mix], tally.figures[mix]);
+    assert_int_equal(tally.wrong, 0);
+    for (size_t mix = 0; mix < MIXES; mix++) {
+        assert_true(tally.figures[mix] > (long)runs / MIXES / 2);
+        assert_between(tally.held[mix], 0.95 * (double)tally.figures[mix], tally.figures[mix]);
+    }
+    assert_true(tally.verdicts[VERDICT_PASS] > (long)runs / 4 &&
+                tally.verdicts[VERDICT_FAIL] > (long)runs / 8);
+}
+
+RUN_TESTS(CASE(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester))

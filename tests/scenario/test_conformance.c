@@ -1,0 +1,205 @@
+/* What the conformance tests measure, beyond the verdicts of the fault matrix. */
+#include "tests/support/scenario.h"
+
+#define OBEYING "pause-duration,pause-resume,pause-override,enable-vector,global-pause"
+#define WATCHDOG "model.watchdog.detect=20ms model.watchdog.restore=35ms "
+
+static void assert_all(const char *only, const char *settings, enum verdict verdict)
+{
+    const struct outcome *outcome = scenario_play((struct scenario){only, settings, .seed = 1});
+    for (size_t i = 0; i < outcome->results.count; i++)
+        assert_verdict(outcome->results.items[i], verdict, "");
+}
+
+static bool has_note(const struct result *result, const char *part)
+{
+    for (size_t i = 0; i < result->note_count; i++)
+        if (strstr(result->notes[i], part))
+            return true;
+    return false;
+}
+
+TEST(both_timer_conventions_have_a_slope_of_one)
+{
+    const struct result *result = play("pause-duration", "model.resume=3us");
+    assert_verdict(result, VERDICT_PASS, "65535 quanta");
+    assert_bounds_hold(result, "slope_ratio", 1);
+    assert_bounds_hold(result, "offset_ns", 1800);
+    assert_int_equal(result->series[0].count, 10);
+    result = play("pause-duration", "model.resume=3us model.timer=stop");
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_bounds_hold(result, "offset_ns", 0);
+    assert_bounds_hold(play("pause-duration", "model.faults=short-pause"), "slope_ratio", 0.5);
+    assert_verdict(play("pause-duration", "model.resume=3us tests.pause-duration.max_offset=1us"),
+                   VERDICT_FAIL, "off by");
+}
+
+TEST(the_resume_is_timed_and_judged_only_against_a_limit)
+{
+    const char *benches[] = {"tx-rx", "rx", "none"};
+    for (size_t i = 0; i < COUNT_OF(benches); i++) {
+        char settings[256] = "";
+        text_append(settings, sizeof(settings), "model.resume=7us model.tester.stamps=%s",
+                    benches[i]);
+        const struct result *result = play("pause-resume", settings);
+        assert_verdict(result, VERDICT_PASS, "ends the pause early");
+        assert_bounds_hold(result, "resume_ns", 7000);
+        text_append(settings, sizeof(settings), " tests.pause-resume.max_resume=5us");
+        assert_verdict(play("pause-resume", settings), VERDICT_FAIL, "slow to resume");
+    }
+}
+
+TEST(every_priority_and_every_bench_will_do)
+{
+    const char *benches[] = {"traffic.priority=0",
+                             "traffic.priority=7 traffic.vlan=9",
+                             "link.speed=800G",
+                             "link.speed=10M model.response=5ms",
+                             "model.tester.stamps=none model.tester.pauses=counters",
+                             "traffic.rate=20%"};
+    for (size_t i = 0; i < COUNT_OF(benches); i++)
+        assert_all(OBEYING ",priority-isolation,lossy-priority,priority-map,pause-not-forwarded",
+                   benches[i], VERDICT_PASS);
+    const struct outcome *outcome = scenario_play((struct scenario){
+        "pause-override", "tests.pause-override.priorities=0,1,2,3,4,5,6,7", .seed = 1});
+    assert_int_equal(outcome->results.count, PRIORITIES);
+    assert_verdict(results_headline(&outcome->results), VERDICT_PASS, "");
+    assert_string_equal(outcome->results.items[5]->subject, "priority 5");
+}
+
+TEST(a_priority_that_is_declared_lossless_and_is_not_fails)
+{
+    assert_verdict(play("pause-duration", "device.lossless=3,4 model.lossless=3"), VERDICT_FAIL,
+                   "priority 4");
+    assert_verdict(play("priority-map", "device.lossless=3,4 model.lossless=3"), VERDICT_FAIL,
+                   "DSCP 32 is lossy");
+}
+
+TEST(the_map_is_reported)
+{
+    const struct result *result = play("priority-map", "device.lossless=3,4 device.dscp=46:4");
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_string_equal(result_find_fact(result, "dscp_of_priority_4"), "32-39, 46");
+    assert_string_equal(result_find_fact(result, "pcp_of_priority_3"), "3");
+}
+
+TEST(a_link_with_802_3x_is_measured_with_pause)
+{
+    assert_all("pause-response,headroom,pause-duration,global-pause,pfc-format",
+               "link.flow_control=pause", VERDICT_PASS);
+    assert_exact(play("headroom", "link.flow_control=pause"), "headroom_frames", 94);
+    assert_bounds_hold(play("pause-response", "link.flow_control=pause"), "response_ns", 1200);
+    assert_all("enable-vector,priority-map", "link.flow_control=pause", VERDICT_UNSUPPORTED);
+}
+
+TEST(a_tester_that_cannot_tell_gives_no_verdict)
+{
+    assert_all("pause-not-forwarded,pfc-format,lossy-priority", "model.tester.pauses=none",
+               VERDICT_UNSUPPORTED);
+    assert_verdict(
+        play("enable-vector", "model.faults=needs-source-address model.tester.calibrated=false"),
+        VERDICT_INCONCLUSIVE, "may drop such a frame");
+    assert_verdict(
+        play("pause-not-forwarded", "model.faults=forwards-pauses model.tester.pauses=counters"),
+        VERDICT_FAIL, "forwards");
+}
+
+TEST(watchdog_times_are_found_within_two_percent)
+{
+    const char *benches[] = {WATCHDOG, WATCHDOG "model.watchdog.action=forward",
+                             WATCHDOG "link.speed=1G model.tester.stamps=none",
+                             WATCHDOG "link.flow_control=pause",
+                             WATCHDOG "hold=wire link.speed=25G"};
+    for (size_t i = 0; i < COUNT_OF(benches); i++) {
+        const struct result *result = play("watchdog", benches[i]);
+        assert_verdict(result, VERDICT_PASS, i == 1 ? "forwards" : "drops");
+        assert_between(metric(result, "detect_ms").value, 19.6, 20.4);
+        assert_between(metric(result, "restore_ms").value, 34.3, 35.7);
+        assert_bounds_hold(result, "detect_ms", 20);
+        assert_bounds_hold(result, "restore_ms", 35);
+    }
+}
+
+TEST(a_watchdog_that_polls_gets_bounds_to_match)
+{
+    for (uint64_t seed = 1; seed <= 5; seed++) {
+        const struct outcome *outcome = scenario_play((struct scenario){
+            "watchdog",
+            WATCHDOG "model.watchdog.poll=10ms device.watchdog=20ms device.watchdog_poll=10ms",
+            .seed = seed});
+        assert_verdict(outcome->results.items[0], VERDICT_PASS, "");
+        assert_bounds_hold(outcome->results.items[0], "detect_ms", 20);
+        assert_bounds_hold(outcome->results.items[0], "detect_ms", 29);
+    }
+    assert_verdict(play("watchdog", WATCHDOG "model.watchdog.poll=20ms device.watchdog=20ms"),
+                   VERDICT_FAIL, "device.watchdog_poll");
+}
+
+TEST(a_watchdog_is_held_to_what_the_profile_declares)
+{
+    assert_verdict(play("watchdog", WATCHDOG "device.watchdog=12ms"), VERDICT_FAIL,
+                   "after more than");
+    assert_verdict(play("watchdog", WATCHDOG "device.watchdog_restore=50ms"), VERDICT_FAIL,
+                   "restores within");
+    assert_verdict(play("watchdog", WATCHDOG "device.watchdog_action=forward"), VERDICT_FAIL,
+                   "action is to drop");
+}
+
+TEST(a_disabled_port_stops_the_run_and_says_how_to_recover)
+{
+    const struct outcome *outcome = scenario_play((struct scenario){
+        "watchdog,global-pause", WATCHDOG "model.watchdog.action=disable device.watchdog=20ms",
+        .seed = 1});
+    assert_verdict(outcome->results.items[0], VERDICT_PASS, "To recover");
+    assert_between(metric(outcome->results.items[0], "detect_ms").value, 19.6, 20.4);
+    assert_verdict(outcome->results.items[1], VERDICT_INCONCLUSIVE, "disabled the port");
+}
+
+TEST(storms_end_at_their_limit)
+{
+    const struct outcome *outcome =
+        scenario_play((struct scenario){"watchdog", "tests.watchdog.max_storm=60ms", .seed = 1});
+    assert_verdict(outcome->results.items[0], VERDICT_FAIL, "storm of 60 ms");
+    assert_between(outcome->sent.longest_hold, 59 * MILLISECOND, 61 * MILLISECOND);
+    assert_int_equal(outcome->sent.last_quanta, 0);
+}
+
+TEST(other_tests_notice_a_watchdog)
+{
+#define HASTY "link.speed=1G model.watchdog.detect=5ms model.watchdog.restore=300ms "
+    assert_verdict(play("pause-duration", HASTY), VERDICT_INCONCLUSIVE, "watchdog");
+    assert_verdict(play("pause-duration", HASTY "model.watchdog.action=forward"),
+                   VERDICT_INCONCLUSIVE, "watchdog");
+    const struct outcome *outcome = scenario_play((struct scenario){
+        "pause-duration,global-pause", HASTY "model.watchdog.action=forward", .seed = 1});
+    assert_verdict(outcome->results.items[1], VERDICT_PASS, "");
+    assert_verdict(play("pause-duration", HASTY "device.watchdog=5ms"), VERDICT_PASS, "");
+}
+
+TEST(results_show_pause_activity_and_warn_of_chatter)
+{
+    const struct result *result = play("headroom", "");
+    assert_true(metric(result, "pause_frames").value > 0 &&
+                metric(result, "paused_percent").value > 0);
+    assert_false(has_note(result, "cycles"));
+    assert_exact(play("global-pause", ""), "pause_frames", 0);
+    assert_true(has_note(play("pause-duration", "model.faults=chatters"), "cycles"));
+    assert_true(
+        has_note(play("pause-response", "model.faults=chatters"), "Before anything was sent"));
+    assert_null(
+        result_find_metric(play("global-pause", "model.tester.pauses=none"), "pause_frames"));
+    assert_true(has_note(play("headroom", "model.faults=no-xon"), "no XON"));
+}
+
+RUN_TESTS(CASE(both_timer_conventions_have_a_slope_of_one),
+          CASE(the_resume_is_timed_and_judged_only_against_a_limit),
+          CASE(every_priority_and_every_bench_will_do),
+          CASE(a_priority_that_is_declared_lossless_and_is_not_fails), CASE(the_map_is_reported),
+          CASE(a_link_with_802_3x_is_measured_with_pause),
+          CASE(a_tester_that_cannot_tell_gives_no_verdict),
+          CASE(watchdog_times_are_found_within_two_percent),
+          CASE(a_watchdog_that_polls_gets_bounds_to_match),
+          CASE(a_watchdog_is_held_to_what_the_profile_declares),
+          CASE(a_disabled_port_stops_the_run_and_says_how_to_recover),
+          CASE(storms_end_at_their_limit), CASE(other_tests_notice_a_watchdog),
+          CASE(results_show_pause_activity_and_warn_of_chatter))

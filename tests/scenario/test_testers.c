@@ -1,0 +1,164 @@
+/* The same device through poorer testers, a router, and as a NIC. */
+#include "tests/support/scenario.h"
+
+#define RESPONSE "pause-response"
+#define PORTS "ports.a.device=x ports.b.device=y "
+#define ROUTED                                                                                     \
+    PORTS "ports.a.address=10.0.1.2 ports.a.gateway=10.0.1.1 ports.b.address=10.0.2.2 "            \
+          "ports.b.gateway=10.0.2.1 "
+
+static double width(const struct result *result, const char *name)
+{
+    return metric(result, name).high - metric(result, name).low;
+}
+
+TEST(the_best_method_is_taken_and_named)
+{
+    static const struct {
+        const char *settings;
+        const char *method;
+        double widest_ns;
+        bool tells_slowest;
+    } benches[] = {
+        {"model.tester.stamps=tx-rx", "hardware, calibrated", 100, true},
+        {"model.tester.stamps=rx", "markers, calibrated", 200, true},
+        {"model.tester.stamps=rx timing=tap", "tap", 50, true},
+        {"model.tester.stamps=rx device.kind=nic", "send-time, calibrated", 200, false},
+        {"model.tester.stamps=none", "software, calibrated", 700, false},
+        {"model.tester.stamps=rx model.tester.calibrated=false", "send-time", 2500, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(benches); i++) {
+        char settings[256] = "model.tester.phy_delay=300ns model.tester.stamp_at=end ";
+        text_append(settings, sizeof(settings), "%s", benches[i].settings);
+        const struct result *result = play(RESPONSE, settings);
+        assert_string_equal(result_find_fact(result, "timing"), benches[i].method);
+        assert_bounds_hold(result, "response_ns", 1200);
+        assert_bounds_hold(result, "response_bound_ns", 1200);
+        assert_between(width(result, "response_ns"), 1, benches[i].widest_ns);
+        assert_int_equal(result_find_metric(result, "response_max_ns") != NULL,
+                         benches[i].tells_slowest);
+    }
+}
+
+TEST(markers_take_out_the_hosts_jitter_and_the_devices_latency)
+{
+    const struct result *result =
+        play(RESPONSE, "model.tester.stamps=rx model.tester.bus_jitter=1us model.latency=4us");
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_bounds_hold(result, "response_max_ns", 1200);
+    assert_between(width(result, "response_max_ns"), 1, 350);
+    assert_verdict(
+        play(RESPONSE,
+             "model.tester.stamps=rx model.faults=sometimes-slow model.slow_response=2.3us"),
+        VERDICT_FAIL, "too slow");
+}
+
+TEST(a_method_that_cannot_be_had_says_what_it_lacks)
+{
+    assert_verdict(play(RESPONSE, "timing=hardware model.tester.stamps=rx"), VERDICT_INCONCLUSIVE,
+                   "does not stamp what it sends");
+    assert_verdict(play(RESPONSE, "timing=markers model.tester.calibrated=false"),
+                   VERDICT_INCONCLUSIVE, "calibrate");
+    assert_verdict(play(RESPONSE, PORTS "timing=tap"), VERDICT_INCONCLUSIVE,
+                   "no port has the role");
+}
+
+TEST(only_a_calibration_lets_a_device_that_never_stops_fail)
+{
+    const char *views[] = {"frames", "counters", "none"};
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        char settings[256] = "";
+        text_append(settings, sizeof(settings),
+                    "model.tester.pauses=%s model.faults=ignores-pauses", views[i]);
+        assert_verdict(play(RESPONSE, settings), i < 2 ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
+                       "never stopped");
+        text_append(settings, sizeof(settings), ",tester-swallows-pauses");
+        assert_verdict(play(RESPONSE, settings), VERDICT_INCONCLUSIVE, "dropping our pause frames");
+    }
+    assert_verdict(play(RESPONSE, "model.tester.pauses=counters model.faults=direct-cable"),
+                   VERDICT_INCONCLUSIVE, "cabled to each other");
+}
+
+TEST(any_counter_finds_the_same_thresholds)
+{
+    static const char *const benches[][2] = {
+        {"model.tester.pauses=counters", "the tester NIC's counter"},
+        {"model.tester.pauses=counters model.tester.counts=obeying model.tester.ring=64",
+         "with its PFC on"},
+        {"model.tester.pauses=none model.counters=true", "the device's own counter"},
+    };
+    for (size_t i = 0; i < COUNT_OF(benches); i++) {
+        const struct result *result = play("headroom", benches[i][0]);
+        assert_exact(result, "xoff_frames", 197);
+        assert_exact(result, "headroom_frames", 94);
+        assert_contains(result_find_fact(result, "xoff_seen_by"), benches[i][1]);
+    }
+}
+
+TEST(a_counter_that_misleads_gives_no_verdict)
+{
+    assert_verdict(play("headroom", "model.tester.pauses=counters model.faults=chatters"),
+                   VERDICT_INCONCLUSIVE, "would not hold still");
+    assert_verdict(
+        play("headroom", "model.tester.pauses=none model.counters=true model.faults=no-xoff"),
+        VERDICT_INCONCLUSIVE, "no XOFF");
+    assert_verdict(play("headroom", "model.tester.pauses=counters model.faults=no-xoff"),
+                   VERDICT_FAIL, "no XOFF");
+}
+
+TEST(the_devices_counters_stand_beside_ours)
+{
+    const struct result *result = play("headroom", "model.counters=true");
+    double changes[6];
+    assert_int_equal(result->counter_count, COUNT_OF(changes));
+    for (size_t i = 0; i < COUNT_OF(changes); i++)
+        changes[i] = result->counters[i].after - result->counters[i].before;
+    assert_string_equal(result->counters[5].name, "device.dropped_frames");
+    assert_true(changes[5] > 0 && changes[0] - changes[1] == changes[5]);
+    assert_true(changes[3] > 0 && changes[3] == changes[4]);
+}
+
+TEST(a_nic_is_measured_from_frames_of_its_own_sizes)
+{
+    const struct result *result = play(RESPONSE, "device.kind=nic model.nic.message=3");
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_bounds_hold(result, "response_ns", 1200);
+    assert_between(width(result, "response_ns"), 1, 30);
+    /* 1,230 ns of loop, and at most a frame at either end. */
+    assert_between(metric(result, "in_flight_wire_bytes").value, 15375, 15375 + 2 * 1044);
+    assert_verdict(play(RESPONSE, "device.kind=nic model.response=2.5us"), VERDICT_FAIL,
+                   "too slow");
+}
+
+TEST(a_nics_own_headroom_is_judged_where_its_host_can_stall)
+{
+    const struct result *result = play("headroom", "device.kind=nic model.nic.ring=100");
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_exact(result, "xoff_frames", 297);
+    assert_exact(result, "headroom_frames", 94);
+    assert_verdict(play("headroom", "device.kind=nic model.headroom=16KiB"), VERDICT_FAIL,
+                   "Too little");
+    assert_verdict(play("headroom", "device.kind=nic ports.b.device=x"), VERDICT_UNSUPPORTED,
+                   "device.stall");
+    assert_verdict(play("priority-map", "device.kind=nic"), VERDICT_UNSUPPORTED, "for a switch");
+}
+
+TEST(a_routed_device_is_tested_like_a_bridged_one)
+{
+    assert_exact(play("headroom", ROUTED), "headroom_frames", 94);
+    assert_bounds_hold(play(RESPONSE, ROUTED "model.tester.stamps=rx traffic.vlan=4"),
+                       "response_max_ns", 1200);
+    assert_verdict(play(RESPONSE, ROUTED "model.faults=wrong-port"), VERDICT_INCONCLUSIVE,
+                   "gateway of port b, 10.0.2.1");
+}
+
+RUN_TESTS(CASE(the_best_method_is_taken_and_named),
+          CASE(markers_take_out_the_hosts_jitter_and_the_devices_latency),
+          CASE(a_method_that_cannot_be_had_says_what_it_lacks),
+          CASE(only_a_calibration_lets_a_device_that_never_stops_fail),
+          CASE(any_counter_finds_the_same_thresholds),
+          CASE(a_counter_that_misleads_gives_no_verdict),
+          CASE(the_devices_counters_stand_beside_ours),
+          CASE(a_nic_is_measured_from_frames_of_its_own_sizes),
+          CASE(a_nics_own_headroom_is_judged_where_its_host_can_stall),
+          CASE(a_routed_device_is_tested_like_a_bridged_one))

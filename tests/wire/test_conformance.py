@@ -1,0 +1,77 @@
+"""The conformance tests against `emulate` at 10M, with their default parameters."""
+import time
+
+from support.program import document, sets
+from wire.rig import QUICK_TESTER, OnVeth
+
+WATCHDOG = ["model.watchdog.detect=300ms", "model.watchdog.restore=400ms"]
+FAULTS = {
+    "pause-duration": "short-pause",
+    "pause-resume": "ignores-xon",
+    "pause-override": "keeps-longer-pause",
+    "enable-vector": "any-opcode",
+    "priority-isolation": "pauses-all-priorities",
+    "lossy-priority": "lossy-sends-pauses",
+    "priority-map": "wrong-dscp-map",
+    "global-pause": "obeys-global-pause",
+    "pause-not-forwarded": "forwards-pauses",
+    "pfc-format": "late-refresh",
+    "watchdog": "watchdog-xon-storm",
+}
+
+
+class Conformance(OnVeth):
+    def verdict(self, test, *device):
+        emulator = self.emulate(*device, *(WATCHDOG if test == "watchdog" else []))
+        began = time.monotonic()
+        found = document(*QUICK_TESTER, "--only", test, *sets("retry_budget=20s"))["results"][0]
+        print(f"# {test} {' '.join(device)}: {found['verdict']} in "
+              f"{time.monotonic() - began:.1f} s")
+        self.finish(emulator)
+        return found
+
+    def check(self, test):
+        good = self.verdict(test)
+        self.assertEqual(good["verdict"], "pass", good["reason"])
+        bad = self.verdict(test, "model.faults=" + FAULTS[test])
+        self.assertEqual(bad["verdict"], "fail", bad["reason"])
+        return good
+
+
+class Quick(Conformance):
+    def test_pause_not_forwarded(self):
+        self.check("pause-not-forwarded")
+
+    def test_global_pause(self):
+        self.check("global-pause")
+
+
+class AtLength(Conformance):
+    def test_watchdog(self):
+        metrics = self.check("watchdog")["metrics"]
+        self.assertAlmostEqual(metrics["detect_ms"]["value"], 300, delta=15)
+        self.assertAlmostEqual(metrics["restore_ms"]["value"], 400, delta=20)
+
+    def test_pause_duration(self):
+        self.check("pause-duration")
+
+    def test_pause_resume(self):
+        self.check("pause-resume")
+
+    def test_pause_override(self):
+        self.check("pause-override")
+
+    def test_enable_vector(self):
+        self.check("enable-vector")
+
+    def test_priority_isolation(self):
+        self.check("priority-isolation")
+
+    def test_lossy_priority(self):
+        self.check("lossy-priority")
+
+    def test_priority_map(self):
+        self.check("priority-map")
+
+    def test_pfc_format(self):
+        self.check("pfc-format")
