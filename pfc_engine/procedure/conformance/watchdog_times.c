@@ -6,7 +6,7 @@
 enum {
     FINE = 128,
     MARGIN = 50,
-    CONFIRMATIONS = 3,
+    CONFIRMATIONS = 4,
     MOST_STORMS = 40,
     DIRECT_SIGHTINGS = 4
 };
@@ -211,11 +211,12 @@ struct estimate watchdog_estimate_ms(const struct watchdog_times *times, struct 
 {
     const struct run *run = times->storm.run;
     const struct span seen = {min_i64(sightings.not_yet, sightings.already), greater_of(sightings)};
-    const picos spread = max_i64(0, sightings.not_yet - sightings.already);
-    const picos poll =
-        spread > run->survey.reaction
-            ? max_i64(spread, max_i64(0, run->setup->declared.watchdog_poll) - spread)
-            : 0;
+    const picos spread = max_i64(times->detect.not_yet - times->detect.already,
+                                 times->restore.not_yet - times->restore.already);
+    /* A few storms seldom show all of a polling step. */
+    const picos shown = spread > run->survey.reaction ? 2 * spread : 0;
+    const picos step = max_i64(shown, run->setup->declared.watchdog_poll);
+    const picos poll = max_i64(0, step - max_i64(0, sightings.not_yet - sightings.already));
     const picos doubt = run->survey.reaction + poll + seen.high / CLOCK_TOLERANCE_ONE_IN;
     const double per_ms = (double)MILLISECOND;
     return (struct estimate){round((double)span_middle(seen) / (double)MICROSECOND) / 1000,

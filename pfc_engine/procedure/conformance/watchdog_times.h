@@ -31,6 +31,7 @@ bool watchdog_find_times(struct watchdog_times *times, picos first_guess);
 /* Sets it off and turns the storm into one of XONs. `restored` says whether it let go meanwhile. */
 bool watchdog_try_xon_storm(struct watchdog_times *times, bool *restored);
 
-/* Wide enough for the device's response and, if the sightings disagree, for its polling step. */
+/* Wide enough for the device's response and, if it is declared or any sightings disagree, for
+ * its polling step. */
 struct estimate watchdog_estimate_ms(const struct watchdog_times *times,
                                      struct sightings sightings);
