@@ -43,6 +43,7 @@ make_initramfs() {
     (cd "$tree" && find . | cpio --quiet -o -H newc) >"$work/initramfs.cpio"
 }
 
+# On a busy host the kernel would take its timer for broken, and panic, without no_timer_check.
 boot() {
     local share=local,security_model=none,multidevs=remap
     timeout 900 qemu-system-x86_64 -nodefaults -no-reboot -display none \
@@ -55,7 +56,8 @@ boot() {
         -virtfs "$share,readonly=on,mount_tag=source,path=$PWD" \
         -virtfs "$share,mount_tag=out,path=$work/out" \
         -kernel "$kernel/image" -initrd "$work/initramfs.cpio" -serial "file:$work/console" \
-        -append "console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off" 2>"$work/qemu"
+        -append "console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off no_timer_check" \
+        2>"$work/qemu"
 }
 
 install_packages "${BUILD_PACKAGES[@]}" qemu-system-x86 busybox-static cpio kmod ethtool iproute2 \
