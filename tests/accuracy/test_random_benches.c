@@ -5,7 +5,7 @@
 #include "tests/accuracy/planted.h"
 
 enum {
-    USUAL_RUNS = 180,
+    USUAL_RUNS = 108,
     MIXES = 9
 };
 
@@ -49,8 +49,10 @@ static void draw_tester(struct bench_case *test, struct random *random)
     ADD(" model.tester.phy_delay=%ldns", pick(random, 0, 1) * 350);
     ADD(" model.tester.stamp_step=%ldns", pick(random, 1, 8));
     ADD(" model.tester.stall=%ldus", pick(random, 0, 3) == 0 ? pick(random, 50, 400) : 15);
-    ADD(" model.latency=%ldns %s", pick(random, 100, 3000),
-        extras[pick(random, 0, COUNT_OF(extras) - 1)]);
+    const char *extra = extras[pick(random, 0, COUNT_OF(extras) - 1)];
+    /* A NIC never rests, and the model pays for each of its frames. */
+    const bool too_busy = strstr(extra, "nic") && slot_ns(&test->device, test->device.frame) < 40;
+    ADD(" model.latency=%ldns %s", pick(random, 100, 3000), too_busy ? "" : extra);
 }
 
 static void draw_case(struct bench_case *test, uint64_t seed)

@@ -75,6 +75,16 @@ TEST(a_priority_that_is_declared_lossless_and_is_not_fails)
                    "DSCP 32 is lossy");
 }
 
+TEST(two_ports_fill_a_lossy_queue_unless_it_is_served_first)
+{
+#define TWO_PORTS "ports.a.device=x ports.b.device=y "
+    assert_verdict(play("lossy-priority", TWO_PORTS), VERDICT_PASS, "");
+    assert_verdict(play("lossy-priority", TWO_PORTS "model.faults=lossy-sends-pauses"),
+                   VERDICT_FAIL, "sends pauses");
+    assert_verdict(play("lossy-priority", TWO_PORTS "traffic.priority=0"), VERDICT_INCONCLUSIVE,
+                   "third port");
+}
+
 TEST(the_map_is_reported)
 {
     const struct result *result = play("priority-map", "device.lossless=3,4 device.dscp=46:4");
@@ -194,7 +204,8 @@ TEST(results_show_pause_activity_and_warn_of_chatter)
 RUN_TESTS(CASE(both_timer_conventions_have_a_slope_of_one),
           CASE(the_resume_is_timed_and_judged_only_against_a_limit),
           CASE(every_priority_and_every_bench_will_do),
-          CASE(a_priority_that_is_declared_lossless_and_is_not_fails), CASE(the_map_is_reported),
+          CASE(a_priority_that_is_declared_lossless_and_is_not_fails),
+          CASE(two_ports_fill_a_lossy_queue_unless_it_is_served_first), CASE(the_map_is_reported),
           CASE(a_link_with_802_3x_is_measured_with_pause),
           CASE(a_tester_that_cannot_tell_gives_no_verdict),
           CASE(watchdog_times_are_found_within_two_percent),

@@ -18,6 +18,7 @@ struct probe {
     const struct thresholds *found;
     int64_t deepest; /* the most lossy frames that were in the device at once */
     int64_t pauses;
+    bool filled; /* as far as makes the lossless priority send XOFF */
 };
 
 static int64_t pauses_for(const struct run *run, int priority)
@@ -80,8 +81,11 @@ static void congest(void *context)
     }
     probe->pauses = pauses_for(run, probe->lossy->priority) - before;
     const bool overflowed = probe->lossy->sink.received < probe->lossy->sent;
-    if (probe->pauses == 0 && !overflowed &&
-        probe->deepest < min_i64(probe->found->xoff.high, FLOW_MEMORY / 2))
+    probe->filled =
+        overflowed || probe->deepest >= min_i64(probe->found->xoff.high, FLOW_MEMORY / 2);
+    const int64_t slots_missed = probe->lossy->pacer.idle / probe->lossy->pacer.interval;
+    if (probe->pauses == 0 && !probe->filled &&
+        probe->deepest + slots_missed >= probe->found->xoff.high)
         trial_void(&run->trials, VOID_RATE_NOT_REACHED);
 }
 
@@ -96,6 +100,12 @@ static void judge_congestion(const struct probe *probe, struct result *result)
         result_judge(result, VERDICT_FAIL,
                      "The device sends pauses for lossy priority %d when its queue fills. Turn PFC "
                      "off for that priority, or list it in device.lossless.",
+                     priority);
+    else if (!probe->filled)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "No lossy priority obeys a pause. Whether one sends pauses can't be told: the "
+                     "device serves priority %d ahead of the lossless one, so two ports can't fill "
+                     "its queue. Add a third port.",
                      priority);
     else if (lost > 0)
         result_judge(
@@ -183,6 +193,6 @@ static void run_lossy_priority(struct run *run, const struct test_setup *test)
 const struct procedure lossy_priority_procedure = {
     .name = "lossy-priority",
     .summary = "Check that a lossy priority is neither paused nor sends pauses.",
-    .needs = {.only_pfc = true},
+    .needs = {.only_pfc = true, .spare_ports = 1},
     .run = run_lossy_priority,
 };
