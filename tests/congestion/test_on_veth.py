@@ -11,7 +11,8 @@ from congestion.rig import OnThreeVeths
 from support.program import PFCBENCH
 
 SHORT = ("tests.dcbx.duration=400ms", "tests.incast.duration=400ms", "tests.incast.bursts=0",
-         "tests.ets.duration=400ms", "tests.ets.tolerance=5%", "tests.ecn.duration=1s")
+         "tests.ets.duration=300ms", "tests.ets.tolerance=5%", "tests.ecn.duration=400ms",
+         "retry_budget=2s")
 LLDPD = shutil.which("lldpd", path=os.environ["PATH"] + ":/usr/sbin")
 
 
@@ -59,8 +60,8 @@ class WithLldpd(OnThreeVeths):
     def test_lldpd_reads_our_tables_and_we_read_its_own(self):
         self.emulate("model.dcbx.sends=never")
         self.start_lldpd()
-        tester = self.start(PFCBENCH, *self.arguments("dcbx", "tests.dcbx.duration=2s",
-                                                   "tests.dcbx.advertise=ieee"), "--json")
+        arguments = self.arguments("dcbx", "tests.dcbx.duration=2s", "tests.dcbx.advertise=ieee")
+        tester = self.start(PFCBENCH, *arguments, "--json")
         seen = []
         while tester.poll() is None and not (seen and "unknown-tlvs" in seen[0]):
             seen = self.neighbours()

@@ -22,10 +22,15 @@ class Congestion(OnThreeVeths):
         self.assertIn("no XOFF came first", found["incast"]["reason"])
         self.assertIn("scheduler's weights", found["ets"]["reason"])
 
+    def test_marks_on_frames_that_are_not_ecn_capable_are_caught(self):
+        self.emulate("model.faults=marks-not-ect")
+        found = self.judged("fail", self.arguments("ecn", "tests.ecn.duration=1s"))
+        self.assertIn("were not ECN-capable", found["ecn"]["reason"])
+
     def test_the_victim_and_the_deadlock(self):
         self.emulate("model.watchdog.detect=1s", "model.watchdog.restore=200ms")
         found = self.judged("pass", self.arguments("victim-flow,deadlock", "device.watchdog=1s",
-                                                  "tests.deadlock.duration=2s"))
+                                                   "tests.deadlock.duration=2s"))
         self.assert_holds(found["deadlock"], "locked_ms", 1000, 50)
 
     def test_a_small_headroom_pool_is_measured(self):

@@ -142,7 +142,7 @@ TEST(a_mark_keeps_the_checksum_and_the_icrc_right)
         struct roce_spec spec = {
             .udp = {.ipv6 = i & 1, .ecn = (enum ecn)(i >> 1 & 3), .dscp = (uint8_t)(i >> 3)}};
         struct roce_frame frame;
-        struct roce_view view;
+        struct roce_view view = {0};
         roce_fit(&spec, 200);
         roce_build(&frame, &spec);
         const struct frame_run run = run_of(&frame.template, 7, 1);

@@ -189,9 +189,10 @@ struct dcbx_ets dcbx_ets_of_weights(enum dcbx_dialect dialect, const int64_t wei
         total += weights[priority];
     int64_t so_far = 0;
     int64_t given = 0;
-    for (uint8_t priority = 0; priority < PRIORITIES; priority++) {
+    for (size_t priority = 0; priority < PRIORITIES; priority++) {
         const bool strict = weights[priority] == 0;
-        ets.class_of[priority] = strict && dialect == DCBX_CEE ? DCBX_CEE_STRICT_GROUP : priority;
+        ets.class_of[priority] =
+            strict && dialect == DCBX_CEE ? DCBX_CEE_STRICT_GROUP : (uint8_t)priority;
         ets.algorithm[priority] = strict && dialect == DCBX_IEEE ? DCBX_STRICT : DCBX_ETS;
         if (strict)
             continue;

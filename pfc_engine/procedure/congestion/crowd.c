@@ -97,43 +97,53 @@ static struct span delay_of(const struct crowd *crowd, const struct arrival *arr
     return span_between((struct span){turn - flow->pacer.lead, turn + outside}, arrival->seen);
 }
 
-/* A stall of ours does no harm while every flow has a backlog, which its delay shows. Half of that
- * is counted on, since a queue swings between XOFF and XON. */
-static void note_stall(struct crowd *crowd, const struct arrival *arrival)
+/* A stall does no harm while every flow has a backlog, which its delay shows. Half of that is
+ * counted on, since a queue swings between XOFF and XON. */
+static void note_stall(struct crowd *crowd, picos stall)
 {
-    const picos blind =
-        arrival->seen.high -
-        max_i64(arrival->seen.low, max_i64(crowd->last_arrival, crowd->began.high)) -
-        arrival->flow->pacer.lead;
+    if (stall <= 0 || !crowd->watching)
+        return;
     picos cover = NEVER;
-    for (size_t i = 0; blind > 0 && i < crowd->count; i++)
+    for (size_t i = 0; i < crowd->count; i++)
         if (crowd->members[i].received > 0)
             cover = min_i64(cover, max_i64(0, crowd->members[i].last_delay) / 2);
-    crowd->stalled += max_i64(0, blind - cover);
+    crowd->stalled += max_i64(0, stall - cover);
 }
 
-/* A device on a wire keeps its own time, and its silence is its own doing. */
-static void note_silence(struct crowd *crowd, picos silence)
+/* A device on a wire keeps its own time, and its silence is its own doing. One in software has
+ * stalled, and is given twice as long to catch up. */
+static void note_silence(struct crowd *crowd, picos silence, picos now)
 {
     const size_t receiver = crowd->run->setup->receiver;
     if (silence <= STALL_SLOTS * crowd->receiver_slot ||
         bench_abilities(&crowd->run->bench, receiver)->has_wire)
         return;
     crowd->device_has_stalled = true;
-    crowd->device_stalled += crowd->watching ? silence : 0;
+    crowd->device_caught_up = max_i64(crowd->device_caught_up, now) + 2 * silence;
+    note_stall(crowd, silence);
+}
+
+static picos device_lag(const struct crowd *crowd, picos now)
+{
+    const picos silence = now - crowd->last_arrival;
+    if (bench_abilities(&crowd->run->bench, crowd->run->setup->receiver)->has_wire)
+        return 0;
+    return max_i64(0, crowd->device_caught_up - now) / 2 +
+           (silence > STALL_SLOTS * crowd->receiver_slot ? silence : 0);
 }
 
 static void note_frame(struct crowd *crowd, struct member *member, const struct arrival *arrival)
 {
     const bool timed = member->flow->sent - arrival->index <= FLOW_MEMORY;
     const struct span delay = timed ? delay_of(crowd, arrival) : (struct span){0, 0};
-    if (crowd->watching) {
-        member->received++;
-        note_stall(crowd, arrival);
-    }
+    const picos looked =
+        max_i64(arrival->seen.low, max_i64(crowd->last_arrival, crowd->began.high));
+    member->received += crowd->watching;
+    note_stall(crowd, arrival->seen.high - looked - member->flow->pacer.lead);
     if (crowd->watching && timed)
         latency_bounds_add(&member->delays, delay);
-    note_silence(crowd, min_i64(arrival->seen.low - crowd->last_arrival, delay.high));
+    note_silence(crowd, min_i64(arrival->seen.low - crowd->last_arrival, delay.high),
+                 arrival->seen.high);
     crowd->last_arrival = arrival->seen.high;
     member->last_delay = delay.low;
 }
@@ -156,6 +166,7 @@ void crowd_start(struct crowd *crowd, int64_t frames)
     struct run *run = crowd->run;
     run->bench.observer = (struct observer){see, crowd};
     crowd->device_has_stalled = false;
+    crowd->device_caught_up = 0;
     crowd->last_arrival = bench_now(&run->bench);
     for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
         const picos slot = slot_at(crowd, member->flow->from);
@@ -202,7 +213,8 @@ void crowd_open_window(struct crowd *crowd)
     bench_pass(bench, bench_now(bench));
     crowd->began = crowd_counted_until(crowd);
 
-    crowd->stalled = crowd->device_stalled = 0;
+    crowd->stalled = 0;
+    crowd->device_stalled = device_lag(crowd, crowd->began.high);
     crowd->watching = true;
     for (size_t port = 0; port < bench->setup->port_count; port++) {
         struct activity *pauses = &crowd->pauses[port];
@@ -219,7 +231,7 @@ void crowd_close_window(struct crowd *crowd)
 {
     struct run *run = crowd->run;
     const struct span ended = crowd_counted_until(crowd);
-    note_silence(crowd, ended.high - crowd->last_arrival);
+    crowd->device_stalled += device_lag(crowd, ended.high);
     crowd->watching = false;
     crowd->stalled += crowd->device_stalled;
 

@@ -27,15 +27,16 @@ struct crowd {
 
     picos receiver_slot;
     picos last_arrival;
-    bool device_has_stalled;
+    bool device_has_stalled; /* this and the next only without a wire */
+    picos device_caught_up;
 
     /* Of the window. */
     bool watching;
     struct span began;
     struct span length;
-    picos stalled; /* for how long the tester may have left some queue of the device empty */
+    picos stalled; /* for how long stalls may have kept some flow from its share */
 
-    picos device_stalled; /* without a wire: for how long it was silent with frames in it */
+    picos device_stalled; /* the part of that by which the device was behind at either end */
     struct activity pauses[MAX_PORTS]; /* of the lossless priority */
 };
 

@@ -151,7 +151,7 @@ static bool await_freedom(struct cycle *cycle)
 static bool await_restoration(struct cycle *cycle)
 {
     struct crowd *crowd = cycle->crowd;
-    int64_t sent_before[MAX_PORTS];
+    int64_t sent_before[MAX_PORTS] = {0};
     for (size_t i = 0; i < crowd->count; i++)
         sent_before[i] = crowd->members[i].flow->sent;
     bool restored = false;

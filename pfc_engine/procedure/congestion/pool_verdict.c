@@ -40,11 +40,14 @@ static void name_alpha(struct estimate alpha, struct result *result)
 static void describe_thresholds(const struct pool_findings *found, struct result *result)
 {
     const struct estimate first = threshold_of(&found->accounts[0]);
+    size_t ports_before = 1;
     size_t last = found->priorities;
     while (last + found->priorities < found->count &&
            threshold_of(&found->accounts[last + found->priorities]).low * LEAST_PART_ONE_IN >
-               first.high)
+               first.high) {
         last += found->priorities;
+        ports_before++;
+    }
     const struct estimate later = threshold_of(&found->accounts[last]);
     if (later.high + SLACK_FRAMES >= first.low) {
         result_fact(result, "thresholds", "fixed");
@@ -60,7 +63,7 @@ static void describe_thresholds(const struct pool_findings *found, struct result
         threshold_of(&found->accounts[1]).high + SLACK_FRAMES < first.low &&
         (found->priorities == 1 || threshold_of(&found->accounts[1]).low >
                                        threshold_of(&found->accounts[found->priorities]).high);
-    const double root = 1 / (double)(one_pool ? last : last / found->priorities);
+    const double root = 1 / (double)(one_pool ? last : ports_before);
     const struct estimate fall = estimate_ratio(first, later);
     const struct estimate alpha = {pow(fall.value, root) - 1, pow(fall.low, root) - 1,
                                    pow(fall.high, root) - 1};
