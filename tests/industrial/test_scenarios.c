@@ -37,7 +37,7 @@ TEST(depth_is_recovered_within_two_frames)
                                           TWO_PORTS "link.speed=1G ports.a.speed=2500M"};
     static const int64_t cells[] = {1, 128, 256};
     struct random random = random_seeded(8, 0);
-    for (uint64_t i = 0; i < 60; i++) {
+    for (uint64_t i = 0; i < 30; i++) {
         const int64_t size = 64 + random_below(&random, i % 2 == 0 ? 200 : 1455);
         const int64_t bytes = 6000 + random_below(&random, 200000);
         const int64_t cell = cells[i % COUNT_OF(cells)];

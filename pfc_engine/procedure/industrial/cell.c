@@ -339,9 +339,12 @@ static void await_last_frames(struct cell *cell)
     picos sent_by = bench_now(&run->bench);
     for (size_t i = 0; i < run->setup->port_count; i++)
         sent_by = max_i64(sent_by, cell->ports[i].sender.wire.drained.high);
-    while (cell->in_flight > 0 &&
-           bench_pass(&run->bench, max_i64(sent_by, cell->heard_at) + patience))
-        continue;
+    /* A pass that ends past its deadline may still have brought frames, after a stall. */
+    for (bool more = true; more && cell->in_flight > 0;) {
+        const picos heard_before = cell->heard_at;
+        more = bench_pass(&run->bench, max_i64(sent_by, heard_before) + patience) ||
+               cell->heard_at > heard_before;
+    }
 }
 
 static void play_once(void *context)

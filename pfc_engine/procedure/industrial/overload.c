@@ -2,7 +2,7 @@
 
 /* Between bursts, for a shaper's bucket to fill again. */
 #define REST_TIME (50 * MILLISECOND)
-#define LONGEST_CATCH_UP (2 * MILLISECOND)
+#define LONGEST_CATCH_UP (20 * MILLISECOND)
 enum {
     SLOWEST_ONE_IN = 4, /* a burst that takes this many times too long is abandoned */
     TRIES_TO_DOUBLE = 3,
@@ -124,16 +124,20 @@ static picos send_all(struct overload *overload)
     return ended;
 }
 
+/* A pass that ends past its deadline may still have brought frames, after a stall. */
 static void await_silence(struct overload *overload, picos ended, picos silence)
 {
     picos heard_at = 0;
-    do {
+    for (bool more = true; more;) {
+        const picos heard_before = heard_at;
+        more = bench_pass(&overload->run->bench, max_i64(ended, heard_at) + silence);
         overload->received = 0;
         for (size_t i = 0; i < overload->flow_count; i++) {
             heard_at = max_i64(heard_at, overload->flows[i]->heard_at);
             overload->received += overload->flows[i]->sink.received;
         }
-    } while (bench_pass(&overload->run->bench, max_i64(ended, heard_at) + silence));
+        more |= heard_at > heard_before;
+    }
     overload->drain_time = heard_at - ended;
 }
 
