@@ -3,11 +3,12 @@
 #include "app/build_facts.h"
 #include "app/command/command.h"
 #include "app/profile/spelling.h"
+#include "app/report/invocation.h"
 
 static const struct command *const commands[] = {
-    &run_command,       &generate_command, &emulate_command, &ports_command,
-    &calibrate_command, &restore_command,  &calc_command,    &config_command,
-    &audit_command,     &analyze_command,  &list_command};
+    &run_command,     &generate_command, &emulate_command, &ports_command, &calibrate_command,
+    &restore_command, &calc_command,     &config_command,  &audit_command, &analyze_command,
+    &report_command,  &compare_command,  &list_command};
 
 static void write_overview(FILE *stream)
 {
@@ -64,6 +65,7 @@ int main(int count, char **arguments)
         puts("pfcbench " PFCBENCH_VERSION);
         return EXIT_PASS;
     }
+    invocation_remember(count, arguments);
     struct spelling spelling = spelling_of(name);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(commands[i]->name, name) == 0)

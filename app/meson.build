@@ -1,5 +1,7 @@
 jansson = dependency('jansson')
 libconfig = dependency('libconfig')
+libmd = dependency('libmd')
+libxml = dependency('libxml-2.0', include_type: 'system')
 
 # The example profiles are compiled in, so that `run` finds them by name wherever it is.
 fs = import('fs')
@@ -15,12 +17,12 @@ configure_file(output: 'build_facts.h', configuration: build_facts)
 
 app_sources = []
 foreach folder : ['audit', 'calc', 'command', 'host', 'lab', 'profile', 'profile/keys', 'report',
-  'report/figures', 'vendor']
+  'report/figures', 'soak', 'vendor']
   subdir(folder)
 endforeach
 
 app_library = static_library('app', app_sources,
-  dependencies: [engine, jansson, libconfig, dependency('threads')])
+  dependencies: [engine, jansson, libconfig, libmd, libxml, dependency('threads')])
 
 app = declare_dependency(link_with: app_library, dependencies: [engine, jansson])
 pfcbench = executable('pfcbench', 'main.c', dependencies: app, install: true)

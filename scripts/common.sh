@@ -2,10 +2,10 @@
 # Installing and building, for the other scripts. Source this; don't run it.
 
 BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libconfig-dev libjansson-dev
-    libisal-dev libmnl-dev libpcap-dev zlib1g-dev)
+    libisal-dev libmnl-dev libpcap-dev zlib1g-dev libxml2-dev libmd-dev scdoc)
 # shellcheck disable=SC2034
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev clang-format clang-tidy shellcheck
-    flake8 tshark python3-scapy iproute2)
+    flake8 tshark python3-scapy iproute2 python3-jsonschema python3-junitparser)
 
 # Installs those that are missing. Only then does it need root.
 install_packages() {

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "app/profile/writer.h"
+#include "app/report/invocation.h"
 #include "app/report/text.h"
 #include "traffic/frame/pause.h"
 
@@ -47,6 +49,8 @@ int benches_load_profile(const struct options *options, struct profile *profile,
     for (size_t i = 0; options->model && i < profile->test_count; i++)
         profile->tests[i].unasked = false;
     profile->setup.seed = options->seed;
+    if (status == 0)
+        profile_record(profile, benches_on_model(options, profile));
     return status;
 }
 
@@ -173,6 +177,10 @@ void benches_describe(const struct profile *profile, const struct open_bench *be
     document->name = profile->name;
     document->kind = bench->dpdk ? BENCH_DPDK : BENCH_MODEL;
     document->seed = setup->seed;
+    document->profile = profile->resolved;
+    document->device = profile->declared;
+    /* A modelled run has no time or host, so that its seed gives the same document again. */
+    document->tester = bench->dpdk ? invocation_tester() : NULL;
     document->port_count = setup->port_count;
     for (size_t i = 0; i < setup->port_count; i++) {
         struct document_port *port = &document->ports[i];

@@ -35,6 +35,8 @@ extern const struct command config_command;
 extern const struct command audit_command;
 extern const struct command analyze_command;
 extern const struct command calibrate_command;
+extern const struct command report_command;
+extern const struct command compare_command;
 extern const struct command list_command;
 extern const struct command ports_command;
 extern const struct command restore_command;
@@ -43,6 +45,9 @@ extern const struct command restore_command;
 enum exit_status command_fail(enum exit_status status, const struct error *error);
 /* Writes the document wherever the options ask, and turns its verdict into an exit status. */
 enum exit_status command_conclude(const struct options *options, const struct document *document);
+/* The second half of that, once the files are written. `status` and `error` are of the writing. */
+enum exit_status command_show(const struct options *options, const struct document *document,
+                              int status, struct error *error);
 /* Concludes, or else fails with "could not run" if `status` is an error; and releases the results.
  */
 enum exit_status command_finish(const struct options *options, struct document *document,

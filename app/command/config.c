@@ -4,6 +4,7 @@
 #include "app/command/benches.h"
 #include "app/command/command.h"
 #include "app/profile/spelling.h"
+#include "app/report/invocation.h"
 #include "app/report/out_folder.h"
 #include "app/vendor/vendor.h"
 
@@ -80,6 +81,9 @@ static enum exit_status run(const struct options *options, struct profile *profi
              sheet_provenance(&document.results));
     char *text = write_text(vendor, profile, &design, result);
     document.configuration = text;
+    document.profile = profile->resolved;
+    document.device = profile->declared;
+    document.command = invocation_command();
     const enum exit_status status = conclude(options, &document);
     free(text);
     results_release(&document.results);

@@ -33,9 +33,10 @@ static const struct {
     [OPTION_OFFSET] = {"offset", "TIME", "add this to the stamps of the second file"},
     [OPTION_FROM] = {"from", "RESULT", "use what this result.json measured"},
     [OPTION_RESUME] = {"resume", NULL, "go on with the device ports that DIR has no result for"},
+    [OPTION_SOAK] = {"soak", "TIME", "repeat the run for this long, such as 8h; needs --out"},
     [OPTION_JSON] = {"json", NULL,
                      "write the result as JSON, and nothing else, to standard output"},
-    [OPTION_OUT] = {"out", "DIR", "also write DIR/result.json"},
+    [OPTION_OUT] = {"out", "DIR", "also write result.json, report.html and more to DIR"},
     [OPTION_SEED] = {"seed", "N", "seed for random phases and for the model (default 1)"},
     [OPTION_FORCE] = {"force", "PORT", "send on this port even if it seems to be in use"},
     [OPTION_HELP] = {"help", NULL, "show this help"},
@@ -74,6 +75,7 @@ static int take_option(enum option_id id, const char *argument, struct options *
     case OPTION_FORCE:
         return add_word(&options->forced, argument, error);
     case OPTION_DURATION:
+    case OPTION_SOAK:
         return parse_not_negative(QUANTITY_TIME, argument, &options->duration, error);
     case OPTION_COUNT:
         return parse_not_negative(QUANTITY_COUNT, argument, &options->count, error);

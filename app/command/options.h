@@ -20,6 +20,7 @@ enum option_id {
     OPTION_OFFSET,
     OPTION_FROM,
     OPTION_RESUME,
+    OPTION_SOAK,
     OPTION_JSON,
     OPTION_OUT,
     OPTION_SEED,
@@ -58,7 +59,7 @@ struct options {
     bool dry_run;
     bool json;
     bool help;
-    picos duration; /* NEVER unless given */
+    picos duration; /* of --duration or --soak; NEVER unless given */
     uint64_t seed;
     char *const *eal_arguments;
     size_t eal_argument_count;

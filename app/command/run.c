@@ -8,6 +8,7 @@
 #include "app/report/out_folder.h"
 #include "app/report/plan.h"
 #include "app/report/progress.h"
+#include "app/soak/soak.h"
 
 struct job_in_hand {
     const struct options *options;
@@ -18,16 +19,16 @@ struct job_in_hand {
     struct document document;
 };
 
-static int load(struct job_in_hand *job, struct error *error)
+static int load(const struct options *options, struct profile *profile, struct error *error)
 {
-    const struct setup *setup = &job->profile->setup;
-    const int status = benches_load_profile(job->options, job->profile, error);
+    const struct setup *setup = &profile->setup;
+    const int status = benches_load_profile(options, profile, error);
     if (status != 0 || setup->sender != setup->receiver || setup->device_kind == DEVICE_NIC)
         return status;
     return error_set(error, -EINVAL,
                      "%s: ports: the tests of a switch need two, a and b, and there is one. Add "
                      "the other or, for a NIC, set device.kind to \"nic\"",
-                     job->profile->source);
+                     profile->source);
 }
 
 static int measure(struct job_in_hand *job, struct error *error)
@@ -92,19 +93,25 @@ static enum exit_status open_and_run(struct job_in_hand *job)
     return command_fail(EXIT_BAD_INPUT, &error);
 }
 
-static enum exit_status run(const struct options *options, struct profile *profile)
+static enum exit_status run_once(const struct options *options, struct profile *profile)
 {
     struct job_in_hand job = {.options = options, .profile = profile};
+    const enum exit_status status = open_and_run(&job);
+    tour_end(&job.tour);
+    return status;
+}
+
+static enum exit_status run(const struct options *options, struct profile *profile)
+{
     struct error error;
-    if (load(&job, &error) != 0)
+    if (load(options, profile, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options->dry_run) {
         plan_write(profile, benches_on_model(options, profile), options->json, stdout);
         return EXIT_PASS;
     }
-    const enum exit_status status = open_and_run(&job);
-    tour_end(&job.tour);
-    return status;
+    return options->given[OPTION_SOAK] ? soak_run(options, profile, run_once)
+                                       : run_once(options, profile);
 }
 
 const struct command run_command = {
@@ -113,7 +120,7 @@ const struct command run_command = {
     .summary = "Run a profile's tests; with no profile, a built-in one on the model.",
     .example = "pfcbench run switch.cfg --set deployment.cable=300m --out results",
     .options = BENCH_OPTIONS | OPTION_BIT(OPTION_ONLY) | OPTION_BIT(OPTION_MODEL) |
-               OPTION_BIT(OPTION_DRY_RUN) | OPTION_BIT(OPTION_RESUME),
+               OPTION_BIT(OPTION_DRY_RUN) | OPTION_BIT(OPTION_RESUME) | OPTION_BIT(OPTION_SOAK),
     .most_operands = 1,
     .run = run,
 };

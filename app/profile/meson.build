@@ -13,4 +13,5 @@ app_sources += files(
   'streams.c',
   'text_file.c',
   'value.c',
+  'writer.c',
 )

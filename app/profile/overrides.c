@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "app/profile/value.h"
+#include "app/profile/writer.h"
 
 struct override {
     struct profile *profile;
@@ -56,6 +57,7 @@ static int find_key(struct override *override, enum key_scope scope,
 static int store(const struct override *override, void *base)
 {
     profile_note_origin(override->profile, value_field(override->key, base), override->where);
+    profile_note_value(override->profile, override->key, base, override->items, override->count);
     return value_store(override->key, base, override->items, override->count, override->error);
 }
 

@@ -1,6 +1,7 @@
 #include "app/profile/profile.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -30,6 +31,9 @@ void profile_destroy(struct profile *profile)
     for (size_t i = 0; i < profile->origin_count; i++)
         free(profile->origins[i].where);
     free(profile->origins);
+    json_decref(profile->given);
+    json_decref(profile->declared);
+    free(profile->resolved);
     free(profile);
 }
 
@@ -111,6 +115,7 @@ int profile_add_test(struct profile *profile, const struct procedure *procedure,
 {
     if (profile->test_count == MOST_TESTS)
         return error_set(error, -EINVAL, "a profile can have at most %d tests", MOST_TESTS);
+    profile->listed[profile->test_count] = procedure;
     struct test_setup *test = &profile->tests[profile->test_count++];
     set_defaults(SCOPE_TEST, test);
     /* Tests that share a field may each have a default of their own. */

@@ -48,6 +48,8 @@ struct origin {
 struct profile {
     char source[TEXT_BYTES];
     char name[TEXT_BYTES];
+    char product[TEXT_BYTES];
+    char firmware[TEXT_BYTES];
     int64_t speed_bps;
     int64_t cable_mm;
     struct number_list cores;
@@ -68,6 +70,12 @@ struct profile {
 
     struct origin *origins;
     size_t origin_count;
+
+    /* For writer.h. */
+    const struct procedure *listed[MOST_TESTS]; /* before the tests were chosen and put in order */
+    struct json_t *given;
+    char *resolved;          /* the whole profile as text */
+    struct json_t *declared; /* the device.* keys that were given */
 };
 
 /* Every key has its default. Aborts if there is no memory. */

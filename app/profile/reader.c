@@ -9,6 +9,7 @@
 #include "app/profile/built_in.h"
 #include "app/profile/source.h"
 #include "app/profile/value.h"
+#include "app/profile/writer.h"
 
 enum {
     NUMBER_TEXT_BYTES = 32,
@@ -70,8 +71,8 @@ static const char *scalar_text(const config_setting_t *setting, char buffer[NUMB
     }
 }
 
-static int store(const struct key *key, void *base, const config_setting_t *setting,
-                 struct error *error)
+static int store(struct profile *profile, const struct key *key, void *base,
+                 const config_setting_t *setting, struct error *error)
 {
     const char *items[MOST_LIST_ITEMS];
     char buffers[MOST_LIST_ITEMS][NUMBER_TEXT_BYTES];
@@ -84,6 +85,7 @@ static int store(const struct key *key, void *base, const config_setting_t *sett
         if (!items[i])
             return error_set(error, -EINVAL, "this key takes a plain value, not a group");
     }
+    profile_note_value(profile, key, base, items, count);
     return value_store(key, base, items, count, error);
 }
 
@@ -107,7 +109,7 @@ static int read_key(const struct reader *reader, const struct target *target, co
     if (status != 0)
         return locate(reader, setting, status);
     void *field = value_field(key, target->base);
-    status = store(key, target->base, setting, reader->error);
+    status = store(reader->profile, key, target->base, setting, reader->error);
     if (status == 0 && (key->type == KEY_PEER || key->is_path))
         status = anchor(reader, key->is_path ? field : ((struct peer_response *)field)->file);
     if (status != 0)

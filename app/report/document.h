@@ -11,6 +11,9 @@ enum {
     RESULT_SCHEMA = 1
 };
 
+/* The name of the result that stands for a run which gave none. */
+#define NO_RESULT "no-result"
+
 enum bench_kind {
     BENCH_MODEL,
     BENCH_DPDK,
@@ -31,19 +34,59 @@ struct document_port {
 struct document {
     const char *name;
     enum bench_kind kind;
-    bool of_model; /* it is from a capture, and that was of a modelled run */
+    bool of_model; /* it is from a capture or a result, and that was of a modelled run */
     uint64_t seed;
     bool interrupted;
     const char *calibration; /* the file that was used, or NULL */
     const char *plan; /* of a run that goes port by port, which --resume must repeat; or NULL */
     const char *configuration; /* the text that config wrote, or NULL */
+    const char *reason;        /* NULL for that of the result which decides */
+    const char *version;       /* of the program that measured; NULL for this one */
+    const char *profile;       /* as it was resolved, or NULL. It is not in the JSON. */
+    /* These are borrowed, are as in the JSON, and may be NULL. */
+    struct json_t *command;
+    struct json_t *device;
+    struct json_t *tester;
+    struct json_t *sources; /* only an overview has them */
     struct document_port ports[MAX_PORTS];
     size_t port_count;
     struct results results; /* at least one */
 };
 
 const char *bench_kind_name(enum bench_kind kind);
+/* In capitals. */
+const char *verdict_word(enum verdict verdict);
+const char *document_version(const struct document *document);
+/* Whether any of it comes from the model, at first or second hand. */
+bool document_is_modelled(const struct document *document);
+/* What a first line says of that; or "". */
+const char *document_modelled_notice(const struct document *document);
+/* "" where the JSON object has no such text. */
+const char *document_text_at(const struct json_t *object, const char *key);
+
+/* Each lies within the one before. */
+enum grouping {
+    BY_SOURCE,
+    BY_DEVICE_PORT,
+    BY_TEST
+};
+
+/* A view of the results from `first` on that belong together. */
+struct results results_group(const struct results *all, size_t first, enum grouping by);
+
+struct result_label {
+    char text[256];
+};
+
+/* Its subject, or else its frame size; or "". */
+struct result_label result_point_label(const struct result *result);
+/* As in "headroom at 64 B on Ethernet4". */
+struct result_label result_full_label(const struct result *result);
 
 /* False if the stream failed. */
 bool json_write_document(const struct document *document, FILE *stream);
 void terminal_write_document(const struct document *document, FILE *stream);
+void junit_write_document(const struct document *document, FILE *stream);
+void csv_write_document(const struct document *document, FILE *stream);
+/* `digest` is the SHA-256 of the document's JSON. */
+void html_write_document(const struct document *document, const char *digest, FILE *stream);

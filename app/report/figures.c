@@ -42,7 +42,7 @@ struct style {
     const char *unit;
 };
 
-static bool ends_with(const char *text, const char *ending)
+bool figure_ends_with(const char *text, const char *ending)
 {
     return strlen(text) >= strlen(ending) &&
            strcmp(text + strlen(text) - strlen(ending), ending) == 0;
@@ -67,31 +67,34 @@ static struct style time_style(struct estimate estimate, double nanoseconds_each
 
 static struct style style_of(const char *metric, struct estimate estimate)
 {
-    if (ends_with(metric, "_ns") || ends_with(metric, "_ms"))
-        return time_style(estimate, ends_with(metric, "_ms") ? 1e6 : 1);
-    if (ends_with(metric, "_pps"))
+    if (figure_ends_with(metric, "_ns") || figure_ends_with(metric, "_ms"))
+        return time_style(estimate, figure_ends_with(metric, "_ms") ? 1e6 : 1);
+    if (figure_ends_with(metric, "_pps"))
         return estimate.high >= 1e6 ? (struct style){1e6, 3, " Mpps"}
                                     : (struct style){1, 0, " pps"};
-    if (ends_with(metric, "_bps"))
+    if (figure_ends_with(metric, "_bps"))
         return estimate.high >= 1e9 ? (struct style){1e9, 3, " Gb/s"}
                                     : (struct style){1e6, 3, " Mb/s"};
-    if (ends_with(metric, "_ratio"))
+    if (figure_ends_with(metric, "_ratio"))
         return (struct style){1, 3, ""};
-    if (ends_with(metric, "_ppm"))
+    if (figure_ends_with(metric, "_ppm"))
         return (struct style){1, 1, " ppm"};
-    if (ends_with(metric, "_percent"))
+    if (figure_ends_with(metric, "_percent"))
         return (struct style){1, 1, "%"};
-    if (ends_with(metric, "_factor"))
+    if (figure_ends_with(metric, "_factor"))
         return (struct style){1, 3, ""};
-    if (ends_with(metric, "_bits"))
+    if (figure_ends_with(metric, "_bits"))
         return (struct style){1, 0, " bits"};
-    if (ends_with(metric, "_km"))
+    if (figure_ends_with(metric, "_km"))
         return (struct style){1, 1, " km"};
-    if (ends_with(metric, "_m"))
+    if (figure_ends_with(metric, "_m"))
         return (struct style){1, 0, " m"};
-    if (ends_with(metric, "_bytes"))
+    if (figure_ends_with(metric, "_bytes"))
         return (struct style){1, 0, " B"};
-    return (struct style){1, 0, ends_with(metric, "_frames") ? " frames" : ""};
+    if (figure_ends_with(metric, "_frames"))
+        return (struct style){1, 0, " frames"};
+    /* A small fraction, such as pmax, is no count. */
+    return (struct style){1, fabs(estimate.high) < 1 && estimate.high != 0 ? 4 : 0, ""};
 }
 
 struct figure_text figure_count(double count)
@@ -145,6 +148,50 @@ struct figure_text figure_brief(const char *metric, struct estimate estimate)
     const struct style style = style_of(metric, estimate);
     struct figure_text out = {""};
     text_append(out.text, sizeof(out.text), "%s%s%s", estimate.low == estimate.high ? "" : "~",
-                value_text(estimate, style).text, ends_with(metric, "_frames") ? "" : style.unit);
+                value_text(estimate, style).text,
+                figure_ends_with(metric, "_frames") ? "" : style.unit);
+    return out;
+}
+
+struct figure_text figure_of_parameter(const char *name, double value)
+{
+    static const struct {
+        const char *ending;
+        double scale;
+        struct unit_text (*text)(int64_t value);
+    } units[] = {{"_ns", NANOSECOND, time_text},
+                 {"_ms", MILLISECOND, time_text},
+                 {"_bps", 1, speed_text},
+                 {"_m", 1000, length_text}};
+    struct figure_text out = {""};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (figure_ends_with(name, units[i].ending) &&
+            fabs(value * units[i].scale) < (double)NEVER) {
+            text_append(out.text, sizeof(out.text), "%s",
+                        units[i].text(llround(value * units[i].scale)).text);
+            return out;
+        }
+    }
+    if (value == round(value))
+        out = figure_count(value);
+    else
+        text_append(out.text, sizeof(out.text), "%g", value);
+    text_append(out.text, sizeof(out.text), "%s",
+                figure_ends_with(name, "_size") ? " B" : style_of(name, (struct estimate){0}).unit);
+    return out;
+}
+
+struct figure_text figure_plain_name(const char *name)
+{
+    static const char *const units[] = {"_ns",      "_ms",    "_bps",    "_pps", "_m",   "_km",
+                                        "_percent", "_bytes", "_frames", "_ppm", "_bits"};
+    struct figure_text out = {""};
+    size_t length = strlen(name);
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (figure_ends_with(name, units[i]))
+            length -= strlen(units[i]);
+    text_append(out.text, sizeof(out.text), "%.*s", (int)length, name);
+    for (char *at = strchr(out.text, '_'); at; at = strchr(at, '_'))
+        *at = ' ';
     return out;
 }

@@ -32,3 +32,8 @@ struct figure_text figure_with_bounds(const char *metric, struct estimate estima
 struct figure_text figure_brief(const char *metric, struct estimate estimate);
 /* 1,234,567 */
 struct figure_text figure_count(double count);
+/* A limit or a condition, which has no bounds. */
+struct figure_text figure_of_parameter(const char *name, double value);
+/* A name in words, without its unit. */
+struct figure_text figure_plain_name(const char *name);
+bool figure_ends_with(const char *text, const char *ending);

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "app/build_facts.h"
 #include "app/report/document.h"
 #include "app/report/text.h"
 
@@ -145,6 +144,8 @@ static json_t *result_json(const struct result *result)
         json_object_set_new(object, "subject", text(result->subject));
     if (result->device_port[0] != '\0')
         json_object_set_new(object, "device_port", text(result->device_port));
+    if (result->source[0] != '\0')
+        json_object_set_new(object, "source", text(result->source));
     if (result->decisive)
         json_object_set_new(object, "decisive", json_true());
     if (result->counter_count > 0)
@@ -173,32 +174,31 @@ static json_t *body_json(const struct document *document, const struct result *h
         json_array_append_new(ports, port_json(&document->ports[i]));
     for (size_t i = 0; i < document->results.count; i++)
         json_array_append_new(results, result_json(document->results.items[i]));
-    return json_pack("{so so sb ss sI so* so* so* so so}", "name", text(document->name), "reason",
-                     text(headline->reason), "interrupted", document->interrupted, "version",
-                     PFCBENCH_VERSION, "seed", (json_int_t)document->seed, "calibration",
-                     document->calibration ? text(document->calibration) : NULL, "plan",
-                     document->plan ? text(document->plan) : NULL, "configuration",
-                     document->configuration ? text(document->configuration) : NULL, "ports", ports,
-                     "results", results);
-}
-
-const char *bench_kind_name(enum bench_kind kind)
-{
-    static const char *const kinds[] = {[BENCH_MODEL] = "model",
-                                        [BENCH_DPDK] = "dpdk",
-                                        [BENCH_CAPTURE] = "capture",
-                                        [BENCH_FORMULA] = "formula"};
-    return kinds[kind];
+    json_t *body = json_pack("{so so sb so sI}", "name", text(document->name), "reason",
+                             text(document->reason ? document->reason : headline->reason),
+                             "interrupted", document->interrupted, "version",
+                             text(document_version(document)), "seed", (json_int_t)document->seed);
+    json_object_update_new(
+        body, json_pack("{so* so* so*}", "calibration",
+                        document->calibration ? text(document->calibration) : NULL, "plan",
+                        document->plan ? text(document->plan) : NULL, "configuration",
+                        document->configuration ? text(document->configuration) : NULL));
+    json_object_update_new(
+        body, json_pack("{sO* sO* sO* sO* so so}", "command", document->command, "device",
+                        json_object_size(document->device) > 0 ? document->device : NULL, "tester",
+                        document->tester, "sources", document->sources, "ports", ports, "results",
+                        results));
+    return body;
 }
 
 /* The head is kept to one line, so that the first line says if the bench was modelled. */
 bool json_write_document(const struct document *document, FILE *stream)
 {
     const struct result *headline = results_headline(&document->results);
-    json_t *head =
-        json_pack("{si ss s{ss so*}}", "schema", RESULT_SCHEMA, "verdict",
-                  verdict_name(headline->verdict), "bench", "kind", bench_kind_name(document->kind),
-                  "modelled", document->of_model ? json_true() : NULL);
+    json_t *head = json_pack(
+        "{si ss s{ss so*}}", "schema", RESULT_SCHEMA, "verdict", verdict_name(headline->verdict),
+        "bench", "kind", bench_kind_name(document->kind), "modelled",
+        document_is_modelled(document) && document->kind != BENCH_MODEL ? json_true() : NULL);
     json_t *body = body_json(document, headline);
     const bool written =
         fputc('{', stream) != EOF && json_dumpf(head, stream, JSON_EMBED) == 0 &&

@@ -12,12 +12,6 @@ enum {
     MOST_RESULTS = 20000
 };
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 /* A figure that was not finite is stored as null. */
 static double number_at(const json_t *object, const char *key)
 {
@@ -55,7 +49,8 @@ static void read_series(const char *name, const json_t *json, struct result *res
 {
     const json_t *points = json_object_get(json, "points");
     for (size_t i = 0; i < json_array_size(points); i++)
-        result_series(result, text_at(json, "x"), name, number_at(json_array_get(points, i), "x"),
+        result_series(result, document_text_at(json, "x"), name,
+                      number_at(json_array_get(points, i), "x"),
                       estimate_of(json_array_get(points, i)));
 }
 
@@ -85,14 +80,15 @@ static void read_listed_parts(const json_t *json, struct result *result)
     json_t *value = NULL;
     json_array_foreach(json_object_get(json, "terms"), i, value)
     {
-        const char *label = text_at(value, json_object_get(value, "label") ? "label" : "name");
-        struct term *term = result_term(result, text_at(value, "name"), label,
+        const char *label =
+            document_text_at(value, json_object_get(value, "label") ? "label" : "name");
+        struct term *term = result_term(result, document_text_at(value, "name"), label,
                                         whole(json_object_get(value, "wire_bytes")));
-        text_append(term->source, sizeof(term->source), "%s", text_at(value, "source"));
+        text_append(term->source, sizeof(term->source), "%s", document_text_at(value, "source"));
     }
     json_array_foreach(json_object_get(json, "steps"), i, value)
-        result_step(result, text_at(value, "name"), text_at(value, "label"),
-                    number_at(value, "value"), "%s", text_at(value, "working"));
+        result_step(result, document_text_at(value, "name"), document_text_at(value, "label"),
+                    number_at(value, "value"), "%s", document_text_at(value, "working"));
     json_array_foreach(json_object_get(json, "notes"), i, value)
         result_note(result, "%s", json_is_string(value) ? json_string_value(value) : "");
 }
@@ -123,21 +119,23 @@ static const char *overfull_part(const json_t *json)
 static int read_result(const json_t *json, struct results *results, struct error *error)
 {
     enum verdict verdict = VERDICT_PASS;
-    while (verdict < VERDICT_FAIL && strcmp(verdict_name(verdict), text_at(json, "verdict")) != 0)
+    while (verdict < VERDICT_FAIL &&
+           strcmp(verdict_name(verdict), document_text_at(json, "verdict")) != 0)
         verdict++;
-    if (strcmp(verdict_name(verdict), text_at(json, "verdict")) != 0 ||
-        text_at(json, "name")[0] == '\0')
+    if (strcmp(verdict_name(verdict), document_text_at(json, "verdict")) != 0 ||
+        document_text_at(json, "name")[0] == '\0')
         return error_set(error, -EINVAL, "result %zu has no name or no verdict",
                          results->count + 1);
     if (overfull_part(json))
         return error_set(error, -E2BIG, "result %zu has too many %s", results->count + 1,
                          overfull_part(json));
-    struct result *result = results_add(results, text_at(json, "name"));
-    result_judge(result, verdict, "%s", text_at(json, "reason"));
-    text_append(result->method, sizeof(result->method), "%s", text_at(json, "method"));
-    text_append(result->subject, sizeof(result->subject), "%s", text_at(json, "subject"));
+    struct result *result = results_add(results, document_text_at(json, "name"));
+    result_judge(result, verdict, "%s", document_text_at(json, "reason"));
+    text_append(result->method, sizeof(result->method), "%s", document_text_at(json, "method"));
+    text_append(result->subject, sizeof(result->subject), "%s", document_text_at(json, "subject"));
     text_append(result->device_port, sizeof(result->device_port), "%s",
-                text_at(json, "device_port"));
+                document_text_at(json, "device_port"));
+    text_append(result->source, sizeof(result->source), "%s", document_text_at(json, "source"));
     result->decisive = json_is_true(json_object_get(json, "decisive"));
     read_named_parts(json, result);
     read_listed_parts(json, result);
@@ -147,11 +145,11 @@ static int read_result(const json_t *json, struct results *results, struct error
 static void read_port(const json_t *json, struct document_port *port)
 {
     const double cable_m = number_at(json, "cable_m");
-    text_append(port->name, sizeof(port->name), "%s", text_at(json, "name"));
-    text_append(port->device, sizeof(port->device), "%s", text_at(json, "device"));
-    text_append(port->driver, sizeof(port->driver), "%s", text_at(json, "driver"));
+    text_append(port->name, sizeof(port->name), "%s", document_text_at(json, "name"));
+    text_append(port->device, sizeof(port->device), "%s", document_text_at(json, "device"));
+    text_append(port->driver, sizeof(port->driver), "%s", document_text_at(json, "driver"));
     text_append(port->bystanders.neighbour, sizeof(port->bystanders.neighbour), "%s",
-                text_at(json, "neighbour"));
+                document_text_at(json, "neighbour"));
     port->speed_bps = whole(json_object_get(json, "speed_bps"));
     port->nominal_speed = json_is_true(json_object_get(json, "nominal_speed"));
     port->cable_mm = fabs(cable_m) < 1e12 ? llround(cable_m * 1000) : 0;
@@ -159,11 +157,27 @@ static void read_port(const json_t *json, struct document_port *port)
     port->bystanders.housekeeping_frames = whole(json_object_get(json, "housekeeping_frames"));
 }
 
+static json_t *part_at(const json_t *json, const char *key, json_type type)
+{
+    json_t *part = json_object_get(json, key);
+    return part && json_typeof(part) == type ? part : NULL;
+}
+
+static void read_record(const json_t *json, struct document *document)
+{
+    document->reason = json_string_value(json_object_get(json, "reason"));
+    document->version = document_text_at(json, "version");
+    document->command = part_at(json, "command", JSON_ARRAY);
+    document->device = part_at(json, "device", JSON_OBJECT);
+    document->tester = part_at(json, "tester", JSON_OBJECT);
+    document->sources = part_at(json, "sources", JSON_ARRAY);
+}
+
 static int read_document(const json_t *json, struct document *document, struct error *error)
 {
     const json_t *results = json_object_get(json, "results");
     const json_t *ports = json_object_get(json, "ports");
-    const char *kind = text_at(json_object_get(json, "bench"), "kind");
+    const char *kind = document_text_at(json_object_get(json, "bench"), "kind");
     while (document->kind < BENCH_FORMULA && strcmp(bench_kind_name(document->kind), kind) != 0)
         document->kind++;
     if (json_integer_value(json_object_get(json, "schema")) != RESULT_SCHEMA ||
@@ -173,12 +187,13 @@ static int read_document(const json_t *json, struct document *document, struct e
         return error_set(error, -E2BIG, "it has over %d results or %d ports", MOST_RESULTS,
                          MAX_PORTS);
     document->of_model = json_is_true(json_object_get(json_object_get(json, "bench"), "modelled"));
-    document->name = text_at(json, "name");
+    document->name = document_text_at(json, "name");
     document->seed = (uint64_t)json_integer_value(json_object_get(json, "seed"));
     document->interrupted = json_is_true(json_object_get(json, "interrupted"));
     document->calibration = json_string_value(json_object_get(json, "calibration"));
     document->configuration = json_string_value(json_object_get(json, "configuration"));
     document->plan = json_string_value(json_object_get(json, "plan"));
+    read_record(json, document);
     for (; document->port_count < json_array_size(ports); document->port_count++)
         read_port(json_array_get(ports, document->port_count),
                   &document->ports[document->port_count]);

@@ -1,9 +1,11 @@
 /* The report for people: the verdict first, then why. */
+#include <jansson.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "app/report/document.h"
 #include "app/report/figures.h"
+#include "app/report/histogram.h"
 #include "app/report/text.h"
 
 enum {
@@ -17,24 +19,21 @@ enum {
 
 static void write_verdict(FILE *stream, enum verdict verdict)
 {
-    static const char *const words[] = {[VERDICT_PASS] = "PASS",
-                                        [VERDICT_UNSUPPORTED] = "UNSUPPORTED",
-                                        [VERDICT_INCONCLUSIVE] = "INCONCLUSIVE",
-                                        [VERDICT_FAIL] = "FAIL"};
     static const int colours[] = {[VERDICT_PASS] = 32,
                                   [VERDICT_UNSUPPORTED] = 33,
                                   [VERDICT_INCONCLUSIVE] = 33,
                                   [VERDICT_FAIL] = 31};
     if (isatty(fileno(stream)) && !getenv("NO_COLOR"))
-        fprintf(stream, "\033[1;%dm%s\033[0m", colours[verdict], words[verdict]);
+        fprintf(stream, "\033[1;%dm%s\033[0m", colours[verdict], verdict_word(verdict));
     else
-        fputs(words[verdict], stream);
+        fputs(verdict_word(verdict), stream);
 }
 
-static void write_clean(FILE *stream, const char *text)
+/* Any text of a stored result may be anybody's. A negative width pads on the right. */
+static void write_padded(FILE *stream, int width, const char *text)
 {
     char *clean = text_clean(text, true);
-    fputs(clean, stream);
+    fprintf(stream, "%*s", width, clean);
     free(clean);
 }
 
@@ -62,16 +61,19 @@ static void write_figures(FILE *stream, const struct result *result)
     if (result->voided_count == 0)
         return;
     fprintf(stream, "%*s%-*s", 2 * INDENT, "", LABEL_WIDTH, "voided and repeated");
-    for (size_t i = 0; i < result->voided_count; i++)
-        fprintf(stream, "%s %ld %s", i > 0 ? "," : "", (long)result->voided[i].count,
-                result->voided[i].cause);
+    for (size_t i = 0; i < result->voided_count; i++) {
+        fprintf(stream, "%s %ld ", i > 0 ? "," : "", (long)result->voided[i].count);
+        text_write(stream, result->voided[i].cause);
+    }
     fputc('\n', stream);
 }
 
 static void write_term(FILE *stream, const char *label, double bytes, const char *source)
 {
-    fprintf(stream, "%*s%-30s %11s B  ", 2 * INDENT, "", label, figure_count(bytes).text);
-    write_clean(stream, source);
+    fprintf(stream, "%*s", 2 * INDENT, "");
+    write_padded(stream, -30, label);
+    fprintf(stream, " %11s B  ", figure_count(bytes).text);
+    text_write(stream, source);
     fputc('\n', stream);
 }
 
@@ -139,7 +141,7 @@ static void write_counters(FILE *stream, const struct result *result)
             ++moved > MOST_ROWS)
             continue;
         fprintf(stream, "%*s%15s  ", 2 * INDENT, "", figure_count(change).text);
-        write_clean(stream, counter->name);
+        text_write(stream, counter->name);
         fputc('\n', stream);
     }
     if (moved > MOST_ROWS)
@@ -184,7 +186,7 @@ static bool is_audit(const struct results *rows)
 
 static void write_row(FILE *stream, const struct results *rows, const struct result *result)
 {
-    fprintf(stream, "%*s", INDENT + column_width(rows, NULL), cell(result, NULL).text);
+    write_padded(stream, INDENT + column_width(rows, NULL), cell(result, NULL).text);
     for (const struct figure *figure = figures_all(); figure->metric; figure++)
         if (figure->column && column_width(rows, figure) > 0)
             fprintf(stream, "%*s", column_width(rows, figure), cell(result, figure).text);
@@ -213,12 +215,18 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
 {
     const struct result *deciding = results_headline(sweep);
     const double *size = result_find_parameter(deciding, "frame_size");
-    fprintf(stream, "\n%s: ", deciding->name);
+    fputc('\n', stream);
+    text_write(stream, deciding->name);
+    fputs(": ", stream);
     write_verdict(stream, deciding->verdict);
+    char which[sizeof(deciding->subject) + sizeof(deciding->source) + 16] = "";
     if (sweep->count == 1 && deciding->subject[0] != '\0')
-        fprintf(stream, " for %s", deciding->subject);
+        text_append(which, sizeof(which), " for %s", deciding->subject);
     else if (sweep->count == 1 && size)
-        fprintf(stream, " at %.0f B", *size);
+        text_append(which, sizeof(which), " at %.0f B", *size);
+    if (deciding->source[0] != '\0')
+        text_append(which, sizeof(which), ", from %s", deciding->source);
+    text_write(stream, which);
     fputc('\n', stream);
     if (strcmp(deciding->reason, headline->reason) != 0 &&
         (sweep->count == 1 || deciding->subject[0] == '\0' || deciding->verdict != VERDICT_PASS))
@@ -228,7 +236,7 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
         if (deciding->subject[0] != '\0' && deciding->verdict == VERDICT_PASS)
             return;
         fprintf(stream, "%*s%s ", INDENT, "", deciding->subject[0] != '\0' ? "For" : "At");
-        write_clean(stream, cell(deciding, NULL).text);
+        text_write(stream, cell(deciding, NULL).text);
         fputs(deciding->decisive && size && deciding->subject[0] == '\0' ? ", the worst size:\n"
                                                                          : ":\n",
               stream);
@@ -236,6 +244,7 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
     write_steps(stream, deciding);
     write_figures(stream, deciding);
     write_facts(stream, deciding);
+    histograms_write(stream, 2 * INDENT, deciding);
     write_terms(stream, deciding);
     write_counters(stream, sweep->items[0]);
     for (size_t i = 0; i < deciding->note_count; i++)
@@ -249,16 +258,20 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
 
 static void write_port(FILE *stream, const struct document_port *port)
 {
-    fprintf(stream, "port %s: %s%s, %s of cable", port->name, speed_text(port->speed_bps).text,
+    fputs("port ", stream);
+    text_write(stream, port->name);
+    fprintf(stream, ": %s%s, %s of cable", speed_text(port->speed_bps).text,
             port->nominal_speed ? " nominal" : "", length_text(port->cable_mm).text);
     if (port->device[0] != '\0') {
         fputs(", ", stream);
-        write_clean(stream, port->device);
-        fprintf(stream, " (%s)", port->driver);
+        text_write(stream, port->device);
+        fputs(" (", stream);
+        text_write(stream, port->driver);
+        fputc(')', stream);
     }
     if (port->bystanders.neighbour[0] != '\0') {
         fputs(", neighbour ", stream);
-        write_clean(stream, port->bystanders.neighbour);
+        text_write(stream, port->bystanders.neighbour);
     }
     if (port->bystanders.foreign_frames > 0)
         fprintf(stream, "; %ld foreign frames, in no count above",
@@ -296,27 +309,63 @@ static void write_device_ports(FILE *stream, const struct results *results,
     struct results deciding = {0};
     fputc('\n', stream);
     for (size_t first = 0; first < results->count;) {
-        struct results port = {&results->items[first], 1};
-        while (first + port.count < results->count &&
-               strcmp(port.items[port.count]->device_port, port.items[0]->device_port) == 0)
-            port.count++;
+        const struct results port = results_group(results, first, BY_DEVICE_PORT);
         const struct result *worst = results_headline(&port);
         fprintf(stream, "%*s", INDENT, "");
-        write_clean(stream, worst->device_port);
+        text_write(stream, worst->device_port);
         fprintf(stream, "%*s", (int)max_i64(1, LABEL_WIDTH - (int64_t)strlen(worst->device_port)),
                 "");
         write_verdict(stream, worst->verdict);
         fputs(worst->verdict == VERDICT_PASS ? "" : " in ", stream);
-        write_clean(stream, worst->verdict == VERDICT_PASS ? "" : worst->name);
+        text_write(stream, worst->verdict == VERDICT_PASS ? "" : worst->name);
         fputc('\n', stream);
         if (strcmp(worst->device_port, headline->device_port) == 0)
             deciding = port;
         first += port.count;
     }
     fputs("\nOn ", stream);
-    write_clean(stream, headline->device_port);
+    text_write(stream, headline->device_port);
     fputs(":\n", stream);
     write_tests(stream, &deciding, headline, 0);
+}
+
+static void write_troubles(FILE *stream, const struct results *run)
+{
+    for (size_t first = 0; first < run->count;) {
+        const struct results test = results_group(run, first, BY_TEST);
+        const struct result *worst = results_headline(&test);
+        char line[sizeof(struct result_label) + RESULT_TEXT_BYTES] = "";
+        if (strcmp(worst->name, NO_RESULT) != 0)
+            text_append(line, sizeof(line), "%s: ", result_full_label(worst).text);
+        text_append(line, sizeof(line), "%s", worst->reason);
+        if (worst->verdict != VERDICT_PASS)
+            text_write_paragraph(stream, 3 * INDENT, line);
+        first += test.count;
+    }
+}
+
+/* A line for each run, and under it why any test did not pass. */
+static void write_sources(FILE *stream, const struct document *document)
+{
+    const struct results *results = &document->results;
+    fputc('\n', stream);
+    for (size_t first = 0, number = 0; first < results->count; number++) {
+        const struct results run = results_group(results, first, BY_SOURCE);
+        const json_t *source = json_array_get(document->sources, number);
+        fprintf(stream, "%*s", INDENT, "");
+        write_padded(stream, -LABEL_WIDTH, run.items[0]->source);
+        fputc(' ', stream);
+        if (strcmp(run.items[0]->name, NO_RESULT) == 0)
+            fputs("NO RESULT", stream);
+        else
+            write_verdict(stream, results_headline(&run)->verdict);
+        fputs(json_is_true(json_object_get(source, "modelled")) ? " (MODELLED)" : "", stream);
+        fputs(json_object_get(source, "name") ? ": " : "", stream);
+        text_write(stream, document_text_at(source, "name"));
+        fputc('\n', stream);
+        write_troubles(stream, &run);
+        first += run.count;
+    }
 }
 
 void terminal_write_document(const struct document *document, FILE *stream)
@@ -324,16 +373,16 @@ void terminal_write_document(const struct document *document, FILE *stream)
     const struct results *results = &document->results;
     const struct result *headline = results_headline(results);
     write_verdict(stream, headline->verdict);
-    fputs(document->kind == BENCH_MODEL || document->of_model
-              ? " (MODELLED, no hardware was measured)"
-              : "",
-          stream);
+    if (document_is_modelled(document))
+        fprintf(stream, " (%s)", document_modelled_notice(document));
     fputs(document->interrupted ? " (interrupted): " : ": ", stream);
-    write_clean(stream, document->name);
+    text_write(stream, document->name);
     fputc('\n', stream);
-    text_write_paragraph(stream, 0, headline->reason);
+    text_write_paragraph(stream, 0, document->reason ? document->reason : headline->reason);
 
-    if (headline->device_port[0] != '\0')
+    if (document->sources)
+        write_sources(stream, document);
+    else if (headline->device_port[0] != '\0')
         write_device_ports(stream, results, headline);
     else
         write_tests(stream, results, headline, document->kind == BENCH_CAPTURE ? MOST_APART : 0);

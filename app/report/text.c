@@ -31,11 +31,12 @@ static size_t decode(const unsigned char *bytes, uint32_t *code)
     return *code < least_for_length[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
-/* The C0 and C1 controls, and the marks that reverse the direction of text. */
+/* The C0 and C1 controls, the marks that reverse the direction of text, and two that XML forbids.
+ */
 static bool steers_terminal(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
 char *text_clean(const char *text, bool for_terminal)
@@ -53,6 +54,13 @@ char *text_clean(const char *text, bool for_terminal)
         text += length > 0 ? length : 1;
     }
     return clean;
+}
+
+void text_write(FILE *stream, const char *text)
+{
+    char *clean = text_clean(text, true);
+    fputs(clean, stream);
+    free(clean);
 }
 
 void text_write_paragraph(FILE *stream, int indent, const char *text)
@@ -76,4 +84,19 @@ void text_complain(const char *text)
     char *clean = text_clean(text, true);
     fprintf(stderr, "pfcbench: %s\n", clean);
     free(clean);
+}
+
+FILE *text_buffer_open(struct text_buffer *buffer)
+{
+    buffer->stream = open_memstream(&buffer->text, &buffer->length);
+    if (!buffer->stream)
+        abort();
+    return buffer->stream;
+}
+
+char *text_buffer_close(struct text_buffer *buffer)
+{
+    if (fclose(buffer->stream) != 0)
+        abort();
+    return buffer->text;
 }

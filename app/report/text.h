@@ -7,7 +7,20 @@
 /* A copy in valid UTF-8, which the caller frees. With `for_terminal`, control characters are
  * replaced too. Aborts if there is no memory. */
 char *text_clean(const char *text, bool for_terminal);
+/* Cleaned for the terminal. */
+void text_write(FILE *stream, const char *text);
 /* Cleaned, and folded at spaces into lines that begin with `indent` spaces. */
 void text_write_paragraph(FILE *stream, int indent, const char *text);
 /* "pfcbench: text" on standard error, cleaned, in one line. */
 void text_complain(const char *text);
+
+/* A stream into memory. Aborts if there is none. */
+struct text_buffer {
+    FILE *stream;
+    char *text;
+    size_t length;
+};
+
+FILE *text_buffer_open(struct text_buffer *buffer);
+/* The caller frees the text. */
+char *text_buffer_close(struct text_buffer *buffer);

@@ -55,7 +55,8 @@ class Run(unittest.TestCase):
         out = os.path.join(self.folder, "new", "deeper")
         first = document("run", SWITCH, "--out", out)
         second = document("run", SWITCH, "--out", out, "--only", "headroom")
-        self.assertEqual(sorted(os.listdir(out)), ["result.1.json", "result.json"])
+        self.assertEqual(sorted(name for name in os.listdir(out) if name.startswith("result")),
+                         ["result.1.json", "result.json"])
         for name, expected in (("result.1.json", first), ("result.json", second)):
             with open(os.path.join(out, name)) as file:
                 self.assertEqual(json.load(file), expected)

@@ -63,6 +63,10 @@ static const struct key rows[] = {
      .help = "A tap hears, through a splitter at port b, the fibre that b sends on. Its `cable` "
              "is the fibre from the splitter."},
 
+    {"device.product", IN_PROFILE(product), .type = KEY_TEXT, .unless_set = "none",
+     .help = "What the device is, for the report: its make, model and serial number."},
+    {"device.firmware", IN_PROFILE(firmware), .type = KEY_TEXT, .unless_set = "none",
+     .help = "The version of its software, for the report and for `compare`."},
     {"device.kind", IN_PROFILE(setup.device_kind), CHOICE("switch", "nic"), .preset = "switch",
      .help = "A NIC is tested from one port, and must be sending RoCEv2 to it."},
     {"device.stream_wait", IN_PROFILE(setup.stream_wait), TIME(0, 3600 * SECOND), .preset = "30s",

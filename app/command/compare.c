@@ -1,0 +1,47 @@
+#include "app/command/command.h"
+#include "app/report/comparison.h"
+#include "app/report/out_folder.h"
+#include "app/report/overview.h"
+
+static enum exit_status conclude(const struct options *options, const struct document *old,
+                                 const struct document *new)
+{
+    struct error error;
+    char title[2 * TEXT_BYTES] = "";
+    text_append(title, sizeof(title), "%s against %s", options->operands.items[1],
+                options->operands.items[0]);
+    struct document document = {.name = title,
+                                .kind = BENCH_FORMULA,
+                                .of_model = document_is_modelled(old) || document_is_modelled(new)};
+    comparison_run(old, new, &document.results);
+    const int status = options->out ? out_folder_prepare(options->out, &error) : 0;
+    return command_finish(options, &document, status, &error);
+}
+
+static enum exit_status compare(const struct options *options, struct profile *profile)
+{
+    (void)profile;
+    struct error error;
+    struct stored_document sides[2] = {0};
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < COUNT_OF(sides); i++)
+        status =
+            stored_read(overview_result_path(options->operands.items[i]).text, &sides[i], &error);
+    const enum exit_status exit_status =
+        status == 0 ? conclude(options, &sides[0].document, &sides[1].document)
+                    : command_fail(EXIT_BAD_INPUT, &error);
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        stored_release(&sides[i]);
+    return exit_status;
+}
+
+const struct command compare_command = {
+    .name = "compare",
+    .operands = "OLD NEW",
+    .summary = "Show what moved beyond its bounds between two results; fail on a regression.",
+    .example = "pfcbench compare before/result.json after/result.json",
+    .options = OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_OUT),
+    .least_operands = 2,
+    .most_operands = 2,
+    .run = compare,
+};

@@ -1,0 +1,235 @@
+/* What was given is written as settings. Defaults are written as comments, since some keys mean
+ * more when they are given. */
+#include "app/profile/writer.h"
+
+#include <jansson.h>
+#include <libconfig.h>
+#include <stdlib.h>
+
+#include "app/profile/value.h"
+#include "app/report/text.h"
+
+enum {
+    MOST_INT_DIGITS = 9
+};
+
+#define DEVICE "device."
+#define MODEL "model."
+
+struct slot {
+    char text[160];
+};
+
+/* By place, since tests are later put in order, and their places are what stays. */
+static struct slot slot_of(const struct profile *profile, const struct key *key, void *base)
+{
+    struct slot slot = {""};
+    text_append(slot.text, sizeof(slot.text), "%td",
+                (const char *)value_field(key, base) - (const char *)profile);
+    return slot;
+}
+
+static json_t *clean_string(const char *raw)
+{
+    char *clean = text_clean(raw, false);
+    json_t *string = json_string(clean);
+    free(clean);
+    return string;
+}
+
+void profile_note_value(struct profile *profile, const struct key *key, void *base,
+                        const char *const *items, size_t count)
+{
+    json_t *texts = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(texts, clean_string(items[i]));
+    if (!profile->given)
+        profile->given = json_object();
+    json_object_set_new(profile->given, slot_of(profile, key, base).text,
+                        json_pack("{so}", key->path, texts));
+}
+
+/* NULL for a key that has its default. */
+static json_t *given_items(const struct profile *profile, const struct key *key, void *base)
+{
+    return json_object_get(json_object_get(profile->given, slot_of(profile, key, base).text),
+                           key->path);
+}
+
+static void add_scalar(config_setting_t *parent, const char *name, const char *text, bool is_number)
+{
+    const size_t digits = strspn(text, "0123456789");
+    if (is_number && digits > 0 && digits <= MOST_INT_DIGITS && text[digits] == '\0')
+        config_setting_set_int(config_setting_add(parent, name, CONFIG_TYPE_INT),
+                               (int)strtol(text, NULL, 10));
+    else
+        config_setting_set_string(config_setting_add(parent, name, CONFIG_TYPE_STRING), text);
+}
+
+/* Makes the groups on the way, and leaves `path` at the last name. */
+static config_setting_t *group_for(config_setting_t *group, const char **path)
+{
+    for (const char *dot = strchr(*path, '.'); dot; dot = strchr(*path, '.')) {
+        char name[NAME_BYTES] = "";
+        text_append(name, sizeof(name), "%.*s", (int)(dot - *path), *path);
+        config_setting_t *member = config_setting_get_member(group, name);
+        group = member ? member : config_setting_add(group, name, CONFIG_TYPE_GROUP);
+        *path = dot + 1;
+    }
+    return group;
+}
+
+static const char *file_of(const struct key *key, void *base)
+{
+    const struct peer_response *peer = value_field(key, base);
+    if (key->type == KEY_PEER)
+        return peer->kind == PEER_FROM_FILE ? peer->file : NULL;
+    return key->is_path && *(const char *)value_field(key, base) != '\0' ? value_field(key, base)
+                                                                         : NULL;
+}
+
+/* A file gets its whole path, since this profile will lie in another folder. */
+static void add_file(config_setting_t *group, const char *name, const char *file)
+{
+    char *here = file[0] == '/' ? NULL : realpath(".", NULL);
+    char path[2 * TEXT_BYTES] = "";
+    text_append(path, sizeof(path), "%s%s%s", here ? here : "", here ? "/" : "", file);
+    add_scalar(group, name, path, false);
+    free(here);
+}
+
+static void add_setting(config_setting_t *group, const struct key *key, void *base,
+                        const json_t *items)
+{
+    const char *name = key->path;
+    const bool is_number = key->type == KEY_NUMBER || key->type == KEY_LIST;
+    group = group_for(group, &name);
+    if (file_of(key, base)) {
+        add_file(group, name, file_of(key, base));
+        return;
+    }
+    if (value_is_list(key)) {
+        group = config_setting_add(group, name, CONFIG_TYPE_LIST);
+        name = NULL;
+    }
+    for (size_t i = 0; i < json_array_size(items); i++)
+        add_scalar(group, name, json_string_value(json_array_get(items, i)), is_number);
+}
+
+static void add_given(config_setting_t *group, const struct profile *profile, enum key_scope scope,
+                      const struct procedure *procedure, void *base)
+{
+    for (const struct key *key = keys_all(); key->path; key++)
+        if (key_applies(key, scope, procedure) && given_items(profile, key, base))
+            add_setting(group, key, base, given_items(profile, key, base));
+}
+
+static config_setting_t *add_entry(config_setting_t *root, enum key_scope scope, const char *name)
+{
+    config_setting_t *list = config_setting_get_member(root, key_scope_list(scope));
+    if (!list)
+        list = config_setting_add(root, key_scope_list(scope), CONFIG_TYPE_LIST);
+    config_setting_t *entry = config_setting_add(list, NULL, CONFIG_TYPE_GROUP);
+    add_scalar(entry, scope == SCOPE_TEST ? "test" : "name", name, false);
+    return entry;
+}
+
+/* A test that only --only may start on real ports must not become one that the profile starts. */
+static bool is_chosen(const struct profile *profile, const struct procedure *procedure)
+{
+    for (size_t i = 0; i < profile->test_count; i++)
+        if (profile->tests[i].procedure == procedure && !profile->tests[i].unasked)
+            return true;
+    return false;
+}
+
+static void add_lists(config_setting_t *root, struct profile *profile)
+{
+    for (size_t i = 0; i < profile->port_count; i++)
+        add_given(add_entry(root, SCOPE_PORT, profile->ports[i].setup.name), profile, SCOPE_PORT,
+                  NULL, &profile->ports[i]);
+    for (size_t i = 0; i < profile->stream_count; i++)
+        add_given(add_entry(root, SCOPE_STREAM, profile->streams[i].setup.name), profile,
+                  SCOPE_STREAM, NULL, &profile->streams[i]);
+    for (size_t i = 0; i < MOST_TESTS && profile->listed[i]; i++)
+        if (is_chosen(profile, profile->listed[i]))
+            add_given(add_entry(root, SCOPE_TEST, profile->listed[i]->name), profile, SCOPE_TEST,
+                      profile->listed[i], &profile->tests[i]);
+}
+
+/* The name comes from the file's, and the MTU from tests that may not have been chosen. */
+static void pin(struct profile *profile, const char *path, const char *text)
+{
+    const struct key *key = NULL;
+    struct error error;
+    if (key_find(SCOPE_PROFILE, NULL, path, &key, &error) == 0)
+        profile_note_value(profile, key, profile, &text, 1);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static void write_defaults(struct profile *profile, bool on_model, FILE *stream)
+{
+    fputs("\n# The other keys had these values:\n", stream);
+    for (const struct key *key = keys_all(); key->path; key++) {
+        if (key->scope != SCOPE_PROFILE || given_items(profile, key, profile) ||
+            (!on_model && starts_with(key->path, MODEL)))
+            continue;
+        const int64_t *number = key->type == KEY_NUMBER ? value_field(key, profile) : NULL;
+        if (number && *number != UNSET)
+            fprintf(stream, "#   %s = %s\n", key->path, quantity_text(key->quantity, *number).text);
+        else if (key->preset)
+            fprintf(stream, "#   %s = %s\n", key->path, key->preset);
+    }
+}
+
+/* Shell commands are left out, since they may hold a password. */
+static json_t *declared_device(struct profile *profile)
+{
+    json_t *declared = json_object();
+    for (const struct key *key = keys_all(); key->path; key++) {
+        if (key->scope != SCOPE_PROFILE || !starts_with(key->path, DEVICE) ||
+            key->offset - offsetof(struct profile, commands) < sizeof(profile->commands))
+            continue;
+        const json_t *items = given_items(profile, key, profile);
+        char text[2 * TEXT_BYTES] = "";
+        for (size_t i = 0; i < json_array_size(items); i++)
+            text_append(text, sizeof(text), "%s%s", i > 0 ? ", " : "",
+                        json_string_value(json_array_get(items, i)));
+        if (text[0] != '\0')
+            json_object_set_new(declared, key->path + strlen(DEVICE), clean_string(text));
+    }
+    return declared;
+}
+
+void profile_record(struct profile *profile, bool on_model)
+{
+    config_t config;
+    struct text_buffer buffer;
+    FILE *stream = text_buffer_open(&buffer);
+    pin(profile, "name", profile->name);
+    pin(profile, "link.mtu", quantity_text(QUANTITY_COUNT, profile->setup.mtu).text);
+    config_init(&config);
+    config_set_options(&config, CONFIG_OPTION_SEMICOLON_SEPARATORS);
+    add_given(config_root_setting(&config), profile, SCOPE_PROFILE, NULL, profile);
+    add_lists(config_root_setting(&config), profile);
+    fprintf(stream, "# The profile as it was resolved. Repeat it with --seed %llu%s",
+            (unsigned long long)profile->setup.seed,
+            on_model && profile->port_count > 0 ? " --model" : "");
+    bool by_name = false;
+    for (size_t i = 0; i < profile->test_count; i++)
+        by_name |= profile->tests[i].unasked;
+    for (size_t i = 0; by_name && i < profile->test_count; i++)
+        fprintf(stream, "%s%s", i > 0 ? "," : " --only ", profile->tests[i].procedure->name);
+    fputc('\n', stream);
+    config_write(&config, stream);
+    config_destroy(&config);
+    write_defaults(profile, on_model, stream);
+    free(profile->resolved);
+    json_decref(profile->declared);
+    profile->resolved = text_buffer_close(&buffer);
+    profile->declared = declared_device(profile);
+}

@@ -1,0 +1,10 @@
+/* A resolved profile written back, so that a run can be repeated from one file. */
+#pragma once
+
+#include "app/profile/keys.h"
+
+/* For each value that a file or --set gives. */
+void profile_note_value(struct profile *profile, const struct key *key, void *base,
+                        const char *const *items, size_t count);
+/* After profile_resolve(): fills in `resolved` and `declared`. */
+void profile_record(struct profile *profile, bool on_model);

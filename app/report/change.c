@@ -1,0 +1,98 @@
+#include "app/report/change.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "app/report/figures.h"
+
+enum direction {
+    LESS_IS_WORSE = -1,
+    EITHER = 0,
+    MORE_IS_WORSE = 1
+};
+
+/* The bounds of a rate or of an extreme are those of what one run saw, and say nothing of the
+ * next run. Such a figure must also move by this share. */
+#define RUN_TO_RUN 0.05
+
+/* The leading ones come first. */
+static const struct rule {
+    const char *metric;
+    enum direction direction;
+    double slack;
+} rules[] = {
+    {"lost_frames", MORE_IS_WORSE, 0},
+    {"missed_cycles", MORE_IS_WORSE, 0},
+    {"watchdog_trips", MORE_IS_WORSE, 0},
+    {"ignored_pauses", MORE_IS_WORSE, 0},
+    {"response_bound_ns", MORE_IS_WORSE, 0},
+    {"response_max_ns", MORE_IS_WORSE, 0},
+    {"response_ns", MORE_IS_WORSE, 0},
+    {"margin_frames", LESS_IS_WORSE, 0},
+    {"headroom_frames", LESS_IS_WORSE, 0},
+    {"headroom_bytes", LESS_IS_WORSE, 0},
+    {"max_cable_m", LESS_IS_WORSE, 0},
+    {"all_headroom_bytes", LESS_IS_WORSE, 0},
+    {"local_delay_ns", MORE_IS_WORSE, 0},
+    {"buffer_bytes", LESS_IS_WORSE, 0},
+    {"on_time_burst_bytes", LESS_IS_WORSE, 0},
+    {"configured_bytes", LESS_IS_WORSE, 0},
+    {"reordered_frames", MORE_IS_WORSE, 0},
+    {"duplicate_frames", MORE_IS_WORSE, 0},
+    {"icrc_bad", MORE_IS_WORSE, 0},
+    {"fcs_bad", MORE_IS_WORSE, 0},
+    {"pause_storms", MORE_IS_WORSE, 0},
+    {"jitter_ns", MORE_IS_WORSE, RUN_TO_RUN},
+    {"latency_max_ns", MORE_IS_WORSE, RUN_TO_RUN},
+    {"latency_ns", MORE_IS_WORSE, RUN_TO_RUN},
+    {"round_trip_ns", MORE_IS_WORSE, RUN_TO_RUN},
+    {"cnp_response_ns", MORE_IS_WORSE, RUN_TO_RUN},
+    {"throughput_percent", LESS_IS_WORSE, RUN_TO_RUN},
+    {"fairness_percent", LESS_IS_WORSE, RUN_TO_RUN},
+    {"victim_percent", LESS_IS_WORSE, RUN_TO_RUN},
+    {"loss_free_pps", LESS_IS_WORSE, RUN_TO_RUN},
+};
+
+/* These tell how the test went, and nothing of the device. */
+static bool is_the_testers(const char *metric)
+{
+    static const char *const starts[] = {"hold",   "wire_paced", "voided_", "trials", "stalls",
+                                         "worst_", "send_",      "clock_",  "tester_"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(metric, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+static struct rule rule_for(const char *metric)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (strcmp(rules[i].metric, metric) == 0)
+            return rules[i];
+    const bool is_rate = figure_ends_with(metric, "_pps") || figure_ends_with(metric, "_bps") ||
+                         figure_ends_with(metric, "_per_s");
+    return (struct rule){metric, EITHER, is_rate ? RUN_TO_RUN : 0};
+}
+
+enum change change_of(const char *metric, struct estimate old, struct estimate new)
+{
+    const struct rule rule = rule_for(metric);
+    const double slack = rule.slack * fabs(old.value);
+    const int moved = (new.low > old.high + slack) - (new.high < old.low - slack);
+    if (moved == 0 || is_the_testers(metric))
+        return CHANGE_NONE;
+    if (rule.direction == EITHER)
+        return CHANGE_MOVED;
+    return moved == (int)rule.direction ? CHANGE_WORSE : CHANGE_BETTER;
+}
+
+bool change_is_worse(const struct result *old, const struct result *new)
+{
+    for (size_t i = 0; old->verdict == new->verdict &&i < COUNT_OF(rules); i++) {
+        const struct estimate *before = result_find_metric(old, rules[i].metric);
+        const struct estimate *after = result_find_metric(new, rules[i].metric);
+        if (before && after && before->value != after->value)
+            return (after->value - before->value) * rules[i].direction > 0;
+    }
+    return new->verdict > old->verdict;
+}

@@ -1,0 +1,227 @@
+#include "app/report/comparison.h"
+
+#include <stdlib.h>
+
+#include "app/report/change.h"
+#include "app/report/figures.h"
+
+#define CHANGE "change"
+
+struct tally {
+    int64_t compared;
+    int64_t changed;
+    int64_t regressions;
+    int64_t missing;
+};
+
+static bool same_parameter(const struct result *a, const struct result *b, const char *name)
+{
+    const double *left = result_find_parameter(a, name);
+    const double *right = result_find_parameter(b, name);
+    return left && right ? *left == *right : left == right;
+}
+
+/* An overview's runs have names that last; a soak's rounds do not. */
+static bool same_test(const struct result *a, const struct result *b, bool by_source)
+{
+    return strcmp(a->name, b->name) == 0 && strcmp(a->device_port, b->device_port) == 0 &&
+           (!by_source || strcmp(a->source, b->source) == 0);
+}
+
+static bool same_point(const struct result *a, const struct result *b, bool by_source)
+{
+    return same_test(a, b, by_source) && strcmp(a->subject, b->subject) == 0 &&
+           (a->subject[0] != '\0' || same_parameter(a, b, "frame_size"));
+}
+
+static struct result *add_change(struct results *out, const struct result *about, bool by_source)
+{
+    struct result *change = results_add(out, CHANGE);
+    text_append(change->subject, sizeof(change->subject), "%s%s%s", by_source ? about->source : "",
+                by_source ? ": " : "", result_full_label(about).text);
+    return change;
+}
+
+static void note_conditions(const struct result *old, const struct result *new,
+                            struct result *change)
+{
+    for (size_t i = 0; i < old->parameter_count; i++) {
+        const struct parameter *before = &old->parameters[i];
+        const double *after = result_find_parameter(new, before->name);
+        char name[sizeof(change->facts->name)] = "";
+        text_append(name, sizeof(name), "set_%s", before->name);
+        if (after && *after != before->value)
+            result_fact(change, name, "%s -> %s",
+                        figure_of_parameter(before->name, before->value).text,
+                        figure_of_parameter(before->name, *after).text);
+    }
+}
+
+static void note_facts(const struct result *old, const struct result *new, struct result *change)
+{
+    for (size_t i = 0; i < old->fact_count; i++) {
+        const struct fact *before = &old->facts[i];
+        const char *after = result_find_fact(new, before->name);
+        /* A text with bounds in it repeats metrics, which are compared as numbers. */
+        if (after && strcmp(before->name, "capture") != 0 && strcmp(after, before->text) != 0 &&
+            !strstr(after, " to "))
+            result_fact(change, before->name, "%s -> %s", before->text, after);
+    }
+}
+
+/* Returns the first metric that got worse, or NULL. */
+static const char *note_metrics(const struct result *old, const struct result *new,
+                                struct result *change)
+{
+    static const char *const remarks[] = {
+        [CHANGE_MOVED] = "", [CHANGE_BETTER] = ", better", [CHANGE_WORSE] = ", WORSE"};
+    const char *worse = NULL;
+    for (size_t i = 0; i < old->metric_count; i++) {
+        const struct metric *before = &old->metrics[i];
+        const struct estimate *after = result_find_metric(new, before->name);
+        const enum change moved =
+            after ? change_of(before->name, before->estimate, *after) : CHANGE_NONE;
+        if (moved != CHANGE_NONE)
+            result_fact(change, before->name, "%s -> %s%s",
+                        figure_with_bounds(before->name, before->estimate).text,
+                        figure_with_bounds(before->name, *after).text, remarks[moved]);
+        if (moved == CHANGE_WORSE && !worse)
+            worse = before->name;
+    }
+    return worse;
+}
+
+static void compare_pair(const struct result *old, const struct result *new, struct result *change)
+{
+    if (old->verdict != new->verdict)
+        result_fact(change, "verdict", "%s -> %s", verdict_name(old->verdict),
+                    verdict_name(new->verdict));
+    const char *worse = note_metrics(old, new, change);
+    note_conditions(old, new, change);
+    note_facts(old, new, change);
+    if (new->verdict > old->verdict &&
+        (old->verdict == VERDICT_PASS || new->verdict == VERDICT_FAIL))
+        result_judge(change, VERDICT_FAIL, "Its verdict went from %s to %s. %s",
+                     verdict_name(old->verdict), verdict_name(new->verdict), new->reason);
+    else if (worse)
+        result_judge(change, VERDICT_FAIL, "%s got worse, beyond its bounds.", worse);
+    else
+        result_judge(change, VERDICT_PASS, "It changed, and is no worse.");
+}
+
+static bool has_test(const struct results *results, const struct result *like, bool by_source)
+{
+    for (size_t i = 0; i < results->count; i++)
+        if (same_test(results->items[i], like, by_source))
+            return true;
+    return false;
+}
+
+/* A sweep chooses its own sizes, so a point may go while its test stays. */
+static void note_gone(const struct result *old, const struct results *new, bool by_source,
+                      struct result *change)
+{
+    const bool only_a_size = old->subject[0] == '\0' && has_test(new, old, by_source);
+    result_fact(change, "verdict", "%s -> not run", verdict_name(old->verdict));
+    result_judge(change, only_a_size ? VERDICT_PASS : VERDICT_INCONCLUSIVE, "%s",
+                 only_a_size ? "This size was not tried again." : "It was not run again.");
+}
+
+static void note_added(const struct result *new, struct result *change)
+{
+    result_fact(change, "verdict", "not run -> %s", verdict_name(new->verdict));
+    result_judge(change, new->verdict == VERDICT_FAIL ? VERDICT_FAIL : VERDICT_PASS,
+                 "It is new. %s", new->reason);
+}
+
+/* The last result is dropped if it has nothing to say. */
+static void count_last(struct results *out, struct tally *tally)
+{
+    struct result *change = out->items[out->count - 1];
+    tally->changed += change->fact_count > 0;
+    tally->regressions += change->verdict == VERDICT_FAIL;
+    tally->missing += change->verdict == VERDICT_INCONCLUSIVE;
+    if (change->fact_count == 0)
+        free(out->items[--out->count]);
+}
+
+static void compare_all(const struct results *old, const struct results *new, bool by_source,
+                        struct results *out, struct tally *tally)
+{
+    bool *paired = calloc(new->count, sizeof(*paired));
+    if (!paired)
+        abort();
+    for (size_t i = 0; i < old->count; i++) {
+        struct result *change = add_change(out, old->items[i], by_source);
+        size_t twin = 0;
+        while (twin < new->count &&
+               (paired[twin] || !same_point(old->items[i], new->items[twin], by_source)))
+            twin++;
+        if (twin < new->count) {
+            compare_pair(old->items[i], new->items[twin], change);
+            paired[twin] = true;
+            tally->compared++;
+        } else {
+            note_gone(old->items[i], new, by_source, change);
+        }
+        count_last(out, tally);
+    }
+    for (size_t i = 0; i < new->count; i++) {
+        if (paired[i])
+            continue;
+        note_added(new->items[i], add_change(out, new->items[i], by_source));
+        count_last(out, tally);
+    }
+    free(paired);
+}
+
+static void note_difference(struct result *summary, const char *name, const char *old,
+                            const char *new)
+{
+    if (strcmp(old, new) != 0)
+        result_fact(summary, name, "%s -> %s", old[0] != '\0' ? old : "not given",
+                    new[0] != '\0' ? new : "not given");
+}
+
+static void judge(const struct tally *tally, const struct results *out, struct result *summary)
+{
+    const struct results changes = {out->items + 1, out->count - 1};
+    const struct result *worst = results_headline(&changes);
+    if (tally->regressions > 0)
+        result_judge(summary, VERDICT_FAIL, "%ld regression%s. The first is in %s: %s",
+                     (long)tally->regressions, tally->regressions == 1 ? "" : "s", worst->subject,
+                     worst->reason);
+    else if (tally->compared == 0)
+        result_judge(summary, VERDICT_INCONCLUSIVE, "The two have no result in common.");
+    else if (tally->missing > 0)
+        result_judge(summary, VERDICT_INCONCLUSIVE,
+                     "No regression in what both have, but %s was not run again.", worst->subject);
+    else
+        result_judge(summary, VERDICT_PASS, "No regression: %s.",
+                     tally->changed > 0 ? "what changed is no worse"
+                                        : "nothing moved beyond its bounds");
+}
+
+void comparison_run(const struct document *old, const struct document *new, struct results *out)
+{
+    struct tally tally = {0};
+    struct result *summary = results_add(out, "compare");
+    const enum verdict verdict = results_headline(&new->results)->verdict;
+    compare_all(&old->results, &new->results, old->sources && new->sources, out, &tally);
+    judge(&tally, out, summary);
+    summary->decisive = true;
+    if (summary->verdict == VERDICT_PASS && verdict != VERDICT_PASS)
+        text_append(summary->reason, sizeof(summary->reason), " The new run's own verdict is %s.",
+                    verdict_name(verdict));
+    result_count(summary, "compared", tally.compared);
+    result_count(summary, "changed", tally.changed);
+    result_count(summary, "regressions", tally.regressions);
+    note_difference(summary, "bench", bench_kind_name(old->kind), bench_kind_name(new->kind));
+    note_difference(summary, "device", document_text_at(old->device, "product"),
+                    document_text_at(new->device, "product"));
+    note_difference(summary, "firmware", document_text_at(old->device, "firmware"),
+                    document_text_at(new->device, "firmware"));
+    note_difference(summary, "pfcbench", document_version(old), document_version(new));
+    text_append(summary->method, sizeof(summary->method),
+                "A figure has moved if its old and new bounds do not overlap.");
+}

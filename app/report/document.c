@@ -1,0 +1,97 @@
+/* What the formats share. */
+#include "app/report/document.h"
+
+#include <jansson.h>
+
+#include "app/build_facts.h"
+#include "app/report/figures.h"
+
+const char *bench_kind_name(enum bench_kind kind)
+{
+    static const char *const kinds[] = {[BENCH_MODEL] = "model",
+                                        [BENCH_DPDK] = "dpdk",
+                                        [BENCH_CAPTURE] = "capture",
+                                        [BENCH_FORMULA] = "formula"};
+    return kinds[kind];
+}
+
+const char *verdict_word(enum verdict verdict)
+{
+    static const char *const words[] = {[VERDICT_PASS] = "PASS",
+                                        [VERDICT_UNSUPPORTED] = "UNSUPPORTED",
+                                        [VERDICT_INCONCLUSIVE] = "INCONCLUSIVE",
+                                        [VERDICT_FAIL] = "FAIL"};
+    return words[verdict];
+}
+
+const char *document_text_at(const struct json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+const char *document_version(const struct document *document)
+{
+    return document->version ? document->version : PFCBENCH_VERSION;
+}
+
+bool document_is_modelled(const struct document *document)
+{
+    bool modelled = document->kind == BENCH_MODEL || document->of_model;
+    for (size_t i = 0; !modelled && i < document->results.count; i++)
+        modelled = result_find_fact(document->results.items[i], "modelled") != NULL;
+    return modelled;
+}
+
+const char *document_modelled_notice(const struct document *document)
+{
+    if (!document_is_modelled(document))
+        return "";
+    size_t i = 0;
+    json_t *source = NULL;
+    json_array_foreach(document->sources, i, source)
+    {
+        if (json_is_false(json_object_get(source, "modelled")))
+            return "partly MODELLED";
+    }
+    return document->kind == BENCH_FORMULA ? "from a MODELLED result"
+                                           : "MODELLED, no hardware was measured";
+}
+
+struct results results_group(const struct results *all, size_t first, enum grouping by)
+{
+    struct results group = {&all->items[first], 1};
+    const struct result *one = group.items[0];
+    for (; first + group.count < all->count; group.count++) {
+        const struct result *next = group.items[group.count];
+        if (strcmp(next->source, one->source) != 0 ||
+            (by >= BY_DEVICE_PORT && strcmp(next->device_port, one->device_port) != 0) ||
+            (by == BY_TEST && strcmp(next->name, one->name) != 0))
+            break;
+    }
+    return group;
+}
+
+struct result_label result_point_label(const struct result *result)
+{
+    struct result_label label = {""};
+    const double *size = result_find_parameter(result, "frame_size");
+    if (result->subject[0] != '\0')
+        text_append(label.text, sizeof(label.text), "%s", result->subject);
+    else if (size)
+        text_append(label.text, sizeof(label.text), "%s B", figure_count(*size).text);
+    return label;
+}
+
+struct result_label result_full_label(const struct result *result)
+{
+    struct result_label label = {""};
+    const struct result_label point = result_point_label(result);
+    text_append(label.text, sizeof(label.text), "%s", result->name);
+    if (point.text[0] != '\0')
+        text_append(label.text, sizeof(label.text), " %s %s",
+                    result->subject[0] != '\0' ? "for" : "at", point.text);
+    if (result->device_port[0] != '\0')
+        text_append(label.text, sizeof(label.text), " on %s", result->device_port);
+    return label;
+}

@@ -1,0 +1,13 @@
+configure_file(input: 'style.h.in', output: 'style.h',
+  configuration: {'LINES': fs.read('style.css').replace('\n', '\\n", "')})
+
+app_sources += files(
+  'bench.c',
+  'details.c',
+  'matrix.c',
+  'page.c',
+  'plot.c',
+  'plot_pause.c',
+  'plot_series.c',
+  'test.c',
+)

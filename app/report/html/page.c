@@ -1,0 +1,206 @@
+/* report.html: one file with no script and nothing to fetch. */
+#include "app/report/html/parts.h"
+#include "app/report/html/style.h"
+#include "app/report/invocation.h"
+
+void html_verdict(struct markup *markup, enum verdict verdict)
+{
+    markup_open(markup, "span");
+    markup_attribute(markup, "class", "verdict %s", verdict_name(verdict));
+    markup_text(markup, "%s", verdict_word(verdict));
+    markup_close(markup);
+}
+
+void html_table_begin(struct markup *markup, const char *element, const char *const *headings)
+{
+    markup_open(markup, element);
+    if (headings) {
+        markup_open(markup, "thead");
+        markup_open(markup, "tr");
+        for (; *headings; headings++)
+            markup_leaf(markup, **headings == '>' ? "th.number" : "th", "%s",
+                        *headings + (**headings == '>'));
+        markup_close(markup);
+        markup_close(markup);
+    }
+    markup_open(markup, "tbody");
+}
+
+void html_table_end(struct markup *markup)
+{
+    markup_close(markup);
+    markup_close(markup);
+}
+
+void html_pair(struct markup *markup, const char *name, const char *text)
+{
+    if (text[0] == '\0')
+        return;
+    markup_open(markup, "tr");
+    markup_leaf(markup, "th", "%s", name);
+    markup_leaf(markup, "td", "%s", text);
+    markup_close(markup);
+}
+
+static void write_meta(struct markup *markup, const char *attribute, const char *name,
+                       const char *content)
+{
+    markup_open(markup, "meta");
+    markup_attribute(markup, attribute, "%s", name);
+    if (content)
+        markup_attribute(markup, "content", "%s", content);
+    markup_close(markup);
+}
+
+static void write_head(struct markup *markup, const struct document *document, enum verdict verdict)
+{
+    const bool modelled = document_is_modelled(document);
+    markup_open(markup, "head");
+    write_meta(markup, "charset", "utf-8", NULL);
+    write_meta(markup, "http-equiv", "Content-Security-Policy",
+               "default-src 'none'; style-src 'unsafe-inline'; img-src data:");
+    write_meta(markup, "name", "viewport", "width=device-width, initial-scale=1");
+    markup_leaf(markup, "title", "%s%s: %s", verdict_word(verdict), modelled ? " (MODELLED)" : "",
+                document->name);
+    markup_open(markup, "link");
+    markup_attribute(markup, "rel", "icon");
+    markup_attribute(markup, "href", "data:,");
+    markup_close(markup);
+    markup_open(markup, "style");
+    for (size_t i = 0; i < COUNT_OF(report_style); i++)
+        markup_constant(markup, report_style[i]);
+    markup_constant(markup, "@page { @bottom-left { content: '");
+    markup_constant(markup, modelled ? document_modelled_notice(document) : "pfcbench");
+    markup_constant(markup, "' } }\n");
+    markup_close(markup);
+    markup_close(markup);
+}
+
+static const char *bench_in_words(const struct document *document)
+{
+    bool nominal = false;
+    for (size_t i = 0; i < document->port_count; i++)
+        nominal |= document->ports[i].nominal_speed;
+    if (document->sources)
+        return "An overview of stored results";
+    if (document->kind == BENCH_DPDK)
+        return nominal ? "Measured on virtual ports, at a nominal speed"
+                       : "Measured on real ports, through DPDK";
+    return document->kind == BENCH_CAPTURE ? "Measured from capture files"
+                                           : "Calculated, not measured";
+}
+
+static void write_banner(struct markup *markup, const struct document *document,
+                         const struct result *headline)
+{
+    markup_open(markup, "header");
+    markup_attribute(markup, "class", "%s", verdict_name(headline->verdict));
+    markup_open(markup, "p.headline");
+    markup_leaf(markup, "b", "%s ", verdict_word(headline->verdict));
+    if (document_is_modelled(document))
+        markup_leaf(markup, "span.modelled", "%s", document_modelled_notice(document));
+    else
+        markup_leaf(markup, "span", "%s", bench_in_words(document));
+    if (document->interrupted)
+        markup_leaf(markup, "span.modelled", "Interrupted: these are the results so far");
+    markup_close(markup);
+    markup_leaf(markup, "h1", "%s", document->name);
+    markup_leaf(markup, "p", "%s", document->reason ? document->reason : headline->reason);
+    markup_close(markup);
+}
+
+static void write_summary(struct markup *markup, const struct results *all)
+{
+    if (results_group(all, 0, BY_TEST).count == all->count)
+        return;
+    html_table_begin(markup, "table.summary",
+                     (const char *const[]){"Test", "Verdict", "Finding", NULL});
+    for (size_t first = 0; first < all->count;) {
+        const struct results test = results_group(all, first, BY_TEST);
+        const struct result *deciding = results_headline(&test);
+        markup_open(markup, "tr");
+        markup_open(markup, "td");
+        markup_open(markup, "a");
+        markup_attribute(markup, "href", "#test-%zu", first);
+        markup_text(markup, "%s", deciding->name);
+        markup_close(markup);
+        markup_close(markup);
+        markup_open(markup, "td");
+        html_verdict(markup, deciding->verdict);
+        markup_close(markup);
+        markup_leaf(markup, "td", "%s", deciding->reason);
+        markup_close(markup);
+        first += test.count;
+    }
+    html_table_end(markup);
+}
+
+/* Of a run that went port by port, only the port that decides is shown in full. */
+static void write_tests(struct markup *markup, const struct document *document, const char *port)
+{
+    const struct results *all = &document->results;
+    markup_leaf(markup, "h2", "%s%s", port[0] != '\0' ? "Results on " : "Results", port);
+    for (size_t first = 0; first < all->count;) {
+        const struct results test = results_group(all, first, BY_TEST);
+        if (strcmp(test.items[0]->device_port, port) == 0)
+            html_test(markup, document, &test);
+        first += test.count;
+    }
+    if (document->configuration) {
+        markup_leaf(markup, "h2", "Configuration");
+        markup_open(markup, "pre");
+        markup_lines(markup, document->configuration);
+        markup_close(markup);
+    }
+}
+
+static void write_sign_off(struct markup *markup, const struct document *document,
+                           const char *digest)
+{
+    static const char *const roles[] = {"Tested by", "Checked by", "Accepted by"};
+    markup_open(markup, "footer");
+    markup_leaf(markup, "h2", "Sign-off");
+    if (document_is_modelled(document))
+        markup_leaf(markup, "p.note", "What is MODELLED here is no evidence about any hardware.");
+    html_table_begin(markup, "table.signatures",
+                     (const char *const[]){"", "Name", "Signature", "Date", NULL});
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        markup_open(markup, "tr");
+        markup_leaf(markup, "th", "%s", roles[i]);
+        for (int blank = 0; blank < 3; blank++)
+            markup_leaf(markup, "td", "%s", "");
+        markup_close(markup);
+    }
+    html_table_end(markup);
+    markup_open(markup, "p.small");
+    markup_text(markup, "Written %s from result.json, whose SHA-256 is ", invocation_now().text);
+    markup_leaf(markup, "code", "%s", digest);
+    markup_text(markup, ". The verdict covers these tests under these conditions. It is no "
+                        "conformance test, and certifies nothing.");
+    markup_close(markup);
+    markup_close(markup);
+}
+
+void html_write_document(const struct document *document, const char *digest, FILE *stream)
+{
+    const struct result *headline = results_headline(&document->results);
+    char prologue[128] = "<!DOCTYPE html>";
+    if (document_is_modelled(document))
+        text_append(prologue, sizeof(prologue), "<!-- %s -->", document_modelled_notice(document));
+    text_append(prologue, sizeof(prologue), "\n");
+    struct markup *markup = markup_begin(stream, prologue);
+    markup_open(markup, "html");
+    markup_attribute(markup, "lang", "en");
+    write_head(markup, document, headline->verdict);
+    markup_open(markup, "body");
+    write_banner(markup, document, headline);
+    if (document->sources || headline->device_port[0] != '\0')
+        html_matrix(markup, document, document->sources ? BY_SOURCE : BY_DEVICE_PORT);
+    else
+        write_summary(markup, &document->results);
+    html_bench(markup, document);
+    if (!document->sources)
+        write_tests(markup, document, headline->device_port);
+    write_sign_off(markup, document, digest);
+    markup_end(markup);
+}

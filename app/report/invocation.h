@@ -1,0 +1,25 @@
+/* How, where and when this process was started, for the record. */
+#pragma once
+
+#include <stdint.h>
+
+struct json_t;
+
+/* Keeps the command line, without the options that only say where the result goes. */
+void invocation_remember(int count, char **arguments);
+/* For a round of a soak, which is repeated by its own seed. */
+void invocation_add_seed(uint64_t seed);
+/* These two last as long as the process. The command's words, each quoted for a shell; or NULL. */
+struct json_t *invocation_command(void);
+/* The host and its software, and the time of the first call. */
+struct json_t *invocation_tester(void);
+
+/* A stored command as one line, which the caller frees. With `only`, it runs just that test. */
+char *invocation_line(const struct json_t *command, const char *only);
+
+struct time_stamp {
+    char text[32];
+};
+
+/* As in 2026-01-31T09:30:00Z. */
+struct time_stamp invocation_now(void);

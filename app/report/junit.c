@@ -1,0 +1,102 @@
+/* A test case for each result. Only a pass is green: the two other verdicts that are no failure
+ * are errors. */
+#include "app/report/document.h"
+#include "app/report/figures.h"
+#include "app/report/markup.h"
+
+static void write_counts(struct markup *markup, const struct results *results)
+{
+    size_t counts[VERDICT_FAIL + 1] = {0};
+    for (size_t i = 0; i < results->count; i++)
+        counts[results->items[i]->verdict]++;
+    markup_attribute(markup, "tests", "%zu", results->count);
+    markup_attribute(markup, "failures", "%zu", counts[VERDICT_FAIL]);
+    markup_attribute(markup, "errors", "%zu",
+                     counts[VERDICT_INCONCLUSIVE] + counts[VERDICT_UNSUPPORTED]);
+}
+
+static void write_output(struct markup *markup, const struct result *result)
+{
+    markup_open(markup, "system-out");
+    markup_lines(markup, result->reason);
+    for (size_t i = 0; i < result->metric_count; i++) {
+        const struct metric *metric = &result->metrics[i];
+        markup_text(markup, "%s: %s", metric->name,
+                    figure_with_bounds(metric->name, metric->estimate).text);
+        markup_constant(markup, "\n");
+    }
+    markup_lines(markup, result->method);
+    markup_close(markup);
+}
+
+/* Results with one label are told apart by number, since CI servers merge cases of one name. */
+static void write_case(struct markup *markup, const struct results *suite, size_t index)
+{
+    const struct result *result = suite->items[index];
+    struct result_label label = result_full_label(result);
+    size_t twins = 0;
+    for (size_t i = 0; i < index; i++)
+        twins += strcmp(suite->items[i]->name, result->name) == 0 &&
+                 strcmp(result_full_label(suite->items[i]).text, label.text) == 0;
+    if (twins > 0)
+        text_append(label.text, sizeof(label.text), " (%zu)", twins + 1);
+    markup_open(markup, "testcase");
+    markup_attribute(markup, "classname", "pfcbench.%s%s%s", result->source,
+                     result->source[0] != '\0' ? "." : "", result->name);
+    markup_attribute(markup, "name", "%s", label.text);
+    if (result->verdict != VERDICT_PASS) {
+        markup_open(markup, result->verdict == VERDICT_FAIL ? "failure" : "error");
+        markup_attribute(markup, "type", "%s", verdict_name(result->verdict));
+        markup_attribute(markup, "message", "%s", result->reason);
+        markup_close(markup);
+    }
+    write_output(markup, result);
+    markup_close(markup);
+}
+
+static void write_property(struct markup *markup, const char *name, const char *value)
+{
+    markup_open(markup, "property");
+    markup_attribute(markup, "name", "%s", name);
+    markup_attribute(markup, "value", "%s", value);
+    markup_close(markup);
+}
+
+static void write_suite(struct markup *markup, const struct document *document,
+                        const struct results *suite)
+{
+    const struct result *first = suite->items[0];
+    const char *notice = document_modelled_notice(document);
+    const char *place = first->source[0] != '\0' ? first->source : first->device_port;
+    markup_open(markup, "testsuite");
+    markup_attribute(markup, "name", "%s%s%s%s%s", notice, notice[0] != '\0' ? ": " : "",
+                     document->name, place[0] != '\0' ? ", " : "", place);
+    write_counts(markup, suite);
+    markup_attribute(markup, "skipped", "0");
+    markup_open(markup, "properties");
+    write_property(markup, "bench", bench_kind_name(document->kind));
+    write_property(markup, "version", document_version(document));
+    markup_close(markup);
+    for (size_t i = 0; i < suite->count; i++)
+        write_case(markup, suite, i);
+    markup_close(markup);
+}
+
+void junit_write_document(const struct document *document, FILE *stream)
+{
+    const struct results *results = &document->results;
+    char prologue[128] = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>";
+    if (document_is_modelled(document))
+        text_append(prologue, sizeof(prologue), "<!-- %s -->", document_modelled_notice(document));
+    text_append(prologue, sizeof(prologue), "\n");
+    struct markup *markup = markup_begin(stream, prologue);
+    markup_open(markup, "testsuites");
+    markup_attribute(markup, "name", "%s", document->name);
+    write_counts(markup, results);
+    for (size_t first = 0; first < results->count;) {
+        const struct results suite = results_group(results, first, BY_DEVICE_PORT);
+        write_suite(markup, document, &suite);
+        first += suite.count;
+    }
+    markup_end(markup);
+}

@@ -1,0 +1,201 @@
+#include "app/report/overview.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "app/profile/text_file.h"
+#include "app/report/out_folder.h"
+#include "app/report/text.h"
+
+enum {
+    LONGEST_LABEL = 100
+};
+
+struct label {
+    char text[LONGEST_LABEL + 24];
+};
+
+static bool is_folder(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+struct out_path overview_result_path(const char *path)
+{
+    struct out_path file = {""};
+    text_append(file.text, sizeof(file.text), "%s", path);
+    return is_folder(path) ? out_path_in(path, RESULT_FILE) : file;
+}
+
+/* The end of the path, without result.json, and unlike any other run's. */
+static struct label label_for(const struct overview *overview, const char *path)
+{
+    struct label label = {""};
+    size_t length = strlen(path);
+    if (length > strlen(RESULT_FILE) && strcmp(basename(path), RESULT_FILE) == 0)
+        length -= strlen(RESULT_FILE);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    const size_t cut = length > LONGEST_LABEL ? length - LONGEST_LABEL : 0;
+    char *part = strndup(path + cut, length - cut);
+    char *clean = text_clean(part ? part : "", true);
+    text_append(label.text, LONGEST_LABEL + 1, "%s", clean);
+    free(part);
+    free(clean);
+    const size_t count = json_array_size(overview->document.sources);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(document_text_at(json_array_get(overview->document.sources, i), "source"),
+                   label.text) == 0)
+            text_append(label.text, sizeof(label.text), " (%zu)", count + 1);
+    return label;
+}
+
+static void add_source(struct overview *overview, const char *path, json_t *source,
+                       struct results *results)
+{
+    const struct label label = label_for(overview, path);
+    char *clean = text_clean(label.text, true);
+    json_object_set_new(source, "source", json_string(clean));
+    json_object_set_new(source, "verdict",
+                        json_string(verdict_name(results_headline(results)->verdict)));
+    free(clean);
+    if (!overview->document.sources)
+        overview->document.sources = json_array();
+    json_array_append_new(overview->document.sources, source);
+    for (size_t i = 0; i < results->count; i++) {
+        struct result *result = results->items[i];
+        snprintf(result->source, sizeof(result->source), "%s", label.text);
+        results_append(&overview->document.results, result);
+    }
+    results->count = 0;
+    results_release(results);
+}
+
+static void add_absent(struct overview *overview, const char *label, const char *why)
+{
+    struct results results = {0};
+    struct result *result = results_add(&results, NO_RESULT);
+    result_judge(result, VERDICT_INCONCLUSIVE, "%s", why);
+    for (char *at = strchr(result->reason, '\n'); at; at = strchr(at, '\n'))
+        *at = at[1] == '\0' ? '\0' : ' ';
+    add_source(overview, label, json_object(), &results);
+}
+
+static int add_file(struct overview *overview, const char *path, const char *label,
+                    struct error *error)
+{
+    struct stored_document *part = malloc(sizeof(*part));
+    overview->parts = reallocarray((void *)overview->parts, overview->part_count + 1,
+                                   sizeof(struct stored_document *));
+    if (!part || !overview->parts)
+        abort();
+    overview->parts[overview->part_count++] = part;
+    const int status = stored_read(overview_result_path(path).text, part, error);
+    if (status != 0)
+        return status;
+    struct document *document = &part->document;
+    struct document *whole = &overview->document;
+    const bool modelled = document_is_modelled(document);
+    /* The kinds are in such an order that one modelled run marks the whole. */
+    if (document->kind < whole->kind)
+        whole->kind = document->kind;
+    whole->of_model |= modelled;
+    whole->interrupted |= document->interrupted;
+    add_source(overview, label,
+               json_pack("{ss ss sb ss sO* sO*}", "name", document->name, "bench",
+                         bench_kind_name(document->kind), "modelled", modelled, "version",
+                         document_version(document), "device", document->device, "tester",
+                         document->tester),
+               &document->results);
+    return 0;
+}
+
+static bool add_failure(struct overview *overview, const char *folder, const char *label)
+{
+    const struct out_path path = out_path_in(folder, FAILURE_FILE);
+    struct error error;
+    char *text = NULL;
+    if (!out_path_exists(path.text))
+        return false;
+    const int status = text_file_read(path.text, 1, "a note", &text, &error);
+    add_absent(overview, label, status == 0 ? text : error.text);
+    free(text);
+    return true;
+}
+
+static int add_subfolders(struct overview *overview, const char *path, bool alone,
+                          struct error *error)
+{
+    struct dirent **entries = NULL;
+    const size_t before = overview->document.results.count;
+    const int count = scandir(path, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        const struct out_path folder = out_path_in(path, entries[i]->d_name);
+        const char *label = alone ? entries[i]->d_name : folder.text;
+        if (entries[i]->d_name[0] != '.' && is_folder(folder.text) &&
+            !add_failure(overview, folder.text, label) &&
+            add_file(overview, folder.text, label, error) != 0)
+            add_absent(overview, label, error->text);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    if (overview->document.results.count > before)
+        return 0;
+    return error_set(error, -ENOENT, "%s has no " RESULT_FILE ". Give a folder that --out wrote",
+                     path);
+}
+
+int overview_add(struct overview *overview, const char *path, bool alone, struct error *error)
+{
+    if (!overview->document.sources)
+        overview->document.kind = BENCH_FORMULA;
+    if (add_failure(overview, path, path))
+        return 0;
+    if (is_folder(path) && !out_path_exists(overview_result_path(path).text))
+        return add_subfolders(overview, path, alone, error);
+    return add_file(overview, path, path, error);
+}
+
+void overview_finish(struct overview *overview)
+{
+    static const char *const outcomes[] = {"passed", "unsupported", "inconclusive", "failed",
+                                           "gave no result"};
+    struct document *document = &overview->document;
+    const struct result *headline = results_headline(&document->results);
+    const size_t runs = json_array_size(document->sources);
+    size_t counts[COUNT_OF(outcomes)] = {0};
+    char *reason = overview->reason;
+    for (size_t first = 0; first < document->results.count;) {
+        const struct results run = results_group(&document->results, first, BY_SOURCE);
+        const struct result *worst = results_headline(&run);
+        counts[strcmp(worst->name, NO_RESULT) == 0 ? COUNT_OF(outcomes) - 1 : worst->verdict]++;
+        first += run.count;
+    }
+    for (size_t i = 0; i < COUNT_OF(outcomes); i++)
+        if (counts[i] > 0)
+            text_append(reason, sizeof(overview->reason), "%s%zu %s", reason[0] != '\0' ? ", " : "",
+                        counts[i], outcomes[i]);
+    text_append(reason, sizeof(overview->reason), ".");
+    if (headline->verdict != VERDICT_PASS)
+        text_append(reason, sizeof(overview->reason), " %s: %s", headline->source,
+                    headline->reason);
+    snprintf(overview->title, sizeof(overview->title), "Overview of %zu run%s", runs,
+             runs == 1 ? "" : "s");
+    document->name = overview->title;
+    document->reason = reason;
+}
+
+void overview_release(struct overview *overview)
+{
+    results_release(&overview->document.results);
+    json_decref(overview->document.sources);
+    for (size_t i = 0; i < overview->part_count; i++) {
+        stored_release(overview->parts[i]);
+        free(overview->parts[i]);
+    }
+    free((void *)overview->parts);
+}

@@ -1,0 +1,24 @@
+/* Many stored results as one document. */
+#pragma once
+
+#include "app/report/out_file.h"
+#include "app/report/stored.h"
+
+/* All zeros is empty. */
+struct overview {
+    struct document document;
+    struct stored_document **parts;
+    size_t part_count;
+    char title[64];
+    char reason[2 * RESULT_TEXT_BYTES];
+};
+
+/* A result file, a folder with one, or a folder of such folders. Of a folder that has a
+ * failure.txt, or lies in a folder of folders, the want of a result is shown and is no error. */
+int overview_add(struct overview *overview, const char *path, bool alone, struct error *error);
+/* After the last is added. */
+void overview_finish(struct overview *overview);
+void overview_release(struct overview *overview);
+
+/* The file that holds the result: `path` itself, or result.json in it. */
+struct out_path overview_result_path(const char *path);

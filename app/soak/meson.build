@@ -1,0 +1,1 @@
+app_sources += files('soak.c', 'summary.c')

@@ -1,0 +1,129 @@
+#include "app/soak/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "app/report/change.h"
+#include "app/report/figures.h"
+
+static void count_round(struct soak_summary *summary, const char *name, enum verdict verdict,
+                        const char *why)
+{
+    summary->rounds[verdict]++;
+    if (verdict <= summary->heaviest)
+        return;
+    summary->heaviest = verdict;
+    summary->first_trouble[0] = '\0';
+    text_append(summary->first_trouble, sizeof(summary->first_trouble), "In %s: %s", name, why);
+}
+
+static void release_if_unused(const struct soak_summary *summary, struct stored_document *round)
+{
+    for (size_t i = 0; i < summary->test_count; i++)
+        if (summary->worst[i].round == round)
+            return;
+    if (round)
+        stored_release(round);
+    free(round);
+}
+
+/* A profile may list one test twice, so a place that this round has taken is passed over. */
+static void keep_if_worst(struct soak_summary *summary, struct stored_document *round,
+                          struct results test, bool *taken)
+{
+    size_t i = 0;
+    while (i < summary->test_count &&
+           (taken[i] || strcmp(summary->worst[i].test.items[0]->name, test.items[0]->name) != 0))
+        i++;
+    if (i == MOST_SOAKED_TESTS)
+        return;
+    const struct worst_round before = summary->worst[i];
+    taken[i] = true;
+    summary->test_count += i == summary->test_count;
+    if (before.round && !change_is_worse(results_headline(&before.test), results_headline(&test)))
+        return;
+    summary->worst[i] = (struct worst_round){round, test};
+    release_if_unused(summary, before.round);
+}
+
+void soak_summary_add(struct soak_summary *summary, const char *name, struct stored_document *round)
+{
+    const struct results *all = &round->document.results;
+    const struct result *headline = results_headline(all);
+    bool taken[MOST_SOAKED_TESTS] = {false};
+    count_round(summary, name, headline->verdict, headline->reason);
+    for (size_t i = 0; i < all->count; i++)
+        snprintf(all->items[i]->source, sizeof(all->items[i]->source), "%s", name);
+    for (size_t first = 0; first < all->count;) {
+        const struct results test = results_group(all, first, BY_TEST);
+        keep_if_worst(summary, round, test, taken);
+        first += test.count;
+    }
+    release_if_unused(summary, round);
+}
+
+void soak_summary_add_lost(struct soak_summary *summary, const char *name, const char *why)
+{
+    count_round(summary, name, VERDICT_INCONCLUSIVE, why);
+}
+
+static struct figure_text seconds_text(double seconds)
+{
+    const long whole = lround(seconds);
+    struct figure_text out = {""};
+    text_append(out.text, sizeof(out.text), "%ld:%02ld:%02ld", whole / 3600, whole / 60 % 60,
+                whole % 60);
+    return out;
+}
+
+static void describe(const struct soak_summary *summary, double elapsed, double wanted,
+                     bool complete, struct result *result)
+{
+    const int64_t *rounds = summary->rounds;
+    const int64_t undecided = rounds[VERDICT_UNSUPPORTED] + rounds[VERDICT_INCONCLUSIVE];
+    const int64_t total = rounds[VERDICT_PASS] + undecided + rounds[VERDICT_FAIL];
+    const bool short_of_a_verdict = !complete && summary->heaviest < VERDICT_INCONCLUSIVE;
+    result_judge(result, short_of_a_verdict ? VERDICT_INCONCLUSIVE : summary->heaviest,
+                 "%ld of %ld rounds passed in %s", (long)rounds[VERDICT_PASS], (long)total,
+                 seconds_text(elapsed).text);
+    if (!complete)
+        text_append(result->reason, sizeof(result->reason), ", of the %s asked for",
+                    seconds_text(wanted).text);
+    text_append(result->reason, sizeof(result->reason), ".%s%s",
+                summary->first_trouble[0] != '\0' ? " " : "", summary->first_trouble);
+    result->decisive = true;
+    result_parameter(result, "duration_ms", wanted * 1000);
+    result_count(result, "rounds", total);
+    result_count(result, "failed_rounds", rounds[VERDICT_FAIL]);
+    result_count(result, "undecided_rounds", undecided);
+    result_count(result, "duration_ms", llround(elapsed * 1000));
+    text_append(result->method, sizeof(result->method),
+                "The profile again and again, each time with the next seed. Each test below is "
+                "from the round in which it did worst.");
+}
+
+struct document *soak_summary_document(struct soak_summary *summary, double elapsed, double wanted,
+                                       bool complete)
+{
+    struct document *document = &summary->document;
+    free((void *)document->results.items);
+    results_release(&summary->own);
+    *document = summary->worst[0].round->document;
+    document->results = (struct results){0};
+    document->reason = NULL;
+    document->interrupted = !complete;
+    describe(summary, elapsed, wanted, complete, results_add(&summary->own, "soak"));
+    results_append(&document->results, summary->own.items[0]);
+    for (size_t test = 0; test < summary->test_count; test++)
+        for (size_t i = 0; i < summary->worst[test].test.count; i++)
+            results_append(&document->results, summary->worst[test].test.items[i]);
+    return document;
+}
+
+void soak_summary_release(struct soak_summary *summary)
+{
+    free((void *)summary->document.results.items);
+    results_release(&summary->own);
+    while (summary->test_count > 0)
+        release_if_unused(summary, summary->worst[--summary->test_count].round);
+}

@@ -1,0 +1,31 @@
+/* A soak so far: how its rounds went, and each test from the round in which it did worst. */
+#pragma once
+
+#include "app/report/stored.h"
+
+enum {
+    MOST_SOAKED_TESTS = 256
+};
+
+/* All zeros is empty. */
+struct soak_summary {
+    int64_t rounds[VERDICT_FAIL + 1]; /* by verdict */
+    char first_trouble[RESULT_TEXT_BYTES];
+    enum verdict heaviest;
+    struct worst_round {
+        struct stored_document *round;
+        struct results test; /* among the round's */
+    } worst[MOST_SOAKED_TESTS];
+    size_t test_count;
+    struct results own;
+    struct document document;
+};
+
+/* Takes over `round`, which came from malloc(). */
+void soak_summary_add(struct soak_summary *summary, const char *name,
+                      struct stored_document *round);
+void soak_summary_add_lost(struct soak_summary *summary, const char *name, const char *why);
+/* It needs one round with a result, and holds until the next call. Times are in seconds. */
+struct document *soak_summary_document(struct soak_summary *summary, double elapsed, double wanted,
+                                       bool complete);
+void soak_summary_release(struct soak_summary *summary);
