@@ -21,6 +21,12 @@ void outflow_open(struct outflow *outflow, struct run *run, int priority)
     if (!run_is_on_nic(run))
         outflow->data = bench_open_flow(&run->bench, setup->sender, setup->receiver, priority,
                                         run_usual_frame(run));
+    if (outflow->data && run->survey.fence_passes) {
+        const int other = priority == run_other_priority(run) ? (int)setup->traffic.priority
+                                                              : run_other_priority(run);
+        outflow->fence =
+            bench_open_flow(&run->bench, setup->sender, setup->receiver, other, MIN_FRAME_BYTES);
+    }
     outflow->spacing = slot_of(outflow);
 }
 
@@ -28,6 +34,8 @@ void outflow_close(struct outflow *outflow)
 {
     if (outflow->data)
         bench_close_flow(outflow->data);
+    if (outflow->fence)
+        bench_close_flow(outflow->fence);
 }
 
 /* Below line rate no frame ever waits, and it is enough that the next was sent in its turn. */
@@ -62,6 +70,8 @@ static void watch_frame(void *context, const struct arrival *arrival)
     if (outflow->frames > 0 && span_middle(gap) > span_middle(outflow->silence.gap))
         outflow->silence = (struct silence){gap, start, arrival->seen, !outflow->next_waits,
                                             arrival->flow && arrival->index != outflow->next_index};
+    if (outflow->frames > 0)
+        outflow->longest_gap = max_i64(outflow->longest_gap, gap.high);
     outflow->next_index = arrival->index + 1;
     outflow->frames++;
     outflow->last_start = start;
@@ -73,7 +83,7 @@ static void watch_frame(void *context, const struct arrival *arrival)
 void outflow_mark(struct outflow *outflow)
 {
     outflow->silence = (struct silence){0};
-    outflow->blindness = 0;
+    outflow->longest_gap = outflow->blindness = 0;
 }
 
 bool outflow_await(struct outflow *outflow, int64_t count, picos deadline)
@@ -154,19 +164,40 @@ picos outflow_window(const struct outflow *outflow)
                    max_i64(2 * transit + WINDOW_FRAMES * outflow->spacing, run_device_stall(run)));
 }
 
-/* A device that stalled may yet let out what it held back, so one frame is not a stream. */
-bool outflow_is_silent(struct outflow *outflow)
+/* A software device may have stalled instead. A fence that comes through shows that it has not, and
+ * otherwise it is given far longer than a stall lasts. */
+static bool stays_silent(struct outflow *outflow)
 {
     struct run *run = outflow->run;
     struct bench *bench = &run->bench;
-    const bool is_software = run_device_stall(run) > 0;
-    bench_wait(bench, run->survey.reaction + outflow->spacing);
-    bench_drain(bench);
-    const int64_t backlog =
-        is_software ? run->survey.reaction / outflow->spacing + WINDOW_FRAMES : 0;
+    struct flow *fence = outflow->fence;
     const int64_t before = outflow->frames;
-    while (outflow->frames - before <= backlog)
-        if (!outflow_await(outflow, 1, bench_now(bench) + outflow_window(outflow)))
+    if (run_device_stall(run) == 0)
+        return !outflow_await(outflow, 1, bench_now(bench) + outflow_window(outflow));
+    const picos deadline = min_i64(bench_now(bench) + (fence ? 4 : 1) * run_patience(run),
+                                   bench->hold.began + bench->hold_limit / 4 * 3);
+    if (fence) {
+        flow_restart(fence, fence->pacer);
+        fence->limit = 1;
+    }
+    while (outflow->frames == before && !(fence && fence->sink.received > 0) &&
+           bench_pass(bench, deadline))
+        continue;
+    return outflow->frames == before &&
+           !outflow_await(outflow, 1, bench_now(bench) + outflow_window(outflow) / 4);
+}
+
+/* A device that stalled may yet let out what it held back, so a few frames are not a stream. */
+bool outflow_is_silent(struct outflow *outflow)
+{
+    struct run *run = outflow->run;
+    bench_wait(&run->bench, run->survey.reaction + outflow->spacing);
+    bench_drain(&run->bench);
+    int64_t backlog = 0;
+    if (run_device_stall(run) > 0)
+        backlog = (run->survey.reaction + run_device_stall(run)) / outflow->spacing;
+    for (const int64_t before = outflow->frames; outflow->frames - before <= backlog;)
+        if (stays_silent(outflow) || bench_halted(&run->bench))
             return true;
     return false;
 }

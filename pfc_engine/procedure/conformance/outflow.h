@@ -16,8 +16,9 @@ struct silence {
 struct outflow {
     struct run *run;
     int priority;
-    struct flow *data; /* NULL on a NIC */
-    picos spacing;     /* of the stream while it runs */
+    struct flow *data;  /* NULL on a NIC */
+    struct flow *fence; /* on another priority; NULL where none would pass a pause */
+    picos spacing;      /* of the stream while it runs */
 
     int64_t frames;
     struct span last_start;
@@ -26,7 +27,8 @@ struct outflow {
     int64_t next_index;
     /* Since outflow_mark(). */
     struct silence silence;
-    picos blindness; /* the longest that a frame may have waited for the host to look */
+    picos longest_gap; /* that any two frames may have had */
+    picos blindness;   /* the longest that a frame may have waited for the host to look */
 };
 
 void outflow_open(struct outflow *outflow, struct run *run, int priority);

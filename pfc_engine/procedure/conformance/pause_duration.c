@@ -28,11 +28,18 @@ struct sweep {
     struct span last; /* the silence of the latest trial */
 };
 
+/* A silence may be off by this much and say nothing of the timer. */
+static picos noise_of(const struct sweep *sweep)
+{
+    const struct run *run = sweep->outflow.run;
+    return run->survey.reaction + sweep->outflow.spacing + run_device_stall(run);
+}
+
 static picos longest_wait(const struct sweep *sweep, picos asked)
 {
     const struct run *run = sweep->outflow.run;
     return asked + (picos)((double)asked * (0.25 + 2 * sweep->tolerance)) +
-           2 * run->survey.reaction + run_device_stall(run);
+           2 * run->survey.reaction + (run_device_stall(run) > 0 ? run_patience(run) : 0);
 }
 
 static struct estimate slope_to(const struct sweep *sweep, picos asked, struct span silence)
@@ -47,9 +54,8 @@ static struct estimate slope_to(const struct sweep *sweep, picos asked, struct s
 /* Before there is an anchor, only a long pause that leaves no silence is wrong. */
 static bool is_credible(const struct sweep *sweep)
 {
-    const struct run *run = sweep->outflow.run;
     const picos asked = sweep->point.asked;
-    const picos noise = run->survey.reaction + sweep->outflow.spacing + run_device_stall(run);
+    const picos noise = noise_of(sweep);
     if (sweep->anchor.quanta == 0)
         return sweep->last.high != NEVER && (asked < 4 * noise || sweep->last.high > asked / 4);
     if ((double)(asked - sweep->anchor.asked) * sweep->tolerance < (double)noise)
@@ -78,16 +84,20 @@ static bool pause_once(void *context)
                       sent_at + min_i64(bench->hold_limit, longest_wait(sweep, sweep->point.asked) +
                                                                outflow_window(outflow)));
     const struct silence silence = outflow->silence;
-    sweep->last = (struct span){max_i64(0, silence.gap.low - outflow->spacing), silence.gap.high};
+    sweep->last =
+        (struct span){max_i64(0, silence.gap.low - outflow->spacing), outflow->longest_gap};
+    const bool is_brief = sweep->point.asked < noise_of(sweep);
+    if (is_brief && silence.starved)
+        sweep->last.low = 0;
     if (!ended)
         sweep->last = (struct span){bench->ports[run->setup->receiver].drained_at -
                                         outflow->heard_at - outflow->spacing,
                                     NEVER};
-    if (ended ? silence.starved : !outflow->next_waits || sweep->last.low < sweep->point.asked)
+    if (ended ? silence.starved && !is_brief
+              : !outflow->next_waits || sweep->last.low < sweep->point.asked)
         trial_void(&run->trials, VOID_RATE_NOT_REACHED);
     if (run->survey.timing.method == TIMING_SOFTWARE &&
-        outflow->blindness >
-            max_i64(sweep->point.asked / 50, run->survey.timing.host_latency + outflow->spacing))
+        outflow->blindness > max_i64(sweep->point.asked / 16, noise_of(sweep)))
         trial_void(&run->trials, VOID_HOST_STALL);
     outflow_stop(outflow);
     if (trial_sound(&run->trials))

@@ -61,10 +61,11 @@ static bool override_once(void *context)
     const picos stopped_by = bench_now(bench);
     const picos dividing = second.high + DIVIDING_UNITS * probe->unit;
     const bool is_longer = probe->sequence->second_units > probe->sequence->first_units;
-    const bool ended =
-        outflow_await(outflow, 2,
-                      is_longer ? second.high + (LONGEST_UNITS + 2) * probe->unit + reaction
-                                : dividing + reaction);
+    const bool ended = outflow_await(
+        outflow, 2,
+        is_longer
+            ? second.high + (LONGEST_UNITS + 2) * probe->unit + reaction
+            : dividing + reaction + (run_device_stall(run) > 0 ? DIVIDING_UNITS * probe->unit : 0));
     const struct span end = ended ? outflow->silence.end_seen : (struct span){NEVER, NEVER};
     const bool early = is_longer ? end.high < dividing : ended;
     if (second.high - first.low > probe->unit / 4 * 3 ||

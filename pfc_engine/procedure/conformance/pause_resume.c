@@ -62,9 +62,9 @@ static bool resume_once(void *context)
     const picos deadline = bench_now(bench) + watch_time(run);
     const bool resumed = outflow_await(outflow, 1, deadline);
     const picos blindness = span_width(outflow->silence.end_seen);
-    if (resumed && (outflow->heard_at - refreshed > bench->hold.pause_length / 8 * 5 ||
-                    (run->survey.timing.method == TIMING_SOFTWARE &&
-                     blindness > run->survey.timing.host_latency + outflow->spacing)))
+    if (resumed &&
+        (outflow->heard_at - refreshed > bench->hold.pause_length / 8 * 5 ||
+         (run->survey.timing.method == TIMING_SOFTWARE && blindness > run->survey.reaction)))
         trial_void(&run->trials, VOID_HOST_STALL);
     if (resumed)
         note_delay(series, &xon);

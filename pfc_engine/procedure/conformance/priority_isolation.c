@@ -91,7 +91,8 @@ static bool offer_beside_pause(void *context)
     }
     const double took = (double)offer(probe);
     const picos offered_by = bench_now(bench);
-    await_others(probe, 2 * transit + run->survey.reaction + 2 * run_device_stall(run));
+    await_others(probe, 2 * transit +
+                            (run_device_stall(run) > 0 ? run_patience(run) : run->survey.reaction));
     const int64_t missing = count_missing(probe);
     const struct span lag = span_shift(probe->last_seen, -offered_by - transit);
     const double least = 100 * took / (took + (double)max_i64(0, lag.high));

@@ -21,6 +21,7 @@ struct survey_of_map {
     struct run *run;
     struct flow *flows[MARKINGS];
     int paused;
+    int64_t heard_before; /* at port b, before this round */
     enum fate fates[MARKINGS];
     int priority_of[MARKINGS]; /* or one of the three above */
 };
@@ -46,7 +47,7 @@ static struct flow *open_marked(struct run *run, int marking)
     return bench_open_flow_as(&run->bench, spec, run_other_priority(run), MIN_FRAME_BYTES);
 }
 
-/* Until none has come for a while. */
+/* Until none has come for a while. A software device that sends nothing at all may have stalled. */
 static void await_quiet(struct survey_of_map *map)
 {
     struct run *run = map->run;
@@ -58,6 +59,11 @@ static void await_quiet(struct survey_of_map *map)
                                                bench_speed(&run->bench, run->setup->sender))) +
         run_transit(run, MIN_FRAME_BYTES);
     bench_drain(&run->bench);
+    if (run_device_stall(run) > 0 && run->bench.hold.active) {
+        const picos deadline = bench_now(&run->bench) + run_patience(run);
+        while (*heard == map->heard_before && bench_pass(&run->bench, deadline))
+            continue;
+    }
     for (int64_t before = -1; before != *heard && !bench_halted(&run->bench);) {
         before = *heard;
         bench_wait(&run->bench, quiet);
@@ -70,6 +76,7 @@ static void send_each_marking(void *context)
     struct run *run = map->run;
     const struct probe_frame frame =
         probe_frame_of(run, pause_for_priority(map->paused, PAUSE_MAX_QUANTA));
+    map->heard_before = run->bench.ports[run->setup->receiver].rx_frames;
     probe_frame_hold(run, &frame);
     bench_wait(&run->bench, run->survey.reaction + run_device_stall(run) / 2);
     for (int i = 0; i < MARKINGS; i++) {

@@ -64,6 +64,25 @@ static bool passes(struct bench *bench, struct flow *flow, picos timeout)
     return bench_await(bench, flow, 1, timeout);
 }
 
+/* Of the queued frame, after an XON. One more pulse shows that a software device has not merely
+ * stalled, and spares the long wait. */
+static bool is_delivered(struct storm *storm)
+{
+    struct run *run = storm->run;
+    struct bench *bench = &run->bench;
+    struct flow *pulse = storm->pulse;
+    picos wait = run_device_stall(run) > 0 ? run_patience(run) : delivery_time(storm);
+    if (run_device_stall(run) > 0 && run->survey.fence_passes) {
+        const picos deadline = bench_now(bench) + 4 * wait;
+        pulse->limit = pulse->sent + 1;
+        while (storm->queued->sink.received == 0 && pulse->sink.next < pulse->limit &&
+               bench_pass(bench, deadline))
+            continue;
+        wait = delivery_time(storm) / 2;
+    }
+    return bench_await(bench, storm->queued, 1, wait);
+}
+
 static bool port_is_dead(struct storm *storm)
 {
     struct bench *bench = &storm->run->bench;
@@ -118,10 +137,11 @@ static void find_action(struct storm *storm)
     const picos began = bench->hold.began;
     if (storm->action != WATCHDOG_FORWARDS) {
         storm->acted_after = (struct span){0, storm->lasted.high};
-        storm->action = bench_await(bench, storm->queued, 1, delivery_time(storm)) ? WATCHDOG_ANY
-                                                                                   : WATCHDOG_DROPS;
+        storm->action = is_delivered(storm) ? WATCHDOG_ANY : WATCHDOG_DROPS;
     }
-    bench_await(bench, pulse, pulse->sent, delivery_time(storm));
+    pulse->limit = pulse->sent;
+    bench_await(bench, pulse, pulse->sent,
+                run_device_stall(run) > 0 ? run_patience(run) : delivery_time(storm));
     storm->pulses_lost = pulse->sent - pulse->sink.received;
     /* A watchdog goes on ignoring pauses for a while, which a pause that merely leaked does not. */
     if (storm->action == WATCHDOG_FORWARDS && storm_is_obeyed(storm)) {
@@ -184,7 +204,8 @@ bool storm_await_delivery(struct storm *storm, picos timeout, struct span *after
         flow->pacer.interval = step_for(storm, bench_now(bench) - since);
     while (first.index < 0 && bench_pass(bench, since + timeout));
     flow->limit = flow->sent;
-    bench_wait(bench, delivery_time(storm) / 2);
+    bench_wait(bench,
+               first.index >= 0 ? run_transit(storm->run, MIN_FRAME_BYTES) : delivery_time(storm));
     bench->observer = (struct observer){0};
     if (first.index >= 0)
         *after = (struct span){
@@ -204,7 +225,7 @@ bool storm_is_obeyed(struct storm *storm)
         !passes(bench, storm->queued, min_i64(delivery_time(storm) / 2, bench->hold_limit / 2));
     storm->last_xoff = bench->hold.last_sent;
     bench_release(bench, false);
-    return held && bench_await(bench, storm->queued, 1, delivery_time(storm));
+    return held && is_delivered(storm);
 }
 
 void storm_flood_xons(struct storm *storm, picos duration)

@@ -114,7 +114,7 @@ bool watchdog_try(struct watchdog_times *times, struct storm_shape shape, bool *
 /* A random wait first, so that a watchdog that polls is met at any phase. */
 static bool try_single(struct watchdog_times *times, picos length, bool at_random, bool *fired)
 {
-    bench_wait(&times->storm.run->bench, at_random ? random_below(&times->random, length) : 0);
+    bench_wait(&times->storm.run->bench, at_random ? random_below(&times->random, length / 2) : 0);
     return watchdog_try(times, (struct storm_shape){length, 0, 1}, fired);
 }
 
