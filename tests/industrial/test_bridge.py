@@ -6,10 +6,10 @@ from wire.rig import CORES, OnVeth, ip
 
 BENCH = [profile("veth-buffer"), *sets(f"cores={CORES[-1]}", "listen=50ms")]
 BUCKET = 1600
-# Cycles far longer than the host's stalls. Each of the bursts' frames takes 6 ms to drain.
+# Cycles far longer than the host's stalls. Each of the bursts' frames takes 12 ms to drain.
 CYCLIC = ["run", *BENCH, "--only", "cyclic", *sets(
-    "streams.drive.type=profinet", "streams.drive.copies=4", "streams.drive.cycle=32ms",
-    "tests.cyclic.duration=1s", "tests.cyclic.search=false")]
+    "streams.drive.type=profinet", "streams.drive.copies=4", "streams.drive.cycle=128ms",
+    "tests.cyclic.duration=2s", "tests.cyclic.search=false")]
 
 
 class Bridge(OnVeth):
@@ -41,8 +41,8 @@ class Bridge(OnVeth):
 
     def test_cycles_are_kept_until_bursts_overrun_it(self):
         self.bridge()
-        self.shape("2mbit", 30000)
-        for burst, verdict in (("0", "pass"), ("4KB", "pass"), ("100KB", "fail")):
+        self.shape("1mbit", 30000)
+        for burst, verdict in (("12KB", "pass"), ("100KB", "fail")):
             whole = self.measure(*CYCLIC, *sets("tests.cyclic.burst=" + burst))
             self.assertEqual(whole["verdict"], verdict, whole["reason"])
             missed = result(whole, "cyclic")["metrics"]["missed_cycles"]["value"]

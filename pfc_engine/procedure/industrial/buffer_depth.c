@@ -6,6 +6,7 @@
 #include "pfc_engine/generate/job.h"
 #include "pfc_engine/procedure/industrial/industrial.h"
 #include "pfc_engine/procedure/industrial/overload.h"
+#include "pfc_engine/procedure/pause_activity.h"
 
 #define FIRST_BURST_BYTES (32 * KIB)
 /* A burst this long that leaves no queue behind it shows that none will form. */
@@ -268,6 +269,7 @@ static struct result *test_size(struct run *run, const struct test_setup *test, 
                                   .has_wire =
                                       bench_abilities(&run->bench, run->setup->sender)->has_wire};
     trials_reset(&run->trials, &run->bench);
+    pause_activity_begin(run);
     result_parameter(result, "frame_size", (double)frame_bytes);
     result_parameter(result, "priority", (double)priority);
     if (run_can_send(run, frame_bytes, result)) {

@@ -5,6 +5,7 @@
 
 #include "pfc_engine/formula/industrial.h"
 #include "pfc_engine/procedure/industrial/industrial.h"
+#include "pfc_engine/procedure/pause_activity.h"
 #include "traffic/frame/profinet.h"
 
 #define USUAL_DURATION (2 * SECOND)
@@ -115,17 +116,23 @@ static bool play_by_wire(const struct cyclic_findings *findings, struct track_re
                                               findings->burst_frames, true, records});
 }
 
-/* The device that comes nearest to failing speaks for the rest. */
+/* The device that comes nearest to failing speaks for the rest. The devices share one run, so the
+ * pauses and the capture that belong to it go with the load's result. */
 static void add_device_results(const struct cyclic_findings *findings, bool valid)
 {
     struct run *run = findings->cell->run;
     struct result *worst = NULL;
     double worst_score = -1;
+    struct error gave_up = {""};
+    if (!valid)
+        trials_explain(&run->trials, &gave_up);
     for (size_t i = 0; i < findings->cell->device_count; i++) {
         const struct track_record *record = &findings->records[i];
         struct result *result = results_add(run->results, cyclic_procedure.name);
         cyclic_describe_device(findings, i, valid, result);
-        run_end_result(run, result);
+        trials_describe(&run->trials, result);
+        if (!valid)
+            result_judge(result, VERDICT_INCONCLUSIVE, "%s.", gave_up.text);
         const double deadline = in_nanoseconds(findings->cell->devices[i].track.plan.cycle);
         const double score =
             (double)record->cycles.missed + (double)record->latency.highs.most_ns / deadline / 1e6;
@@ -181,6 +188,7 @@ static void run_cyclic(struct run *run, const struct test_setup *test)
                                ? *parameters->cell
                                : (struct job){.streams = &usual, .stream_count = 1};
     trials_reset(&run->trials, &run->bench);
+    pause_activity_begin(run);
     struct cell *cell = cell_open(run, parameters, &job);
     load_open(&cell->load, run, parameters, choose_sources(run, &job, parameters),
               job.streams[0].to);

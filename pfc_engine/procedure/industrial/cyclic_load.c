@@ -183,7 +183,7 @@ static const char *explain_harm(const struct burst_search *search)
 {
     if (search->cell->parameters->flow_control == CYCLIC_PAUSE)
         return "Try it with PAUSE off, which stops real-time frames too.";
-    return search->on_time == 0
+    return search->missing == 1
                ? "Try the cell alone, with burst = 0."
                : "Best-effort frames take the buffer or the turn of real-time ones.";
 }
