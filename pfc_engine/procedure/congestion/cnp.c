@@ -60,6 +60,7 @@ static void run_cnp(struct run *run, const struct test_setup *test)
 const struct procedure cnp_procedure = {
     .name = "cnp",
     .summary = "Whether and how fast a NIC answers CE marks, and how it slows down for CNPs.",
+    .fills_nothing = true,
     .needs = {.no_pauses = true, .only_nic = true},
     .run = run_cnp,
 };

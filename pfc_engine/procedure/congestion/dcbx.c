@@ -155,6 +155,7 @@ const struct procedure dcbx_procedure = {
     .name = "dcbx",
     .summary =
         "Read the device's DCBX, and compare its PFC, ETS and applications with the profile.",
+    .fills_nothing = true,
     .needs = {.no_pauses = true, .takes_nic = true},
     .run = run_dcbx,
 };
