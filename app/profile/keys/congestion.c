@@ -5,6 +5,7 @@
 #define OF(field, ...) IN_TEST(congestion.field, __VA_ARGS__)
 #define OF_DCQCN(field) IN_TEST(congestion.dcqcn.field, &dcqcn_procedure)
 #define STEP .quantity = QUANTITY_SPEED, .least = 1000, .most = 1600 * GIGABIT
+#define DURATION TIME(10 * MICROSECOND, 3600 * SECOND)
 #define TIMER TIME(MICROSECOND, 10 * SECOND)
 
 /* clang-format off */
@@ -12,21 +13,21 @@ static const struct key rows[] = {
     {"senders", OF(senders, &incast_procedure, &headroom_pool_procedure, &dcqcn_procedure),
      COUNT(2, MAX_PORTS - 1), .unless_set = "every port but b",
      .help = "Ports that send to port b."},
-    {"duration", OF(duration, &incast_procedure, &victim_flow_procedure, &ets_procedure),
-     TIME(10 * MICROSECOND, 3600 * SECOND),
-     .unless_set = "4 to 10 ms; up to 2 s on a slow link",
-     .help = "How long each load is watched."},
+    {"duration", OF(duration, &incast_procedure), DURATION,
+     .unless_set = "10ms, or up to 2s on a slow link", .help = "How long the load is sustained."},
+    {"duration", OF(duration, &victim_flow_procedure, &ets_procedure), DURATION,
+     .unless_set = "5ms, or up to 2s on a slow link", .help = "How long each load is watched."},
     {"duration", OF(duration, &dcqcn_procedure), TIME(MILLISECOND, 3600 * SECOND),
      .unless_set = "1.6s",
      .help = "The most time for the shares to settle. At least an eighth of it is used."},
-    {"duration", OF(duration, &ecn_procedure), TIME(10 * MICROSECOND, 3600 * SECOND),
+    {"duration", OF(duration, &ecn_procedure), DURATION,
      .unless_set = "12s", .help = "The most time to spend on narrowing the bounds."},
-    {"duration", OF(duration, &deadlock_procedure), TIME(10 * MICROSECOND, 3600 * SECOND),
+    {"duration", OF(duration, &deadlock_procedure), DURATION,
      .unless_set = "three times the declared watchdog's times, or 2s",
      .help = "How long to wait for the watchdog to fire, and again for it to restore."},
-    {"duration", OF(duration, &cnp_procedure), TIME(10 * MICROSECOND, 3600 * SECOND),
+    {"duration", OF(duration, &cnp_procedure), DURATION,
      .unless_set = "500ms; longer on a slow link", .help = "How long the NIC's rate has to recover."},
-    {"duration", OF(duration, &dcbx_procedure), TIME(10 * MICROSECOND, 3600 * SECOND),
+    {"duration", OF(duration, &dcbx_procedure), DURATION,
      .unless_set = "35s", .help = "How long to wait for the device's DCBX."},
 
     {"burst", OF(burst_bytes, &incast_procedure), BUFFER_SIZE(1),

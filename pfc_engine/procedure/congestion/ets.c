@@ -6,7 +6,7 @@
 #include "pfc_engine/procedure/congestion/crowd.h"
 #include "pfc_engine/warning.h"
 
-#define USUAL_DURATION (4 * MILLISECOND)
+#define USUAL_DURATION (5 * MILLISECOND)
 /* Of a sender's link, so that its NIC never has a backlog to send after a pause. */
 #define SENDER_LOAD 0.98
 /* Of the receiver's link. */
