@@ -45,7 +45,10 @@ int sides_path(struct sides *sides, const struct sighting *sighting)
     const struct table_key key = {
         {key_word(&header->source), key_word(&header->destination), sighting->channel}};
     const size_t known = sides->path_table.count;
+    if (known > 0 && are_same(sides->path_table.keys[sides->last_path].words, key.words))
+        return sides->last_path;
     const int number = table_number(&sides->path_table, &key);
+    sides->last_path = number == TABLE_FULL ? sides->last_path : number;
     if (number != (int)known)
         return number;
     const int source = number_of(sides, &header->source);

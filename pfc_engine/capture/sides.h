@@ -25,6 +25,7 @@ struct sides {
     struct table path_table;
     struct table address_table;
     struct path paths[MOST_PATHS];
+    int last_path; /* most frames take the same as the one before */
     /* A forest: each address is on the side of its parent, or `across` from it. */
     uint16_t parent[MOST_ADDRESSES];
     bool across[MOST_ADDRESSES];
