@@ -10,6 +10,7 @@
 #define USUAL_DCQCN_TIMER (55 * MICROSECOND)
 
 enum {
+    USUAL_PMAX_PPM = 200000,
     DCQCN_TIMER_FRAMES = 110,
     LARGEST_ALPHA = 64
 };
@@ -27,16 +28,21 @@ static bool read_ratio(const char *text, double least, double most, int64_t *ppm
     return true;
 }
 
+/* A field of 0 is one that was not set, so a fraction of 0 is kept as one in a million. */
 static int parse_fraction(const char *text, void *field, struct error *error)
 {
-    if (quantity_has_unit(QUANTITY_SHARE, text))
-        return value_parse_in_range(QUANTITY_SHARE, (struct count_range){0, WHOLE_PPM}, text, field,
-                                    error);
-    if (read_ratio(text, 0, 1, field))
-        return 0;
-    return error_set(error, -EINVAL,
-                     "\"%.80s\" is not a fraction from 0 to 1. Give one such as 0.2 or \"20%%\"",
-                     text);
+    int64_t *ppm = field;
+    const bool valid =
+        quantity_has_unit(QUANTITY_SHARE, text)
+            ? value_parse_in_range(QUANTITY_SHARE, (struct count_range){0, WHOLE_PPM}, text, ppm,
+                                   error) == 0
+            : read_ratio(text, 0, 1, ppm);
+    if (!valid)
+        return error_set(
+            error, -EINVAL,
+            "\"%.80s\" is not a fraction from 0 to 1. Give one such as 0.2 or \"20%%\"", text);
+    *ppm = max_i64(1, *ppm);
+    return 0;
 }
 
 static int parse_alpha(const char *text, void *field, struct error *error)
@@ -72,8 +78,8 @@ static int resolve_marking(struct profile *profile, struct error *error)
     const struct declared *declared = &profile->setup.declared;
     const int64_t xoff = profile->model.xoff_bytes;
     struct ecn_config *ecn = &profile->model.fabric.ecn;
-    if (!profile_origin(profile, &ecn->pmax_ppm) && declared->ecn_pmax_ppm != UNSET)
-        ecn->pmax_ppm = declared->ecn_pmax_ppm;
+    if (ecn->pmax_ppm == 0)
+        ecn->pmax_ppm = declared->ecn_pmax_ppm != UNSET ? declared->ecn_pmax_ppm : USUAL_PMAX_PPM;
     if (ecn->kmin_bytes != UNSET && ecn->kmax_bytes != UNSET && ecn->kmax_bytes < ecn->kmin_bytes) {
         error_set(error, 0, "%s is above model.ecn.kmax, %s. Lower it",
                   quantity_text(QUANTITY_SIZE, ecn->kmin_bytes).text,
@@ -151,7 +157,7 @@ static const struct key rows[] = {
      .unless_set = "device.ecn.kmax, or 80% of model.xoff",
      .help = "The depth above which every frame is marked."},
     {"model.ecn.pmax", IN_FABRIC(ecn.pmax_ppm), .type = KEY_CUSTOM, .custom = &fraction,
-     .preset = "0.2", .help = "The share marked at kmax. device.ecn.pmax replaces the default."},
+     .unless_set = "device.ecn.pmax, or 0.2", .help = "The share marked at kmax."},
     {"model.ecn.mark", IN_FABRIC(ecn.mark_at), CHOICE("dequeue", "enqueue"), .preset = "dequeue",
      .help = "When the depth is looked at."},
     {"model.switches", IN_FABRIC(switches), COUNT(1, MOST_SWITCHES), .preset = "1",
