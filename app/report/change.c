@@ -13,7 +13,7 @@ enum direction {
 
 /* The bounds of a rate or of an extreme are those of what one run saw, and say nothing of the
  * next run. Such a figure must also move by this share. */
-#define RUN_TO_RUN 0.05
+#define RUN_TO_RUN 0.1
 
 /* The leading ones come first. */
 static const struct rule {
@@ -56,8 +56,9 @@ static const struct rule {
 /* These tell how the test went, and nothing of the device. */
 static bool is_the_testers(const char *metric)
 {
-    static const char *const starts[] = {"hold",   "wire_paced", "voided_", "trials", "stalls",
-                                         "worst_", "send_",      "clock_",  "tester_"};
+    static const char *const starts[] = {"hold",    "wire_paced",    "voided_",   "trials",
+                                         "stalls",  "worst_",        "send_",     "clock_",
+                                         "tester_", "loaded_cycles", "ect_frames"};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (strncmp(metric, starts[i], strlen(starts[i])) == 0)
             return true;

@@ -78,7 +78,7 @@ static const char *note_metrics(const struct result *old, const struct result *n
     const char *worse = NULL;
     for (size_t i = 0; i < old->metric_count; i++) {
         const struct metric *before = &old->metrics[i];
-        const struct estimate *after = result_find_metric(new, before->name);
+        const struct estimate *after = figure_find(new, before->name);
         const enum change moved =
             after ? change_of(before->name, before->estimate, *after) : CHANGE_NONE;
         if (moved != CHANGE_NONE)

@@ -92,7 +92,7 @@ static struct style style_of(const char *metric, struct estimate estimate)
     if (figure_ends_with(metric, "_bytes"))
         return (struct style){1, 0, " B"};
     if (figure_ends_with(metric, "_frames"))
-        return (struct style){1, 0, " frames"};
+        return (struct style){1, 0, estimate.low == 1 && estimate.high == 1 ? " frame" : " frames"};
     /* A small fraction, such as pmax, is no count. */
     return (struct style){1, fabs(estimate.high) < 1 && estimate.high != 0 ? 4 : 0, ""};
 }
@@ -193,5 +193,37 @@ struct figure_text figure_plain_name(const char *name)
     text_append(out.text, sizeof(out.text), "%.*s", (int)length, name);
     for (char *at = strchr(out.text, '_'); at; at = strchr(at, '_'))
         *at = ' ';
+    return out;
+}
+
+bool figure_is_pause_activity(const struct result *result, const char *metric)
+{
+    static const char *const activity[] = {"pause_frames", "pause_xoffs",        "pause_xons",
+                                           "pause_cycles", "pause_cycles_per_s", "pause_longest_ns",
+                                           "pause_storms", "paused_percent"};
+    for (size_t i = 0; i < COUNT_OF(activity); i++)
+        if (strcmp(activity[i], metric) == 0)
+            return strcmp(result->name, "pause-activity") != 0;
+    return false;
+}
+
+const struct estimate *figure_find(const struct result *result, const char *metric)
+{
+    return figure_is_pause_activity(result, metric) ? NULL : result_find_metric(result, metric);
+}
+
+struct figure_text figure_pause_activity(const struct result *result)
+{
+    static const char *const parts[][2] = {{"pause_frames", " frames"},
+                                           {"paused_percent", " of the time"},
+                                           {"pause_cycles_per_s", " cycles a second"},
+                                           {"pause_storms", " storms"}};
+    struct figure_text out = {""};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const struct estimate *estimate = result_find_metric(result, parts[i][0]);
+        if (estimate && estimate->high > 0 && figure_is_pause_activity(result, parts[i][0]))
+            text_append(out.text, sizeof(out.text), "%s%s%s", out.text[0] != '\0' ? ", " : "",
+                        figure_brief(parts[i][0], *estimate).text, parts[i][1]);
+    }
     return out;
 }

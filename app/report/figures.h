@@ -37,3 +37,10 @@ struct figure_text figure_of_parameter(const char *name, double value);
 /* A name in words, without its unit. */
 struct figure_text figure_plain_name(const char *name);
 bool figure_ends_with(const char *text, const char *ending);
+
+/* Every live result tells of the device's pauses during it, which the test itself provokes. */
+bool figure_is_pause_activity(const struct result *result, const char *metric);
+/* Those figures in one line; or "". */
+struct figure_text figure_pause_activity(const struct result *result);
+/* NULL also for those. */
+const struct estimate *figure_find(const struct result *result, const char *metric);

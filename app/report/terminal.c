@@ -48,7 +48,7 @@ static bool has_step(const struct result *result, const char *name)
 static void write_figures(FILE *stream, const struct result *result)
 {
     for (const struct figure *figure = figures_all(); figure->metric; figure++) {
-        const struct estimate *estimate = result_find_metric(result, figure->metric);
+        const struct estimate *estimate = figure_find(result, figure->metric);
         if (!estimate || has_step(result, figure->metric))
             continue;
         fprintf(stream, "%*s%-*s %s", 2 * INDENT, "", LABEL_WIDTH, figure->label,
@@ -58,6 +58,9 @@ static void write_figures(FILE *stream, const struct result *result)
             fprintf(stream, " = %s", figure_with_bounds(figure->beside, *estimate).text);
         fputc('\n', stream);
     }
+    if (figure_pause_activity(result).text[0] != '\0')
+        fprintf(stream, "%*s%-*s %s\n", 2 * INDENT, "", LABEL_WIDTH, "its pauses meanwhile",
+                figure_pause_activity(result).text);
     if (result->voided_count == 0)
         return;
     fprintf(stream, "%*s%-*s", 2 * INDENT, "", LABEL_WIDTH, "voided and repeated");
@@ -153,8 +156,7 @@ static struct figure_text cell(const struct result *result, const struct figure 
 {
     struct figure_text out = {""};
     const double *size = result ? result_find_parameter(result, "frame_size") : NULL;
-    const struct estimate *estimate =
-        result && figure ? result_find_metric(result, figure->metric) : NULL;
+    const struct estimate *estimate = result && figure ? figure_find(result, figure->metric) : NULL;
     if (estimate)
         return figure_brief(figure->metric, *estimate);
     if (figure)
@@ -174,7 +176,7 @@ static int column_width(const struct results *rows, const struct figure *figure)
     for (size_t i = 0; i < rows->count; i++) {
         const size_t length = strlen(cell(rows->items[i], figure).text);
         width = length > width ? length : width;
-        used = used || result_find_metric(rows->items[i], figure->metric);
+        used = used || figure_find(rows->items[i], figure->metric);
     }
     return used ? (int)width + INDENT : 0;
 }

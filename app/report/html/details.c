@@ -48,8 +48,9 @@ static bool is_in_working(const struct result *result, const char *metric)
 /* How well the tester held its pauses goes in the small print. */
 static bool is_shown(const struct result *result, const struct figure *figure)
 {
-    return result_find_metric(result, figure->metric) && !is_in_working(result, figure->metric) &&
-           strncmp(figure->metric, "hold_", strlen("hold_")) != 0;
+    return figure_find(result, figure->metric) && !is_in_working(result, figure->metric) &&
+           strncmp(figure->metric, "hold_", strlen("hold_")) != 0 &&
+           strcmp(figure->metric, "leaked_frames") != 0;
 }
 
 static bool has_row(const struct result *result, const char *metric)
@@ -68,7 +69,7 @@ static void write_figures(struct markup *markup, const struct result *result)
     html_table_begin(markup, "table.figures",
                      (const char *const[]){"Figure", ">Value", ">Bounds", NULL});
     for (const struct figure *figure = figures_all(); figure->metric; figure++) {
-        const struct estimate *estimate = result_find_metric(result, figure->metric);
+        const struct estimate *estimate = figure_find(result, figure->metric);
         if (!is_shown(result, figure))
             continue;
         write_figure(markup, figure->label, figure->metric, *estimate);
@@ -85,13 +86,17 @@ static void write_the_rest(struct markup *markup, const struct result *result)
     markup_open(markup, "p.small");
     for (size_t i = 0; i < result->metric_count; i++) {
         const struct metric *metric = &result->metrics[i];
-        if (has_row(result, metric->name) || is_in_working(result, metric->name))
+        if (has_row(result, metric->name) || is_in_working(result, metric->name) ||
+            figure_is_pause_activity(result, metric->name))
             continue;
         markup_text(markup, "%s%s %s",
                     written++ > 0 ? "; " : "Also: ", figure_plain_name(metric->name).text,
                     figure_with_bounds(metric->name, metric->estimate).text);
     }
     markup_text(markup, "%s", written > 0 ? "." : "");
+    if (figure_pause_activity(result).text[0] != '\0')
+        markup_text(markup, " The device's pauses meanwhile: %s.",
+                    figure_pause_activity(result).text);
     for (size_t i = 0; i < result->voided_count; i++)
         markup_text(markup, "%s%ld %s%s",
                     i > 0 ? ", " : " Trials voided and repeated: ", (long)result->voided[i].count,
@@ -176,8 +181,10 @@ void html_details(struct markup *markup, const struct result *result)
         write_steps(markup, result);
     markup_open(markup, "div.beside");
     write_figures(markup, result);
+    markup_open(markup, "div.plots");
     plot_histograms(markup, result);
     plot_series(markup, result);
+    markup_close(markup);
     markup_close(markup);
     if (result->step_count == 0 && result->term_count > 0)
         write_terms(markup, result);

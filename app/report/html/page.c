@@ -160,6 +160,10 @@ static void write_sign_off(struct markup *markup, const struct document *documen
     static const char *const roles[] = {"Tested by", "Checked by", "Accepted by"};
     markup_open(markup, "footer");
     markup_leaf(markup, "h2", "Sign-off");
+    markup_open(markup, "p");
+    html_verdict(markup, results_headline(&document->results)->verdict);
+    markup_text(markup, " %s", document->name);
+    markup_close(markup);
     if (document_is_modelled(document))
         markup_leaf(markup, "p.note", "What is MODELLED here is no evidence about any hardware.");
     html_table_begin(markup, "table.signatures",

@@ -184,10 +184,10 @@ void plot_box(const struct plot *plot, const char *style, double x_from, double 
 {
     if (!isfinite(x_from + x_to + y_from + y_to))
         return;
+    const double height = fmax(1.5, down(plot, y_from) - down(plot, y_to));
     open_shape(plot, "rect", style, (const char *const[]){"x", "y", "width", "height", NULL},
-               (double[]){across(plot, x_from), down(plot, y_to),
-                          fmax(1, across(plot, x_to) - across(plot, x_from)),
-                          fmax(1.5, down(plot, y_from) - down(plot, y_to))});
+               (double[]){across(plot, x_from), down(plot, y_from) - height,
+                          fmax(1, across(plot, x_to) - across(plot, x_from)), height});
     markup_close(plot->markup);
 }
 

@@ -27,13 +27,18 @@ static double frame_nanoseconds(const struct result *result)
     return size && speed && *speed > 0 ? *size * 8e9 / *speed : 0;
 }
 
-static void explain_pause(const struct plot *plot, const struct result_series *frames)
+static void explain_pause(const struct plot *plot, const struct result_series *frames,
+                          double length)
 {
     const struct series_point *last = &frames->points[frames->count - 1];
     const double step = frames->count > 1 ? last[0].x - last[-1].x : 1;
-    char text[256] = "";
+    char text[384] = "";
     text_append(text, sizeof(text), "Of the valid trials, this one's last frame began latest: %s.",
                 figure_with_bounds(frames->y_name, last->y).text);
+    if (length > 0 && last->y.high - last->y.low > length)
+        text_append(
+            text, sizeof(text),
+            " The stamps are coarser than a frame, so gaps and overlaps may be the tester's.");
     if (step > 1)
         text_append(text, sizeof(text), " One frame in %.0f is drawn.", step);
     plot_caption(plot);
@@ -73,7 +78,7 @@ void plot_pause(struct markup *markup, const struct result *result)
                     figure_of_parameter("max_response_ns", *limit).text);
         plot_mark(&plot, "limit", *limit, 1, text);
     }
-    explain_pause(&plot, frames);
+    explain_pause(&plot, frames, length);
 }
 
 static bool has_bars(const struct result *result)

@@ -142,6 +142,7 @@ static void draw_series(struct markup *markup, const struct result *result,
         markup, axis_for(wording_for(series->x_name, &plain[0]).label, series->x_name),
         .y = axis_for(wording_for(series->y_name, &plain[1]).label, series->y_name)};
     plot.x.whole = !is_joined(series);
+    plot.wide = strcmp(series->y_name, "jitter_ns") == 0;
     axis_include(&plot.y, 0);
     for (size_t i = 0; i < series->count; i++) {
         axis_include(&plot.x, series->points[i].x);

@@ -24,7 +24,7 @@ static struct columns columns_of(const struct results *test)
     for (const struct figure *figure = figures_all(); figure->metric; figure++) {
         bool used = false;
         for (size_t i = 0; figure->column && !used && i < test->count; i++)
-            used = result_find_metric(test->items[i], figure->metric) != NULL;
+            used = figure_find(test->items[i], figure->metric) != NULL;
         if (used && columns.count < MOST_COLUMNS)
             columns.figures[columns.count++] = figure;
     }
@@ -38,7 +38,7 @@ static void write_row(struct markup *markup, const struct columns *columns,
     markup_leaf(markup, "td", "%s", result_point_label(result).text);
     for (size_t i = 0; i < columns->count; i++) {
         const char *metric = columns->figures[i]->metric;
-        const struct estimate *estimate = result_find_metric(result, metric);
+        const struct estimate *estimate = figure_find(result, metric);
         markup_leaf(markup, "td.number", "%s",
                     estimate ? figure_brief(metric, *estimate).text : "-");
     }
