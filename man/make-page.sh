@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Usage: make-page.sh PAGE.scd PFCBENCH SCDOC
+# Fills in each line such as @keys@ from the program itself, and writes the page in roff.
+set -euo pipefail
+page=$1 pfcbench=$(realpath "$2") scdoc=$3
+
+escape() {
+    sed 's/[\\*_]/\\&/g'
+}
+
+# From "NAME  DESCRIPTION" on one line.
+entries() {
+    escape | sed -E 's/^ *([^ ]+) +(.*)/*\1*\n\t\2\n/'
+}
+
+commands() {
+    local command
+    for command in $("$pfcbench" --help | awk '/^  [a-z]/ { print $1 }'); do
+        printf '## %s\n\n```\n' "$command"
+        "$pfcbench" "$command" --help | sed 's/\\/\\\\/g'
+        printf '```\n\n'
+    done
+}
+
+keys() {
+    "$pfcbench" list keys | awk '/^[^ ]/ && NR > 1 { print "" } { $1 = $1; printf "%s ", $0 }
+        END { print "" }' | entries
+}
+
+while IFS= read -r line; do
+    case $line in
+    @commands@) commands ;;
+    @keys@) keys ;;
+    @tests@ | @profiles@) "$pfcbench" list "${line//@/}" | entries ;;
+    *) printf '%s\n' "$line" ;;
+    esac
+done <"$page" | "$scdoc"

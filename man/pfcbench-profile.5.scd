@@ -1,0 +1,39 @@
+pfcbench-profile(5)
+
+# NAME
+
+pfcbench-profile - a bench, a device and its tests, for pfcbench
+
+# DESCRIPTION
+
+A profile is a libconfig file. It says how the tester is cabled, what the device is configured to,
+what production will be like, and which tests to run. One with no *ports* runs on its *model*, and
+one with no *tests* runs pause-response and headroom.
+
+Rates, times, sizes and lengths are strings with units: "100G", "1.5us", "96KiB", "50m". KB is 1,000
+bytes and KiB is 1,024. A frame's size includes its FCS. A file that a profile names is found from
+the profile's own folder.
+
+A key such as *link.speed* is written inside its group. *ports* and *streams* are lists of groups,
+each with a *name*; *tests* is a list of groups, each with a *test*. On the command line, *--set*
+_KEY_=_VALUE_ takes any key as it is spelt below.
+
+# EXAMPLE
+
+```
+name = "leaf 1";
+link = { speed = "100G"; cable = "3m"; };
+ports = ( { name = "a"; device = "0000:3b:00.0"; },
+          { name = "b"; device = "0000:3b:00.1"; } );
+deployment = { cable = "100m"; peer_response = "standard"; };
+tests = ( { test = "pause-response"; trials = 500; },
+          { test = "headroom"; } );
+```
+
+# KEYS
+
+@keys@
+
+# SEE ALSO
+
+*pfcbench*(1)

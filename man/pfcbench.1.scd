@@ -1,0 +1,91 @@
+pfcbench(1)
+
+# NAME
+
+pfcbench - test whether a lossless Ethernet link will drop a frame in production
+
+# SYNOPSIS
+
+*pfcbench* _COMMAND_ [_OPERAND_...] [_OPTION_...] [*--* _EAL-ARGUMENT_...]
+
+# DESCRIPTION
+
+*pfcbench* pauses a device with 802.1Qbb frames, times how fast it stops, counts frames into its
+buffer, and judges the headroom against the cable and the peer that production will have. It also
+tests congestion control and cyclic industrial traffic, generates traffic, and reads captures.
+
+It runs on NICs and virtual devices through DPDK. A profile with no ports runs on a built-in model,
+and needs no privileges; the first line of such a result says MODELLED. Each figure comes with its
+bounds, and bounds that straddle a limit give an inconclusive verdict.
+
+Results go to standard output, and progress and errors to standard error.
+
+# COMMANDS
+
+@commands@
+
+# TESTS
+
+@tests@
+
+# BUILT-IN PROFILES
+
+A _PROFILE_ is a file in the format of *pfcbench-profile*(5), or one of these names.
+
+@profiles@
+
+# EXIT STATUS
+
+*0*
+	Pass.
+
+*1*
+	Fail, or for *compare* a regression.
+
+*2*
+	Bad usage or input.
+
+*3*
+	It could not run.
+
+*4*
+	Inconclusive or unsupported.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If it is set, verdicts on a terminal have no colour.
+
+# FILES
+
+*--out* _DIR_ writes _result.json_, _report.html_, _junit.xml_, _samples.csv_,
+_resolved-profile.cfg_, any captures, and _manifest.sha256_. The files of an earlier run are kept
+with a number, as in _result.1.json_.
+
+Under the installation's prefix, which is _/usr_ for the Debian package:
+
+_share/pfcbench/profiles/_
+	The built-in profiles, to copy and change.
+
+_share/pfcbench/result.schema.json_
+	The JSON Schema of a result.
+
+_share/pfcbench/scripts/_
+	_setup-host.sh_, which prepares a host, and the Ansible playbook _fleet/fleet.yml_.
+
+_share/doc/pfcbench/_
+	The manual.
+
+# EXAMPLES
+
+Test the modelled switch, then one with too little headroom, and see what moved:
+
+```
+pfcbench run --out before
+pfcbench run --set model.headroom=48KiB --out after
+pfcbench compare before after
+```
+
+# SEE ALSO
+
+*pfcbench-profile*(5)
