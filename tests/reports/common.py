@@ -1,0 +1,77 @@
+"""What the tests of reports share."""
+import csv
+import html.parser
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+
+from support.program import pfcbench, sets
+
+SOURCE = os.environ["PFCBENCH_SOURCE"]
+QUICK = ("run", *sets("tests.pause-response.trials=40", "tests.headroom.frame_sizes=64,1024"),
+         "--only", "pause-response,headroom")
+FAILING = (*QUICK, *sets("model.headroom=48KiB"))
+UNDECIDED = (*QUICK, *sets("tests.pause-response.max_response=1.25us"))
+
+
+class Page(html.parser.HTMLParser):
+    """The elements and the text of report.html."""
+
+    def __init__(self, markup):
+        super().__init__()
+        self.elements = []
+        self.text = ""
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        if self.lasttag != "style":
+            self.text += data
+
+    def plots(self):
+        return [attributes["aria-label"] for tag, attributes in self.elements if tag == "svg"]
+
+
+class InAFolder(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = folder.name
+
+    def path(self, *names):
+        return os.path.join(self.folder, *names)
+
+    def call(self, *arguments, status=0, **options):
+        done = pfcbench(*arguments, cwd=self.folder, **options)
+        self.assertIn(done.returncode, status if isinstance(status, tuple) else (status,),
+                      done.stdout + done.stderr)
+        return done
+
+    def read(self, *names):
+        with open(self.path(*names), encoding="utf-8", newline="") as file:
+            return file.read()
+
+    def write(self, name, text):
+        os.makedirs(os.path.dirname(self.path(name)), exist_ok=True)
+        with open(self.path(name), "w") as file:
+            file.write(text)
+
+    def stored(self, folder):
+        return json.loads(self.read(folder, "result.json"))
+
+    def page(self, folder):
+        return Page(self.read(folder, "report.html"))
+
+    def rows(self, folder):
+        return list(csv.DictReader(self.read(folder, "samples.csv").splitlines(), strict=True))
+
+    def checked(self, folder, manifest="manifest.sha256"):
+        """The files that the manifest vouches for."""
+        done = subprocess.run(["sha256sum", "--check", "--strict", manifest],
+                              cwd=self.path(folder), capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return {line.rsplit(":", 1)[0] for line in done.stdout.splitlines()}

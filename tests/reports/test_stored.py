@@ -1,0 +1,86 @@
+"""report and compare."""
+import json
+import os
+
+from reports.common import FAILING, QUICK, SOURCE, UNDECIDED, InAFolder
+from support.program import sets
+
+FIRST_RELEASE = os.path.join(SOURCE, "tests", "reports", "first-release.json")
+
+
+def within(old, new):
+    """Whether `new` has everything that `old` has."""
+    if isinstance(old, dict):
+        return all(key in new and within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(within, old, new))
+    return old == new
+
+
+class Report(InAFolder):
+    def test_a_stored_result_is_shown_as_it_was(self):
+        first = self.call(*FAILING, "--out", "out", status=1)
+        again = self.call("report", "out/result.json", "--out", "again", status=1)
+        self.assertEqual(again.stdout, first.stdout)
+        for name in ("result.json", "junit.xml"):
+            self.assertEqual(self.read("again", name), self.read("out", name))
+        self.assertEqual(self.page("again").elements, self.page("out").elements)
+
+    def test_a_result_of_the_first_release_opens_whole(self):
+        self.call("report", FIRST_RELEASE, "--out", "out")
+        with open(FIRST_RELEASE) as file:
+            self.assertTrue(within(json.load(file), self.stored("out")))
+        self.assertEqual(len(self.page("out").plots()), 2)
+        self.call("compare", FIRST_RELEASE, "out")
+
+    def test_an_overview_shows_every_run_and_those_with_no_result(self):
+        self.call(*QUICK, "--out", "rack/leaf-2")
+        self.write("rack/leaf-10/failure.txt", "unreachable\n")
+        self.write("rack/leaf-11/result.json", "{")
+        self.assertIn("1 passed, 2 gave no result", self.call("report", "rack", status=4).stdout)
+        self.call(*FAILING, "--out", "rack/leaf-3", status=1)
+        done = self.call("report", "rack", "--out", "rack", status=1)
+        self.assertEqual([(each["source"], each["verdict"])
+                          for each in self.stored("rack")["sources"]],
+                         [("leaf-2", "pass"), ("leaf-3", "fail"), ("leaf-10", "inconclusive"),
+                          ("leaf-11", "inconclusive")])
+        self.assertIn("unreachable", self.page("rack").text)
+        self.assertEqual(self.call("report", "rack", status=1).stdout, done.stdout)
+
+    def test_bad_input_is_named(self):
+        self.call(*QUICK, "--out", "good")
+        self.write("other.json", '{"schema": 1}')
+        os.mkdir(self.path("empty"))
+        for command in ("report", "compare"):
+            for bad in ("missing.json", "other.json", "empty"):
+                done = self.call(command, "good", bad, "--out", "out", status=2)
+                self.assertIn(bad, done.stderr)
+        self.assertFalse(os.path.exists(self.path("out")))
+
+
+class Compare(InAFolder):
+    def compare(self, *arguments, status):
+        if not os.path.exists(self.path("old")):
+            self.call(*QUICK, "--out", "old")
+        self.call(*arguments, "--out", "new", status=(0, 1, 4))
+        return self.call("compare", "old", "new", status=status).stdout
+
+    def test_another_seed_is_no_regression(self):
+        for seed in "234":
+            self.assertNotIn("pause frames", self.compare(*QUICK, "--seed", seed, status=0))
+
+    def test_a_figure_beyond_its_bounds_is_one_though_both_pass(self):
+        self.assertRegex(self.compare(*QUICK, *sets("model.response=1.5us"), status=1),
+                         r"response ns +1\.\d+ us .* -> 1\.\d+ us .*WORSE")
+        self.assertEqual(self.stored("new")["verdict"], "pass")
+        self.assertIn("better", self.call("compare", "new", "old").stdout)
+        self.assertIn("headroom frames",
+                      self.compare(*QUICK, *sets("model.headroom=127KiB"), status=1))
+
+    def test_a_lost_pass_is_one(self):
+        self.assertIn("pass -> fail", self.compare(*FAILING, status=1))
+        self.assertIn("own verdict is fail", self.call("compare", "new", "new").stdout)
+        self.assertIn("pass -> inconclusive", self.compare(*UNDECIDED, status=1))
+
+    def test_a_test_that_was_left_out_is_not_green(self):
+        self.assertIn("not run again", self.compare(*QUICK[:-1], "pause-response", status=4))
