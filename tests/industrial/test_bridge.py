@@ -32,9 +32,11 @@ class Bridge(OnVeth):
 
     def test_depth_is_the_limit_and_the_bucket(self):
         self.bridge()
-        for limit, repeats in ((12288, 3), (200000, 1)):
+        # Tagged frames stay charged to the sender's socket while they wait.
+        for limit, settings in ((12288, []),
+                                (200000, ["tests.buffer-depth.repeats=1", "traffic.vlan=5"])):
             self.shape("10mbit", limit)
-            whole = self.measure("run", *BENCH, *sets(f"tests.buffer-depth.repeats={repeats}"))
+            whole = self.measure("run", *BENCH, *sets(*settings))
             self.assertEqual(whole["verdict"], "pass", whole["reason"])
             depth = result(whole, "buffer-depth")["metrics"]["buffer_bytes"]["value"]
             self.assertAlmostEqual(depth / (limit + BUCKET), 1, delta=0.1)

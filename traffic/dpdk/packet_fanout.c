@@ -14,10 +14,21 @@ void packet_fanout_avoid_clashes(void)
     avoiding_clashes = true;
 }
 
+/* Forcing it takes a right that a user namespace lacks; the other way stops at net.core.wmem_max.
+ */
+static void widen_send_buffer(int socket)
+{
+    const int bytes = 256 << 20;
+    if (syscall(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDBUFFORCE, &bytes, sizeof(bytes)) != 0)
+        syscall(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof(bytes));
+}
+
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 __attribute__((used)) int setsockopt(int socket, int level, int option, const void *value,
                                      socklen_t length)
 {
+    if (avoiding_clashes && level == SOL_PACKET && option == PACKET_TX_RING)
+        widen_send_buffer(socket);
     long status = syscall(SYS_setsockopt, socket, level, option, value, length);
     if (status != 0 && errno == EINVAL && avoiding_clashes && level == SOL_PACKET &&
         option == PACKET_FANOUT) {
