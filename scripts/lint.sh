@@ -6,7 +6,7 @@ folder=${1:?give a built meson folder}
 
 mapfile -t c_files < <(find app pfc_engine traffic scripts tests -name '*.[ch]' | sort)
 clang-format --dry-run --Werror "${c_files[@]}"
-shellcheck -x scripts/*.sh tests/host/vm/steps.sh .ci/run
+shellcheck -x scripts/*.sh man/*.sh share/*.bash tests/reports/*.sh tests/host/vm/steps.sh .ci/run
 flake8 --max-line-length 100 tests
 
 # forbid RULE PATTERN GREP-ARGUMENT...

@@ -4,37 +4,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
+source scripts/debian-root.sh
 
 root=${XDG_CACHE_HOME:-$HOME/.cache}/pfcbench/debian13
-
-# The one that apt already uses for Debian's main archive.
-mirror() {
-    # shellcheck disable=SC2016
-    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Created-By: Packages' | sed -n 1p
-}
-
-make_root() {
-    local from
-    install_packages debootstrap debian-archive-keyring
-    [ -n "$(mirror)" ] || apt-get update -qq
-    from=$(mirror)
-    if [ -z "$from" ]; then
-        echo "apt knows no Debian mirror to take Debian 13 from." >&2
-        return 1
-    fi
-    echo "Making a Debian 13 root in $root" >&2
-    mkdir -p "$(dirname "$root")"
-    rm -rf --one-file-system "$root"
-    if ! unshare --mount debootstrap --variant=minbase trixie "$root" "$from" >"$root.log" 2>&1; then
-        tail "$root.log" >&2
-        return 1
-    fi
-    apt-config dump | { grep -iE '^Acquire::https?::Proxy' || true; } \
-        >"$root/etc/apt/apt.conf.d/proxy"
-    printf '#!/bin/sh\nexit 101\n' >"$root/usr/sbin/policy-rc.d"
-    chmod +x "$root/usr/sbin/policy-rc.d"
-    touch "$root/complete"
-}
 
 # In a mount namespace of its own, so that no mount outlives the run.
 enter_root() {
@@ -70,7 +42,7 @@ case ${1:-} in
         echo "Making and entering a Debian root needs root." >&2
         exit 1
     fi
-    [ -f "$root/complete" ] || make_root
+    make_root trixie "$root"
     exec unshare --mount scripts/test-debian13.sh --enter "$@"
     ;;
 esac
