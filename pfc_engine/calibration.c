@@ -5,6 +5,7 @@
 #define LONGEST_DELAY_NS 1e10
 
 static const char port_result_name[] = "calibrated-port";
+static const char only_obeying[] = "only with its PFC on";
 
 static const struct {
     const char *name;
@@ -90,7 +91,8 @@ static void describe_port(const struct calibrated_port *port, const struct resul
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         result_fact(result, texts[i].name, "%s", or_unknown(text_of(port, i)));
     result_fact(result, "pauses_leave", port->pauses_leave ? "yes" : "not shown");
-    result_fact(result, "pauses_arrive", port->shows_pauses ? "yes" : "not shown");
+    const char *shown = port->shows_them_plainly ? "yes" : only_obeying;
+    result_fact(result, "pauses_arrive", "%s", port->shows_pauses ? shown : "not shown");
     result_fact(result, "zero_source_leaves", port->sourceless_pauses_leave ? "yes" : "not shown");
     result_judge(result, summary->verdict, "%s", summary->reason);
 }
@@ -139,7 +141,9 @@ static bool read_port(const struct result *result, struct calibrated_port *port)
     port->speed_bps = (int64_t)*speed;
     text_append(port->name, sizeof(port->name), "%s", result->subject);
     port->pauses_leave = has_fact(result, "pauses_leave", "yes");
-    port->shows_pauses = has_fact(result, "pauses_arrive", "yes");
+    port->shows_them_plainly = has_fact(result, "pauses_arrive", "yes");
+    port->shows_pauses =
+        port->shows_them_plainly || has_fact(result, "pauses_arrive", only_obeying);
     port->sourceless_pauses_leave = has_fact(result, "zero_source_leaves", "yes");
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (!result_find_fact(result, texts[i].name))

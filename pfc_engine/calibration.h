@@ -32,6 +32,7 @@ struct calibrated_port {
     int64_t speed_bps;
     bool pauses_leave; /* these are true only where it was seen */
     bool shows_pauses;
+    bool shows_them_plainly;      /* without having to obey them */
     bool sourceless_pauses_leave; /* with a source address of all zeros */
 };
 

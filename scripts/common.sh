@@ -7,6 +7,9 @@ BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libconfig-de
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev clang-format clang-tidy shellcheck
     flake8 tshark python3-scapy iproute2 python3-jsonschema python3-junitparser)
 
+# shellcheck disable=SC2034
+LONG_PACKAGES=(debootstrap)
+
 # Installs those that are missing. Only then does it need root.
 install_packages() {
     local package missing=() as_root=()
@@ -28,7 +31,7 @@ install_packages() {
     fi
     echo "Installing ${missing[*]}" >&2
     "${as_root[@]}" apt-get update -qq >&2
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive RUNLEVEL=1 \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Checks format, static analysis and the layers. Takes a built meson folder.
+# Checks format, static analysis and the layers. Takes a built meson folder. With --deep, the
+# analyser follows ten times as many paths through each function, and takes three times as long.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 folder=${1:?give a built meson folder}
 
 mapfile -t c_files < <(find app pfc_engine traffic scripts tests -name '*.[ch]' | sort)
 clang-format --dry-run --Werror "${c_files[@]}"
-shellcheck -x scripts/*.sh man/*.sh share/*.bash tests/reports/*.sh tests/host/vm/steps.sh .ci/run
+find man scripts share tests \( -name '*.sh' -o -name '*.bash' \) -exec shellcheck -x .ci/run {} +
 flake8 --max-line-length 100 tests
 
 # forbid RULE PATTERN GREP-ARGUMENT...
@@ -25,7 +26,9 @@ forbid "the model shares only codecs with the tester" \
     '#include "(pfc_engine/([^m]|me)|traffic/(pacer|sink))' pfc_engine/model
 forbid "only the app prints or exits" '\b(f?printf|f?puts|perror|exit)\(' pfc_engine traffic
 
+nodes=$([ "${2:-}" = --deep ] && echo 200000 || echo 20000)
 printf '%s\n' "${c_files[@]}" | grep '\.c$' |
     xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$folder" \
-        --extra-arg=-Wno-ignored-optimization-argument 2>&1 |
+        --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-Xclang \
+        --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg="max-nodes=$nodes" 2>&1 |
     { grep -v 'warnings\? generated' || true; }

@@ -30,7 +30,7 @@ build_and_test() {
     done
     install_packages "${packages[@]}"
     echo "DPDK $(pkgconf --modversion libdpdk), gcc $(gcc -dumpfullversion)" >&2
-    build build-debian13 -Dwerror=true -Dtests=enabled
+    build build-debian13 -Dwerror=true -Dtests=enabled -Db_lto=false -Ddebug=false
     meson test -C build-debian13 --no-rebuild --print-errorlogs --no-suite long "$@"
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the tester over vfio-pci and a real hardware driver, in a VM: two emulated e1000 cards on one
 # hub, behind an emulated IOMMU. The VM has no other network, and nothing of this host is changed.
-# Takes a built meson folder; without one it builds build-test.
+# Takes a built meson folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -62,11 +62,10 @@ boot() {
 
 install_packages "${BUILD_PACKAGES[@]}" qemu-system-x86 busybox-static cpio kmod ethtool iproute2 \
     python3
-[ $# -gt 0 ] || build build-test -Dwerror=true
 [ -f "$kernel/image" ] || fetch_kernel
 make_initramfs
 mkdir "$work/out"
-cp "${1:-build-test}/app/pfcbench" "$work/out/"
+cp "${1:?give a built meson folder}/app/pfcbench" "$work/out/"
 echo "Running the VM" >&2
 if ! boot || [ ! -f "$work/out/finished" ]; then
     tail -n 30 "$work/qemu" "$work/console" >&2

@@ -1,28 +1,103 @@
 #!/usr/bin/env bash
-# Installs what is missing, lints, and runs the tests: optimised, then under ASan and UBSan.
-# Without root, the tests on veth pairs are skipped.
+# Installs what is missing, lints, and runs the tests. Without root, those on veth are skipped.
+#
+#   scripts/test.sh                  what CI runs
+#   scripts/test.sh --long [PART...] the long checks; `--long list` names the parts
+#   scripts/test.sh --pci            the tester over vfio-pci, in a VM
+#   scripts/test.sh --debian13       the build and the tests with DPDK 24.11
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-install_packages "${TEST_PACKAGES[@]}"
-build build-test -Dwerror=true -Dtests=enabled
-echo "Linting" >&2
-scripts/lint.sh build-test
-build build-sanitize -Dwerror=true -Dtests=enabled -Db_sanitize=address,undefined \
-    -Db_lto=false -Doptimization=1 -Dc_args=-fno-sanitize-recover=all
-
 status=0
-meson test -C build-test --no-rebuild --print-errorlogs --no-suite long || status=1
-# The accuracy sweep is long and reaches no code that the other scenarios don't.
-meson test -C build-sanitize --no-rebuild --print-errorlogs --no-suite accuracy \
-    --no-suite long || status=1
+logs=()
 
-logs=(build-test/meson-logs/testlog.txt build-sanitize/meson-logs/testlog.txt)
-count() {
-    cat "${logs[@]}" | grep -cE "$1" || true
+# run_tests FOLDER [MESON TEST ARGUMENT...]
+run_tests() {
+    local log=testlog${#logs[@]}
+    meson test -C "$1" --no-rebuild --print-errorlogs --logbase "${log%0}" "${@:2}" || status=1
+    logs+=("$1/meson-logs/${log%0}.txt")
 }
-grep -hE '^ok .*# SKIP' "${logs[@]}" || true
-skipped=$(count '^ok .*# SKIP')
-echo "$(($(count '^ok ') - skipped)) passed, $(count '^not ok ') failed, $skipped skipped"
+
+count() {
+    cat "${logs[@]}" /dev/null | grep -cE "$1" || true
+}
+
+summarise() {
+    local skipped
+    cat "${logs[@]}" /dev/null | grep -E '^ok .*# SKIP' || true
+    skipped=$(count '^ok .*# SKIP')
+    echo "$(($(count '^ok ') - skipped)) passed, $(count '^not ok ') failed, $skipped skipped"
+}
+
+# Without link-time optimisation, which would more than double the time that the build takes.
+build_for_tests() {
+    install_packages "${TEST_PACKAGES[@]}"
+    # Under systemd, installing lldpd would have it speak on the host's own interfaces.
+    [ -d /run/systemd/system ] || [ "$(id -u)" -ne 0 ] || install_packages lldpd
+    build build-test -Dwerror=true -Dtests=enabled -Db_lto=false -Doptimization=2 -Ddebug=false
+}
+
+long_parts() {
+    printf '%s\n' sanitize release analyse
+    meson test -C build-test --no-rebuild --list --suite long | awk '{print $NF}'
+}
+
+run_long_part() {
+    echo "Running $1" >&2
+    case $1 in
+    sanitize)
+        build build-sanitize -Dwerror=true -Dtests=enabled -Db_sanitize=address,undefined \
+            -Db_lto=false -Doptimization=1 -Dc_args=-fno-sanitize-recover=all
+        # The accuracy sweeps are slow, and reach no code that the scenarios don't.
+        run_tests build-sanitize --no-suite accuracy --no-suite long --timeout-multiplier 3
+        ;;
+    release)
+        build build-release -Dwerror=true -Dtests=enabled
+        run_tests build-release --suite cli --suite decoders
+        ;;
+    analyse) scripts/lint.sh build-test --deep || status=1 ;;
+    *) run_tests build-test --suite long "$1" ;;
+    esac
+}
+
+run_long() {
+    local part parts=("$@")
+    install_packages "${LONG_PACKAGES[@]}"
+    [ $# -gt 0 ] || mapfile -t parts < <(long_parts)
+    for part in "${parts[@]}"; do
+        if ! long_parts | grep -qxF -- "$part"; then
+            echo "There is no part \"$part\". Use one of: $(long_parts | xargs)" >&2
+            exit 2
+        fi
+        run_long_part "$part"
+    done
+}
+
+case ${1:-} in
+"")
+    build_for_tests
+    echo "Linting" >&2
+    scripts/lint.sh build-test
+    run_tests build-test --no-suite long
+    ;;
+--long)
+    build_for_tests
+    if [ "${2:-}" = list ]; then
+        long_parts
+        exit
+    fi
+    run_long "${@:2}"
+    ;;
+--pci)
+    build_for_tests
+    exec scripts/test-pci.sh build-test
+    ;;
+--debian13) exec scripts/test-debian13.sh "${@:2}" ;;
+*)
+    sed -n 's/^#   //p' scripts/test.sh >&2
+    exit 2
+    ;;
+esac
+summarise
 exit "$status"

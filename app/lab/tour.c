@@ -205,7 +205,7 @@ int tour_run(struct tour *tour, const struct run_request *request, struct docume
     const struct device_ports *ports = &tour->profile->device_ports;
     const bool resumes = tour->options->given[OPTION_RESUME] != NULL;
     struct results by_port[MOST_DEVICE_PORTS] = {0};
-    bool settled[MOST_DEVICE_PORTS];
+    bool settled[MOST_DEVICE_PORTS] = {0};
     for (size_t i = 0; i < ports->count; i++)
         settled[i] = take_earlier(&tour->earlier.document.results, ports->names[i], &by_port[i]);
     document->plan = tour->plan;

@@ -146,6 +146,7 @@ static int adopt_calibration(struct run *run, const struct calibration *calibrat
     run->survey.pauses_leave = known_b->pauses_leave;
     run->survey.sourceless_pauses_leave = known_b->sourceless_pauses_leave;
     run->survey.pauses_show = known_a && known_a->shows_pauses;
+    run->survey.pauses_show_plainly = known_a && known_a->shows_them_plainly;
     bench->paces_by_wire |=
         setup->hold == HOLD_CHOICE_AUTO && calibration->worst_stall > bench->hold.pause_length / 2;
     return 0;

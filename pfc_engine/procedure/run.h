@@ -21,8 +21,9 @@ struct survey {
     struct timing timing;
     bool pauses_leave; /* port b, by the calibration */
     bool sourceless_pauses_leave;
-    bool pauses_show; /* at port a, by the calibration or because one has */
-    bool never_stops; /* although our pauses do leave, and the cables are right */
+    bool pauses_show;         /* at port a, by the calibration or because one has */
+    bool pauses_show_plainly; /* and without its having to obey them */
+    bool never_stops;         /* although our pauses do leave, and the cables are right */
 };
 
 enum peer_finding {

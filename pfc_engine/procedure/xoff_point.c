@@ -160,6 +160,8 @@ bool xoff_find(struct run *run, const struct test_setup *test, struct thresholds
         if (found->has_xoff == FOUND || shows_frames) {
             run->survey.witness = witness;
             run->survey.pauses_show |= found->has_xoff == FOUND;
+            run->survey.pauses_show_plainly |=
+                found->has_xoff == FOUND && witness <= WITNESS_NIC_COUNTER;
             run->bench.ports[run->setup->sender].by_counter = witness == WITNESS_NIC_COUNTER;
             break;
         }

@@ -54,8 +54,8 @@ static bool measure(struct run *run, struct calibration *calibration, struct res
     run_progress(run, 0, 0, "sending pauses round the loopback");
     for (size_t from = 0; from < calibration->port_count; from++) {
         const size_t to = calibration->port_count - 1 - from;
-        loopback_prove_pauses(bench, ends[from], ends[to], &calibration->ports[from]);
-        calibration->ports[to].shows_pauses = calibration->ports[from].pauses_leave;
+        loopback_prove_pauses(bench, ends[from], ends[to], &calibration->ports[from],
+                              &calibration->ports[to]);
     }
     calibration->mark = loopback_find_mark(run);
     if (!loopback_time_delays(run, calibration, result)) {

@@ -228,6 +228,10 @@ bool loopback_time_delays(struct run *run, struct calibration *calibration, stru
     for (size_t kind = 0; complete && kind < DELAY_KINDS; kind++) {
         *fits[kind] = fit_delay(probe->delays[kind],
                                 cable_time_range(setup->ports[setup->receiver].cable_mm));
+        if (kind == DELAY_LOOP && fits[kind]->mean.high >= 0) {
+            fits[kind]->least = max_i64(0, fits[kind]->least);
+            fits[kind]->mean.low = max_i64(0, fits[kind]->mean.low);
+        }
         if (strcmp(first->nic, last->nic) != 0 || strcmp(first->driver, last->driver) != 0)
             allow_for_unlike_ports(fits[kind]);
     }

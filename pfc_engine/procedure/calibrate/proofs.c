@@ -65,14 +65,16 @@ static bool try_both_sources(struct bench *bench, size_t from, size_t to,
 }
 
 void loopback_prove_pauses(struct bench *bench, size_t from, size_t to,
-                           struct calibrated_port *sender)
+                           struct calibrated_port *sender, struct calibrated_port *receiver)
 {
     struct error obstacle;
-    if (try_both_sources(bench, from, to, sender) ||
+    receiver->shows_pauses = receiver->shows_them_plainly =
+        try_both_sources(bench, from, to, sender);
+    if (receiver->shows_pauses ||
         bench_abilities(bench, to)->pause_counting != COUNTS_WHILE_OBEYING)
         return;
     if (links_obey_pfc(bench, to, true, &obstacle))
-        try_both_sources(bench, from, to, sender);
+        receiver->shows_pauses = try_both_sources(bench, from, to, sender);
     links_obey_pfc(bench, to, false, &obstacle);
 }
 

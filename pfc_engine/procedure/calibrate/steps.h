@@ -10,7 +10,7 @@
 bool loopback_is_direct(struct bench *bench, size_t from, size_t to);
 /* Notes whether pauses sent from one port show at the other, as frames or in a counter. */
 void loopback_prove_pauses(struct bench *bench, size_t from, size_t to,
-                           struct calibrated_port *sender);
+                           struct calibrated_port *sender, struct calibrated_port *receiver);
 
 enum stamp_mark loopback_find_mark(struct run *run);
 /* Needs the calibration's mark. False if too many frames were lost. */

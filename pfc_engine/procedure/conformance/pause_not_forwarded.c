@@ -26,8 +26,10 @@ static int64_t count_returned(const struct run *run)
     int64_t returned = 0;
     for (size_t i = 0; i < run->setup->port_count; i++) {
         const struct bench_port *port = &run->bench.ports[i];
-        returned += port->own_pauses +
-                    (port->by_counter ? (int64_t)bench_pauses_heard(&run->bench, i).xoff : 0);
+        struct pause_counts counts = {0, 0};
+        if (port_abilities(port->port)->pause_view != PAUSES_AS_FRAMES && i != run->setup->receiver)
+            port_read_pause_counts(port->port, setup_lane(run->setup), &counts);
+        returned += max_i64(port->own_pauses, (int64_t)counts.xoff);
     }
     return returned;
 }
@@ -60,7 +62,7 @@ static void judge(const struct probe *probe, struct result *result)
     const char *a = run->setup->ports[run->setup->sender].name;
     const bool sure =
         bench_abilities(&run->bench, run->setup->sender)->pause_view == PAUSES_AS_FRAMES ||
-        run->survey.pauses_show;
+        run->survey.pauses_show_plainly;
     result_count(result, "forwarded_frames", probe->forwarded);
     if (probe->counter_is_busy)
         result_judge(result, VERDICT_INCONCLUSIVE,

@@ -151,24 +151,29 @@ static void list_values(const struct survey_of_map *map, int first, int end, int
     }
 }
 
+static void describe_values(const struct survey_of_map *map, bool pcp, int priority,
+                            struct result *result)
+{
+    char name[64] = "";
+    char values[RESULT_TEXT_BYTES] = "";
+    list_values(map, pcp ? DSCPS : 0, pcp ? MARKINGS : DSCPS, priority, values, sizeof(values));
+    text_append(name, sizeof(name), pcp ? "pcp_" : "dscp_");
+    if (priority >= 0)
+        text_append(name, sizeof(name), "of_priority_%d", priority);
+    else
+        text_append(name, sizeof(name), priority == SEVERAL ? "of_several" : "not_forwarded");
+    if (values[0] != '\0')
+        result_fact(result, name, "%s", values);
+}
+
 static void describe(const struct survey_of_map *map, struct result *result)
 {
     int64_t lossless[2] = {0, 0};
     for (int priority = SEVERAL; priority < PRIORITIES; priority++) {
-        for (int pcp = 0; pcp < 2 && priority != LOSSY; pcp++) {
-            char name[64] = "";
-            char values[RESULT_TEXT_BYTES] = "";
-            list_values(map, pcp ? DSCPS : 0, pcp ? MARKINGS : DSCPS, priority, values,
-                        sizeof(values));
-            text_append(name, sizeof(name), pcp ? "pcp_" : "dscp_");
-            if (priority >= 0)
-                text_append(name, sizeof(name), "of_priority_%d", priority);
-            else
-                text_append(name, sizeof(name),
-                            priority == SEVERAL ? "of_several" : "not_forwarded");
-            if (values[0] != '\0')
-                result_fact(result, name, "%s", values);
-        }
+        if (priority == LOSSY)
+            continue;
+        describe_values(map, false, priority, result);
+        describe_values(map, true, priority, result);
     }
     for (int i = 0; i < MARKINGS; i++)
         lossless[is_pcp(i)] += map->priority_of[i] >= 0 || map->priority_of[i] == SEVERAL;
