@@ -38,6 +38,7 @@ in_root() {
     cp /etc/resolv.conf /etc/hosts "$1/etc/"
     # shellcheck disable=SC2016
     unshare --mount sh -ec 'mount --rbind /dev "$1/dev"; mount -t proc proc "$1/proc"
+        mount --bind -o ro /sys "$1/sys"
         exec env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin HOME=/root LANG=C.UTF-8 chroot "$@"' \
         sh "$@"
 }

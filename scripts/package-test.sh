@@ -33,7 +33,7 @@ use_as_a_user() {
     in_root "$work/$1" su - tester -c "set -e
         pfcbench run --out results | sed -n 1p | grep '^PASS (MODELLED'
         (cd results && sha256sum --check --quiet manifest.sha256)
-        pfcbench run switch --model --json >/dev/null
+        pfcbench run switch-100g-smoke --model --json >/dev/null
         pfcbench run $2/share/pfcbench/profiles/model.cfg >/dev/null
         pfcbench generate null-speed --count 1000 | sed -n 1p | grep '^PASS'
         ls $2/share/man/man1/pfcbench.1* $2/share/man/man5/pfcbench-profile.5* \

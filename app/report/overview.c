@@ -80,8 +80,10 @@ static void add_absent(struct overview *overview, const char *label, const char 
     struct results results = {0};
     struct result *result = results_add(&results, NO_RESULT);
     result_judge(result, VERDICT_INCONCLUSIVE, "%s", why);
-    for (char *at = strchr(result->reason, '\n'); at; at = strchr(at, '\n'))
-        *at = at[1] == '\0' ? '\0' : ' ';
+    for (char *at = strpbrk(result->reason, "\r\n"); at; at = strpbrk(at, "\r\n"))
+        *at = ' ';
+    for (size_t end = strlen(result->reason); end > 0 && result->reason[end - 1] == ' '; end--)
+        result->reason[end - 1] = '\0';
     add_source(overview, label, json_object(), &results);
 }
 

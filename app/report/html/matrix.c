@@ -67,16 +67,26 @@ static void write_test_cell(struct markup *markup, const struct results *row, co
     markup_close(markup);
 }
 
+static bool is_absent(const struct result *result)
+{
+    return strcmp(result->name, NO_RESULT) == 0;
+}
+
+static void write_outcome(struct markup *markup, const struct result *result)
+{
+    if (is_absent(result))
+        markup_leaf(markup, "span.verdict inconclusive", "NO RESULT");
+    else
+        html_verdict(markup, result->verdict);
+}
+
 static void write_row(const struct matrix *matrix, const struct results *row)
 {
     struct markup *markup = matrix->markup;
     markup_open(markup, "tr");
     markup_leaf(markup, "td", "%s", row_name(matrix, row->items[0]));
     markup_open(markup, "td");
-    if (strcmp(row->items[0]->name, NO_RESULT) == 0)
-        markup_leaf(markup, "span.verdict inconclusive", "NO RESULT");
-    else
-        html_verdict(markup, results_headline(row)->verdict);
+    write_outcome(markup, results_headline(row));
     markup_close(markup);
     for (size_t i = 0; i < matrix->test_count; i++)
         write_test_cell(markup, row, matrix->tests[i]);
@@ -106,9 +116,12 @@ static void write_troubles(const struct matrix *matrix)
         markup_open(markup, "tr");
         markup_leaf(markup, "td", "%s", row_name(matrix, deciding));
         markup_open(markup, "td");
-        html_verdict(markup, deciding->verdict);
+        write_outcome(markup, deciding);
         markup_close(markup);
-        markup_leaf(markup, "td", "%s: %s", result_full_label(deciding).text, deciding->reason);
+        if (is_absent(deciding))
+            markup_leaf(markup, "td", "%s", deciding->reason);
+        else
+            markup_leaf(markup, "td", "%s: %s", result_full_label(deciding).text, deciding->reason);
         markup_close(markup);
     }
     html_table_end(markup);
