@@ -1,5 +1,4 @@
 engine_sources += files(
-  '../measure/activity.c',
   'adverts.c',
   'analysis.c',
   'census.c',

@@ -1,4 +1,5 @@
 engine_sources += files(
+  'activity.c',
   'cycles.c',
   'distribution.c',
   'latency.c',

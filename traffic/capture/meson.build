@@ -1,6 +1,4 @@
 traffic_sources += files(
-  '../frame/dcbx.c',
-  '../frame/roce_any.c',
   'foreign.c',
   'input.c',
   'pcap.c',

@@ -1,6 +1,7 @@
 traffic_sources += files(
   'cyclic.c',
   'dcbx_write.c',
+  'dcbx.c',
   'ethercat.c',
   'ethernet.c',
   'filler.c',
@@ -12,5 +13,6 @@ traffic_sources += files(
   'pause.c',
   'profinet.c',
   'roce.c',
+  'roce_any.c',
   'template.c',
 )
