@@ -1,6 +1,5 @@
 /* Seeded devices near their limits, through seeded testers with and without faults. A verdict may
  * be inconclusive, and never wrong. BENCH_RUNS sets how many. */
-#include <stdlib.h>
 
 #include "tests/accuracy/planted.h"
 
@@ -120,9 +119,8 @@ static void check(const struct bench_case *test, const struct results *results, 
 
 TEST(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester)
 {
-    const uint64_t first = getenv("BENCH_FIRST") ? strtoul(getenv("BENCH_FIRST"), NULL, 10) : 0;
-    const uint64_t runs =
-        getenv("BENCH_RUNS") ? strtoul(getenv("BENCH_RUNS"), NULL, 10) : USUAL_RUNS;
+    const uint64_t first = number_from_environment("BENCH_FIRST", 0);
+    const uint64_t runs = number_from_environment("BENCH_RUNS", USUAL_RUNS);
     struct tally tally = {0};
     for (uint64_t seed = first; seed < first + runs; seed++) {
         struct bench_case test;

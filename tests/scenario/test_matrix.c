@@ -1,5 +1,4 @@
 /* Every test of a two-port bench against the good device and against every fault. */
-#include <stdlib.h>
 
 #include "tests/congestion/fault_rows.h"
 #include "tests/support/scenario.h"
@@ -93,8 +92,8 @@ static void assert_all_pass(const struct outcome *outcome)
 
 TEST(the_good_device_passes)
 {
-    const char *wanted = getenv("MATRIX_SEEDS");
-    for (uint64_t seed = 1; seed <= (wanted ? strtoul(wanted, NULL, 10) : 3); seed++) {
+
+    for (uint64_t seed = 1; seed <= number_from_environment("MATRIX_SEEDS", 3); seed++) {
         assert_all_pass(play_with(ALL, "default", "", seed));
         assert_all_pass(play_with(FOR_NIC, "default", "device.kind=nic", seed));
     }

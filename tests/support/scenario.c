@@ -194,3 +194,9 @@ void assert_bounds_hold(const struct result *result, const char *name, double tr
         fail_msg("%s is %g (%g to %g), and the truth is %g", name, got.value, got.low, got.high,
                  truth);
 }
+
+uint64_t number_from_environment(const char *name, uint64_t otherwise)
+{
+    const char *text = getenv(name);
+    return text ? strtoul(text, NULL, 10) : otherwise;
+}

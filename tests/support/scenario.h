@@ -38,6 +38,9 @@ const struct result *result_at(const struct outcome *played, int64_t frame_bytes
 struct estimate metric(const struct result *result, const char *name);
 int64_t voided(const struct result *result, const char *cause);
 
+/* For a test that the long suite runs with more seeds. */
+uint64_t number_from_environment(const char *name, uint64_t otherwise);
+
 void assert_verdict(const struct result *result, enum verdict verdict, const char *reason_part);
 void assert_exact(const struct result *result, const char *name, double value);
 void assert_bounds_hold(const struct result *result, const char *name, double truth);

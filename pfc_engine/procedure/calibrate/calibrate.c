@@ -47,13 +47,14 @@ static bool measure(struct run *run, struct calibration *calibration, struct res
 {
     struct bench *bench = &run->bench;
     const size_t ends[CALIBRATED_PORTS] = {run->setup->sender, run->setup->receiver};
-    calibration->port_count = ends[0] == ends[1] ? 1 : CALIBRATED_PORTS;
-    for (size_t i = 0; i < calibration->port_count; i++)
+    const size_t count = ends[0] == ends[1] ? 1 : CALIBRATED_PORTS;
+    calibration->port_count = count;
+    for (size_t i = 0; i < count; i++)
         calibration->ports[i] =
             calibration_port_of(&run->setup->ports[ends[i]], bench->ports[ends[i]].port);
     run_progress(run, 0, 0, "sending pauses round the loopback");
-    for (size_t from = 0; from < calibration->port_count; from++) {
-        const size_t to = calibration->port_count - 1 - from;
+    for (size_t from = 0; from < count; from++) {
+        const size_t to = count - 1 - from;
         loopback_prove_pauses(bench, ends[from], ends[to], &calibration->ports[from],
                               &calibration->ports[to]);
     }
