@@ -1,13 +1,14 @@
 #include "app/audit/port.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "app/calc/sheet.h"
 #include "app/profile/value.h"
-#include "app/vendor/profile_name.h"
 #include "app/vendor/script.h"
 #include "pfc_engine/formula/sonic.h"
+#include "pfc_engine/warning.h"
 
 static int parse_mtu(const char *text, int64_t *mtu, struct error *error)
 {
@@ -25,6 +26,26 @@ static int64_t either(int64_t first, int64_t second)
     return first != UNSET ? first : second;
 }
 
+struct named_link {
+    int64_t speed_bps;
+    int64_t cable_mm;
+};
+
+/* From a name of SONiC's, such as pg_lossless_100000_300m_profile; else both are UNSET. */
+static struct named_link link_in_name(const char *name)
+{
+    char speed[16];
+    char cable[16];
+    struct error ignored;
+    struct named_link link;
+    if (sscanf(name, "pg_lossless_%15[0-9]_%15[0-9m]", speed, cable) == 2 &&
+        audit_parse_speed(speed, &link.speed_bps, &ignored) == 0 &&
+        audit_parse_cable(cable, &link.cable_mm, &ignored) == 0)
+        return link;
+    return (struct named_link){UNSET, UNSET};
+}
+
+/* To SONiC "0m" is no length, but an order to leave the port's profile alone. */
 static int64_t find_cable(struct database *database, const char *port)
 {
     const char *name = NULL;
@@ -35,7 +56,7 @@ static int64_t find_cable(struct database *database, const char *port)
         const struct entry entry = {"CABLE_LENGTH", name, lengths};
         longest = max_i64(longest, database_number(database, entry, port, audit_parse_cable));
     }
-    return longest;
+    return longest > 0 ? longest : UNSET;
 }
 
 /* The file comes first, then the flags, and last what the profile's name says. */
@@ -43,7 +64,7 @@ static bool find_link(const struct audit *audit, struct database *database,
                       const struct lossless_groups *groups, struct sizing *sizing)
 {
     const struct entry port = database_entry(database, "PORT", groups->port);
-    const struct named_link named = profile_name_link(groups->profile.key);
+    const struct named_link named = link_in_name(groups->profile.key);
     const int64_t speed = either(database_number(database, port, "speed", audit_parse_speed),
                                  flags_or(audit->flags, FLAG_SPEED, named.speed_bps));
     const int64_t cable = either(find_cable(database, groups->port),
@@ -54,13 +75,27 @@ static bool find_link(const struct audit *audit, struct database *database,
         return false;
     *sizing = sizing_usual(speed, cable, mtu);
     sizing->guesses_jumbo_frames = true;
-    profile_name_recall(groups->profile.key, sizing);
     const struct chip *chip = database_chip(database);
     if (chip) {
         sizing->storage.cell_bytes = chip->cell_bytes;
         sizing->cell_source = chip->name;
     }
     return true;
+}
+
+/* buffermgrd does so whenever it reads a port's speed, cable or PFC priorities. */
+static void check_replacement(struct database *database, const struct lossless_groups *groups,
+                              const struct sizing *sizing, struct result *result)
+{
+    const json_t *about = database_entry(database, "DEVICE_METADATA", "localhost").fields;
+    const struct named_link named = link_in_name(groups->profile.key);
+    if (strcmp(database_text(about, "buffer_model"), "traditional") == 0 &&
+        groups->priorities != 0 && find_cable(database, groups->port) != UNSET &&
+        (named.speed_bps != sizing->link.speed_bps || named.cable_mm != sizing->link.cable_mm))
+        warning_add(result,
+                    "SONiC will replace this profile if pg_profile_lookup.ini has a row for the "
+                    "port's speed and cable. Call it " SONIC_PROFILE_NAME " to keep it.",
+                    (long)(sizing->link.speed_bps / MEGABIT), (long)(sizing->link.cable_mm / 1000));
 }
 
 static size_t count_lanes(const char *lanes)
@@ -156,6 +191,7 @@ int port_judge(struct audit *audit, struct database *database, const struct loss
     audit->total_bytes += xoff * __builtin_popcount(groups->groups);
     audit->pool_bytes = max_i64(audit->pool_bytes, pool);
     port_check(database, groups, sizing.link.speed_bps, usable, result);
+    check_replacement(database, groups, &sizing, result);
     const int status = audit_judge(audit, &sizing, usable, result, error);
     if (groups->is_dynamic)
         text_append(result->reason, sizeof(result->reason),

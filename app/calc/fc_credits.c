@@ -32,7 +32,7 @@ static int write_credits(const struct flags *flags, int64_t *credits, struct res
     if (out.data_rate == 0)
         return error_set(error, -EINVAL,
                          "--speed: with --payload it must be 1G, 2G, 4G, 8G, 10G, 16G or 32G");
-    *credits = out.credits;
+    *credits = max_i64(full, out.credits);
     sheet_count(result, "desired_distance_km", "the distance to configure", out.desired_km,
                 "%g km x 2,112 / %s, rounded up", km, grouped(in[FLAG_PAYLOAD]).text);
     sheet_count(result, "credits", "credits for that payload", out.credits, "%s x %g / 2.125",
@@ -41,7 +41,7 @@ static int write_credits(const struct flags *flags, int64_t *credits, struct res
                 "That distance holds in LS mode only: LD mode caps it at the measured one.");
     if (out.credits < full)
         warning_add(result, "the rule for short frames gives less here than that for full ones. "
-                            "Give the port the larger figure.");
+                            "The larger figure stands.");
     return 0;
 }
 

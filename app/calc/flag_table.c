@@ -5,16 +5,17 @@
 #include "pfc_engine/formula/drain.h"
 
 /* clang-format off */
-#define RATE(name, parameter) {name, "RATE", parameter, QUANTITY_SPEED, MEGABIT, 1600 * GIGABIT}
-#define LENGTH(name, parameter) {name, "LENGTH", parameter, QUANTITY_LENGTH, 0, 1000000000}
-#define TIME(name, parameter, least, most) {name, "TIME", parameter, QUANTITY_TIME, least, most}
+#define RATE(name, parameter) {name, "RATE", parameter, QUANTITY_SPEED, MEGABIT, 1600 * GIGABIT, true}
+#define LENGTH(name, parameter) {name, "LENGTH", parameter, QUANTITY_LENGTH, 0, 1000000000, true}
+#define TIME(name, parameter, least, most) {name, "TIME", parameter, QUANTITY_TIME, least, most, true}
 #define DELAY(name, parameter) TIME(name, parameter, 0, 10 * SECOND)
-#define SIZE(name, parameter, least, most) {name, "SIZE", parameter, QUANTITY_SIZE, least, most}
+#define SIZE(name, parameter, least, most) {name, "SIZE", parameter, QUANTITY_SIZE, least, most, false}
 #define FRAME(name, parameter) SIZE(name, parameter, MIN_FRAME_BYTES, MAX_FRAME_BYTES)
-#define BUFFER(name, parameter, least) SIZE(name, parameter, least, 65536 * MIB)
-#define COUNT(name, least, most) {name, "N", name, QUANTITY_COUNT, least, most}
-#define SHARE(name, parameter, most) {name, "PERCENT", parameter, QUANTITY_SHARE, 0, most}
-#define FACTOR(name, least, most) {name, "FACTOR", name, QUANTITY_FACTOR, least, most}
+#define BUFFER(name, parameter, least)                                                             \
+    {name, "SIZE", parameter, QUANTITY_SIZE, least, 65536 * MIB, true}
+#define COUNT(name, least, most) {name, "N", name, QUANTITY_COUNT, least, most, false}
+#define SHARE(name, parameter, most) {name, "PERCENT", parameter, QUANTITY_SHARE, 0, most, true}
+#define FACTOR(name, least, most) {name, "FACTOR", name, QUANTITY_FACTOR, least, most, false}
 #define TEXT(flag, what) {.name = (flag), .argument = (what)}
 /* clang-format on */
 
@@ -78,5 +79,6 @@ const struct flag flag_table[FLAG_IDS] = {
     [FLAG_QOS] = TEXT("qos", NULL),
     [FLAG_JSON] = TEXT("json", NULL),
     [FLAG_OUT] = TEXT("out", "DIR"),
+    [FLAG_SEED] = TEXT("seed", "N"), /* shared by all commands; nothing here is random */
     [FLAG_HELP] = TEXT("help", NULL),
 };

@@ -11,6 +11,7 @@ struct flag {
     enum quantity quantity;
     int64_t least;
     int64_t most;
+    bool needs_unit; /* only a frame's size may go without */
 };
 
 extern const struct flag flag_table[FLAG_IDS];

@@ -22,11 +22,22 @@ static const char *name_of(enum flag_id id)
     return flag_table[id].name;
 }
 
+/* Zero needs none. */
+static bool lacks_unit(const char *text)
+{
+    return text[strspn(text, "0123456789.e+ ")] == '\0' && strpbrk(text, "123456789");
+}
+
 static int store(enum flag_id id, const char *text, struct flags *flags, struct error *error)
 {
     const struct flag *flag = &flag_table[id];
     int status = 0;
-    if (flag->parameter)
+    if (flag->quantity == QUANTITY_SIZE && flag->needs_unit && lacks_unit(text))
+        status = error_set(error, -EINVAL,
+                           "\"%.40s\" has no unit. Give a size in B, KB, KiB, MB or MiB, such as "
+                           "\"96KiB\"",
+                           text);
+    else if (flag->parameter)
         status = value_parse_in_range(flag->quantity, (struct count_range){flag->least, flag->most},
                                       text, &flags->value[id], error);
     else if (flag->argument && text[0] == '\0')

@@ -67,6 +67,7 @@ enum flag_id {
     FLAG_QOS,
     FLAG_JSON,
     FLAG_OUT,
+    FLAG_SEED,
     FLAG_HELP,
     FLAG_IDS,
 };

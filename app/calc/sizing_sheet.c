@@ -3,6 +3,7 @@
 
 #include "app/calc/sheet.h"
 #include "app/calc/sizing.h"
+#include "pfc_engine/formula/chip.h"
 #include "pfc_engine/formula/sonic.h"
 
 static bool knows_cell(const struct sizing *sizing)
@@ -117,6 +118,52 @@ static void explain_failure(const struct sizing *sizing, int64_t configured, int
             time_text(sizing->link.local_delay).text);
 }
 
+/* Over every chip that an unknown cell stands for. */
+static int64_t smallest_safe_frame(const struct sizing *sizing, int64_t configured)
+{
+    const struct storage worst = worst_storage(sizing);
+    int64_t safe = buffer_smallest_safe_frame(&sizing->link, worst, configured);
+    for (const struct chip *chip = chips; chip->name && !knows_cell(sizing); chip++) {
+        const struct storage storage = {chip->cell_bytes, worst.min_frame_bytes};
+        if (chip->cell_bytes <= ASSUMED_CELL_BYTES)
+            safe = max_i64(safe, buffer_smallest_safe_frame(&sizing->link, storage, configured));
+    }
+    return safe;
+}
+
+/* Of the listed chips' cells, the largest up to which all would pass; else 0. */
+static int64_t largest_safe_cell(const struct sizing *sizing, int64_t configured)
+{
+    int64_t unsafe = NEVER;
+    int64_t safe = 0;
+    for (const struct chip *chip = chips; chip->name; chip++) {
+        const struct storage storage = {chip->cell_bytes, sizing->storage.min_frame_bytes};
+        if (buffer_need(&sizing->link, storage).bytes > configured)
+            unsafe = min_i64(unsafe, chip->cell_bytes);
+    }
+    for (const struct chip *chip = chips; chip->name; chip++)
+        if (chip->cell_bytes < unsafe)
+            safe = max_i64(safe, chip->cell_bytes);
+    return safe;
+}
+
+/* What a headroom that did not pass is still enough for. */
+static void add_conditions(const struct sizing *sizing, int64_t configured, struct result *result)
+{
+    const int64_t cell = knows_cell(sizing) ? 0 : largest_safe_cell(sizing, configured);
+    const int64_t frame = smallest_safe_frame(sizing, configured);
+    if (cell > 0) {
+        result_count(result, "max_cell_bytes", cell);
+        text_append(result->reason, sizeof(result->reason),
+                    " It is enough on the listed chips with cells of up to %ld B.", (long)cell);
+    }
+    if (frame <= sizing->link.lossless_frame_bytes) {
+        result_count(result, "safe_frame_bytes", frame);
+        text_append(result->reason, sizeof(result->reason),
+                    " It is enough if no lossless frame is under %ld B.", (long)frame);
+    }
+}
+
 void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct result *result)
 {
     const struct headroom_link *link = &sizing->link;
@@ -141,7 +188,9 @@ void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct 
         result_judge(result, VERDICT_PASS, "%s B are configured, and %s need %s B.",
                      grouped(configured_bytes).text, sizing_summary(sizing).text,
                      grouped(most).text);
-    if (result->verdict == VERDICT_PASS && !knows_cell(sizing))
+    if (result->verdict != VERDICT_PASS)
+        add_conditions(sizing, configured_bytes, result);
+    else if (!knows_cell(sizing))
         text_append(result->reason, sizeof(result->reason),
                     " This assumes cells of at most %d B; give --chip or --cell.",
                     ASSUMED_CELL_BYTES);

@@ -65,7 +65,8 @@ static enum exit_status run(const struct options *options, struct profile *profi
     struct design design;
     const struct vendor *vendor = find_vendor(options->operands.items[0], &error);
     if (!vendor || load_profile(options, profile, &error) != 0 ||
-        design_make(profile, options->given[OPTION_FROM], &design, &error) != 0)
+        design_make(profile, options->given[OPTION_FROM], vendor == &sonic_vendor, &design,
+                    &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options->out && out_folder_prepare(options->out, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
@@ -96,7 +97,7 @@ const struct command config_command = {
     .summary = "Write a device's configuration: arista, cisco, nvue, mlnx, sonic or dcb.",
     .example = "pfcbench config sonic switch --set device.cell=trident-3",
     .options = OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_FROM) | OPTION_BIT(OPTION_JSON) |
-               OPTION_BIT(OPTION_OUT),
+               OPTION_BIT(OPTION_OUT) | OPTION_BIT(OPTION_SEED),
     .least_operands = 2,
     .most_operands = 2,
     .run = run,

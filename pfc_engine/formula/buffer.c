@@ -57,6 +57,21 @@ int64_t buffer_longest_cable_mm(const struct headroom_link *link, struct storage
     return headroom_longest_cable_mm(link, least.frames, least.frame_bytes);
 }
 
+int64_t buffer_smallest_safe_frame(const struct headroom_link *link, struct storage storage,
+                                   int64_t headroom_bytes)
+{
+    const int64_t arriving = headroom_need(link).total_bytes;
+    int64_t safe = storage.min_frame_bytes;
+    for (int64_t size = safe; size <= link->lossless_frame_bytes; size = next_size(storage, size)) {
+        const int64_t frames = headroom_bytes / round_up_to(size, storage.cell_bytes);
+        const int64_t enough =
+            frames > 0 ? divide_up(arriving, frames) - PREAMBLE_AND_GAP_BYTES : NEVER;
+        if (enough > size)
+            safe = min_i64(enough, next_size(storage, size));
+    }
+    return safe;
+}
+
 int64_t buffer_assumed_cell(const struct headroom_link *link, int64_t min_frame_bytes)
 {
     struct storage worst = {ASSUMED_CELL_BYTES, min_frame_bytes};

@@ -32,5 +32,9 @@ struct buffer_need buffer_need(const struct headroom_link *link, struct storage 
 /* The longest cable for which so much headroom is enough; -1 if there is none. */
 int64_t buffer_longest_cable_mm(const struct headroom_link *link, struct storage storage,
                                 int64_t headroom_bytes);
+/* The frame size from which on so much headroom is enough. It is over the link's largest lossless
+ * frame if there is none. */
+int64_t buffer_smallest_safe_frame(const struct headroom_link *link, struct storage storage,
+                                   int64_t headroom_bytes);
 /* Of the known cell sizes up to ASSUMED_CELL_BYTES, the one that needs most. */
 int64_t buffer_assumed_cell(const struct headroom_link *link, int64_t min_frame_bytes);

@@ -6,6 +6,9 @@
 
 #include "pfc_engine/formula/chip.h"
 
+/* The buffer profile that SONiC gives a port, by its Mb/s and metres. */
+#define SONIC_PROFILE_NAME "pg_lossless_%ld_%ldm_profile"
+
 /* SONiC's defaults. */
 enum {
     SONIC_PORT_MTU = 9100,

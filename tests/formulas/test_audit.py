@@ -60,6 +60,16 @@ class LookupTable(Case):
             self.assertEqual(document("audit", path, *flags)["verdict"], verdict)
         self.assertEqual(document("audit", self.save(HEADING))["verdict"], "inconclusive")
 
+    def test_a_row_that_does_not_pass_says_what_it_is_enough_for(self):
+        for xoff, cell in [(165568, 208), (95000, 96), (66000, None)]:
+            path = self.save(f"100000 5m 0 0 {xoff} 0\n")
+            found = document("audit", path)["results"][0]
+            frame = int(value(found, "safe_frame_bytes"))
+            self.assertEqual(found["metrics"].get("max_cell_bytes", {}).get("value"), cell)
+            self.assertEqual([document("audit", path, f"--min-frame={size}")["verdict"]
+                              for size in (frame - 1, frame)], ["inconclusive", "pass"])
+        self.assertNotIn("enough if", document("audit", self.save(SHORT))["reason"])
+
     def test_a_measured_response_counts_only_at_its_own_speed(self):
         measured = self.measure("model.response=20us")
         whole = document("audit", self.save(AMPLE + "25000 5m 0 0 100000 0\n"), "--from", measured,
@@ -114,6 +124,7 @@ class ConfigDb(Case):
                 (("BUFFER_PG", "Ethernet4|3-4", "profile", "gone"), "inconclusive", "lacks"),
                 (("BUFFER_PG", "Ethernet4|3-4", "profile", "NULL"), "inconclusive", "when it runs"),
                 (("CABLE_LENGTH", "LAB", "Ethernet4", None), "inconclusive", "--cable"),
+                (("CABLE_LENGTH", "LAB", "Ethernet4", "0m"), "inconclusive", "--cable"),
                 (("PORT_QOS_MAP", "Ethernet0", "pfc_enable", "0,3"), "fail", "has no xoff"),
                 (("BUFFER_POOL", "pool", "xoff", "9000"), "fail", "9,000 B")]:
             whole = self.audit([change])
@@ -133,6 +144,8 @@ class ConfigDb(Case):
     def test_unsound_settings_are_warned_of(self):
         for change, words in [
                 (("WRED_PROFILE", "marks", "green_min_threshold", "4000000"), "ECN would start"),
+                (("DEVICE_METADATA", "localhost", "buffer_model", "traditional"),
+                 "Call it pg_lossless_100000_5m_profile"),
                 (("PFC_WD", "Ethernet0", "detection_time", "3"), "honest drain"),
                 (("BUFFER_POOL", "pool", "xoff", "700000"), "beyond the shared headroom pool"),
                 (("BUFFER_POOL", "pool", "size", "700000"), "beyond the switch's buffer"),

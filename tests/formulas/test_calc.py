@@ -51,6 +51,11 @@ class Answers(Case):
                           ("rtt_ns", "load_bps", "wire_load_bps", "depth_bytes")],
                          [43600, 40960000, 48640000, 545 + 5120])
 
+    def test_short_frames_never_lower_the_credits_that_a_link_needs(self):
+        found = calc("fc-credits --speed 32G --distance 100km --payload 2112 --seed 1")
+        self.assertEqual(value(found, "credits"), 1320)
+        self.assertIn("needs 1,606 credits", found["reason"])
+
     def test_unsound_designs_are_warned_of_and_sound_ones_are_not(self):
         for line, flag, sound, unsound, words in [
                 ("quanta --speed 100G --drain 64KB", "--quanta", "2000", "1999", "too short"),
@@ -81,6 +86,8 @@ class Answers(Case):
                 ("basic --speed 100 --cable 50m --response 1us", "no unit"),
                 ("mlx5 --speed 100G --cable 50", "no unit"),
                 ("mlx5 --speed 100G --cable 50 m", "no unit"),
+                ("thresholds --buffer 2MiB --headroom 128", "no unit"),
+                ("quanta --speed 100G --drain 4000", "no unit"),
                 ("mlx5 --speed 0 --cable 5m", "--speed"),
                 ("mlx5 --speed 1G --cable -5m", "--cable"),
                 ("mlx5 --speed 1G --cable", "needs a value"),
@@ -115,8 +122,8 @@ class Headroom(Case):
             self.assertEqual(value(run, "required_frames"), value(found, "required_frames"))
             self.assertEqual([(term["name"], term["wire_bytes"]) for term in run["terms"]],
                              [(term["name"], term["wire_bytes"]) for term in found["terms"]])
-        self.assertEqual(calc(line, f"--headroom={needed}")["verdict"], "pass")
-        self.assertEqual(calc(line, f"--headroom={needed - 1}")["verdict"], "fail")
+        self.assertEqual(calc(line, f"--headroom={needed}B")["verdict"], "pass")
+        self.assertEqual(calc(line, f"--headroom={needed - 1}B")["verdict"], "fail")
 
     def test_the_models_beside_it_are_those_of_their_own_commands(self):
         link = "--speed 100G --cable 50m --mtu 4200"

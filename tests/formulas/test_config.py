@@ -77,6 +77,8 @@ class Config(Case):
         for vendor, setting, words, line in [
                 ("cisco", "device.watchdog=5s", "range is 1 to 10", "shutdown-multiplier 10\n"),
                 ("cisco", "device.xoff=300MB", "not lossless", "pause pfc-cos 3\n"),
+                ("cisco", "device.ets=0:strict,3:9%", "not made strict", "remaining percent 100"),
+                ("nvue", "device.ets=3:50%,4:50%", "share: 0,1,2,5,6,7", "bw-percent 50"),
                 ("nvue", "deployment.cable=200km", "range is 1 to 100000", "length 100000\n"),
                 ("dcb", "deployment.cable=66m", "holds only 65535", "3:on 4:on\n"),
                 ("sonic", "device.watchdog=20ms", "range is 100 to 5000", 'tion_time": "100"'),
@@ -111,7 +113,7 @@ class Config(Case):
         self.assertGreater(headroom("--from", slow), headroom())
         self.assertIn("MODELLED", pfcbench("config", "dcb", SWITCH, "--from", slow).stdout[:40])
         tables = pfcbench("config", "sonic", SWITCH, "--from", slow).stdout
-        self.assertIn("MODELLED", document("audit", self.save(tables))["name"])
+        self.assertIn("MODELLED", tables)
 
     def assert_within_yang(self, tables):
         for entries in tables.values():
@@ -119,14 +121,14 @@ class Config(Case):
                 self.assertRegex(text, f"^({PATTERNS.get(field, '.+')})$")
                 if field in RANGES:
                     self.assertTrue(RANGES[field][0] <= int(text) <= RANGES[field][1], field)
-        watchdog, marks = tables["PFC_WD"], tables["WRED_PROFILE"]["PFCBENCH"]
+        watchdog, marks = tables["PFC_WD"], tables["WRED_PROFILE"]["PFCBENCH_UNTESTED"]
         for time in ("detection_time", "restoration_time"):
             self.assertLessEqual(int(watchdog["GLOBAL"]["POLL_INTERVAL"]),
                                  int(watchdog["nonesuch0"][time]))
         self.assertLessEqual(int(marks["green_min_threshold"]), int(marks["green_max_threshold"]))
         self.assertRegex(tables["CABLE_LENGTH"]["AZURE"]["nonesuch0"], r"^\d+m$")
 
-    def test_sonics_tables_are_within_its_ranges_and_just_pass_our_audit(self):
+    def test_sonics_tables_are_within_its_ranges_and_pass_our_audit(self):
         choose = random.Random(1).choice
         for _ in range(25):
             settings = [f"{key}={choose(values.split())}" for key, values in {
@@ -141,10 +143,25 @@ class Config(Case):
             tables = json.loads(self.config("sonic", *settings).stdout)
             self.assert_within_yang(tables)
             self.assertEqual(document("audit", self.save(tables))["verdict"], "pass", settings)
-            profile = next(iter(tables["BUFFER_PROFILE"].values()))
-            profile["xoff"] = str(int(profile["xoff"]) * 9 // 10)
-            if "link.mtu=12000" not in settings:
-                self.assertNotEqual(document("audit", self.save(tables))["verdict"], "pass")
+
+    def test_sonics_xoff_is_the_least_that_audit_passes_unless_the_profile_insists(self):
+        def tables(*settings):
+            done = pfcbench("config", "sonic", SWITCH, *sets(*settings))
+            whole = json.loads(done.stdout)
+            return whole, whole["BUFFER_PROFILE"]["pg_lossless_100000_50m_profile"], done.stderr
+        whole, profile, comments = tables()
+        found = document("audit", self.save(whole))["results"][0]
+        self.assertEqual(int(profile["xoff"]), value(found, "required_bytes"))
+        self.assertGreater(int(tables("deployment.peer_response=3us")[1]["xoff"]),
+                           int(profile["xoff"]))
+        self.assertIn("device.headroom=48672B", comments)
+
+        whole, profile, comments = tables("device.headroom=48672B")
+        self.assertEqual(profile["xoff"], "48672")
+        self.assertIn("Warning: device.headroom is enough only", comments)
+        self.assertEqual(document("audit", self.save(whole))["verdict"], "inconclusive")
+        self.assertEqual(document("audit", self.save(whole), "--cell=208", "--min-frame=1024",
+                                  "--response=1.5us")["verdict"], "pass")
 
     def run_dcb(self, line):
         return subprocess.run([DCB, *line.split()[1:]], capture_output=True, text=True,
