@@ -60,6 +60,8 @@ int audit_judge(struct audit *audit, struct sizing *sizing, int64_t configured_b
                 struct result *result, struct error *error)
 {
     const int64_t speed = sizing->link.speed_bps;
+    sizing->guesses_jumbo_frames = true;
+    sizing->is_switch = true;
     const int status = sizing_apply(&audit->choices, sizing, error);
     if (status != 0)
         return status;

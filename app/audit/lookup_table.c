@@ -108,7 +108,6 @@ static int judge_row(struct audit *audit, const struct line *line, const struct 
         return -E2BIG;
     struct sizing sizing = sizing_usual(cells[COLUMN_SPEED], cells[COLUMN_CABLE],
                                         flags_or(audit->flags, FLAG_MTU, SONIC_PORT_MTU));
-    sizing.guesses_jumbo_frames = true;
     result_parameter(result, "line", number);
     if (layout->places[COLUMN_SPEED] != COLUMN_SPEED ||
         layout->places[COLUMN_CABLE] != COLUMN_CABLE || layout->places[COLUMN_XOFF] != COLUMN_XOFF)

@@ -74,7 +74,6 @@ static bool find_link(const struct audit *audit, struct database *database,
     if (speed == UNSET || cable == UNSET)
         return false;
     *sizing = sizing_usual(speed, cable, mtu);
-    sizing->guesses_jumbo_frames = true;
     const struct chip *chip = database_chip(database);
     if (chip) {
         sizing->storage.cell_bytes = chip->cell_bytes;

@@ -16,6 +16,7 @@ struct sizing {
     /* With an unknown cell, these two guesses can withhold a pass but not cause a failure. */
     bool guesses_local_delay;
     bool guesses_jumbo_frames;
+    bool is_switch; /* so an unknown cell is at best that of a listed chip */
 };
 
 /* With the allowances for both delays, frames from 64 B to the MTU's, and an unknown cell. */

@@ -23,7 +23,15 @@ static struct buffer_need need_at_best(const struct sizing *sizing)
     if (sizing->guesses_jumbo_frames)
         link.lossless_frame_bytes =
             min_i64(link.lossless_frame_bytes, max_i64(smallest, SONIC_LOSSLESS_MTU));
-    return buffer_need(&link, (struct storage){1, smallest});
+    if (!sizing->is_switch)
+        return buffer_need(&link, (struct storage){1, smallest});
+    struct buffer_need least = {.bytes = NEVER};
+    for (const struct chip *chip = chips; chip->name; chip++) {
+        const struct buffer_need need =
+            buffer_need(&link, (struct storage){chip->cell_bytes, smallest});
+        least = need.bytes < least.bytes ? need : least;
+    }
+    return least;
 }
 
 static struct storage worst_storage(const struct sizing *sizing)
@@ -88,7 +96,8 @@ void sizing_describe(const struct sizing *sizing, struct result *result)
                 "%s x %ld B; cells of %ld B, %s", grouped(most.frames).text, (long)most.room_bytes,
                 (long)storage.cell_bytes, sizing->cell_source);
     if (!knows_cell(sizing))
-        sheet_count(result, "least_buffer_bytes", "required at best", least.bytes, "no cells%s%s",
+        sheet_count(result, "least_buffer_bytes", "required at best", least.bytes, "%s%s%s",
+                    sizing->is_switch ? "the kindest listed chip" : "no cells",
                     sizing->guesses_local_delay ? ", no delay in pausing" : "",
                     sizing->guesses_jumbo_frames ? ", lossless frames up to 1 KiB" : "");
     result_metric(result, "required_bytes",
@@ -110,6 +119,10 @@ static void explain_failure(const struct sizing *sizing, int64_t configured, int
     if (cable > configured)
         text_append(result->reason, sizeof(result->reason),
                     " The cable alone holds %s B, so no peer is fast enough.", grouped(cable).text);
+    else if (!knows_cell(sizing) && sizing->is_switch)
+        text_append(result->reason, sizeof(result->reason),
+                    " That holds on every listed chip, for frames from %ld B.",
+                    (long)sizing->storage.min_frame_bytes);
     else if (knows_cell(sizing))
         text_append(
             result->reason, sizeof(result->reason),
@@ -180,8 +193,9 @@ void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct 
         explain_failure(sizing, configured_bytes, least, result);
     else if (configured_bytes < most)
         result_judge(result, VERDICT_INCONCLUSIVE,
-                     "It turns on the chip: %s B are configured, and %s need from %s B "
-                     "at best to %s B in cells of %ld B. Give --chip or --cell.",
+                     "It turns on the chip and the traffic: %s B are configured, and %s need from "
+                     "%s B at best to %s B in cells of %ld B. Give --chip or --cell, and "
+                     "--min-frame if you know it.",
                      grouped(configured_bytes).text, sizing_summary(sizing).text,
                      grouped(least).text, grouped(most).text, (long)worst.cell_bytes);
     else

@@ -58,6 +58,10 @@ class LookupTable(Case):
         for flags, verdict in [([], "inconclusive"), (["--chip", "spectrum-1"], "pass"),
                                (["--cell", "208"], "fail")]:
             self.assertEqual(document("audit", path, *flags)["verdict"], verdict)
+        path = self.save("100000 5m 0 0 54080 0\n")
+        self.assertIn("on every listed chip", document("audit", path)["reason"])
+        for flags, verdict in [([], "fail"), (["--min-frame", "512"], "inconclusive")]:
+            self.assertEqual(document("audit", path, *flags)["verdict"], verdict)
         self.assertEqual(document("audit", self.save(HEADING))["verdict"], "inconclusive")
 
     def test_a_row_that_does_not_pass_says_what_it_is_enough_for(self):

@@ -159,7 +159,7 @@ class Config(Case):
         whole, profile, comments = tables("device.headroom=48672B")
         self.assertEqual(profile["xoff"], "48672")
         self.assertIn("Warning: device.headroom is enough only", comments)
-        self.assertEqual(document("audit", self.save(whole))["verdict"], "inconclusive")
+        self.assertEqual(document("audit", self.save(whole))["verdict"], "fail")
         self.assertEqual(document("audit", self.save(whole), "--cell=208", "--min-frame=1024",
                                   "--response=1.5us")["verdict"], "pass")
 
