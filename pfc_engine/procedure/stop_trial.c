@@ -170,6 +170,10 @@ static void pause_and_watch(struct stop_trial *trial)
     struct run *run = trial->queue.run;
     struct bench *bench = &run->bench;
 
+    /* A device that is still acting on the last XON may take that much longer over this pause. */
+    const picos settled = bench->hold.last_sent.high + run->survey.reaction;
+    if (settled > bench_now(bench))
+        bench_wait(bench, settled - bench_now(bench));
     /* Passes keep step with the frames, and would bias the phase unless a slot spans many. */
     const picos spin = min_i64(trial->phase, LONGEST_SPIN);
     if (trial->phase > spin)

@@ -5,12 +5,13 @@ import socket
 import subprocess
 import unittest
 
-from support.program import PFCBENCH, profile, sets
+from support.program import PFCBENCH, document, profile, sets
 
 CORES = sorted(os.sched_getaffinity(0))
 # The shared profile, on whichever core this host has.
 TESTER = ["run", profile("veth-switch"), *sets(f"cores={CORES[-1]}")]
 QUICK_TESTER = TESTER + sets("listen=50ms")
+NOISE = {"host-stall", "rate-not-reached", "unsteady-output"}
 
 
 def ip(*commands):
@@ -50,3 +51,15 @@ class OnVeth(unittest.TestCase):
     def finish(self, process):
         process.terminate()
         return json.loads(process.communicate(timeout=30)[0])
+
+    def conclusive(self, *arguments):
+        """Skips if the host is the stated reason for having no verdict."""
+        if len(CORES) < 2:
+            self.skipTest("the tester and the device need a core each")
+        whole = document(*arguments)
+        unsure = [each for each in whole["results"] if each["verdict"] == "inconclusive"]
+        if unsure and all(NOISE & set(each["voided"]) or "too few to be sure" in each["reason"]
+                          for each in unsure):
+            self.assertNotIn("WIRE_RUNS", os.environ, whole["reason"])
+            self.skipTest("the host is too busy: " + whole["reason"])
+        return whole

@@ -1,7 +1,6 @@
 """The conformance tests against `emulate` at 10M, with their default parameters."""
 import time
 
-from support.program import document, sets
 from wire.rig import QUICK_TESTER, OnVeth
 
 WATCHDOG = ["model.watchdog.detect=300ms", "model.watchdog.restore=400ms"]
@@ -24,7 +23,7 @@ class Conformance(OnVeth):
     def verdict(self, test, *device):
         emulator = self.emulate(*device, *(WATCHDOG if test == "watchdog" else []))
         began = time.monotonic()
-        found = document(*QUICK_TESTER, "--only", test, *sets("retry_budget=20s"))["results"][0]
+        found, = self.conclusive(*QUICK_TESTER, "--only", test)["results"]
         print(f"# {test} {' '.join(device)}: {found['verdict']} in "
               f"{time.monotonic() - began:.1f} s")
         self.finish(emulator)

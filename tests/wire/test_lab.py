@@ -25,10 +25,9 @@ class Lab(OnVeth):
 
     def test_a_nics_result_is_a_switchs_peer(self):
         nic = self.start_device(PFCBENCH, "emulate", "veth-nic", "--json")
-        whole = document("run", "veth-nic-tester", "--out", "nic",
-                         *sets("listen=50ms", "tests.pause-response.trials=15",
-                               "tests.pause-response.max_response=500ms",
-                               "tests.headroom.repeats=1"))
+        settings = sets("listen=50ms", "tests.pause-response.trials=15",
+                        "tests.pause-response.max_response=500ms", "tests.headroom.repeats=1")
+        whole = self.conclusive("run", "veth-nic-tester", "--out", "nic", *settings)
         self.finish(nic)
         response = result(whole, "pause-response")["metrics"]["response_bound_ns"]
         self.assertGreater(response["high"], 8e6)
@@ -48,8 +47,8 @@ class Lab(OnVeth):
         self.start("taskset", "-c", str(CORES[0]), PFCBENCH, "generate", "veth-nic",
                    "--duration", "60s",
                    *sets("generate.obey_pfc=true", "streams.data.to=none", "listen=0"))
-        whole = document("run", "veth-nic-tester", "--only", "global-pause",
-                         *sets("listen=500ms", "device.counters=echo [1]"))
+        settings = sets("listen=500ms", "device.counters=echo [1]")
+        whole = self.conclusive("run", "veth-nic-tester", "--only", "global-pause", *settings)
         self.assertEqual(whole["verdict"], "pass", whole["reason"])
 
     def test_calibration_wants_a_direct_cable(self):
@@ -84,8 +83,8 @@ class Lab(OnVeth):
 
     def test_a_run_waits_for_the_cable_to_be_moved(self):
         self.emulate()
-        run = subprocess.Popen([PFCBENCH, *QUICK_TESTER, "--only", "global-pause", "--out", "out",
-                                "--json", *sets("device.ports=one,two")],
+        run = subprocess.Popen([PFCBENCH, *QUICK_TESTER, "--only", "pause-not-forwarded",
+                                "--out", "out", "--json", *sets("device.ports=one,two")],
                                stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                stderr=subprocess.PIPE, text=True)
         self.addCleanup(run.kill)

@@ -9,25 +9,13 @@ import time
 
 from support.program import document, pfcbench, result, sets
 from wire import other_switch
-from wire.rig import CORES, QUICK_TESTER, TESTER, OnVeth, ip, open_port
+from wire.rig import QUICK_TESTER, TESTER, OnVeth, ip, open_port
 
 SLOT_NS = 1044 * 800
 SOL_PACKET, PACKET_FANOUT = 263, 18
 
 
 class Measure(OnVeth):
-    def conclusive(self, *arguments):
-        """Skips if the host is the stated reason for having no verdict."""
-        if len(CORES) < 2:
-            self.skipTest("the tester and the device need a core each")
-        whole = document(*arguments)
-        unsure = [each for each in whole["results"] if each["verdict"] == "inconclusive"]
-        noise = {"host-stall", "rate-not-reached", "unsteady-output"}
-        if unsure and all(noise & set(each["voided"]) for each in unsure):
-            self.assertNotIn("WIRE_RUNS", os.environ, whole["reason"])
-            self.skipTest("the host is too busy: " + whole["reason"])
-        return whole
-
     def assert_recovers(self, whole, response_ns, **frames):
         response = result(whole, "pause-response")["metrics"]["response_ns"]
         self.assertAlmostEqual(response["value"], response_ns, delta=SLOT_NS)

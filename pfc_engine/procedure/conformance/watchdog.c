@@ -94,32 +94,32 @@ static bool try_xon_storm(struct task *task)
 
 /* Fails only on what was certainly seen. */
 static void judge_time(struct task *task, const char *what, const char *key, picos declared,
-                       struct sightings seen)
+                       const struct sightings *seen)
 {
     const struct run *run = task->run;
-    if (declared == UNSET || seen.already == NEVER)
+    if (declared == UNSET || seen->already == NEVER)
         return;
     const picos poll = run->setup->declared.watchdog_poll;
     const picos earliest = (picos)((double)declared * (1 - task->tolerance));
     const picos latest = (picos)((double)(declared + max_i64(0, poll)) * (1 + task->tolerance));
-    const picos beyond = max_i64(earliest - seen.already, seen.not_yet - latest);
-    const bool early = seen.already < earliest;
+    const picos beyond = max_i64(earliest - seen->already, seen->not_yet - latest);
+    const bool early = seen->already < earliest;
     const enum verdict verdict =
         beyond > run->survey.reaction + run_device_stall(run) ? VERDICT_FAIL : VERDICT_INCONCLUSIVE;
-    const bool unresolved = seen.already > latest || seen.not_yet < earliest;
+    const bool unresolved = seen->already > latest || seen->not_yet < earliest;
     if ((beyond <= 0 && !unresolved) ||
         (task->result->reason[0] != '\0' && task->result->verdict >= verdict))
         return;
     if (beyond <= 0)
         result_judge(task->result, VERDICT_INCONCLUSIVE,
                      "The watchdog %s between %s and %s, which is too wide to compare with %s.",
-                     what, time_text(seen.not_yet).text, time_text(seen.already).text, key);
+                     what, time_text(seen->not_yet).text, time_text(seen->already).text, key);
     else
         result_judge(
             task->result, verdict,
             "The watchdog %s %s %s, and %s is %s. Correct the device's timer or the profile%s.",
             what, early ? "within" : "after more than",
-            time_text(early ? seen.already : seen.not_yet).text, key, time_text(declared).text,
+            time_text(early ? seen->already : seen->not_yet).text, key, time_text(declared).text,
             early || poll != UNSET ? "" : "; if it polls, give device.watchdog_poll");
 }
 
@@ -134,7 +134,7 @@ static void judge_disabled(struct task *task)
                 ? VERDICT_PASS
                 : VERDICT_INCONCLUSIVE,
             "The port went dead about %s into a storm, as it does when a watchdog disables it%s.",
-            time_text(task->times.detect.already).text,
+            time_text(watchdog_likeliest(&task->times.detect)).text,
             setup->watchdog != UNSET || setup->declared.watchdog_action == WATCHDOG_DISABLES
                 ? ""
                 : "; a cable or a device that failed just then would look the same, so declare "
@@ -177,9 +177,9 @@ static void judge(struct task *task, bool complete)
     if (reason[0] != '\0')
         fail_once(task, reason);
     if (complete || times->action == WATCHDOG_DISABLES) {
-        judge_time(task, "fires", "device.watchdog", setup->watchdog, times->detect);
+        judge_time(task, "fires", "device.watchdog", setup->watchdog, &times->detect);
         judge_time(task, "restores", "device.watchdog_restore", setup->declared.watchdog_restore,
-                   times->restore);
+                   &times->restore);
     }
     if (times->action == WATCHDOG_DISABLES)
         judge_disabled(task);
@@ -188,8 +188,8 @@ static void judge(struct task *task, bool complete)
             result, VERDICT_PASS,
             "The watchdog breaks a storm after about %s, %ss the priority's frames, and restores "
             "about %s after it ends. Short storms and a high duty cycle don't set it off.",
-            time_text(times->detect.already).text, actions[times->action],
-            time_text(times->restore.already).text);
+            time_text(watchdog_likeliest(&times->detect)).text, actions[times->action],
+            time_text(watchdog_likeliest(&times->restore)).text);
 }
 
 /* Where its time is declared, the storms that must do nothing come first: the first that does
@@ -232,8 +232,8 @@ static void run_watchdog(struct run *run, const struct test_setup *test)
         .longest_restore = longest_for(test->conformance.max_restore, declared->watchdog_restore,
                                        declared->watchdog_poll, USUAL_LONGEST_RESTORE),
         .random = random_seeded(run->setup->seed, RANDOM_FOR_STORMS),
-        .detect = {0, NEVER},
-        .restore = {0, NEVER},
+        .detect = {.already = NEVER},
+        .restore = {.already = NEVER},
     };
     text_append(result->method, sizeof(result->method),
                 "Storms of searched lengths with one frame queued behind each, which is dropped or "
@@ -246,9 +246,9 @@ static void run_watchdog(struct run *run, const struct test_setup *test)
     if (times->action != WATCHDOG_ANY)
         result_fact(result, "action", "%s", actions[times->action]);
     if (times->detect.already != NEVER)
-        result_metric(result, "detect_ms", watchdog_estimate_ms(times, times->detect));
+        result_metric(result, "detect_ms", watchdog_estimate_ms(times, &times->detect));
     if (times->restore.already != NEVER)
-        result_metric(result, "restore_ms", watchdog_estimate_ms(times, times->restore));
+        result_metric(result, "restore_ms", watchdog_estimate_ms(times, &times->restore));
     result_count(result, "storms", run->trials.valid);
     run->may_be_stormed |= !complete;
     run_end_result(run, result);

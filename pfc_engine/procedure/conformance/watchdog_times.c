@@ -15,11 +15,13 @@ static void sight(struct sightings *sightings, struct span between)
 {
     sightings->not_yet = max_i64(sightings->not_yet, between.low);
     sightings->already = min_i64(sightings->already, between.high);
+    if (sightings->count < SIGHTINGS_KEPT)
+        sightings->each[sightings->count++] = between;
 }
 
-static picos greater_of(struct sightings sightings)
+static picos greater_of(const struct sightings *sightings)
 {
-    return max_i64(sightings.not_yet, sightings.already);
+    return max_i64(sightings->not_yet, sightings->already);
 }
 
 /* Each pause that it ignores starts its timer afresh, so each wait stands alone. */
@@ -36,13 +38,14 @@ static bool wait_and_ask(struct watchdog_times *times, picos wait, struct sighti
     return obeyed;
 }
 
-static picos next_wait(const struct watchdog_times *times, struct sightings restore, bool missed)
+static picos next_wait(const struct watchdog_times *times, const struct sightings *restore,
+                       bool missed)
 {
-    if (restore.already == NEVER)
+    if (restore->already == NEVER)
         return min_i64(times->longest_restore,
-                       max_i64(2 * restore.not_yet, times->storm.lasted.high / 2));
-    if (restore.already - restore.not_yet > restore.already / FINE)
-        return restore.not_yet + (restore.already - restore.not_yet) / 2;
+                       max_i64(2 * restore->not_yet, times->storm.lasted.high / 2));
+    if (restore->already - restore->not_yet > restore->already / FINE)
+        return restore->not_yet + (restore->already - restore->not_yet) / 2;
     return greater_of(restore) + greater_of(restore) / (missed ? 4 : MARGIN);
 }
 
@@ -55,7 +58,7 @@ static bool await_restore(struct watchdog_times *times, struct sightings *restor
         sight(restore, restored ? after : (struct span){times->longest_restore, NEVER});
         return restored;
     }
-    for (bool missed = false; !wait_and_ask(times, next_wait(times, *restore, missed), restore);
+    for (bool missed = false; !wait_and_ask(times, next_wait(times, restore, missed), restore);
          missed = true)
         if (restore->not_yet >= times->longest_restore || bench_halted(&storm->run->bench))
             return false;
@@ -123,7 +126,7 @@ static bool try_single(struct watchdog_times *times, picos length, bool at_rando
 static bool confirm(struct watchdog_times *times, bool longer)
 {
     const picos centre =
-        longer ? greater_of(times->detect) : min_i64(times->detect.not_yet, times->detect.already);
+        longer ? greater_of(&times->detect) : min_i64(times->detect.not_yet, times->detect.already);
     picos margin = centre / MARGIN + times->storm.run->survey.reaction;
     for (int agreed = 0, storms = 0; agreed < CONFIRMATIONS && storms < MOST_STORMS; storms++) {
         const picos length = longer ? min_i64(centre + margin, times->longest_storm)
@@ -138,9 +141,9 @@ static bool confirm(struct watchdog_times *times, bool longer)
     return true;
 }
 
-static bool is_open(struct sightings sightings, picos noise)
+static bool is_open(const struct sightings *sightings, picos noise)
 {
-    return sightings.already - sightings.not_yet > max_i64(sightings.already / FINE, noise);
+    return sightings->already - sightings->not_yet > max_i64(sightings->already / FINE, noise);
 }
 
 bool watchdog_find_times(struct watchdog_times *times, picos first_guess)
@@ -155,13 +158,13 @@ bool watchdog_find_times(struct watchdog_times *times, picos first_guess)
     }
     /* One that forwards shows the moment itself, and its restoring takes the search. */
     for (int storms = 1; times->action == WATCHDOG_FORWARDS && storms < MOST_STORMS; storms++) {
-        if (storms >= DIRECT_SIGHTINGS && !is_open(times->restore, noise))
+        if (storms >= DIRECT_SIGHTINGS && !is_open(&times->restore, noise))
             return true;
-        if (!try_single(times, min_i64(2 * greater_of(times->detect), times->longest_storm),
+        if (!try_single(times, min_i64(2 * greater_of(&times->detect), times->longest_storm),
                         storms < DIRECT_SIGHTINGS, &fired))
             return false;
     }
-    for (int storms = 0; is_open(times->detect, noise) && storms < MOST_STORMS; storms++)
+    for (int storms = 0; is_open(&times->detect, noise) && storms < MOST_STORMS; storms++)
         if (!try_single(times,
                         times->detect.not_yet + (times->detect.already - times->detect.not_yet) / 2,
                         false, &fired))
@@ -175,7 +178,7 @@ static void storm_then_xons(void *context)
     struct watchdog_times *times = attempt->times;
     struct storm *storm = &times->storm;
     struct bench *bench = &storm->run->bench;
-    const picos duration = 2 * greater_of(times->restore) + 4 * run_device_stall(storm->run);
+    const picos duration = 2 * greater_of(&times->restore) + 4 * run_device_stall(storm->run);
     struct span after;
     storm_send(storm, attempt->shape);
     if (storm->action == WATCHDOG_ANY) {
@@ -199,7 +202,7 @@ static void storm_then_xons(void *context)
 
 bool watchdog_try_xon_storm(struct watchdog_times *times, bool *restored)
 {
-    const picos length = min_i64(times->longest_storm, 2 * greater_of(times->detect));
+    const picos length = min_i64(times->longest_storm, 2 * greater_of(&times->detect));
     struct attempt attempt = {.times = times, .shape = {length, 0, 1}};
     run_progress(times->storm.run, 0, 0, "turning a storm of XOFFs into one of XONs");
     const bool valid = trials_run(&times->storm.run->trials, storm_then_xons, &attempt);
@@ -207,19 +210,47 @@ bool watchdog_try_xon_storm(struct watchdog_times *times, bool *restored)
     return valid;
 }
 
-struct estimate watchdog_estimate_ms(const struct watchdog_times *times, struct sightings sightings)
+static size_t agreeing_with(const struct sightings *sightings, picos time)
+{
+    size_t agreeing = 0;
+    for (size_t i = 0; i < sightings->count; i++)
+        agreeing += sightings->each[i].low <= time && time <= sightings->each[i].high;
+    return agreeing;
+}
+
+picos watchdog_likeliest(const struct sightings *sightings)
+{
+    const struct span seen = {min_i64(sightings->not_yet, sightings->already),
+                              greater_of(sightings)};
+    struct span best = seen;
+    size_t most = 0;
+    for (size_t i = 0; i < 2 * sightings->count; i++) {
+        const picos edge = i % 2 == 0 ? sightings->each[i / 2].low : sightings->each[i / 2].high;
+        const size_t agreeing = agreeing_with(sightings, edge);
+        if (edge < seen.low || edge > seen.high || agreeing < most)
+            continue;
+        best = agreeing > most ? (struct span){edge, edge}
+                               : (struct span){min_i64(best.low, edge), max_i64(best.high, edge)};
+        most = agreeing;
+    }
+    return span_middle(best);
+}
+
+struct estimate watchdog_estimate_ms(const struct watchdog_times *times,
+                                     const struct sightings *sightings)
 {
     const struct run *run = times->storm.run;
-    const struct span seen = {min_i64(sightings.not_yet, sightings.already), greater_of(sightings)};
+    const struct span seen = {min_i64(sightings->not_yet, sightings->already),
+                              greater_of(sightings)};
     const picos spread = max_i64(times->detect.not_yet - times->detect.already,
                                  times->restore.not_yet - times->restore.already);
     /* A few storms seldom show all of a polling step. */
     const picos shown = spread > run->survey.reaction ? 2 * spread : 0;
     const picos step = max_i64(shown, run->setup->declared.watchdog_poll);
-    const picos poll = max_i64(0, step - max_i64(0, sightings.not_yet - sightings.already));
+    const picos poll = max_i64(0, step - max_i64(0, sightings->not_yet - sightings->already));
     const picos doubt = run->survey.reaction + poll + seen.high / CLOCK_TOLERANCE_ONE_IN;
     const double per_ms = (double)MILLISECOND;
-    return (struct estimate){round((double)span_middle(seen) / (double)MICROSECOND) / 1000,
-                             (double)max_i64(0, seen.low - doubt) / per_ms,
-                             (double)(seen.high + doubt) / per_ms};
+    return (struct estimate){
+        round((double)watchdog_likeliest(sightings) / (double)MICROSECOND) / 1000,
+        (double)max_i64(0, seen.low - doubt) / per_ms, (double)(seen.high + doubt) / per_ms};
 }

@@ -5,10 +5,16 @@
 #include "pfc_engine/procedure/conformance/storm.h"
 #include "traffic/random.h"
 
+enum {
+    SIGHTINGS_KEPT = 128
+};
+
 /* What has been seen of a delay that may differ each time. */
 struct sightings {
     picos not_yet; /* the longest after which it had certainly not happened */
     picos already; /* the shortest after which it certainly had; NEVER if it never did */
+    struct span each[SIGHTINGS_KEPT];
+    size_t count;
 };
 
 struct watchdog_times {
@@ -34,4 +40,6 @@ bool watchdog_try_xon_storm(struct watchdog_times *times, bool *restored);
 /* Wide enough for the device's response and, if it is declared or any sightings disagree, for
  * its polling step. */
 struct estimate watchdog_estimate_ms(const struct watchdog_times *times,
-                                     struct sightings sightings);
+                                     const struct sightings *sightings);
+/* The time that most sightings agree on, so that one stall of the device does not move it. */
+picos watchdog_likeliest(const struct sightings *sightings);
