@@ -5,17 +5,20 @@
 #include "pfc_engine/formula/drain.h"
 
 /* clang-format off */
-#define RATE(name, parameter) {name, "RATE", parameter, QUANTITY_SPEED, MEGABIT, 1600 * GIGABIT, true}
-#define LENGTH(name, parameter) {name, "LENGTH", parameter, QUANTITY_LENGTH, 0, 1000000000, true}
-#define TIME(name, parameter, least, most) {name, "TIME", parameter, QUANTITY_TIME, least, most, true}
+#define RATE(name, parameter)                                                                      \
+    {name, "RATE", parameter, QUANTITY_SPEED, true, MEGABIT, 1600 * GIGABIT}
+#define LENGTH(name, parameter) {name, "LENGTH", parameter, QUANTITY_LENGTH, true, 0, 1000000000}
+#define TIME(name, parameter, least, most)                                                         \
+    {name, "TIME", parameter, QUANTITY_TIME, true, least, most}
 #define DELAY(name, parameter) TIME(name, parameter, 0, 10 * SECOND)
-#define SIZE(name, parameter, least, most) {name, "SIZE", parameter, QUANTITY_SIZE, least, most, false}
+#define SIZE(name, parameter, least, most)                                                         \
+    {name, "SIZE", parameter, QUANTITY_SIZE, false, least, most}
 #define FRAME(name, parameter) SIZE(name, parameter, MIN_FRAME_BYTES, MAX_FRAME_BYTES)
 #define BUFFER(name, parameter, least)                                                             \
-    {name, "SIZE", parameter, QUANTITY_SIZE, least, 65536 * MIB, true}
-#define COUNT(name, least, most) {name, "N", name, QUANTITY_COUNT, least, most, false}
-#define SHARE(name, parameter, most) {name, "PERCENT", parameter, QUANTITY_SHARE, 0, most, true}
-#define FACTOR(name, least, most) {name, "FACTOR", name, QUANTITY_FACTOR, least, most, false}
+    {name, "SIZE", parameter, QUANTITY_SIZE, true, least, 65536 * MIB}
+#define COUNT(name, least, most) {name, "N", name, QUANTITY_COUNT, false, least, most}
+#define SHARE(name, parameter, most) {name, "PERCENT", parameter, QUANTITY_SHARE, true, 0, most}
+#define FACTOR(name, least, most) {name, "FACTOR", name, QUANTITY_FACTOR, false, least, most}
 #define TEXT(flag, what) {.name = (flag), .argument = (what)}
 /* clang-format on */
 

@@ -9,9 +9,9 @@ struct flag {
     const char *argument;  /* for help; NULL if it takes none */
     const char *parameter; /* its name in a result; NULL if it is no number */
     enum quantity quantity;
+    bool needs_unit; /* a frame's size does not, but a buffer's does */
     int64_t least;
     int64_t most;
-    bool needs_unit; /* only a frame's size may go without */
 };
 
 extern const struct flag flag_table[FLAG_IDS];
