@@ -7,6 +7,8 @@
 #define CONFIDENCE_SIGMAS 3.9
 /* Three standard deviations of a normal distribution, in median absolute deviations. */
 #define OUTLIER_DEVIATIONS 4.5
+/* The standard error of that deviation's logarithm, times the root of the count. */
+#define DEVIATION_ERROR 1.17
 enum {
     FEWEST_FOR_STATISTICS = 30
 };
@@ -51,7 +53,8 @@ int64_t percentile_of(int64_t *values, size_t count, int percent)
     return values[max_i64(0, divide_up((int64_t)count * percent, 100) - 1)];
 }
 
-/* The range of middles that are not outliers. */
+/* The range of middles that are not outliers. A few trials can bunch by chance, and would then make
+ * outliers of the rest, so their deviation is taken at its upper bound. */
 static struct span usual_range(const struct distribution *distribution, int64_t phase_width)
 {
     int64_t values[DISTRIBUTION_SAMPLE];
@@ -61,9 +64,19 @@ static struct span usual_range(const struct distribution *distribution, int64_t 
     const int64_t median = percentile_of(values, count, 50);
     for (size_t i = 0; i < count; i++)
         values[i] = llabs(values[i] - median);
-    const double deviation = (double)percentile_of(values, count, 50);
-    const int64_t reach = max_i64(phase_width, (int64_t)(OUTLIER_DEVIATIONS * deviation));
+    const double deviation = (double)percentile_of(values, count, 50) *
+                             exp(CONFIDENCE_SIGMAS * DEVIATION_ERROR / sqrt((double)count));
+    const int64_t reach =
+        max_i64(phase_width, (int64_t)fmin(OUTLIER_DEVIATIONS * deviation, (double)NEVER / 2));
     return (struct span){median - reach, median + reach};
+}
+
+/* Student's t for the same confidence, by its series: the variance too is only a sample's. */
+static double confidence_errors(double freedom)
+{
+    const double square = CONFIDENCE_SIGMAS * CONFIDENCE_SIGMAS;
+    return CONFIDENCE_SIGMAS * (1 + (square + 1) / (4 * freedom) +
+                                (5 * square * square + 16 * square + 3) / (96 * freedom * freedom));
 }
 
 struct span distribution_typical(const struct distribution *distribution, int64_t phase_width)
@@ -92,10 +105,11 @@ struct span distribution_typical(const struct distribution *distribution, int64_
     const double mean = sum / count;
     const double phase = (double)phase_width;
     const double phase_variance = phase * phase / 12;
-    const double own_variance = fmax(0, squares / count - mean * mean - phase_variance);
+    const double freedom = fmax(1, count - 1);
+    const double own_variance = fmax(0, (squares - sum * mean) / freedom - phase_variance);
     /* The phase can never put the mean further out than it can put one trial. */
     const double phase_error = fmin(phase / 2, CONFIDENCE_SIGMAS * sqrt(phase_variance / count));
-    const double own_error = CONFIDENCE_SIGMAS * sqrt(own_variance / fmax(1, count - 1));
+    const double own_error = confidence_errors(freedom) * sqrt(own_variance / count);
     const double reach = fmax(0, widths / count - phase) / 2 + hypot(phase_error, own_error);
     const struct span bounds = {centre + (int64_t)floor(mean - reach),
                                 centre + (int64_t)ceil(mean + reach)};

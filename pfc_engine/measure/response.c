@@ -93,10 +93,11 @@ static void describe_in_flight(const struct response *response, struct result *r
     }
 }
 
-void response_describe_delay(const struct response *response, picos value, bool with_slowest,
-                             struct result *result)
+static void describe_delay(const struct response *response, bool with_slowest,
+                           struct result *result)
 {
     const struct span typical = response_typical(response);
+    const picos value = span_middle(typical);
     result_metric(result, "response_ns", estimate_of_delay(value, typical));
     if (with_slowest) {
         /* The slowest stop is as long as the trials prove; the rest of its bracket is only what
@@ -112,8 +113,7 @@ void response_describe_delay(const struct response *response, picos value, bool 
 
 void response_describe(const struct response *response, bool with_slowest, struct result *result)
 {
-    response_describe_delay(response, span_middle(response_typical(response)), with_slowest,
-                            result);
+    describe_delay(response, with_slowest, result);
     describe_in_flight(response, result);
     describe_trials(&response->in_flight_frames, "in_flight_frames", 1, result);
     describe_trials(&response->in_flight_bytes, "in_flight_bytes", 1, result);

@@ -29,6 +29,3 @@ struct span response_typical(const struct response *response);
 /* Adds the metrics and distributions. Leave `with_slowest` out where the spread of the trials may
  * be the tester's own. */
 void response_describe(const struct response *response, bool with_slowest, struct result *result);
-/* The same without what was in flight. `value` lies within response_typical(). */
-void response_describe_delay(const struct response *response, picos value, bool with_slowest,
-                             struct result *result);

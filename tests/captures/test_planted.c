@@ -74,9 +74,7 @@ static bool assert_no_wrong_figure(const struct plant *plant, const struct resul
     const double truth = in_nanoseconds(plant->response + plant->response_spread / 2);
     if (result->verdict == VERDICT_FAIL)
         fail_msg("seed %ld: %s", (long)plant->seed, result->reason);
-    /* Outliers are left out of the typical figure, so of a spread it is only about the middle. */
-    const double leeway = in_nanoseconds(plant->response_spread / 5);
-    if (typical && (typical->low > truth + leeway || typical->high < truth - leeway))
+    if (typical && (typical->low > truth || typical->high < truth))
         fail_msg("seed %ld: the truth is %g ns. %s", (long)plant->seed, truth, result->reason);
     /* The pause that was slowest may be one of those that could not be timed. */
     const bool complete = metric(result, "trials").value == (double)plant->pauses;
@@ -172,7 +170,7 @@ TEST(no_spoiled_capture_gives_a_wrong_figure)
         const struct plant plant = spoiled(seed);
         measured += assert_no_wrong_figure(&plant, analyze(&plant));
     }
-    print_message("%ld of %ld gave a figure\n", (long)measured, (long)(2 * seed_count()));
+    print_message("# %ld of %ld gave a figure\n", (long)measured, (long)(2 * seed_count()));
     assert_between(measured, seed_count(), 2 * seed_count() - 1);
 }
 

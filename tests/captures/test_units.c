@@ -1,6 +1,7 @@
 /* The decoders and estimators that captures share with live runs. */
 #include "pfc_engine/capture/dcbx_facts.h"
 #include "pfc_engine/measure/activity.h"
+#include "pfc_engine/measure/distribution.h"
 #include "tests/support/check.h"
 #include "traffic/frame/roce_any.h"
 
@@ -109,7 +110,27 @@ TEST(without_a_speed_cycles_have_bounds_and_no_time_is_given)
     assert_null(result_find_metric(&result, "paused_percent"));
 }
 
-RUN_TESTS(CASE(one_frame_gives_both_dialects_and_their_willing_bits),
+/* At 99.99%, four misses are due. */
+TEST(thirty_trials_of_a_spread_bound_its_mean_as_often_as_is_claimed)
+{
+    static struct distribution distribution;
+    struct random random = random_seeded(1, 0);
+    int misses = 0;
+    for (int round = 0; round < 40000; round++) {
+        distribution_reset(&distribution);
+        for (int i = 0; i < 30; i++) {
+            const int64_t low = random_below(&random, 100000) - random_below(&random, 1000);
+            distribution_add(&distribution, (struct span){low, low + 1000});
+        }
+        const struct span typical = distribution_typical(&distribution, 1000);
+        misses += typical.low > 50000 || typical.high < 50000;
+    }
+    print_message("# %d misses\n", misses);
+    assert_between(misses, 0, 12);
+}
+
+RUN_TESTS(CASE(thirty_trials_of_a_spread_bound_its_mean_as_often_as_is_claimed),
+          CASE(one_frame_gives_both_dialects_and_their_willing_bits),
           CASE(a_short_dcbx_item_gives_no_table), CASE(an_icrc_is_right_wrong_or_cut_off),
           CASE(a_hold_ends_by_its_timer_an_xon_or_the_end_of_watching),
           CASE(without_a_speed_cycles_have_bounds_and_no_time_is_given))
