@@ -111,11 +111,12 @@ static void take_frame(struct census *census, const struct sighting *sighting,
 {
     const struct ethernet_frame *frame = &sighting->frame;
     struct roce_packet packet;
-    bool after_loss = false;
+    struct numbering numbering = {0};
     census->with_fcs += sighting->had_fcs;
     census->corrupt += sighting->corrupt;
     if (roce_parse(frame, &packet)) {
-        after_loss = queue_pairs_add(&census->queue_pairs, sighting, &packet);
+        numbering.after_loss = queue_pairs_add(&census->queue_pairs, sighting, &packet);
+        numbering.mid_message = roce_is_mid_message(&packet);
     } else if (frame->header.ethertype == ETHERTYPE_MAC_CONTROL) {
         if (take_pause(census, sighting))
             return;
@@ -127,7 +128,7 @@ static void take_frame(struct census *census, const struct sighting *sighting,
         cyclic_streams_add(&census->cyclic, sighting, channel);
     }
     if (sighting->stamped)
-        pauses_add_frame(&census->pauses, sighting, after_loss);
+        pauses_add_frame(&census->pauses, sighting, numbering);
 }
 
 static void take_record(struct analysis *analysis, size_t file)

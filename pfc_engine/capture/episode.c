@@ -97,7 +97,7 @@ void lane_scan_begin(struct lane_scan *scan)
     const int64_t count = min_i64((int64_t)passages->count, FRAMES_TO_LEARN_WANDER);
     int64_t losses = 0;
     for (int64_t i = 0; i < count; i++)
-        losses += passages->items[i].after_loss;
+        losses += passages->items[i].numbering.after_loss;
     /* A generator's numbers may mean nothing. */
     scan->trusts_numbers = losses <= count / 4;
     if (count > 0)
@@ -159,12 +159,24 @@ static int64_t run_start(const struct search *search, int64_t last)
     return from;
 }
 
+/* For frames too far back to be timed. Most are ruled out without working out their slots. */
+static bool stood_idle_before(const struct search *search, int64_t from)
+{
+    const picos long_gap = 2 * slot_of(search->scan, &search->items[from]) + blur(search->scan);
+    for (int64_t i = search->floor + 1; i <= from; i++)
+        if (search->items[i].start - search->items[i - 1].start > long_gap &&
+            has_gap_before(search->scan, &search->items[i]))
+            return true;
+    return false;
+}
+
 /* Returns the wire bytes of other lanes among the frames. */
 static int64_t time_stop(const struct search *search, int64_t from, int64_t last,
                          struct episode *episode)
 {
     const struct lane_scan *scan = search->scan;
     int64_t others = 0;
+    int64_t mid_message = 0;
     stop_watch_reset(scan->watch, scan->speed_bps, 0);
     stop_watch_pause(scan->watch, stamp_span(scan, search->hold->begin, scan->pause_error));
     episode->frame_bytes = search->items[last].bytes;
@@ -174,7 +186,10 @@ static int64_t time_stop(const struct search *search, int64_t from, int64_t last
                          passage->bytes);
         others += i > from ? passage->others : 0;
         episode->frame_bytes = passage->bytes == episode->frame_bytes ? passage->bytes : 0;
+        mid_message += passage->numbering.mid_message;
     }
+    episode->mid_message = search->items[last].numbering.mid_message;
+    episode->mid_message_share = (double)mid_message / (double)(last - from + 1);
     episode->timed = stop_watch_read(scan->watch, &episode->stop);
     return others;
 }
@@ -213,7 +228,8 @@ static struct episode try_stop(const struct search *search, int64_t last)
     episode.run_up = search->hold->begin - search->items[from].start;
     const bool from_resumption = from == search->floor && (scan->resumed || !scan->has_past);
     const bool long_enough = last - from + 1 >= (from_resumption ? 2 : FEWEST_IN_A_RUN);
-    episode.idle_earlier = !from_resumption && from > search->first - LONGEST_RUN_UP;
+    episode.idle_earlier =
+        from > search->first - LONGEST_RUN_UP ? !from_resumption : stood_idle_before(search, from);
     if (long_enough && (from < search->first || from_resumption)) {
         const int64_t others = time_stop(search, from, last, &episode);
         episode.full = allow_for_waits(search, from, last, others, &episode.stop);
@@ -224,7 +240,7 @@ static struct episode try_stop(const struct search *search, int64_t last)
         episode.outcome = OUTCOME_STOP;
     else if (search->items[last].start + slot_of(scan, &search->items[last]) < search->hold->begin)
         episode.outcome = OUTCOME_IDLE;
-    else if (scan->trusts_numbers && search->items[from].after_loss)
+    else if (scan->trusts_numbers && search->items[from].numbering.after_loss)
         episode.outcome = OUTCOME_LOST_FRAMES;
     return episode;
 }
@@ -249,7 +265,7 @@ static bool resumed_on_time(const struct search *search, int64_t last, const str
 static bool lost_across(const struct search *search, int64_t last)
 {
     for (int64_t i = last + 1; i <= last + FRAMES_THAT_SHOW_A_LOSS && i < search->count; i++)
-        if (search->items[i].after_loss && search->scan->trusts_numbers)
+        if (search->items[i].numbering.after_loss && search->scan->trusts_numbers)
             return true;
     return false;
 }

@@ -33,10 +33,12 @@ struct episode {
     enum outcome outcome;
     bool timed; /* `stop` is filled in, and its lower bound holds */
     struct stop stop;
-    int64_t frame_bytes; /* 0 if they differed */
-    bool full;           /* the link was, through the pause's arrival */
-    bool idle_earlier;   /* the link stood idle since the pause before */
-    picos run_up;        /* from the start of that full stretch to the pause */
+    int64_t frame_bytes;      /* 0 if they differed */
+    bool full;                /* the link was, through the pause's arrival */
+    bool idle_earlier;        /* the link stood idle since the pause before */
+    picos run_up;             /* from the start of that full stretch to the pause */
+    bool mid_message;         /* the last frame was */
+    double mid_message_share; /* of the frames of that stretch */
     bool has_silence;
     struct span silence; /* from the last bit before the stop to the first after it */
 };

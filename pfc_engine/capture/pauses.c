@@ -266,7 +266,8 @@ void pauses_release(struct pauses *pauses)
         free(pauses->paused[i]);
 }
 
-void pauses_add_frame(struct pauses *pauses, const struct sighting *sighting, bool after_loss)
+void pauses_add_frame(struct pauses *pauses, const struct sighting *sighting,
+                      struct numbering numbering)
 {
     const struct ethernet_header *header = &sighting->frame.header;
     const int path = sides_path(&pauses->sides, sighting);
@@ -281,7 +282,7 @@ void pauses_add_frame(struct pauses *pauses, const struct sighting *sighting, bo
         .path = (uint16_t)path,
         .tag = header->tagged ? header->priority : UNTAGGED,
         .dscp = (uint8_t)(dscp < 0 ? NO_DSCP : dscp),
-        .after_loss = after_loss,
+        .numbering = numbering,
     };
     if (dscp < 0 &&
         (mac_is_link_local(&header->destination) || header->ethertype == ETHERTYPE_MAC_CONTROL ||

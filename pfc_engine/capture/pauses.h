@@ -57,7 +57,8 @@ void pauses_init(struct pauses *pauses, const struct capture_settings *settings,
                  const struct channel *channels);
 void pauses_release(struct pauses *pauses);
 /* These take stamped frames. */
-void pauses_add_frame(struct pauses *pauses, const struct sighting *sighting, bool after_loss);
+void pauses_add_frame(struct pauses *pauses, const struct sighting *sighting,
+                      struct numbering numbering);
 void pauses_add_pause(struct pauses *pauses, const struct sighting *sighting,
                       const struct pause *pause);
 /* At the end, and wherever stamps stop being comparable with those before. */

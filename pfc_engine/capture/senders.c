@@ -171,7 +171,7 @@ void sender_passages(const struct senders *senders, size_t sender, const struct 
         const picos length = end_speed_bps > 0 ? wire_time(frame->bytes, end_speed_bps) : 0;
         passages->items[count++] =
             (struct passage){frame->stamp - length, (uint32_t)min_i64(others, INT32_MAX),
-                             frame->bytes, frame->after_loss};
+                             frame->bytes, frame->numbering};
         others = 0;
     }
     passages->count = count;

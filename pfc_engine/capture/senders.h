@@ -45,7 +45,7 @@ struct passage {
     picos start;
     uint32_t others; /* wire bytes of the sender's other frames since the passage before */
     uint16_t bytes;
-    bool after_loss;
+    struct numbering numbering;
 };
 
 struct passages {

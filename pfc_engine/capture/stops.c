@@ -5,6 +5,8 @@
 /* A correlation counts from this, and from this many of its standard errors. */
 #define LEAST_CORRELATION 0.4
 #define CORRELATION_ERRORS 2.0
+/* A count is too low from this many standard deviations. */
+#define SHORTFALL_ERRORS 4.0
 
 void stops_init(struct stops *stops, struct span path)
 {
@@ -84,6 +86,19 @@ bool stops_follow_bursts(const struct stops *stops)
            -moments->both > needed * sqrt(moments->run_ups * moments->delays);
 }
 
+bool stops_follow_messages(const struct stops *stops)
+{
+    const struct message_cuts *cuts = &stops->message_cuts;
+    return (double)cuts->count + 1 < cuts->expected - SHORTFALL_ERRORS * sqrt(cuts->variance);
+}
+
+static void message_cuts_add(struct message_cuts *cuts, const struct episode *episode)
+{
+    cuts->count += episode->mid_message;
+    cuts->expected += episode->mid_message_share;
+    cuts->variance += episode->mid_message_share * (1 - episode->mid_message_share);
+}
+
 void stops_add(struct stops *stops, const struct episode *episode, const struct capture_hold *hold)
 {
     const enum outcome outcome = episode->outcome;
@@ -93,6 +108,7 @@ void stops_add(struct stops *stops, const struct episode *episode, const struct 
         stops->frame_bytes = same ? episode->frame_bytes : 0;
         stops->idle_earlier += episode->idle_earlier;
         response_add(&stops->response, &episode->stop);
+        message_cuts_add(&stops->message_cuts, episode);
         moments_add(&stops->moments, stops_count(stops) + 1, (double)episode->run_up,
                     (double)episode->stop.loop_delay.low);
     }

@@ -38,6 +38,13 @@ struct moments {
     double both;
 };
 
+/* The stops that came in the middle of a message, and what chance would make of that count. */
+struct message_cuts {
+    int64_t count;
+    double expected;
+    double variance;
+};
+
 struct stops {
     struct mac sender;
     struct mac pauser;
@@ -55,6 +62,7 @@ struct stops {
     int64_t frame_bytes;           /* 0 if they differed */
     struct count_range most_bytes; /* in flight, also where the link wasn't full */
     struct moments moments;
+    struct message_cuts message_cuts;
     struct response response;
     struct silences silences;
 };
@@ -68,6 +76,8 @@ int64_t stops_count(const struct stops *stops);
 /* Whether it went on for less, the longer it had been sending: the stops are then the ends of its
  * bursts, and none of the pauses' doing. */
 bool stops_follow_bursts(const struct stops *stops);
+/* Whether it stopped at the end of a message far more often than by chance. */
+bool stops_follow_messages(const struct stops *stops);
 
 /* Adds all but the parameters that tell the channel. A `limit` of 0 is none. */
 void stops_describe(const struct stops *stops, picos limit, struct result *result);

@@ -7,6 +7,8 @@ enum {
     /* So few doubtful pauses can't move the typical figure out of its bounds. */
     STOPS_FOR_EACH_DOUBT = 20,
     FEWEST_AMONG_DOUBTS = 8,
+    PILE_FROM_PERCENT = 60,
+    PILE_TO_PERCENT = 90,
 };
 
 /* A sender that runs out of frames just as it is paused looks faster than it is. Nothing shows that
@@ -49,21 +51,47 @@ static bool has_the_slowest(const struct stops *stops)
     return stops->response.slowest.low <= stops->response.delays.greatest.high;
 }
 
+static int64_t doubts_of(const struct stops *stops)
+{
+    return stops->outcomes[OUTCOME_IDLE] + stops->outcomes[OUTCOME_NOT_FULL] +
+           stops->outcomes[OUTCOME_NOT_RESUMED];
+}
+
+static bool was_kept_loaded(const struct stops *stops)
+{
+    return doubts_of(stops) + stops->idle_earlier <= stops_count(stops) / STOPS_FOR_EACH_DOUBT;
+}
+
+static bool only_ends_messages(const struct stops *stops)
+{
+    return stops->message_cuts.count == 0 && stops_follow_messages(stops);
+}
+
+/* Some stops were the pauses' doing if one cut a message, or if the slow ones pile up at one
+ * response, where the ends of bursts would scatter. */
+static bool shows_real_stops(const struct stops *stops)
+{
+    const struct distribution *delays = &stops->response.delays;
+    return stops->message_cuts.count > 0 ||
+           distribution_percentile(delays, PILE_FROM_PERCENT).high >=
+               distribution_percentile(delays, PILE_TO_PERCENT).low;
+}
+
 static enum trust trust_of(const struct stops *stops)
 {
     const int64_t count = stops_count(stops);
-    const int64_t doubts = stops->outcomes[OUTCOME_IDLE] + stops->outcomes[OUTCOME_NOT_FULL] +
-                           stops->outcomes[OUTCOME_NOT_RESUMED];
+    const int64_t doubts = doubts_of(stops);
     const bool agree = span_width(common_response(stops)) >= 0;
     if (count == 0 || stops->wrong_stamp || stops->outcomes[OUTCOME_BUNCHED] > count ||
-        response_typical(&stops->response).high < 0 || (!agree && stops_follow_bursts(stops)))
+        response_typical(&stops->response).high < 0 || (!agree && stops_follow_bursts(stops)) ||
+        only_ends_messages(stops))
         return TRUST_NONE;
-    if (doubts + stops->idle_earlier <= count / STOPS_FOR_EACH_DOUBT)
+    if (was_kept_loaded(stops) && !stops_follow_messages(stops))
         return TRUST_FIRM;
     if (agree && (count >= 4 * doubts || (count >= FEWEST_AMONG_DOUBTS && 3 * count >= doubts)))
         return TRUST_FIRM;
-    return count >= FEWEST_AMONG_DOUBTS && count >= doubts && has_the_slowest(stops) ? TRUST_LOOSE
-                                                                                     : TRUST_NONE;
+    const bool enough = count >= FEWEST_AMONG_DOUBTS && count >= doubts;
+    return enough && has_the_slowest(stops) && shows_real_stops(stops) ? TRUST_LOOSE : TRUST_NONE;
 }
 
 static bool is_bounded(const struct stops *stops)
@@ -191,9 +219,14 @@ static void judge_untrusted(const struct stops *stops, struct result *result)
         text_append(
             reason, RESULT_TEXT_BYTES,
             "it seems to stop where its bursts end, whenever the pause comes. Keep it loaded.");
+    else if (only_ends_messages(stops))
+        text_append(reason, RESULT_TEXT_BYTES,
+                    "it stopped only where a RoCEv2 message ends, so it may have run out of "
+                    "frames. Keep it loaded, or use longer messages.");
     else if (stops->outcomes[commonest] == 0)
         text_append(reason, RESULT_TEXT_BYTES,
-                    "its few stops disagree, and the link was idle at times. Capture more pauses.");
+                    "its stops disagree and the link was idle at times, so it may have run out of "
+                    "frames. Keep it loaded, and capture more pauses.");
     else
         text_append(reason, RESULT_TEXT_BYTES, "at %ld of %ld pauses %s.",
                     (long)stops->outcomes[commonest], (long)all, voids[commonest].words);
@@ -268,8 +301,13 @@ static void explain(const struct stops *stops, struct result *result)
                             "is in the response, and is not in its bounds.");
     if (trust_of(stops) == TRUST_LOOSE)
         result_note(result,
-                    "The link was idle at times and the stops differ, so some may be the "
-                    "sender running out of frames. The typical figure's bounds allow for it.");
+                    "The stops differ, and some may be the sender running out of frames. The "
+                    "typical figure's bounds allow for it.");
+    if (trust_of(stops) != TRUST_NONE && !was_kept_loaded(stops) && stops->message_cuts.count == 0)
+        result_note(
+            result,
+            "The link was idle at times. Bursts that always end the same time after "
+            "the pause would look like these stops. Keep the sender loaded to rule that out.");
 }
 
 void stops_describe(const struct stops *stops, picos limit, struct result *result)

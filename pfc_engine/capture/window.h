@@ -22,13 +22,19 @@ enum {
     DSCP_MARKINGS,
 };
 
+/* What a frame's RoCEv2 header tells of its neighbours. */
+struct numbering {
+    bool after_loss;
+    bool mid_message; /* so its sender had more to send */
+};
+
 struct window_frame {
     picos stamp;
     uint16_t bytes;
     uint16_t path;
     uint8_t tag;
     uint8_t dscp;
-    bool after_loss; /* by its sequence number */
+    struct numbering numbering;
 };
 
 struct window_pause {

@@ -121,6 +121,52 @@ class Containers(CaptureTest):
         self.assertIn("was measured at 10G", pfcbench(*run).stderr)
 
 
+class DrySenders(CaptureTest):
+    """The response is 20 us, and a frame always follows the end of the pause."""
+
+    def response(self, lasts, message=1, idle=0, lead=20):
+        """The sender has frames for `lasts()` nanoseconds after a pause, and ends its message."""
+        frames, now, chance = [], 0, random.Random(1)
+
+        def send():
+            nonlocal now
+            place = len(frames) % message
+            opcode = 4 if message == 1 else 0 if place == 0 else 2 if place == message - 1 else 1
+            frames.append((now, roce(len(frames), opcode, rest=bytes(968))))
+            now += 840
+
+        pauses = []
+        for _ in range(40):
+            pause = now + 840 * lead + chance.randrange(840)
+            pauses.append((pause, pfc(2000)))
+            dry = pause + lasts(chance)
+            while now <= pause + 20051 and (now <= dry or len(frames) % message):
+                send()
+            now = pause + 102452
+            for _ in range(2 * message - len(frames) % message):
+                send()
+            now += idle
+        return piped(pcap(sorted(frames + pauses), snap=64)).one("pause-response")
+
+    def test_one_that_always_runs_dry_gets_no_figure(self):
+        def scattered(chance):
+            return chance.randrange(15000)
+
+        for response in (self.response(lambda _: 2000, message=4),
+                         self.response(scattered, message=4), self.response(scattered, idle=9000),
+                         self.response(scattered, idle=9000, lead=300)):
+            self.assertEqual(response["verdict"], "inconclusive")
+            self.assertIn("run out of frames", response["reason"])
+            self.assertFalse({"response_ns", "response_bound_ns"} & set(response["metrics"]))
+
+    def test_one_that_does_so_at_times_gets_bounds_that_hold(self):
+        for response in (self.response(lambda chance: chance.randrange(25000), message=8),
+                         self.response(lambda chance: chance.randrange(60000), idle=9000),
+                         self.response(lambda _: 10**6, message=4, idle=9000)):
+            self.assert_holds(response["metrics"]["response_ns"], 20000)
+            self.assert_holds(response["metrics"]["response_bound_ns"], 20000)
+
+
 class BadInput(CaptureTest):
     def test_a_file_that_ends_early_gives_what_it_has(self):
         for content in (pcap(LINK)[:-500], pcapng(LINK)[:-500], gzip.compress(pcap(LINK))[:-40],

@@ -75,6 +75,15 @@ enum roce_icrc roce_check_icrc(const struct roce_packet *packet)
                                                                                : ROCE_ICRC_WRONG;
 }
 
+bool roce_is_mid_message(const struct roce_packet *packet)
+{
+    const uint32_t operations = 1 << ROCE_SEND_FIRST | 1 << ROCE_SEND_MIDDLE |
+                                1 << ROCE_WRITE_FIRST | 1 << ROCE_WRITE_MIDDLE |
+                                1 << ROCE_READ_RESPONSE_FIRST | 1 << ROCE_READ_RESPONSE_MIDDLE;
+    return packet->opcode != ROCE_CNP &&
+           (operations >> (packet->opcode & ~ROCE_TRANSPORT_MASK) & 1);
+}
+
 enum roce_answer roce_answer(const struct roce_packet *packet)
 {
     static const enum roce_answer kinds[] = {ROCE_ANSWER_ACK, ROCE_ANSWER_NOT_READY, ROCE_NO_ANSWER,

@@ -44,6 +44,8 @@ enum roce_icrc {
 /* False unless the frame is UDP to RoCEv2's port, with all of a base transport header. */
 bool roce_parse(const struct ethernet_frame *frame, struct roce_packet *packet);
 enum roce_icrc roce_check_icrc(const struct roce_packet *packet);
+/* Whether it is the first or a middle packet of a SEND, a WRITE or a READ's response. */
+bool roce_is_mid_message(const struct roce_packet *packet);
 /* What an acknowledgement says. */
 enum roce_answer roce_answer(const struct roce_packet *packet);
 /* The bytes that a READ request asks for; -1 if they were cut off. */
