@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "tests/congestion/fault_rows.h"
 #include "tests/support/scenario.h"
 
@@ -22,13 +24,25 @@ static void assert_near(const struct result *result, const char *name, double tr
     assert_between(metric(result, name).value, truth - slack, truth + slack);
 }
 
+static void assert_good_device_passes(const struct fault_row *row)
+{
+    const char *wanted = getenv("MATRIX_SEEDS");
+    for (uint64_t seed = 1; seed <= (wanted ? strtoul(wanted, NULL, 10) : 1); seed++) {
+        const struct outcome *played =
+            scenario_play((struct scenario){row->test, row->settings, .seed = seed});
+        assert_int_equal(played->status, 0);
+        assert_verdict(results_headline(&played->results), VERDICT_PASS, "");
+    }
+}
+
 TEST(each_fault_is_caught_where_the_good_device_passes)
 {
     for (const struct fault_row *row = congestion_fault_rows; row->test; row++) {
         char settings[TEXT_BYTES] = "";
         text_append(settings, sizeof(settings), "%s model.faults=%s", row->settings, row->fault);
-        if (row == congestion_fault_rows || row[-1].settings != row->settings)
-            assert_verdict(play(row->test, row->settings), VERDICT_PASS, "");
+        if (row == congestion_fault_rows || strcmp(row[-1].test, row->test) != 0 ||
+            strcmp(row[-1].settings, row->settings) != 0)
+            assert_good_device_passes(row);
         assert_verdict(play(row->test, settings), VERDICT_FAIL, row->reason);
     }
 }
@@ -61,6 +75,36 @@ TEST(a_loss_is_charged_to_the_device_only_where_it_is_at_fault)
                    VERDICT_INCONCLUSIVE, "the tester stops more slowly");
     assert_verdict(play("incast", SHORT_INCAST "model.faults=tester-drops retry_budget=3ms"),
                    VERDICT_INCONCLUSIVE, "tester's own ports dropped");
+}
+
+TEST(a_tester_nic_that_obeys_pauses_is_found_out)
+{
+    static const char *const tests[] = {"incast", "victim-flow", "dcqcn", "ets"};
+    for (size_t i = 0; i < COUNT_OF(tests); i++) {
+        const struct result *result = play(tests[i], "model.faults=tester-obeys-pauses");
+        assert_verdict(result, VERDICT_INCONCLUSIVE, "port a stops by itself");
+        assert_null(result_find_metric(result, "latency_ns"));
+    }
+    assert_verdict(play("incast", SHORT_INCAST "model.faults=pauses-all-priorities"), VERDICT_PASS,
+                   "");
+}
+
+TEST(a_slow_path_does_not_make_our_senders_overshoot)
+{
+    assert_verdict(play("incast", SHORT_INCAST "model.latency=50us"), VERDICT_PASS, "No loss");
+}
+
+TEST(our_stalls_widen_the_bounds_of_what_was_carried)
+{
+    const struct result *result =
+        play("incast", "tests.incast.senders=2 tests.incast.bursts=0 "
+                       "model.tester.stall=300us model.tester.stall_interval=3ms");
+    assert_between(metric(result, "throughput_percent").value, 50, 99.5);
+    assert_bounds_hold(result, "throughput_percent", 100);
+    /* Undeclared classes are strict on the model, so the first has no backlog to cover a stall. */
+    result = play("ets", "model.tester.stall=20us model.tester.stall_interval=200us");
+    assert_verdict(result, VERDICT_PASS, "not judged");
+    assert_bounds_hold(result, "share_3_percent", 2 * 98.0 / 3);
 }
 
 TEST(an_incast_that_congests_nothing_is_no_pass)
@@ -184,6 +228,17 @@ TEST(dcqcn_shares_an_incast_of_eight_fairly_with_a_tenth_of_the_pauses)
                    metric(result, "pauses_without_per_s").low);
 }
 
+TEST(dcqcn_runs_for_as_long_whatever_its_tolerance)
+{
+#define SHORT_DCQCN "link.speed=10G tests.dcqcn.senders=2 tests.dcqcn.duration=40ms "
+    const double error =
+        metric(play("dcqcn", SHORT_DCQCN "tests.dcqcn.tolerance=90%"), "share_error_percent").value;
+    const struct result *result = play("dcqcn", SHORT_DCQCN "tests.dcqcn.tolerance=0.01%");
+    assert_verdict(result, VERDICT_FAIL, "from its fair share");
+    assert_between(metric(result, "share_error_percent").value, error, error);
+    assert_null(result_find_metric(result, "convergence_ms"));
+}
+
 TEST(dcqcn_fails_where_the_marks_come_after_the_pauses)
 {
     assert_verdict(play("dcqcn",
@@ -207,6 +262,16 @@ TEST(a_paused_classs_share_goes_to_the_others_in_proportion)
     assert_verdict(play("ets", "tests.ets.duration=1ms"), VERDICT_PASS, "not judged");
 }
 
+TEST(the_scheduler_is_not_blamed_for_a_watchdog_or_an_empty_queue)
+{
+    assert_verdict(play("ets", SHARES "link.speed=1G model.watchdog.detect=100ms"),
+                   VERDICT_INCONCLUSIVE, "declare it as device.watchdog");
+    assert_verdict(play("ets", SHARES "link.speed=1G model.watchdog.detect=100ms "
+                                      "model.watchdog.action=forward"),
+                   VERDICT_INCONCLUSIVE, "declare it as device.watchdog");
+    assert_verdict(play("ets", SHARES "model.faults=no-xon"), VERDICT_INCONCLUSIVE, "ran empty");
+}
+
 TEST(dcbx_speaks_only_to_a_device_that_waits)
 {
     assert_fact(play("dcbx", SHARES), "spoke", "after our DCBX");
@@ -219,6 +284,9 @@ RUN_TESTS(CASE(each_fault_is_caught_where_the_good_device_passes),
           CASE(a_test_that_lacks_ports_says_how_many_it_needs),
           CASE(incast_shares_the_link_and_shows_the_queue_as_latency),
           CASE(a_loss_is_charged_to_the_device_only_where_it_is_at_fault),
+          CASE(a_tester_nic_that_obeys_pauses_is_found_out),
+          CASE(a_slow_path_does_not_make_our_senders_overshoot),
+          CASE(our_stalls_widen_the_bounds_of_what_was_carried),
           CASE(an_incast_that_congests_nothing_is_no_pass),
           CASE(the_pool_and_its_alpha_are_measured),
           CASE(the_pool_is_judged_for_all_of_productions_ports),
@@ -228,6 +296,8 @@ RUN_TESTS(CASE(each_fault_is_caught_where_the_good_device_passes),
           CASE(the_marking_curve_is_recovered_at_either_end_of_the_queue),
           CASE(ecn_claims_no_more_than_it_saw), CASE(a_nics_answers_and_its_rate_are_timed),
           CASE(dcqcn_shares_an_incast_of_eight_fairly_with_a_tenth_of_the_pauses),
+          CASE(dcqcn_runs_for_as_long_whatever_its_tolerance),
           CASE(dcqcn_fails_where_the_marks_come_after_the_pauses),
           CASE(a_paused_classs_share_goes_to_the_others_in_proportion),
+          CASE(the_scheduler_is_not_blamed_for_a_watchdog_or_an_empty_queue),
           CASE(dcbx_speaks_only_to_a_device_that_waits))

@@ -3,8 +3,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "pfc_engine/procedure/congestion/obeying_nic.h"
+
+/* What a port has taken still goes after a pause, into the device's headroom. So it is given at
+ * most this much ahead of its turn, or a few frames. */
+#define LONGEST_LEAD_BYTES (32 * KIB)
+
 enum {
     WARM_UP_ONE_IN = 4,
+    LEAST_LEAD_SLOTS = 4,
     /* A device in software that is silent for so many slots has stalled. */
     STALL_SLOTS = 8
 };
@@ -31,9 +38,25 @@ static bool can_obey(const struct run *run, struct result *result)
     return true;
 }
 
-struct crowd *crowd_create(struct run *run, struct result *result)
+static bool only_software_obeys(struct run *run, size_t senders, struct result *result)
 {
-    if (!run_can_send(run, run->setup->traffic.frame_bytes, result) || !can_obey(run, result))
+    for (size_t i = 0; i < senders; i++) {
+        const size_t port = congestion_sender(run, i);
+        if (!nic_obeys_pauses(run, port))
+            continue;
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The NIC of port %s stops by itself when the device pauses it, so the wait in "
+                     "its ring would be charged to the device. Turn PFC off on it.",
+                     run->setup->ports[port].name);
+        return false;
+    }
+    return true;
+}
+
+struct crowd *crowd_create(struct run *run, size_t senders, struct result *result)
+{
+    if (!run_can_send(run, run->setup->traffic.frame_bytes, result) || !can_obey(run, result) ||
+        !only_software_obeys(run, senders, result))
         return NULL;
     struct crowd *crowd = calloc(1, sizeof(*crowd));
     if (!crowd)
@@ -171,6 +194,9 @@ void crowd_start(struct crowd *crowd, int64_t frames)
     for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
         const picos slot = slot_at(crowd, member->flow->from);
         struct pacer pacer = run_pacer(run, slot);
+        const picos longest =
+            wire_time(LONGEST_LEAD_BYTES, bench_speed(&run->bench, member->flow->from));
+        pacer.lead = min_i64(pacer.lead, max_i64(longest, LEAST_LEAD_SLOTS * slot));
         pacer.interval = slot * WHOLE_PPM / max_i64(1, member->offer_ppm);
         flow_restart(member->flow, pacer);
         member->flow->limit = member->offer_ppm > 0 ? frames : 0;

@@ -6,6 +6,9 @@
 #include "pfc_engine/measure/latency.h"
 #include "pfc_engine/procedure/congestion/congestion.h"
 
+/* Of a window: any core stalls for this much, however tight a tolerance is. */
+#define CROWD_LEAST_STALL_LIMIT 0.01
+
 struct member {
     struct flow *flow;
     int64_t offer_ppm; /* of its sending link; 0 keeps it silent. Read by crowd_start(). */
@@ -40,8 +43,9 @@ struct crowd {
     struct activity pauses[MAX_PORTS]; /* of the lossless priority */
 };
 
-/* NULL, with the result judged, if the bench can't obey the device's pauses. */
-struct crowd *crowd_create(struct run *run, struct result *result);
+/* NULL, with the result judged, if the bench can't obey the device's pauses, or if the NIC of one
+ * of the first so many senders obeys them itself. */
+struct crowd *crowd_create(struct run *run, size_t senders, struct result *result);
 void crowd_destroy(struct crowd *crowd);
 /* Frames of the usual size. */
 struct member *crowd_add(struct crowd *crowd, size_t from, size_t to, int priority, enum ecn ecn);
@@ -79,6 +83,8 @@ struct estimate crowd_percent(const struct crowd *crowd, const struct member *me
 /* The part of the window for which the tester, or a device in software, may have been idle, from 0
  * to 1. */
 double crowd_stalled_share(const struct crowd *crowd);
+/* A percentage of a link, with its bounds wider by that part of the window. */
+struct estimate crowd_allow_for(struct estimate percent, double stalled_share);
 /* Of the lossless priority, over all ports. */
 struct lane_activity crowd_pauses(const struct crowd *crowd);
 

@@ -39,6 +39,12 @@ double crowd_stalled_share(const struct crowd *crowd)
     return fmin(1, (double)crowd->stalled / (double)crowd->length.low);
 }
 
+struct estimate crowd_allow_for(struct estimate percent, double stalled_share)
+{
+    const double doubt = 100 * stalled_share;
+    return (struct estimate){percent.value, fmax(0, percent.low - doubt), percent.high + doubt};
+}
+
 struct lane_activity crowd_pauses(const struct crowd *crowd)
 {
     const struct setup *setup = crowd->run->setup;

@@ -5,12 +5,10 @@
 
 #include "pfc_engine/procedure/congestion/dcqcn_hosts.h"
 
-#define USUAL_DURATION (1600 * MILLISECOND)
-/* Marks are random, so shares wander. The run ends early only this far inside the tolerance. */
-#define CLEARLY_FAIR 0.7
+#define USUAL_DURATION (800 * MILLISECOND)
 
 enum {
-    SLICES = 320,
+    SLICES = 160,
     LEAST_SLICES = SLICES / 8,
     /* PFC alone is run for this part of the time. */
     BASELINE_ONE_IN = SLICES,
@@ -102,11 +100,11 @@ static struct estimate error_at(const struct control_loop *loop, size_t slices)
     return worst_error(loop, slices / 2, slices);
 }
 
-static bool is_decided(const struct control_loop *loop)
+/* Marks are random, so shares wander, and a run that ended when they looked fair would flatter the
+ * device. Only one in which DCQCN never acts is cut short. */
+static bool is_pointless(const struct control_loop *loop)
 {
-    return loop->slices >= LEAST_SLICES &&
-           (loop->hosts->cnps_received == 0 ||
-            error_at(loop, loop->slices).high <= CLEARLY_FAIR * tolerance(loop));
+    return loop->slices >= LEAST_SLICES && loop->hosts->cnps_received == 0;
 }
 
 /* The window opens before the first frame, so the pauses of the opening rush count. */
@@ -118,14 +116,14 @@ static void run_with(void *context)
     dcqcn_hosts_start(loop->hosts);
     crowd_open_window(crowd);
     note_slice(loop, 0);
-    for (loop->slices = 0; loop->slices < SLICES && !is_decided(loop);) {
+    for (loop->slices = 0; loop->slices < SLICES && !is_pointless(loop);) {
         loop->slices++;
         dcqcn_hosts_run(loop->hosts,
                         loop->times[0] + loop->duration / SLICES * (picos)loop->slices);
         note_slice(loop, loop->slices);
     }
     crowd_close_window(crowd);
-    crowd_limit_stalls(crowd, tolerance(loop) / 200);
+    crowd_limit_stalls(crowd, fmax(CROWD_LEAST_STALL_LIMIT, tolerance(loop) / 200));
     crowd_drain(crowd);
 }
 
@@ -134,19 +132,23 @@ static double milliseconds_at(const struct control_loop *loop, size_t slice)
     return (double)(loop->times[slice] - loop->times[0]) / MILLISECOND;
 }
 
-/* The senders had converged by the first time over whose later half all were near their shares. */
+/* The senders had converged by the first time over whose later half all were near their shares,
+ * and after which they stayed so. */
 static void describe_convergence(const struct control_loop *loop, struct result *result)
 {
-    bool found = false;
+    size_t settled = 1;
     for (size_t slices = 1; slices <= loop->slices; slices++) {
         const struct estimate error = error_at(loop, slices);
-        const double from = milliseconds_at(loop, slices / 2);
-        const double to = milliseconds_at(loop, slices);
-        result_series(result, "time_ms", "share_error_percent", to, estimate_rounded(error, 0.1));
-        if (!found && error.high <= tolerance(loop))
-            result_metric(result, "convergence_ms",
-                          estimate_rounded((struct estimate){(from + to) / 2, from, to}, 0.01));
-        found |= error.high <= tolerance(loop);
+        result_series(result, "time_ms", "share_error_percent", milliseconds_at(loop, slices),
+                      estimate_rounded(error, 0.1));
+        if (error.high > tolerance(loop))
+            settled = slices + 1;
+    }
+    if (settled <= loop->slices) {
+        const double from = milliseconds_at(loop, settled / 2);
+        const double to = milliseconds_at(loop, settled);
+        result_metric(result, "convergence_ms",
+                      estimate_rounded((struct estimate){(from + to) / 2, from, to}, 0.01));
     }
     result_parameter(result, "duration_ms", round(milliseconds_at(loop, loop->slices) * 100) / 100);
 }
@@ -278,12 +280,13 @@ static void run_dcqcn(struct run *run, const struct test_setup *test)
 {
     struct result *result =
         run_begin_result(run, dcqcn_procedure.name, run->setup->traffic.frame_bytes);
-    struct control_loop loop = {.crowd = crowd_create(run, result),
+    struct control_loop loop = {.crowd =
+                                    crowd_create(run, congestion_sender_count(run, test), result),
                                 .test = test,
                                 .duration = congestion_duration(run, test, USUAL_DURATION)};
     text_append(result->method, sizeof(result->method),
                 "An incast with PFC alone, and then with the tester's own DCQCN in software, "
-                "whose CNPs cross the device, until the shares have clearly settled. They are "
+                "whose CNPs cross the device, for a fixed time. Shares are "
                 "counted over the second half, and pauses over the whole. This tries the device's "
                 "marking, and no NIC's DCQCN.");
 

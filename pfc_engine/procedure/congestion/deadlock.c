@@ -284,7 +284,7 @@ static void run_deadlock(struct run *run, const struct test_setup *test)
                      "A deadlock can take a real network out of service, so --only is not enough. "
                      "Add { test = \"deadlock\"; } to the profile's tests.");
     else
-        cycle.crowd = crowd_create(run, result);
+        cycle.crowd = crowd_create(run, 0, result);
     if (cycle.crowd) {
         add_members(&cycle);
         run_progress(run, 0, 0, "deadlock");

@@ -12,7 +12,7 @@
 /* Of the receiver's link. */
 #define STRICT_OFFER 0.6
 /* Of a window. */
-#define LEAST_STALL_LIMIT 0.01
+#define UNJUDGED_STALL_LIMIT 0.1
 
 enum {
     SENDERS = 2,
@@ -73,11 +73,16 @@ static double stalled_share(const struct sharing *sharing)
                : crowd_stalled_share(crowd);
 }
 
+/* Stalls widen the bounds, which matters less where nothing is judged by them. */
+static double stall_limit(const struct sharing *sharing)
+{
+    const double tolerance = (double)sharing->test->congestion.share_tolerance_ppm / WHOLE_PPM;
+    return fmax(sharing->declared ? CROWD_LEAST_STALL_LIMIT : UNJUDGED_STALL_LIMIT, tolerance / 2);
+}
+
 static void add_up(struct sharing *sharing)
 {
     const struct crowd *crowd = sharing->crowd;
-
-    const double doubt = 100 * stalled_share(sharing);
     memset(sharing->got, 0, sizeof(sharing->got));
     memset(sharing->offered, 0, sizeof(sharing->offered));
     for (const struct member *each = crowd->members; each < crowd->members + crowd->count; each++) {
@@ -86,10 +91,8 @@ static void add_up(struct sharing *sharing)
         *got = estimate_sum(*got, crowd_percent(crowd, each));
         sharing->offered[each->flow->priority] += crowd_percent(crowd, &as_sent).value;
     }
-    for (int priority = 0; priority < PRIORITIES; priority++) {
-        struct estimate *got = &sharing->got[priority];
-        *got = (struct estimate){got->value, fmax(0, got->low - doubt), got->high + doubt};
-    }
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        sharing->got[priority] = crowd_allow_for(sharing->got[priority], stalled_share(sharing));
 }
 
 /* A class that was neither paused nor offered more than its share can't show what that is. */
@@ -101,6 +104,16 @@ static void check_offers(struct sharing *sharing)
         if (sharing->weights[priority] > 0 && !number_list_has(&declared->lossless, priority) &&
             sharing->offered[priority] < 1.25 * sharing->expected[priority])
             trial_void(&crowd->run->trials, VOID_RATE_NOT_REACHED);
+}
+
+/* A class that comes out during our hold, or loses most of its queue, has met a watchdog. */
+static void check_hold(struct sharing *sharing)
+{
+    const struct crowd *crowd = sharing->crowd;
+    for (const struct member *each = crowd->members; each < crowd->members + crowd->count; each++)
+        if (each->flow->priority == sharing->paused &&
+            (each->received > 0 || member_lost(each) > each->flow->sent / 2))
+            trial_void(&crowd->run->trials, VOID_WATCHDOG);
 }
 
 /* The hold is for one window and its warm-up, and must stay under the watchdog's limit. */
@@ -133,12 +146,13 @@ static void play_phase(void *context)
     crowd_watch(crowd, sharing->phase == PHASE_PAUSED ? held_window(sharing) : sharing->duration);
     if (bench->hold.active)
         bench_release(bench, false);
-    const double tolerance = (double)sharing->test->congestion.share_tolerance_ppm / WHOLE_PPM;
-    if (stalled_share(sharing) > fmax(LEAST_STALL_LIMIT, tolerance / 2))
+    if (stalled_share(sharing) > stall_limit(sharing))
         trial_void(&crowd->run->trials, VOID_HOST_STALL);
     crowd_drain(crowd);
     add_up(sharing);
     check_offers(sharing);
+    if (sharing->phase == PHASE_PAUSED)
+        check_hold(sharing);
 }
 
 /* The first of the heaviest findings gives the reason. */
@@ -220,6 +234,32 @@ static void describe_toggling(const struct sharing *sharing)
                     sharing->paused, rate.value, ETS_MOST_TOGGLES_PER_SECOND);
 }
 
+/* A lossless class that fell short because its queue ran empty between an XOFF and our next frames,
+ * which shows as a frame that did not wait. The scheduler is not to blame. */
+static int starved_class(const struct sharing *sharing)
+{
+    const struct crowd *crowd = sharing->crowd;
+    const double tolerance = (double)sharing->test->congestion.share_tolerance_ppm / 1e4;
+    for (const struct member *each = crowd->members; each < crowd->members + crowd->count; each++) {
+        const int priority = each->flow->priority;
+        if (sharing->declared && crowd->pauses[each->flow->from].lanes[priority].paused > 0 &&
+            sharing->got[priority].high < sharing->expected[priority] - tolerance &&
+            !latency_bounds_are_empty(&each->delays) &&
+            latency_bounds_percentile(&each->delays, 0).low == 0)
+            return priority;
+    }
+    return NO_CLASS;
+}
+
+static void judge_starved(struct sharing *sharing, int priority)
+{
+    result_judge(sharing->result, VERDICT_INCONCLUSIVE,
+                 "Priority %d gets %.1f%% of the link and should get %.1f%%, but its queue ran "
+                 "empty before our paused senders went on, so that says nothing of the scheduler. "
+                 "Check that the device sends XON, and raise its XON threshold for this test.",
+                 priority, sharing->got[priority].value, sharing->expected[priority]);
+}
+
 /* False if there is no going on. */
 static bool run_phase(struct sharing *sharing, enum phase_kind phase)
 {
@@ -231,6 +271,12 @@ static bool run_phase(struct sharing *sharing, enum phase_kind phase)
         sharing->result->reason[0] = '\0';
     if (!valid)
         return false;
+    const int starved = phase == PHASE_STRICT ? NO_CLASS : starved_class(sharing);
+    if (starved != NO_CLASS && sharing->verdict != VERDICT_FAIL &&
+        crowd_lost(sharing->crowd) == 0) {
+        judge_starved(sharing, starved);
+        return false;
+    }
     describe_phase(sharing);
     if (phase == PHASE_RESUMED)
         describe_toggling(sharing);
@@ -308,7 +354,7 @@ static void run_ets(struct run *run, const struct test_setup *test)
 {
     struct result *result =
         run_begin_result(run, ets_procedure.name, run->setup->traffic.frame_bytes);
-    struct sharing sharing = {.crowd = crowd_create(run, result),
+    struct sharing sharing = {.crowd = crowd_create(run, SENDERS, result),
                               .test = test,
                               .result = result,
                               .duration = congestion_duration(run, test, USUAL_DURATION)};

@@ -28,3 +28,14 @@ bool fill_to_xoff(struct held_queue *queue, struct count_range range, int64_t st
     }
     return false;
 }
+
+struct held_queue fill_queue_from(struct run *run, size_t port)
+{
+    struct bench *bench = &run->bench;
+    const size_t to = run->setup->receiver;
+    struct held_queue queue = {.run = run};
+    queue.fence = bench_open_flow(bench, port, to, run_other_priority(run), MIN_FRAME_BYTES);
+    queue.tail =
+        bench_open_flow(bench, port, to, (int)run->setup->traffic.priority, MIN_FRAME_BYTES);
+    return queue;
+}

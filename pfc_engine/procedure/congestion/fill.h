@@ -7,3 +7,5 @@
  * data. False if it has heard none at `range.high`; else `xoff` is the frame that brought it. */
 bool fill_to_xoff(struct held_queue *queue, struct count_range range, int64_t step,
                   struct count_range *xoff);
+/* A queue from any port to the receiver, with its fence and tail. The caller opens its data. */
+struct held_queue fill_queue_from(struct run *run, size_t port);

@@ -32,10 +32,7 @@ static void open_accounts(struct pool_trial *trial, const struct test_setup *tes
         const size_t from = congestion_sender(run, i);
         const size_t to = run->setup->receiver;
         const int usual = (int)run->setup->traffic.priority;
-        struct held_queue queue = {
-            .run = run,
-            .fence = bench_open_flow(bench, from, to, run_other_priority(run), MIN_FRAME_BYTES),
-            .tail = bench_open_flow(bench, from, to, usual, MIN_FRAME_BYTES)};
+        struct held_queue queue = fill_queue_from(run, from);
         for (size_t p = 0; p < found->priorities; p++) {
             const int priority = whole_link ? usual : (int)lossless->items[p];
             queue.data = bench_open_flow(bench, from, to, priority, found->alone->frame_bytes);

@@ -106,21 +106,23 @@ static struct estimate describe_shares(const struct crowd *crowd, const struct m
         squares += (double)each->received * (double)each->received;
         total = estimate_sum(total, percent);
         *slowest = each->received < (*slowest)->received ? each : *slowest;
-        result_series(result, "sender", "share_percent", (double)(each - crowd->members + 1),
-                      estimate_rounded(percent, 0.01));
+        result_series(
+            result, "sender", "share_percent", (double)(each - crowd->members + 1),
+            estimate_rounded(crowd_allow_for(percent, crowd_stalled_share(crowd) / count), 0.01));
     }
     const double index = squares > 0 ? 100 * sum * sum / (count * squares) : 0;
     const double slack = 200 * count / fmax(1, sum);
     const double least = (double)(*slowest)->received;
     const struct estimate part = estimate_scaled(
         (struct estimate){least, fmax(0, least - 1), least + 1}, 100 * count / fmax(1, sum));
+    total = crowd_allow_for(total, crowd_stalled_share(crowd));
     result_metric(result, "throughput_percent", estimate_rounded(total, 0.1));
     result_metric(
         result, "fairness_percent",
         estimate_rounded((struct estimate){index, fmax(0, index - slack), fmin(100, index + slack)},
                          0.1));
     result_metric(result, "slowest_share_percent", estimate_rounded(part, 0.1));
-    if (total.high + 100 * crowd_stalled_share(crowd) < LEAST_USUAL_PERCENT)
+    if (total.high < LEAST_USUAL_PERCENT)
         warning_add(result,
                     "the receiver's link was only %.0f%% full. Check that the device sends XON, "
                     "and well before its queue is empty.",
@@ -203,7 +205,7 @@ static void run_part(struct run *run, struct incast *incast, bool in_bursts)
                 "software. Loss is an exact count; latency is by the CPU's clock.");
     result_parameter(result, "duration_ms", (double)incast->duration / MILLISECOND);
     run_progress(run, 0, 0, "incast: %s", result->subject);
-    incast->crowd = crowd_create(run, result);
+    incast->crowd = crowd_create(run, congestion_sender_count(run, incast->test), result);
     if (incast->crowd)
         crowd_add_incast(incast->crowd, incast->test, ECN_NONE);
     if (incast->crowd && is_overloaded(incast->crowd, result) &&

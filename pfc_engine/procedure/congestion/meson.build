@@ -18,6 +18,7 @@ engine_sources += files(
   'incast.c',
   'marking_fit.c',
   'marking_trial.c',
+  'obeying_nic.c',
   'pool_verdict.c',
   'reaction_point.c',
   'victim_flow.c',

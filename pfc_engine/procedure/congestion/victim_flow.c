@@ -207,7 +207,7 @@ static void run_victim_flow(struct run *run, const struct test_setup *test)
 {
     struct result *result =
         run_begin_result(run, victim_flow_procedure.name, run->setup->traffic.frame_bytes);
-    struct blocking blocking = {.crowd = crowd_create(run, result),
+    struct blocking blocking = {.crowd = crowd_create(run, 1 + rival_count(test), result),
                                 .test = test,
                                 .duration = congestion_duration(run, test, USUAL_DURATION)};
     text_append(result->method, sizeof(result->method),
