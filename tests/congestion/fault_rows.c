@@ -13,6 +13,7 @@
 
 const struct fault_row congestion_fault_rows[] = {
     {"incast", "egress-drops", INCAST, "egress limit"},
+    {"incast", "drops-for-marks", INCAST, "WRED drop"},
     {"incast", "starves-a-port", INCAST, "same XOFF threshold"},
     {"incast", "no-xoff", INCAST, "no XOFF came first"},
     {"headroom-pool", "small-headroom-pool", "", "raise the shared headroom pool"},

@@ -101,6 +101,8 @@ TEST(our_stalls_widen_the_bounds_of_what_was_carried)
                        "model.tester.stall=300us model.tester.stall_interval=3ms");
     assert_between(metric(result, "throughput_percent").value, 50, 99.5);
     assert_bounds_hold(result, "throughput_percent", 100);
+    result = play("victim-flow", "model.tester.stall=20us model.tester.stall_interval=200us");
+    assert_bounds_hold(result, "victim_calm_percent", 25);
     /* Undeclared classes are strict on the model, so the first has no backlog to cover a stall. */
     result = play("ets", "model.tester.stall=20us model.tester.stall_interval=200us");
     assert_verdict(result, VERDICT_PASS, "not judged");

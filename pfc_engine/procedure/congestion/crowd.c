@@ -74,12 +74,12 @@ void crowd_destroy(struct crowd *crowd)
     free(crowd);
 }
 
-struct member *crowd_add(struct crowd *crowd, size_t from, size_t to, int priority, enum ecn ecn)
+struct member *crowd_add(struct crowd *crowd, size_t from, size_t to, int priority)
 {
     struct bench *bench = &crowd->run->bench;
     struct member *member = &crowd->members[crowd->count++];
     struct roce_spec spec = bench_flow_spec(bench, from, to, priority);
-    spec.udp.ecn = ecn;
+    spec.udp.ecn = ECN_ECT0;
     member->flow = bench_open_flow_as(bench, spec, priority, bench->setup->traffic.frame_bytes);
     member->flow->obeys_pauses = true;
     crowd->member_of[member->flow - bench->flows] = member;
@@ -91,7 +91,7 @@ static picos slot_at(const struct crowd *crowd, size_t port)
     return slot_time(crowd->run->setup->traffic.frame_bytes, bench_speed(&crowd->run->bench, port));
 }
 
-void crowd_add_incast(struct crowd *crowd, const struct test_setup *test, enum ecn ecn)
+void crowd_add_incast(struct crowd *crowd, const struct test_setup *test)
 {
     const struct run *run = crowd->run;
     const struct traffic_setup *traffic = &run->setup->traffic;
@@ -99,7 +99,7 @@ void crowd_add_incast(struct crowd *crowd, const struct test_setup *test, enum e
         const size_t port = congestion_sender(run, i);
         const picos interval =
             rate_interval(traffic->rate, traffic->frame_bytes, bench_speed(&run->bench, port));
-        crowd_add(crowd, port, run->setup->receiver, (int)traffic->priority, ecn)->offer_ppm =
+        crowd_add(crowd, port, run->setup->receiver, (int)traffic->priority)->offer_ppm =
             max_i64(1, slot_at(crowd, port) * WHOLE_PPM / interval);
     }
 }

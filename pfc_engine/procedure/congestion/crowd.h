@@ -47,10 +47,11 @@ struct crowd {
  * of the first so many senders obeys them itself. */
 struct crowd *crowd_create(struct run *run, size_t senders, struct result *result);
 void crowd_destroy(struct crowd *crowd);
-/* Frames of the usual size. */
-struct member *crowd_add(struct crowd *crowd, size_t from, size_t to, int priority, enum ecn ecn);
+/* Frames of the usual size. They are ECN-capable, as a RoCE NIC's are: a deep queue's WRED may drop
+ * any others. */
+struct member *crowd_add(struct crowd *crowd, size_t from, size_t to, int priority);
 /* A member for each of the test's senders, to the receiver, at traffic.rate. */
-void crowd_add_incast(struct crowd *crowd, const struct test_setup *test, enum ecn ecn);
+void crowd_add_incast(struct crowd *crowd, const struct test_setup *test);
 /* The offer that comes to this share of the receiving link, as far as the sending one allows. */
 int64_t crowd_offer_for(const struct crowd *crowd, const struct member *member, double share);
 

@@ -261,7 +261,7 @@ static bool parameters_suit_the_link(const struct control_loop *loop, struct res
 static void compare(struct control_loop *loop, struct result *result)
 {
     struct run *run = loop->crowd->run;
-    crowd_add_incast(loop->crowd, loop->test, ECN_ECT0);
+    crowd_add_incast(loop->crowd, loop->test);
     loop->hosts = dcqcn_hosts_create(loop->crowd, loop->test);
     result_parameter(result, "senders", (double)loop->crowd->count);
     run_progress(run, 0, 2, "dcqcn: with PFC alone");

@@ -252,7 +252,7 @@ static void add_members(struct cycle *cycle)
     memcpy(ports + 2, setup->others, setup->other_count * sizeof(ports[0]));
     for (size_t i = 0; i < count; i++)
         crowd_add(cycle->crowd, ports[i], ports[(i + (cycle->by_tester ? 1 : 2)) % count],
-                  (int)setup->traffic.priority, ECN_NONE)
+                  (int)setup->traffic.priority)
             ->offer_ppm = cycle->by_tester ? WHOLE_PPM * 3 / 4 : WHOLE_PPM;
 }
 

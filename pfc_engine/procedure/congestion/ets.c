@@ -307,7 +307,7 @@ static void choose_classes(struct sharing *sharing)
     for (int priority = 0; priority < PRIORITIES; priority++)
         for (size_t i = 0;
              i < SENDERS && (sharing->weights[priority] > 0 || strict >> priority & 1); i++)
-            crowd_add(crowd, congestion_sender(crowd->run, i), setup->receiver, priority, ECN_NONE);
+            crowd_add(crowd, congestion_sender(crowd->run, i), setup->receiver, priority);
 }
 
 static bool senders_can_fill(const struct run *run, struct result *result)

@@ -207,7 +207,7 @@ static void run_part(struct run *run, struct incast *incast, bool in_bursts)
     run_progress(run, 0, 0, "incast: %s", result->subject);
     incast->crowd = crowd_create(run, congestion_sender_count(run, incast->test), result);
     if (incast->crowd)
-        crowd_add_incast(incast->crowd, incast->test, ECN_NONE);
+        crowd_add_incast(incast->crowd, incast->test);
     if (incast->crowd && is_overloaded(incast->crowd, result) &&
         trials_run(&run->trials, in_bursts ? send_bursts : sustain, incast)) {
         describe(incast->crowd, result);

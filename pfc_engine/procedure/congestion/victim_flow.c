@@ -51,24 +51,24 @@ static void add_members(struct blocking *blocking)
     const size_t rivals = rival_count(blocking->test);
     const int64_t asked = blocking->test->congestion.bystanders;
     const size_t further = asked == UNSET ? setup->other_count - rivals : (size_t)asked;
-    blocking->victim = crowd_add(crowd, setup->sender, setup->others[0], priority, ECN_NONE);
+    blocking->victim = crowd_add(crowd, setup->sender, setup->others[0], priority);
     blocking->victim->offer_ppm =
         min_i64(VICTIM_PPM, crowd_offer_for(crowd, blocking->victim, 0.5));
     if (lossy >= 0) {
-        blocking->witness = crowd_add(crowd, setup->sender, setup->others[0], lossy, ECN_NONE);
+        blocking->witness = crowd_add(crowd, setup->sender, setup->others[0], lossy);
         blocking->witness->offer_ppm =
             min_i64(WITNESS_PPM, crowd_offer_for(crowd, blocking->witness, 0.1));
     }
     blocking->first_bystander = crowd->count;
     for (size_t i = 0; i <= further; i++) {
         const size_t port = i == 0 ? setup->receiver : setup->others[rivals + i - 1];
-        struct member *member = crowd_add(crowd, port, setup->sender, priority, ECN_NONE);
+        struct member *member = crowd_add(crowd, port, setup->sender, priority);
         member->offer_ppm =
             crowd_offer_for(crowd, member, BYSTANDERS_SHARE / (double)(further + 1));
     }
     blocking->first_congesting = crowd->count;
     for (size_t i = 0; i <= rivals; i++)
-        crowd_add(crowd, congestion_sender(crowd->run, i), setup->receiver, priority, ECN_NONE);
+        crowd_add(crowd, congestion_sender(crowd->run, i), setup->receiver, priority);
 }
 
 static void watch(struct blocking *blocking, bool congested, struct victim_state *state)
@@ -129,6 +129,12 @@ static int64_t list_paused(const struct crowd *crowd, size_t first, size_t end, 
 }
 
 /* The tester's own stalls cost the victim rate too, in either window. */
+static struct estimate victim_percent(const struct victim_state *state)
+{
+    return estimate_rounded(
+        crowd_allow_for(state->percent, state->stalled_share * VICTIM_PPM / WHOLE_PPM), 0.1);
+}
+
 static struct estimate describe_victim(const struct blocking *blocking, struct result *result)
 {
     const struct victim_state *before = &blocking->before;
@@ -137,8 +143,8 @@ static struct estimate describe_victim(const struct blocking *blocking, struct r
     const struct estimate loss = {fmax(0, 100 * (1 - kept.value)),
                                   fmax(0, 100 * (1 - kept.high - during->stalled_share)),
                                   fmax(0, fmin(100, 100 * (1 - kept.low + before->stalled_share)))};
-    result_metric(result, "victim_calm_percent", estimate_rounded(before->percent, 0.1));
-    result_metric(result, "victim_percent", estimate_rounded(during->percent, 0.1));
+    result_metric(result, "victim_calm_percent", victim_percent(before));
+    result_metric(result, "victim_percent", victim_percent(during));
     result_metric(result, "victim_rate_loss_percent", estimate_rounded(loss, 0.1));
     if (before->timed)
         result_metric(result, "victim_calm_latency_ns", before->latency_ns);
