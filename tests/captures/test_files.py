@@ -1,12 +1,14 @@
 """`analyze` on one link written in many ways, on damaged files, and on each protocol."""
 import gzip
+import json
 import os
 import random
 import struct
+import subprocess
 
 from captures.files import (A, B, Analysis, CaptureTest, block, ethernet, paused_link, pcap, pcapng,
                             pfc, roce, values, with_fcs)
-from support.program import document, pfcbench, result
+from support.program import PFCBENCH, document, pfcbench, result
 
 LINK = paused_link()
 
@@ -176,6 +178,22 @@ class BadInput(CaptureTest):
             self.assertIn("warning: standard input", analysis.errors)
             self.assertIn("Warning", analysis.one("frames")["notes"][0])
             self.assertIn(values(analysis.one("frames"))["total"], range(len(LINK) - 5, len(LINK)))
+
+    def test_a_file_that_is_emptied_while_it_is_read_gives_what_it_had(self):
+        """The second file is a pipe, whose silence holds the reading half way through the first."""
+        frames = [(i * 840, roce(i, rest=bytes(968))) for i in range(6000)]
+        for form in (pcap, pcapng):
+            path = self.save("long", form(frames))
+            with subprocess.Popen([PFCBENCH, "analyze", "--json", path, "-"], stdin=subprocess.PIPE,
+                                  stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+                # More than the pipe and one read hold, so it has got this far once that is written.
+                process.stdin.write(pcap([(1000 * 840, roce(0, rest=bytes(968)))] * 2000))
+                process.stdin.flush()
+                os.truncate(path, 0)
+                output, errors = process.communicate(timeout=120)
+            self.assertEqual(process.returncode, 0)
+            self.assertIn(b"long was truncated while it was being read", errors)
+            self.assertIn(values(result(json.loads(output), "frames"))["total"], range(3000, 3003))
 
     def test_what_is_no_capture_is_named(self):
         for content, words in ((b"", "empty"), (b"No. Time Source\r\n", "text"), (b"{}", "JSON"),

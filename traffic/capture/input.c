@@ -51,6 +51,17 @@ static size_t unpack(struct input *input, uint8_t *into)
     return INPUT_READ_BYTES - zip->avail_out;
 }
 
+static int64_t size_of(int file)
+{
+    struct stat status;
+    return fstat(file, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+}
+
+bool input_has_shrunk(const struct input *input)
+{
+    return size_of(input->file) < input->first_size;
+}
+
 static void unmap(struct input *input)
 {
     if (input->bytes != input->buffer)
@@ -66,10 +77,8 @@ static bool map_next(struct input *input)
     const int64_t start = next - next % sysconf(_SC_PAGESIZE);
     unmap(input);
     void *map = mmap(NULL, INPUT_MAP_BYTES, PROT_READ, MAP_SHARED, input->file, start);
-    struct stat file;
     input->bytes = map == MAP_FAILED ? input->buffer : map;
-    input->maps = map != MAP_FAILED && fstat(input->file, &file) == 0 &&
-                  file.st_size - start >= INPUT_MAP_BYTES &&
+    input->maps = map != MAP_FAILED && size_of(input->file) - start >= INPUT_MAP_BYTES &&
                   madvise(map, INPUT_MAP_BYTES, MADV_POPULATE_READ) == 0;
     input->offset = input->maps ? start : next;
     input->at = (size_t)(next - input->offset);
@@ -96,6 +105,7 @@ void input_fill(struct input *input, size_t count)
 void input_begin(struct input *input, int file)
 {
     input->file = file;
+    input->first_size = size_of(file);
     input->bytes = input->buffer;
     posix_fadvise(file, 0, 0, POSIX_FADV_SEQUENTIAL);
     const uint8_t *magic = input_peek(input, 2);

@@ -25,7 +25,8 @@ struct input {
     bool maps;
     size_t at; /* what is unread of `bytes` lies from here to `filled` */
     size_t filled;
-    int64_t offset; /* of bytes[0] in the unpacked file */
+    int64_t offset;     /* of bytes[0] in the unpacked file */
+    int64_t first_size; /* of the file */
     bool packed;
     bool inside_member;
     z_stream zip;
@@ -38,6 +39,8 @@ void input_begin(struct input *input, int file);
 void input_end(struct input *input);
 /* Reads until `count` bytes are there or the file ends. Moves the bytes. */
 void input_fill(struct input *input, size_t count);
+/* Whether the file is now shorter than it was. Touching what is mapped may then raise SIGBUS. */
+bool input_has_shrunk(const struct input *input);
 /* False if the file ends first. */
 bool input_skip_far(struct input *input, size_t count);
 

@@ -11,7 +11,9 @@ bool reader_ran_out(struct capture_reader *reader)
 {
     const struct input *input = &reader->input;
     struct capture_notes *notes = &reader->notes;
-    if (input->fault[0] != '\0')
+    if (input_has_shrunk(input))
+        text_append(notes->damage, sizeof(notes->damage), "was truncated while it was being read");
+    else if (input->fault[0] != '\0')
         text_append(notes->damage, sizeof(notes->damage), "ends early: %s", input->fault);
     else if (input_left(input) > 0)
         text_append(notes->damage, sizeof(notes->damage),
@@ -22,6 +24,8 @@ bool reader_ran_out(struct capture_reader *reader)
 
 bool reader_damaged(struct capture_reader *reader, const char *what)
 {
+    if (input_has_shrunk(&reader->input))
+        return reader_ran_out(reader);
     text_append(reader->notes.damage, sizeof(reader->notes.damage), "is damaged at byte %ld: %s",
                 (long)(reader->input.offset + (int64_t)reader->input.at), what);
     return false;
