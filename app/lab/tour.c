@@ -110,7 +110,9 @@ static int run_side(const struct run_request *whole, bool swapped, struct result
     request.test_count = 0;
     for (size_t i = 0; i < whole->test_count; i++) {
         const struct procedure *procedure = whole->tests[i].procedure;
-        const bool ours = (procedure->judges_port_a && setup.sender != setup.receiver) == swapped;
+        const bool can_swap = setup.sender != setup.receiver;
+        const bool ours = (procedure->judges_port_a && can_swap) == swapped ||
+                          (procedure->judges_both_ports && can_swap);
         wanted += ours;
         if (ours ||
             (procedure == &pause_response_procedure && setup.deployment.peer.kind == PEER_MEASURED))
@@ -179,9 +181,10 @@ static int visit(const struct run_request *request, const char *name, struct res
                  struct document *document, struct error *error)
 {
     struct results fresh = {0};
-    int status = run_side(request, false, &fresh, document, error);
+    /* The watchdog test, which may disable the port, is on the side that comes last. */
+    int status = run_side(request, true, &fresh, document, error);
     if (status == 0)
-        status = run_side(request, true, &fresh, document, error);
+        status = run_side(request, false, &fresh, document, error);
     if (status != 0 || (*request->stop && results_headline(&fresh)->verdict != VERDICT_FAIL)) {
         results_release(&fresh);
         return status;

@@ -23,6 +23,7 @@ struct series {
     picos limit;
     int64_t wanted;
     int64_t ignored;
+    int64_t ignored_in_doubt; /* in trials that the tester may have spoiled */
     int64_t overrun_frames;
     uint64_t phase;
     struct stop_trial trial;
@@ -64,6 +65,23 @@ static picos badness_of(const struct stop_trial *trial)
                                             : trial->stop.loop_delay.high;
 }
 
+/* A slow trial lasts longer, and so is likelier to be spoiled. It can't fail the device, but to
+ * forget it would favour the quick ones. */
+static void note_doubtful(struct series *series)
+{
+    const struct stop_trial *trial = &series->trial;
+    struct response *response = &series->response;
+    const enum void_cause cause = series->run->trials.cause;
+    /* Frames that came once our pause had run out are no fault. */
+    if (cause == VOID_LEAK || cause == VOID_HALTED ||
+        hold_lapsed(&series->run->bench.hold, bench_now(&series->run->bench)))
+        return;
+    series->ignored_in_doubt += trial->ignored;
+    if (trial->timed && !trial->ignored)
+        response->slowest.high =
+            max_i64(response->slowest.high, certain_delay(series).low - response->path.high);
+}
+
 static void run_trial(void *context)
 {
     struct series *series = context;
@@ -76,8 +94,10 @@ static void run_trial(void *context)
     /* The pause that it ignored was the one that held the preload. */
     series->ignored += trial->ignored && trials->cause == VOID_LEAK;
     evidence_offer_pause(series->run->evidence, trial->pause.end, sound ? badness_of(trial) : -1);
-    if (!sound)
+    if (!sound) {
+        note_doubtful(series);
         return;
+    }
     /* The slowest trials are the point: whatever else is wrong with one, its lateness counts. */
     const bool bounded = !trial->ignored && !trial->starved && !trial->stalled;
     response_add_to_slowest(&series->response, certain_delay(series), bounded);
@@ -120,8 +140,8 @@ static bool cable_is_too_long(const struct series *series)
 /* Complete, and with an upper bound that can be believed. */
 static bool is_bounded(const struct series *series)
 {
-    return series->run->trials.valid == series->wanted && series->ignored == 0 &&
-           !cable_is_too_long(series);
+    return series->run->trials.valid == series->wanted &&
+           series->ignored + series->ignored_in_doubt == 0 && !cable_is_too_long(series);
 }
 
 /* The slowest can't be faster than the typical. */
@@ -181,6 +201,12 @@ static void judge(const struct series *series, struct result *result)
                      "Wrong cable: the device stopped sooner than a signal can go down %s and "
                      "back. Set link.cable to the length on port %s.",
                      length_text(port->cable_mm).text, port->name);
+    else if (series->ignored_in_doubt > 0 && series->run->trials.valid == series->wanted)
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "The device sent on through %ld pauses, but in trials that were voided, so they may "
+            "never have reached it. Cure the cause of the voided trials, and run again.",
+            (long)series->ignored_in_doubt);
     else if (is_bounded(series))
         judge_bounded(series, result);
 }
@@ -199,8 +225,9 @@ static void describe(const struct series *series, struct result *result)
                       estimate_of_time(span_middle(run->survey.timing.forwarding),
                                        run->survey.timing.forwarding));
     if (has_stops(series) && !cable_is_too_long(series))
-        response_describe(&series->response, is_timed_per_trial(series) && series->ignored == 0,
-                          result);
+        response_describe(
+            &series->response,
+            is_timed_per_trial(series) && series->ignored + series->ignored_in_doubt == 0, result);
     if (is_bounded(series)) {
         const struct span slowest = slowest_of(series);
         result_metric(result, "response_bound_ns", estimate_of_time(slowest.high, slowest));
@@ -238,7 +265,7 @@ static void test_size(struct series *series, int64_t frame_bytes)
     struct result *result = run_begin_result(run, pause_response_procedure.name, frame_bytes);
     result_parameter(result, "speed_bps", (double)speed);
     result_parameter(result, "max_response_ns", in_nanoseconds(series->limit));
-    series->ignored = series->overrun_frames = 0;
+    series->ignored = series->ignored_in_doubt = series->overrun_frames = 0;
     response_reset(&series->response, timing_path(&run->bench, port));
     if (run_is_on_nic(run) || run_can_send(run, frame_bytes, result)) {
         stop_trial_open(&series->trial, run, frame_bytes, series->limit);

@@ -91,7 +91,7 @@ static void run_on_priority(struct run *run, const struct test_setup *test, stru
 {
     const bool needs_stop = ready->in_doubt || !test->procedure->needs.no_pauses;
     if (ready->wired && needs_stop && ready->stops)
-        survey_await_recovery(run);
+        ready->stops = survey_await_recovery(run, &ready->obstacle);
     if (ready->wired && needs_stop && ready->surveyed != run->setup->traffic.priority) {
         ready->surveyed = (int)run->setup->traffic.priority;
         run->survey.never_stops = false;

@@ -29,6 +29,7 @@ struct procedure {
     bool fills_nothing;   /* it gives the device no cause to send pauses */
     bool judges_stopping; /* it fails a device that is proved never to stop */
     bool judges_port_a;   /* it judges the device's port that a is cabled to, and not b's */
+    bool judges_both_ports;
     struct needs needs;
     /* Adds at least one result. */
     void (*run)(struct run *run, const struct test_setup *test);

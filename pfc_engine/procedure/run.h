@@ -13,6 +13,7 @@ struct survey {
     /* How long after a pause or a resume the device has surely acted. It grows if a trial shows
      * that it was too short. */
     picos reaction;
+    picos first_reaction;
     bool has_leaked;
     bool fence_passes; /* another priority is forwarded while the lossless one is paused */
     /* How long after a loss the device's first XOFF was still to come; UNSET until one is lost. */

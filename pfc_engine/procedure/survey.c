@@ -145,6 +145,7 @@ static bool find_reaction(struct stop_probe *probe, struct error *obstacle)
         resume = 0;
     }
     survey->reaction = max_i64(probe->wait, min_i64(resume, run_patience(run))) / 4 * 5;
+    survey->first_reaction = survey->reaction;
     return true;
 }
 
@@ -165,20 +166,32 @@ bool survey_device(struct run *run, struct error *obstacle)
     return stops && timing_choose(run, obstacle);
 }
 
-/* A watchdog recovers only while no pause comes, so each wait is longer than the last. */
-void survey_await_recovery(struct run *run)
+/* A watchdog recovers only while no pause comes, so each wait is longer than the last. The leaks
+ * were then its doing, and say nothing of how long the device takes to act. */
+bool survey_await_recovery(struct run *run, struct error *obstacle)
 {
     struct outflow outflow;
     if (!run->may_be_stormed)
-        return;
-    run->may_be_stormed = false;
+        return true;
+    run->survey.reaction = run->survey.first_reaction;
+    run->survey.has_leaked = false;
     trials_reset(&run->trials, &run->bench);
     run_progress(run, 0, 0, "waiting for the device to obey pauses again");
     outflow_open(&outflow, run, (int)run->setup->traffic.priority);
     for (picos wait = MILLISECOND;
-         wait < LONGEST_RECOVERY && !bench_halted(&run->bench) && !outflow_obeys(&outflow);
-         wait *= 4)
-        bench_wait(&run->bench, run_is_on_nic(run) ? 0 : wait);
+         run->may_be_stormed && wait < 4 * LONGEST_RECOVERY && !bench_halted(&run->bench);
+         wait *= 4) {
+        run->may_be_stormed = !outflow_obeys(&outflow);
+        bench_wait(&run->bench,
+                   run->may_be_stormed && wait < LONGEST_RECOVERY && !run_is_on_nic(run) ? wait
+                                                                                         : 0);
+    }
     run->bench.observer = run->bench.sniffer = (struct observer){0};
     outflow_close(&outflow);
+    if (run->may_be_stormed)
+        error_set(obstacle, 0,
+                  "Since an earlier test the device no longer holds its queue for a pause, as when "
+                  "its PFC watchdog has fired and not restored. Clear the watchdog, and declare it "
+                  "as device.watchdog");
+    return !run->may_be_stormed;
 }

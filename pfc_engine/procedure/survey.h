@@ -8,5 +8,6 @@
 bool survey_device(struct run *run, struct error *obstacle);
 /* Sends the shortest pause, which frees a device that ignores XON. */
 bool survey_nudge(struct run *run);
-/* If an earlier test seems to have set the device's watchdog off, waits for that to pass. */
-void survey_await_recovery(struct run *run);
+/* If an earlier test seems to have set the device's watchdog off, waits for that to pass. False,
+ * with the cause and the cure, if it does not. */
+bool survey_await_recovery(struct run *run, struct error *obstacle);

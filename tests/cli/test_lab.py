@@ -137,7 +137,7 @@ class PortByPort(InFolder):
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertRegex(done.stdout, r"Eth8 +PASS")
         self.assertEqual(self.verdicts(), [(port, test, "pass") for port in ("Eth0", "Eth4", "Eth8")
-                                           for test in ("pause-response", "headroom")])
+                                           for test in ("headroom", "pause-response")])
         with open(self.path("visits")) as visits:
             self.assertEqual(set(visits.read().split()), {"Eth4", "Eth8"})
 

@@ -153,6 +153,8 @@ TEST(a_watchdog_is_held_to_what_the_profile_declares)
                    "restores within");
     assert_verdict(play("watchdog", WATCHDOG "device.watchdog_action=forward"), VERDICT_FAIL,
                    "action is to drop");
+    assert_verdict(play("watchdog", WATCHDOG "model.faults=watchdog-accumulates"), VERDICT_FAIL,
+                   "adds them up");
 }
 
 TEST(a_disabled_port_stops_the_run_and_says_how_to_recover)
@@ -163,6 +165,13 @@ TEST(a_disabled_port_stops_the_run_and_says_how_to_recover)
     assert_verdict(outcome->results.items[0], VERDICT_PASS, "To recover");
     assert_between(metric(outcome->results.items[0], "detect_ms").value, 19.6, 20.4);
     assert_verdict(outcome->results.items[1], VERDICT_INCONCLUSIVE, "disabled the port");
+    assert_verdict(
+        play("watchdog", WATCHDOG
+             "model.watchdog.action=disable device.watchdog=20ms device.watchdog_restore=35ms"),
+        VERDICT_FAIL, "restores by itself");
+    assert_contains(
+        play("watchdog", WATCHDOG "model.watchdog.action=disable link.flow_control=pause")->reason,
+        "To recover");
 }
 
 TEST(storms_end_at_their_limit)
@@ -184,6 +193,40 @@ TEST(other_tests_notice_a_watchdog)
         "pause-duration,global-pause", HASTY "model.watchdog.action=forward", .seed = 1});
     assert_verdict(outcome->results.items[1], VERDICT_PASS, "");
     assert_verdict(play("pause-duration", HASTY "device.watchdog=5ms"), VERDICT_PASS, "");
+}
+
+static const struct result *last_of(const char *only, const char *settings)
+{
+    const struct results *results =
+        &scenario_play((struct scenario){only, settings, .seed = 1})->results;
+    return results->items[results->count - 1];
+}
+
+TEST(a_watchdog_set_off_by_an_earlier_test_earns_no_verdict)
+{
+#define UNDECLARED "link.speed=10M model.watchdog.detect=200ms model.watchdog.action=forward "
+    assert_verdict(last_of("headroom,global-pause",
+                           UNDECLARED "model.watchdog.restore=2s model.faults=obeys-global-pause"),
+                   VERDICT_FAIL, "obeys 802.3x");
+    assert_verdict(
+        last_of("headroom,global-pause", UNDECLARED "model.faults=watchdog-never-restores"),
+        VERDICT_INCONCLUSIVE, "not restored");
+    assert_verdict(last_of("priority-isolation,lossy-priority,priority-map", UNDECLARED),
+                   VERDICT_PASS, "");
+}
+
+TEST(what_cannot_be_told_apart_is_inconclusive)
+{
+    assert_verdict(play("pause-resume", "link.speed=400G model.response=30us"),
+                   VERDICT_INCONCLUSIVE, "too long to tell");
+    assert_int_not_equal(play("pause-override", "traffic.rate=0.1%")->verdict, VERDICT_FAIL);
+    assert_verdict(play("watchdog", "model.watchdog.detect=20ms model.watchdog.restore=1ns"),
+                   VERDICT_INCONCLUSIVE, "frame's age");
+    assert_verdict(play("priority-map", "device.lossless=0,1,2,3,4,5,6,7 traffic.vlan=5"),
+                   VERDICT_PASS, "");
+    assert_verdict(
+        play("pause-duration", "model.faults=short-pause link.speed=400G model.response=8us"),
+        VERDICT_FAIL, "runs short");
 }
 
 TEST(results_show_pause_activity_and_warn_of_chatter)
@@ -213,4 +256,6 @@ RUN_TESTS(CASE(both_timer_conventions_have_a_slope_of_one),
           CASE(a_watchdog_is_held_to_what_the_profile_declares),
           CASE(a_disabled_port_stops_the_run_and_says_how_to_recover),
           CASE(storms_end_at_their_limit), CASE(other_tests_notice_a_watchdog),
+          CASE(a_watchdog_set_off_by_an_earlier_test_earns_no_verdict),
+          CASE(what_cannot_be_told_apart_is_inconclusive),
           CASE(results_show_pause_activity_and_warn_of_chatter))

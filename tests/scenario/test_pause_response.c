@@ -141,6 +141,24 @@ TEST(a_pause_ignored_while_preloading_counts)
     }
 }
 
+TEST(slow_trials_that_are_voided_still_block_a_pass)
+{
+#define SHAKY                                                                                      \
+    "link.speed=10G tests.pause-response.max_response=4us tests.pause-response.trials=200 "        \
+    "model.fault_period=25 model.slow_response=60us model.faults=flapping-link,"
+    assert_verdict(play(ONLY, SHAKY "sometimes-deaf"), VERDICT_INCONCLUSIVE, "voided");
+    assert_int_not_equal(play(ONLY, SHAKY "sometimes-slow")->verdict, VERDICT_PASS);
+}
+
+TEST(a_slow_resume_is_not_charged_to_the_next_pause)
+{
+    const struct result *result =
+        play(ONLY, "model.response=500ns model.resume=4us model.latency=100ns "
+                   "traffic.frame_size=105 model.tester.bus_latency=230ns "
+                   "model.tester.bus_jitter=150ns tests.pause-response.trials=5000");
+    assert_bounds_hold(result, "response_max_ns", 500);
+}
+
 TEST(a_response_too_long_to_watch_gives_no_figure)
 {
     const struct result *result =
@@ -149,7 +167,9 @@ TEST(a_response_too_long_to_watch_gives_no_figure)
     assert_null(result_find_metric(result, "response_ns"));
 }
 
-RUN_TESTS(CASE(a_response_too_long_to_watch_gives_no_figure),
+RUN_TESTS(CASE(slow_trials_that_are_voided_still_block_a_pass),
+          CASE(a_slow_resume_is_not_charged_to_the_next_pause),
+          CASE(a_response_too_long_to_watch_gives_no_figure),
           CASE(a_pause_ignored_while_preloading_counts), CASE(good_device_passes_with_tight_bounds),
           CASE(slow_device_fails), CASE(limit_defaults_to_the_allowance_for_the_speed),
           CASE(one_slow_or_ignored_pause_in_200_fails_under_any_seed),

@@ -11,6 +11,7 @@ struct question {
     bool (*ask)(void *context);
     void *context;
     struct outflow control;
+    bool always_control; /* a device that ignores every pause would answer rightly */
     bool right;
 };
 
@@ -21,7 +22,8 @@ static void put_question(void *context)
     question->right = question->ask(question->context);
     if (run->bench.hold.active)
         bench_release(&run->bench, false);
-    if (!question->right && trial_sound(&run->trials) && !outflow_obeys(&question->control))
+    if ((!question->right || question->always_control) && trial_sound(&run->trials) &&
+        !outflow_obeys(&question->control))
         trial_void(&run->trials, VOID_WATCHDOG);
 }
 
@@ -30,22 +32,28 @@ bool check_failed(struct answers answers)
     return answers.wrong >= WRONG_TO_FAIL;
 }
 
-bool check_ask(struct run *run, bool (*ask)(void *context), void *context, int wanted,
-               struct answers *answers)
+static bool put_until_sure(struct question *question, int wanted, struct answers *answers)
 {
-    struct question question = {.run = run, .ask = ask, .context = context};
+    struct run *run = question->run;
     bool valid = true;
     *answers = (struct answers){0, 0};
-    outflow_open(&question.control, run, (int)run->setup->traffic.priority);
+    outflow_open(&question->control, run, (int)run->setup->traffic.priority);
     while (valid && !check_failed(*answers) &&
            answers->right + answers->wrong <
                (answers->wrong > 0 ? max_i64(wanted, MOST_ANSWERS) : wanted)) {
-        valid = trials_run(&run->trials, put_question, &question);
-        answers->right += valid && question.right;
-        answers->wrong += valid && !question.right;
+        valid = trials_run(&run->trials, put_question, question);
+        answers->right += valid && question->right;
+        answers->wrong += valid && !question->right;
     }
-    outflow_close(&question.control);
+    outflow_close(&question->control);
     return valid;
+}
+
+bool check_ask(struct run *run, bool (*ask)(void *context), void *context, int wanted,
+               struct answers *answers)
+{
+    return put_until_sure(&(struct question){.run = run, .ask = ask, .context = context}, wanted,
+                          answers);
 }
 
 bool check_judge(struct result *result, struct answers answers, const char *wrongdoing)
@@ -102,7 +110,11 @@ bool check_stops(struct run *run, const struct probe_frame *frame, int priority,
 {
     struct stop_question question = {.frame = frame, .should_stop = should_stop};
     outflow_open(&question.outflow, run, priority);
-    const bool valid = check_ask(run, ask_if_it_stops, &question, USUAL_ANSWERS, answers);
+    const bool valid = put_until_sure(&(struct question){.run = run,
+                                                         .ask = ask_if_it_stops,
+                                                         .context = &question,
+                                                         .always_control = !should_stop},
+                                      USUAL_ANSWERS, answers);
     outflow_close(&question.outflow);
     return valid;
 }

@@ -193,6 +193,7 @@ static void run_lossy_priority(struct run *run, const struct test_setup *test)
 const struct procedure lossy_priority_procedure = {
     .name = "lossy-priority",
     .summary = "Check that a lossy priority is neither paused nor sends pauses.",
+    .judges_both_ports = true,
     .needs = {.only_pfc = true, .spare_ports = 1},
     .run = run_lossy_priority,
 };

@@ -14,6 +14,13 @@ static picos slot_of(const struct outflow *outflow)
     return slot_time(frame_bytes, bench_speed(&run->bench, run->setup->receiver));
 }
 
+static picos offered_interval(const struct outflow *outflow)
+{
+    const struct run *run = outflow->run;
+    return rate_interval(run->setup->traffic.rate, outflow->data->frame_bytes,
+                         bench_speed(&run->bench, outflow->data->from));
+}
+
 void outflow_open(struct outflow *outflow, struct run *run, int priority)
 {
     const struct setup *setup = run->setup;
@@ -27,7 +34,7 @@ void outflow_open(struct outflow *outflow, struct run *run, int priority)
         outflow->fence =
             bench_open_flow(&run->bench, setup->sender, setup->receiver, other, MIN_FRAME_BYTES);
     }
-    outflow->spacing = slot_of(outflow);
+    outflow->spacing = max_i64(slot_of(outflow), outflow->data ? offered_interval(outflow) : 0);
 }
 
 void outflow_close(struct outflow *outflow)
@@ -99,10 +106,7 @@ static void start_sending(struct outflow *outflow)
 {
     struct run *run = outflow->run;
     struct flow *data = outflow->data;
-    const picos interval = rate_interval(run->setup->traffic.rate, data->frame_bytes,
-                                         bench_speed(&run->bench, data->from));
-    outflow->spacing = max_i64(interval, slot_of(outflow));
-    flow_restart(data, run_pacer(run, interval));
+    flow_restart(data, run_pacer(run, offered_interval(outflow)));
     data->window =
         min_i64(FLOW_MEMORY - 1,
                 (run_transit(run, data->frame_bytes) + data->pacer.lead) / outflow->spacing +

@@ -58,10 +58,10 @@ static bool is_credible(const struct sweep *sweep)
     const picos noise = noise_of(sweep);
     if (sweep->anchor.quanta == 0)
         return sweep->last.high != NEVER && (asked < 4 * noise || sweep->last.high > asked / 4);
-    if ((double)(asked - sweep->anchor.asked) * sweep->tolerance < (double)noise)
-        return sweep->last.high != NEVER;
-    const struct estimate slope = slope_to(sweep, asked, sweep->last);
-    return slope.high >= 1 - sweep->tolerance && slope.low <= 1 + sweep->tolerance;
+    const picos along = asked - sweep->anchor.asked;
+    const picos leeway = (picos)((double)along * sweep->tolerance) + noise;
+    const struct span rise = span_between(sweep->anchor.silence, sweep->last);
+    return sweep->last.high != NEVER && rise.high >= along - leeway && rise.low <= along + leeway;
 }
 
 /* Whether the timer starts on receipt or at the end of the last frame, the silence is the gap

@@ -120,6 +120,15 @@ static void run_pause_resume(struct run *run, const struct test_setup *test)
     const int64_t usual = run->bench.hold.speed_bps < GIGABIT ? SLOW_LINK_TRIALS : USUAL_TRIALS;
     struct answers answers;
     char wrongdoing[RESULT_TEXT_BYTES] = "";
+    if (run->survey.reaction > watch_time(run)) {
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The device and its cable take up to %s to act, which is too long to tell an "
+                     "XON's effect from the end of the pause. Use a shorter cable or a slower "
+                     "link, or lengthen device.watchdog.",
+                     time_text(run->survey.reaction).text);
+        run_end_result(run, result);
+        return;
+    }
     struct series *series = calloc(1, sizeof(*series));
     if (!series)
         abort();

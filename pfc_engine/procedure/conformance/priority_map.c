@@ -20,6 +20,7 @@ enum fate {
 struct survey_of_map {
     struct run *run;
     struct flow *flows[MARKINGS];
+    struct outflow control;
     int paused;
     int64_t heard_before; /* at port b, before this round */
     enum fate fates[MARKINGS];
@@ -94,6 +95,9 @@ static void send_each_marking(void *context)
         if (map->fates[i] == LOST && map->flows[i]->sink.received > 0)
             map->fates[i] = HELD;
     }
+    /* A watchdog that has fired would make a lossless marking seem lossy, or lost. */
+    if (trial_sound(&run->trials) && !outflow_obeys(&map->control))
+        trial_void(&run->trials, VOID_WATCHDOG);
 }
 
 /* Repeats until two rounds in a row agree. */
@@ -211,7 +215,10 @@ static void judge(const struct survey_of_map *map, struct result *result)
     for (int marking = 0; marking < MARKINGS; marking++) {
         const int found = map->priority_of[marking];
         const int expected = expected_for(map->run->setup, marking);
-        const bool is_lossless = found >= 0 || found == SEVERAL;
+        /* Where no priority is lossy, a frame's other marking stops it too. */
+        const bool is_lossless = (found >= 0 || found == SEVERAL) &&
+                                 !(map->run->setup->declared.lossless.count == PRIORITIES &&
+                                   found == run_other_priority(map->run));
         char has[64] = "";
         char wants[64] = "";
         if (found == expected || (!is_lossless && !is_required(map, marking)))
@@ -245,12 +252,14 @@ static void run_priority_map(struct run *run, const struct test_setup *test)
                 "lossless marking is one that comes out only after the XON.");
     for (int i = 0; i < MARKINGS; i++)
         map.flows[i] = open_marked(run, i);
+    outflow_open(&map.control, run, (int)run->setup->traffic.priority);
     if (discover(&map, result)) {
         describe(&map, result);
         judge(&map, result);
     }
     for (int i = 0; i < MARKINGS; i++)
         bench_close_flow(map.flows[i]);
+    outflow_close(&map.control);
     run_end_result(run, result);
 }
 

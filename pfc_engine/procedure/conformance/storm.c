@@ -83,6 +83,13 @@ static bool is_delivered(struct storm *storm)
     return bench_await(bench, storm->queued, 1, wait);
 }
 
+static bool link_is_up(const struct run *run)
+{
+    struct port_status status;
+    port_status(run->bench.hold.port, &status);
+    return status.link_up;
+}
+
 static bool port_is_dead(struct storm *storm)
 {
     struct bench *bench = &storm->run->bench;
@@ -148,9 +155,9 @@ static void find_action(struct storm *storm)
         storm->action = WATCHDOG_ANY;
         trial_void(&run->trials, VOID_LEAK);
     }
-    /* Under 802.3x a watchdog that drops also silences the port, until it restores. */
-    if (storm->action != WATCHDOG_DROPS || !run->survey.fence_passes ||
-        pulse->sink.next == pulse->sent)
+    /* Under 802.3x a watchdog that drops also silences the port, and only the link tells. */
+    if (storm->action != WATCHDOG_DROPS ||
+        (run->survey.fence_passes ? pulse->sink.next == pulse->sent : link_is_up(run)))
         return;
     const struct span died = {
         pulse->sink.next > 0 ? flow_turn_of(pulse, pulse->sink.next - 1) - began : 0,
@@ -158,7 +165,7 @@ static void find_action(struct storm *storm)
     if (!port_is_dead(storm))
         return;
     storm->action = WATCHDOG_DISABLES;
-    storm->acted_after = died;
+    storm->acted_after = run->survey.fence_passes ? died : storm->acted_after;
     bench->port_disabled = true;
 }
 
@@ -220,9 +227,16 @@ bool storm_is_obeyed(struct storm *storm)
     struct bench *bench = &run->bench;
     if (!bench_hold(bench, HOLD_PLAIN, false))
         trial_void(&run->trials, VOID_PORT_BLOCKED);
-    bench_wait(bench, run->survey.reaction);
-    const bool held =
+    bench_wait(bench, run->survey.reaction + run_device_stall(run) / 4);
+    bool held =
         !passes(bench, storm->queued, min_i64(delivery_time(storm) / 2, bench->hold_limit / 2));
+    if (held && run_device_stall(run) > 0 && run->survey.fence_passes) {
+        storm->pulse->limit = storm->pulse->sent + 1;
+        const picos deadline = bench_now(bench) + run_patience(run);
+        while (storm->pulse->sink.next < storm->pulse->limit && bench_pass(bench, deadline))
+            continue;
+        held = storm->queued->sink.received == 0;
+    }
     storm->last_xoff = bench->hold.last_sent;
     bench_release(bench, false);
     return held && is_delivered(storm);

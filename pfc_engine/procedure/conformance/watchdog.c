@@ -8,6 +8,7 @@
 #define FIRST_STORM (25 * MILLISECOND)
 enum {
     REPEATED_STORMS = 6,
+    MOST_REPEATED_STORMS = 100,
     DUTY_BURSTS = 25,
     DUTY_PARTS = 9,
     RANDOM_FOR_STORMS = 0x73746f
@@ -56,6 +57,9 @@ static bool try_innocent_storms(struct task *task, picos detect)
     const picos duty_burst =
         min_i64(detect / 2, max_i64(detect / DUTY_PARTS, DUTY_PARTS * least_gap));
     const int duty_bursts = (int)min_i64(DUTY_BURSTS, 3 * detect / duty_burst);
+    /* A watchdog that adds storms up may have fired early in the search. */
+    const int repeats = (int)min_i64(
+        MOST_REPEATED_STORMS, REPEATED_STORMS * max_i64(1, task->times.detect.not_yet / detect));
     char early[RESULT_TEXT_BYTES] = "";
     text_append(
         early, sizeof(early),
@@ -65,7 +69,7 @@ static bool try_innocent_storms(struct task *task, picos detect)
     return try_innocent(task, "one_short_storm", (struct storm_shape){detect / 2, 0, 1}, early) &&
            try_innocent(
                task, "repeated_short_storms",
-               (struct storm_shape){detect / 2, max_i64(detect / 2, least_gap), REPEATED_STORMS},
+               (struct storm_shape){detect / 2, max_i64(detect / 2, least_gap), repeats},
                "The watchdog fires on repeated short storms, each half of its detection time: it "
                "adds them up. Bursts of honest congestion would make it drop lossless traffic. Set "
                "it to count only an unbroken pause, or report it to the vendor.") &&
@@ -139,6 +143,9 @@ static void judge_disabled(struct task *task)
                 ? ""
                 : "; a cable or a device that failed just then would look the same, so declare "
                   "device.watchdog");
+    result_note(
+        result,
+        "Its time is from one storm. A watchdog that polls is later in some than in others.");
     text_append(result->reason, sizeof(result->reason),
                 " The run has stopped. To recover, shut the device's port that is cabled to %s and "
                 "enable it again, or clear its error-disabled state.",
@@ -169,6 +176,11 @@ static void judge(struct task *task, bool complete)
                     "The watchdog's action is to %s, and device.watchdog_action is \"%s\". Correct "
                     "the device or the profile.",
                     actions[times->action], actions[declared]);
+    else if (times->action == WATCHDOG_DISABLES && declared == WATCHDOG_ANY &&
+             setup->declared.watchdog_restore != UNSET)
+        text_append(reason, sizeof(reason),
+                    "The watchdog disables the port, and device.watchdog_restore says that it "
+                    "restores by itself. Correct the device or the profile.");
     else if (times->pulses_lost > 0)
         text_append(reason, sizeof(reason),
                     "During the storms another priority lost %ld frames. Check that the watchdog "
@@ -176,6 +188,13 @@ static void judge(struct task *task, bool complete)
                     (long)times->pulses_lost);
     if (reason[0] != '\0')
         fail_once(task, reason);
+    else if (complete && times->action == WATCHDOG_DROPS && times->restore.not_yet == 0 &&
+             result->reason[0] == '\0')
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "A frame that waits %s behind a storm is dropped, but the very next gets "
+                     "through. That may be a limit on a frame's age, and no watchdog. Turn that "
+                     "limit off, or lengthen the watchdog's restoration time.",
+                     time_text(watchdog_likeliest(&times->detect)).text);
     if (complete || times->action == WATCHDOG_DISABLES) {
         judge_time(task, "fires", "device.watchdog", setup->watchdog, &times->detect);
         judge_time(task, "restores", "device.watchdog_restore", setup->declared.watchdog_restore,
@@ -207,7 +226,9 @@ static bool send_storms(struct task *task)
     if (times->action == WATCHDOG_ANY)
         return true;
     return (declared != UNSET ||
-            try_innocent_storms(task, min_i64(times->detect.not_yet, times->detect.already))) &&
+            try_innocent_storms(task,
+                                max_i64(task->run->survey.reaction,
+                                        min_i64(times->detect.not_yet, times->detect.already)))) &&
            try_xon_storm(task);
 }
 

@@ -8,7 +8,7 @@ enum {
     MARGIN = 50,
     CONFIRMATIONS = 4,
     MOST_STORMS = 40,
-    DIRECT_SIGHTINGS = 4
+    DIRECT_SIGHTINGS = 8
 };
 
 static void sight(struct sightings *sightings, struct span between)
@@ -158,7 +158,8 @@ bool watchdog_find_times(struct watchdog_times *times, picos first_guess)
     }
     /* One that forwards shows the moment itself, and its restoring takes the search. */
     for (int storms = 1; times->action == WATCHDOG_FORWARDS && storms < MOST_STORMS; storms++) {
-        if (storms >= DIRECT_SIGHTINGS && !is_open(&times->restore, noise))
+        if (storms >= (run_device_stall(times->storm.run) > 0 ? CONFIRMATIONS : DIRECT_SIGHTINGS) &&
+            !is_open(&times->restore, noise))
             return true;
         if (!try_single(times, min_i64(2 * greater_of(&times->detect), times->longest_storm),
                         storms < DIRECT_SIGHTINGS, &fired))
