@@ -161,6 +161,18 @@ TEST(a_deadlock_lasts_until_the_watchdog_acts)
                    VERDICT_INCONCLUSIVE, "No lock formed");
 }
 
+TEST(only_a_watchdog_passes_for_one)
+{
+    assert_verdict(play("deadlock", "link.speed=10G model.faults=keeps-first-pause"),
+                   VERDICT_INCONCLUSIVE, "no watchdog was seen to act");
+    assert_verdict(play("deadlock", "link.speed=10G model.faults=late-refresh"),
+                   VERDICT_INCONCLUSIVE, "no watchdog was seen to act");
+    assert_verdict(play("deadlock", WATCHDOG "model.watchdog.restore=400ms"), VERDICT_PASS, "");
+    assert_verdict(
+        play("deadlock", WATCHDOG "model.watchdog.restore=400ms device.watchdog_restore=10ms"),
+        VERDICT_FAIL, "still not forwarded");
+}
+
 TEST(real_ports_are_deadlocked_only_if_the_profile_names_the_test)
 {
 #define REAL_PORTS WATCHDOG "ports.a.device=x ports.b.device=y ports.c.device=z "
@@ -200,6 +212,25 @@ TEST(ecn_claims_no_more_than_it_saw)
                        197);
 }
 
+TEST(a_nic_that_counts_pauses_only_while_it_obeys_them_fails_no_device)
+{
+#define SHY_NIC "model.tester.pauses=counters model.tester.counts=obeying "
+    const struct result *result = play("ecn", SHY_NIC "tests.ecn.duration=1ms");
+    assert_verdict(result, VERDICT_PASS, "before XOFF");
+    assert_bounds_hold(result, "xoff_frames", 197);
+    assert_verdict(play("ecn", SHY_NIC "tests.ecn.duration=1ms model.faults=marks-late"),
+                   VERDICT_FAIL, "only after XOFF");
+    assert_verdict(play("headroom-pool", SHY_NIC), VERDICT_UNSUPPORTED, "unless it obeys them");
+}
+
+TEST(a_long_interval_between_cnps_is_measured_and_is_no_fault)
+{
+    const struct result *result =
+        play("cnp", "device.kind=nic link.speed=10G listen=0 model.dcqcn.cnp_interval=2ms");
+    assert_verdict(result, VERDICT_PASS, "answered each");
+    assert_near(result, "cnp_interval_ns", 2e6, 4e4);
+}
+
 TEST(a_nics_answers_and_its_rate_are_timed)
 {
     const struct outcome *played = scenario_play((struct scenario){
@@ -223,7 +254,8 @@ TEST(dcqcn_shares_an_incast_of_eight_fairly_with_a_tenth_of_the_pauses)
 {
     const struct result *result =
         play("dcqcn", "link.speed=40G tests.dcqcn.senders=8 model.ecn.kmin=5KB "
-                      "model.ecn.kmax=200KB model.ecn.pmax=0.01 traffic.frame_size=1518");
+                      "model.ecn.kmax=200KB model.ecn.pmax=0.01 traffic.frame_size=1518 "
+                      "tests.dcqcn.duration=400ms");
     assert_verdict(result, VERDICT_PASS, "8 senders");
     assert_between(metric(result, "share_error_percent").high, 0, 10);
     assert_between(10 * metric(result, "pauses_with_per_s").high, 0,
@@ -293,10 +325,13 @@ RUN_TESTS(CASE(each_fault_is_caught_where_the_good_device_passes),
           CASE(the_pool_and_its_alpha_are_measured),
           CASE(the_pool_is_judged_for_all_of_productions_ports),
           CASE(the_victim_slows_as_much_as_the_flow_that_it_shares_a_port_with),
-          CASE(a_deadlock_lasts_until_the_watchdog_acts),
+          CASE(a_deadlock_lasts_until_the_watchdog_acts), CASE(only_a_watchdog_passes_for_one),
           CASE(real_ports_are_deadlocked_only_if_the_profile_names_the_test),
           CASE(the_marking_curve_is_recovered_at_either_end_of_the_queue),
-          CASE(ecn_claims_no_more_than_it_saw), CASE(a_nics_answers_and_its_rate_are_timed),
+          CASE(ecn_claims_no_more_than_it_saw),
+          CASE(a_nic_that_counts_pauses_only_while_it_obeys_them_fails_no_device),
+          CASE(a_long_interval_between_cnps_is_measured_and_is_no_fault),
+          CASE(a_nics_answers_and_its_rate_are_timed),
           CASE(dcqcn_shares_an_incast_of_eight_fairly_with_a_tenth_of_the_pauses),
           CASE(dcqcn_runs_for_as_long_whatever_its_tolerance),
           CASE(dcqcn_fails_where_the_marks_come_after_the_pauses),

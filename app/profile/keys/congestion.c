@@ -23,7 +23,7 @@ static const struct key rows[] = {
     {"duration", OF(duration, &ecn_procedure), DURATION,
      .unless_set = "12s", .help = "The most time to spend on narrowing the bounds."},
     {"duration", OF(duration, &deadlock_procedure), DURATION,
-     .unless_set = "three times the declared watchdog's times, or 2s",
+     .unless_set = "three times the watchdog's times, or 2s if undeclared",
      .help = "How long to wait for the watchdog to fire, and again for it to restore."},
     {"duration", OF(duration, &cnp_procedure), DURATION,
      .unless_set = "500ms; longer on a slow link", .help = "How long the NIC's rate has to recover."},

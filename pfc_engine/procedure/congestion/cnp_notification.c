@@ -234,6 +234,17 @@ static void judge(const struct notification *test, struct result *result)
         judge_limits(test, result);
 }
 
+static bool send_marks(struct notification *test)
+{
+    struct trials *trials = &test->peer->run->trials;
+    bool valid = true;
+    test->unanswered_marks = 0;
+    memset(&test->responses, 0, sizeof(test->responses));
+    for (int i = 0; valid && i < SINGLE_MARKS; i++)
+        valid = trials_run(trials, send_one_mark, test);
+    return valid && trials_run(trials, send_run_of_marks, test);
+}
+
 void cnp_try_notification(const struct nic_peer *peer, struct result *result)
 {
     struct run *run = peer->run;
@@ -251,9 +262,13 @@ void cnp_try_notification(const struct nic_peer *peer, struct result *result)
                 timing_description(&test.timing));
     build_probe(&test.unmarked, peer, ECN_ECT0);
     build_probe(&test.marked, peer, ECN_CE);
-    bool valid = trials_run(&run->trials, send_unmarked, &test);
-    for (int i = 0; valid && i < SINGLE_MARKS; i++)
-        valid = trials_run(&run->trials, send_one_mark, &test);
-    if (valid && trials_run(&run->trials, send_run_of_marks, &test))
+    bool valid = trials_run(&run->trials, send_unmarked, &test) && send_marks(&test);
+    /* A NIC need not answer a mark that comes within its least interval. */
+    if (valid && test.unanswered_marks > 0 && test.cnps > 0 &&
+        (test.cnps < 2 || test.interval.high > test.quiet)) {
+        test.quiet = 2 * (test.cnps < 2 ? RUN_QUIETS * test.quiet : test.interval.high);
+        valid = send_marks(&test);
+    }
+    if (valid)
         judge(&test, result);
 }

@@ -18,6 +18,7 @@ enum {
 enum ending {
     NEVER_LOCKED,
     STAYED_LOCKED,
+    PAUSE_LAPSED,
     NOT_RESTORED,
     RESTORED
 };
@@ -25,13 +26,16 @@ enum ending {
 struct cycle {
     struct crowd *crowd;
     bool by_tester;
-    picos patience;               /* for the watchdog to fire, and again for it to restore */
+    picos patience; /* for the watchdog to fire */
+    picos restore_patience;
     struct hold holds[MAX_PORTS]; /* from each member's sending port */
 
     enum ending ending;
     struct span locked_at;
     struct span locked_for;
     bool link_lost;
+    bool forwarded;              /* while it was paused */
+    int64_t came_out[MAX_PORTS]; /* each member's unbroken frames, as the cycle locked */
 };
 
 static picos now(const struct cycle *cycle)
@@ -131,15 +135,17 @@ static bool await_freedom(struct cycle *cycle)
     const picos look = cycle->patience / LOOKS + 1;
     const uint64_t xons = xons_heard(cycle->crowd);
     picos still_locked = now(cycle);
+    for (size_t i = 0; i < cycle->crowd->count; i++)
+        cycle->came_out[i] = cycle->crowd->members[i].flow->sink.unbroken;
     while (now(cycle) < deadline && trial_alive(&run->trials)) {
         make_pass(cycle, min_i64(now(cycle) + look, all_paused_until(cycle->crowd)));
         if (!all_are_paused(cycle) || last_arrival(cycle->crowd) > silent_since)
             break;
         still_locked = run->bench.ports[run->setup->sender].drained_at;
     }
+    cycle->forwarded = last_arrival(cycle->crowd) > silent_since;
     /* A device that sends no XON frees its sender only when the last pause runs out. */
-    const bool ran_out =
-        xons_heard(cycle->crowd) == xons && last_arrival(cycle->crowd) == silent_since;
+    const bool ran_out = xons_heard(cycle->crowd) == xons && !cycle->forwarded;
     const picos unseen = (ran_out ? run->bench.hold.pause_length : 0) + run->survey.reaction +
                          run_transit(run, run->setup->traffic.frame_bytes);
     const struct span freed = {still_locked - unseen, now(cycle)};
@@ -158,12 +164,31 @@ static bool await_restoration(struct cycle *cycle)
     for (int probe = 0; !restored && probe < PROBES && trial_alive(&crowd->run->trials); probe++) {
         for (size_t i = 0; i < crowd->count; i++)
             crowd->members[i].flow->limit = crowd->members[i].flow->sent + 1;
-        crowd_run(crowd, cycle->patience / PROBES);
+        crowd_run(crowd, cycle->restore_patience / PROBES);
         restored = true;
         for (size_t i = 0; i < crowd->count; i++)
             restored &= crowd->members[i].flow->sink.next > sent_before[i];
     }
     return restored;
+}
+
+/* After the holds have ended: the oldest frame of some queue never came out. */
+static bool dropped_a_queue(const struct cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->crowd->count; i++)
+        if (cycle->crowd->members[i].flow->sink.unbroken == cycle->came_out[i])
+            return true;
+    return false;
+}
+
+/* A watchdog drops or forwards, and not just as the first of our pauses would run out. */
+static bool watchdog_acted(const struct cycle *cycle)
+{
+    const picos pause = cycle->crowd->run->bench.hold.pause_length;
+    if (!cycle->forwarded)
+        return dropped_a_queue(cycle);
+    return !cycle->by_tester || cycle->locked_for.high < pause - pause / 50 ||
+           cycle->locked_for.low > pause + pause / 50;
 }
 
 static bool is_a_link_down(const struct crowd *crowd)
@@ -189,6 +214,8 @@ static void lock_once(void *context)
         cycle->ending = NEVER_LOCKED;
     else if (!freed)
         cycle->ending = STAYED_LOCKED;
+    else if (!watchdog_acted(cycle))
+        cycle->ending = PAUSE_LAPSED;
     else
         cycle->ending = restored ? RESTORED : NOT_RESTORED;
 }
@@ -230,12 +257,18 @@ static void judge(const struct cycle *cycle, struct result *result)
                      cycle->by_tester ? ""
                                       : " The fabric is still locked: take one link of the loop "
                                         "down and up again.");
+    else if (cycle->ending == PAUSE_LAPSED)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The lock ended after about %.3g ms because a pause ran out, and no watchdog "
+                     "was seen to act. Run pfc-format and pause-override: the device refreshes its "
+                     "pauses too late, or ignores our refreshes.",
+                     locked.value);
     else if (cycle->ending == NOT_RESTORED)
         result_judge(result, VERDICT_FAIL,
                      "The watchdog broke the lock, but %s later the priority was still not "
                      "forwarded. Set a restoration time, or raise `duration`; clear the storm on "
                      "the device before any other test.",
-                     time_text(cycle->patience).text);
+                     time_text(cycle->restore_patience).text);
     else
         result_judge(result, VERDICT_PASS,
                      "A cycle of %zu ports locked. The device freed it after about %.3g ms, and "
@@ -273,6 +306,9 @@ static void run_deadlock(struct run *run, const struct test_setup *test)
         run_begin_result(run, deadlock_procedure.name, run->setup->traffic.frame_bytes);
     struct cycle cycle = {.by_tester = test->congestion.cycle == CYCLE_BY_TESTER,
                           .patience = patience_for(run->setup, test)};
+    const bool knows_restore =
+        test->congestion.duration != UNSET || run->setup->declared.watchdog_restore != UNSET;
+    cycle.restore_patience = max_i64(cycle.patience, knows_restore ? 0 : USUAL_PATIENCE);
     text_append(result->method, sizeof(result->method),
                 "%s A lock is every sender paused and nothing arriving.",
                 cycle.by_tester ? "Each port sends to the next, and pauses what comes in for as "

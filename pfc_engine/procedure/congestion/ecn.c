@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/procedure/congestion/ecn_verdict.h"
+#include "pfc_engine/procedure/congestion/fill.h"
 
 #define USUAL_BUDGET (12 * SECOND)
 /* The half-widths at which sampling stops: as shares of Kmax, and of Pmax. */
@@ -154,6 +155,23 @@ static bool try_incapable_frames(struct marking_trial *trial, struct ecn_finding
     return true;
 }
 
+/* Where the port shows no XOFF by itself, its counter may while it obeys, or the device's may. */
+static bool ask_other_witnesses(struct run *run, const struct test_setup *test,
+                                struct marking_room *room)
+{
+    if (room->has_xoff || room->loses_midway || fill_would_hear_xoff(run, run->setup->sender) ||
+        !xoff_can_be_seen(run))
+        return true;
+    const struct test_setup search = congestion_threshold_search(test);
+    struct thresholds *found = thresholds_for(run, run->setup->traffic.frame_bytes);
+    if (!capacity_find(run, &search, found) ||
+        (found->has_capacity == FOUND && !xoff_find(run, &search, found)))
+        return false;
+    room->has_xoff = found->has_xoff == FOUND;
+    room->xoff = found->xoff;
+    return true;
+}
+
 static void measure(struct marking_trial *trial, const struct test_setup *test,
                     struct result *result)
 {
@@ -164,7 +182,7 @@ static void measure(struct marking_trial *trial, const struct test_setup *test,
     if (!marking_explore(trial,
                          min_i64(DEEPEST_FRAMES, most_bytes / trial->queue.data->frame_bytes),
                          &found.room) ||
-        ecn_judge_room(run, &found.room, result))
+        !ask_other_witnesses(run, test, &found.room) || ecn_judge_room(run, &found.room, result))
         return;
     found.depths = calloc((size_t)found.room.frames, sizeof(*found.depths));
     trial->marked = calloc((size_t)found.room.frames, 1);

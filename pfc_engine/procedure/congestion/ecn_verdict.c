@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "pfc_engine/procedure/congestion/fill.h"
 #include "pfc_engine/warning.h"
 
 /* By which a declared figure may differ, since devices round theirs to steps of their own. */
@@ -26,7 +27,6 @@ static const char *receiver_name(const struct run *run)
 
 bool ecn_judge_room(const struct run *run, const struct marking_room *room, struct result *result)
 {
-    const enum pause_view view = bench_abilities(&run->bench, run->setup->sender)->pause_view;
     const long priority = (long)run->setup->traffic.priority;
     if (room->loses_midway)
         result_judge(result, VERDICT_FAIL,
@@ -34,7 +34,7 @@ bool ecn_judge_room(const struct run *run, const struct marking_room *room, stru
                      "the WRED profile of priority %ld on the port cabled to %s to mark, and not "
                      "to drop.",
                      priority, receiver_name(run));
-    else if (!room->has_xoff && (view == PAUSES_AS_FRAMES || view == PAUSES_AS_COUNTERS))
+    else if (!room->has_xoff && fill_would_hear_xoff(run, run->setup->sender))
         result_judge(result, VERDICT_FAIL,
                      "The device took %ld ECN-capable frames and sent no XOFF. Turn on the sending "
                      "of PFC for priority %ld on the port cabled to %s, and set its WRED profile "

@@ -39,3 +39,13 @@ struct held_queue fill_queue_from(struct run *run, size_t port)
         bench_open_flow(bench, port, to, (int)run->setup->traffic.priority, MIN_FRAME_BYTES);
     return queue;
 }
+
+bool fill_would_hear_xoff(const struct run *run, size_t port)
+{
+    const struct port_abilities *abilities = bench_abilities(&run->bench, port);
+    if (abilities->pause_view == PAUSES_AS_FRAMES)
+        return true;
+    return abilities->pause_counting != COUNTS_WHILE_OBEYING &&
+           (bench_pauses_heard(&run->bench, port).xoff > 0 ||
+            (port == run->setup->sender && run->survey.pauses_show_plainly));
+}

@@ -9,3 +9,5 @@ bool fill_to_xoff(struct held_queue *queue, struct count_range range, int64_t st
                   struct count_range *xoff);
 /* A queue from any port to the receiver, with its fence and tail. The caller opens its data. */
 struct held_queue fill_queue_from(struct run *run, size_t port);
+/* Whether it is known that the port would show an XOFF, so that hearing none is evidence. */
+bool fill_would_hear_xoff(const struct run *run, size_t port);

@@ -119,12 +119,16 @@ static bool shows_pauses(const struct run *run, const struct test_setup *test,
 {
     for (size_t i = 0; i < congestion_sender_count(run, test); i++) {
         const size_t port = congestion_sender(run, i);
-        if (bench_abilities(&run->bench, port)->pause_view != PAUSES_HIDDEN)
+        const struct port_abilities *abilities = bench_abilities(&run->bench, port);
+        const bool only_obeying = abilities->pause_view == PAUSES_AS_COUNTERS &&
+                                  abilities->pause_counting == COUNTS_WHILE_OBEYING;
+        if (abilities->pause_view != PAUSES_HIDDEN && !only_obeying)
             continue;
-        result_judge(result, VERDICT_UNSUPPORTED,
-                     "The NIC of port %s shows no pauses, so its XOFF point can't be found. Use a "
-                     "NIC that does.",
-                     run->setup->ports[port].name);
+        result_judge(
+            result, VERDICT_UNSUPPORTED,
+            "The NIC of port %s shows no pauses%s, so its XOFF point can't be found. Use a "
+            "NIC that does.",
+            run->setup->ports[port].name, only_obeying ? " unless it obeys them" : "");
         return false;
     }
     return true;

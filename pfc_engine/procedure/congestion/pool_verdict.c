@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "pfc_engine/procedure/congestion/fill.h"
+
 enum {
     /* By which two equal thresholds may seem to differ, as cells fill unevenly. */
     SLACK_FRAMES = 2,
@@ -148,11 +150,12 @@ static bool all_have_xoff(const struct run *run, const struct pool_findings *fou
          each < found->accounts + found->count; each++) {
         if (each->has_xoff)
             continue;
-        const bool proven = bench_abilities(&run->bench, each->port)->pause_view != PAUSES_UNPROVEN;
+        const bool proven = fill_would_hear_xoff(run, each->port);
         result_judge(result, proven ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
                      "Port %s got no XOFF for priority %d, and the device held %ld of its frames. "
-                     "Turn on the sending of PFC there, or correct device.lossless.",
-                     run->setup->ports[each->port].name, each->priority, (long)each->held);
+                     "Turn on the sending of PFC there, or correct device.lossless.%s",
+                     run->setup->ports[each->port].name, each->priority, (long)each->held,
+                     proven ? "" : " The tester's NIC may also be hiding the pauses.");
         return false;
     }
     return true;
