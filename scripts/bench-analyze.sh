@@ -22,11 +22,11 @@ if [ "$(df --output=avail -B1 "$scratch" | tail -n 1)" -lt $((bytes * 3 / 2)) ];
     exit 1
 fi
 
-# seconds COMMAND...: of CPU time, its own and the kernel's, which a busy host disturbs less than the
-# time on the clock. All three contenders use one core. The output is left in $scratch/output.
+# seconds COMMAND...: on the clock, so leave two cores free.
+# The output is left in $scratch/output.
 seconds() {
-    command time -f '%U %S' -o "$scratch/time" "$@" >"$scratch/output"
-    awk '{ print $1 + $2 }' "$scratch/time"
+    command time -f %e -o "$scratch/time" "$@" >"$scratch/output"
+    cat "$scratch/time"
 }
 
 megabytes() {

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -62,37 +61,42 @@ bool input_has_shrunk(const struct input *input)
     return size_of(input->file) < input->first_size;
 }
 
-static void unmap(struct input *input)
+static size_t whole_stretches(const struct input *input)
 {
-    if (input->bytes != input->buffer)
-        munmap(input->bytes, INPUT_MAP_BYTES);
-    input->bytes = input->buffer;
+    return (size_t)input->first_size / MAPPING_STRETCH_BYTES;
 }
 
-/* Or else goes back to reading: for the file's tail, and for any fault, which populating the pages
- * gives as an error where touching them would give a signal. */
-static bool map_next(struct input *input)
+/* For a plain file that has been read from its start. */
+static void begin_mapping(struct input *input)
 {
-    const int64_t next = input->offset + (int64_t)input->at;
-    const int64_t start = next - next % sysconf(_SC_PAGESIZE);
-    unmap(input);
-    void *map = mmap(NULL, INPUT_MAP_BYTES, PROT_READ, MAP_SHARED, input->file, start);
-    input->bytes = map == MAP_FAILED ? input->buffer : map;
-    input->maps = map != MAP_FAILED && size_of(input->file) - start >= INPUT_MAP_BYTES &&
-                  madvise(map, INPUT_MAP_BYTES, MADV_POPULATE_READ) == 0;
-    input->offset = input->maps ? start : next;
-    input->at = (size_t)(next - input->offset);
-    input->filled = input->maps ? INPUT_MAP_BYTES : 0;
-    if (!input->maps) {
-        unmap(input);
-        lseek(input->file, next, SEEK_SET);
+    if (whole_stretches(input) == 0 || lseek(input->file, 0, SEEK_CUR) != (off_t)input->filled)
+        return;
+    input->mapping = mapping_open(input->file, whole_stretches(input));
+    if (input->mapping)
+        input->bytes = mapping_bytes(input->mapping);
+}
+
+/* Takes in one more stretch, or else goes back to reading, for the file's tail. */
+static bool map_further(struct input *input, size_t count)
+{
+    const size_t stretches = (input->at + count) / MAPPING_STRETCH_BYTES + 1;
+    if (stretches <= whole_stretches(input)) {
+        input->filled = stretches * MAPPING_STRETCH_BYTES;
+        mapping_advance(input->mapping, input->at / MAPPING_STRETCH_BYTES);
+        return true;
     }
-    return input->maps;
+    mapping_close(input->mapping);
+    input->mapping = NULL;
+    input->bytes = input->buffer;
+    input->offset = (int64_t)input->at;
+    input->at = input->filled = 0;
+    lseek(input->file, input->offset, SEEK_SET);
+    return false;
 }
 
 void input_fill(struct input *input, size_t count)
 {
-    if (input->maps && map_next(input))
+    if (input->mapping && map_further(input, count))
         return;
     memmove(input->bytes, input->bytes + input->at, input_left(input));
     input->offset += (int64_t)input->at;
@@ -110,8 +114,7 @@ void input_begin(struct input *input, int file)
     posix_fadvise(file, 0, 0, POSIX_FADV_SEQUENTIAL);
     const uint8_t *magic = input_peek(input, 2);
     if (!magic || magic[0] != GZIP_FIRST_BYTE || magic[1] != GZIP_SECOND_BYTE) {
-        input->maps =
-            input->filled == INPUT_READ_BYTES && lseek(file, 0, SEEK_CUR) == INPUT_READ_BYTES;
+        begin_mapping(input);
         return;
     }
     if (inflateInit2(&input->zip, GZIP_WINDOW_BITS) != Z_OK)
@@ -125,7 +128,8 @@ void input_begin(struct input *input, int file)
 
 void input_end(struct input *input)
 {
-    unmap(input);
+    if (input->mapping)
+        mapping_close(input->mapping);
     if (input->packed)
         inflateEnd(&input->zip);
 }

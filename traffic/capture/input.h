@@ -1,18 +1,18 @@
 /* The bytes of a file or a pipe, unpacked if they are gzip, in fixed memory. A long
- * file is mapped a stretch at a time, so that fetching its bytes overlaps with the work on them. */
+ * file is mapped, so that fetching its bytes overlaps with the work on them. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <zlib.h>
 
+#include "traffic/capture/mapping.h"
 #include "traffic/error.h"
 
 enum {
     INPUT_LONGEST_PEEK = 1 << 20,
     /* Small enough that what the kernel copied is still in the cache when it is looked at. */
     INPUT_READ_BYTES = 1 << 18,
-    INPUT_MAP_BYTES = 1 << 21,
     INPUT_FETCH_AHEAD_BYTES = 8192,
     CACHE_LINE_BYTES = 64,
 };
@@ -20,10 +20,10 @@ enum {
 struct input {
     int file;
     bool ended;
-    char fault[160]; /* why it ended, unless the file simply did */
-    uint8_t *bytes;  /* the buffer, or what is mapped */
-    bool maps;
-    size_t at; /* what is unread of `bytes` lies from here to `filled` */
+    char fault[160];         /* why it ended, unless the file simply did */
+    uint8_t *bytes;          /* the buffer, or what is mapped */
+    struct mapping *mapping; /* NULL unless `bytes` is its */
+    size_t at;               /* what is unread of `bytes` lies from here to `filled` */
     size_t filled;
     int64_t offset;     /* of bytes[0] in the unpacked file */
     int64_t first_size; /* of the file */
@@ -62,7 +62,7 @@ static inline void input_skip(struct input *input, size_t count)
 {
     const size_t ahead = input->at + INPUT_FETCH_AHEAD_BYTES;
     input->at += count;
-    if (input->maps && ahead + count < input->filled)
+    if (input->mapping && ahead + count < input->filled)
         for (size_t i = 0; i < count; i += CACHE_LINE_BYTES)
             __builtin_prefetch(input->bytes + ahead + i);
 }

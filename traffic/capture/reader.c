@@ -37,7 +37,7 @@ static int refuse(struct capture_reader *reader, struct error *error)
     if (reader->notes.format)
         return error_set(error, -EINVAL, "begins as a %s file, but %s. Copy or capture it again",
                          reader->notes.format, reader->notes.damage);
-    input_fill(input, BYTES_TO_JUDGE_BY);
+    input_peek(input, BYTES_TO_JUDGE_BY);
     const size_t length = (size_t)min_i64((int64_t)input_left(input), BYTES_TO_JUDGE_BY);
     if (length < sizeof(uint32_t) && input->fault[0] != '\0')
         return error_set(error, -EIO, "can't be read: %s", input->fault);
