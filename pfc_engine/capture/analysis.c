@@ -143,6 +143,9 @@ static void take_record(struct analysis *analysis, size_t file)
     census->cut += record->captured < record->length;
     census->unstamped += !record->stamped;
     if (record->stamped) {
+        if (!analysis->has_origin)
+            census->first_stamp = record->time;
+        census->last_stamp = record->time;
         sighting.stamp = stamp_of(analysis, record->time);
         channel_note_stamp(channel, sighting.stamp, source->last.fraction);
     }

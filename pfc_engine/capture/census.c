@@ -39,6 +39,12 @@ static void describe_counts(const struct census *census, struct result *result)
                                     (double)census->pauses.watched / MILLISECOND});
 }
 
+static void describe_stamp(const char *name, struct capture_time time, struct result *result)
+{
+    result_fact(result, name, "%ld.%09ld", (long)(time.seconds + time.fraction / SECOND),
+                (long)(time.fraction % SECOND / NANOSECOND));
+}
+
 static void warn_of_files(const struct analysis_request *request, struct result *result)
 {
     char damage[RESULT_TEXT_BYTES] = "";
@@ -117,6 +123,10 @@ void census_describe(const struct census *census, const struct analysis_request 
                      struct result *result)
 {
     describe_counts(census, result);
+    if (census->total > census->unstamped) {
+        describe_stamp("first_stamp", census->first_stamp, result);
+        describe_stamp("last_stamp", census->last_stamp, result);
+    }
     warn_of_files(request, result);
     warn_of_limits(census, result);
     warn_of_frames(census, result);

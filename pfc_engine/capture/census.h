@@ -8,6 +8,8 @@
 #include "pfc_engine/capture/queue_pairs.h"
 
 struct census {
+    struct capture_time first_stamp;
+    struct capture_time last_stamp;
     int64_t total;
     int64_t bytes; /* as the files have them, before any cut */
     int64_t cut;

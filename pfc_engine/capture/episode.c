@@ -81,11 +81,11 @@ static picos wander_of_gaps(const struct lane_scan *scan, const struct passage *
 }
 
 /* Returns false if they are too bunched to be of use. A sample, once sorted, shows only part of the
- * wander. */
+ * wander. A live run's own file declares an error, and its software stamps may bunch by more. */
 static bool learn_wander(struct lane_scan *scan, const struct passage *first, int64_t count)
 {
     const picos wander = wander_of(scan, first, count);
-    if (wander > max_i64(MOST_WANDER, slot_of(scan, first) / 2))
+    if (scan->frame_error == 0 && wander > max_i64(MOST_WANDER, slot_of(scan, first) / 2))
         return false;
     scan->wander = max_i64(scan->wander, 2 * wander);
     return true;

@@ -12,3 +12,5 @@ foreach name : ['evidence', 'files', 'shared']
   test('capture_' + name, python, args: [tap, 'captures.test_' + name], suite: 'captures',
     protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 300)
 endforeach
+test('capture_on_veth', python, args: [tap, '--own-network', 'captures.test_live'], suite: 'long',
+  protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 300)

@@ -238,6 +238,8 @@ class Protocols(CaptureTest):
                            icrc_bad=1, rate_pps=10**6)
         self.assert_values(back, sequence_gaps=0, naks=1, rnr_naks=1, cnp=1)
         self.assert_values(analysis.one("frames"), roce=13, cnp=1, icrc_bad=1)
+        self.assertEqual(analysis.one("frames")["facts"], {"first_stamp": "1700000000.000000000",
+                                                           "last_stamp": "1700000000.000012000"})
 
     def test_flows_beyond_the_limit_are_still_counted(self):
         analysis = piped(pcap((i, roce(0, pair=i, spoil=i == 1099)) for i in range(1100)))

@@ -193,6 +193,15 @@ TEST(microsecond_stamps_widen_the_bounds_even_in_a_nanosecond_file)
     assert_between(typical.high - typical.low, 1500, 5000);
 }
 
+TEST(stamps_that_bunch_give_wide_bounds_only_in_a_file_that_declares_an_error)
+{
+    struct plant plant = usual();
+    plant.stamp_jitter = 400 * NANOSECOND;
+    assert_inconclusive(analyze(&plant), "closer than the link allows");
+    const struct capture_settings settings = {100 * GIGABIT, .frame_error = NANOSECOND};
+    assert_true(assert_no_wrong_figure(&plant, analyze_as(&plant, settings)));
+}
+
 TEST(a_link_that_is_not_full_is_inconclusive)
 {
     struct plant plant = usual();
@@ -316,6 +325,7 @@ RUN_TESTS(CASE(any_full_link_gives_the_planted_response),
           CASE(no_spoiled_capture_gives_a_wrong_figure),
           CASE(a_constant_response_is_found_to_a_small_part_of_a_slot),
           CASE(microsecond_stamps_widen_the_bounds_even_in_a_nanosecond_file),
+          CASE(stamps_that_bunch_give_wide_bounds_only_in_a_file_that_declares_an_error),
           CASE(a_link_that_is_not_full_is_inconclusive),
           CASE(bursts_that_end_before_the_response_are_not_taken_for_stops),
           CASE(one_slow_pause_in_fifty_is_the_slowest_and_fails_a_limit),
