@@ -93,7 +93,7 @@ bool change_is_worse(const struct result *old, const struct result *new)
         const struct estimate *before = result_find_metric(old, rules[i].metric);
         const struct estimate *after = result_find_metric(new, rules[i].metric);
         if (before && after && before->value != after->value)
-            return (after->value - before->value) * rules[i].direction > 0;
+            return (after->value - before->value) * (int)rules[i].direction > 0;
     }
     return new->verdict > old->verdict;
 }

@@ -15,7 +15,7 @@ struct json_t *invocation_command(void);
 struct json_t *invocation_tester(void);
 
 /* A stored command as one line, which the caller frees. With `only`, it runs just that test. */
-char *invocation_line(const struct json_t *command, const char *only);
+char *invocation_line(const struct json_t *stored, const char *only);
 
 struct time_stamp {
     char text[32];

@@ -85,11 +85,8 @@ static void write_suite(struct markup *markup, const struct document *document,
 void junit_write_document(const struct document *document, FILE *stream)
 {
     const struct results *results = &document->results;
-    char prologue[128] = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>";
-    if (document_is_modelled(document))
-        text_append(prologue, sizeof(prologue), "<!-- %s -->", document_modelled_notice(document));
-    text_append(prologue, sizeof(prologue), "\n");
-    struct markup *markup = markup_begin(stream, prologue);
+    struct markup *markup = markup_begin(stream, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>",
+                                         document_modelled_notice(document));
     markup_open(markup, "testsuites");
     markup_attribute(markup, "name", "%s", document->name);
     write_counts(markup, results);

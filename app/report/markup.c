@@ -30,12 +30,15 @@ static int write_quietly(void *stream, const char *bytes, int length)
     return length;
 }
 
-struct markup *markup_begin(FILE *stream, const char *prologue)
+struct markup *markup_begin(FILE *stream, const char *prologue, const char *notice)
 {
     struct markup *markup = calloc(1, sizeof(*markup));
     if (!markup)
         abort();
     fputs(prologue, stream);
+    if (notice[0] != '\0')
+        fprintf(stream, "<!-- %s -->", notice);
+    fputc('\n', stream);
     markup->writer = xmlNewTextWriter(xmlOutputBufferCreateIO(write_quietly, NULL, stream, NULL));
     if (!markup->writer)
         abort();

@@ -7,8 +7,9 @@
 
 struct markup;
 
-/* `prologue` is written as it is. Aborts if there is no memory; the stream keeps other errors. */
-struct markup *markup_begin(FILE *stream, const char *prologue);
+/* The first line is the prologue, and the notice as a comment unless it is empty. Neither is
+ * escaped. Aborts if there is no memory; the stream keeps other errors. */
+struct markup *markup_begin(FILE *stream, const char *prologue, const char *notice);
 /* Closes what is still open. */
 void markup_end(struct markup *markup);
 

@@ -10,15 +10,14 @@
     here: "{{ '.' | realpath }}"
     results: "{{ [here, pfcbench_results] | path_join }}"
     mine: "{{ results }}/{{ inventory_hostname | replace('/', '_') }}"
+    is_local: "{{ ([here, pfcbench_profile] | path_join) is file }}"
     program: "{{ pfcbench_program | default('pfcbench') }}"
   tasks:
-    - name: Check the variables, and the program that will merge the results
+    - name: Find the program that will merge the results
       ansible.builtin.command:
         argv: ["{{ program }}", --version]
         chdir: "{{ here }}"
       changed_when: false
-      failed_when: version.rc != 0 or pfcbench_results is not defined
-      register: version
       delegate_to: localhost
       become: false
       run_once: true
@@ -61,8 +60,12 @@
       become: false
       run_once: true
 
-    - name: Show the overview, and fail unless every host passed
+    - name: Show the overview
       ansible.builtin.debug:
         msg: "{{ overview.stdout_lines + [results ~ '/report.html'] }}"
-      failed_when: overview.rc != 0
       run_once: true
+
+    - name: Fail each host that did not pass
+      ansible.builtin.fail:
+        msg: It did not pass. See the overview.
+      when: not (passed | default(false) | bool)

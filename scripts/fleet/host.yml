@@ -41,15 +41,16 @@
     src: "{{ [here, pfcbench_profile] | path_join }}"
     dest: "{{ folder.path }}/{{ pfcbench_profile | basename }}"
     mode: "0600"
-  when: ([here, pfcbench_profile] | path_join) is file
+  when: is_local | bool
 
-# In the background, so that a long run outlives its connection.
+# In the background, so that a long run outlives its connection. The command module would expand
+# any $NAME in an argument.
 - name: Run the profile
-  ansible.builtin.command:
-    argv: >-
-      {{ ['pfcbench', 'run', '--out', 'out',
-          pfcbench_profile | basename if ([here, pfcbench_profile] | path_join) is file
-          else pfcbench_profile] + pfcbench_arguments | default([]) }}
+  ansible.builtin.shell:
+    cmd: >-
+      exec pfcbench run --out out
+      {{ (pfcbench_profile | basename if is_local else pfcbench_profile) | quote }}
+      {{ pfcbench_arguments | default([]) | map('string') | map('quote') | join(' ') }}
     chdir: "{{ folder.path }}"
   async: "{{ pfcbench_timeout | default(3600) }}"
   poll: 2
@@ -80,6 +81,10 @@
     chdir: "{{ mine }}"
   delegate_to: localhost
   become: false
+
+- name: Note the host's verdict
+  ansible.builtin.set_fact:
+    passed: "{{ run.rc == 0 }}"
 
 - name: Tidy the host
   ansible.builtin.file:

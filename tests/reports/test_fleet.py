@@ -10,7 +10,7 @@ from support.program import PFCBENCH
 SOURCE = os.environ["PFCBENCH_SOURCE"]
 INVENTORY = """
 good
-short pfcbench_arguments='["--set", "model.headroom=48KiB", "--set", "name=$(id) a b"]'
+short pfcbench_arguments='["--set", "model.headroom=48KiB", "--set", "name=$(id) $HOME"]'
 dead
 misset ansible_host=good pfcbench_install=false pfcbench_arguments='["--set", "link.sped=1G"]'
 """
@@ -46,7 +46,7 @@ class Fleet(unittest.TestCase):
             self.assertEqual({each["source"]: each["verdict"] for each in whole["sources"]},
                              {"good": "pass", "short": "fail", "dead": "inconclusive",
                               "misset": "inconclusive"})
-            self.assertEqual(whole["sources"][-1]["name"], "$(id) a b")
+            self.assertEqual(whole["sources"][-1]["name"], "$(id) $HOME")
             why = {each["source"]: each["reason"] for each in whole["results"]}
             self.assertIn("No route to host", why["dead"])
             self.assertIn('unknown key "link.sped"', why["misset"])

@@ -188,11 +188,8 @@ static void write_sign_off(struct markup *markup, const struct document *documen
 void html_write_document(const struct document *document, const char *digest, FILE *stream)
 {
     const struct result *headline = results_headline(&document->results);
-    char prologue[128] = "<!DOCTYPE html>";
-    if (document_is_modelled(document))
-        text_append(prologue, sizeof(prologue), "<!-- %s -->", document_modelled_notice(document));
-    text_append(prologue, sizeof(prologue), "\n");
-    struct markup *markup = markup_begin(stream, prologue);
+    struct markup *markup =
+        markup_begin(stream, "<!DOCTYPE html>", document_modelled_notice(document));
     markup_open(markup, "html");
     markup_attribute(markup, "lang", "en");
     write_head(markup, document, headline->verdict);
