@@ -146,6 +146,28 @@ TEST(a_verdict_under_load_needs_a_queue)
     assert_verdict(play("cyclic", PLAIN "tests.cyclic.duration=200ms"), VERDICT_FAIL, "missed");
 }
 
+/* A burst lasts 4 ms, and overflows the buffer only in the last of them. */
+TEST(a_slow_cycle_does_not_slip_between_the_bursts)
+{
+#define SLOW                                                                                       \
+    PLAIN "link.speed=1G streams.io.type=profinet streams.io.cycle=128ms "                         \
+          "model.plain.buffer=400KiB tests.cyclic.search=false "
+    for (uint64_t seed = 1; seed <= 4; seed++) {
+        const struct outcome *played =
+            scenario_play((struct scenario){.only = "cyclic", .settings = SLOW, .seed = seed});
+        assert_verdict(named(played, "cyclic"), VERDICT_FAIL, "Reserve buffer");
+    }
+    const struct outcome *played = play_all("cyclic", SLOW "model.plain.reserved=4KiB");
+    assert_verdict(named(played, "cyclic"), VERDICT_PASS, "kept all");
+    assert_verdict(named(played, "cyclic-load"), VERDICT_PASS, "have buffer of their own");
+    assert_verdict(play("cyclic", SLOW "model.plain.reserved=4KiB streams.drive.type=profinet "
+                                       "streams.drive.copies=40 streams.drive.cycle=32ms"),
+                   VERDICT_PASS, "kept all");
+    played = play_all("cyclic", SLOW "model.plain.reserved=4KiB tests.cyclic.duration=1s");
+    assert_verdict(named(played, "cyclic"), VERDICT_INCONCLUSIVE, "while it was full");
+    assert_verdict(named(played, "cyclic-load"), VERDICT_INCONCLUSIVE, "Too few");
+}
+
 TEST(pause_stops_the_cell_and_pfc_spares_it)
 {
 #define PAUSE RESERVED "model.plain.flow_control=pause tests.cyclic.flow_control=pause "
@@ -222,15 +244,13 @@ TEST(cycles_run_from_the_shortest_to_the_longest)
     assert_bounds_hold(result, "cycle_ns", 512e6);
 }
 
-RUN_TESTS(CASE(depth_is_recovered_within_two_frames),
-          CASE(depth_says_what_it_lacks_and_judges_a_limit),
-          CASE(a_reserved_buffer_carries_the_cell_through_a_download),
-          CASE(a_shared_buffer_does_not),
-          CASE(a_burst_that_fits_passes_only_if_it_is_the_stated_one),
-          CASE(the_depth_must_cover_the_requirement_at_the_cells_priority_and_sizes),
-          CASE(one_queue_or_jumbo_frames_in_a_chain_make_frames_late),
-          CASE(a_verdict_under_load_needs_a_queue), CASE(pause_stops_the_cell_and_pfc_spares_it),
-          CASE(latency_bounds_hold_the_truth),
-          CASE(a_limit_is_judged_only_where_the_tester_can_resolve_it),
-          CASE(the_testers_stalls_never_fail_a_device),
-          CASE(cycles_run_from_the_shortest_to_the_longest))
+RUN_TESTS(
+    CASE(depth_is_recovered_within_two_frames), CASE(depth_says_what_it_lacks_and_judges_a_limit),
+    CASE(a_reserved_buffer_carries_the_cell_through_a_download), CASE(a_shared_buffer_does_not),
+    CASE(a_burst_that_fits_passes_only_if_it_is_the_stated_one),
+    CASE(the_depth_must_cover_the_requirement_at_the_cells_priority_and_sizes),
+    CASE(one_queue_or_jumbo_frames_in_a_chain_make_frames_late),
+    CASE(a_verdict_under_load_needs_a_queue), CASE(a_slow_cycle_does_not_slip_between_the_bursts),
+    CASE(pause_stops_the_cell_and_pfc_spares_it), CASE(latency_bounds_hold_the_truth),
+    CASE(a_limit_is_judged_only_where_the_tester_can_resolve_it),
+    CASE(the_testers_stalls_never_fail_a_device), CASE(cycles_run_from_the_shortest_to_the_longest))

@@ -57,7 +57,8 @@ struct cell *cell_open(struct run *run, const struct industrial_parameters *para
     cell->parameters = parameters;
     cell->patterns = calloc(job->stream_count, sizeof(*cell->patterns));
     cell->devices = calloc((size_t)job_copies(job), sizeof(*cell->devices));
-    if (!cell->patterns || !cell->devices)
+    cell->beats = calloc((size_t)job_copies(job), sizeof(*cell->beats));
+    if (!cell->patterns || !cell->devices || !cell->beats)
         abort();
     cell->shortest_deadline = NEVER;
     /* The wiring check's loop holds the host's latency, and a shortest frame on a wire. */
@@ -74,6 +75,7 @@ void cell_close(struct cell *cell)
     load_close(&cell->load);
     for (size_t i = 0; i < cell->device_count; i++)
         stream_close(&cell->devices[i].lane.stream);
+    free(cell->beats);
     free(cell->devices);
     free(cell->patterns);
     free(cell);
@@ -303,6 +305,8 @@ static void begin_device(struct cell *cell, size_t index, picos start)
         .first_sequence = device->lane.stream.sequence,
     };
     track_begin(&device->track, &plan, &cell->play.records[index]);
+    if (stream->to == cell->load.target)
+        cell->beats[cell->load.beat_count++] = (struct beat){plan.first_due, plan.cycle};
     device->lane.timetable = timetable_make(plan.first_due, 1, stream->cycle);
     device->lane.left = INT64_MAX;
     sender_add_lane(&cell->ports[stream->from].sender, &device->lane);
@@ -357,6 +361,8 @@ static void play_once(void *context)
         bench_now(&run->bench) + START_DELAY + (picos)cell->device_count * 5 * MICROSECOND;
     const struct span times = {start, start + cell->play.duration};
     cell->stalled_until = cell->heard_at = cell->in_flight = 0;
+    cell->load.beats = cell->beats;
+    cell->load.beat_count = 0;
     for (size_t i = 0; i < run->setup->port_count; i++)
         begin_port(cell, i, times);
     for (size_t i = 0; i < cell->device_count; i++)

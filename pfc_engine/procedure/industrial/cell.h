@@ -37,6 +37,7 @@ struct cell {
     struct pattern *patterns;
     struct cell_device *devices;
     size_t device_count;
+    struct beat *beats; /* lent to the load, with room for every device */
     picos longest_cycle;
     picos shortest_deadline;
     picos host_latency; /* the most that sending and receiving together usually take */

@@ -98,8 +98,11 @@ static picos choose_duration(const struct cell *cell, int64_t burst_frames)
     const picos longest = cell->longest_cycle;
     if (cell->parameters->duration != UNSET)
         return max_i64(cell->parameters->duration, 3 * longest);
-    return max_i64(max_i64(USUAL_DURATION, FEWEST_CYCLES * longest),
-                   burst_frames > 0 ? 2 * load_period(&cell->load, burst_frames, longest) : 0);
+    const picos alone = max_i64(USUAL_DURATION, FEWEST_CYCLES * longest);
+    if (burst_frames == 0)
+        return alone;
+    return max_i64(alone, load_telling_bursts(&cell->load, burst_frames, longest) *
+                              load_period(&cell->load, burst_frames, longest));
 }
 
 /* A play by wire that can't be had leaves the CPU's bounds, and spoils nothing else. */

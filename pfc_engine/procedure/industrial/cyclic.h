@@ -13,6 +13,8 @@ struct cyclic_findings {
     struct track_record *by_wire; /* NULL unless it was also played by the NICs' time */
 };
 
+/* Whether the bursts put a device to the test, so that its keeping every cycle means something. */
+bool cyclic_device_was_tried(const struct cyclic_findings *findings, size_t index);
 /* Fills in one device's result. It is left unjudged unless the play was `valid`. */
 void cyclic_describe_device(const struct cyclic_findings *findings, size_t index, bool valid,
                             struct result *result);

@@ -131,12 +131,13 @@ static bool judge_failures(const struct device_view *view, struct result *result
     return result->verdict == VERDICT_FAIL;
 }
 
-static bool lacks_load(const struct device_view *view)
+bool cyclic_device_was_tried(const struct cyclic_findings *findings, size_t index)
 {
-    const struct cyclic_findings *findings = view->findings;
-    return findings->burst_frames > 0 &&
-           (!findings->load.queued || (view->stream->to == findings->cell->load.target &&
-                                       view->record->loaded <= view->record->voided_loaded));
+    const struct track_record *record = &findings->records[index];
+    if (findings->cell->devices[index].setup->to != findings->cell->load.target)
+        return findings->load.queued;
+    return findings->load.queued && record->loaded > record->voided_loaded &&
+           !load_overflow_is_untried(&findings->load);
 }
 
 static void explain_no_load(const struct device_view *view, struct result *result)
@@ -147,6 +148,9 @@ static void explain_no_load(const struct device_view *view, struct result *resul
         : !load->queued
             ? "they built no queue in the device. Two ports of one speed never do: add a third "
               "port, make port a the faster, send larger bursts, or set burst_ports = \"all\""
+        : load_overflow_is_untried(load)
+            ? "too few cyclic frames met the buffer while it was full. Lengthen the bursts or the "
+              "duration"
             : "too few of its frames were timed beside their queue. Lengthen the bursts or the "
               "duration";
     result_judge(result, VERDICT_INCONCLUSIVE, "%s kept every cycle %s, but %s.", result->subject,
@@ -178,7 +182,8 @@ static bool judge_doubts(const struct device_view *view, struct result *result)
                          ? "The clocks' tolerance and the stamps' step leave no less."
                          : "Finer bounds need a NIC that stamps every frame, a wire, no flow "
                            "control, and bursts from a port of their own.");
-    else if (lacks_load(view))
+    else if (view->findings->burst_frames > 0 &&
+             !cyclic_device_was_tried(view->findings, (size_t)(record - view->findings->records)))
         explain_no_load(view, result);
     return result->reason[0] != '\0';
 }
@@ -204,6 +209,9 @@ static void judge(const struct device_view *view, struct result *result)
     if (record->voided > 0)
         text_append(result->reason, sizeof(result->reason),
                     " %ld more were voided by the tester's stalls.", (long)record->voided);
+    if (view->findings->burst_frames > 0 && view->stream->to != view->findings->cell->load.target)
+        text_append(result->reason, sizeof(result->reason),
+                    " The bursts went to another port than its frames did.");
     if (view->findings->burst_frames == 0 && view->findings->cell->parameters->burst_bytes != 0)
         text_append(result->reason, sizeof(result->reason),
                     " A verdict under load needs a third port or a speed step; if the device has a "

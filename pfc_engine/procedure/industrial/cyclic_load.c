@@ -9,6 +9,7 @@
 enum {
     STEP_CYCLES = 100,
     STEP_BURSTS = 10,
+    STEP_TELLING_ONE_IN = 4,
     GROWTH = 4,
     MOST_UNCLEAR_STEPS = 4,
     RESOLUTION_ONE_IN = 50
@@ -19,8 +20,9 @@ struct burst_search {
     struct track_record *records;
     int64_t on_time; /* in frames: the largest burst seen to leave every cycle on time */
     int64_t missing; /* the smallest seen not to; 0 for none */
-    bool overflowed; /* a burst lost frames of its own, and no cycle was missed */
-    bool unclear;    /* a step was too close to call, or the tester saw too little of it */
+    int repeats;     /* of the largest burst, for more exposed frames */
+    struct load_record harmless; /* the overflows and exposed frames of the steps on time */
+    bool unclear; /* a step was too close to call, or the tester saw too little of it */
 };
 
 static int64_t total_missed(const struct cell *cell, const struct track_record *records)
@@ -36,6 +38,7 @@ static void take_step(struct burst_search *search, int64_t frames,
 {
     if (total_missed(search->cell, records) > 0) {
         search->missing = frames;
+        search->on_time = frames == search->on_time ? 0 : search->on_time;
         return;
     }
     for (size_t i = 0; i < search->cell->device_count; i++)
@@ -43,8 +46,15 @@ static void take_step(struct burst_search *search, int64_t frames,
     search->unclear |= load->bursts == 0;
     if (search->unclear)
         return;
+    search->repeats += frames == search->on_time;
     search->on_time = frames;
-    search->overflowed = load->queued && load->overflows > 0;
+    search->harmless.overflows += load->queued ? load->overflows : 0;
+    search->harmless.exposed += load->queued ? load->exposed : 0;
+}
+
+static bool shows_own_buffer(const struct burst_search *search)
+{
+    return search->harmless.exposed >= FEWEST_EXPOSED_FRAMES;
 }
 
 /* 0 once there is nothing more to learn. */
@@ -54,8 +64,11 @@ static int64_t next_burst(const struct burst_search *search)
     const int64_t open = search->missing - search->on_time;
     if (search->unclear)
         return 0;
+    if (search->missing == 0 && load_overflow_is_untried(&search->harmless) &&
+        search->repeats < STEP_TELLING_ONE_IN)
+        return min_i64(largest, GROWTH * search->on_time);
     if (search->missing == 0)
-        return search->overflowed || search->on_time >= largest
+        return shows_own_buffer(search) || search->on_time >= largest
                    ? 0
                    : min_i64(largest, GROWTH * search->on_time);
     return open <= max_i64(1, search->on_time / RESOLUTION_ONE_IN) ? 0 : search->on_time + open / 2;
@@ -66,7 +79,8 @@ static picos step_duration(const struct cell *cell, int64_t frames)
 {
     const picos period = load_period(&cell->load, frames, cell->longest_cycle);
     const picos wanted = max_i64(STEP_CYCLES * cell->longest_cycle, STEP_BURSTS * period);
-    return max_i64(min_i64(wanted, SECOND), 2 * period);
+    const int64_t telling = load_telling_bursts(&cell->load, frames, cell->longest_cycle);
+    return max_i64(min_i64(wanted, SECOND), max_i64(2, telling / STEP_TELLING_ONE_IN) * period);
 }
 
 static bool search_bursts(struct burst_search *search)
@@ -203,7 +217,7 @@ static void judge_search(const struct cyclic_findings *findings, const struct bu
                      "Bursts of %ld B made the cell miss cycles, and the largest seen to leave "
                      "every cycle on time was %ld B. %s",
                      (long)search->missing * size, on_time, explain_harm(search));
-    } else if (search->overflowed) {
+    } else if (shows_own_buffer(search)) {
         result_judge(result, VERDICT_PASS,
                      "Bursts of %ld B overflowed the best-effort queue and left every cycle on "
                      "time, so real-time frames have buffer of their own.",
@@ -214,12 +228,27 @@ static void judge_search(const struct cyclic_findings *findings, const struct bu
                      "With bursts of over %ld B, the tester could not tell whether every cycle was "
                      "on time. Give it an idle, isolated core with `cores`.",
                      on_time);
+    } else if (search->harmless.overflows > 0) {
+        const bool stated = search->cell->parameters->burst_bytes != UNSET;
+        result_judge(
+            result, stated ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
+            "Bursts of %ld B left every cycle on time, but too few cyclic frames met the "
+            "full buffer to show that they have their own. Give the test a larger `burst`.",
+            on_time);
     } else {
         result_judge(result, VERDICT_PASS,
                      "Bursts of %ld B left every cycle on time. They never overflowed the device, "
                      "so they don't show whether real-time frames have buffer of their own.",
                      on_time);
     }
+}
+
+static bool all_were_tried(const struct cyclic_findings *findings)
+{
+    for (size_t i = 0; i < findings->cell->device_count; i++)
+        if (!cyclic_device_was_tried(findings, i))
+            return false;
+    return true;
 }
 
 void cyclic_add_load_result(const struct cyclic_findings *findings)
@@ -231,8 +260,8 @@ void cyclic_add_load_result(const struct cyclic_findings *findings)
     if (!search.records)
         abort();
     text_append(result->method, sizeof(result->method),
-                "Line-rate bursts at random points of the cycle, each after the last has drained. "
-                "Their own frames' growing latency proves the queue.%s",
+                "Line-rate bursts, each after the last has drained, and most aimed to end as a "
+                "cyclic frame is due. Their own frames' growing latency proves the queue.%s",
                 cell->parameters->searches ? " Shorter runs then search on the burst's size." : "");
     add_parameters(findings, result);
     add_load_figures(findings, result);
@@ -242,6 +271,10 @@ void cyclic_add_load_result(const struct cyclic_findings *findings)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The bursts built no queue in the device, so they prove nothing. Add a third "
                      "port, make port a the faster, or send larger bursts.");
+    } else if (search.missing == 0 && !all_were_tried(findings)) {
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "Too few cyclic frames met the bursts' queue at its longest, so the bursts "
+                     "prove nothing. Lengthen them or the duration.");
     } else {
         add_round_trip(findings, result);
         if (!cell->parameters->searches || search_bursts(&search))

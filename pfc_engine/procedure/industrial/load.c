@@ -6,6 +6,9 @@ enum {
     RANDOM_FOR_LOAD = 0x6c6f6164,
     QUEUE_FRAMES = 2, /* a wait of this many is a queue */
     QUIET_GAPS = 4,
+    UNAIMED_ONE_IN = 4,
+    AIM_ONE_IN = 16,     /* a beat falls in this last part of an aimed burst */
+    OVERFLOW_ONE_IN = 4, /* the part of a burst that is expected to find the buffer full */
 };
 
 void load_open(struct load *load, struct run *run, const struct industrial_parameters *parameters,
@@ -65,7 +68,60 @@ picos load_period(const struct load *load, int64_t burst_frames, picos cycle)
     picos slot = slot_at(load, load->target);
     for (size_t i = 0; i < load->flow_count; i++)
         slot = max_i64(slot, slot_at(load, load->flows[i]->from));
-    return 2 * burst_frames * slot + quiet_time(load, cycle) + cycle;
+    return 2 * burst_frames * slot + quiet_time(load, cycle) + 2 * cycle;
+}
+
+static picos burst_length(const struct load *load, int64_t frames_each)
+{
+    picos slot = 0;
+    for (size_t i = 0; i < load->flow_count; i++)
+        slot = max_i64(slot, slot_at(load, load->flows[i]->from));
+    return frames_each * (slot + slot / CLOCK_TOLERANCE_ONE_IN);
+}
+
+int64_t load_telling_bursts(const struct load *load, int64_t burst_frames, picos cycle)
+{
+    const picos length = burst_length(load, divide_up(burst_frames, (int64_t)load->flow_count));
+    return max_i64(2, INT64_C(2) * FEWEST_EXPOSED_FRAMES / (1 + length / OVERFLOW_ONE_IN / cycle));
+}
+
+static int64_t beats_before(const struct beat *beat, picos time)
+{
+    return divide_up(max_i64(0, time - beat->first_due), beat->cycle);
+}
+
+/* Every other time it is one of the slowest, lest many quick devices crowd those out. */
+static const struct beat *choose_beat(struct load *load)
+{
+    const size_t first = (size_t)random_below(&load->random, (int64_t)load->beat_count);
+    const struct beat *chosen = &load->beats[first];
+    for (size_t i = 1; load->record.bursts % 2 == 0 && i < load->beat_count; i++) {
+        const struct beat *beat = &load->beats[(first + i) % load->beat_count];
+        chosen = beat->cycle > chosen->cycle ? beat : chosen;
+    }
+    return chosen;
+}
+
+/* Left to chance, a burst that is short beside the cycle would seldom meet a cyclic frame. */
+static picos choose_start(struct load *load, picos earliest)
+{
+    if (load->record.bursts % UNAIMED_ONE_IN == UNAIMED_ONE_IN - 1)
+        return earliest + random_below(&load->random, load->cycle);
+    const struct beat *beat = choose_beat(load);
+    const picos length = burst_length(load, load->frames_each);
+    const picos lead = length - random_below(&load->random, length / AIM_ONE_IN + 1);
+    return beat->first_due + beats_before(beat, earliest + lead) * beat->cycle - lead;
+}
+
+/* From the turn of the first frame that was lost to the end of the burst. */
+static int64_t count_exposed(const struct load *load, const struct flow *flow)
+{
+    const picos ended = flow->pacer.turn;
+    const picos began = ended - (flow->sent - flow->sink.unbroken) * slot_at(load, flow->from);
+    int64_t count = 0;
+    for (size_t i = 0; flow->sink.received < flow->sent && i < load->beat_count; i++)
+        count += beats_before(&load->beats[i], ended) - beats_before(&load->beats[i], began);
+    return count;
 }
 
 void load_begin(struct load *load, int64_t burst_frames, picos cycle, struct span times)
@@ -73,7 +129,7 @@ void load_begin(struct load *load, int64_t burst_frames, picos cycle, struct spa
     load->record = (struct load_record){0};
     load->frames_each = burst_frames > 0 ? divide_up(burst_frames, (int64_t)load->flow_count) : 0;
     load->cycle = cycle;
-    load->next_burst = burst_frames > 0 ? times.low : times.high;
+    load->next_burst = burst_frames > 0 ? choose_start(load, times.low) : times.high;
     load->end = times.high;
     load->queued_until = 0;
     for (size_t i = 0; i < load->flow_count; i++) {
@@ -113,14 +169,17 @@ static void end_burst(struct load *load, picos now)
 {
     struct load_record *record = &load->record;
     const int64_t lost_before = record->sent - record->received;
+    int64_t exposed = 0;
     for (size_t i = 0; i < load->flow_count; i++) {
+        exposed = max_i64(exposed, count_exposed(load, load->flows[i]));
         record->sent += load->flows[i]->sent;
         record->received += load->flows[i]->sink.received;
         flow_restart(load->flows[i], load->flows[i]->pacer);
     }
     record->bursts++;
+    record->exposed += exposed;
     record->overflows += record->sent - record->received > lost_before;
-    load->next_burst = now + load->cycle + random_below(&load->random, load->cycle);
+    load->next_burst = choose_start(load, now + load->cycle);
 }
 
 /* Returns when a pause ends or the run does, if there are frames left to send; else NEVER. */
@@ -176,6 +235,7 @@ void load_see(struct load *load, const struct arrival *arrival)
     load->longest_gap = max_i64(load->longest_gap, min_i64(gap, QUIET_WITHOUT_WIRE));
     /* More frames in flight than a flow remembers can only be in a queue. */
     bool queued = flow->sent - arrival->index >= FLOW_MEMORY;
+    picos backlog = 0;
     if (!queued) {
         /* Without a wire a frame leaves when it is handed over, ahead of its turn. */
         const picos turn = flow_turn_of(flow, arrival->index);
@@ -188,10 +248,14 @@ void load_see(struct load *load, const struct arrival *arrival)
         const struct span wait = span_between(*quickest, transit);
         struct span *most = &load->record.queue_delay;
         *most = (struct span){max_i64(most->low, wait.low), max_i64(most->high, wait.high)};
+        backlog =
+            min_i64(wait.low, (flow->sent - 1 - arrival->index) * slot_at(load, load->target));
         queued =
             wait.low >= QUEUE_FRAMES * slot_at(load, load->target) + load->run->survey.loop.high;
     }
+    /* The queue still stands while a train of cyclic frames keeps its frames from arriving. */
     if (queued)
-        load->queued_until = arrival->seen.high + 2 * max_i64(gap, slot_at(load, load->target));
+        load->queued_until =
+            arrival->seen.high + max_i64(backlog, 2 * max_i64(gap, slot_at(load, load->target)));
     load->record.queued |= queued;
 }

@@ -7,7 +7,15 @@
 #include "traffic/random.h"
 
 enum {
-    MOST_LOAD_PORTS = 4
+    MOST_LOAD_PORTS = 4,
+    /* A full buffer has room now and then, so a few frames may get through one by luck. */
+    FEWEST_EXPOSED_FRAMES = 20,
+};
+
+/* When one device's frames are due. */
+struct beat {
+    picos first_due;
+    picos cycle;
 };
 
 struct load_record {
@@ -15,11 +23,17 @@ struct load_record {
     int64_t sent;
     int64_t received;
     int64_t overflows;       /* bursts that lost a frame */
+    int64_t exposed;         /* cyclic frames that were due while one was doing so */
     struct span queue_delay; /* the most that a frame waited, beyond the quickest one */
     bool queued;
     int64_t pauses_sent;
     int64_t pauses_heard;
 };
+
+static inline bool load_overflow_is_untried(const struct load_record *record)
+{
+    return record->overflows > 0 && record->exposed < FEWEST_EXPOSED_FRAMES;
+}
 
 struct load {
     struct run *run;
@@ -32,6 +46,8 @@ struct load {
 
     /* Of one play. */
     struct load_record record;
+    const struct beat *beats; /* of the devices that send to the target */
+    size_t beat_count;
     int64_t frames_each; /* of a flow, in a burst */
     picos cycle;
     picos next_burst; /* NEVER during one */
@@ -51,8 +67,11 @@ void load_close(struct load *load);
 struct flow *load_flow_from(const struct load *load, size_t port);
 /* About how long a burst and the rest after it take. */
 picos load_period(const struct load *load, int64_t burst_frames, picos cycle);
+/* About how many bursts it takes to expose enough frames, should they overflow. */
+int64_t load_telling_bursts(const struct load *load, int64_t burst_frames, picos cycle);
 
-/* Bursts begin at random points of the cycle, within `times`. There are none of 0 frames. */
+/* Bursts begin within `times`; there are none of 0 frames. Most are aimed to end just after a beat,
+ * when their queue is longest. The caller has set at least one beat. */
 void load_begin(struct load *load, int64_t burst_frames, picos cycle, struct span times);
 /* `timers` has one for each port. Returns when to call it again; NEVER once all has drained. */
 picos load_keep_up(struct load *load, const struct pause_timers *timers, picos now);
