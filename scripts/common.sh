@@ -8,7 +8,7 @@ TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev clang-format clang-tidy shel
     flake8 tshark python3-scapy iproute2 python3-jsonschema python3-junitparser)
 
 # shellcheck disable=SC2034
-LONG_PACKAGES=(debootstrap)
+LONG_PACKAGES=(debootstrap chromium-driver python3-selenium poppler-utils)
 
 # Installs those that are missing. Only then does it need root.
 install_packages() {
