@@ -23,6 +23,8 @@ class Evidence(OnVeth, CaptureTest):
         if live["verdict"] == "inconclusive":
             self.skipTest("the host is too busy: " + live["reason"])
         again = Analysis(os.path.join(self.folder, live["facts"]["capture"])).one("pause-response")
+        if again["verdict"] == "inconclusive" and "unsteady-output" in live["voided"]:
+            self.skipTest("the host is too busy: the slowest trial had gaps")
         self.assertEqual(again["verdict"], "pass", again["reason"])
         ours, theirs = (each["metrics"]["response_bound_ns"] for each in (again, live))
         print(f"# live {theirs['value']:.0f} ns, from the capture {ours['value']:.0f} ns")
