@@ -186,6 +186,15 @@ static bool is_audit(const struct results *rows)
     return strcmp(rows->items[0]->name, "audit") == 0;
 }
 
+static bool counts_frames(const struct results *rows)
+{
+    for (const struct figure *figure = figures_all(); figure->metric; figure++)
+        if (figure->column && figure_ends_with(figure->metric, "_frames") &&
+            column_width(rows, figure) > 0)
+            return true;
+    return false;
+}
+
 static void write_row(FILE *stream, const struct results *rows, const struct result *result)
 {
     write_padded(stream, INDENT + column_width(rows, NULL), cell(result, NULL).text);
@@ -195,7 +204,7 @@ static void write_row(FILE *stream, const struct results *rows, const struct res
     fputs("  ", stream);
     if (result)
         write_verdict(stream, result->verdict);
-    else if (!is_audit(rows))
+    else if (counts_frames(rows))
         fputs("(in frames)", stream);
     fputc('\n', stream);
 }
@@ -235,7 +244,8 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
         text_write_paragraph(stream, INDENT, deciding->reason);
     if (sweep->count > 1 && cell(deciding, NULL).text[0] != '\0') {
         write_table(stream, sweep);
-        if (deciding->subject[0] != '\0' && deciding->verdict == VERDICT_PASS)
+        if (deciding->subject[0] != '\0' && deciding->verdict == VERDICT_PASS &&
+            deciding->fact_count == 0 && deciding->note_count == 0)
             return;
         fprintf(stream, "%*s%s ", INDENT, "", deciding->subject[0] != '\0' ? "For" : "At");
         text_write(stream, cell(deciding, NULL).text);
