@@ -50,6 +50,14 @@ class Bridge(OnVeth):
             missed = result(whole, "cyclic")["metrics"]["missed_cycles"]["value"]
             self.assertEqual(missed > 0, verdict == "fail")
 
+    def test_a_shaper_is_found_and_loaded_unasked(self):
+        self.bridge()
+        self.shape("10mbit", 12288)
+        whole = self.measure("run", *BENCH, "--only", "cyclic", *sets(
+            "tests.cyclic.duration=400ms", "tests.cyclic.search=false"))
+        self.assertEqual(whole["verdict"], "fail", whole["reason"])
+        self.assertIn("under bursts", result(whole, "cyclic")["reason"])
+
     def test_generate_crosses_a_router(self):
         ip("address add 198.18.1.1/24 dev device-a", "address add 198.18.2.1/24 dev device-b",
            "address add 2001:2:0:1::1/64 dev device-a nodad",

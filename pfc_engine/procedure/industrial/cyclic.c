@@ -183,6 +183,38 @@ static void measure(struct cell *cell)
     free(records);
 }
 
+/* A device may hide a slower link or a shaper between two equal ports. One burst shows it, by
+ * queuing and then overflowing. */
+static bool finds_hidden_step(struct cell *cell)
+{
+    struct result refusal = {0};
+    if (find_obstacle(cell) || !run_can_send(cell->run, cell->load.frame_bytes, &refusal))
+        return false;
+    struct track_record *records = calloc(cell->device_count, sizeof(*records));
+    if (!records)
+        abort();
+    const int64_t frames = divide_up(USUAL_BURST_BYTES, cell->load.frame_bytes);
+    const picos duration = load_period(&cell->load, frames, cell->longest_cycle);
+    run_progress(cell->run, 0, 0, "looking for a speed step in the device");
+    const bool valid = cell_play(cell, (struct cell_play){duration, frames, false, records});
+    free(records);
+    trials_reset(&cell->run->trials, &cell->run->bench);
+    return valid && cell->load.record.queued && cell->load.record.overflows > 0;
+}
+
+static void open_load(struct cell *cell, const struct job *job)
+{
+    const struct stream_setup *first = &job->streams[0];
+    const uint64_t sources = choose_sources(cell->run, job, cell->parameters);
+    if (sources == 0 && cell->parameters->burst_bytes == UNSET) {
+        load_open(&cell->load, cell->run, cell->parameters, UINT64_C(1) << first->from, first->to);
+        if (finds_hidden_step(cell))
+            return;
+        load_close(&cell->load);
+    }
+    load_open(&cell->load, cell->run, cell->parameters, sources, first->to);
+}
+
 static void run_cyclic(struct run *run, const struct test_setup *test)
 {
     const struct industrial_parameters *parameters = &test->industrial;
@@ -193,8 +225,7 @@ static void run_cyclic(struct run *run, const struct test_setup *test)
     trials_reset(&run->trials, &run->bench);
     pause_activity_begin(run);
     struct cell *cell = cell_open(run, parameters, &job);
-    load_open(&cell->load, run, parameters, choose_sources(run, &job, parameters),
-              job.streams[0].to);
+    open_load(cell, &job);
     const char *obstacle = find_obstacle(cell);
     int64_t largest = cell->load.flow_count > 0 ? cell->load.frame_bytes : 0;
     for (size_t i = 0; i < job.stream_count; i++)
