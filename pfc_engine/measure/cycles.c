@@ -94,6 +94,14 @@ void cycles_add(struct cycles *cycles, const struct cycle_frame *frame)
     }
 }
 
+void cycles_add_late(struct cycles *cycles, const struct cycle_frame *frame)
+{
+    const int64_t run = cycles->run;
+    take(cycles, frame);
+    cycles->missed++;
+    cycles->run = run + 1;
+}
+
 void cycles_miss(struct cycles *cycles)
 {
     cycles->accounted++;

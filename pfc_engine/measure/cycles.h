@@ -51,6 +51,8 @@ void cycles_add(struct cycles *cycles, const struct cycle_frame *frame);
  * said of it, and it neither adds to a run of misses nor ends one. */
 void cycles_miss(struct cycles *cycles);
 void cycles_excuse(struct cycles *cycles);
+/* For a known cycle: a frame that missed it, but whose time still counts towards the jitter. */
+void cycles_add_late(struct cycles *cycles, const struct cycle_frame *frame);
 /* After the last frame, and before the functions below. */
 void cycles_finish(struct cycles *cycles);
 

@@ -222,6 +222,19 @@ TEST(a_limit_is_judged_only_where_the_tester_can_resolve_it)
     assert_verdict(first_device(AXIS "model.latency=2ms"), VERDICT_FAIL, "quickest frame was late");
 }
 
+/* A frame of 1,518 B blocks the port for up to 123 us, which is past this deadline. */
+TEST(late_frames_count_towards_the_jitter)
+{
+    const struct result *result =
+        first_device(AXIS "tests.cyclic.burst=100KB tests.cyclic.search=false "
+                          "tests.cyclic.burst_ports=spare tests.cyclic.max_latency=40us "
+                          "model.tester.stamps=none");
+    assert_verdict(result, VERDICT_FAIL, "later than");
+    assert_between(metric(result, "jitter_ns").low, 60e3, 123.1e3);
+    assert_true(metric(result, "longest_missed_run_cycles").value > 1);
+    assert_int_equal(metric(result, "missed_cycles").value, metric(result, "late_frames").value);
+}
+
 TEST(the_testers_stalls_never_fail_a_device)
 {
     const struct result *result =
@@ -244,13 +257,16 @@ TEST(cycles_run_from_the_shortest_to_the_longest)
     assert_bounds_hold(result, "cycle_ns", 512e6);
 }
 
-RUN_TESTS(
-    CASE(depth_is_recovered_within_two_frames), CASE(depth_says_what_it_lacks_and_judges_a_limit),
-    CASE(a_reserved_buffer_carries_the_cell_through_a_download), CASE(a_shared_buffer_does_not),
-    CASE(a_burst_that_fits_passes_only_if_it_is_the_stated_one),
-    CASE(the_depth_must_cover_the_requirement_at_the_cells_priority_and_sizes),
-    CASE(one_queue_or_jumbo_frames_in_a_chain_make_frames_late),
-    CASE(a_verdict_under_load_needs_a_queue), CASE(a_slow_cycle_does_not_slip_between_the_bursts),
-    CASE(pause_stops_the_cell_and_pfc_spares_it), CASE(latency_bounds_hold_the_truth),
-    CASE(a_limit_is_judged_only_where_the_tester_can_resolve_it),
-    CASE(the_testers_stalls_never_fail_a_device), CASE(cycles_run_from_the_shortest_to_the_longest))
+RUN_TESTS(CASE(depth_is_recovered_within_two_frames),
+          CASE(depth_says_what_it_lacks_and_judges_a_limit),
+          CASE(a_reserved_buffer_carries_the_cell_through_a_download),
+          CASE(a_shared_buffer_does_not),
+          CASE(a_burst_that_fits_passes_only_if_it_is_the_stated_one),
+          CASE(the_depth_must_cover_the_requirement_at_the_cells_priority_and_sizes),
+          CASE(one_queue_or_jumbo_frames_in_a_chain_make_frames_late),
+          CASE(a_verdict_under_load_needs_a_queue),
+          CASE(a_slow_cycle_does_not_slip_between_the_bursts),
+          CASE(pause_stops_the_cell_and_pfc_spares_it), CASE(latency_bounds_hold_the_truth),
+          CASE(a_limit_is_judged_only_where_the_tester_can_resolve_it),
+          CASE(late_frames_count_towards_the_jitter), CASE(the_testers_stalls_never_fail_a_device),
+          CASE(cycles_run_from_the_shortest_to_the_longest))

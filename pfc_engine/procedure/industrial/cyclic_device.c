@@ -97,9 +97,13 @@ static void explain_misses(const struct device_view *view, struct result *result
     if (record->held > 0)
         text_append(result->reason, sizeof(result->reason), ", %ld held back by pauses",
                     (long)record->held);
+    if (record->voided > 0)
+        text_append(result->reason, sizeof(result->reason), "; the tester's stalls voided %ld more",
+                    (long)record->voided);
     text_append(result->reason, sizeof(result->reason), ". Its watchdog %s. %s.",
                 record->watchdog_trips.low > 0    ? "would have tripped"
                 : record->watchdog_trips.high > 0 ? "may have tripped"
+                : record->voided > 0              ? "was not seen to trip"
                                                   : "would have held",
                 cure_for(view));
 }

@@ -78,12 +78,12 @@ static void settle_arrival(struct track *track, const struct passage *passage)
     record->loaded += passage->loaded;
     record->late += late;
     record->doubtful += !late && latency.high > plan->deadline;
+    const struct cycle_frame frame = {passage->arrived,
+                                      (record->cycles.accounted + 1) * plan->cycle, sent_late};
     if (late)
-        cycles_miss(&record->cycles);
+        cycles_add_late(&record->cycles, &frame);
     else
-        cycles_add(&record->cycles,
-                   &(struct cycle_frame){passage->arrived,
-                                         (record->cycles.accounted + 1) * plan->cycle, sent_late});
+        cycles_add(&record->cycles, &frame);
 }
 
 static void settle_oldest(struct track *track)
