@@ -131,7 +131,7 @@ static int take(int code, const char *word, unsigned allowed, struct options *op
     if (id < 0)
         return reject(word, allowed, error);
     options->given[id] = optarg ? optarg : "";
-    const int status = take_option((enum option_id)id, optarg, options, error);
+    const int status = take_option((enum option_id)id, options->given[id], options, error);
     return status == 0 ? 0
                        : error_set(error, status, "--%s: %s", descriptions[id].name, error->text);
 }
