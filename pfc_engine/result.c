@@ -74,6 +74,17 @@ void result_judge(struct result *result, enum verdict verdict, const char *forma
     result->verdict = verdict;
 }
 
+void result_judge_if_heavier(struct result *result, enum verdict verdict, const char *format, ...)
+{
+    if (result->reason[0] != '\0' && result->verdict >= verdict)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result->reason, sizeof(result->reason), format, arguments);
+    va_end(arguments);
+    result->verdict = verdict;
+}
+
 void result_note(struct result *result, const char *format, ...)
 {
     assert(result->note_count < RESULT_NOTES);

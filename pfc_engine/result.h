@@ -157,6 +157,10 @@ const struct result *results_headline(const struct results *results);
 const char *verdict_name(enum verdict verdict);
 void result_judge(struct result *result, enum verdict verdict, const char *format, ...)
     PRINTF_LIKE(3);
+/* The same, unless it has been given as heavy a verdict: the first of the heaviest findings stands.
+ */
+void result_judge_if_heavier(struct result *result, enum verdict verdict, const char *format, ...)
+    PRINTF_LIKE(3);
 void result_note(struct result *result, const char *format, ...) PRINTF_LIKE(2);
 void result_parameter(struct result *result, const char *name, double value);
 void result_metric(struct result *result, const char *name, struct estimate estimate);

@@ -162,6 +162,18 @@ static inline int setup_lane(const struct setup *setup)
     return setup->flow_control == PAUSE_WHOLE_LINK ? WHOLE_LINK : (int)setup->traffic.priority;
 }
 
+/* The ports that are cabled to the device: a, b, and then the others. Returns how many. */
+static inline size_t setup_cabled_ports(const struct setup *setup, size_t ports[MAX_PORTS])
+{
+    size_t count = 0;
+    ports[count++] = setup->sender;
+    if (setup->receiver != setup->sender)
+        ports[count++] = setup->receiver;
+    for (size_t i = 0; i < setup->other_count; i++)
+        ports[count++] = setup->others[i];
+    return count;
+}
+
 static inline int64_t setup_largest_filler(const struct setup *setup, const struct port *port)
 {
     return min_i64(setup->mtu, port_abilities(port)->max_ip_bytes) + UNTAGGED_OVERHEAD_BYTES;

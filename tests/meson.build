@@ -40,7 +40,7 @@ foreach first : ['0', '5000']
     env: c_environment + {'BENCH_FIRST': first, 'BENCH_RUNS': '5000'}, timeout: 3600)
 endforeach
 
-matrix = executable('matrix', 'scenario/test_matrix.c', 'congestion/fault_rows.c',
+matrix = executable('matrix', 'scenario/test_matrix.c', 'groups/fault_rows.c',
   dependencies: support)
 test('matrix', matrix, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
 test('matrix_50_seeds', matrix, suite: 'long', protocol: 'tap',

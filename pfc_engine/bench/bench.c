@@ -337,7 +337,11 @@ void bench_finish(struct bench *bench)
 
 struct pause_counts bench_pauses_heard(const struct bench *bench, size_t port)
 {
-    const int lane = setup_lane(bench->setup);
+    return bench_lane_pauses_heard(bench, port, setup_lane(bench->setup));
+}
+
+struct pause_counts bench_lane_pauses_heard(const struct bench *bench, size_t port, int lane)
+{
     struct pause_counts counts = bench->ports[port].pauses[lane];
     if (bench->ports[port].by_counter)
         port_read_pause_counts(bench->ports[port].port, lane, &counts);

@@ -146,3 +146,4 @@ bool bench_lift(struct bench *bench, picos gap);
 enum hold_style bench_long_hold_style(const struct bench *bench);
 /* The device's pauses of the lossless lane so far, however the port shows them. */
 struct pause_counts bench_pauses_heard(const struct bench *bench, size_t port);
+struct pause_counts bench_lane_pauses_heard(const struct bench *bench, size_t port, int lane);

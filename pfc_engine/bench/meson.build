@@ -7,6 +7,7 @@ engine_sources += files(
   'intake.c',
   'links.c',
   'neighbours.c',
+  'quiet.c',
   'timed_pause.c',
   'timing.c',
   'trial.c',

@@ -181,6 +181,18 @@ bool trials_run(struct trials *trials, void (*body)(void *context), void *contex
     }
 }
 
+void trial_hold(struct trials *trials, enum hold_style style)
+{
+    if (!bench_hold(trials->bench, style, false))
+        trial_void(trials, VOID_PORT_BLOCKED);
+}
+
+void trial_send_pause(struct trials *trials, struct pause pause)
+{
+    if (!bench_send_pause(trials->bench, trials->bench->setup->receiver, &pause))
+        trial_void(trials, VOID_PORT_BLOCKED);
+}
+
 static int64_t total_voided(const struct trials *trials)
 {
     int64_t total = 0;

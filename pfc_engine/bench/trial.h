@@ -64,6 +64,10 @@ bool trial_sound(struct trials *trials);
  * what they dropped meanwhile. Call trial_sound() before the wait. */
 void trial_catch_up(struct trials *trials);
 
+/* From port b. These void the trial if it would not take the frame. */
+void trial_hold(struct trials *trials, enum hold_style style);
+void trial_send_pause(struct trials *trials, struct pause pause);
+
 /* Adds the counts of voided trials. */
 void trials_describe(const struct trials *trials, struct result *result);
 /* After trials_run() gave up: the cause and the cure. */

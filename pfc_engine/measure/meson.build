@@ -2,6 +2,7 @@ engine_sources += files(
   'activity.c',
   'cycles.c',
   'distribution.c',
+  'estimate.c',
   'latency.c',
   'response.c',
   'stop.c',

@@ -20,6 +20,7 @@ engine_sources += files(
   'port/watchdog.c',
   'router.c',
   'sim.c',
+  'stations.c',
   'switch.c',
   'world.c',
 )

@@ -1,5 +1,5 @@
 congestion_unit = executable('congestion_unit', 'test_units.c', dependencies: support)
-congestion_scenario = executable('congestion_scenario', 'test_scenarios.c', 'fault_rows.c',
+congestion_scenario = executable('congestion_scenario', 'test_scenarios.c', '../groups/fault_rows.c',
   dependencies: support)
 foreach suite, program : {'unit': congestion_unit, 'scenario': congestion_scenario}
   test('congestion_' + suite, program, suite: suite, protocol: 'tap', env: c_environment,

@@ -1,6 +1,4 @@
-#include <stdlib.h>
-
-#include "tests/congestion/fault_rows.h"
+#include "tests/groups/fault_rows.h"
 #include "tests/support/scenario.h"
 
 #define SHARES "device.ets=3:50%,0:30%,1:20%,6:strict "
@@ -26,8 +24,7 @@ static void assert_near(const struct result *result, const char *name, double tr
 
 static void assert_good_device_passes(const struct fault_row *row)
 {
-    const char *wanted = getenv("MATRIX_SEEDS");
-    for (uint64_t seed = 1; seed <= (wanted ? strtoul(wanted, NULL, 10) : 1); seed++) {
+    for (uint64_t seed = 1; seed <= number_from_environment("MATRIX_SEEDS", 1); seed++) {
         const struct outcome *played =
             scenario_play((struct scenario){row->test, row->settings, .seed = seed});
         assert_int_equal(played->status, 0);

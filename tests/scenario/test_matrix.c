@@ -1,6 +1,6 @@
 /* Every test of a two-port bench against the good device and against every fault. */
 
-#include "tests/congestion/fault_rows.h"
+#include "tests/groups/fault_rows.h"
 #include "tests/support/scenario.h"
 
 #define ALL                                                                                        \
@@ -14,45 +14,6 @@
     "model.watchdog.detect=10ms device.watchdog=10ms device.watchdog_restore=10ms "                \
     "tests.pause-response.trials=400 tests.lossless.frame_sizes=1024"
 
-static const struct row {
-    const char *fault;
-    const char *test;
-    const char *reason;
-    const char *also; /* other tests that it really does break */
-} rows[] = {
-    {"ignores-pauses", "pause-response", "Check that PFC is on", "pause-duration"},
-    {"sometimes-deaf", "pause-response", "ignored", ""},
-    {"sometimes-slow", "pause-response", "too slow", ""},
-    {"no-xoff", "headroom", "Turn on the sending of PFC", "lossless pfc-format"},
-    {"drops-at-line-rate", "lossless", "can't take frames in at line rate", ""},
-    {"short-pause", "pause-duration", "runs short", ""},
-    {"long-pause", "pause-duration", "runs long", ""},
-    {"ignores-xon", "pause-resume", "ignores XON", ""},
-    {"keeps-longer-pause", "pause-override", "A shorter pause does not replace", ""},
-    {"keeps-first-pause", "pause-override", "A longer pause does not replace", ""},
-    {"adds-pauses", "pause-override", "adds the two", ""},
-    {"ignores-enable-vector", "enable-vector", "whose bit in the enable vector is clear", ""},
-    {"first-priority-only", "enable-vector", "names several", ""},
-    {"needs-source-address", "enable-vector", "all zeros", ""},
-    {"any-opcode", "enable-vector", "opcode", ""},
-    {"any-destination", "enable-vector", "not sent to 01:80:c2:00:00:01", ""},
-    {"obeys-global-pause", "global-pause", "Turn link-level flow control off", ""},
-    {"forwards-pauses", "pause-not-forwarded", "came out of another port", ""},
-    {"pauses-all-priorities", "priority-isolation", "also stops priority", "priority-map"},
-    {"lossy-drops-when-paused", "priority-isolation", "other priorities lose frames", "watchdog"},
-    {"lossy-obeys-pauses", "lossy-priority", "obeys pauses for priority 0", "priority-map"},
-    {"lossy-sends-pauses", "lossy-priority", "sends pauses for lossy priority 0", ""},
-    {"wrong-dscp-map", "priority-map", "Correct the device's DSCP map", ""},
-    {"wrong-pcp-map", "priority-map", "Correct the device's 802.1p map", ""},
-    {"malformed-pauses", "pfc-format", "reserved upper byte", ""},
-    {"late-refresh", "pfc-format", "Shorten its PFC refresh interval", ""},
-    {"watchdog-never-fires", "watchdog", "Turn the PFC watchdog on", ""},
-    {"watchdog-fires-early", "watchdog", "half of its detection time, and so", ""},
-    {"watchdog-accumulates", "watchdog", "adds them up", ""},
-    {"watchdog-never-restores", "watchdog", "had not restored", ""},
-    {"watchdog-xon-storm", "watchdog", "XON frames keep coming", ""},
-};
-
 /* Those that earn only a note. */
 static const char *const only_noted[] = {"no-xon", "chatters"};
 
@@ -64,11 +25,11 @@ static const struct outcome *play_with(const char *only, const char *fault, cons
     return scenario_play((struct scenario){only, settings, .seed = seed});
 }
 
-static const struct row *row_for(const char *fault)
+static const struct fault_row *row_for(const char *fault)
 {
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (strcmp(rows[i].fault, fault) == 0)
-            return &rows[i];
+    for (const struct fault_row *row = link_fault_rows; row->test; row++)
+        if (strcmp(row->fault, fault) == 0)
+            return row;
     return NULL;
 }
 
@@ -92,14 +53,14 @@ static void assert_all_pass(const struct outcome *outcome)
 
 TEST(the_good_device_passes)
 {
-
     for (uint64_t seed = 1; seed <= number_from_environment("MATRIX_SEEDS", 3); seed++) {
         assert_all_pass(play_with(ALL, "default", "", seed));
         assert_all_pass(play_with(FOR_NIC, "default", "device.kind=nic", seed));
     }
 }
 
-static void check_column(const struct outcome *outcome, const char *fault, const struct row *row)
+static void check_column(const struct outcome *outcome, const char *fault,
+                         const struct fault_row *row)
 {
     bool caught = !row;
     for (size_t i = 0; i < outcome->results.count; i++) {
@@ -119,7 +80,7 @@ TEST(each_fault_fails_the_test_meant_for_it_and_no_innocent_one)
 {
     for (size_t fault = 0; fault < MODEL_FAULTS; fault++) {
         const char *name = model_faults[fault].name;
-        const struct row *row = row_for(name);
+        const struct fault_row *row = row_for(name);
         if (!row && model_faults[fault].in_switch && !is_claimed_elsewhere(name))
             fail_msg("no test claims to catch %s", name);
         check_column(play_with(ALL, name, "", 1), name, row);
@@ -128,10 +89,9 @@ TEST(each_fault_fails_the_test_meant_for_it_and_no_innocent_one)
 
 TEST(a_nic_with_a_fault_is_caught_too)
 {
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (strstr(FOR_NIC, rows[i].test))
-            check_column(play_with(rows[i].test, rows[i].fault, "device.kind=nic", 2),
-                         rows[i].fault, &rows[i]);
+    for (const struct fault_row *row = link_fault_rows; row->test; row++)
+        if (strstr(FOR_NIC, row->test))
+            check_column(play_with(row->test, row->fault, "device.kind=nic", 2), row->fault, row);
 }
 
 RUN_TESTS(CASE(the_good_device_passes),

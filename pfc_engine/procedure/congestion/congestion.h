@@ -1,6 +1,7 @@
 /* The tests of congestion, and what they share. */
 #pragma once
 
+#include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/procedure/run.h"
 
 extern const struct procedure incast_procedure;
@@ -32,12 +33,3 @@ picos congestion_duration(const struct run *run, const struct test_setup *test, 
 int congestion_lossy_priority(const struct run *run);
 /* The test's parameters, as the searches for one port's thresholds want them. */
 struct test_setup congestion_threshold_search(const struct test_setup *test);
-
-/* With the value to the nearest step, and the bounds rounded outwards. */
-struct estimate estimate_rounded(struct estimate estimate, double step);
-struct estimate estimate_sum(struct estimate a, struct estimate b);
-struct estimate estimate_scaled(struct estimate estimate, double factor);
-/* Of two that are not negative. The divisor's lower bound must be above 0. */
-struct estimate estimate_ratio(struct estimate dividend, struct estimate divisor);
-/* Pass if all of the estimate is within the limits, and fail if none of it is. */
-enum verdict estimate_within(struct estimate estimate, double least, double most);
