@@ -6,6 +6,7 @@
 
 #include "app/calc/flag_table.h"
 #include "app/calc/sheet.h"
+#include "app/profile/spaces.h"
 #include "app/profile/value.h"
 #include "app/report/text.h"
 #include "pfc_engine/formula/drain.h"
@@ -39,6 +40,11 @@ int audit_parse_cable(const char *text, int64_t *cable_mm, struct error *error)
 int audit_parse_bytes(const char *text, int64_t *bytes, struct error *error)
 {
     return parse_like(FLAG_HEADROOM, text, bytes, error);
+}
+
+int audit_parse_mtu(const char *text, int64_t *mtu, struct error *error)
+{
+    return parse_like(FLAG_MTU, text, mtu, error);
 }
 
 struct result *audit_add(struct audit *audit, const char *subject, struct error *error)
@@ -158,10 +164,10 @@ static void add_whole(struct audit *audit, struct result *worst)
  */
 static bool is_json(char *text)
 {
-    char *start = text + strspn(text, " \t\r\n");
+    char *start = text + strspn(text, " \t\n");
     while (*start == '#' || strncmp(start, "//", 2) == 0) {
         start += strcspn(start, "\n");
-        start += strspn(start, " \t\r\n");
+        start += strspn(start, " \t\n");
     }
     if (*start != '{' && *start != '[')
         return false;
@@ -174,6 +180,7 @@ int audit_text(struct audit *audit, char *text, struct error *error)
 {
     audit->pool_bytes = UNSET;
     audit->buffer_bytes = UNSET;
+    spaces_make_plain(text);
     const int status = is_json(text) ? audit_config_db(audit, text, error)
                                      : audit_lookup_table(audit, text, error);
     if (status != 0)

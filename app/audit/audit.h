@@ -33,6 +33,7 @@ int audit_judge(struct audit *audit, struct sizing *sizing, int64_t configured_b
 int audit_parse_speed(const char *text, int64_t *speed_bps, struct error *error);
 int audit_parse_cable(const char *text, int64_t *cable_mm, struct error *error);
 int audit_parse_bytes(const char *text, int64_t *bytes, struct error *error);
+int audit_parse_mtu(const char *text, int64_t *mtu, struct error *error);
 
 int audit_lookup_table(struct audit *audit, char *text, struct error *error);
 int audit_config_db(struct audit *audit, const char *text, struct error *error);

@@ -84,12 +84,13 @@ static int judge_ports(struct audit *audit, struct database *database, struct er
     {
         const json_t *settings = database_entry(database, "PORT", port).fields;
         const bool is_down = strcmp(database_text(settings, "admin_status"), "down") == 0;
-        if (status == 0 && (!is_down || json_object_get(database->groups, port)))
+        if (status == 0 && database->status == 0 &&
+            (!is_down || json_object_get(database->groups, port)))
             status = judge_port(audit, database, port, error);
     }
     json_decref(ports);
     find_buffer(audit, database);
-    return status != 0 ? status : database->status;
+    return status;
 }
 
 static int explain_nothing(struct audit *audit, const struct database *database,
@@ -114,5 +115,7 @@ int audit_config_db(struct audit *audit, const char *text, struct error *error)
     if (status == 0 && audit->results.count == 0)
         status = explain_nothing(audit, &database, error);
     database_close(&database);
+    if (database.status != 0)
+        return error_set(error, database.status, "%s", database.fault.text);
     return status == 0 ? 0 : error_set(error, status, "%s: %s", audit->path, error->text);
 }

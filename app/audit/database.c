@@ -5,12 +5,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/audit/outline.h"
+
+/* `field` is empty for a fault of the whole entry. */
 static void complain(struct database *database, struct entry entry, const char *field,
                      const char *fault)
 {
-    if (database->status == 0)
-        database->status = error_set(database->error, -EINVAL, "%s|%.80s: %s: %s", entry.table,
-                                     entry.key, field, fault);
+    char path[2 * TEXT_BYTES] = "";
+    if (database->status != 0)
+        return;
+    text_append(path, sizeof(path), "%s|%.500s|%s", entry.table, entry.key, field);
+    database->status =
+        error_set(&database->fault, -EINVAL, "%s:%d: %s|%.80s: %s%s%s", database->path,
+                  outline_find_line(database->text, path), entry.table, entry.key, field,
+                  field[0] != '\0' ? ": " : "", fault);
 }
 
 /* "3", "3-4" or "3,4". Queues past the eight priorities are left out. */
@@ -31,7 +39,23 @@ static bool parse_indexes(const char *text, unsigned *bits)
     return true;
 }
 
-static void file_under(json_t *by_port, const char *port, size_t length, unsigned indexes,
+struct name {
+    char text[TEXT_BYTES];
+};
+
+/* From "NAME" or "[TABLE|NAME]". */
+static struct name referred_name(const json_t *fields, const char *field)
+{
+    const char *reference = database_text(fields, field);
+    struct name name;
+    if (reference[0] == '[' && strpbrk(reference, "|:"))
+        reference = strpbrk(reference, "|:") + 1;
+    snprintf(name.text, sizeof(name.text), "%.*s", (int)strcspn(reference, "]"), reference);
+    return name;
+}
+
+/* False if one of the indexes already has another buffer profile. */
+static bool file_under(json_t *by_port, const char *port, size_t length, unsigned indexes,
                        json_t *fields)
 {
     json_t *slots = json_object_getn(by_port, port, length);
@@ -39,34 +63,48 @@ static void file_under(json_t *by_port, const char *port, size_t length, unsigne
         slots = json_pack("[nnnnnnnn]");
         json_object_setn_new(by_port, port, length, slots);
     }
-    for (size_t index = 0; index < PRIORITIES; index++)
-        if (indexes >> index & 1)
-            json_array_set(slots, index, fields);
+    for (size_t index = 0; index < PRIORITIES; index++) {
+        const json_t *earlier = json_array_get(slots, index);
+        if ((indexes >> index & 1) == 0)
+            continue;
+        if (json_is_object(earlier) && earlier != fields &&
+            strcmp(referred_name(earlier, "profile").text, referred_name(fields, "profile").text) !=
+                0)
+            return false;
+        json_array_set(slots, index, fields);
+    }
+    return true;
 }
 
-/* Keys are "PORT,PORT|INDEXES", or just the ports. */
+/* Keys are "PORT,PORT|INDEXES", or just the ports. Returns what is wrong, or NULL. */
+static const char *sort_entry(json_t *by_port, struct entry entry, bool has_indexes)
+{
+    const char *end = has_indexes ? strrchr(entry.key, '|') : entry.key + strlen(entry.key);
+    unsigned indexes = 0;
+    if (!json_is_object(entry.fields) ||
+        (has_indexes && (!end || !parse_indexes(end + 1, &indexes))))
+        return "the entry is not of SONiC's form, such as \"Ethernet0|3-4\": {...}";
+    for (const char *port = entry.key; port < end; port += strcspn(port, ",") + 1) {
+        const size_t length = (size_t)min_i64((int64_t)strcspn(port, ","), end - port);
+        if (!has_indexes)
+            json_object_setn(by_port, port, length, entry.fields);
+        else if (!file_under(by_port, port, length, indexes, entry.fields))
+            return "an earlier entry gives one of these groups another profile. Keep one";
+        if (json_object_size(by_port) > MOST_DATABASE_PORTS)
+            return "the table has too many ports. Split the file";
+    }
+    return NULL;
+}
+
 static json_t *sort_by_port(struct database *database, const char *table, bool has_indexes)
 {
     json_t *by_port = json_object();
-    const char *key = NULL;
-    json_t *fields = NULL;
-    json_object_foreach(json_object_get(database->root, table), key, fields)
+    struct entry entry = {.table = table};
+    json_object_foreach(json_object_get(database->root, table), entry.key, entry.fields)
     {
-        const char *end = has_indexes ? strrchr(key, '|') : key + strlen(key);
-        unsigned indexes = 0;
-        if (!json_is_object(fields) ||
-            (has_indexes && (!end || !parse_indexes(end + 1, &indexes)))) {
-            complain(database, (struct entry){table, key, fields}, "the entry",
-                     "it is not of SONiC's form, such as \"Ethernet0|3-4\": {...}");
-            continue;
-        }
-        for (const char *port = key; port < end; port += strcspn(port, ",") + 1) {
-            const size_t length = (size_t)min_i64((int64_t)strcspn(port, ","), end - port);
-            if (has_indexes)
-                file_under(by_port, port, length, indexes, fields);
-            else
-                json_object_setn(by_port, port, length, fields);
-        }
+        const char *fault = database->status == 0 ? sort_entry(by_port, entry, has_indexes) : NULL;
+        if (fault)
+            complain(database, entry, "", fault);
     }
     return by_port;
 }
@@ -92,18 +130,49 @@ static void nest_dumped_keys(json_t *root)
     json_decref(tables);
 }
 
+/* A file that was put together by hand may repeat keys elsewhere, which changes no verdict. */
+static bool is_judged_table(const char *key)
+{
+    static const char *const beginnings[] = {
+        "PORT|",         "PORT_QOS_MAP|",    "CABLE_LENGTH|",    "BUFFER_P",  "QUEUE|", "TC_TO_",
+        "WRED_PROFILE|", "DEVICE_METADATA|", "DEFAULT_LOSSLESS", "LOSSLESS_", "PFC_WD|"};
+    char table[NAME_BYTES];
+    snprintf(table, sizeof(table), "%.60s|", key);
+    for (size_t i = 0; i < COUNT_OF(beginnings); i++)
+        if (strncmp(table, beginnings[i], strlen(beginnings[i])) == 0)
+            return true;
+    return false;
+}
+
+/* The error begins with the line. */
+static json_t *load(const char *text, struct error *error)
+{
+    json_error_t fault;
+    if (outline_check_size(text, error) != 0)
+        return NULL;
+    json_t *root = json_loads(text, JSON_DECODE_INT_AS_REAL, &fault);
+    if (!root)
+        error_set(error, 0, "%d: %s. Give the file as `config save` wrote it", fault.line,
+                  fault.text);
+    else if (outline_check_duplicates(text, is_judged_table, error) == 0)
+        return root;
+    json_decref(root);
+    return NULL;
+}
+
 int database_open(struct database *database, const char *path, const char *text,
                   struct error *error)
 {
-    json_error_t fault;
-    *database = (struct database){.root = json_loads(text, 0, &fault), .error = error};
+    *database = (struct database){.path = path, .text = text, .root = load(text, error)};
     if (!database->root)
-        return error_set(error, -EINVAL, "%s:%d: %s. Give the file as `config save` wrote it", path,
-                         fault.line, fault.text);
+        return error_set(error, -EINVAL, "%s:%s", path, error->text);
     nest_dumped_keys(database->root);
     database->groups = sort_by_port(database, "BUFFER_PG", true);
     database->queues = sort_by_port(database, "QUEUE", true);
     database->maps = sort_by_port(database, "PORT_QOS_MAP", false);
+    if (json_object_size(json_object_get(database->root, "CABLE_LENGTH")) > MOST_CABLE_TABLES)
+        complain(database, database_first(database, "CABLE_LENGTH"), "",
+                 "there are too many such entries. Put all the ports in one");
     return 0;
 }
 
@@ -130,12 +199,8 @@ static struct entry entry_at(const char *table, void *place)
 struct entry database_follow(const struct database *database, json_t *fields, const char *field,
                              const char *table)
 {
-    const char *reference = database_text(fields, field);
-    char name[TEXT_BYTES];
-    if (reference[0] == '[' && strpbrk(reference, "|:"))
-        reference = strpbrk(reference, "|:") + 1;
-    snprintf(name, sizeof(name), "%.*s", (int)strcspn(reference, "]"), reference);
-    return entry_at(table, json_object_iter_at(json_object_get(database->root, table), name));
+    return entry_at(table, json_object_iter_at(json_object_get(database->root, table),
+                                               referred_name(fields, field).text));
 }
 
 struct entry database_first(const struct database *database, const char *table)
@@ -145,8 +210,10 @@ struct entry database_first(const struct database *database, const char *table)
 
 const char *database_text(const json_t *fields, const char *field)
 {
-    const char *text = json_string_value(json_object_get(fields, field));
-    return text ? text : "";
+    const json_t *value = json_object_get(fields, field);
+    if (!json_is_string(value))
+        return "";
+    return json_string_length(value) < TEXT_BYTES ? json_string_value(value) : "?";
 }
 
 /* SONiC writes strings, and people also write numbers. False if the field is absent. */
@@ -156,14 +223,15 @@ static bool spell(struct entry entry, const char *field, char *text, size_t size
     if (json_is_number(value))
         snprintf(text, size, "%.15g", json_number_value(value));
     else
-        snprintf(text, size, "%s", json_is_string(value) ? json_string_value(value) : "?");
+        snprintf(text, size, "%s",
+                 json_is_string(value) ? database_text(entry.fields, field) : "?");
     return value && !json_is_null(value) && strcmp(text, "None") != 0;
 }
 
 int64_t database_number(struct database *database, struct entry entry, const char *field,
                         value_parser *parse)
 {
-    char text[NAME_BYTES];
+    char text[TEXT_BYTES];
     struct error fault;
     int64_t number = UNSET;
     if (!spell(entry, field, text, sizeof(text)) || parse(text, &number, &fault) == 0)
@@ -174,7 +242,7 @@ int64_t database_number(struct database *database, struct entry entry, const cha
 
 unsigned database_indexes(struct database *database, struct entry entry, const char *field)
 {
-    char text[NAME_BYTES];
+    char text[TEXT_BYTES];
     unsigned bits = 0;
     if (spell(entry, field, text, sizeof(text)) && !parse_indexes(text, &bits))
         complain(database, entry, field, "it is no list of priorities. Give one such as \"3,4\"");

@@ -13,20 +13,28 @@ struct entry {
     json_t *fields; /* NULL if there is no such entry */
 };
 
+enum {
+    MOST_DATABASE_PORTS = 8192,
+    MOST_CABLE_TABLES = 64 /* each is searched for each port; SONiC has one */
+};
+
 struct database {
+    const char *path;
+    const char *text;
     json_t *root;
     /* For each port, with lists and ranges spelt out: its fields, or an array of them by index. */
     json_t *groups; /* BUFFER_PG */
     json_t *queues; /* QUEUE */
     json_t *maps;   /* PORT_QOS_MAP */
-    /* The first value that could not be read. Reading goes on as if it were absent. */
+    /* The first value that could not be read, with its place. Reading goes on as if it were
+     * absent. */
     int status;
-    struct error *error;
+    struct error fault;
 };
 
 typedef int value_parser(const char *text, int64_t *value, struct error *error);
 
-/* After an error there is nothing to close. */
+/* The path and the text must outlast the database. After an error there is nothing to close. */
 int database_open(struct database *database, const char *path, const char *text,
                   struct error *error);
 void database_close(struct database *database);
@@ -37,7 +45,7 @@ struct entry database_follow(const struct database *database, json_t *fields, co
                              const char *table);
 /* For a table that has only one. */
 struct entry database_first(const struct database *database, const char *table);
-/* "" if it is absent or no string. */
+/* "" if it is absent or no string, and "?" if it is longer than any name or number. */
 const char *database_text(const json_t *fields, const char *field);
 /* UNSET if it is absent. */
 int64_t database_number(struct database *database, struct entry entry, const char *field,

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "app/audit/audit.h"
+#include "app/calc/sheet.h"
 #include "pfc_engine/formula/sonic.h"
 #include "pfc_engine/warning.h"
 
@@ -55,8 +56,10 @@ static struct line split(char *text, const char *separators)
 static bool read_heading(const char *text, struct layout *layout)
 {
     char copy[256];
+    if (!strcasestr(text, column_names[COLUMN_XOFF]))
+        return false;
     snprintf(copy, sizeof(copy), "%s", text);
-    const struct line line = split(copy, " \t\r,#;/");
+    const struct line line = split(copy, " \t,#;/");
     struct layout found = {0};
     int known = 0;
     for (int column = 0; column < COLUMNS; column++) {
@@ -72,6 +75,28 @@ static bool read_heading(const char *text, struct layout *layout)
     found.exact_count = known < line.count ? line.count : 0;
     *layout = found;
     return true;
+}
+
+static size_t digits_in(const char *word)
+{
+    return word[strspn(word, "0123456789")] == '\0' ? strlen(word) : 0;
+}
+
+/* "165 568" would move every later column along by one. No threshold has three digits. */
+static int check_grouping(const struct line *line, struct error *error)
+{
+    if (line->count <= COLUMN_XON_OFFSET || digits_in(line->words[COLUMN_THRESHOLD]) < 3)
+        return 0;
+    for (int place = COLUMN_SIZE; place <= COLUMN_XOFF; place++) {
+        const char *word = line->words[place];
+        if (digits_in(word) >= 1 && digits_in(word) <= 3 && word[0] != '0' &&
+            digits_in(line->words[place + 1]) == 3)
+            return error_set(error, -EINVAL,
+                             "%s: \"%s %s\" could be one number or two. Write numbers without "
+                             "spaces, as in " EXAMPLE_ROW,
+                             column_names[place], word, line->words[place + 1]);
+    }
+    return 0;
 }
 
 static int read_cells(const struct line *line, const struct layout *layout, int64_t *cells,
@@ -98,11 +123,12 @@ static int judge_row(struct audit *audit, const struct line *line, const struct 
     int64_t cells[COLUMNS] = {0};
     if (layout->exact_count > 0 && layout->exact_count != line->count)
         layout = &sonic_layout;
-    if (read_cells(line, layout, cells, error) != 0)
+    if (read_cells(line, layout, cells, error) != 0 ||
+        (layout->places[COLUMN_XOFF] == COLUMN_XOFF && check_grouping(line, error) != 0))
         return -EINVAL;
     char subject[64];
-    snprintf(subject, sizeof(subject), "%s %.10g m", speed_text(cells[COLUMN_SPEED]).text,
-             (double)cells[COLUMN_CABLE] / 1000);
+    snprintf(subject, sizeof(subject), "%s %s", speed_text(cells[COLUMN_SPEED]).text,
+             sheet_length(cells[COLUMN_CABLE]).text);
     struct result *result = audit_add(audit, subject, error);
     if (!result)
         return -E2BIG;
@@ -116,11 +142,8 @@ static int judge_row(struct audit *audit, const struct line *line, const struct 
     return audit_judge(audit, &sizing, cells[COLUMN_XOFF], result, error);
 }
 
-/* Text pasted from a web page has no-break spaces. */
 static void keep_only_row(char *text)
 {
-    for (char *at = strstr(text, "\u00a0"); at; at = strstr(at, "\u00a0"))
-        memset(at, ' ', 2);
     text[strcspn(text, "#")] = '\0';
     char *start = text + strspn(text, " \t");
     if (*start == ';' || strncmp(start, "//", 2) == 0)
@@ -139,7 +162,7 @@ int audit_lookup_table(struct audit *audit, char *text, struct error *error)
             continue;
         }
         keep_only_row(row);
-        const struct line line = split(row, " \t\r");
+        const struct line line = split(row, " \t\f\v");
         const int status = line.count > 0 ? judge_row(audit, &line, &layout, number, error) : 0;
         if (status != 0)
             return error_set(error, status, "%s:%d: %s", audit->path, number, error->text);

@@ -3,6 +3,7 @@ app_sources += files(
   'config_db.c',
   'database.c',
   'lookup_table.c',
+  'outline.c',
   'port.c',
   'port_checks.c',
 )

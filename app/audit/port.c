@@ -10,12 +10,6 @@
 #include "pfc_engine/formula/sonic.h"
 #include "pfc_engine/warning.h"
 
-static int parse_mtu(const char *text, int64_t *mtu, struct error *error)
-{
-    return value_parse_in_range(QUANTITY_SIZE, (struct count_range){MIN_FRAME_BYTES, 16000}, text,
-                                mtu, error);
-}
-
 static int parse_percent(const char *text, int64_t *percent, struct error *error)
 {
     return value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, 100}, text, percent, error);
@@ -69,7 +63,7 @@ static bool find_link(const struct audit *audit, struct database *database,
                                  flags_or(audit->flags, FLAG_SPEED, named.speed_bps));
     const int64_t cable = either(find_cable(database, groups->port),
                                  flags_or(audit->flags, FLAG_CABLE, named.cable_mm));
-    const int64_t mtu = either(database_number(database, port, "mtu", parse_mtu),
+    const int64_t mtu = either(database_number(database, port, "mtu", audit_parse_mtu),
                                flags_or(audit->flags, FLAG_MTU, SONIC_PORT_MTU));
     if (speed == UNSET || cable == UNSET)
         return false;
@@ -121,7 +115,7 @@ static int64_t dynamic_headroom(const struct audit *audit, struct database *data
         .cable_mm = sizing->link.cable_mm,
         .mtu = sizing->link.max_frame_bytes - TAGGED_OVERHEAD_BYTES,
         .lossless_mtu =
-            either(database_number(database, pattern, "mtu", parse_mtu), SONIC_LOSSLESS_MTU),
+            either(database_number(database, pattern, "mtu", audit_parse_mtu), SONIC_LOSSLESS_MTU),
         .small_packets_ppm = small != UNSET ? small * 10000 : SONIC_SMALL_PACKETS_PPM,
         .eight_lanes = count_lanes(database_text(settings, "lanes")) == 8,
         .shared_pool =

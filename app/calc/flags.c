@@ -1,11 +1,9 @@
 #include "app/calc/flags.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <string.h>
 
 #include "app/calc/flag_table.h"
-#include "app/profile/spelling.h"
 #include "app/profile/value.h"
 #include "app/report/text.h"
 
@@ -25,7 +23,10 @@ static const char *name_of(enum flag_id id)
 /* Zero needs none. */
 static bool lacks_unit(const char *text)
 {
-    return text[strspn(text, "0123456789.e+ ")] == '\0' && strpbrk(text, "123456789");
+    int64_t bytes = 0;
+    struct error ignored;
+    return !quantity_has_unit(QUANTITY_SIZE, text) &&
+           quantity_parse(QUANTITY_SIZE, text, &bytes, &ignored) == 0 && bytes > 0;
 }
 
 static int store(enum flag_id id, const char *text, struct flags *flags, struct error *error)
@@ -43,20 +44,6 @@ static int store(enum flag_id id, const char *text, struct flags *flags, struct 
     else if (flag->argument && text[0] == '\0')
         status = error_set(error, -EINVAL, "it is empty. Give a value");
     return status == 0 ? 0 : error_set(error, status, "--%s: %s", flag->name, error->text);
-}
-
-static int reject(const char *word, const struct option *table, struct error *error)
-{
-    char typed[64];
-    snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
-    struct spelling spelling = spelling_of(typed);
-    for (; table->name; table++) {
-        char name[32];
-        snprintf(name, sizeof(name), "--%s", table->name);
-        spelling_consider(&spelling, name);
-    }
-    error_set(error, 0, "\"%.80s\" is not one of its flags", word);
-    return spelling_hint(&spelling, NULL, error);
 }
 
 static int take_operand(const struct usage *usage, const char *word, struct flags *flags,
@@ -91,7 +78,7 @@ static int read_words(const struct usage *usage, const struct option *table, int
         else if (code == ':')
             status = error_set(error, -EINVAL, "%s needs a value", word);
         else if (code == '?')
-            status = reject(word, table, error);
+            status = options_reject(word, table, error);
         else
             status = take_flag(code == 'h' ? FLAG_HELP : (enum flag_id)(code - FIRST_FLAG), optarg,
                                flags, error);

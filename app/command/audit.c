@@ -1,5 +1,6 @@
 #include "app/audit/audit.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "app/calc/calculator.h"
@@ -28,6 +29,8 @@ static enum exit_status judge(struct audit *audit)
     int status = text_file_read(audit->path, LARGEST_FILE_MIB, "a SONiC file", &text, &error);
     if (status == 0)
         status = audit_text(audit, text, &error);
+    else if (status != -EILSEQ)
+        error_set(&error, 0, "%s. Give a config_db.json or a pg_profile_lookup.ini", error.text);
     free(text);
     if (status != 0)
         return command_fail(EXIT_BAD_INPUT, &error);

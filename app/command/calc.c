@@ -1,3 +1,5 @@
+#include <strings.h>
+
 #include "app/calc/calculator.h"
 #include "app/command/command.h"
 #include "app/profile/spelling.h"
@@ -68,7 +70,7 @@ static enum exit_status run(int count, char **arguments)
     }
     struct spelling spelling = spelling_of(name);
     for (size_t i = 0; i < COUNT_OF(calculators); i++) {
-        if (strcmp(calculators[i]->name, name) == 0)
+        if (strcasecmp(calculators[i]->name, name) == 0)
             return run_calculator(calculators[i], count - 1, arguments + 1);
         spelling_consider(&spelling, calculators[i]->name);
     }

@@ -1,11 +1,13 @@
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "app/command/benches.h"
 #include "app/command/command.h"
 #include "app/profile/spelling.h"
 #include "app/report/invocation.h"
 #include "app/report/out_folder.h"
+#include "app/report/text.h"
 #include "app/vendor/vendor.h"
 
 static const struct vendor *const vendors[] = {&arista_vendor, &cisco_vendor, &nvue_vendor,
@@ -15,7 +17,7 @@ static const struct vendor *find_vendor(const char *name, struct error *error)
 {
     struct spelling spelling = spelling_of(name);
     for (size_t i = 0; i < COUNT_OF(vendors); i++) {
-        if (strcmp(vendors[i]->name, name) == 0)
+        if (strcasecmp(vendors[i]->name, name) == 0)
             return vendors[i];
         spelling_consider(&spelling, vendors[i]->name);
     }
@@ -35,16 +37,12 @@ static int load_profile(const struct options *options, struct profile *profile, 
 static char *write_text(const struct vendor *vendor, const struct profile *profile,
                         struct design *design, struct result *result)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
-        abort();
+    struct text_buffer buffer;
+    FILE *stream = text_buffer_open(&buffer);
     struct script script = {stream, vendor->comment_mark ? stream : stderr,
                             vendor->comment_mark ? vendor->comment_mark : "#", result};
     vendor_write(vendor, profile->name, design, &script);
-    fclose(stream);
-    return text;
+    return text_buffer_close(&buffer);
 }
 
 static enum exit_status conclude(const struct options *options, const struct document *document)

@@ -1,11 +1,10 @@
 #include "app/command/options.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <string.h>
 
-#include "app/profile/quantity.h"
 #include "app/profile/spelling.h"
+#include "app/profile/value.h"
 
 /* getopt_long's codes: an operand, and our options, clear of any character. */
 enum {
@@ -50,17 +49,18 @@ static bool is_allowed(unsigned allowed, int id)
 static int add_word(struct words *words, const char *word, struct error *error)
 {
     if (words->count == MOST_WORDS)
-        return error_set(error, -E2BIG, "at most %d are allowed", MOST_WORDS);
+        return error_set(error, -E2BIG, "at most %d are allowed. Give fewer", MOST_WORDS);
     words->items[words->count++] = word;
     return 0;
 }
 
-static int parse_not_negative(enum quantity quantity, const char *text, int64_t *value,
-                              struct error *error)
+static int parse_up_to(enum quantity quantity, int64_t most, const char *text, int64_t *value,
+                       struct error *error)
 {
-    const int status = quantity_parse(quantity, text, value, error);
-    if (status == 0 && *value < 0)
-        return error_set(error, -ERANGE, "%s is negative. Give 0 or more", text);
+    const int status =
+        value_parse_in_range(quantity, (struct count_range){0, most}, text, value, error);
+    if (*value < 0)
+        return error_set(error, -ERANGE, "%.80s is negative. Give 0 or more", text);
     return status;
 }
 
@@ -76,16 +76,16 @@ static int take_option(enum option_id id, const char *argument, struct options *
         return add_word(&options->forced, argument, error);
     case OPTION_DURATION:
     case OPTION_SOAK:
-        return parse_not_negative(QUANTITY_TIME, argument, &options->duration, error);
+        return parse_up_to(QUANTITY_TIME, LONGEST_DURATION, argument, &options->duration, error);
     case OPTION_COUNT:
-        return parse_not_negative(QUANTITY_COUNT, argument, &options->count, error);
+        return parse_up_to(QUANTITY_COUNT, MOST_STREAM_FRAMES, argument, &options->count, error);
     case OPTION_PCAP:
         options->pcap = argument;
         return strcmp(argument, "-") == 0
                    ? error_set(error, -EINVAL, "standard output is for the result. Give a file")
                    : 0;
     case OPTION_SEED:
-        status = parse_not_negative(QUANTITY_COUNT, argument, &seed, error);
+        status = parse_up_to(QUANTITY_COUNT, NEVER, argument, &seed, error);
         options->seed = (uint64_t)seed;
         return status;
     case OPTION_ONLY:
@@ -104,22 +104,21 @@ static int take_option(enum option_id id, const char *argument, struct options *
     }
 }
 
-static int reject(const char *word, unsigned allowed, struct error *error)
+int options_reject(const char *word, const struct option *table, struct error *error)
 {
     char typed[64];
     snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
     struct spelling spelling = spelling_of(typed);
-    for (int id = 0; id < OPTION_IDS; id++) {
+    for (; table->name; table++) {
         char name[32];
-        snprintf(name, sizeof(name), "--%s", descriptions[id].name);
-        if (is_allowed(allowed, id))
-            spelling_consider(&spelling, name);
+        snprintf(name, sizeof(name), "--%s", table->name);
+        spelling_consider(&spelling, name);
     }
     error_set(error, 0, "\"%.80s\" is not an option of this command", word);
     return spelling_hint(&spelling, NULL, error);
 }
 
-static int take(int code, const char *word, unsigned allowed, struct options *options,
+static int take(int code, const char *word, const struct option *table, struct options *options,
                 struct error *error)
 {
     if (code == OPERAND)
@@ -129,7 +128,7 @@ static int take(int code, const char *word, unsigned allowed, struct options *op
                          descriptions[optopt - FIRST_OPTION].argument);
     const int id = code == 'h' ? OPTION_HELP : code - FIRST_OPTION;
     if (id < 0)
-        return reject(word, allowed, error);
+        return options_reject(word, table, error);
     options->given[id] = optarg ? optarg : "";
     const int status = take_option((enum option_id)id, options->given[id], options, error);
     return status == 0 ? 0
@@ -154,7 +153,7 @@ int options_parse(int count, char **arguments, unsigned allowed, struct options 
         const int code = getopt_long(count, arguments, "-:h", table, NULL);
         if (code == -1)
             break;
-        const int status = take(code, word, allowed, options, error);
+        const int status = take(code, word, table, options, error);
         if (status != 0)
             return status;
     }

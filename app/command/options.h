@@ -1,6 +1,7 @@
 /* The command line after the command's name. */
 #pragma once
 
+#include <getopt.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -68,4 +69,6 @@ struct options {
 /* arguments[0] is the command's name. `allowed` has a bit for each option that it takes. */
 int options_parse(int count, char **arguments, unsigned allowed, struct options *options,
                   struct error *error);
+/* For a word that is none of getopt_long's table. */
+int options_reject(const char *word, const struct option *table, struct error *error);
 void options_write_help(unsigned allowed, FILE *stream);

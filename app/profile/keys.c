@@ -1,6 +1,7 @@
 #include "app/profile/keys.h"
 
 #include <assert.h>
+#include <strings.h>
 
 #include "app/profile/keys/rows.h"
 #include "app/profile/spelling.h"
@@ -65,17 +66,15 @@ static void consider_groups(struct spelling *spelling, const char *path)
     }
 }
 
-int key_find(enum key_scope scope, const struct procedure *procedure, const char *path,
-             const struct key **key, struct error *error)
+static int refuse_key(enum key_scope scope, const struct procedure *procedure, const char *path,
+                      struct error *error)
 {
     struct spelling spelling = spelling_of(path);
-    for (*key = keys_all(); (*key)->path; (*key)++) {
-        if (!key_applies(*key, scope, procedure))
+    for (const struct key *key = keys_all(); key->path; key++) {
+        if (!key_applies(key, scope, procedure))
             continue;
-        if (strcmp((*key)->path, path) == 0)
-            return 0;
-        spelling_consider(&spelling, (*key)->path);
-        consider_groups(&spelling, (*key)->path);
+        spelling_consider(&spelling, key->path);
+        consider_groups(&spelling, key->path);
     }
     if (scope != SCOPE_PROFILE) {
         error_set(error, 0, "unknown key \"%.80s\" for %s", path,
@@ -86,6 +85,15 @@ int key_find(enum key_scope scope, const struct procedure *procedure, const char
         spelling_consider(&spelling, key_scope_list(list));
     error_set(error, 0, "unknown key \"%.80s\"", path);
     return spelling_hint(&spelling, "`pfcbench list keys` shows them all", error);
+}
+
+int key_find(enum key_scope scope, const struct procedure *procedure, const char *path,
+             const struct key **key, struct error *error)
+{
+    for (*key = keys_all(); (*key)->path; (*key)++)
+        if (key_applies(*key, scope, procedure) && strcasecmp((*key)->path, path) == 0)
+            return 0;
+    return refuse_key(scope, procedure, path, error);
 }
 
 bool key_is_group(const char *path)

@@ -60,7 +60,7 @@ int keys_resolve(struct profile *profile, struct error *error);
 const char *key_scope_list(enum key_scope scope);
 /* `procedure` matters only in SCOPE_TEST. */
 bool key_applies(const struct key *key, enum key_scope scope, const struct procedure *procedure);
-/* The error of an unknown key has a spelling hint. */
+/* In any letter case. The error of an unknown key has a spelling hint. */
 int key_find(enum key_scope scope, const struct procedure *procedure, const char *path,
              const struct key **key, struct error *error);
 /* Whether some key of the profile's scope lies under this path. */

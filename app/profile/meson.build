@@ -1,6 +1,7 @@
 app_sources += files(
   'built_in.c',
   'cell.c',
+  'devices.c',
   'keys.c',
   'overrides.c',
   'peer_file.c',
@@ -9,9 +10,12 @@ app_sources += files(
   'reader.c',
   'resolve.c',
   'source.c',
+  'spaces.c',
   'spelling.c',
   'streams.c',
   'text_file.c',
+  'token.c',
+  'transcript.c',
   'value.c',
   'writer.c',
 )

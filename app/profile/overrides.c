@@ -1,6 +1,7 @@
 /* --set KEY=VALUE */
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "app/profile/value.h"
 #include "app/profile/writer.h"
@@ -9,7 +10,7 @@ struct override {
     struct profile *profile;
     const char *where;
     const struct key *key;
-    const char *items[MOST_LIST_ITEMS + 1];
+    const char *items[MOST_VALUE_ITEMS + 1];
     size_t count;
     struct error *error;
 };
@@ -48,9 +49,8 @@ static int find_key(struct override *override, enum key_scope scope,
     if (status != 0)
         return status;
     split_value(override, value);
-    if (override->count > MOST_LIST_ITEMS)
-        return error_set(override->error, -E2BIG, "a list can have at most %d items",
-                         MOST_LIST_ITEMS);
+    if (override->count > MOST_VALUE_ITEMS)
+        return value_refuse_long_list(MOST_VALUE_ITEMS, override->error);
     return 0;
 }
 
@@ -117,7 +117,7 @@ static int apply(struct override *override, char *assignment)
     if (!value)
         return error_set(override->error, -EINVAL, "give KEY=VALUE, such as link.speed=100G");
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        if (strncmp(path, lists[i].prefix, strlen(lists[i].prefix)) != 0)
+        if (strncasecmp(path, lists[i].prefix, strlen(lists[i].prefix)) != 0)
             continue;
         path += strlen(lists[i].prefix);
         const char *name = strsep(&path, ".");

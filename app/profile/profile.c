@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "app/profile/spelling.h"
 #include "app/profile/value.h"
@@ -20,6 +21,8 @@ struct profile *profile_create(void)
     struct profile *profile = calloc(1, sizeof(*profile));
     if (!profile)
         abort();
+    profile->stream_indexes = json_object();
+    profile->given = json_object();
     set_defaults(SCOPE_PROFILE, profile);
     return profile;
 }
@@ -31,6 +34,7 @@ void profile_destroy(struct profile *profile)
     for (size_t i = 0; i < profile->origin_count; i++)
         free(profile->origins[i].where);
     free(profile->origins);
+    json_decref(profile->stream_indexes);
     json_decref(profile->given);
     json_decref(profile->declared);
     free(profile->resolved);
@@ -40,7 +44,7 @@ void profile_destroy(struct profile *profile)
 size_t profile_find_port(const struct profile *profile, const char *name)
 {
     size_t i = 0;
-    while (i < profile->port_count && strcmp(profile->ports[i].setup.name, name) != 0)
+    while (i < profile->port_count && strcasecmp(profile->ports[i].setup.name, name) != 0)
         i++;
     return i;
 }
@@ -58,16 +62,15 @@ static int check_new_name(const char *name, const char *what, bool taken, size_t
     if (taken)
         return error_set(error, -EINVAL, "there are two %ss named \"%s\". Rename one", what, name);
     if (count == most)
-        return error_set(error, -EINVAL, "a profile can list at most %zu %ss", most, what);
+        return error_set(error, -EINVAL, "a profile can list at most %zu %ss. Remove some", most,
+                         what);
     return 0;
 }
 
 size_t profile_find_stream(const struct profile *profile, const char *name)
 {
-    size_t i = 0;
-    while (i < profile->stream_count && strcmp(profile->streams[i].setup.name, name) != 0)
-        i++;
-    return i;
+    const json_t *index = json_object_get(profile->stream_indexes, name);
+    return index ? (size_t)json_integer_value(index) : profile->stream_count;
 }
 
 int profile_add_stream(struct profile *profile, const char *name, struct error *error)
@@ -77,6 +80,8 @@ int profile_add_stream(struct profile *profile, const char *name, struct error *
                        profile->stream_count, MOST_STREAM_ENTRIES, error);
     if (status != 0)
         return status;
+    json_object_set_new(profile->stream_indexes, name,
+                        json_integer((json_int_t)profile->stream_count));
     struct profile_stream *stream = &profile->streams[profile->stream_count++];
     set_defaults(SCOPE_STREAM, stream);
     snprintf(stream->setup.name, sizeof(stream->setup.name), "%s", name);
@@ -102,7 +107,7 @@ int profile_find_procedure(const char *name, const struct procedure **procedure,
     struct spelling spelling = spelling_of(name);
     for (size_t i = 0; procedure_at(i); i++) {
         *procedure = procedure_at(i);
-        if (strcmp(procedure_at(i)->name, name) == 0)
+        if (strcasecmp(procedure_at(i)->name, name) == 0)
             return 0;
         spelling_consider(&spelling, procedure_at(i)->name);
     }
@@ -114,7 +119,8 @@ int profile_add_test(struct profile *profile, const struct procedure *procedure,
                      struct error *error)
 {
     if (profile->test_count == MOST_TESTS)
-        return error_set(error, -EINVAL, "a profile can have at most %d tests", MOST_TESTS);
+        return error_set(error, -EINVAL, "a profile can have at most %d tests. Split it",
+                         MOST_TESTS);
     profile->listed[profile->test_count] = procedure;
     struct test_setup *test = &profile->tests[profile->test_count++];
     set_defaults(SCOPE_TEST, test);
@@ -134,6 +140,30 @@ bool profile_has_test(const struct profile *profile, const struct procedure *pro
     return false;
 }
 
+/* NULL for a field of a test that is not kept. */
+static const void *moved_field(const struct profile *profile, const void *field,
+                               const size_t *order, size_t count)
+{
+    const size_t offset = (uintptr_t)field - (uintptr_t)profile->tests;
+    if (offset >= sizeof(profile->tests))
+        return field;
+    for (size_t i = 0; i < count; i++)
+        if (order[i] == offset / sizeof(struct test_setup))
+            return (const char *)&profile->tests[i] + offset % sizeof(struct test_setup);
+    return NULL;
+}
+
+void profile_keep_tests(struct profile *profile, const size_t *order, size_t count)
+{
+    struct test_setup kept[MOST_TESTS];
+    for (size_t i = 0; i < count; i++)
+        kept[i] = profile->tests[order[i]];
+    memcpy(profile->tests, kept, count * sizeof(kept[0]));
+    profile->test_count = count;
+    for (size_t i = 0; i < profile->origin_count; i++)
+        profile->origins[i].field = moved_field(profile, profile->origins[i].field, order, count);
+}
+
 void profile_note_origin(struct profile *profile, const void *field, const char *where)
 {
     profile->origins =
@@ -146,7 +176,7 @@ void profile_note_origin(struct profile *profile, const void *field, const char 
 
 const char *profile_origin(const struct profile *profile, const void *field)
 {
-    for (size_t i = profile->origin_count; i > 0; i--)
+    for (size_t i = profile->origin_count; field && i > 0; i--)
         if (profile->origins[i - 1].field == field)
             return profile->origins[i - 1].where;
     return NULL;

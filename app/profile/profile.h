@@ -5,6 +5,10 @@
 #include "pfc_engine/model/model.h"
 #include "pfc_engine/procedure/procedure.h"
 
+/* Well within the 106 days that a run's clock spans. */
+#define LONGEST_DURATION (30 * (86400 * SECOND))
+#define MOST_STREAM_FRAMES INT64_C(1000000000000000)
+
 enum {
     MOST_TESTS = 64,
     MOST_DEVICE_PORTS = 1024,
@@ -65,6 +69,7 @@ struct profile {
     size_t test_count;
     struct profile_stream streams[MOST_STREAM_ENTRIES];
     size_t stream_count;
+    struct json_t *stream_indexes; /* by name */
     struct job job;
     struct stream_setup resolved_streams[MOST_STREAM_ENTRIES]; /* the job's */
 
@@ -94,7 +99,7 @@ int profile_resolve(struct profile *profile, const char *only, struct error *err
 
 /* For the steps above. */
 int profile_add_port(struct profile *profile, const char *name, struct error *error);
-/* The port count if there is none. */
+/* In any letter case. The port count if there is none. */
 size_t profile_find_port(const struct profile *profile, const char *name);
 int profile_add_stream(struct profile *profile, const char *name, struct error *error);
 /* The stream count if there is none. */
@@ -104,6 +109,8 @@ int profile_find_procedure(const char *name, const struct procedure **procedure,
 int profile_add_test(struct profile *profile, const struct procedure *procedure,
                      struct error *error);
 bool profile_has_test(const struct profile *profile, const struct procedure *procedure);
+/* Keeps the tests at these indexes, in this order, with their origins. */
+void profile_keep_tests(struct profile *profile, const size_t *order, size_t count);
 void profile_note_origin(struct profile *profile, const void *field, const char *where);
 /* NULL if the field still has its default. */
 const char *profile_origin(const struct profile *profile, const void *field);

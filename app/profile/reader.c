@@ -1,24 +1,21 @@
 /* Walks libconfig's tree into a profile. */
 #include <errno.h>
 #include <libconfig.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "app/profile/built_in.h"
 #include "app/profile/source.h"
+#include "app/profile/text_file.h"
 #include "app/profile/value.h"
 #include "app/profile/writer.h"
 
 enum {
-    NUMBER_TEXT_BYTES = 32,
     PATH_BYTES = 256
 };
 
 struct reader {
     struct profile *profile;
-    const char *folder;
+    const struct source *source;
     struct error *error;
 };
 
@@ -29,76 +26,62 @@ struct target {
     const struct procedure *procedure;
 };
 
-struct place {
-    char text[TEXT_BYTES + 16];
-};
-
-static struct place place_of(const struct reader *reader, const config_setting_t *setting)
+static const struct place *place_of(const struct reader *reader, const config_setting_t *setting)
 {
-    struct place place;
-    const char *file = config_setting_source_file(setting);
-    snprintf(place.text, sizeof(place.text), "%s:%u", file ? file : reader->profile->source,
-             config_setting_source_line(setting));
-    return place;
+    return transcript_place(&reader->source->transcript, config_setting_source_line(setting));
 }
 
-/* Puts the place in front of the error, if there is one. */
+/* Puts the file and the line in front of the error, if there is one. */
 static int locate(const struct reader *reader, const config_setting_t *setting, int status)
 {
+    const struct place *place = place_of(reader, setting);
     if (status == 0)
         return 0;
-    return error_set(reader->error, status, "%s: %s", place_of(reader, setting).text,
+    return error_set(reader->error, status, "%s:%d: %s", place->file, place->line,
                      reader->error->text);
 }
 
-/* NULL for a group or a list. */
-static const char *scalar_text(const config_setting_t *setting, char buffer[NUMBER_TEXT_BYTES])
+static void note_origin(const struct reader *reader, const void *field,
+                        const config_setting_t *setting)
 {
-    switch (config_setting_type(setting)) {
-    case CONFIG_TYPE_STRING:
-        return config_setting_get_string(setting);
-    case CONFIG_TYPE_BOOL:
-        return config_setting_get_bool(setting) ? "true" : "false";
-    case CONFIG_TYPE_INT:
-    case CONFIG_TYPE_INT64:
-        snprintf(buffer, NUMBER_TEXT_BYTES, "%lld", config_setting_get_int64(setting));
-        return buffer;
-    case CONFIG_TYPE_FLOAT:
-        snprintf(buffer, NUMBER_TEXT_BYTES, "%.15g", config_setting_get_float(setting));
-        return buffer;
-    default:
-        return NULL;
-    }
+    const struct place *place = place_of(reader, setting);
+    char where[sizeof(reader->error->text)];
+    snprintf(where, sizeof(where), "%s:%d", place->file, place->line);
+    profile_note_origin(reader->profile, field, where);
 }
 
+/* In a transcript, every plain value is a string. */
 static int store(struct profile *profile, const struct key *key, void *base,
                  const config_setting_t *setting, struct error *error)
 {
-    const char *items[MOST_LIST_ITEMS];
-    char buffers[MOST_LIST_ITEMS][NUMBER_TEXT_BYTES];
+    const char *items[MOST_VALUE_ITEMS];
     const bool is_list = config_setting_is_array(setting) || config_setting_is_list(setting);
     const unsigned count = is_list ? (unsigned)config_setting_length(setting) : 1;
-    if (count > MOST_LIST_ITEMS)
-        return error_set(error, -E2BIG, "a list can have at most %d items", MOST_LIST_ITEMS);
+    if (count > MOST_VALUE_ITEMS)
+        return value_refuse_long_list(MOST_VALUE_ITEMS, error);
     for (unsigned i = 0; i < count; i++) {
-        items[i] = scalar_text(is_list ? config_setting_get_elem(setting, i) : setting, buffers[i]);
+        items[i] =
+            config_setting_get_string(is_list ? config_setting_get_elem(setting, i) : setting);
         if (!items[i])
-            return error_set(error, -EINVAL, "this key takes a plain value, not a group");
+            return error_set(error, -EINVAL,
+                             "this key takes a plain value, not a group. Remove the brackets");
     }
     profile_note_value(profile, key, base, items, count);
     return value_store(key, base, items, count, error);
 }
 
-/* A file is named relative to the profile that names it. */
+/* A file is named relative to the profile. */
 static int anchor(const struct reader *reader, char file[TEXT_BYTES])
 {
-    char path[PATH_MAX + TEXT_BYTES];
-    if (file[0] == '\0' || file[0] == '/' || strcmp(reader->folder, ".") == 0)
+    if (file[0] == '\0')
         return 0;
-    if (snprintf(path, sizeof(path), "%s/%s", reader->folder, file) >= TEXT_BYTES)
-        return error_set(reader->error, -E2BIG, "the file's whole path is too long");
-    memcpy(file, path, strlen(path) + 1);
-    return 0;
+    char *path = source_path_beside(reader->source->files[0].path, file);
+    const bool fits = snprintf(file, TEXT_BYTES, "%s", path) < TEXT_BYTES;
+    free(path);
+    return fits
+               ? 0
+               : error_set(reader->error, -E2BIG,
+                           "the file's whole path is too long. Keep it under %d bytes", TEXT_BYTES);
 }
 
 static int read_key(const struct reader *reader, const struct target *target, const char *path,
@@ -115,7 +98,7 @@ static int read_key(const struct reader *reader, const struct target *target, co
     if (status != 0)
         return locate(reader, setting,
                       error_set(reader->error, status, "%s: %s", path, reader->error->text));
-    profile_note_origin(reader->profile, field, place_of(reader, setting).text);
+    note_origin(reader, field, setting);
     return 0;
 }
 
@@ -175,7 +158,7 @@ static int read_entry(const struct reader *reader, const struct entry_kind *kind
     const config_setting_t *naming = config_setting_get_member(entry, kind->naming_key);
     int status = locate(reader, naming, kind->begin(reader, name, &target));
     if (status == 0)
-        profile_note_origin(reader->profile, target.base, place_of(reader, naming).text);
+        note_origin(reader, target.base, naming);
     for (int i = 0; status == 0 && i < config_setting_length(entry); i++) {
         const config_setting_t *member = config_setting_get_elem(entry, (unsigned)i);
         if (member != naming)
@@ -219,34 +202,51 @@ static int read_setting(const struct reader *reader, const char *path,
     return status;
 }
 
-static int parse(const struct reader *reader, const char *text)
+static int explain_refusal(const struct reader *reader, const config_t *config)
+{
+    const char *fault = config_error_text(config);
+    if (strstr(fault, "duplicate"))
+        error_set(reader->error, 0, "this is a duplicate: the key is given twice. Keep one");
+    else
+        error_set(reader->error, 0, "%s. " SYNTAX_CURE, fault);
+    return place_blame(
+        transcript_place(&reader->source->transcript, (size_t)config_error_line(config)),
+        reader->error);
+}
+
+static int parse(const struct reader *reader, const char *transcribed)
 {
     config_t config;
     int status = 0;
     config_init(&config);
-    config_set_include_dir(&config, reader->folder);
-    if (config_read_string(&config, text)) {
-        const config_setting_t *root = config_root_setting(&config);
-        status = config_setting_length(root) > 0
-                     ? read_setting(reader, "", root)
-                     : error_set(reader->error, -EINVAL,
-                                 "%s: it has no settings. Start from a copy of one in profiles/",
-                                 reader->profile->source);
-    } else {
-        const char *file = config_error_file(&config);
-        const bool syntax = strcmp(config_error_text(&config), "syntax error") == 0;
-        status =
-            error_set(reader->error, -EINVAL, "%s:%d: %s%s", file ? file : reader->profile->source,
-                      config_error_line(&config), config_error_text(&config),
-                      syntax ? ". Write KEY = VALUE; with plain quotes around any value that "
-                               "has a unit, { } around a group, and commas in a list"
-                             : "");
-    }
+    if (!config_read_string(&config, transcribed))
+        status = explain_refusal(reader, &config);
+    else if (config_setting_length(config_root_setting(&config)) == 0)
+        status = error_set(reader->error, -EINVAL,
+                           "%s: it has no settings. Start from a copy of one in profiles/",
+                           reader->profile->source);
+    else
+        status = read_setting(reader, "", config_root_setting(&config));
     config_destroy(&config);
+    return status;
+}
+
+static int read_text(struct profile *profile, const char *path, const char *text,
+                     struct error *error)
+{
+    struct source source;
+    const char *transcribed = NULL;
+    snprintf(profile->source, sizeof(profile->source), "%s", path);
+    int status = source_transcribe(&source, path, text, error);
+    if (status == 0)
+        status = transcript_finish(&source.transcript, &transcribed, error);
+    if (status == 0)
+        status = parse(&(struct reader){profile, &source, error}, transcribed);
+    source_release(&source);
     /* A profile that names no tests does the main job. */
-    if (status == 0 && reader->profile->test_count == 0) {
-        profile_add_test(reader->profile, &pause_response_procedure, reader->error);
-        profile_add_test(reader->profile, &headroom_procedure, reader->error);
+    if (status == 0 && profile->test_count == 0) {
+        profile_add_test(profile, &pause_response_procedure, error);
+        profile_add_test(profile, &headroom_procedure, error);
     }
     return status;
 }
@@ -255,18 +255,14 @@ int profile_read(struct profile *profile, const char *name, struct error *error)
 {
     struct stat file;
     const struct built_in_profile *built_in = built_in_find(name ? name : DEFAULT_PROFILE);
-    snprintf(profile->source, sizeof(profile->source), "%s", name ? name : DEFAULT_PROFILE);
     if (!name || (built_in && (stat(name, &file) != 0 || S_ISDIR(file.st_mode))))
-        return parse(&(struct reader){profile, ".", error}, built_in->text);
+        return read_text(profile, built_in->name, built_in->text, error);
 
-    char path[PATH_MAX];
     char *text = NULL;
-    snprintf(path, sizeof(path), "%s", name);
-    const struct reader reader = {profile, dirname(path), error};
-    int status = source_read(name, reader.folder, &text, error);
+    int status = text_file_read(name, LARGEST_PROFILE_MIB, "a profile", &text, error);
     if (status == 0)
-        status = parse(&reader, text);
-    else if (!text)
+        status = read_text(profile, name, text, error);
+    else if (status != -EILSEQ)
         error_set(error, 0, "%s. Give a profile's path, or a name from `pfcbench list profiles`",
                   error->text);
     free(text);

@@ -2,7 +2,9 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
+#include "app/profile/devices.h"
 #include "app/profile/keys.h"
 #include "app/profile/peer_file.h"
 #include "app/profile/profile.h"
@@ -12,29 +14,9 @@ enum {
     ROCE_PRIORITY = 3,
     ROCE_DSCP = 26,
     USUAL_FRAME_BYTES = 1024,
-    USUAL_MTU = 1500
+    USUAL_MTU = 1500,
+    MOST_POINTS = 20000
 };
-
-static int check_devices(const struct profile *profile, struct error *error)
-{
-    for (size_t i = 0; i < profile->port_count; i++) {
-        const struct profile_port *port = &profile->ports[i];
-        if (port->device[0] == '\0') {
-            error_set(error, 0,
-                      "port %s has none. Give a PCI address, an interface or a virtual device",
-                      port->setup.name);
-            return profile_blame(profile, port, NULL, "device", error);
-        }
-        for (size_t other = 0; other < i; other++) {
-            if (strcmp(profile->ports[other].device, port->device) != 0)
-                continue;
-            error_set(error, 0, "ports %s and %s are both \"%s\". Give each its own",
-                      profile->ports[other].setup.name, port->setup.name, port->device);
-            return profile_blame(profile, port->device, NULL, "device", error);
-        }
-    }
-    return 0;
-}
 
 /* The model gets as many ports as the tests need: a to z, and then p27 and so on. */
 static void add_modelled_ports(struct profile *profile)
@@ -71,9 +53,9 @@ static size_t pick_port(const struct setup *setup, const char *name, const char 
     size_t first = taken;
     for (size_t i = setup->port_count; i-- > 0;) {
         const struct port_setup *port = &setup->ports[i];
-        if (strcmp(port->name, name) == 0)
+        if (strcasecmp(port->name, name) == 0)
             return i;
-        if (port->role == ROLE_CABLED && i != taken && strcmp(port->name, spared) != 0)
+        if (port->role == ROLE_CABLED && i != taken && strcasecmp(port->name, spared) != 0)
             first = i;
     }
     return first;
@@ -246,18 +228,37 @@ static int choose_tests(struct profile *profile, const char *only, struct error 
     if (status == 0 && first && !profile_has_test(profile, first))
         status = profile_add_test(profile, first, error);
 
-    struct test_setup chosen[MOST_TESTS];
+    size_t order[MOST_TESTS];
     size_t count = 0;
     for (size_t i = 0; i < profile->test_count; i++)
         if (profile->tests[i].procedure == first)
-            chosen[count++] = profile->tests[i];
+            order[count++] = i;
     for (size_t i = 0; i < profile->test_count; i++)
         if (profile->tests[i].procedure != first &&
             is_among(wanted, wanted_count, profile->tests[i].procedure))
-            chosen[count++] = profile->tests[i];
-    memcpy(profile->tests, chosen, count * sizeof(chosen[0]));
-    profile->test_count = count;
+            order[count++] = i;
+    profile_keep_tests(profile, order, count);
     return status;
+}
+
+/* Each count is within its own limit, but they multiply. */
+static int check_points(const struct profile *profile, struct error *error)
+{
+    int64_t points = 0;
+    for (size_t i = 0; i < profile->test_count; i++) {
+        const struct test_setup *test = &profile->tests[i];
+        points += max_i64(1, (int64_t)test->frame_sizes.count) *
+                  max_i64(1, (int64_t)test->priorities.count) *
+                  max_i64(1, (int64_t)profile->device_ports.count);
+        if (points <= MOST_POINTS)
+            continue;
+        error_set(error, 0,
+                  "with their frame_sizes, priorities and device.ports they come to over %d "
+                  "results. Split the run",
+                  MOST_POINTS);
+        return profile_blame(profile, test, &profile->device_ports, "tests", error);
+    }
+    return 0;
 }
 
 int profile_resolve(struct profile *profile, const char *only, struct error *error)
@@ -268,10 +269,12 @@ int profile_resolve(struct profile *profile, const char *only, struct error *err
     resolve_ports(profile);
     derive_defaults(profile);
     if (status == 0)
-        status = check_devices(profile, error);
+        status = devices_check(profile, error);
     if (status == 0)
         status = check_frames(profile, error);
     if (status == 0)
         status = keys_resolve(profile, error);
+    if (status == 0)
+        status = check_points(profile, error);
     return status == 0 ? resolve_peer(profile, error) : status;
 }

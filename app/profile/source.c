@@ -1,126 +1,133 @@
 #include "app/profile/source.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "app/profile/text_file.h"
-#include "traffic/units.h"
 
-enum {
-    LARGEST_PROFILE_MIB = 1,
-    DEEPEST_INCLUDE = 4,
-    MOST_INCLUDES = 64
-};
-
-struct source {
-    const char *path;
-    const char *folder;
-    int depth;
-    int *includes; /* so far, in the whole profile */
-};
-
-static int load(const struct source *source, char **text, struct error *error);
-
-static const char *skip_string(const char *at)
+char *source_path_beside(const char *path, const char *name)
 {
-    for (at++; *at != '\0' && *at != '"'; at++)
-        at += at[0] == '\\' && at[1] != '\0';
-    return at + (*at == '"');
+    const char *slash = name[0] == '/' ? NULL : strrchr(path, '/');
+    char *whole = NULL;
+    if (asprintf(&whole, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name) < 0)
+        abort();
+    return whole;
 }
 
-/* Past one comment, string, word or other character. */
-static const char *skip_token(const char *at)
+static bool is_same_file(const struct stat *one, const struct stat *other)
 {
-    if (*at == '#' || strncmp(at, "//", 2) == 0)
-        return at + strcspn(at, "\n");
-    if (strncmp(at, "/*", 2) == 0)
-        return strstr(at + 2, "*/") ? strstr(at + 2, "*/") + 2 : at + strlen(at);
-    if (*at == '"')
-        return skip_string(at);
-    const char *end = at;
-    while (isalnum((unsigned char)*end) || (*end != '\0' && strchr("_-.", *end)))
-        end++;
-    return end > at ? end : at + 1;
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
-/* Text pasted from a web page has no-break spaces. */
-static void blank_odd_spaces(char *text)
+/* Beside the file that includes it, or else beside the profile, which is where libconfig looks. */
+static int find_include(const struct source *source, const char *name, struct source_file *file,
+                        struct error *error)
 {
-    for (char *at = text; *at != '\0'; at += skip_token(at) - at)
-        if (strncmp(at, "\u00a0", 2) == 0)
-            memset(at, ' ', 2);
-}
-
-static bool is_wide_integer(const char *token, const char *end)
-{
-    char *stop = NULL;
-    const bool hexadecimal = strncasecmp(token, "0x", 2) == 0;
-    if (!isdigit((unsigned char)token[*token == '-']))
-        return false;
-    const long long value = strtoll(token, &stop, hexadecimal ? 16 : 10);
-    return stop == end && (value > INT_MAX || value < INT_MIN);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST_INCLUDE */
-static int check_include(const struct source *source, const char *directive, struct error *error)
-{
-    const char *name = directive + strcspn(directive, "\"\n");
-    if (*name++ != '"')
+    struct source_file other = {.path = source_path_beside(source->files[0].path, name),
+                                .includer = file->includer};
+    const bool has_other = stat(other.path, &other.identity) == 0;
+    int status = 0;
+    file->path = source_path_beside(file->includer->path, name);
+    if (stat(file->path, &file->identity) == 0) {
+        if (has_other && !is_same_file(&file->identity, &other.identity))
+            status = error_set(error, -EINVAL, "it could be %s or %s. Rename one", file->path,
+                               other.path);
+    } else if (has_other) {
+        free(file->path);
+        *file = other;
         return 0;
-    if (source->depth == DEEPEST_INCLUDE || ++*source->includes > MOST_INCLUDES)
-        return error_set(error, -ELOOP, "too many @include files. Does one include itself?");
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/%.*s", source->folder, (int)strcspn(name, "\"\n"), name);
-    const struct source included = {path, source->folder, source->depth + 1, source->includes};
-    char *text = NULL;
-    const int status = load(&included, &text, error);
-    free(text);
+    } else {
+        status = error_set(error, -ENOENT, "%s: %s. Give its path from this file's folder",
+                           file->path, strerror(errno));
+    }
+    free(other.path);
     return status;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static int check_tokens(const struct source *source, const char *text, struct error *error)
+static int check_include(const struct source_file *file, struct error *error)
 {
-    int line = 1;
-    char key[64] = "";
-    for (const char *at = text, *end = NULL; *at != '\0'; at = end) {
-        int status = 0;
-        end = skip_token(at);
-        if (isalpha((unsigned char)*at))
-            snprintf(key, sizeof(key), "%.*s", (int)min_i64(end - at, 60), at);
-        if (is_wide_integer(at, end))
-            status = error_set(error, -ERANGE,
-                               "%s: %.*s is too large for a bare number. Give it in quotes with a "
-                               "unit, such as \"100G\"",
-                               key, (int)min_i64(end - at, 40), at);
-        else if (strncmp(at, "@include", strlen("@include")) == 0)
-            status = check_include(source, at, error);
-        if (status != 0)
-            return error_set(error, status, "%s:%d: %s", source->path, line, error->text);
-        for (; at < end; at++)
-            line += *at == '\n';
-    }
-    return 0;
+    int depth = 0;
+    if (!S_ISREG(file->identity.st_mode))
+        return error_set(error, -EINVAL, "%s is a %s. Give a plain file", file->path,
+                         S_ISDIR(file->identity.st_mode) ? "directory" : "pipe or a device");
+    for (const struct source_file *outer = file->includer; outer; outer = outer->includer, depth++)
+        if (is_same_file(&outer->identity, &file->identity))
+            return error_set(error, -ELOOP, "this is a loop: %s includes itself. Remove this line",
+                             file->path);
+    if (depth <= DEEPEST_INCLUDE)
+        return 0;
+    return error_set(error, -E2BIG, "includes can be at most %d deep. Merge some files",
+                     DEEPEST_INCLUDE);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static int load(const struct source *source, char **text, struct error *error)
+static int load_include(struct source *source, const struct source_file *includer,
+                        const struct token *token, struct error *error)
 {
-    const int status = text_file_read(source->path, LARGEST_PROFILE_MIB, "a profile", text, error);
+    char name[PATH_MAX] = "";
+    if (source->file_count == COUNT_OF(source->files))
+        return error_set(error, -E2BIG, "a profile can have at most %d includes. Merge some files",
+                         MOST_INCLUDES);
+    struct source_file *file = &source->files[source->file_count++];
+    file->includer = includer;
+    text_append(name, sizeof(name), "%.*s", token->length, token->text);
+    int status = find_include(source, name, file, error);
+    if (status == 0)
+        status = check_include(file, error);
+    if (status == 0)
+        status = text_file_read(file->path, LARGEST_PROFILE_MIB, "a profile", &file->text, error);
     if (status != 0)
         return status;
-    blank_odd_spaces(*text);
-    return check_tokens(source, *text, error);
+    source->bytes += strlen(file->text);
+    if (source->bytes <= LARGEST_PROFILE_MIB * MIB)
+        return 0;
+    return error_set(error, -EFBIG, "with %s the profile is over %d MiB. Include less", file->path,
+                     LARGEST_PROFILE_MIB);
 }
 
-int source_read(const char *path, const char *folder, char **text, struct error *error)
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST_INCLUDE */
+static int transcribe(struct source *source, const struct source_file *file, struct error *error)
 {
-    int includes = 0;
-    *text = NULL;
-    return load(&(struct source){path, folder, 0, &includes}, text, error);
+    struct token_cursor cursor = {file->text, 1};
+    for (int status = 0; status == 0;) {
+        struct token token;
+        if (token_next(&cursor, &token, error) != 0) {
+            struct place place = {file->path, token.line, ""};
+            if (token.kind == TOKEN_STRING)
+                memcpy(place.key, source->transcript.here.key, sizeof(place.key));
+            return place_blame(&place, error);
+        }
+        if (token.kind == TOKEN_END)
+            return 0;
+        if (token.kind != TOKEN_INCLUDE)
+            status = transcript_add(&source->transcript, file->path, &token, error);
+        else if (load_include(source, file, &token, error) == 0)
+            status = transcribe(source, &source->files[source->file_count - 1], error);
+        else
+            status = place_blame(&(struct place){file->path, token.line, "@include"}, error);
+    }
+    return -EINVAL;
+}
+
+int source_transcribe(struct source *source, const char *path, const char *text,
+                      struct error *error)
+{
+    *source = (struct source){
+        .files = {{strdup(path), strdup(text)}}, .file_count = 1, .bytes = strlen(text)};
+    struct source_file *profile = &source->files[0];
+    if (!profile->path || !profile->text)
+        abort();
+    stat(path, &profile->identity); /* a built-in profile has none */
+    transcript_begin(&source->transcript, profile->path);
+    return transcribe(source, profile, error);
+}
+
+void source_release(struct source *source)
+{
+    transcript_release(&source->transcript);
+    for (size_t i = 0; i < source->file_count; i++) {
+        free(source->files[i].path);
+        free(source->files[i].text);
+    }
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <strings.h>
 
 #include "app/profile/cell.h"
 #include "app/profile/spelling.h"
@@ -34,22 +35,23 @@ static int blame(const struct task *task, const void *field, const char *key)
     return streams_blame(task->profile, task->stream, field, key, task->error);
 }
 
+/* An empty name leaves the port as it is. */
 static int find_port(const struct task *task, const char *name, const char *key, size_t *port)
 {
     const struct setup *setup = &task->profile->setup;
     struct spelling spelling = spelling_of(name);
-    for (size_t i = 0; i < setup->port_count; i++) {
-        *port = strcmp(setup->ports[i].name, name) == 0 ? i : *port;
-        spelling_consider(&spelling, setup->ports[i].name);
-    }
-    if (strcmp(name, "none") == 0)
+    if (strcasecmp(name, "none") == 0)
         *port = NO_PORT;
-    else if (name[0] != '\0' && (*port == NO_PORT || strcmp(setup->ports[*port].name, name) != 0)) {
-        error_set(task->error, 0, "there is no port \"%.80s\". Use \"none\" or one of: %s", name,
-                  spelling.all);
-        return blame(task, name, key);
+    if (name[0] == '\0' || strcasecmp(name, "none") == 0)
+        return 0;
+    for (*port = 0; *port < setup->port_count; ++*port) {
+        if (strcasecmp(setup->ports[*port].name, name) == 0)
+            return 0;
+        spelling_consider(&spelling, setup->ports[*port].name);
     }
-    return 0;
+    error_set(task->error, 0, "there is no port \"%.80s\". Use \"none\" or one of: %s", name,
+              spelling.all);
+    return blame(task, name, key);
 }
 
 /* Data goes from a to b, and pauses come from b. */

@@ -3,7 +3,9 @@
 
 #include "traffic/error.h"
 
-/* Gives UTF-8 that ends in a newline, with no lone CR, and with spaces for a byte-order mark. The
- * caller frees the text, even after an error. `what` is for errors, as in "a profile". */
+/* Reads UTF-8, UTF-16, UTF-32 or Windows-1252, from a file or a pipe. Gives UTF-8 with no
+ * byte-order mark, in which every line ends in a lone LF. The caller frees the text, which is NULL
+ * after an error: -EFBIG if it is too large, and -EILSEQ if it is no text. `what` is for errors, as
+ * in "a profile". */
 int text_file_read(const char *path, size_t most_mib, const char *what, char **text,
                    struct error *error);

@@ -19,6 +19,11 @@ bool value_is_list(const struct key *key)
            (key->type == KEY_CUSTOM && key->custom->is_list);
 }
 
+int value_refuse_long_list(int most, struct error *error)
+{
+    return error_set(error, -E2BIG, "the list can have at most %d items. Shorten it", most);
+}
+
 int value_parse_in_range(enum quantity quantity, struct count_range range, const char *text,
                          int64_t *value, struct error *error)
 {
@@ -57,7 +62,7 @@ static int add_to_list(const struct key *key, const char *text, struct number_li
     const int status = parse_number(key, text, &value, error);
     if (status != 0 || number_list_insert(list, value))
         return status;
-    return error_set(error, -E2BIG, "a list can have at most %d items", MOST_LIST_ITEMS);
+    return value_refuse_long_list(MOST_LIST_ITEMS, error);
 }
 
 /* "SIZE", "SIZE:WEIGHT" or "imix". */
@@ -72,7 +77,8 @@ static int add_to_mix(const struct key *key, const char *text, struct size_mix *
         return 0;
     }
     if (mix->count == MOST_MIX_SIZES)
-        return error_set(error, -E2BIG, "a mix can have at most %d sizes", MOST_MIX_SIZES);
+        return error_set(error, -E2BIG, "a mix can have at most %d sizes. Use more streams",
+                         MOST_MIX_SIZES);
     text_append(size, sizeof(size), "%.*s", (int)strcspn(text, ":"), text);
     int status = parse_number(key, size, &mix->sizes[mix->count], error);
     if (status == 0)
@@ -267,7 +273,8 @@ int value_store(const struct key *key, void *base, const char *const *items, siz
                 struct error *error)
 {
     if (!value_is_list(key) && count != 1)
-        return error_set(error, -EINVAL, "this key takes one value, not a list");
+        return error_set(error, -EINVAL,
+                         "this key takes one value, not a list. Remove the brackets");
     value_reset(key, base);
     if (count == 1 && key->type != KEY_TEXT && strcasecmp(items[0], "default") == 0)
         return 0;

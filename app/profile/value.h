@@ -3,18 +3,22 @@
 
 #include "app/profile/keys.h"
 
+enum {
+    MOST_VALUE_ITEMS = MOST_DEVICE_PORTS /* the longest list that any key takes */
+};
+
 /* `base` is the structure of the key's scope. */
 void *value_field(const struct key *key, void *base);
 void value_reset(const struct key *key, void *base);
-/* Whether the field is other than value_reset() left it; for a stream's keys.
- */
+/* Whether the field is other than value_reset() left it; for a stream's keys. */
 bool value_is_given(const struct key *key, void *base);
 bool value_is_list(const struct key *key);
 /* Only a list takes other than one item. The item "default" resets any key but a text. The error
  * names neither the key nor the place. */
 int value_store(const struct key *key, void *base, const char *const *items, size_t count,
                 struct error *error);
-/* For the parser of a KEY_CUSTOM. */
+int value_refuse_long_list(int most, struct error *error);
+/* As quantity_parse(), with a range. */
 int value_parse_in_range(enum quantity quantity, struct count_range range, const char *text,
                          int64_t *value, struct error *error);
 /* Reads the count in "COUNT:REST", and leaves `text` at the rest. */

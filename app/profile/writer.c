@@ -43,8 +43,6 @@ void profile_note_value(struct profile *profile, const struct key *key, void *ba
     json_t *texts = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(texts, clean_string(items[i]));
-    if (!profile->given)
-        profile->given = json_object();
     json_object_set_new(profile->given, slot_of(profile, key, base).text,
                         json_pack("{so}", key->path, texts));
 }

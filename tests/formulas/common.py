@@ -1,4 +1,4 @@
-"""What the tests of calc, config and audit share."""
+"""What the tests of calc, config, audit and input files share."""
 import json
 import os
 import tempfile
@@ -24,9 +24,14 @@ class Case(unittest.TestCase):
         self.folder = folder.name
 
     def save(self, content, name="file", encoding="utf-8"):
+        """Takes bytes, a text, or what is to be saved as JSON."""
         path = os.path.join(self.folder, name)
-        with open(path, "w", encoding=encoding, newline="") as file:
-            file.write(content if isinstance(content, str) else json.dumps(content))
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        if not isinstance(content, bytes):
+            text = content if isinstance(content, str) else json.dumps(content)
+            content = text.encode(encoding)
+        with open(path, "wb") as file:
+            file.write(content)
         return path
 
     def measure(self, *settings, only="pause-response"):

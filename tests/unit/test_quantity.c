@@ -24,6 +24,23 @@ TEST(quantities_as_people_type_them)
         {QUANTITY_SHARE, "12.5%", 125000},
         {QUANTITY_COUNT, "-7", -7},
         {QUANTITY_FACTOR, "1.5", 1500000},
+        {QUANTITY_SPEED, "100\u202fGBPS\u00a0", 100 * GIGABIT},
+        {QUANTITY_SPEED, "9.41 Gbits/sec", 9410 * MEGABIT},
+        {QUANTITY_SPEED, "1000001bps", 1000001},
+        {QUANTITY_SPEED, "1GE", GIGABIT},
+        {QUANTITY_TIME, "1.500 \u03bcS", 1500000},
+        {QUANTITY_TIME, "1.5e-6s", 1500000},
+        {QUANTITY_TIME, "3599.999999999999s", 3600 * SECOND - 1},
+        {QUANTITY_TIME, "0.1000000000000000055511151231257827 usec", 100000},
+        {QUANTITY_TIME, "1e-99999999999999999999s", 0},
+        {QUANTITY_TIME, "2d", 172800 * SECOND},
+        {QUANTITY_SIZE, "0x5dc", 1500},
+        {QUANTITY_COUNT, "010", 10},
+        {QUANTITY_COUNT, "1E6", 1000000},
+        {QUANTITY_COUNT, "1000.000", 1000},
+        {QUANTITY_COUNT, "0e999999999999", 0},
+        {QUANTITY_COUNT, "4611686018427387902", NEVER - 1},
+        {QUANTITY_SHARE, "-0.0001%", -1},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error;
@@ -45,11 +62,28 @@ TEST(what_is_ambiguous_or_impossible_is_refused_with_an_example)
         const char *text;
         const char *fault;
     } cases[] = {
-        {QUANTITY_SPEED, "100", "no unit"},    {QUANTITY_SPEED, "100GB/s", "ambiguous"},
-        {QUANTITY_SIZE, "1,500", "comma"},     {QUANTITY_SIZE, "96K", "ambiguous"},
-        {QUANTITY_SIZE, "2Mb", "ambiguous"},   {QUANTITY_SIZE, "1.5", "whole number"},
-        {QUANTITY_TIME, "", "not a number"},   {QUANTITY_TIME, "99999999h", "too large"},
-        {QUANTITY_TIME, "1.2.3us", "unknown"}, {QUANTITY_COUNT, "99999999999999999999", "digits"},
+        {QUANTITY_SPEED, "100", "no unit"},
+        {QUANTITY_SPEED, "100GB/s", "ambiguous"},
+        {QUANTITY_SIZE, "1,500", "comma"},
+        {QUANTITY_SIZE, "96K", "ambiguous"},
+        {QUANTITY_SIZE, "2Mb", "ambiguous"},
+        {QUANTITY_SIZE, "1.5", "whole number"},
+        {QUANTITY_TIME, "", "not a number"},
+        {QUANTITY_TIME, "99999999h", "too large"},
+        {QUANTITY_TIME, "1.2.3us", "unknown"},
+        {QUANTITY_COUNT, "99999999999999999999", "digits"},
+        {QUANTITY_SPEED, "100GB", "ambiguous"},
+        {QUANTITY_SPEED, "1GBps", "ambiguous"},
+        {QUANTITY_SPEED, "100e9", "no unit"},
+        {QUANTITY_SPEED, "100G                x", "unknown"},
+        {QUANTITY_SIZE, "1 500", "separator"},
+        {QUANTITY_SIZE, "9.000", "separator"},
+        {QUANTITY_COUNT, "1'000", "separator"},
+        {QUANTITY_COUNT, "1e999", "too large"},
+        {QUANTITY_COUNT, "0xffffffffffffffff", "digits"},
+        {QUANTITY_COUNT, "0x", "unknown"},
+        {QUANTITY_COUNT, "nan", "not a number"},
+        {QUANTITY_TIME, "5m", "ambiguous"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error;

@@ -19,6 +19,8 @@ static int parse_dscp(const char *text, void *field, struct error *error)
                                       &priority, error);
     if (status != 0)
         return error_set(error, status, "%s. Write DSCP:PRIORITY, such as \"26:3\"", error->text);
+    if ((map->mapped >> dscp & 1) != 0 && map->priority[dscp] != priority)
+        return error_set(error, -EINVAL, "DSCP %ld has two priorities. Give it one", (long)dscp);
     map->mapped |= UINT64_C(1) << dscp;
     map->priority[dscp] = (uint8_t)priority;
     return 0;
@@ -63,7 +65,7 @@ static int parse_interface(const char *text, void *field, struct error *error)
         if (strcmp(list->names[i], text) == 0)
             return error_set(error, -EINVAL, "\"%s\" is there twice. Give it once", text);
     if (list->count == MOST_INTERFACES)
-        return error_set(error, -E2BIG, "at most %d are allowed", MOST_INTERFACES);
+        return value_refuse_long_list(MOST_INTERFACES, error);
     text_append(list->names[list->count++], INTERFACE_BYTES, "%s", text);
     return 0;
 }

@@ -29,7 +29,7 @@ static const struct key rows[] = {
      .preset = "off",
      .help = "The pauses that it obeys, and sends to a port that has a quarter of the buffer."},
 
-    {"duration", IN_CYCLIC(duration), TIME(MILLISECOND, 30 * SECOND * 86400),
+    {"duration", IN_CYCLIC(duration), TIME(MILLISECOND, LONGEST_DURATION),
      .unless_set = "2s, or what 20 cycles and 2 to 40 bursts take", .help = "How long the cell runs."},
     {"max_latency", IN_CYCLIC(max_latency), TIME(NANOSECOND, 2 * SECOND), .unless_set = "one cycle",
      .help = "A frame that takes longer has missed its cycle. A reflected one must be back by then."},

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "app/profile/keys/rows.h"
+#include "app/profile/value.h"
 
 #define IN_COMMANDS(field) IN_PROFILE(commands.field), .type = KEY_TEXT, .unless_set = "none"
 
@@ -15,7 +16,7 @@ static int add_device_port(struct device_ports *ports, const char *name, struct 
         if (strcmp(ports->names[i], name) == 0)
             return error_set(error, -EINVAL, "%s is listed twice. Remove one", name);
     if (ports->count == MOST_DEVICE_PORTS)
-        return error_set(error, -E2BIG, "at most %d ports can be listed", MOST_DEVICE_PORTS);
+        return value_refuse_long_list(MOST_DEVICE_PORTS, error);
     memcpy(ports->names[ports->count++], name, strlen(name) + 1);
     return 0;
 }

@@ -84,7 +84,7 @@ static const struct key rows[] = {
     {"command", IN_STREAM(setup.writes), CHOICE("read", "read-write"),
      .kinds = 1U << KIND_ETHERCAT, .preset = "read",
      .help = "LRD or LRW. A real device may act on \"read-write\"."},
-    {"count", IN_STREAM(setup.count), COUNT(0, 1000000000000000), .unless_set = "--count, or no end",
+    {"count", IN_STREAM(setup.count), COUNT(0, MOST_STREAM_FRAMES), .unless_set = "--count, or no end",
      .help = "Frames to send."},
     {"priorities", IN_STREAM(setup.priorities), .type = KEY_LIST, COUNT(0, 7),
      .kinds = 1U << KIND_PFC, .unless_set = "traffic.priority", .help = "Those that it pauses."},
