@@ -63,6 +63,6 @@ test('conformance_on_veth', python,
   args: [tap, '--own-network', 'wire.test_conformance.AtLength'], suite: 'long', protocol: 'tap',
   env: test_environment, depends: pfcbench, is_parallel: false, timeout: 900)
 
-foreach folder : ['captures', 'congestion', 'formulas', 'host', 'industrial', 'reports']
+foreach folder : ['captures', 'congestion', 'formulas', 'host', 'industrial', 'input', 'reports']
   subdir(folder)
 endforeach
