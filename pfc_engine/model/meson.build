@@ -1,4 +1,5 @@
 engine_sources += files(
+  'cable.c',
   'device.c',
   'egress.c',
   'emulator.c',
@@ -8,6 +9,7 @@ engine_sources += files(
   'host_dcqcn.c',
   'host_nic.c',
   'ingress.c',
+  'mishap.c',
   'model.c',
   'nic.c',
   'packet.c',
@@ -21,6 +23,7 @@ engine_sources += files(
   'router.c',
   'sim.c',
   'stations.c',
+  'stranger.c',
   'switch.c',
   'world.c',
 )

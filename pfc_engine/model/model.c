@@ -3,23 +3,15 @@
 
 #include <stdlib.h>
 
+#include "pfc_engine/model/cable.h"
 #include "pfc_engine/model/device.h"
 #include "pfc_engine/model/host.h"
+#include "pfc_engine/model/mishap.h"
 
 #define FOREIGN_FRAME_INTERVAL (10 * MILLISECOND)
 #define FLAP_INTERVAL_QUANTA 1000
 enum {
     ETHERTYPE_EXPERIMENTAL = 0x88b5
-};
-
-/* One direction of a cable. */
-struct cable {
-    struct world *world;
-    size_t port;
-    bool cut;
-    int64_t xoff_frames;
-    struct cable *tap; /* that gets a copy of each frame; may be NULL */
-    struct delay_line line;
 };
 
 struct model {
@@ -32,35 +24,8 @@ struct model {
     struct cable to_tap;
     struct timer flap;
     struct timer foreign_frame;
+    struct mishap mishap;
 };
-
-/* NOLINTNEXTLINE(misc-no-recursion): a tap has no tap */
-static void carry(void *context, struct packet *packet)
-{
-    struct cable *cable = context;
-    struct world *world = cable->world;
-    if (cable->cut) {
-        packet_free(&world->pool, packet);
-        return;
-    }
-    cable->xoff_frames += packet_is_xoff(packet);
-    if (cable->tap)
-        carry(cable->tap, packet_of_bytes(&world->pool, packet->bytes, packet->length));
-    packet->start =
-        world->sim.now - packet->head_start + cable_time(world->wiring.cable_mm[cable->port]);
-    const picos length =
-        wire_time(packet_frame_bytes(packet), world->wiring.speed_bps[cable->port]);
-    delay_line_push(&cable->line, packet, packet->start + length);
-}
-
-/* Returns the cable's near end. */
-static struct receiver lay_cable(struct cable *cable, struct world *world, size_t port,
-                                 struct receiver far_end)
-{
-    *cable = (struct cable){.world = world, .port = port};
-    delay_line_init(&cable->line, &world->sim, far_end);
-    return (struct receiver){carry, cable};
-}
 
 static void flap_link(void *context)
 {
@@ -82,9 +47,14 @@ static void send_foreign_frame(void *context)
     struct world *world = &model->world;
     uint8_t bytes[MIN_FRAME_BYTES - FCS_BYTES] = {0};
     ethernet_write(bytes, &header);
-    carry(&model->to_tester[world->wiring.receiver],
-          packet_of_bytes(&world->pool, bytes, sizeof(bytes)));
+    cable_inject(&model->to_tester[world->wiring.receiver], bytes, sizeof(bytes));
     timer_set(&world->sim, &model->foreign_frame, world->sim.now + FOREIGN_FRAME_INTERVAL);
+}
+
+static void unplug(struct model *model, size_t port)
+{
+    model->to_switch[port].cuts++;
+    model->to_tester[port].cuts++;
 }
 
 static void take_link_down(void *context, size_t port)
@@ -92,7 +62,7 @@ static void take_link_down(void *context, size_t port)
     struct model *model = context;
     model->nics[port].status.link_up = false;
     model->nics[port].status.link_changes++;
-    model->to_switch[port].cut = model->to_tester[port].cut = true;
+    unplug(model, port);
 }
 
 static void plant_cable_faults(struct model *model)
@@ -103,15 +73,15 @@ static void plant_cable_faults(struct model *model)
     if (model_has_fault(config, FAULT_DEAD_LINK))
         model->nics[b].status.link_up = false;
     if (model_has_fault(config, FAULT_DEAD_LINK) || model_has_fault(config, FAULT_WRONG_PORT))
-        model->to_switch[b].cut = model->to_tester[b].cut = true;
+        unplug(model, b);
     if (model->world.wiring.has_tap) {
         const size_t tap = model->world.wiring.tap;
-        model->to_switch[tap].cut = model->to_tester[tap].cut = true;
-        lay_cable(&model->to_tap, &model->world, tap, nic_input(&model->nics[tap]));
+        unplug(model, tap);
+        cable_lay(&model->to_tap, &model->world, tap, nic_input(&model->nics[tap]));
         model->to_switch[b].tap = &model->to_tap;
     }
     if (model->world.wiring.loopback)
-        model->to_tester[a].cut = model->to_tester[b].cut = true;
+        model->to_tester[a].cuts = model->to_tester[b].cuts = 1;
     if (model_has_fault(config, FAULT_DIRECT_CABLE) || model->world.wiring.loopback) {
         model->to_switch[a].line.receiver = nic_input(&model->nics[b]);
         model->to_switch[b].line.receiver = nic_input(&model->nics[a]);
@@ -131,14 +101,16 @@ struct model *model_create(const struct model_config *config, const struct model
     struct receiver switch_wires[MAX_PORTS];
     world_init(world, config, wiring);
     for (size_t i = 0; i < wiring->port_count; i++)
-        switch_wires[i] = lay_cable(&model->to_tester[i], world, i, nic_input(&model->nics[i]));
+        switch_wires[i] = cable_lay(&model->to_tester[i], world, i, nic_input(&model->nics[i]));
     model->device =
         model_device_create(world, switch_wires, (struct device_hooks){take_link_down, model});
     for (size_t i = 0; i < wiring->port_count; i++)
         nic_init(&model->nics[i], world, i,
-                 lay_cable(&model->to_switch[i], world, i, model->device->input(model->device, i)));
+                 cable_lay(&model->to_switch[i], world, i, model->device->input(model->device, i)));
     host_init(&model->host, world, model->nics);
     plant_cable_faults(model);
+    mishap_plant(&model->mishap, (struct mishap_site){world, &model->host, model->nics,
+                                                      model->to_switch, model->to_tester});
     return model;
 }
 

@@ -55,6 +55,27 @@ struct model_host_nic {
     int64_t ring_frames;
 };
 
+enum mishap_kind {
+    MISHAP_NONE,
+    MISHAP_LINK_DOWN,
+    MISHAP_LINK_SLOWS,
+    MISHAP_DEVICE_DIES,
+    MISHAP_NO_BUFFERS,
+    MISHAP_BUSY_CORE,
+    MISHAP_FOREIGN_FRAMES,
+    MISHAP_CLOCK_STEPS,
+    MISHAP_STAMPS_WRAP,
+    MISHAP_KINDS,
+};
+
+struct model_mishap {
+    int64_t kind; /* enum mishap_kind */
+    picos at;
+    picos length; /* 0 for good */
+    int64_t port; /* counted round the wiring's */
+    picos step;
+};
+
 struct model_config {
     int64_t device; /* enum model_device_kind */
     picos response;
@@ -72,6 +93,7 @@ struct model_config {
     picos watchdog_restore;
     struct fault_set faults;
     int64_t fault_period;
+    struct model_mishap mishap;
     struct model_tester tester;
     struct model_host_nic nic;
     int64_t has_counters;

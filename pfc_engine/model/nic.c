@@ -33,9 +33,10 @@ static picos clock_reading(const struct nic *nic, picos time)
     return reading - reading % settings(nic)->stamp_step;
 }
 
-static bool is_mac_control(const uint8_t *bytes)
+static bool is_mac_control(const struct packet *packet)
 {
-    return get_be16(bytes + ETHERNET_HEADER_BYTES - 2) == ETHERTYPE_MAC_CONTROL;
+    return packet->length >= ETHERNET_HEADER_BYTES &&
+           get_be16(packet->bytes + ETHERNET_HEADER_BYTES - 2) == ETHERTYPE_MAC_CONTROL;
 }
 
 static picos next_data_due(const struct nic *nic)
@@ -59,7 +60,7 @@ static void transmit(void *context)
     struct packet *packet = queue_pop(&nic->tx_rings[control ? QUEUE_CONTROL : QUEUE_DATA]);
     assert(packet);
     if (model_has_fault(&nic->world->config, FAULT_TESTER_SWALLOWS_PAUSES) &&
-        is_mac_control(packet->bytes)) {
+        is_mac_control(packet)) {
         packet_free(&nic->world->pool, packet);
         schedule(nic);
         return;
@@ -77,7 +78,8 @@ static size_t send_burst(struct port *port, enum port_queue queue, const struct 
 {
     struct nic *nic = (struct nic *)port;
     struct packet_queue *ring = &nic->tx_rings[queue];
-    const int64_t count = min_i64((int64_t)burst->count, settings(nic)->ring_frames - ring->count);
+    const int64_t room = nic->out_of_buffers ? 0 : settings(nic)->ring_frames - ring->count;
+    const int64_t count = min_i64((int64_t)burst->count, room);
     const picos due = across_the_bus(nic);
     const struct frame_run *run = burst->runs;
     for (uint32_t i = 0, in_run = 0; i < count; i++, in_run++) {
@@ -121,22 +123,22 @@ static void arrive(void *context, struct packet *packet)
 {
     struct nic *nic = context;
     struct world *world = nic->world;
-    if (is_mac_control(packet->bytes)) {
+    if (is_mac_control(packet)) {
         note_pause(nic, packet);
         if (nic->port.abilities.pause_view != PAUSES_AS_FRAMES) {
             packet_free(&world->pool, packet);
             return;
         }
     }
-    if (nic->rx_ring.count >= settings(nic)->ring_frames ||
+    if (nic->out_of_buffers || nic->rx_ring.count >= settings(nic)->ring_frames ||
         (model_has_fault(&world->config, FAULT_TESTER_DROPS) &&
          lottery_draw(&nic->lottery, world))) {
         nic->status.drops++;
         packet_free(&world->pool, packet);
         return;
     }
-    if (settings(nic)->stamp_at == MODEL_STAMP_AT_END)
-        packet->start = now(nic);
+    const picos marked = settings(nic)->stamp_at == MODEL_STAMP_AT_END ? now(nic) : packet->start;
+    packet->stamp = clock_reading(nic, marked + settings(nic)->phy_delay / 2) + nic->stamp_offset;
     queue_push_due(&nic->rx_ring, packet, across_the_bus(nic));
 }
 
@@ -150,9 +152,8 @@ static size_t receive_burst(struct port *port, struct port_frame *frames)
         struct packet *packet = queue_pop(&nic->rx_ring);
         queue_push(&nic->lent, packet);
         const bool stamped = port->abilities.rx_stamps;
-        frames[count++] = (struct port_frame){
-            packet->bytes, packet->length, stamped,
-            stamped ? clock_reading(nic, packet->start + settings(nic)->phy_delay / 2) : 0};
+        frames[count++] = (struct port_frame){packet->bytes, packet->length, stamped,
+                                              stamped ? packet->stamp : 0};
     }
     nic->frames_handled += (int64_t)count;
     return count;
@@ -251,4 +252,13 @@ void nic_init(struct nic *nic, struct world *world, size_t index, struct receive
 struct receiver nic_input(struct nic *nic)
 {
     return (struct receiver){arrive, nic};
+}
+
+void nic_send_for_host(struct nic *nic, const uint8_t *bytes, size_t length)
+{
+    struct packet_queue *ring = &nic->tx_rings[QUEUE_DATA];
+    if (ring->count >= settings(nic)->ring_frames)
+        return;
+    queue_push_due(ring, packet_of_bytes(&nic->world->pool, bytes, length), now(nic));
+    schedule(nic);
 }

@@ -9,6 +9,8 @@ struct nic {
     struct world *world;
     size_t index;
     picos clock_offset;
+    picos stamp_offset; /* of its receive stamps from its clock */
+    bool out_of_buffers;
     int64_t frames_handled; /* by the host, which pays for them and resets this */
 
     struct receiver wire; /* takes each frame as it starts */
@@ -31,3 +33,5 @@ struct nic {
 void nic_init(struct nic *nic, struct world *world, size_t index, struct receiver wire);
 /* Takes each frame as its last bit arrives. */
 struct receiver nic_input(struct nic *nic);
+/* Queues a frame that is not the tester's, as the kernel of its host might. */
+void nic_send_for_host(struct nic *nic, const uint8_t *bytes, size_t length);

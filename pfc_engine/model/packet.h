@@ -16,6 +16,7 @@ struct packet {
     picos due;        /* at whatever it is on its way to */
     picos start;      /* of its first bit, where it last arrived */
     picos head_start; /* how long before it was given to the wire a cut-through frame began */
+    picos stamp;      /* that the tester's NIC gave it */
     struct buffer_label label;
     uint16_t length; /* without the FCS */
     uint8_t size_class;

@@ -51,6 +51,18 @@ static const struct key rows[] = {
      .preset = "0", .help = "The shortest."},
     {"model.tester.stall_interval", IN_PROFILE(model.tester.stall_interval),
      TIME(MICROSECOND, 60 * SECOND), .preset = "1ms", .help = "The mean time between stalls."},
+    {"model.mishap.kind", IN_PROFILE(model.mishap.kind),
+     CHOICE("none", "link-down", "link-slows", "device-dies", "no-buffers", "busy-core",
+            "foreign-frames", "clock-steps", "stamps-wrap"), .preset = "none",
+     .help = "What goes wrong with the bench in the middle of the run."},
+    {"model.mishap.at", IN_PROFILE(model.mishap.at), TIME(0, 86400 * SECOND), .preset = "0",
+     .help = "When, in the model's time; the tests begin after `listen`."},
+    {"model.mishap.length", IN_PROFILE(model.mishap.length), TIME(0, 86400 * SECOND),
+     .preset = "0", .help = "For how long; 0 for good."},
+    {"model.mishap.port", IN_PROFILE(model.mishap.port), COUNT(0, MAX_PORTS - 1), .preset = "1",
+     .help = "To which of the tester's ports, counting from 0."},
+    {"model.mishap.step", IN_PROFILE(model.mishap.step), TIME(0, SECOND), .preset = "50us",
+     .help = "By which that port's clock steps on, and back again at the end."},
     {0},
 };
 /* clang-format on */
