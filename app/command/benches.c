@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "app/command/signals.h"
 #include "app/profile/writer.h"
 #include "app/report/invocation.h"
 #include "app/report/text.h"
@@ -161,6 +162,9 @@ int benches_open_dpdk(const struct profile *profile, const struct options *optio
     for (size_t i = 1; use == USE_TO_GENERATE && i < profile->cores.count && i < MAX_CORES; i++)
         request.cores[request.core_count++] = (int)profile->cores.items[i];
     *bench = (struct open_bench){.core_count = request.core_count};
+    /* An emulator is often started by a script that reads only its first line. */
+    if (use != USE_TO_EMULATE)
+        signals_watch_output();
     const int status = dpdk_open(&request, &bench->dpdk, error);
     if (status != 0)
         return status;

@@ -1,6 +1,10 @@
 #include "app/command/signals.h"
 
+#include <poll.h>
+#include <pthread.h>
 #include <stddef.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static volatile sig_atomic_t stop_requested;
 
@@ -21,4 +25,24 @@ const volatile sig_atomic_t *signals_catch(void)
         sigaction(SIGHUP, &stop, NULL);
     sigaction(SIGPIPE, &ignore, NULL);
     return &stop_requested;
+}
+
+static void *await_closed_output(void *unused)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    while (poll(&output, 1, -1) < 0)
+        continue;
+    if (!stop_requested)
+        stop_requested = SIGPIPE;
+    return unused;
+}
+
+/* Nothing is written until the run ends, so no write would fail in time. */
+void signals_watch_output(void)
+{
+    struct stat output;
+    pthread_t watcher;
+    if (fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode) &&
+        pthread_create(&watcher, NULL, await_closed_output, NULL) == 0)
+        pthread_detach(watcher);
 }

@@ -5,3 +5,5 @@
 
 /* Set by SIGINT, SIGTERM and SIGHUP from now on. A closed pipe no longer ends the process. */
 const volatile sig_atomic_t *signals_catch(void);
+/* From now on it is also set when standard output is a pipe whose reader has gone. */
+void signals_watch_output(void);
