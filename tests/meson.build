@@ -41,6 +41,12 @@ foreach first : ['0', '5000']
 endforeach
 
 matrix = executable('matrix', 'scenario/test_matrix.c', 'groups/fault_rows.c',
+mishaps = executable('mishaps', 'accuracy/test_mishaps.c', dependencies: support)
+test('mishaps', mishaps, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
+test('many_mishaps', mishaps, suite: 'long', protocol: 'tap',
+  env: c_environment + {'MISHAP_ROUNDS': '10', 'MISHAP_SEED': '1000'}, timeout: 3600)
+
+matrix = executable('matrix', 'scenario/test_matrix.c', 'congestion/fault_rows.c',
   dependencies: support)
 test('matrix', matrix, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
 test('matrix_50_seeds', matrix, suite: 'long', protocol: 'tap',

@@ -13,7 +13,8 @@
 
 enum {
     SOURCE_PORT = 49152,
-    RECEIVE_BURSTS_PER_PASS = 8
+    RECEIVE_BURSTS_PER_PASS = 8,
+    RETRY_ONE_IN = 1024
 };
 
 void bench_aim_hold(struct bench *bench)
@@ -70,6 +71,23 @@ int64_t bench_speed(const struct bench *bench, size_t port)
     return bench->setup->ports[port].speed_bps;
 }
 
+void bench_watch_clocks(struct bench *bench)
+{
+    for (size_t i = 0; i < bench->setup->port_count; i++) {
+        struct bench_port *port = &bench->ports[i];
+        clock_watch_start(&port->clock_watch, port->port, bench->clock, port->drained_at);
+    }
+}
+
+bool bench_clocks_kept_time(const struct bench *bench)
+{
+    for (size_t i = 0; i < bench->setup->port_count; i++)
+        if (!clock_watch_kept_time(&bench->ports[i].clock_watch, bench->ports[i].port,
+                                   bench->clock))
+            return false;
+    return true;
+}
+
 static void receive(struct bench *bench, size_t index, picos now)
 {
     struct bench_port *port = &bench->ports[index];
@@ -103,6 +121,16 @@ static picos flow_due_at(const struct bench *bench, const struct flow *flow)
                    pause_timers_until(&bench->ports[flow->from].timers, flow->priority));
 }
 
+/* A full ring is normal, and is tried again once a frame has had time to leave it. One that stays
+ * full is tried ever less often. */
+static picos flow_retry_at(const struct bench *bench, const struct flow *flow)
+{
+    if (flow->refused_since == NEVER)
+        return 0;
+    const picos now = bench_now(bench);
+    return now + max_i64(flow->pacer.interval, (now - flow->refused_since) / RETRY_ONE_IN);
+}
+
 static picos next_deadline(const struct bench *bench, picos deadline)
 {
     deadline = min_i64(deadline, hold_must_end(bench));
@@ -111,10 +139,7 @@ static picos next_deadline(const struct bench *bench, picos deadline)
         const struct flow *flow = &bench->flows[i];
         if (!flow->open)
             continue;
-        /* A full ring is normal, and is tried again once a frame has had time to leave it. */
-        const picos retry =
-            flow->refused_since == NEVER ? 0 : bench_now(bench) + flow->pacer.interval;
-        deadline = min_i64(deadline, max_i64(flow_due_at(bench, flow), retry));
+        deadline = min_i64(deadline, max_i64(flow_due_at(bench, flow), flow_retry_at(bench, flow)));
     }
     return deadline;
 }

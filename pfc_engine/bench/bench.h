@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "pfc_engine/bench/bystanders.h"
+#include "pfc_engine/bench/clocks.h"
 #include "pfc_engine/bench/flow.h"
 #include "pfc_engine/bench/hold.h"
 #include "pfc_engine/bench/markers.h"
@@ -58,6 +59,9 @@ struct bench_port {
     int64_t own_pauses; /* sent by the tester, and come back here */
     struct neighbours neighbours;
     struct bystanders bystanders;
+    int64_t foreign_wire_bytes;
+    int64_t intruding_frames; /* foreign, and in the lossless queue */
+    struct clock_watch clock_watch;
 };
 
 /* What a NIC under test sends: RoCEv2 from one station, which we did not number. */
@@ -87,6 +91,7 @@ struct bench {
     bool port_disabled;      /* by the device, so that nothing more can be tested */
     int64_t pauses_sent;     /* other than by the present hold */
     bool wrong_neighbour;
+    uint64_t link_changes;     /* of all ports, that have been accounted for */
     struct recorder *recorder; /* may be NULL */
     struct observer observer;  /* sees our own frames, and pauses of the lossless lane */
     struct observer sniffer;   /* sees our CNPs, and every frame that is not our own */
@@ -108,6 +113,9 @@ picos bench_now(const struct bench *bench);
 bool bench_halted(const struct bench *bench);
 const struct port_abilities *bench_abilities(const struct bench *bench, size_t port);
 int64_t bench_speed(const struct bench *bench, size_t port);
+/* Whether no port's clock has stepped, nor its stamps wrapped, between these two calls. */
+void bench_watch_clocks(struct bench *bench);
+bool bench_clocks_kept_time(const struct bench *bench);
 
 /* Waits for something to do, receives, and sends. Returns false once halted, or once it has
  * looked at the ports at or after the deadline. */

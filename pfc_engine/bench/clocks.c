@@ -3,9 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Far longer than a frame takes from its stamp to the host's ring, and shorter than any wrap. */
+#define LONGEST_DELIVERY (100 * MILLISECOND)
+
 enum {
     ATTEMPTS = 8,
-    ATTEMPTS_KEPT = 3
+    ATTEMPTS_KEPT = 3,
+    /* Two crystals' errors, and that of fitting one's rate against the other. */
+    RATE_TOLERANCE_ONE_IN = 2000
 };
 
 static int by_width(const void *left, const void *right)
@@ -50,4 +55,40 @@ picos clock_convert(const struct clock_fix *before, const struct clock_fix *afte
     const double progress = between > 0 ? (double)(reading - before->from) / (double)between : 0;
     const double drift = (double)(offset_of(after) - offset_of(before));
     return reading + offset_of(before) + (picos)(drift * fmin(1, fmax(0, progress)));
+}
+
+static bool read_against_host(struct port *port, struct clock *host, picos *reading,
+                              struct span *read_at)
+{
+    read_at->low = clock_now(host);
+    const bool read = port_read_clock(port, reading);
+    read_at->high = clock_now(host);
+    return read;
+}
+
+void clock_watch_start(struct clock_watch *watch, struct port *port, struct clock *host,
+                       picos drained_at)
+{
+    *watch = (struct clock_watch){.stamps = {NEVER, -NEVER}};
+    watch->running = port_abilities(port)->rx_stamps &&
+                     read_against_host(port, host, &watch->reading, &watch->read_at);
+    const picos waited = watch->read_at.high - drained_at;
+    watch->oldest_stamp =
+        watch->reading - waited - waited / RATE_TOLERANCE_ONE_IN - LONGEST_DELIVERY;
+}
+
+bool clock_watch_kept_time(const struct clock_watch *watch, struct port *port, struct clock *host)
+{
+    picos reading = 0;
+    struct span read_at;
+    if (!watch->running)
+        return true;
+    if (!read_against_host(port, host, &reading, &read_at))
+        return false;
+    const struct span passed = span_between(watch->read_at, read_at);
+    const picos slack = 2 * port_abilities(port)->stamp_error + passed.high / RATE_TOLERANCE_ONE_IN;
+    const picos ticked = reading - watch->reading;
+    return ticked >= passed.low - slack && ticked <= passed.high + slack &&
+           watch->stamps.low >= watch->oldest_stamp &&
+           watch->stamps.high <= reading + LONGEST_DELIVERY;
 }

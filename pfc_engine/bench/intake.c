@@ -87,6 +87,13 @@ static bool is_stream(const struct arrival *arrival)
            roce_parse_ours(arrival->frame->bytes, arrival->frame->length, &ours);
 }
 
+static int priority_of(const struct setup *setup, const struct ethernet_frame *frame)
+{
+    if (frame->header.tagged)
+        return frame->header.priority;
+    return ethernet_dscp(frame) < 0 ? 0 : setup_priority_of(&setup->traffic, ethernet_dscp(frame));
+}
+
 static bool take_nic_stream(struct bench *bench, struct arrival *arrival)
 {
     const struct setup *setup = bench->setup;
@@ -102,9 +109,7 @@ static bool take_nic_stream(struct bench *bench, struct arrival *arrival)
     }
     if (!mac_equal(&frame->header.source, &nic->mac))
         return false;
-    const int priority = frame->header.tagged
-                             ? frame->header.priority
-                             : setup_priority_of(&setup->traffic, ethernet_dscp(frame));
+    const int priority = priority_of(setup, frame);
     nic->frames[priority]++;
     nic->stamped = arrival->frame->stamped;
     nic->heard_at[priority] = arrival->seen.high;
@@ -114,6 +119,12 @@ static bool take_nic_stream(struct bench *bench, struct arrival *arrival)
     arrival->nic_priority = priority;
     tell(bench->sniffer, arrival);
     return true;
+}
+
+static bool is_paused_with_ours(const struct setup *setup, const struct ethernet_frame *frame)
+{
+    return setup->flow_control == PAUSE_WHOLE_LINK ||
+           priority_of(setup, frame) == setup->traffic.priority;
 }
 
 static void take_bystander(struct bench *bench, const struct arrival *arrival)
@@ -128,12 +139,20 @@ static void take_bystander(struct bench *bench, const struct arrival *arrival)
     if (bench->sniffer.see &&
         cyclic_parse_ours(arrival->frame->bytes, arrival->frame->length, &mark))
         return;
+    const int64_t foreign = port->bystanders.foreign_frames;
     bystanders_note(&port->bystanders, arrival->ethernet, setup->neighbour);
+    if (port->bystanders.foreign_frames > foreign) {
+        port->foreign_wire_bytes += arrival_frame_bytes(arrival) + PREAMBLE_AND_GAP_BYTES;
+        port->intruding_frames +=
+            arrival->ethernet && is_paused_with_ours(bench->setup, arrival->ethernet);
+    }
     bench->wrong_neighbour |= port->bystanders.wrong_neighbour && !setup->forced;
 }
 
 void intake_frame(struct bench *bench, struct arrival *arrival)
 {
+    if (arrival->frame->stamped)
+        clock_watch_stamp(&bench->ports[arrival->port].clock_watch, arrival->frame->stamp);
     /* A NIC's host may run our own generator, whose numbers are not this bench's. */
     const bool from_nic =
         bench->setup->device_kind == DEVICE_NIC && arrival->port == bench->setup->receiver;

@@ -10,7 +10,33 @@
 #define VIRTUAL_GATEWAY_TIMEOUT (3 * SECOND)
 #define WIRE_GATEWAY_TIMEOUT (40 * SECOND)
 
-bool links_await(struct bench *bench, size_t index, struct error *obstacle)
+static bool has_right_speed(const struct port_setup *port, const struct port_status *status)
+{
+    return !status->link_up || status->speed_bps == 0 || status->speed_bps == port->speed_bps;
+}
+
+struct links_state links_read(const struct bench *bench)
+{
+    struct links_state links = {.up = true, .right_speed = true};
+    for (size_t i = 0; i < bench->setup->port_count; i++) {
+        struct port_status status;
+        port_status(bench->ports[i].port, &status);
+        links.up &= status.link_up;
+        links.right_speed &= has_right_speed(&bench->setup->ports[i], &status);
+        links.changes += status.link_changes;
+        links.drops += status.drops;
+    }
+    return links;
+}
+
+bool links_have_bounced(struct bench *bench)
+{
+    const uint64_t known = bench->link_changes;
+    bench->link_changes = links_read(bench).changes;
+    return bench->link_changes != known;
+}
+
+static bool await_link(struct bench *bench, size_t index, struct error *obstacle)
 {
     const struct port_setup *port = &bench->setup->ports[index];
     const picos timeout =
@@ -27,7 +53,7 @@ bool links_await(struct bench *bench, size_t index, struct error *obstacle)
                   "The link of port %s is down. Check its cable, that the device's port is "
                   "enabled, and that both ends have the same speed and FEC mode",
                   port->name);
-    else if (status.speed_bps != 0 && status.speed_bps != port->speed_bps)
+    else if (!has_right_speed(port, &status))
         error_set(obstacle, 0,
                   "The link of port %s runs at %s, but the profile says %s. Correct link.speed or "
                   "the link",
@@ -35,6 +61,14 @@ bool links_await(struct bench *bench, size_t index, struct error *obstacle)
     else
         return true;
     return false;
+}
+
+bool links_await(struct bench *bench, struct error *obstacle)
+{
+    for (size_t i = 0; i < bench->setup->port_count; i++)
+        if (!await_link(bench, i, obstacle))
+            return false;
+    return true;
 }
 
 static bool port_objection(const struct port_setup *port, const struct bystanders *heard,
@@ -110,6 +144,7 @@ bool links_find_gateways(struct bench *bench, struct error *obstacle)
 
 bool links_obey_pfc(struct bench *bench, size_t index, bool obey, struct error *obstacle)
 {
+    const uint64_t changes = links_read(bench).changes;
     if (!port_obey_pfc(bench->ports[index].port, setup_lane(bench->setup), obey)) {
         error_set(obstacle, 0,
                   "PFC could not be turned %s on the NIC of port %s. Stop any DCB agent on the "
@@ -118,8 +153,7 @@ bool links_obey_pfc(struct bench *bench, size_t index, bool obey, struct error *
         return false;
     }
     bench_wait(bench, BOUNCE_TIME);
-    for (size_t i = 0; i < bench->setup->port_count; i++)
-        if (!links_await(bench, i, obstacle))
-            return false;
-    return true;
+    const bool back = links_await(bench, obstacle);
+    bench->link_changes += links_read(bench).changes - changes;
+    return back;
 }

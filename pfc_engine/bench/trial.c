@@ -1,5 +1,7 @@
 #include "pfc_engine/bench/trial.h"
 
+#include "pfc_engine/bench/links.h"
+
 /* Ends a hopeless series long before the time budget would, on a link where trials are short. */
 enum {
     MOST_VOIDED_IN_A_ROW = 50,
@@ -45,10 +47,16 @@ static const struct {
     [VOID_HOLD_LAPSED] = {"hold-lapsed", "the tester did not refresh its pause in time",
                           "Give it an idle, isolated core with `cores`; a wire-paced `hold` and a "
                           "larger link.mtu also help"},
+    [VOID_FOREIGN_FRAMES] = {"foreign-frames", "another sender's frames were in the lossless queue",
+                             "Isolate the device, or pass --force with the port that hears them"},
+    [VOID_CLOCK_STEP] = {"clock-step", "a NIC's clock was set, or its stamps wrapped",
+                         "Stop any PTP daemon on the tester's NICs"},
     [VOID_TESTER_DROPS] = {"tester-drops", "the tester's own ports dropped frames, or may have",
                            "Use larger frames or an isolated core, and check the cables"},
     [VOID_LINK_FLAP] = {"link-flap", "a link went down",
                         "Check the cables, the modules and the FEC mode"},
+    [VOID_LINK_SPEED] = {"link-speed", "a link came back at another speed",
+                         "Check its cable and modules, and fix the speed at both ends"},
     [VOID_HOLD_TOO_LONG] =
         {"hold-too-long",
          "filling the buffer needs a longer pause than is safe: half of "
@@ -82,49 +90,62 @@ bool trial_alive(struct trials *trials)
     return trials->cause == VOID_NONE;
 }
 
-/* Returns whether every link is up. */
-static bool read_ports(const struct bench *bench, uint64_t *drops, uint64_t *link_changes)
+/* A port that was forced is known to hear others. */
+static int64_t intruding_frames(const struct bench *bench)
 {
-    bool up = true;
-    *drops = *link_changes = 0;
-    for (size_t i = 0; i < bench->setup->port_count; i++) {
-        struct port_status status;
-        port_status(bench->ports[i].port, &status);
-        *drops += status.drops;
-        *link_changes += status.link_changes;
-        up &= status.link_up;
-    }
-    return up;
+    int64_t frames = 0;
+    for (size_t i = 0; i < bench->setup->port_count; i++)
+        frames += bench->setup->ports[i].forced ? 0 : bench->ports[i].intruding_frames;
+    return frames;
+}
+
+static void check_links(struct trials *trials, struct links_state links)
+{
+    if (!links.right_speed)
+        trial_void(trials, VOID_LINK_SPEED);
+    if (!links.up || links.changes != trials->link_changes)
+        trial_void(trials, VOID_LINK_FLAP);
+    if (links.drops != trials->drops)
+        trial_void(trials, VOID_TESTER_DROPS);
 }
 
 bool trial_sound(struct trials *trials)
 {
-    uint64_t drops = 0;
-    uint64_t link_changes = 0;
-    if (!read_ports(trials->bench, &drops, &link_changes) || link_changes != trials->link_changes)
-        trial_void(trials, VOID_LINK_FLAP);
-    if (drops != trials->drops)
-        trial_void(trials, VOID_TESTER_DROPS);
+    struct bench *bench = trials->bench;
+    check_links(trials, links_read(bench));
+    if (!bench_clocks_kept_time(bench))
+        trial_void(trials, VOID_CLOCK_STEP);
+    if (intruding_frames(bench) != trials->intruding_frames)
+        trial_void(trials, VOID_FOREIGN_FRAMES);
     return trial_alive(trials);
 }
 
 void trial_catch_up(struct trials *trials)
 {
-    uint64_t link_changes = 0;
     bench_drain(trials->bench);
-    read_ports(trials->bench, &trials->drops, &link_changes);
+    trials->drops = links_read(trials->bench).drops;
+}
+
+static void begin_trial(struct trials *trials)
+{
+    struct bench *bench = trials->bench;
+    const struct links_state links = links_read(bench);
+    trials->cause = VOID_NONE;
+    trials->drops = links.drops;
+    trials->link_changes = links.changes;
+    trials->intruding_frames = intruding_frames(bench);
+    bench->hold.record = (struct hold_record){0};
+    bench->hold_cut_short = false;
+    bench_watch_clocks(bench);
+    check_links(trials, links);
+    if (!links.up)
+        bench_wait(bench, LINK_RETRY_TIME);
 }
 
 static bool run_once(struct trials *trials, void (*body)(void *context), void *context)
 {
     struct bench *bench = trials->bench;
-    trials->cause = VOID_NONE;
-    bench->hold.record = (struct hold_record){0};
-    bench->hold_cut_short = false;
-    if (!read_ports(bench, &trials->drops, &trials->link_changes)) {
-        trial_void(trials, VOID_LINK_FLAP);
-        bench_wait(bench, LINK_RETRY_TIME);
-    }
+    begin_trial(trials);
     if (trial_alive(trials))
         body(context);
     if (bench->hold.active)
@@ -140,8 +161,7 @@ static bool run_once(struct trials *trials, void (*body)(void *context), void *c
 
 static bool is_hopeless(const struct trials *trials)
 {
-    return trials->cause >= VOID_HOLD_TOO_LONG ||
-           trials->voided[VOID_PORT_BLOCKED] >= MOST_BLOCKED ||
+    return trials->cause >= VOID_LINK_SPEED || trials->voided[VOID_PORT_BLOCKED] >= MOST_BLOCKED ||
            trials->voided[VOID_WATCHDOG] >= MOST_WATCHDOGS ||
            trials->voided_in_a_row >= MOST_VOIDED_IN_A_ROW ||
            trials->wasted > trials->bench->setup->retry_budget;

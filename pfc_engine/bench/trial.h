@@ -21,8 +21,11 @@ enum void_cause {
     VOID_PORT_BLOCKED,
     /* What the bench sees, which explains any of the above and so takes their place. */
     VOID_HOLD_LAPSED,
+    VOID_FOREIGN_FRAMES,
+    VOID_CLOCK_STEP,
     VOID_TESTER_DROPS,
     VOID_LINK_FLAP,
+    VOID_LINK_SPEED,
     VOID_HOLD_TOO_LONG,
     VOID_COMMAND_FAILED,
     VOID_HALTED,
@@ -34,6 +37,7 @@ struct trials {
     enum void_cause cause; /* of the trial in progress */
     uint64_t drops;        /* at its start */
     uint64_t link_changes;
+    int64_t intruding_frames;
 
     /* Since trials_reset(). */
     int64_t valid;
@@ -57,7 +61,7 @@ bool trials_run(struct trials *trials, void (*body)(void *context), void *contex
 void trial_void(struct trials *trials, enum void_cause cause);
 /* Whether it is worth going on. Cheap enough for a hold. */
 bool trial_alive(struct trials *trials);
-/* Also asks the ports about drops and their links. */
+/* Also asks the ports about drops, their links and their clocks. */
 bool trial_sound(struct trials *trials);
 
 /* After a wait in which the ports were not read, and nothing that counts was on its way: forgives

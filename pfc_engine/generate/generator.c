@@ -33,9 +33,8 @@ static int check_links(const struct generator *generator, struct bench *bench, s
     const struct generator_request *request = generator->request;
     for (size_t queue = 0; queue < request->core_count; queue++) {
         open_bench_on(request, queue, bench);
-        for (size_t port = 0; queue == 0 && port < request->setup->port_count; port++)
-            if (!links_await(bench, port, error))
-                return -ENOLINK;
+        if (queue == 0 && !links_await(bench, error))
+            return -ENOLINK;
         bench_wait(bench, queue == 0 ? request->setup->listen : MILLISECOND);
         if (links_objection(bench, error))
             return -EBUSY;

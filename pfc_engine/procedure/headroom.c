@@ -256,6 +256,7 @@ const struct procedure headroom_procedure = {
     .summary = "Find the XOFF, XON and drop points, and judge the headroom for production's link.",
     .uses_peer_response = true,
     .judges_port_a = true,
+    .bears_foreign_load = true,
     .needs = {.takes_nic = true},
     .run = run_headroom,
 };

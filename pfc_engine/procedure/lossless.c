@@ -149,6 +149,7 @@ const struct procedure lossless_procedure = {
     .summary = "Confirm the headroom with one line-rate burst of all that production can send.",
     .uses_peer_response = true,
     .judges_port_a = true,
+    .bears_foreign_load = true,
     .needs = {.takes_nic = true},
     .run = run_lossless,
 };

@@ -18,6 +18,7 @@ engine_sources += files(
   'sweep_sizes.c',
   'thresholds.c',
   'timing_choice.c',
+  'upset.c',
   'wiring.c',
   'xoff_count.c',
   'xoff_point.c',

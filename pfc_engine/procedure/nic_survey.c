@@ -7,7 +7,9 @@
 #define CARD_LATENCY (20 * MICROSECOND)
 #define VIRTUAL_LATENCY (250 * MICROSECOND)
 enum {
-    SAMPLE_FRAMES = 32
+    SAMPLE_FRAMES = 32,
+    /* On some other priority, after which it is plain that the stream is there and not on ours. */
+    MISPLACED_FRAMES = 32768
 };
 
 static int64_t frames_heard(const struct run *run)
@@ -75,9 +77,19 @@ bool nic_await_stream(struct run *run, struct error *obstacle)
         if (await_frames(run, SAMPLE_FRAMES, ANNOUNCE_INTERVAL))
             return true;
     } while (bench_now(bench) < deadline && !bench_halted(bench) && port->own_pauses == 0 &&
-             bench->nic.frames[busiest_priority(&bench->nic)] <
-                 (int64_t)SAMPLE_FRAMES * SAMPLE_FRAMES * SAMPLE_FRAMES);
+             bench->nic.frames[busiest_priority(&bench->nic)] < MISPLACED_FRAMES);
     explain_silence(run, obstacle);
+    return false;
+}
+
+bool nic_still_sends(struct run *run, struct error *obstacle)
+{
+    bench_drain(&run->bench);
+    if (await_frames(run, 1, ANNOUNCE_INTERVAL + run->bench.hold.pause_length))
+        return true;
+    error_set(obstacle, 0,
+              "The NIC's stream has ended. Have it send without end, and see whether its host or "
+              "its driver has crashed");
     return false;
 }
 

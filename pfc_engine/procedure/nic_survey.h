@@ -6,6 +6,7 @@
 
 /* Waits until it sends on the lossless priority. Fills in the survey's `loop`, by allowance. */
 bool nic_await_stream(struct run *run, struct error *obstacle);
+bool nic_still_sends(struct run *run, struct error *obstacle);
 /* Inside a trial: pauses it, and returns whether it was silent for as long again after `wait`.
  * `resume` is how long its stream then took to come back. */
 bool nic_try_to_stop(struct run *run, picos wait, picos *resume);

@@ -306,6 +306,7 @@ const struct procedure pause_response_procedure = {
     .name = "pause-response",
     .summary = "Pause a full link at random phases; time the stop and count what was in flight.",
     .judges_stopping = true,
+    .bears_foreign_load = true,
     .needs = {.takes_nic = true},
     .run = run_pause_response,
 };

@@ -5,6 +5,7 @@
 #include "pfc_engine/bench/links.h"
 #include "pfc_engine/procedure/device_counters.h"
 #include "pfc_engine/procedure/survey.h"
+#include "pfc_engine/procedure/upset.h"
 #include "pfc_engine/procedure/wiring.h"
 
 const struct procedure *procedure_at(size_t index)
@@ -51,14 +52,18 @@ static bool suits_bench(struct run *run, const struct test_setup *test)
     return false;
 }
 
-static void run_test(struct run *run, const struct test_setup *test)
+/* Returns false, with the cause and the cure, if the bench has given way. */
+static bool run_test(struct run *run, const struct test_setup *test, struct error *obstacle)
 {
     struct counters_before before;
-    const size_t first = run->results->count;
+    struct upset_watch watch;
     counters_begin_test(run, &before);
+    upset_begin_test(run, &watch);
     run->provokes_pauses = !test->procedure->fills_nothing;
     test->procedure->run(run, test);
-    counters_end_test(run, &before, run->results->items[first]);
+    const bool whole = upset_end_test(run, &watch, test->procedure, obstacle);
+    counters_end_test(run, &before, run->results->items[watch.first_result]);
+    return whole;
 }
 
 static void explain_not_run(struct run *run, const struct test_setup *test, struct error *obstacle)
@@ -99,7 +104,7 @@ static void run_on_priority(struct run *run, const struct test_setup *test, stru
     }
     const size_t first = run->results->count;
     if (ready->wired && (ready->stops || !needs_stop) && !bench_halted(&run->bench))
-        run_test(run, test);
+        ready->wired = run_test(run, test, &ready->obstacle);
     else
         explain_not_run(run, test, &ready->obstacle);
     evidence_end_test(run->evidence, run->results, first);

@@ -30,6 +30,8 @@ struct procedure {
     bool judges_stopping; /* it fails a device that is proved never to stop */
     bool judges_port_a;   /* it judges the device's port that a is cabled to, and not b's */
     bool judges_both_ports;
+    /* It counts or brackets its own frames, so that others on the link can't make it fail. */
+    bool bears_foreign_load;
     struct needs needs;
     /* Adds at least one result. */
     void (*run)(struct run *run, const struct test_setup *test);

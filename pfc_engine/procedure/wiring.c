@@ -12,6 +12,7 @@ enum {
     WIRE_PROBE_TRIES = 160,
     FIRST_PROBE_TRIES = 8,
     BACK_PROBE_TRIES = 2,
+    SIGN_OF_LIFE_TRIES = 8,
     TIMED_PROBES = 32,
     USUAL_PERCENT = 90
 };
@@ -19,10 +20,9 @@ enum {
 bool wiring_await_links(struct run *run, struct error *obstacle)
 {
     run_progress(run, 0, 0, "waiting for the links");
-    for (size_t i = 0; i < run->setup->port_count; i++)
-        if (!links_await(&run->bench, i, obstacle))
-            return false;
-    return true;
+    const bool up = links_await(&run->bench, obstacle);
+    run->bench.link_changes = links_read(&run->bench).changes;
+    return up;
 }
 
 bool wiring_listen(struct run *run, struct error *obstacle)
@@ -159,4 +159,41 @@ bool wiring_check(struct run *run, struct error *obstacle)
     for (size_t i = 0; right && i < setup->other_count; i++)
         right = check_port(run, setup->others[i], obstacle);
     return right;
+}
+
+/* Either way and on either priority, since a test may have left one queue locked. */
+static bool shows_life(struct run *run, size_t port)
+{
+    struct bench *bench = &run->bench;
+    const size_t ends[] = {port, run->setup->receiver};
+    const int priorities[] = {run_other_priority(run), (int)run->setup->traffic.priority};
+    bool arrived = false;
+    for (size_t i = 0; i < SIGN_OF_LIFE_TRIES && !arrived; i++) {
+        struct flow *flow = bench_open_flow(bench, ends[i % 2], ends[1 - i % 2],
+                                            priorities[i / 2 % 2], MIN_FRAME_BYTES);
+        arrived = probe(bench, flow) != NEVER;
+        bench_close_flow(flow);
+    }
+    return arrived;
+}
+
+bool wiring_recheck(struct run *run, struct error *obstacle)
+{
+    const struct setup *setup = run->setup;
+    if (!links_await(&run->bench, obstacle))
+        return false;
+    if (run_is_on_nic(run))
+        return nic_still_sends(run, obstacle);
+    for (size_t i = 0; i <= setup->other_count; i++) {
+        const size_t port = i == 0 ? setup->sender : setup->others[i - 1];
+        if (shows_life(run, port))
+            continue;
+        error_set(obstacle, 0,
+                  "No frame passes between ports %s and %s any more, although their links are up. "
+                  "See whether the device has crashed, restarted or blocked a port, and check the "
+                  "tester's NIC",
+                  setup->ports[port].name, setup->ports[setup->receiver].name);
+        return false;
+    }
+    return true;
 }

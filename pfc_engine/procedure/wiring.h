@@ -1,4 +1,4 @@
-/* Before any test: are the links up, idle, and cabled through the device? Each step returns false
+/* Are the links up, idle, and cabled through the device? Each step returns false
  * with the cause and the cure. */
 #pragma once
 
@@ -9,3 +9,5 @@ bool wiring_await_links(struct run *run, struct error *obstacle);
 bool wiring_listen(struct run *run, struct error *obstacle);
 /* Also teaches the device our addresses, and fills in the survey's `loop`. */
 bool wiring_check(struct run *run, struct error *obstacle);
+/* After a test: whether the links are right, and the device still passes or sends frames. */
+bool wiring_recheck(struct run *run, struct error *obstacle);

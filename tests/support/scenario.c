@@ -4,6 +4,7 @@
 
 #include "app/lab/calibration.h"
 #include "app/lab/device.h"
+#include "pfc_engine/pause.h"
 #include "traffic/frame/pause.h"
 #include "traffic/port_private.h"
 
@@ -16,25 +17,57 @@ struct spy {
     struct port *inner;
     struct clock *clock;
     picos held_since;
+    int64_t speed_bps;
+    struct pause_timers timers;
 };
+
+/* The model's clock, with a signal that comes on time. */
+struct alarm {
+    struct clock clock;
+    struct clock *inner;
+    picos at;
+};
+
+static picos alarm_now(struct clock *clock)
+{
+    return clock_now(((struct alarm *)clock)->inner);
+}
+
+static picos alarm_wait_until(struct clock *clock, picos deadline)
+{
+    const struct alarm *alarm = (struct alarm *)clock;
+    const picos watched =
+        clock_wait_until(alarm->inner, stop ? deadline : min_i64(deadline, alarm->at));
+    if (alarm_now(clock) >= alarm->at)
+        stop = SIGINT;
+    return watched;
+}
+
+static void note_pause(struct spy *spy, const struct frame_template *template)
+{
+    struct sent *sent = &outcome.sent;
+    struct ethernet_frame frame;
+    struct pause pause;
+    if (!ethernet_parse(template->head, template->head_length, &frame) ||
+        !pause_parse(&frame, &pause))
+        return;
+    const picos now = clock_now(spy->clock);
+    if (sent->last_quanta > 0)
+        sent->longest_hold = max_i64(sent->longest_hold, now - spy->held_since);
+    else
+        spy->held_since = now;
+    sent->last_quanta = pause_longest_quanta(&pause);
+    pause_timers_apply(&spy->timers, &pause, now, spy->speed_bps);
+}
 
 static size_t spy_send(struct port *port, enum port_queue queue, const struct port_burst *burst)
 {
     struct spy *spy = (struct spy *)port;
-    struct sent *sent = &outcome.sent;
-    struct ethernet_frame frame;
-    struct pause pause;
     const size_t count = port_send(spy->inner, queue, burst);
-    sent->frames += (int64_t)count;
-    if (count == 0 ||
-        !ethernet_parse(burst->runs->template->head, burst->runs->template->head_length, &frame) ||
-        !pause_parse(&frame, &pause))
-        return count;
-    if (sent->last_quanta > 0)
-        sent->longest_hold = max_i64(sent->longest_hold, clock_now(spy->clock) - spy->held_since);
-    else
-        spy->held_since = clock_now(spy->clock);
-    sent->last_quanta = pause_longest_quanta(&pause);
+    const struct frame_run *run = burst->runs;
+    outcome.sent.frames += (int64_t)count;
+    for (size_t seen = 0; seen < count; seen += run++->count)
+        note_pause(spy, run->template);
     return count;
 }
 
@@ -114,12 +147,15 @@ const struct outcome *scenario_play(struct scenario scenario)
     stop = 0;
     benches_open_model(profile, &bench);
     for (size_t i = 0; i < profile->setup.port_count; i++) {
-        spies[i] = (struct spy){{&spying, .abilities = *port_abilities(bench.ports[i])},
-                                bench.ports[i],
-                                bench.clock,
-                                0};
+        spies[i] = (struct spy){.port = {&spying, .abilities = *port_abilities(bench.ports[i])},
+                                .inner = bench.ports[i],
+                                .clock = bench.clock,
+                                .speed_bps = profile->setup.ports[i].speed_bps};
         ports[i] = &spies[i].port;
     }
+    struct alarm alarm = {{alarm_now, alarm_wait_until},
+                          bench.clock,
+                          scenario.interrupt_after > 0 ? scenario.interrupt_after : NEVER};
     struct calibration calibration;
     if (calibration_for_run(profile, true, &calibration, &outcome.error) != 0)
         fail_msg("%s", outcome.error.text);
@@ -127,13 +163,18 @@ const struct outcome *scenario_play(struct scenario scenario)
                                         .tests = profile->tests,
                                         .test_count = profile->test_count,
                                         .ports = ports,
-                                        .clock = bench.clock,
+                                        .clock = &alarm.clock,
                                         .stop = &stop,
                                         .progress = {interrupt_on_cue, &scenario},
                                         .calibration =
                                             calibration.port_count > 0 ? &calibration : NULL,
                                         .host = device_host_for(profile, &bench)};
     outcome.status = procedures_run(&request, &outcome.results, outcome.bystanders, &outcome.error);
+    outcome.duration = clock_now(bench.clock);
+    for (size_t i = 0; i < profile->setup.port_count; i++)
+        for (int priority = 0; priority < PRIORITIES; priority++)
+            outcome.sent.paused_until =
+                max_i64(outcome.sent.paused_until, pause_timers_until(&spies[i].timers, priority));
     benches_close(&bench);
     profile_destroy(profile);
     return &outcome;

@@ -11,6 +11,7 @@ struct scenario {
     const char *force;
     /* Stops the run as a signal would, once it reports progress on this activity. */
     const char *interrupt_at;
+    picos interrupt_after; /* or at this time of the model's; 0 for never */
 };
 
 /* What the tester put on the wire. */
@@ -18,6 +19,7 @@ struct sent {
     int64_t frames;
     int64_t last_quanta; /* of the last pause frame; -1 for none */
     picos longest_hold;
+    picos paused_until; /* by the last pause of any port and priority */
 };
 
 struct outcome {
@@ -26,6 +28,7 @@ struct outcome {
     struct results results;
     struct bystanders bystanders[MAX_PORTS];
     struct sent sent;
+    picos duration; /* in the model's time */
 };
 
 /* Resolved, for the caller to destroy. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "pfc_engine/bench/links.h"
 #include "pfc_engine/procedure/calibrate/steps.h"
 #include "pfc_engine/procedure/wiring.h"
 
@@ -58,6 +59,7 @@ static bool measure(struct run *run, struct calibration *calibration, struct res
         loopback_prove_pauses(bench, ends[from], ends[to], &calibration->ports[from],
                               &calibration->ports[to]);
     }
+    bench_watch_clocks(bench);
     calibration->mark = loopback_find_mark(run);
     if (!loopback_time_delays(run, calibration, result)) {
         error_set(
@@ -79,6 +81,19 @@ static bool measure(struct run *run, struct calibration *calibration, struct res
     calibration->worst_stall = loopback_watch_stalls(bench);
     loopback_find_rates(run, result);
     return true;
+}
+
+/* Every later run would inherit the error. */
+static bool was_steady(struct bench *bench, struct error *obstacle)
+{
+    if (links_have_bounced(bench))
+        error_set(obstacle, 0, "The link went down. Check the cable, the modules and the FEC mode");
+    else if (!bench_clocks_kept_time(bench))
+        error_set(obstacle, 0,
+                  "A NIC's clock was set, or its stamps wrapped. Stop any PTP daemon on it");
+    else
+        return true;
+    return false;
 }
 
 static const char *best_timing(const struct calibration *calibration)
@@ -129,7 +144,8 @@ int calibrate_run(const struct run_request *request, struct calibration *calibra
     bool done = wiring_await_links(run, &obstacle);
     const bool in_use = done && !wiring_listen(run, error);
     done = done && !in_use && check_cable(run, &obstacle) &&
-           measure(run, calibration, result, &obstacle) && !bench_halted(&run->bench);
+           measure(run, calibration, result, &obstacle) && was_steady(&run->bench, &obstacle) &&
+           !bench_halted(&run->bench);
     if (!done)
         *calibration = (struct calibration){0};
     if (result && done) {
