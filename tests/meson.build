@@ -40,13 +40,12 @@ foreach first : ['0', '5000']
     env: c_environment + {'BENCH_FIRST': first, 'BENCH_RUNS': '5000'}, timeout: 3600)
 endforeach
 
-matrix = executable('matrix', 'scenario/test_matrix.c', 'groups/fault_rows.c',
 mishaps = executable('mishaps', 'accuracy/test_mishaps.c', dependencies: support)
 test('mishaps', mishaps, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
 test('many_mishaps', mishaps, suite: 'long', protocol: 'tap',
   env: c_environment + {'MISHAP_ROUNDS': '10', 'MISHAP_SEED': '1000'}, timeout: 3600)
 
-matrix = executable('matrix', 'scenario/test_matrix.c', 'congestion/fault_rows.c',
+matrix = executable('matrix', 'scenario/test_matrix.c', 'groups/fault_rows.c',
   dependencies: support)
 test('matrix', matrix, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
 test('matrix_50_seeds', matrix, suite: 'long', protocol: 'tap',
@@ -59,15 +58,17 @@ foreach name : ['commands', 'generate', 'lab']
 endforeach
 test('decoders', python, args: [tap, 'wire.test_decoders'], suite: 'decoders', protocol: 'tap',
   env: test_environment, depends: pfcbench, timeout: 120)
-foreach name : ['veth', 'safety', 'streams', 'lab', 'conformance.Quick']
+foreach name : ['veth', 'safety', 'streams', 'lab', 'conformance.Quick', 'faults.Quick']
   test('wire_' + name.to_lower().underscorify(),
     python, args: [tap, '--own-network', 'wire.test_' + name], suite: 'wire',
     protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 900)
 endforeach
 
-test('conformance_on_veth', python,
-  args: [tap, '--own-network', 'wire.test_conformance.AtLength'], suite: 'long', protocol: 'tap',
-  env: test_environment, depends: pfcbench, is_parallel: false, timeout: 900)
+foreach name, module : {'conformance_on_veth': 'conformance.AtLength', 'faults_on_veth': 'faults',
+    'soak_on_veth': 'soak'}
+  test(name, python, args: [tap, '--own-network', 'wire.test_' + module], suite: 'long',
+    protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 2400)
+endforeach
 
 foreach folder : ['captures', 'congestion', 'formulas', 'host', 'industrial', 'input', 'reports']
   subdir(folder)
