@@ -10,7 +10,8 @@
 
 enum {
     LONGEST_HEADERS_BYTES = 102,
-    CNP_PRIORITY = 6
+    CNP_PRIORITY = 6,
+    MOST_TEMPLATES = 4 * MOST_QUEUE_PAIRS /* one is built for each size of each queue pair */
 };
 /* Leaves room for rounding in the sum of many rates. */
 #define FULL_LINK 1.000001
@@ -241,16 +242,23 @@ static int check_job(struct profile *profile, struct error *error)
     const struct job *job = &profile->job;
     int64_t streams = 0;
     int64_t queue_pairs = 0;
+    int64_t templates = 0;
     bool reacts = job->obey_pfc;
     for (size_t i = 0; i < job->stream_count; i++) {
-        streams += job->streams[i].copies;
-        queue_pairs += job->streams[i].copies * job->streams[i].queue_pairs;
-        reacts |= job->streams[i].reflect ||
-                  (stream_is_data(&job->streams[i]) && stream_is_unpaced(&job->streams[i]));
+        const struct stream_setup *stream = &job->streams[i];
+        streams += stream->copies;
+        queue_pairs += stream->copies * stream->queue_pairs;
+        templates += stream->copies * stream->queue_pairs * (int64_t)stream->mix.count;
+        reacts |= stream->reflect || (stream_is_data(stream) && stream_is_unpaced(stream));
     }
     if (streams > MOST_STREAMS || queue_pairs > MOST_QUEUE_PAIRS) {
         error_set(error, 0, "%ld streams with %ld queue pairs are too many. Keep to %d and %d",
                   (long)streams, (long)queue_pairs, MOST_STREAMS, MOST_QUEUE_PAIRS);
+        return profile_blame(profile, &profile->streams[0], NULL, "streams", error);
+    }
+    if (templates > MOST_TEMPLATES) {
+        error_set(error, 0, "their queue pairs times their frame sizes come to %ld. Keep to %d",
+                  (long)templates, MOST_TEMPLATES);
         return profile_blame(profile, &profile->streams[0], NULL, "streams", error);
     }
     if (!job->wire_paced || !reacts)
@@ -342,6 +350,28 @@ bool streams_are_endless(const struct job *job)
         if (job->streams[i].count == UNSET || job->streams[i].from == NO_PORT)
             return true;
     return false;
+}
+
+int streams_check_length(struct profile *profile, struct error *error)
+{
+    struct pattern pattern = {0};
+    for (size_t i = 0; i < profile->stream_count; i++) {
+        const struct task task = task_for(profile, i, error);
+        const struct stream_setup *setup = task.setup;
+        const struct stream_spec spec = stream_setup_spec(setup);
+        const int64_t speed = profile->setup.ports[setup->from].speed_bps;
+        if (stream_is_data(setup))
+            pattern_build(&pattern, &spec);
+        const double rate =
+            stream_frames_per_second(setup, stream_is_data(setup) ? &pattern : NULL, speed);
+        const double seconds = rate > 0 ? (double)setup->count / rate : 0;
+        if (seconds <= (double)LONGEST_DURATION / (double)SECOND)
+            continue;
+        error_set(error, 0, "%ld frames would take over %s. Send fewer, or add --duration",
+                  (long)setup->count, quantity_text(QUANTITY_TIME, LONGEST_DURATION).text);
+        return blame(&task, &setup->count, "count");
+    }
+    return 0;
 }
 
 int64_t streams_largest_frame(const struct profile *profile)

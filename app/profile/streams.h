@@ -12,6 +12,8 @@ int streams_resolve_cell(struct profile *profile, struct error *error);
 int streams_resolve(struct profile *profile, int64_t count, struct error *error);
 /* Whether some stream would go on for ever. */
 bool streams_are_endless(const struct job *job);
+/* For streams that all end by their counts, which must be within LONGEST_DURATION. */
+int streams_check_length(struct profile *profile, struct error *error);
 /* For the default MTU: the largest frame that a stream asks for by its sizes or its path MTU. */
 int64_t streams_largest_frame(const struct profile *profile);
 /* As profile_blame(), and names the stream. */

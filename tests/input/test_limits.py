@@ -86,6 +86,9 @@ class Limits(Case):
         for form in ('name = "s#"; copies = 16384;', 'name = "s#"; queue_pairs = 262144;'):
             self.refuse(["generate", self.save(entries("streams", form, 4096))],
                         "Keep to 16384 and 262144")
+        self.refuse(["generate", "model", *sets("streams.s.queue_pairs=262144",
+                                                "streams.s.frame_size=64,65,66,67,68")],
+                    "Keep to 1048576")
         form = 'name = "s#"; type = "ethercat"; copies = 2; cycle = "512ms";'
         self.refuse(["run", self.save(entries("streams", form, 4096)), "--only", "cyclic"],
                     "2048 devices")
