@@ -1,5 +1,7 @@
 /* A test case for each result. Only a pass is green: the two other verdicts that are no failure
  * are errors. */
+#include <jansson.h>
+
 #include "app/report/document.h"
 #include "app/report/figures.h"
 #include "app/report/markup.h"
@@ -30,16 +32,13 @@ static void write_output(struct markup *markup, const struct result *result)
 }
 
 /* Results with one label are told apart by number, since CI servers merge cases of one name. */
-static void write_case(struct markup *markup, const struct results *suite, size_t index)
+static void write_case(struct markup *markup, const struct result *result, json_t *label_counts)
 {
-    const struct result *result = suite->items[index];
     struct result_label label = result_full_label(result);
-    size_t twins = 0;
-    for (size_t i = 0; i < index; i++)
-        twins += strcmp(suite->items[i]->name, result->name) == 0 &&
-                 strcmp(result_full_label(suite->items[i]).text, label.text) == 0;
-    if (twins > 0)
-        text_append(label.text, sizeof(label.text), " (%zu)", twins + 1);
+    const json_int_t number = json_integer_value(json_object_get(label_counts, label.text)) + 1;
+    json_object_set_new_nocheck(label_counts, label.text, json_integer(number));
+    if (number > 1)
+        text_append(label.text, sizeof(label.text), " (%lld)", number);
     markup_open(markup, "testcase");
     markup_attribute(markup, "classname", "pfcbench.%s%s%s", result->source,
                      result->source[0] != '\0' ? "." : "", result->name);
@@ -77,8 +76,10 @@ static void write_suite(struct markup *markup, const struct document *document,
     write_property(markup, "bench", bench_kind_name(document->kind));
     write_property(markup, "version", document_version(document));
     markup_close(markup);
+    json_t *label_counts = json_object();
     for (size_t i = 0; i < suite->count; i++)
-        write_case(markup, suite, i);
+        write_case(markup, suite->items[i], label_counts);
+    json_decref(label_counts);
     markup_close(markup);
 }
 
