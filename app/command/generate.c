@@ -32,8 +32,10 @@ static int load_job(const struct options *options, struct profile *profile, stru
     if (status != 0)
         return status;
     job->duration = options->duration;
-    if (job->duration != NEVER || !streams_are_endless(job))
+    if (job->duration != NEVER)
         return 0;
+    if (!streams_are_endless(job))
+        return streams_check_length(profile, error);
     if (options->pcap)
         return error_set(error, -EINVAL,
                          "--pcap: the streams have no end. Add --count 1000 or --duration 1ms");
