@@ -39,7 +39,7 @@ build_for_tests() {
 }
 
 long_parts() {
-    printf '%s\n' sanitize release analyse
+    printf '%s\n' sanitize release analyse fuzz
     meson test -C build-test --no-rebuild --list --suite long | awk '{print $NF}'
 }
 
@@ -57,6 +57,7 @@ run_long_part() {
         run_tests build-release --suite cli --suite decoders
         ;;
     analyse) scripts/lint.sh build-test --deep || status=1 ;;
+    fuzz) scripts/fuzz.sh || status=1 ;;
     *) run_tests build-test --suite long "$1" ;;
     esac
 }

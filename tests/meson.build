@@ -1,4 +1,5 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
+subdir('fuzz')
 if not cmocka.found()
   subdir_done()
 endif
@@ -50,6 +51,10 @@ matrix = executable('matrix', 'scenario/test_matrix.c', 'groups/fault_rows.c',
 test('matrix', matrix, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
 test('matrix_50_seeds', matrix, suite: 'long', protocol: 'tap',
   env: c_environment + {'MATRIX_SEEDS': '50'}, timeout: 900)
+
+fuzz_inputs = executable('fuzz_inputs', 'fuzz/test_inputs.c', link_with: fuzz_targets,
+  dependencies: support)
+test('fuzz_inputs', fuzz_inputs, suite: 'unit', protocol: 'tap', env: c_environment, timeout: 120)
 
 tap = files('support/tap.py')
 foreach name : ['commands', 'generate', 'lab']
