@@ -1,8 +1,10 @@
 """Two veth pairs in this process's own network namespace, and devices to put between them."""
+import itertools
 import json
 import os
 import socket
 import subprocess
+import threading
 import unittest
 
 from support.program import PFCBENCH, document, profile, sets
@@ -25,13 +27,48 @@ def open_port(name):
     return port
 
 
+def quanta(frame):
+    """Of priority 3; None if the frame is no PFC frame."""
+    return int.from_bytes(frame[24:26], "big") if frame[12:16] == b"\x88\x08\x01\x01" else None
+
+
+def waiting_frames(port):
+    port.setblocking(False)
+    try:
+        while True:
+            yield port.recv(2048)
+    except BlockingIOError:
+        return
+
+
 @unittest.skipUnless(os.environ.get("OWN_NETWORK"), "runs only in a namespace of its own")
 class OnVeth(unittest.TestCase):
     def setUp(self):
-        for side in "ab":
+        self.add_pairs("ab")
+
+    def add_pairs(self, sides):
+        for side in sides:
             ip(f"link add tester-{side} type veth peer name device-{side}",
                f"link set tester-{side} up", f"link set device-{side} up")
             self.addCleanup(ip, f"link delete tester-{side}")
+
+    def watch(self, name):
+        port = open_port(name)
+        self.addCleanup(port.close)
+        return port
+
+    def chatter(self, name, frames, interval=0.02):
+        port, done = self.watch(name), threading.Event()
+
+        def repeat():
+            for frame in itertools.cycle(frames):
+                if done.wait(interval):
+                    return
+                port.send(frame)
+        thread = threading.Thread(target=repeat)
+        thread.start()
+        self.addCleanup(thread.join)
+        self.addCleanup(done.set)
 
     def start(self, *command):
         process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE,

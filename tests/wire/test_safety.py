@@ -1,12 +1,11 @@
 """Do no harm, on DPDK ports."""
 import json
 import signal
-import threading
 
 from scapy.layers.l2 import Ether
 
 from support.program import PFCBENCH, document, pfcbench, sets
-from wire.rig import QUICK_TESTER, TESTER, OnVeth, ip, open_port
+from wire.rig import QUICK_TESTER, TESTER, OnVeth, ip, quanta, waiting_frames
 from wire.test_decoders import BTH, icrc_is_right
 
 OTHER_HOST = bytes.fromhex("020000000099")
@@ -14,37 +13,7 @@ FOREIGN = b"\xff" * 6 + OTHER_HOST + b"\x88\xb5" + bytes(46)
 LLDP = bytes.fromhex("0180c200000e") + OTHER_HOST + b"\x88\xcc\x0a\x06core\x1b1" + bytes(40)
 
 
-def quanta(frame):
-    """Of priority 3; None if the frame is no PFC frame."""
-    return int.from_bytes(frame[24:26], "big") if frame[12:16] == b"\x88\x08\x01\x01" else None
-
-
-def waiting_frames(port):
-    port.setblocking(False)
-    try:
-        while True:
-            yield port.recv(2048)
-    except BlockingIOError:
-        return
-
-
 class Guards(OnVeth):
-    def watch(self, name):
-        port = open_port(name)
-        self.addCleanup(port.close)
-        return port
-
-    def chatter(self, frame):
-        port, done = self.watch("device-b"), threading.Event()
-
-        def repeat():
-            while not done.wait(0.02):
-                port.send(frame)
-        thread = threading.Thread(target=repeat)
-        thread.start()
-        self.addCleanup(thread.join)
-        self.addCleanup(done.set)
-
     def assert_refused(self, cause, *arguments):
         watcher = self.watch("device-b")
         done = pfcbench(*TESTER, *arguments)
@@ -69,12 +38,12 @@ class Guards(OnVeth):
         self.assert_refused("has a master (bridge0)")
 
     def test_foreign_traffic(self):
-        self.chatter(FOREIGN)
+        self.chatter("device-b", [FOREIGN])
         self.assert_refused("foreign traffic")
         self.assertGreater(document(*QUICK_TESTER, "--force", "b")["ports"][1]["foreign_frames"], 0)
 
     def test_an_unexpected_neighbour(self):
-        self.chatter(LLDP)
+        self.chatter("device-b", [LLDP])
         self.assert_refused('neighbour "core\ufffd1"', *sets("ports.b.neighbour=leaf1"))
         self.assertEqual(document(*QUICK_TESTER)["ports"][1]["neighbour"], "core\x1b1")
 

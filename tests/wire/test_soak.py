@@ -1,0 +1,108 @@
+"""Half an hour on veth: flat memory, and frames that add up. SOAK_SECONDS sets another length.
+
+Two benches run at once, each through an emulated switch. On one, `generate` sends enough for its
+sequence numbers to wrap, and pauses the switch throughout. On the other, `run --soak` counts the
+headroom again and again.
+"""
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from support.program import PFCBENCH, result, sets
+from wire.rig import OnVeth
+
+SECONDS = int(os.environ.get("SOAK_SECONDS", 1800))
+FRAMES_A_SECOND = 10000
+SAMPLES = 30
+# A few pages of the allocator's. A leak of one byte a frame would be 70 times this.
+MOST_GROWTH_KIB = 256
+STREAMS = sets("link.speed=100M", "streams.data.frame_size=128",
+               f"streams.data.rate={FRAMES_A_SECOND}pps", "streams.pauses.type=pfc",
+               "streams.pauses.cycle=100ms", "streams.pauses.quanta=2000")
+
+
+def second_bench(end):
+    return sets(f"ports.a.device={end}-c", f"ports.b.device={end}-d")
+
+
+def resident_kib(process):
+    rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text().split()
+    return int(rollup[rollup.index("Anonymous:") + 1])
+
+
+def kernel_count(way, *names):
+    links = json.loads(subprocess.check_output(["ip", "-json", "-stats", "link", "show"]))
+    return sum(link["stats64"][way]["packets"] for link in links if link["ifname"] in names)
+
+
+def counts(each):
+    return {name: figure["value"] for name, figure in each["metrics"].items()}
+
+
+class Soak(OnVeth):
+    def setUp(self):
+        # The kernel is to send nothing of its own.
+        Path("/proc/sys/net/ipv6/conf/default/disable_ipv6").write_text("1")
+        super().setUp()
+        self.add_pairs("cd")
+
+    def assert_memory_is_flat(self, processes):
+        """From a fifth of the way in, by when every ring and pool has been through once."""
+        samples = {name: [] for name in processes}
+        for _ in range(SAMPLES - 1):
+            time.sleep(SECONDS / SAMPLES)
+            for name, process in processes.items():
+                samples[name].append(resident_kib(process))
+        for name, sizes in samples.items():
+            print(f"# {name}: {sizes[SAMPLES // 5]} KiB, and at the end {sizes[-1]} KiB")
+            self.assertLessEqual(sizes[-1] - sizes[SAMPLES // 5], MOST_GROWTH_KIB, (name, sizes))
+
+    def assert_emulator_saw_all(self, emulator, sides):
+        seen = counts(result(self.finish(emulator), "emulate"))
+        self.assertEqual(seen["rx_frames"], kernel_count("tx", *(f"tester-{s}" for s in sides)))
+        self.assertEqual(seen["tx_frames"], kernel_count("rx", *(f"tester-{s}" for s in sides)))
+        self.assertEqual(seen["host_drop_frames"], 0)
+        return seen
+
+    def assert_streams_add_up(self, generator, emulator):
+        sent = counts(json.loads(generator.communicate(timeout=120)[0])["results"][0])
+        seen = self.assert_emulator_saw_all(emulator, "ab")
+        print("# generate: {tx_frames:.0f} sent, {rx_frames:.0f} received".format(**sent))
+        self.assertAlmostEqual(sent["tx_frames"], SECONDS * FRAMES_A_SECOND, delta=FRAMES_A_SECOND)
+        self.assertEqual(sent["tx_frames"], kernel_count("tx", "tester-a"))
+        self.assertEqual(sent["rx_frames"], kernel_count("rx", "tester-b"))
+        self.assertEqual((sent["rx_frames"], sent["lost_frames"], seen["buffer_drop_frames"]),
+                         (sent["tx_frames"], 0, 0))
+
+    def assert_rounds_agree(self, soak, emulator, folder):
+        soak.communicate(timeout=300)
+        self.assert_emulator_saw_all(emulator, "cd")
+        rounds = [json.loads(path.read_text())["results"][0]
+                  for path in folder.glob("round-*/result.json")]
+        passed = [each for each in rounds if each["verdict"] == "pass"]
+        print(f"# run --soak: {len(passed)} of {len(rounds)} rounds passed")
+        self.assertNotIn("fail", [each["verdict"] for each in rounds])
+        self.assertEqual({(counts(each)["xoff_frames"], counts(each)["headroom_frames"])
+                          for each in passed}, {(32, 24)})
+
+    def test_memory_stays_flat_and_every_frame_is_accounted_for(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        forwarder = self.emulate("link.speed=100M", "model.xoff=4MiB", "model.xon=2MiB")
+        counted = self.start_device(
+            PFCBENCH, "emulate", "veth-device", "--json", *second_bench("device"),
+            *sets("model.xoff=32KiB", "model.xon=24KiB", "model.headroom=24KiB", "model.cell=1"))
+        generator = self.start(PFCBENCH, "generate", "veth-tester", "--json", *STREAMS,
+                               "--duration", f"{SECONDS}s")
+        soak = subprocess.Popen(
+            [PFCBENCH, "run", "veth-tester", "--only", "headroom", "--soak", f"{SECONDS}s",
+             "--out", folder.name, *second_bench("tester"), *sets("deployment.peer_response=8ms")],
+            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.addCleanup(soak.kill)
+        self.assert_memory_is_flat({"generate": generator, "its switch": forwarder,
+                                    "run --soak": soak, "the other switch": counted})
+        self.assert_streams_add_up(generator, forwarder)
+        self.assert_rounds_agree(soak, counted, Path(folder.name))
