@@ -128,9 +128,7 @@ static enum exit_status analyze_files(const struct options *options, const struc
     signals_catch();
     document.interrupted = *request.stop != 0;
     repeat_warnings(document.results.items[0]);
-    const enum exit_status status = command_conclude(options, &document);
-    results_release(&document.results);
-    return status;
+    return command_finish(options, &document, 0, NULL);
 }
 
 static enum exit_status analyze(const struct options *options, struct profile *profile)

@@ -6,9 +6,7 @@
 
 enum {
     /* Either side of the origin. Picoseconds reach further, but their sums must fit too. */
-    MOST_SECONDS = 1000000,
-    OPCODE_PAUSE = 0x0001,
-    OPCODE_PFC = 0x0101,
+    MOST_SECONDS = 1000000
 };
 
 struct source {
@@ -83,11 +81,10 @@ static picos stamp_of(struct analysis *analysis, struct capture_time time)
 /* PAUSE may go to the peer's own address, and a cooked header has no destination. */
 static bool parse_pause(const struct sighting *sighting, uint16_t opcode, struct pause *pause)
 {
-    static const struct mac control = {{0x01, 0x80, 0xc2, 0x00, 0x00, 0x01}};
     struct ethernet_frame frame = sighting->frame;
     if (key_word(&frame.header.destination) == 0 ||
-        (opcode == OPCODE_PAUSE && (frame.header.destination.bytes[0] & 1) == 0))
-        frame.header.destination = control;
+        (opcode == PAUSE_OPCODE && (frame.header.destination.bytes[0] & 1) == 0))
+        frame.header.destination = mac_control_address;
     return !sighting->corrupt && pause_parse(&frame, pause);
 }
 
@@ -98,9 +95,9 @@ static bool take_pause(struct census *census, const struct sighting *sighting)
     const uint16_t opcode = frame->payload_length >= 2 ? get_be16(frame->payload) : 0;
     struct pause pause;
     const bool valid = parse_pause(sighting, opcode, &pause);
-    census->pfc += opcode == OPCODE_PFC;
-    census->pause += opcode == OPCODE_PAUSE;
-    census->invalid_pauses += !valid && (opcode == OPCODE_PFC || opcode == OPCODE_PAUSE);
+    census->pfc += opcode == PFC_OPCODE;
+    census->pause += opcode == PAUSE_OPCODE;
+    census->invalid_pauses += !valid && (opcode == PFC_OPCODE || opcode == PAUSE_OPCODE);
     if (valid && sighting->stamped)
         pauses_add_pause(&census->pauses, sighting, &pause);
     return valid;
@@ -147,6 +144,7 @@ static void take_record(struct analysis *analysis, size_t file)
             census->first_stamp = record->time;
         census->last_stamp = record->time;
         sighting.stamp = stamp_of(analysis, record->time);
+        sighting.era = census->leaps;
         channel_note_stamp(channel, sighting.stamp, source->last.fraction);
     }
     if (sighting_of(record, channel, &sighting))
@@ -202,6 +200,7 @@ void analysis_run(const struct analysis_request *request, struct results *result
     adverts_describe(&census->adverts, results);
     cyclic_streams_describe(&census->cyclic, analysis->channels, request->settings.watchdog_factor,
                             results);
+    census_check_judged(census, &request->settings, results);
     pauses_release(&census->pauses);
     cyclic_streams_release(&census->cyclic);
     queue_pairs_release(&census->queue_pairs);

@@ -33,16 +33,14 @@ static void describe_counts(const struct census *census, struct result *result)
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (counts[i].always || counts[i].count > 0)
             result_count(result, counts[i].name, counts[i].count);
+    const double milliseconds = (double)census->pauses.watched / MILLISECOND;
     result_metric(result, "captured_ms",
-                  (struct estimate){(double)census->pauses.watched / MILLISECOND,
-                                    (double)census->pauses.watched / MILLISECOND,
-                                    (double)census->pauses.watched / MILLISECOND});
+                  (struct estimate){milliseconds, milliseconds, milliseconds});
 }
 
 static void describe_stamp(const char *name, struct capture_time time, struct result *result)
 {
-    result_fact(result, name, "%ld.%09ld", (long)(time.seconds + time.fraction / SECOND),
-                (long)(time.fraction % SECOND / NANOSECOND));
+    result_fact(result, name, "%ld.%09ld", (long)time.seconds, (long)(time.fraction / NANOSECOND));
 }
 
 static void warn_of_files(const struct analysis_request *request, struct result *result)
@@ -112,7 +110,7 @@ static void warn_of_frames(const struct census *census, struct result *result)
         warning_add(result, "%ld RoCEv2 frames have a wrong ICRC.",
                     (long)census->queue_pairs.total.icrc_bad);
     if (census->unstamped > 0)
-        result_note(result, "%ld frames have no stamp, and are only counted.",
+        result_note(result, "%ld frames have no stamp, or an impossible one, and are only counted.",
                     (long)census->unstamped);
     if (census->steps_back + census->leaps > 0)
         result_note(result, "Stamps step back or leap. Records that are merely out of order were "
@@ -137,4 +135,41 @@ void census_describe(const struct census *census, const struct analysis_request 
         result_judge(result, VERDICT_PASS, "The capture holds %ld frame%s over %s.",
                      (long)census->total, census->total == 1 ? "" : "s",
                      time_text(census->pauses.watched).text);
+}
+
+static bool has_result(const struct results *results, const char *name)
+{
+    for (size_t i = 0; i < results->count; i++)
+        if (strcmp(results->items[i]->name, name) == 0)
+            return true;
+    return false;
+}
+
+void census_check_judged(const struct census *census, const struct capture_settings *settings,
+                         struct results *results)
+{
+    const struct pauses *pauses = &census->pauses;
+    const struct {
+        bool has_limit;
+        bool overflowed;
+        const char *result;
+        const char *what;
+    } limits[] = {
+        {settings->max_response > 0,
+         pauses->unfollowed_frames + pauses->unfollowed_pauses > 0 || pauses->unfollowed_senders ||
+             pauses->senders.overflowed,
+         RESPONSE_RESULT, "paused sender"},
+        {settings->watchdog_factor > 0, census->cyclic.unfollowed_frames > 0, CYCLIC_RESULT,
+         "cyclic stream"},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits) && census->total > 0; i++) {
+        if (limits[i].has_limit && !has_result(results, limits[i].result))
+            result_judge(results->items[0], VERDICT_INCONCLUSIVE,
+                         "A limit was given, but the capture has no %s to judge by it.",
+                         limits[i].what);
+        else if (limits[i].has_limit && limits[i].overflowed)
+            result_judge(results->items[0], VERDICT_INCONCLUSIVE,
+                         "Not every %s was judged: there are too many. Filter the capture.",
+                         limits[i].what);
+    }
 }

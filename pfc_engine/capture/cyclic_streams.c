@@ -8,6 +8,12 @@
 #include "traffic/frame/ethercat.h"
 #include "traffic/frame/profinet.h"
 
+/* How far stamps and a cycle counter may part in one gap, before a step of the clock is suspected.
+ */
+#define LONGEST_LATENESS (10 * MILLISECOND)
+/* Of the time that one stream is followed for, so that its sums fit. */
+#define LONGEST_STREAM (NEVER / 4)
+
 enum {
     USUAL_WATCHDOG_FACTOR = 3,
     FEWEST_FRAMES = 3,
@@ -20,6 +26,13 @@ enum leg {
     LEG_BACK,
 };
 
+/* From one frame of a stream to the next. */
+struct gap {
+    picos stamped;
+    picos counted; /* as in a cycle_frame */
+    picos resolution;
+};
+
 struct cyclic_stream {
     struct cycles cycles;
     struct ethernet_header header;
@@ -30,9 +43,12 @@ struct cyclic_stream {
     int64_t frames;
     int64_t frame_bytes;
     picos last_stamp;
-    picos last_gap;
-    picos shift; /* makes up for the clock's steps back */
-    int64_t steps_back;
+    int64_t era;
+    picos elapsed;      /* without the gaps that were left out */
+    picos last_error;   /* of the latest gap, against the counter */
+    struct gap suspect; /* it waits for the next gap; all zeros for none */
+    int64_t steps;      /* of the clock, as far as can be told */
+    picos longest_step;
     bool has_counter;
     uint16_t counter;
     uint8_t data_status;
@@ -73,25 +89,59 @@ static struct cyclic_stream *stream_of(struct cyclic_streams *streams,
     return stream;
 }
 
-/* The gap across a step back is unknown, and is taken to be the one that was due. */
-static void time_frame(struct cyclic_stream *stream, picos stamp, picos counted,
+static void add_gap(struct cyclic_stream *stream, struct gap gap)
+{
+    if (stream->elapsed + gap.stamped > LONGEST_STREAM) {
+        stream->steps++;
+        return;
+    }
+    stream->elapsed += gap.stamped;
+    const picos at = stream->elapsed - gap.resolution / 2;
+    cycles_add(&stream->cycles,
+               &(struct cycle_frame){{at, at + gap.resolution}, .counted = gap.counted});
+}
+
+static picos error_of(struct gap gap)
+{
+    return gap.counted == CYCLES_NO_COUNTER ? 0 : llabs(gap.stamped - gap.counted);
+}
+
+/* Frames that were held up are followed by others that catch up. After a step they are on time. */
+static void settle_suspect(struct cyclic_stream *stream, bool next_is_on_time)
+{
+    if (error_of(stream->suspect) == 0)
+        return;
+    if (next_is_on_time) {
+        stream->steps++;
+        stream->longest_step = max_i64(stream->longest_step, stream->suspect.stamped);
+    } else {
+        add_gap(stream, stream->suspect);
+    }
+    stream->suspect = (struct gap){0};
+}
+
+/* The gap across a step of the clock is unknown, and is left out. So is a repeated frame. */
+static void time_frame(struct cyclic_stream *stream, const struct sighting *sighting, picos counted,
                        const struct channel *channel)
 {
-    picos gap = stamp - stream->last_stamp;
-    if (stream->frames++ > 0 && counted != 0 && gap < 0) {
-        const picos due = counted > 0 ? counted : stream->last_gap;
-        stream->steps_back++;
-        stream->shift = min_i64(NEVER / 2, stream->shift + due - gap);
-        gap = due;
-    }
-    if (counted != 0) {
-        stream->last_gap = stream->frames > 1 ? gap : 0;
-        stream->last_stamp = stamp;
-    }
-    const picos at = stamp + stream->shift;
-    if (stream->shift < NEVER / 2)
-        cycles_add(&stream->cycles, &(struct cycle_frame){{at, at + channel_resolution(channel)},
-                                                          .counted = counted});
+    const bool first = stream->frames++ == 0;
+    if (counted == 0)
+        return;
+    const struct gap gap = {first ? 0 : sighting->stamp - stream->last_stamp, counted,
+                            channel_resolution(channel)};
+    const bool stepped = !first && (gap.stamped < 0 || sighting->era != stream->era);
+    const picos error = error_of(gap);
+    settle_suspect(stream, stepped || error < min_i64(error_of(stream->suspect), counted) / 4);
+    if (stepped)
+        stream->steps++;
+    else if (error > LONGEST_LATENESS + gap.stamped / CLOCK_TOLERANCE_ONE_IN &&
+             stream->last_error < error / 4)
+        stream->suspect = gap;
+    else
+        add_gap(stream, gap);
+    stream->last_error = error;
+    stream->last_stamp = sighting->stamp;
+    stream->era = sighting->era;
 }
 
 static void add_profinet(struct cyclic_streams *streams, const struct sighting *sighting,
@@ -115,7 +165,7 @@ static void add_profinet(struct cyclic_streams *streams, const struct sighting *
         stream->counter = view.cycle_counter;
     stream->data_status = view.data_status;
     stream->unhealthy_frames += !sighting->cut && (view.data_status & healthy) != healthy;
-    time_frame(stream, sighting->stamp, counted, channel);
+    time_frame(stream, sighting, counted, channel);
 }
 
 /* Of a frame that is cut in its first datagram, the header still tells the stream. */
@@ -150,7 +200,7 @@ static void add_ethercat(struct cyclic_streams *streams, const struct sighting *
     struct cyclic_stream *stream =
         stream_of(streams, sighting, datagram.address, datagram.command, leg);
     if (stream)
-        time_frame(stream, sighting->stamp, CYCLES_NO_COUNTER, channel);
+        time_frame(stream, sighting, CYCLES_NO_COUNTER, channel);
 }
 
 void cyclic_streams_add(struct cyclic_streams *streams, const struct sighting *sighting,
@@ -209,12 +259,15 @@ static void judge(const struct cyclic_stream *stream, int64_t watchdog_factor, p
     const int64_t factor = watchdog_factor > 0 ? watchdog_factor : USUAL_WATCHDOG_FACTOR;
     const double cycle = result_find_metric(result, "cycle_ns")->value * (double)NANOSECOND;
     const bool tripped = (double)(cycles->longest_gap - resolution) > (double)factor * cycle;
-    result_judge(result, tripped && watchdog_factor > 0 ? VERDICT_FAIL : VERDICT_PASS,
+    enum verdict verdict = VERDICT_PASS;
+    if (watchdog_factor > 0 && (tripped || stream->steps > 0))
+        verdict = tripped ? VERDICT_FAIL : VERDICT_INCONCLUSIVE;
+    result_judge(result, verdict,
                  "%s has a cycle of %s and missed %ld. Its longest gap, %s, %s a watchdog of %ld "
-                 "cycles.",
+                 "cycles.%s",
                  result->subject, time_text((picos)cycle).text, (long)cycles->missed,
                  time_text(cycles->longest_gap).text, tripped ? "would trip" : "is within",
-                 (long)factor);
+                 (long)factor, stream->steps > 0 ? " Not every gap could be timed." : "");
     if (result->verdict == VERDICT_PASS && (tripped || cycles->missed > 0))
         warning_add(result, "%s", result->reason);
     if (stream->unhealthy_frames > 0)
@@ -222,9 +275,14 @@ static void judge(const struct cyclic_stream *stream, int64_t watchdog_factor, p
                     "In %ld frames the data was invalid, the provider stopped, or the "
                     "station had a problem.",
                     (long)stream->unhealthy_frames);
-    if (stream->steps_back > 0)
-        result_note(result, "Its stamps step back %ld times; those gaps are taken to be on time.",
-                    (long)stream->steps_back);
+    if (stream->longest_step > 0)
+        warning_add(result,
+                    "The cycle counter belies a gap of %s. The capture's clock stepped, or the "
+                    "sender stalled or restarted.",
+                    time_text(stream->longest_step).text);
+    if (stream->steps > 0)
+        result_note(result, "Its stamps step %ld times; those gaps are left out of the figures.",
+                    (long)stream->steps);
 }
 
 static void describe(const struct cyclic_stream *stream, const struct channel *channel,
@@ -244,9 +302,9 @@ static void describe(const struct cyclic_stream *stream, const struct channel *c
     }
     cycles_describe(cycles, cycles, result);
     const picos gap = cycles->longest_gap;
-    result_metric(
-        result, "longest_gap_ns",
-        estimate_of_time(gap, (struct span){max_i64(0, gap - resolution), gap + resolution}));
+    const struct span bounds = {max_i64(0, gap - resolution),
+                                max_i64(gap, stream->longest_step) + resolution};
+    result_metric(result, "longest_gap_ns", estimate_of_time(gap, bounds));
     judge(stream, watchdog_factor, resolution, result);
 }
 
@@ -257,8 +315,9 @@ void cyclic_streams_describe(struct cyclic_streams *streams, const struct channe
         struct cyclic_stream *stream = &streams->streams[i];
         if (stream->frames < FEWEST_FRAMES || has_better_leg(streams, stream))
             continue;
+        settle_suspect(stream, true);
         cycles_finish(&stream->cycles);
         describe(stream, &channels[stream->channel], watchdog_factor,
-                 results_add(results, "cyclic"));
+                 results_add(results, CYCLIC_RESULT));
     }
 }

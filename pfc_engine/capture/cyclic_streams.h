@@ -4,6 +4,8 @@
 #include "pfc_engine/capture/sighting.h"
 #include "pfc_engine/capture/table.h"
 
+#define CYCLIC_RESULT "cyclic"
+
 enum {
     MOST_CYCLIC_STREAMS = 512
 };

@@ -10,6 +10,7 @@ enum {
     /* From 10G up a gap may be this much short, to align the next frame. */
     GAP_DEFICIT_BYTES = 3,
     RESOLUTIONS_THAT_SHOW_A_RATE = 16,
+    SLOW_RESPONSE_QUANTA = 2048,
 };
 
 /* The frames of one episode, by their places among the passages. */
@@ -292,12 +293,15 @@ static void judge_silence(const struct search *search, int64_t last, struct epis
     episode->silence = (struct span){silence - blur(scan), silence + blur(scan)};
 }
 
-/* Still sending in the second half of a pause, and later than any allowance explains. */
+/* Still sending in the second half of a pause, and later than any allowance explains. A pause whose
+ * end is out of sight has no known half, and the sender may be merely slow. */
 static bool was_ignored(const struct search *search, int64_t last)
 {
     const struct lane_scan *scan = search->scan;
     const picos late =
         search->items[last].start - search->hold->begin - blur(scan) - scan->pause_error;
+    if (search->hold->outlasts_window && late <= quanta_time(SLOW_RESPONSE_QUANTA, scan->speed_bps))
+        return false;
     return late > hold_length(search->hold) / 2 &&
            late > 2 * (allowance_for_peer(scan->speed_bps) + slot_of(scan, &search->items[last]));
 }

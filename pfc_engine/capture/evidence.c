@@ -156,14 +156,6 @@ void evidence_end_result(struct evidence *evidence, struct result *result)
     evidence_begin_here(evidence);
 }
 
-static bool has_capture(const struct result *result)
-{
-    for (size_t i = 0; i < result->fact_count; i++)
-        if (strcmp(result->facts[i].name, FACT) == 0)
-            return true;
-    return false;
-}
-
 void evidence_end_test(struct evidence *evidence, const struct results *results, size_t first)
 {
     struct file_name name = {""};
@@ -171,7 +163,7 @@ void evidence_end_test(struct evidence *evidence, const struct results *results,
         return;
     for (size_t i = first; i < results->count; i++) {
         struct result *result = results->items[i];
-        if (result->verdict != VERDICT_FAIL || has_capture(result))
+        if (result->verdict != VERDICT_FAIL || result_find_fact(result, FACT))
             continue;
         if (name.text[0] == '\0')
             write_file(evidence, evidence->test_began, result, &name);

@@ -1,8 +1,6 @@
 /* Which senders the pauses were for, whether the speed can be believed, and the results. */
 #include "pfc_engine/capture/pauses.h"
 
-#define RESPONSE_NAME "pause-response"
-
 /* Paced frames pass for a slower link, but then the sender seems to cut its pauses short, or
  * catches up faster than that link could. */
 static bool speed_is_believed(const struct pauses *pauses, size_t pauser)
@@ -108,7 +106,7 @@ static void describe_responses(const struct pauses *pauses, size_t pauser, struc
         const struct paused_sender *paused = pauses->paused[i];
         if (paused->pauser != pauser || !is_shown(pauses, i) || is_bystander(pauses, paused))
             continue;
-        struct result *result = results_add(results, RESPONSE_NAME);
+        struct result *result = results_add(results, RESPONSE_RESULT);
         stops_describe(&paused->stops, pauses->settings->max_response, result);
         channel_describe(&pauses->channels[paused->channel], result);
         note_speed(&pauses->pausers[pauser], result);
@@ -118,7 +116,7 @@ static void describe_responses(const struct pauses *pauses, size_t pauser, struc
     for (int lane = 0; lane < PAUSE_LANES; lane++)
         xoffs += pauses->pausers[pauser].untimed.lanes[lane].xoffs;
     if (results->count == before && xoffs > 0)
-        describe_unmeasured(pauses, pauser, results_add(results, RESPONSE_NAME));
+        describe_unmeasured(pauses, pauser, results_add(results, RESPONSE_RESULT));
 }
 
 /* A file with data frames of its own may be of another time than the rest. One with only pauses is

@@ -179,7 +179,7 @@ static void judge_lane(const struct round *round, size_t sender_number, int lane
     scan->frame_error = settings->frame_error;
     scan->pause_error = settings->pause_error;
     scan->window_end = round->window->stamps.high;
-    scan->wander = max_i64(scan->wander, 2 * pauses->sides.paths[sender->path].disorder);
+    scan->wander = max_i64(scan->wander, 2 * pauses->sides.paths[sender->path].order.disorder);
     lane_scan_begin(scan);
     judge_holds(round, stops);
 }
@@ -288,7 +288,7 @@ void pauses_add_frame(struct pauses *pauses, const struct sighting *sighting,
         (mac_is_link_local(&header->destination) || header->ethertype == ETHERTYPE_MAC_CONTROL ||
          header->ethertype == ETHERTYPE_LLDP))
         frame.tag = LINK_CONTROL;
-    window_add_frame(&pauses->window, &pauses->sides.paths[path], frame);
+    window_add_frame(&pauses->window, &pauses->sides.paths[path].order, frame);
 }
 
 void pauses_add_pause(struct pauses *pauses, const struct sighting *sighting,
@@ -305,13 +305,13 @@ void pauses_add_pause(struct pauses *pauses, const struct sighting *sighting,
     if (number == (int)known) {
         struct pauser *pauser = &pauses->pausers[number];
         *pauser = (struct pauser){*source, sighting->channel, SPEED_GIVEN,
-                                  .speed_bps = pauses->settings->speed_bps};
+                                  .speed_bps = pauses->settings->speed_bps, .order.latest = -NEVER};
         if (pauser->speed_bps == 0) {
             pauser->speed_bps = pauses->channels[sighting->channel].speed_bps;
             pauser->speed_source = pauser->speed_bps > 0 ? SPEED_DECLARED : SPEED_UNKNOWN;
         }
     }
-    window_add_pause(&pauses->window,
+    window_add_pause(&pauses->window, &pauses->pausers[number].order,
                      (struct window_pause){sighting->stamp, 0, (uint8_t)number, *pause});
 }
 

@@ -4,6 +4,8 @@
 #include "pfc_engine/capture/stops.h"
 #include "pfc_engine/measure/activity.h"
 
+#define RESPONSE_RESULT "pause-response"
+
 enum {
     MOST_PAUSERS = 64,
     MOST_STOPS = 64, /* senders, each on one lane under one pauser */
@@ -21,6 +23,7 @@ struct pauser {
     uint8_t channel;
     enum speed_source speed_source;
     int64_t speed_bps;
+    struct stamp_order order;
     struct activity timed;   /* at the speed that was known at its first pause */
     struct activity untimed; /* in case that turns out wrong */
 };

@@ -25,12 +25,15 @@ struct queue_pair {
     int64_t gaps;
     int64_t missing;
     int64_t repeated;
+    int64_t advances; /* frames with a number beyond all before */
     int64_t bytes;
-    int64_t timed_frames;
+    int64_t timed_frames; /* each with the time from it to the next */
     int64_t timed_bytes;
+    double duration;
+    int64_t stretches; /* of frames with no step of the clock between them */
     int64_t last_bytes;
     picos last_stamp;
-    double duration; /* the steps forward between its stamps */
+    int64_t era;
     uint8_t channel;
     bool ipv6;
     uint32_t number;
@@ -73,6 +76,7 @@ static bool follow(struct queue_pair *pair, struct sequence *sequence, uint32_t 
         const int64_t missing = min_i64(skipped, (int64_t)lead - 1);
         pair->gaps += missing > 0;
         pair->missing += max_i64(0, missing);
+        pair->advances++;
         sequence->highest = number;
     }
     sequence->begun = true;
@@ -108,16 +112,22 @@ static void count(struct roce_counts *counts, const struct roce_packet *packet,
     counts->icrc_unchecked += icrc == ROCE_ICRC_CUT_OFF;
 }
 
-/* After a step back, time is counted on from there only if the step was the clock's. */
-static void time_frame(struct queue_pair *pair, const struct sighting *sighting)
+/* The time across a step of the clock is left out. A short step back is the clock's only if the
+ * frame's number shows that the records are in order. */
+static void time_frame(struct queue_pair *pair, const struct sighting *sighting, bool in_order)
 {
     const picos step = sighting->stamp - pair->last_stamp;
-    if (pair->timed_frames++ > 0) {
-        pair->duration += (double)max_i64(0, step);
-        pair->timed_bytes += pair->last_bytes;
-    }
-    if (pair->timed_frames == 1 || step > 0 || step < -MILLISECOND)
+    if (pair->stretches == 0 || sighting->era != pair->era ||
+        step < -(in_order ? MOST_WANDER : MILLISECOND)) {
+        pair->stretches++;
+        pair->era = sighting->era;
         pair->last_stamp = sighting->stamp;
+    } else {
+        pair->timed_frames++;
+        pair->timed_bytes += pair->last_bytes;
+        pair->duration += (double)max_i64(0, step);
+        pair->last_stamp += max_i64(0, step);
+    }
     pair->last_bytes = sighting->frame_bytes;
 }
 
@@ -154,9 +164,11 @@ bool queue_pairs_add(struct queue_pairs *pairs, const struct sighting *sighting,
     pair->number = packet->queue_pair;
     pair->bytes += sighting->frame_bytes;
     count(&pair->counts, packet, answer, icrc);
+    const int64_t advances = pair->advances;
+    const bool skipped = follow_numbers(pair, packet);
     if (sighting->stamped)
-        time_frame(pair, sighting);
-    return follow_numbers(pair, packet);
+        time_frame(pair, sighting, pair->advances > advances);
+    return skipped;
 }
 
 static void name_pair(const struct queue_pair *pair, const struct table_key *key,
@@ -199,11 +211,12 @@ static void describe_pair(const struct queue_pair *pair, picos resolution, struc
     const struct roce_counts *counts = &pair->counts;
     result_count(result, "roce_frames", counts->frames);
     result_count(result, "roce_bytes", pair->bytes);
-    if (pair->duration > 2 * (double)resolution) {
+    const double error = (double)pair->stretches * (double)resolution;
+    if (pair->duration > 2 * error) {
         result_metric(result, "rate_bps",
-                      rate_of(8 * (double)pair->timed_bytes, pair->duration, (double)resolution));
+                      rate_of(8 * (double)pair->timed_bytes, pair->duration, error));
         result_metric(result, "rate_pps",
-                      rate_of((double)pair->timed_frames - 1, pair->duration, (double)resolution));
+                      rate_of((double)pair->timed_frames, pair->duration, error));
     }
     result_count(result, "sequence_gaps", pair->gaps);
     result_count(result, "missing_frames", pair->missing);

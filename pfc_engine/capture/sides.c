@@ -45,7 +45,7 @@ int sides_path(struct sides *sides, const struct sighting *sighting)
     const struct table_key key = {
         {key_word(&header->source), key_word(&header->destination), sighting->channel}};
     const size_t known = sides->path_table.count;
-    if (known > 0 && are_same(sides->path_table.keys[sides->last_path].words, key.words))
+    if (known > 0 && table_same_key(&sides->path_table.keys[sides->last_path], &key))
         return sides->last_path;
     const int number = table_number(&sides->path_table, &key);
     sides->last_path = number == TABLE_FULL ? sides->last_path : number;
@@ -53,7 +53,7 @@ int sides_path(struct sides *sides, const struct sighting *sighting)
         return number;
     const int source = number_of(sides, &header->source);
     sides->paths[number] =
-        (struct path){header->source, (uint16_t)source, sighting->channel, .latest = -NEVER};
+        (struct path){header->source, (uint16_t)source, sighting->channel, {.latest = -NEVER}};
     const bool unicast = (header->destination.bytes[0] & 1) == 0 && key.words[1] != 0;
     if (unicast)
         relate(sides, source, number_of(sides, &header->destination), true);

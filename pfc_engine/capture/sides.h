@@ -11,14 +11,19 @@ enum {
     NO_SIDE = -1,
 };
 
+/* How one sender's stamps have run, for the window. */
+struct stamp_order {
+    picos latest;      /* -NEVER at first */
+    int frames_behind; /* in a row, before `latest` */
+    picos disorder;    /* its longest step back that jitter can explain */
+};
+
 /* The frames from one address to another on one channel. */
 struct path {
     struct mac source;
     uint16_t address; /* the source's number */
     uint8_t channel;
-    picos latest;      /* these three are the window's */
-    int frames_behind; /* in a row, before `latest` */
-    picos disorder;    /* its longest step back that jitter can explain */
+    struct stamp_order order;
 };
 
 struct sides {

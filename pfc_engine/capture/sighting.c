@@ -34,24 +34,14 @@ static bool parse_cooked(const struct capture_record *record, struct ethernet_fr
 {
     const bool second = record->link->type == LINK_COOKED_2;
     const uint8_t *bytes = record->bytes;
-    size_t at = *header_bytes = second ? COOKED_2_BYTES : COOKED_BYTES;
+    const size_t at = *header_bytes = second ? COOKED_2_BYTES : COOKED_BYTES;
     if (record->captured < at)
         return false;
-    struct ethernet_header *header = &frame->header;
-    *header = (struct ethernet_header){.ethertype = get_be16(bytes + (second ? 0 : 14))};
+    *frame = (struct ethernet_frame){
+        {.ethertype = get_be16(bytes + (second ? 0 : 14))}, bytes + at, record->captured - at};
     if (bytes[second ? 11 : 5] == MAC_BYTES)
-        memcpy(&header->source, bytes + (second ? 12 : 6), MAC_BYTES);
-    for (; header->ethertype == ETHERTYPE_VLAN || header->ethertype == ETHERTYPE_SERVICE_VLAN;
-         at += VLAN_TAG_BYTES) {
-        if (record->captured < at + VLAN_TAG_BYTES)
-            return false;
-        header->priority = header->tagged ? header->priority : bytes[at] >> 5;
-        header->tagged = true;
-        header->ethertype = get_be16(bytes + at + 2);
-    }
-    frame->payload = bytes + at;
-    frame->payload_length = record->captured - at;
-    return true;
+        memcpy(&frame->header.source, bytes + (second ? 12 : 6), MAC_BYTES);
+    return ethernet_take_tags(frame);
 }
 
 /* `header_bytes` is what the record has in place of an Ethernet header. */

@@ -5,6 +5,9 @@
 #include "traffic/capture/reader.h"
 #include "traffic/frame/ethernet.h"
 
+/* Stamps that wander further than this, and than half a slot, were not taken at the wire. */
+#define MOST_WANDER (100 * NANOSECOND)
+
 enum {
     MOST_CHANNELS = 64
 };
@@ -32,10 +35,11 @@ struct sighting {
     bool stamped;
     uint8_t channel;
     picos stamp;
+    int64_t era; /* stamps of different eras have different origins */
 };
 
-/* Fills in all but the channel and the stamp. False if the link type is unknown, or the frame ends
- * inside its header. */
+/* Fills in all but the channel, the stamp and the era. False if the link type is unknown, or the
+ * frame ends inside its header. */
 bool sighting_of(const struct capture_record *record, struct channel *channel,
                  struct sighting *sighting);
 /* What the record or its cooked header says. */

@@ -99,6 +99,25 @@ static void message_cuts_add(struct message_cuts *cuts, const struct episode *ep
     cuts->variance += episode->mid_message_share * (1 - episode->mid_message_share);
 }
 
+/* A step of the clock looks like a gap, and makes the frames after it late. So where the link
+ * wasn't full, it takes two pauses to prove a lateness. */
+static void add_lateness(struct stops *stops, const struct episode *episode, bool stopped)
+{
+    struct span delay = episode->stop.loop_delay;
+    if (!episode->full) {
+        const picos before = stops->latest_after_gap;
+        stops->latest_after_gap = max_i64(before, delay.low);
+        delay.low = min_i64(before, delay.low);
+    }
+    response_add_to_slowest(&stops->response, delay, stopped);
+}
+
+picos stops_latest(const struct stops *stops)
+{
+    return max_i64(stops->response.slowest.low,
+                   stops->latest_after_gap - stops->response.path.high);
+}
+
 void stops_add(struct stops *stops, const struct episode *episode, const struct capture_hold *hold)
 {
     const enum outcome outcome = episode->outcome;
@@ -115,7 +134,7 @@ void stops_add(struct stops *stops, const struct episode *episode, const struct 
     stops->outcomes[outcome]++;
     stops->ignored_at_line_rate += outcome == OUTCOME_IGNORED && episode->full;
     if (episode->timed)
-        response_add_to_slowest(&stops->response, episode->stop.loop_delay, stopped);
+        add_lateness(stops, episode, stopped);
     if (episode->timed && outcome != OUTCOME_IGNORED && outcome != OUTCOME_TOO_SHORT) {
         const struct count_range bytes = episode->stop.in_flight.bytes;
         stops->most_bytes = (struct count_range){max_i64(stops->most_bytes.low, bytes.low),

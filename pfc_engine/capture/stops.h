@@ -59,6 +59,7 @@ struct stops {
     int64_t outcomes[OUTCOMES];
     int64_t idle_earlier;
     int64_t ignored_at_line_rate;
+    picos latest_after_gap;        /* the longest loop delay where the link wasn't full */
     int64_t frame_bytes;           /* 0 if they differed */
     struct count_range most_bytes; /* in flight, also where the link wasn't full */
     struct moments moments;
@@ -72,6 +73,9 @@ void stops_init(struct stops *stops, struct span path);
 void stops_add(struct stops *stops, const struct episode *episode, const struct capture_hold *hold);
 /* Whether it kept the pause's time or not. */
 int64_t stops_count(const struct stops *stops);
+/* How long after a pause a frame started, at least. It may be more than the slowest response's
+ * lower bound, which one step of the clock can't move. */
+picos stops_latest(const struct stops *stops);
 
 /* Whether it went on for less, the longer it had been sending: the stops are then the ends of its
  * bursts, and none of the pauses' doing. */

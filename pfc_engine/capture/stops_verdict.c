@@ -42,13 +42,13 @@ static const struct {
 /* The responses that fit every pause; none if `low` is over `high`. */
 static struct span common_response(const struct stops *stops)
 {
-    return (struct span){stops->response.slowest.low, stops->response.delays.least.high};
+    return (struct span){stops_latest(stops), stops->response.delays.least.high};
 }
 
 /* No pause that went without an upper bound was slower than all that have one. */
 static bool has_the_slowest(const struct stops *stops)
 {
-    return stops->response.slowest.low <= stops->response.delays.greatest.high;
+    return stops_latest(stops) <= stops->response.delays.greatest.high;
 }
 
 static int64_t doubts_of(const struct stops *stops)
@@ -138,7 +138,7 @@ static void describe_response(const struct stops *stops, struct result *result)
 
 static void describe_figures(const struct stops *stops, struct result *result)
 {
-    const picos least = stops->response.slowest.low;
+    const picos least = stops_latest(stops);
     const bool sound =
         !stops->wrong_stamp && stops->outcomes[OUTCOME_BUNCHED] <= stops_count(stops);
     if (trust_of(stops) != TRUST_NONE)
@@ -171,14 +171,17 @@ static void judge_ignored(const struct stops *stops, struct result *result)
     const int64_t ignored = stops->outcomes[OUTCOME_IGNORED];
     const bool meant = stops->faces_pauser && !stops->two_clocks && stops->rule == MARKING_USUAL &&
                        stops->ignored_at_line_rate > 0;
-    const bool sure = stops->marking_is_sure && (stops_count(stops) >= ignored || meant);
-    result_judge(result, sure ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
+    const char *doubt = "";
+    if (!stops->marking_is_sure || (stops_count(stops) < ignored && !meant))
+        doubt = " The capture doesn't prove that they were meant for these frames: check that this "
+                "flow control is on, the DSCP's priority, and any --offset.";
+    else if (ignored == 1 && stops->ignored_at_line_rate == 0)
+        doubt = " Those frames came after a gap, so one step of the capture's clock would look "
+                "the same. Capture more pauses.";
+    result_judge(result, doubt[0] == '\0' ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
                  "%s ignored %ld pauses (%s): it was still sending %s later. It stopped for %ld.%s",
                  mac_text(&stops->sender).text, (long)ignored, lane_text(stops->lane).text,
-                 time_text(stops->response.slowest.low).text, (long)stops_count(stops),
-                 sure ? ""
-                      : " The capture doesn't prove that they were meant for these frames: check "
-                        "that this flow control is on, the DSCP's priority, and any --offset.");
+                 time_text(stops_latest(stops)).text, (long)stops_count(stops), doubt);
 }
 
 /* An XON that the capture lost looks the same, unless it is nearly every pause. */

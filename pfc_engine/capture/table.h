@@ -30,8 +30,10 @@ void table_release(struct table *table);
 void *zeroed(size_t count, size_t size);
 
 /* Word by word, which lets a key that was just made stay in registers. */
-static inline bool are_same(const uint64_t *a, const uint64_t *b)
+static inline bool table_same_key(const struct table_key *left, const struct table_key *right)
 {
+    const uint64_t *a = left->words;
+    const uint64_t *b = right->words;
     return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && a[3] == b[3] && a[4] == b[4];
 }
 
@@ -45,7 +47,7 @@ static inline uint16_t *table_slot(const struct table *table, const struct table
     hash = (hash ^ hash >> 32) * odd;
     for (size_t at = hash >> 46;; at++) {
         uint16_t *slot = &table->slots[at & table->mask];
-        if (*slot == 0 || are_same(table->keys[*slot - 1].words, words))
+        if (*slot == 0 || table_same_key(&table->keys[*slot - 1], key))
             return slot;
     }
 }

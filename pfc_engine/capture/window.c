@@ -118,39 +118,46 @@ void window_note_stamp(struct window *window, picos stamp)
         (struct span){min_i64(window->stamps.low, stamp), max_i64(window->stamps.high, stamp)};
 }
 
-static bool clock_has_stepped(const struct window *window, struct path *path, picos stamp)
+static inline bool clock_has_stepped(const struct window *window, struct stamp_order *order,
+                                     picos stamp)
 {
     /* A later stamp than any is left over from before a break. */
-    if (stamp >= path->latest || path->latest > window->stamps.high || !window->behind) {
-        path->latest = stamp;
-        path->frames_behind = 0;
+    if (stamp >= order->latest || order->latest > window->stamps.high || !window->behind) {
+        order->latest = stamp;
+        order->frames_behind = 0;
         return false;
     }
-    if (path->latest - stamp <= MOST_WANDER)
-        path->disorder = max_i64(path->disorder, path->latest - stamp);
-    return path->latest - stamp > LONGEST_DISORDER ||
-           ++path->frames_behind > MOST_FRAMES_OUT_OF_ORDER;
+    if (order->latest - stamp <= MOST_WANDER)
+        order->disorder = max_i64(order->disorder, order->latest - stamp);
+    return order->latest - stamp > LONGEST_DISORDER ||
+           ++order->frames_behind > MOST_FRAMES_OUT_OF_ORDER;
 }
 
-void window_add_frame(struct window *window, struct path *path, struct window_frame frame)
+static void break_at_step(struct window *window)
+{
+    window->stamps.low = window->first_before;
+    break_after(window, window->frames_before, window->pauses_before);
+}
+
+void window_add_frame(struct window *window, struct stamp_order *order, struct window_frame frame)
 {
     const size_t count = window->frame_count++;
     window->frames_unsorted |= count > 0 && frame.stamp < window->frames[count - 1].stamp;
     window->frames[count] = frame;
-    if (clock_has_stepped(window, path, frame.stamp)) {
-        window->stamps.low = window->first_before;
-        break_after(window, window->frames_before, window->pauses_before);
-    }
+    if (clock_has_stepped(window, order, frame.stamp))
+        break_at_step(window);
     if (window->frame_count == WINDOW_FRAMES)
         slide(window);
 }
 
-void window_add_pause(struct window *window, struct window_pause pause)
+void window_add_pause(struct window *window, struct stamp_order *order, struct window_pause pause)
 {
     const size_t count = window->pause_count++;
     window->pauses_unsorted |= count > 0 && pause.stamp < window->pauses[count - 1].stamp;
     pause.order = window->pauses_added++;
     window->pauses[count] = pause;
+    if (clock_has_stepped(window, order, pause.stamp))
+        break_at_step(window);
     if (window->pause_count == WINDOW_PAUSES)
         slide(window);
 }

@@ -5,12 +5,8 @@
 #include "pfc_engine/capture/sides.h"
 #include "traffic/frame/pause.h"
 
-/* Stamps that wander further than this, and than half a slot, were not taken at the wire. */
-#define MOST_WANDER (100 * NANOSECOND)
-
 enum {
-    /* Half of this is always ahead of a pause: over twice the longest, in the smallest frames.
-     */
+    /* Half of this is always ahead of a pause: twice the longest, in the smallest frames. */
     WINDOW_FRAMES = 1 << 18,
     WINDOW_PAUSES = 1 << 15,
 
@@ -68,9 +64,10 @@ void window_init(struct window *window,
                  void (*judge)(void *context, const struct window *window, size_t pause_count,
                                bool ends),
                  void *context);
-/* A sender's own frames can't overtake each other, so `path` shows when the clock has stepped. */
-void window_add_frame(struct window *window, struct path *path, struct window_frame frame);
-void window_add_pause(struct window *window, struct window_pause pause);
+/* A sender's own frames can't overtake each other, so its `order` shows when the clock has
+ * stepped. */
+void window_add_frame(struct window *window, struct stamp_order *order, struct window_frame frame);
+void window_add_pause(struct window *window, struct stamp_order *order, struct window_pause pause);
 /* Any record's stamp, first. */
 void window_note_stamp(struct window *window, picos stamp);
 /* Has all that it holds judged, and empties it. */

@@ -102,6 +102,10 @@ class Analysis:
         return result
 
 
+def piped(content, *arguments):
+    return Analysis("-", *arguments, piped=content)
+
+
 class CaptureTest(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()

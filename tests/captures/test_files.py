@@ -7,14 +7,10 @@ import struct
 import subprocess
 
 from captures.files import (A, B, Analysis, CaptureTest, block, ethernet, paused_link, pcap, pcapng,
-                            pfc, roce, values, with_fcs)
+                            pfc, piped, roce, values, with_fcs)
 from support.program import PFCBENCH, document, pfcbench, result
 
 LINK = paused_link()
-
-
-def piped(content, *arguments):
-    return Analysis("-", *arguments, piped=content)
 
 
 def is_pause(frame):
@@ -76,6 +72,22 @@ class Containers(CaptureTest):
         analysis = piped(pcap(LINK + [(time + 300, frame) for time, frame in LINK]))
         self.assert_response(analysis, trials=80)
         self.assert_values(analysis.one("frames"), steps_back=1)
+
+    def test_a_limit_with_nothing_to_judge_is_no_pass(self):
+        data = pcap(each for each in LINK if not is_pause(each[1]))
+        self.assertEqual(piped(data).status, 0)
+        for limit in ("tests.pause-response.max_response=1us", "tests.cyclic.watchdog_factor=3"):
+            analysis = piped(data, "--set", limit)
+            self.assertEqual(analysis.status, 4)
+            self.assertIn("to judge", analysis.document["reason"])
+
+    def test_a_limit_that_some_senders_escaped_is_no_pass(self):
+        crowd = [(i, pfc(0, source=bytes([2, 0, 0, 0, 0, i]))) for i in range(64)]
+        content = pcap(LINK + [(10**6 + time, frame) for time, frame in crowd])
+        self.assertEqual(piped(content).status, 0)
+        analysis = piped(content, "--set", "tests.pause-response.max_response=2us")
+        self.assertEqual(analysis.status, 4)
+        self.assertIn("too many", analysis.document["reason"])
 
     def test_a_long_file_reads_as_a_pipe_does(self):
         frames = [(time + 10**6 * i, frame) for i in range(20) for time, frame in LINK]

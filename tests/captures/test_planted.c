@@ -6,6 +6,7 @@
 #include "pfc_engine/capture/analysis.h"
 #include "scripts/bench/analyze/plant.h"
 #include "tests/support/check.h"
+#include "traffic/frame/template.h"
 #include "traffic/random.h"
 
 static struct results results;
@@ -321,7 +322,62 @@ TEST(every_pause_of_a_capture_longer_than_the_window_is_timed_once)
     assert_between(metric(assert_measured(&plant), "trials").value, 2000, 2000);
 }
 
-RUN_TESTS(CASE(any_full_link_gives_the_planted_response),
+TEST(numbers_that_wrap_are_no_loss_and_hide_none)
+{
+    struct plant plant = usual();
+    for (plant.lose_one_in = 0; plant.lose_one_in <= 7; plant.lose_one_in += 7) {
+        plant.first_sequence = 0;
+        const double trials = metric(analyze(&plant), "trials").value;
+        const double missing = metric(named("roce"), "missing_frames").value;
+        assert_int_equal(missing > 0, plant.lose_one_in > 0);
+        /* The wrap moves through the first stop. */
+        for (uint32_t frames = 40; frames <= 80; frames += 2) {
+            plant.first_sequence = SEQUENCE_MASK - frames;
+            assert_between(metric(analyze(&plant), "trials").value, trials, trials);
+            assert_between(metric(named("roce"), "missing_frames").value, missing, missing);
+            assert_between(metric(named("roce"), "repeated_frames").value, 0, 0);
+        }
+    }
+}
+
+/* A step back of just the pause's length is not among them: that is what a slow sender shows. */
+static picos drawn_step(const struct plant *plant)
+{
+    const picos hold =
+        plant->xon_after > 0 ? plant->xon_after : quanta_time(plant->quanta, plant->speed_bps);
+    const picos slot = slot_time(plant->sizes[0], plant->speed_bps);
+    const picos sizes[] = {12 * slot,
+                           hold * 3 / 10,
+                           hold * 7 / 10,
+                           3 * hold,
+                           SECOND,
+                           37 * SECOND,
+                           (INT64_C(1) << 32) * NANOSECOND};
+    const picos size = sizes[plant->seed % COUNT_OF(sizes)];
+    return plant->seed % 2 == 0 ? size : -size;
+}
+
+TEST(a_clock_that_steps_in_a_pause_gives_no_wrong_figure_or_verdict)
+{
+    uint64_t measured = 0;
+    for (uint64_t seed = 1; seed <= seed_count(); seed++) {
+        struct plant plant = drawn(seed);
+        plant.pauses = 40;
+        plant.step_every = 25;
+        plant.clock_step = drawn_step(&plant);
+        struct capture_settings settings = {plant.speed_bps, plant.stamps_end,
+                                            .max_response = 2 * plant.response};
+        measured += assert_no_wrong_figure(&plant, analyze_as(&plant, settings));
+        settings.max_response = plant.response - NANOSECOND;
+        assert_int_not_equal(analyze_as(&plant, settings)->verdict, VERDICT_PASS);
+    }
+    print_message("# %ld of %ld gave a figure\n", (long)measured, (long)seed_count());
+    assert_between(measured, seed_count() * 2 / 3, seed_count());
+}
+
+RUN_TESTS(CASE(numbers_that_wrap_are_no_loss_and_hide_none),
+          CASE(a_clock_that_steps_in_a_pause_gives_no_wrong_figure_or_verdict),
+          CASE(any_full_link_gives_the_planted_response),
           CASE(no_spoiled_capture_gives_a_wrong_figure),
           CASE(a_constant_response_is_found_to_a_small_part_of_a_slot),
           CASE(microsecond_stamps_widen_the_bounds_even_in_a_nanosecond_file),

@@ -29,14 +29,16 @@ static bool next_record(struct capture_reader *reader, struct capture_record *re
     header = input_peek(&reader->input, header_bytes + captured);
     if (!header)
         return reader_ran_out(reader);
+    /* Some writers round up to a whole second. More is in another unit than the file declares. */
+    const picos fraction = reader_u32(reader, header + 4) * link->resolution;
     *record = (struct capture_record){
         .link = link,
         .bytes = header + header_bytes,
         .captured = captured,
         .length = length > captured ? length : captured,
-        .stamped = true,
+        .stamped = fraction <= SECOND,
         .has_fcs = link->has_fcs,
-        .time = {reader_u32(reader, header), reader_u32(reader, header + 4) * link->resolution},
+        .time = {reader_u32(reader, header) + fraction / SECOND, fraction % SECOND},
     };
     input_skip(&reader->input, header_bytes + captured);
     return true;

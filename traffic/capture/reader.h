@@ -41,7 +41,7 @@ struct capture_link {
 /* Since 1970. */
 struct capture_time {
     int64_t seconds;
-    picos fraction;
+    picos fraction; /* under a second */
 };
 
 struct capture_record {

@@ -66,9 +66,9 @@ static struct dcbx_feature cee_feature(const struct lldp_item *item)
 {
     const uint8_t flags = item->value[2];
     return (struct dcbx_feature){.present = true,
-                                 .disabled = !(flags & 0x80),
-                                 .willing = flags & 0x40,
-                                 .error = flags & 0x20};
+                                 .disabled = !(flags & CEE_ENABLED),
+                                 .willing = flags & CEE_WILLING,
+                                 .error = flags & CEE_ERROR};
 }
 
 static void read_cee_applications(const struct lldp_item *item, struct dcbx *dcbx)

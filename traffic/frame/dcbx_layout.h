@@ -21,6 +21,9 @@ enum {
     CEE_GROUPS = 2,
     CEE_PFC = 3,
     CEE_APPLICATIONS = 4,
+    CEE_ENABLED = 0x80,
+    CEE_WILLING = 0x40,
+    CEE_ERROR = 0x20,
     CEE_PREFIX_BYTES = 4,
     CEE_ENTRY_BYTES = 6,
 

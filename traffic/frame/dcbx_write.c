@@ -5,15 +5,8 @@
 #include "traffic/frame/lldp.h"
 
 enum {
-    ITEM_CHASSIS = 1,
-    ITEM_PORT = 2,
-    ITEM_LIFETIME = 3,
-    ITEM_NAME = 5,
     CHASSIS_BY_ADDRESS = 4,
     PORT_BY_LOCAL_NAME = 7,
-    CEE_ENABLED = 0x80,
-    CEE_WILLING = 0x40,
-    CEE_ERROR = 0x20,
 };
 
 /* Each of these writes at `at`, into zeroed bytes, and returns where it ended. */
@@ -157,14 +150,15 @@ static uint8_t *put_cee(uint8_t *outer, const struct dcbx *dcbx)
 static uint8_t *put_identity(uint8_t *item, const struct lldp_sender *sender)
 {
     *value_of(item) = CHASSIS_BY_ADDRESS;
-    item = close_item(item, ITEM_CHASSIS, put_bytes(value_of(item) + 1, &sender->mac, MAC_BYTES));
+    item =
+        close_item(item, LLDP_ITEM_CHASSIS, put_bytes(value_of(item) + 1, &sender->mac, MAC_BYTES));
     *value_of(item) = PORT_BY_LOCAL_NAME;
-    item = close_item(item, ITEM_PORT, put_name(value_of(item) + 1, sender->port_name));
+    item = close_item(item, LLDP_ITEM_PORT, put_name(value_of(item) + 1, sender->port_name));
     put_be16(value_of(item), sender->lifetime_s);
-    item = close_item(item, ITEM_LIFETIME, value_of(item) + 2);
+    item = close_item(item, LLDP_ITEM_LIFETIME, value_of(item) + 2);
     if (sender->lifetime_s == 0)
         return item;
-    return close_item(item, ITEM_NAME, put_name(value_of(item), sender->system_name));
+    return close_item(item, LLDP_ITEM_SYSTEM_NAME, put_name(value_of(item), sender->system_name));
 }
 
 size_t dcbx_write(uint8_t bytes[DCBX_FRAME_BYTES], const struct lldp_sender *sender,

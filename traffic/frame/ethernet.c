@@ -24,31 +24,35 @@ size_t ethernet_write(uint8_t *bytes, const struct ethernet_header *header)
     return at + 2;
 }
 
-bool ethernet_parse(const uint8_t *bytes, size_t length, struct ethernet_frame *frame)
+bool ethernet_take_tags(struct ethernet_frame *frame)
 {
-    if (length < ETHERNET_HEADER_BYTES)
-        return false;
     struct ethernet_header *header = &frame->header;
-    *header = (struct ethernet_header){.ethertype = get_be16(bytes + TYPE_OFFSET)};
-    memcpy(&header->destination, bytes, MAC_BYTES);
-    memcpy(&header->source, bytes + MAC_BYTES, MAC_BYTES);
-
-    size_t at = ETHERNET_HEADER_BYTES;
     while (header->ethertype == ETHERTYPE_VLAN || header->ethertype == ETHERTYPE_SERVICE_VLAN) {
-        if (length < at + VLAN_TAG_BYTES)
+        if (frame->payload_length < VLAN_TAG_BYTES)
             return false;
         if (!header->tagged) {
-            uint16_t tag = get_be16(bytes + at);
+            const uint16_t tag = get_be16(frame->payload);
             header->tagged = true;
             header->priority = (uint8_t)(tag >> PRIORITY_SHIFT);
             header->vlan = tag & VLAN_MASK;
         }
-        header->ethertype = get_be16(bytes + at + 2);
-        at += VLAN_TAG_BYTES;
+        header->ethertype = get_be16(frame->payload + 2);
+        frame->payload += VLAN_TAG_BYTES;
+        frame->payload_length -= VLAN_TAG_BYTES;
     }
-    frame->payload = bytes + at;
-    frame->payload_length = length - at;
     return true;
+}
+
+bool ethernet_parse(const uint8_t *bytes, size_t length, struct ethernet_frame *frame)
+{
+    if (length < ETHERNET_HEADER_BYTES)
+        return false;
+    *frame = (struct ethernet_frame){{.ethertype = get_be16(bytes + TYPE_OFFSET)},
+                                     bytes + ETHERNET_HEADER_BYTES,
+                                     length - ETHERNET_HEADER_BYTES};
+    memcpy(&frame->header.destination, bytes, MAC_BYTES);
+    memcpy(&frame->header.source, bytes + MAC_BYTES, MAC_BYTES);
+    return ethernet_take_tags(frame);
 }
 
 int ethernet_dscp(const struct ethernet_frame *frame)

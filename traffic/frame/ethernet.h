@@ -42,6 +42,8 @@ struct ethernet_frame {
 size_t ethernet_write(uint8_t *bytes, const struct ethernet_header *header);
 /* False if the bytes end inside the header. */
 bool ethernet_parse(const uint8_t *bytes, size_t length, struct ethernet_frame *frame);
+/* Its last step, for a header of another form: moves any tags from the payload to the header. */
+bool ethernet_take_tags(struct ethernet_frame *frame);
 /* The DSCP of an IPv4 or IPv6 packet, else -1. */
 int ethernet_dscp(const struct ethernet_frame *frame);
 

@@ -3,7 +3,6 @@
 #include "traffic/frame/ip.h"
 
 enum {
-
     ICMPV6_FIRST_LISTENER_TYPE = 130,
     ICMPV6_LAST_NEIGHBOUR_TYPE = 137,
     ICMPV6_LISTENER_REPORT_V2 = 143,

@@ -11,7 +11,6 @@
 enum {
     PSEUDO_HEADER_BYTES = 8,
     LONGEST_IP_HEADER_BYTES = 60,
-
     UDP_AND_BTH_BYTES = 20,
 };
 

@@ -2,18 +2,13 @@
 
 #include "traffic/frame/bytes.h"
 
-enum {
-    ITEM_END = 0,
-    ITEM_SYSTEM_NAME = 5
-};
-
 bool lldp_next(struct lldp_items *items, struct lldp_item *item)
 {
     if (items->left < LLDP_ITEM_HEADER_BYTES)
         return false;
     const uint16_t header = get_be16(items->at);
     *item = (struct lldp_item){header >> 9, items->at + LLDP_ITEM_HEADER_BYTES, header & 0x1ffU};
-    if (item->type == ITEM_END)
+    if (item->type == LLDP_ITEM_END)
         return false;
     const size_t whole = LLDP_ITEM_HEADER_BYTES + item->length;
     items->overrun = whole > items->left;
@@ -32,7 +27,7 @@ bool lldp_system_name(const struct ethernet_frame *frame, char name[LLDP_NAME_BY
     struct lldp_item item;
     name[0] = '\0';
     while (lldp_next(&items, &item)) {
-        if (item.type == ITEM_SYSTEM_NAME) {
+        if (item.type == LLDP_ITEM_SYSTEM_NAME) {
             const size_t kept = item.length < LLDP_NAME_BYTES ? item.length : LLDP_NAME_BYTES - 1;
             memcpy(name, item.value, kept);
             name[kept] = '\0';

@@ -6,6 +6,14 @@
 enum {
     LLDP_NAME_BYTES = 256,
     LLDP_ITEM_HEADER_BYTES = 2,
+};
+
+enum {
+    LLDP_ITEM_END = 0,
+    LLDP_ITEM_CHASSIS = 1,
+    LLDP_ITEM_PORT = 2,
+    LLDP_ITEM_LIFETIME = 3,
+    LLDP_ITEM_SYSTEM_NAME = 5,
     LLDP_ITEM_ORGANISATION = 127, /* its value begins with an OUI and a subtype */
 };
 

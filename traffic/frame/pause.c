@@ -3,13 +3,11 @@
 #include "traffic/frame/bytes.h"
 
 enum {
-    OPCODE_PAUSE = 0x0001,
-    OPCODE_PFC = 0x0101,
     TIMES_OFFSET = 4,
     PFC_PAYLOAD_BYTES = TIMES_OFFSET + 2 * PRIORITIES,
 };
 
-static const struct mac mac_control_address = {{0x01, 0x80, 0xc2, 0x00, 0x00, 0x01}};
+const struct mac mac_control_address = {{0x01, 0x80, 0xc2, 0x00, 0x00, 0x01}};
 
 struct pause pause_for_priority(int priority, uint16_t quanta)
 {
@@ -25,11 +23,11 @@ void pause_write(uint8_t bytes[PAUSE_LENGTH], const struct mac *source, const st
     memset(bytes, 0, PAUSE_LENGTH);
     uint8_t *payload = bytes + ethernet_write(bytes, &header);
     if (pause->kind == PAUSE_WHOLE_LINK) {
-        put_be16(payload, OPCODE_PAUSE);
+        put_be16(payload, PAUSE_OPCODE);
         put_be16(payload + 2, pause->quanta[0]);
         return;
     }
-    put_be16(payload, OPCODE_PFC);
+    put_be16(payload, PFC_OPCODE);
     put_be16(payload + 2, pause->enabled);
     for (size_t priority = 0; priority < PRIORITIES; priority++)
         put_be16(payload + TIMES_OFFSET + 2 * priority, pause->quanta[priority]);
@@ -43,11 +41,11 @@ bool pause_parse(const struct ethernet_frame *frame, struct pause *pause)
         return false;
 
     uint16_t opcode = get_be16(frame->payload);
-    if (opcode == OPCODE_PAUSE) {
+    if (opcode == PAUSE_OPCODE) {
         *pause = (struct pause){.kind = PAUSE_WHOLE_LINK, .quanta = {get_be16(frame->payload + 2)}};
         return true;
     }
-    if (opcode != OPCODE_PFC || frame->payload_length < PFC_PAYLOAD_BYTES)
+    if (opcode != PFC_OPCODE || frame->payload_length < PFC_PAYLOAD_BYTES)
         return false;
     *pause = (struct pause){.kind = PAUSE_PER_PRIORITY, .enabled = frame->payload[3]};
     for (size_t priority = 0; priority < PRIORITIES; priority++)

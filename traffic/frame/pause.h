@@ -7,7 +7,12 @@
 enum {
     PAUSE_LENGTH = MIN_FRAME_BYTES - FCS_BYTES,
     PAUSE_MAX_QUANTA = 0xffff,
+    PAUSE_OPCODE = 0x0001,
+    PFC_OPCODE = 0x0101,
 };
+
+/* Where pauses are sent. */
+extern const struct mac mac_control_address;
 
 /* A lane is what a pause can stop: a priority or, under 802.3x, this. */
 enum {

@@ -29,6 +29,8 @@ struct link {
     picos xoff_at; /* these two are NEVER once written */
     picos xon_at;
     picos pause_end;
+    picos step_at; /* NEVER once it has been made */
+    picos clock_offset;
     int64_t in_flight_bytes;
     uint32_t sequences[MOST_QUEUE_PAIRS + 2];
 };
@@ -41,14 +43,18 @@ static picos draw(struct link *link, picos limit)
 static void write_frame(struct link *link, picos start, const uint8_t *bytes, size_t length)
 {
     const struct plant *plant = link->plant;
+    if (start >= link->step_at) {
+        link->clock_offset += plant->clock_step;
+        link->step_at = NEVER;
+    }
     picos stamp = start + draw(link, plant->stamp_jitter);
     stamp += plant->stamps_end ? wire_time((int64_t)length + FCS_BYTES, plant->speed_bps) : 0;
     stamp -= plant->resolution > 0 ? stamp % plant->resolution : 0;
     const size_t kept =
         plant->snap_bytes > 0 && plant->snap_bytes < length ? plant->snap_bytes : length;
+    const int64_t date_ns = EPOCH_NS + stamp / NANOSECOND + link->clock_offset / NANOSECOND;
     pcapng_write_frame(link->stream,
-                       &(struct written_frame){0, DIRECTION_UNKNOWN, EPOCH_NS + stamp / NANOSECOND,
-                                               bytes, kept, length});
+                       &(struct written_frame){0, DIRECTION_UNKNOWN, date_ns, bytes, kept, length});
     link->planted.frames++;
     link->bytes += (int64_t)kept + BLOCK_OVERHEAD_BYTES;
 }
@@ -87,7 +93,8 @@ static void write_data(struct link *link, picos start, int64_t size, int pair)
     memset(bytes, 0, (size_t)size);
     roce_fit(&spec, (size_t)size);
     roce_build(&frame, &spec);
-    template_write(&frame.template, link->sequences[pair]++, 0, bytes, &label);
+    template_write(&frame.template, link->plant->first_sequence + link->sequences[pair]++, 0, bytes,
+                   &label);
     if (link->plant->lose_one_in == 0 || draw(link, link->plant->lose_one_in) > 0)
         write_frame(link, start, bytes, frame.template.length);
 }
@@ -131,6 +138,16 @@ static void send_until(struct link *link, picos until)
         send_frame(link, start, draw(link, 100) >= link->plant->other_percent);
 }
 
+/* The stop is short, and is where a step does most harm, so it gets half of them. */
+static picos step_time(struct link *link, picos begin, picos stop)
+{
+    const struct plant *plant = link->plant;
+    const picos slots = 4 * slot_time(plant->sizes[0], plant->speed_bps);
+    const picos hold =
+        plant->xon_after > 0 ? plant->xon_after : quanta_time(plant->quanta, plant->speed_bps);
+    return begin - slots + draw(link, 2 * slots + stop - begin + draw(link, 2) * hold);
+}
+
 static void pause_once(struct link *link, int64_t number, picos begin)
 {
     const struct plant *plant = link->plant;
@@ -141,6 +158,8 @@ static void pause_once(struct link *link, int64_t number, picos begin)
     picos response = plant->response + draw(link, plant->response_spread);
     response *= plant->slow_every > 0 && number % plant->slow_every == 0 ? 3 : 1;
     const picos stop = link->pause_end + response;
+    if (plant->step_every > 0 && number % plant->step_every == 0)
+        link->step_at = step_time(link, begin, stop);
     send_until(link, stop);
     link->planted.slowest = max_i64(link->planted.slowest, response);
     link->planted.most_in_flight_bytes =
@@ -162,8 +181,9 @@ static void pause_once(struct link *link, int64_t number, picos begin)
 
 struct planted plant_write(const struct plant *plant, FILE *stream)
 {
-    struct link link = {plant, stream, random_seeded(plant->seed, 0), .xoff_at = NEVER,
-                        .xon_at = NEVER};
+    struct link link = {
+        plant,           stream,          random_seeded(plant->seed, 0), .xoff_at = NEVER,
+        .xon_at = NEVER, .step_at = NEVER};
     const picos between = plant->frames_between * slot_time(plant->sizes[0], plant->speed_bps);
     pcapng_write_section(stream, "Made up, with a planted response.");
     pcapng_write_interface(stream, "tap", 0);

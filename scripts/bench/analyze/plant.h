@@ -50,6 +50,11 @@ struct plant {
     picos stamp_jitter;
     int64_t lose_one_in;
     size_t snap_bytes;
+    uint32_t first_sequence;
+    /* The clock steps by this much in each such pause: at random, from a little before it until
+     * the sender has resumed. */
+    picos clock_step;
+    int64_t step_every;
 };
 
 struct planted {
