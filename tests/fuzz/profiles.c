@@ -1,0 +1,55 @@
+/* The input is a profile. It is read, resolved and planned, and nothing is run. */
+#include <string.h>
+
+#include "app/profile/profile.h"
+#include "app/profile/streams.h"
+#include "app/profile/writer.h"
+#include "app/report/plan.h"
+#include "tests/fuzz/fuzz.h"
+
+/* A profile can name files to read, and a fuzzer has no business outside its folder. UTF-16 has a
+ * zero between the characters. */
+static bool may_name_another_folder(const uint8_t *bytes, size_t length)
+{
+    uint8_t before = 0;
+    for (size_t i = 0; i < length; i++) {
+        if ((bytes[i] == '/' && (before == '"' || before == '.')) ||
+            (bytes[i] == 'x' && before == '\\'))
+            return true;
+        before = bytes[i] != 0 ? bytes[i] : before;
+    }
+    return false;
+}
+
+static int load(struct profile *profile, const char *path, struct error *error)
+{
+    const int status = profile_read(profile, path, error);
+    return status != 0 ? status : profile_resolve(profile, NULL, error);
+}
+
+/* A run can be repeated from the profile that it wrote. */
+static void read_back(const char *resolved)
+{
+    struct profile *profile = profile_create();
+    struct error error;
+    if (load(profile, fuzz_file(resolved, strlen(resolved)), &error) != 0)
+        fuzz_fail(error.text, __FILE__, __LINE__);
+    profile_destroy(profile);
+}
+
+void fuzz_profiles(const uint8_t *bytes, size_t length)
+{
+    if (may_name_another_folder(bytes, length))
+        return;
+    struct profile *profile = profile_create();
+    struct error error = {""};
+    if (load(profile, fuzz_file(bytes, length), &error) == 0) {
+        profile_record(profile, true);
+        plan_write(profile, true, length % 2 == 0, fuzz_drain());
+        streams_resolve(profile, UNSET, &error);
+        read_back(profile->resolved);
+    } else {
+        REQUIRE(error.text[0] != '\0');
+    }
+    profile_destroy(profile);
+}
