@@ -13,8 +13,9 @@ static enum exit_status conclude(const struct options *options, const struct doc
     struct document document = {.name = title,
                                 .kind = BENCH_FORMULA,
                                 .of_model = document_is_modelled(old) || document_is_modelled(new)};
-    comparison_run(old, new, &document.results);
     const int status = options->out ? out_folder_prepare(options->out, &error) : 0;
+    if (status == 0)
+        comparison_run(old, new, &document.results);
     return command_finish(options, &document, status, &error);
 }
 

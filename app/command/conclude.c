@@ -1,8 +1,7 @@
-#include <errno.h>
-
 #include "app/command/command.h"
 #include "app/report/invocation.h"
 #include "app/report/out_folder.h"
+#include "app/report/standard_output.h"
 #include "app/report/text.h"
 
 enum exit_status command_fail(enum exit_status status, const struct error *error)
@@ -11,17 +10,36 @@ enum exit_status command_fail(enum exit_status status, const struct error *error
     return status;
 }
 
+/* A pipe that nobody reads is no fault if the result is in a folder. A configuration is printed as
+ * it is, for a device to read; but not one from a stored result, whose text may be anybody's. */
+static int print(const struct options *options, const struct document *document, bool is_on_disk,
+                 struct error *error)
+{
+    if (!standard_output_is_read())
+        return is_on_disk ? 0
+                          : error_set(error, -EPIPE,
+                                      "nobody reads standard output, so the result is lost. "
+                                      "--out DIR keeps it");
+    if (options->json)
+        json_write_document(document, stdout);
+    else if (document->configuration && !document->version)
+        fputs(document->configuration, stdout);
+    else
+        terminal_write_document(document, stdout);
+    return standard_output_flush(error);
+}
+
 enum exit_status command_show(const struct options *options, const struct document *document,
                               int status, struct error *error)
 {
-    if (options->json)
-        json_write_document(document, stdout);
-    else
-        terminal_write_document(document, stdout);
-    if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
-        status = error_set(error, -EIO, "cannot write the result: %s", strerror(errno));
+    struct error printing;
+    const bool printed = print(options, document, options->out && status == 0, &printing) == 0;
     if (status != 0)
-        return command_fail(EXIT_COULD_NOT_RUN, error);
+        text_complain(error->text);
+    if (!printed)
+        text_complain(printing.text);
+    if (status != 0 || !printed)
+        return EXIT_COULD_NOT_RUN;
 
     const enum verdict verdict = results_headline(&document->results)->verdict;
     if (verdict == VERDICT_PASS)
@@ -43,8 +61,14 @@ enum exit_status command_conclude(const struct options *options, const struct do
 enum exit_status command_finish(const struct options *options, struct document *document,
                                 int status, const struct error *error)
 {
-    const enum exit_status exit_status =
-        status != 0 ? command_fail(EXIT_COULD_NOT_RUN, error) : command_conclude(options, document);
+    enum exit_status exit_status = EXIT_COULD_NOT_RUN;
+    struct error fault;
+    if (status == 0)
+        exit_status = command_conclude(options, document);
+    else if (status == NOT_WRITTEN && document->results.count > 0)
+        command_show(options, document, status, memcpy(&fault, error, sizeof(fault)));
+    else
+        text_complain(error->text);
     results_release(&document->results);
     return exit_status;
 }

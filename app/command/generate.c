@@ -1,11 +1,13 @@
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "app/command/benches.h"
 #include "app/command/command.h"
 #include "app/command/signals.h"
 #include "app/profile/streams.h"
 #include "app/report/live_table.h"
-#include "app/report/out_folder.h"
+#include "app/report/out_file.h"
+#include "app/report/out_room.h"
 
 /* For streams that would not end. A second of a fast link takes the model minutes. */
 #define USUAL_DURATION (10 * SECOND)
@@ -43,11 +45,46 @@ static int load_job(const struct options *options, struct profile *profile, stru
     return 0;
 }
 
+/* A pipe, a device or a link is written through. */
+static bool takes_a_draft(const char *path)
+{
+    struct stat file;
+    return lstat(path, &file) != 0 || S_ISREG(file.st_mode);
+}
+
+static int open_capture(const struct profile *profile, const char *path, struct open_bench *bench,
+                        struct error *error)
+{
+    if (!takes_a_draft(path))
+        return benches_open_capture(profile, path, bench, error);
+    if (!out_draft_close(path, out_draft_open(path)))
+        return out_file_failure(path, error);
+    return benches_open_capture(profile, out_path_of_draft(path).text, bench, error);
+}
+
+/* An earlier capture is kept, unless it is empty. One that could not be finished is removed. */
+static int close_capture(const char *path, struct open_bench *bench, struct error *error)
+{
+    const struct out_path draft = out_path_of_draft(path);
+    struct stat earlier;
+    if (benches_close(bench) != 0) {
+        out_draft_remove(path);
+        return error_set(error, -EIO, "could not write all of %s. Is its disk full?", path);
+    }
+    if (!out_path_exists(draft.text))
+        return 0;
+    if (lstat(path, &earlier) == 0 && S_ISREG(earlier.st_mode) && earlier.st_size == 0)
+        remove(path);
+    return out_draft_close(path, fopen(draft.text, "ae")) && out_draft_install(path)
+               ? 0
+               : out_file_failure(path, error);
+}
+
 static int open_ports(const struct options *options, const struct profile *profile,
                       struct open_bench *bench, struct error *error)
 {
     if (options->pcap)
-        return benches_open_capture(profile, options->pcap, bench, error);
+        return open_capture(profile, options->pcap, bench, error);
     if (!benches_on_model(options, profile))
         return benches_open_dpdk(profile, options, USE_TO_GENERATE, bench, error);
     benches_open_model(profile, bench);
@@ -122,19 +159,17 @@ static enum exit_status generate(const struct options *options, struct profile *
     /* Before DPDK pins this thread. */
     sched_getaffinity(0, sizeof(cpus), &cpus);
     struct generator_request request = {.stop = signals_catch()};
-    if ((options->out && out_folder_prepare(options->out, &error) != 0) ||
+    if ((options->out && out_folder_reserve(options->out, &error) != 0) ||
         open_ports(options, profile, &bench, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
 
     struct document document = {0};
     int status = send_streams(profile, &bench, &request, &cpus, &document, &error);
-    if (benches_close(&bench) != 0)
-        status =
-            error_set(&error, -EIO, "could not write all of %s. Is its disk full?", options->pcap);
-    const enum exit_status exit_status = status != 0 ? command_fail(EXIT_COULD_NOT_RUN, &error)
-                                                     : command_conclude(options, &document);
-    results_release(&document.results);
-    return exit_status;
+    if (options->pcap)
+        status = close_capture(options->pcap, &bench, &error);
+    else
+        benches_close(&bench);
+    return command_finish(options, &document, status, &error);
 }
 
 const struct command generate_command = {

@@ -1,15 +1,10 @@
 #include "app/report/out_folder.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <sha2.h>
-#include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "app/report/out_file.h"
+#define CALIBRATION_FILE "calibration.json"
 
 /* In the order of writing: the report has the result's digest, and the manifest everything's. */
 enum part {
@@ -32,42 +27,37 @@ struct bundle {
     char digests[PARTS][SHA256_DIGEST_STRING_LENGTH]; /* empty for a part that has no draft */
 };
 
-static bool make_folders_above(const char *path)
-{
-    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        struct out_path folder = {""};
-        text_append(folder.text, sizeof(folder.text), "%.*s", (int)(slash - path), path);
-        if (mkdir(folder.text, 0777) != 0 && errno != EEXIST)
-            return false;
-    }
-    return true;
-}
+/* Of the result.json that this process last wrote; or empty. */
+static char own_digest[SHA256_DIGEST_STRING_LENGTH];
 
-/* It writes one byte, which a full disk refuses. */
 int out_file_prepare(const char *path, struct error *error)
 {
-    FILE *draft = make_folders_above(path) ? out_draft_open(path) : NULL;
-    if (draft)
-        fputc('\n', draft);
-    if (!out_draft_close(path, draft))
-        return out_file_failure(path, error);
-    unlink(out_path_of_draft(path).text);
-    return 0;
+    struct stat file;
+    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
+        return error_set(error, NOT_WRITTEN, "cannot write to %s: it is no plain file. Give one",
+                         path);
+    return out_folder_reserve(out_path_folder(path).text, error);
 }
 
-int out_folder_prepare(const char *folder, struct error *error)
+/* False unless it is a plain file: reading a pipe of that name would never end. */
+static bool read_digest(const char *path, char digest[SHA256_DIGEST_STRING_LENGTH])
 {
-    return out_file_prepare(out_path_in(folder, RESULT_FILE).text, error);
+    struct stat file;
+    return lstat(path, &file) == 0 && S_ISREG(file.st_mode) && SHA256File(path, digest);
+}
+
+/* `text` begins with the digest. */
+static bool has_digest(const char *path, const char *text)
+{
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    return read_digest(path, digest) && strncmp(digest, text, strlen(digest)) == 0;
 }
 
 /* Only a plain name: that of a stored result could lead anywhere. */
 static void list_other_file(const struct bundle *bundle, const char *name, FILE *manifest)
 {
     char digest[SHA256_DIGEST_STRING_LENGTH];
-    const struct out_path path = out_path_in(bundle->folder, name);
-    struct stat file;
-    if (!strpbrk(name, "/\\\r\n") && lstat(path.text, &file) == 0 && S_ISREG(file.st_mode) &&
-        SHA256File(path.text, digest))
+    if (!strpbrk(name, "/\\\r\n") && read_digest(out_path_in(bundle->folder, name).text, digest))
         fprintf(manifest, "%s  %s\n", digest, name);
 }
 
@@ -77,15 +67,18 @@ static void write_manifest(const struct bundle *bundle, FILE *manifest)
     for (enum part part = RESULT; part < MANIFEST; part++)
         if (bundle->digests[part][0] != '\0')
             fprintf(manifest, "%s  %s\n", bundle->digests[part], names[part]);
+    const char *listed = "";
     for (size_t i = 0; i < results->count; i++) {
         const struct result *result = results->items[i];
         const char *capture = result_find_fact(result, "capture");
-        if (capture && result->source[0] == '\0')
-            list_other_file(bundle, capture, manifest);
+        if (!capture || result->source[0] != '\0' || strcmp(capture, listed) == 0)
+            continue;
+        list_other_file(bundle, capture, manifest);
+        listed = capture;
     }
     if (strcmp(results->items[0]->name, "calibrate") == 0 &&
         results->items[0]->verdict == VERDICT_PASS)
-        list_other_file(bundle, "calibration.json", manifest);
+        list_other_file(bundle, CALIBRATION_FILE, manifest);
 }
 
 static void write_part(const struct bundle *bundle, enum part part, FILE *stream)
@@ -133,73 +126,110 @@ static int free_number(const char *folder)
     return number;
 }
 
-/* So that an earlier run can still be checked under its new names. */
-static void renumber_manifest(const char *path, int number)
+/* A calibration is numbered as it is replaced, apart from its run's other files. 0 for none. */
+static int number_of_calibration(const char *folder, const char *digest)
 {
-    char line[PATH_MAX];
-    FILE *earlier = fopen(path, "re");
-    FILE *draft = earlier ? out_draft_open(path) : NULL;
-    while (draft && fgets(line, sizeof(line), earlier)) {
-        const char *name = strstr(line, "  ");
-        bool moved = false;
-        line[strcspn(line, "\n")] = '\0';
-        for (enum part part = RESULT; name && part < MANIFEST; part++)
-            moved |= strcmp(name + 2, names[part]) == 0;
-        fprintf(draft, "%s\n", moved ? out_path_numbered(line, number).text : line);
-    }
-    if (out_draft_close(path, draft))
-        rename(out_path_of_draft(path).text, path);
-    if (earlier)
-        fclose(earlier);
+    const struct out_path path = out_path_in(folder, CALIBRATION_FILE);
+    if (has_digest(path.text, digest))
+        return 0;
+    for (int number = 1; out_path_exists(out_path_numbered(path.text, number).text); number++)
+        if (has_digest(out_path_numbered(path.text, number).text, digest))
+            return number;
+    return 0;
 }
 
-static bool move_earlier_aside(const char *folder)
+/* The number that the file in a line of an earlier manifest has taken, or 0. */
+static int number_in_line(const char *folder, const char *line, int number)
+{
+    const char *name = strstr(line, "  ");
+    for (enum part part = RESULT; name && part < MANIFEST; part++)
+        if (strcmp(name + 2, names[part]) == 0)
+            return number;
+    return name && strcmp(name + 2, CALIBRATION_FILE) == 0 ? number_of_calibration(folder, line)
+                                                           : 0;
+}
+
+/* So that an earlier run can still be checked under its new names. */
+static void renumber_manifest(const char *folder, int number)
+{
+    const struct out_path plain = out_path_in(folder, names[MANIFEST]);
+    const struct out_path kept = out_path_numbered(plain.text, number);
+    char line[PATH_MAX];
+    struct stat file;
+    FILE *earlier =
+        lstat(kept.text, &file) == 0 && S_ISREG(file.st_mode) ? fopen(kept.text, "re") : NULL;
+    if (!earlier)
+        return;
+    FILE *draft = out_draft_open(kept.text);
+    while (draft && fgets(line, sizeof(line), earlier)) {
+        line[strcspn(line, "\n")] = '\0';
+        const int taken = number_in_line(folder, line, number);
+        fprintf(draft, "%s\n", taken > 0 ? out_path_numbered(line, taken).text : line);
+    }
+    if (out_draft_close(kept.text, draft))
+        rename(out_path_of_draft(kept.text).text, kept.text);
+    fclose(earlier);
+}
+
+static bool keep_earlier(const char *folder)
 {
     const int number = free_number(folder);
-    for (enum part part = RESULT; part < PARTS; part++) {
-        const struct out_path path = out_path_in(folder, names[part]);
-        const struct out_path kept = out_path_numbered(path.text, number);
-        if (rename(path.text, kept.text) != 0 && errno != ENOENT)
+    for (enum part part = RESULT; part < PARTS; part++)
+        if (!out_file_keep(out_path_in(folder, names[part]).text, number))
             return false;
-        if (part == MANIFEST)
-            renumber_manifest(kept.text, number);
-    }
+    renumber_manifest(folder, number);
     return true;
 }
 
-/* A file that has no successor must not stay to show an earlier state. The samples are kept,
- * since the result does not hold them. */
-static bool install(const struct bundle *bundle, enum part part)
+/* Another run may have written to the folder since this one did. Samples that have no successor
+ * are kept in any case, since the result does not hold them. */
+static bool keep_what_would_be_lost(const struct bundle *bundle, enum earlier_file earlier)
 {
-    const struct out_path path = out_path_in(bundle->folder, names[part]);
-    if (bundle->digests[part][0] != '\0')
-        return rename(out_path_of_draft(path.text).text, path.text) == 0;
-    return part == SAMPLES ? out_file_move_aside(path.text)
-                           : unlink(path.text) == 0 || errno == ENOENT;
+    const char *folder = bundle->folder;
+    if (earlier == KEEP_EARLIER ||
+        (own_digest[0] != '\0' && !has_digest(out_path_in(folder, RESULT_FILE).text, own_digest)))
+        return keep_earlier(folder);
+    return bundle->digests[SAMPLES][0] != '\0' ||
+           out_file_keep(out_path_in(folder, names[SAMPLES]).text, 0);
 }
 
-/* Whatever could be drafted is put in place, so that a full disk costs the result last. The lock
- * keeps two runs' files from mixing. */
+/* In this order, wherever a kill strikes, the files beside result.json are of that result, and a
+ * manifest is there only if they all are. */
+static bool install(const struct bundle *bundle)
+{
+    for (enum part part = MANIFEST; part > RESULT; part--)
+        if (unlink(out_path_in(bundle->folder, names[part]).text) != 0 && errno != ENOENT)
+            return false;
+    for (enum part part = RESULT; part < PARTS; part++) {
+        const struct out_path path = out_path_in(bundle->folder, names[part]);
+        if (bundle->digests[part][0] != '\0' &&
+            rename(out_path_of_draft(path.text).text, path.text) != 0)
+            return false;
+    }
+    memcpy(own_digest, bundle->digests[RESULT], sizeof(own_digest));
+    return true;
+}
+
+/* Whatever could be drafted is put in place, so that a full disk costs the result last. */
 static int save(struct bundle *bundle, enum part last, enum earlier_file earlier,
                 struct error *error)
 {
-    int status = 0;
-    for (enum part part = RESULT; status == 0 && part <= last; part++)
-        status = draft_part(bundle, part, error);
-    if (bundle->digests[RESULT][0] == '\0')
-        return status;
-    const int lock = open(bundle->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (lock >= 0)
-        flock(lock, LOCK_EX);
-    bool placed = earlier == REPLACE_EARLIER || move_earlier_aside(bundle->folder);
-    for (enum part part = RESULT; placed && part < PARTS; part++)
-        placed = install(bundle, part);
-    if (!placed)
+    struct error later;
+    const int lock = out_lock(bundle->folder);
+    const bool had_room = out_room_release();
+    int status = draft_part(bundle, RESULT, error);
+    const bool has_result = status == 0;
+    for (enum part part = RESULT + 1; has_result && part <= last; part++)
+        if (draft_part(bundle, part, status == 0 ? error : &later) != 0)
+            status = NOT_WRITTEN;
+    if (has_result && !(keep_what_would_be_lost(bundle, earlier) && install(bundle)))
         status = out_file_failure(bundle->folder, error);
-    for (enum part part = RESULT; !placed && part < PARTS; part++)
-        unlink(out_path_of_draft(out_path_in(bundle->folder, names[part]).text).text);
-    if (lock >= 0)
-        close(lock);
+    for (enum part part = RESULT; part < PARTS; part++)
+        out_draft_remove(out_path_in(bundle->folder, names[part]).text);
+    out_unlock(lock);
+    /* A result alone is that of a run which goes on. */
+    if (had_room && last == RESULT)
+        out_folder_reserve(bundle->folder, &later);
     return status;
 }
 
@@ -218,20 +248,15 @@ int out_folder_write(const char *folder, const struct document *document, struct
 int out_file_write(const char *path, const struct document *document, enum earlier_file earlier,
                    struct error *error)
 {
-    const char *slash = strrchr(path, '/');
-    if (strcmp(slash ? slash + 1 : path, RESULT_FILE) == 0) {
-        struct out_path folder = {""};
-        text_append(folder.text, sizeof(folder.text), "%s", path);
-        return save(&(struct bundle){.folder = dirname(folder.text), .document = document}, RESULT,
-                    earlier, error);
+    if (strcmp(basename(path), RESULT_FILE) == 0) {
+        const struct out_path folder = out_path_folder(path);
+        return save(&(struct bundle){.folder = folder.text, .document = document}, RESULT, earlier,
+                    error);
     }
+    out_room_release();
     FILE *draft = out_draft_open(path);
     if (draft)
         json_write_document(document, draft);
-    if (out_draft_close(path, draft) && (earlier == REPLACE_EARLIER || out_file_move_aside(path)) &&
-        rename(out_path_of_draft(path).text, path) == 0)
-        return 0;
-    const int status = out_file_failure(path, error);
-    unlink(out_path_of_draft(path).text);
-    return status;
+    return out_draft_close(path, draft) && out_draft_install(path) ? 0
+                                                                   : out_file_failure(path, error);
 }

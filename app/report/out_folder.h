@@ -3,28 +3,29 @@
 #pragma once
 
 #include "app/report/document.h"
+#include "app/report/out_file.h"
+#include "app/report/out_room.h"
 
 #define RESULT_FILE "result.json"
 /* In the folder of a run that gave no result: why. */
 #define FAILURE_FILE "failure.txt"
 
 /* An earlier NAME.json is kept as NAME.1.json, or the next free number; all the files of a run
- * take the same one. Only a run's own results so far are replaced. */
+ * take the same one. Only a run's own result.json so far, or the one that it resumes, is
+ * replaced. */
 enum earlier_file {
     KEEP_EARLIER,
     REPLACE_EARLIER
 };
 
-/* Before the run: makes the folder, and proves that it can be written to. */
-int out_folder_prepare(const char *folder, struct error *error);
 /* Writes the result in every format, and a manifest. */
 int out_folder_save(const char *folder, const struct document *document, enum earlier_file earlier,
                     struct error *error);
 /* The same at the end of a run. A document with a plan replaces its own earlier state. */
 int out_folder_write(const char *folder, const struct document *document, struct error *error);
 
-/* For a lone result file. Writing result.json also clears away the files that showed the earlier
- * one. */
+/* For a lone result file; the first holds room for it. Writing result.json also clears away the
+ * files that showed the earlier one. */
 int out_file_prepare(const char *path, struct error *error);
 int out_file_write(const char *path, const struct document *document, enum earlier_file earlier,
                    struct error *error);

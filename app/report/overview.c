@@ -26,9 +26,7 @@ static bool is_folder(const char *path)
 
 struct out_path overview_result_path(const char *path)
 {
-    struct out_path file = {""};
-    text_append(file.text, sizeof(file.text), "%s", path);
-    return is_folder(path) ? out_path_in(path, RESULT_FILE) : file;
+    return is_folder(path) ? out_path_in(path, RESULT_FILE) : out_path_of(path);
 }
 
 /* The end of the path, without result.json, and unlike any other run's. */

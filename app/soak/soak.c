@@ -2,6 +2,7 @@
  * a child, and this process opens no port. */
 #include "app/soak/soak.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -14,7 +15,6 @@
 #include "app/command/signals.h"
 #include "app/profile/writer.h"
 #include "app/report/invocation.h"
-#include "app/report/out_file.h"
 #include "app/report/out_folder.h"
 #include "app/report/text.h"
 #include "app/soak/summary.h"
@@ -23,6 +23,8 @@ enum {
     WATCH_MICROSECONDS = 20000,
     /* So that quick rounds, and those that can't start, don't fill the disk. */
     SHORTEST_ROUND_SECONDS = 1,
+    /* Of each verdict. A failed round's captures can take 30 MB. */
+    WHOLE_ROUNDS = 10,
     KILLED = 128
 };
 
@@ -54,9 +56,13 @@ static double wanted(const struct soak *soak)
     return (double)soak->options->duration / (double)SECOND;
 }
 
-/* An earlier soak's rounds are passed over. */
+/* An earlier soak's rounds are passed over. The round takes the room for itself. */
 static int make_round_folder(struct soak *soak, struct error *error)
 {
+    const int status = out_folder_reserve(soak->options->out, error);
+    out_room_release();
+    if (status != 0)
+        return status;
     for (;;) {
         snprintf(soak->name, sizeof(soak->name), "round-%05ld", ++soak->number);
         soak->folder = out_path_in(soak->options->out, soak->name);
@@ -114,6 +120,17 @@ static void note_lost(struct soak *soak, int exit_status)
     soak_summary_add_lost(&soak->summary, soak->name, why);
 }
 
+static void keep_only_result(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+        if (strcmp(entry->d_name, RESULT_FILE) != 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+}
+
 /* A round that our own stop cut short counts only if it had failed, or is all that there is. */
 static const char *take_round(struct soak *soak, int exit_status)
 {
@@ -127,7 +144,9 @@ static const char *take_round(struct soak *soak, int exit_status)
         read ? results_headline(&round->document.results)->verdict : VERDICT_INCONCLUSIVE;
     if (read && !(*soak->stop && round->document.interrupted && verdict != VERDICT_FAIL &&
                   soak->summary.test_count > 0)) {
-        soak_summary_add(&soak->summary, soak->name, round);
+        if (!soak_summary_add(&soak->summary, soak->name, round) &&
+            soak->summary.rounds[verdict] > WHOLE_ROUNDS)
+            keep_only_result(soak->folder.text);
         return verdict_name(verdict);
     }
     stored_release(round);
@@ -189,8 +208,6 @@ enum exit_status soak_run(const struct options *options, struct profile *profile
                                : "a soak keeps its results as it goes. Add --out DIR");
         return command_fail(EXIT_BAD_INPUT, &error);
     }
-    if (out_folder_prepare(options->out, &error) != 0)
-        return command_fail(EXIT_COULD_NOT_RUN, &error);
     struct soak soak = {options, profile, round, .stop = signals_catch()};
     invocation_tester();
     clock_gettime(CLOCK_MONOTONIC, &soak.start);

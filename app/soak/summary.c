@@ -17,11 +17,18 @@ static void count_round(struct soak_summary *summary, const char *name, enum ver
     text_append(summary->first_trouble, sizeof(summary->first_trouble), "In %s: %s", name, why);
 }
 
-static void release_if_unused(const struct soak_summary *summary, struct stored_document *round)
+static bool is_quoted(const struct soak_summary *summary, const struct stored_document *round)
 {
     for (size_t i = 0; i < summary->test_count; i++)
         if (summary->worst[i].round == round)
-            return;
+            return true;
+    return false;
+}
+
+static void release_if_unused(const struct soak_summary *summary, struct stored_document *round)
+{
+    if (is_quoted(summary, round))
+        return;
     if (round)
         stored_release(round);
     free(round);
@@ -46,7 +53,7 @@ static void keep_if_worst(struct soak_summary *summary, struct stored_document *
     release_if_unused(summary, before.round);
 }
 
-void soak_summary_add(struct soak_summary *summary, const char *name, struct stored_document *round)
+bool soak_summary_add(struct soak_summary *summary, const char *name, struct stored_document *round)
 {
     const struct results *all = &round->document.results;
     const struct result *headline = results_headline(all);
@@ -59,7 +66,9 @@ void soak_summary_add(struct soak_summary *summary, const char *name, struct sto
         keep_if_worst(summary, round, test, taken);
         first += test.count;
     }
+    const bool quoted = is_quoted(summary, round);
     release_if_unused(summary, round);
+    return quoted;
 }
 
 void soak_summary_add_lost(struct soak_summary *summary, const char *name, const char *why)

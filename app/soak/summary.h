@@ -21,8 +21,8 @@ struct soak_summary {
     struct document document;
 };
 
-/* Takes over `round`, which came from malloc(). */
-void soak_summary_add(struct soak_summary *summary, const char *name,
+/* Takes over `round`, which came from malloc(). Returns whether the summary now quotes it. */
+bool soak_summary_add(struct soak_summary *summary, const char *name,
                       struct stored_document *round);
 void soak_summary_add_lost(struct soak_summary *summary, const char *name, const char *why);
 /* It needs one round with a result, and holds until the next call. Times are in seconds. */

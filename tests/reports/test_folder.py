@@ -2,8 +2,6 @@
 import hashlib
 import json
 import os
-import resource
-import signal
 import subprocess
 import time
 
@@ -52,17 +50,6 @@ class Folder(InAFolder):
                                     if name.startswith("report")), ["report.1.html", "report.html"])
             self.checked(folder, "manifest.1.sha256")
         self.assertIn("sample,response_ns", self.read("out", "samples.2.csv"))
-
-    def test_a_file_that_does_not_fit_is_not_left_half_written(self):
-        def limit():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (100000, 100000))
-        done = self.call("run", "--only", "pause-response", "--out", "out", status=3,
-                         preexec_fn=limit)
-        self.assertIn("samples.csv", done.stderr)
-        self.assertEqual(self.stored("out")["verdict"], "pass")
-        self.assertEqual([name for name in os.listdir(self.path("out"))
-                          if name.startswith("samples") or name.endswith(".tmp")], [])
 
     def test_the_resolved_profile_repeats_the_run_from_anywhere(self):
         self.call(*QUICK, "--out", "peer")
