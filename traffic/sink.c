@@ -18,12 +18,13 @@ static bool is_recent(const struct sink *sink, int64_t index)
 
 int64_t sink_accept(struct sink *sink, uint32_t sequence, int64_t sent)
 {
-    int64_t ahead = (sequence - sink->first_sequence - (uint32_t)sink->next) & SEQUENCE_MASK;
-    if (ahead >= HALF_OF_SEQUENCES)
-        ahead -= SEQUENCE_MASK + 1;
-    const int64_t index = sink->next + ahead;
-    if (index < 0 || index >= sent || ahead < -RECENT_FRAMES) {
+    const int64_t latest = (sent == SENT_NOT_KNOWN ? sink->next + HALF_OF_SEQUENCES : sent) - 1;
+    const int64_t index =
+        latest - ((sink->first_sequence + (uint32_t)latest - sequence) & SEQUENCE_MASK);
+    const int64_t ahead = index - sink->next;
+    if (index < 0 || ahead < -RECENT_FRAMES) {
         sink->strays++;
+        sink->unsent += index < 0 && sent != SENT_NOT_KNOWN;
         return -1;
     }
     if (ahead >= 0) {

@@ -6,8 +6,12 @@
 
 #include "traffic/frame/template.h"
 
+#define SENT_NOT_KNOWN INT64_MAX
+
+/* It fills one cache line. */
 struct sink {
     uint32_t first_sequence;
+    uint32_t unsent;  /* those of the strays whose number had not been given out */
     int64_t next;     /* one past the highest index seen */
     int64_t received; /* distinct frames */
     int64_t unbroken; /* frames 0 to unbroken - 1 have all arrived */
@@ -19,18 +23,21 @@ struct sink {
 };
 
 struct sink sink_starting_at(uint32_t first_sequence);
-/* `sequence` is the 24 bits from the wire, and `sent` is how many frames have gone out. Returns
- * the frame's index, or -1 for a duplicate or a stray. */
+/* `sequence` is the 24 bits from the wire, and `sent` is how many frames have gone out. The frame
+ * is taken for the latest one sent with that number, so a gap may be of any length. If `sent` is
+ * not known it is taken for the nearest, and a gap must be under 2^23 frames. Returns the frame's
+ * index, or -1 for a duplicate or a stray. */
 int64_t sink_accept(struct sink *sink, uint32_t sequence, int64_t sent);
 
-/* The same for 1 to 64 consecutive frames, of a stream whose count of sent frames is not known. */
-static inline void sink_accept_run(struct sink *sink, uint32_t first_sequence, uint32_t count)
+/* How many numbers lie between the frame that should come next and this one, going forwards. */
+static inline uint32_t sink_gap_before(const struct sink *sink, uint32_t sequence)
 {
-    if (((sink->first_sequence + (uint32_t)sink->next) & SEQUENCE_MASK) != first_sequence) {
-        for (uint32_t i = 0; i < count; i++)
-            sink_accept(sink, first_sequence + i, INT64_MAX);
-        return;
-    }
+    return (sequence - sink->first_sequence - (uint32_t)sink->next) & SEQUENCE_MASK;
+}
+
+/* The same as accepting the next 1 to 64 frames, with no gap before them, one by one. */
+static inline void sink_accept_next(struct sink *sink, uint32_t count)
+{
     if (sink->unbroken == sink->next)
         sink->unbroken += count;
     sink->recent = ~(~sink->recent << 1 << (count - 1));

@@ -172,6 +172,13 @@ void stream_close(struct stream *stream)
     stream->frames = NULL;
 }
 
+int64_t stream_share_of(const struct stream *stream, uint32_t index, int64_t taken)
+{
+    const int64_t round = stream->pattern->frames;
+    const int64_t lap = round * stream->queue_pairs;
+    return taken / lap * round + min_i64(round, max_i64(0, taken % lap - index * round));
+}
+
 static void finish_step(struct stream *stream)
 {
     stream->sent_in_step = 0;

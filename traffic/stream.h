@@ -94,5 +94,9 @@ static inline uint32_t stream_next_shape(const struct stream *stream)
     return stream->pattern->steps[stream->step].shape;
 }
 
+/* How many of the stream's first `taken` frames were of its queue pair number `index`. It reads
+ * nothing that sending changes. */
+int64_t stream_share_of(const struct stream *stream, uint32_t index, int64_t taken);
+
 /* Takes the next frames of one shape: at least one, and at most `most`. */
 struct frame_run stream_take(struct stream *stream, int64_t most);

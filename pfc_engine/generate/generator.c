@@ -131,6 +131,42 @@ static picos send_pauses(const struct worker *worker, picos now, bool stopping)
     return next;
 }
 
+static bool is_pausing(const struct generator *generator)
+{
+    for (size_t i = 0; i < generator->pause_stream_count; i++)
+        if (!generator->pause_streams[i]->pauser->finished)
+            return true;
+    return false;
+}
+
+/* Our own pauses may come back to the sender, so the time counts only once they are over. */
+static picos time_blocked(const struct generator *generator, struct station *station, picos now)
+{
+    const struct sender *sender = &station->sender;
+    if (sender->frames != station->blocked_at_frames || is_pausing(generator) ||
+        (sender->batch.frames == 0 && !sender_is_paused(sender)))
+        station->blocked_since = NEVER;
+    else
+        station->blocked_since = min_i64(station->blocked_since, now);
+    station->blocked_at_frames = sender->frames;
+    return now - station->blocked_since;
+}
+
+/* Returns when to call it again; NEVER once it will send no more. */
+static picos send_data(const struct worker *worker, struct station *station, picos now,
+                       bool stopping)
+{
+    struct sender *sender = &station->sender;
+    const picos next = stopping ? NEVER : min_i64(sender_pass(sender, now), NEVER);
+    const picos blocked = time_blocked(worker->generator, station, now);
+    const bool gives_up = blocked > LONGEST_BLOCK && sender->end == NEVER;
+    if (next != NEVER && !gives_up)
+        return next;
+    station->stuck = gives_up || (blocked > QUIET_TIME && sender->batch.frames > 0);
+    sender_finish(sender, min_i64(now, sender->end));
+    return NEVER;
+}
+
 /* Returns when there is next something to send; NEVER once there will be no more. */
 static picos make_pass(const struct worker *worker, picos now, picos watched)
 {
@@ -145,14 +181,10 @@ static picos make_pass(const struct worker *worker, picos now, picos watched)
     picos next = send_pauses(worker, now, stopping);
     for (size_t i = 0; i < worker->station_count; i++) {
         struct station *station = worker->stations[i];
-        if (station->next_send != NEVER) {
-            station->next_send =
-                stopping ? NEVER : min_i64(sender_pass(&station->sender, now), NEVER);
-            if (station->next_send == NEVER)
-                sender_finish(&station->sender, min_i64(now, station->sender.end));
-            else
-                next = min_i64(next, min_i64(station->next_send, worker->stop_sending_at));
-        }
+        if (station->next_send != NEVER)
+            station->next_send = send_data(worker, station, now, stopping);
+        if (station->next_send != NEVER)
+            next = min_i64(next, min_i64(station->next_send, worker->stop_sending_at));
         publish(station, now);
     }
     if (worker->generator->only_expects && !stopping && now < worker->generator->run.high)
@@ -168,6 +200,17 @@ static picos last_activity(const struct worker *worker)
         last = max_i64(last, max_i64(worker->stations[i]->receiver.heard_at,
                                      worker->stations[i]->sender.wire.drained.high));
     return last;
+}
+
+/* After a stall of the host, the time may be up while frames still wait in a ring. */
+static void empty_rings(const struct worker *worker)
+{
+    for (size_t i = 0; i < worker->station_count; i++) {
+        struct receiver_queue *receiver = &worker->stations[i]->receiver;
+        int64_t left = port_abilities(receiver->port)->rx_ring_frames;
+        while (left > 0 && receiver_pass(receiver, worker->clock, clock_now(worker->clock)))
+            left -= PORT_BURST;
+    }
 }
 
 static void drain(const struct worker *worker)
@@ -186,9 +229,10 @@ static void drain(const struct worker *worker)
         const picos end = min_i64(max_i64(all_sent_at, last_activity(worker)) + QUIET_TIME,
                                   all_sent_at + longest);
         if (now >= end)
-            return;
+            break;
         watched = clock_wait_until(worker->clock, end);
     }
+    empty_rings(worker);
 }
 
 void generator_work(void *context, size_t core)

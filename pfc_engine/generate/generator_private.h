@@ -14,6 +14,10 @@ struct station {
     struct receiver_queue receiver;
     size_t core;
     picos next_send;
+    /* The time since which it has had frames to send and sent none; and its count then. */
+    picos blocked_since;
+    int64_t blocked_at_frames;
+    bool stuck; /* it ended so */
     struct port_status before;
     struct {
         _Atomic picos at;
@@ -45,6 +49,7 @@ struct generator {
     struct live_stream **pause_streams;
     size_t pause_stream_count;
     struct queue_pair_plan *plans;
+    const struct lane **lanes; /* of each queue pair, for the receivers */
     uint32_t queue_pairs;
     const struct stream_setup **setups; /* of each stream, for the receivers */
 

@@ -2,8 +2,13 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "pfc_engine/generate/job.h"
 #include "traffic/timetable.h"
+
+/* A stream that has no end but its count is given up if it can send nothing for this long. */
+#define LONGEST_BLOCK (5 * SECOND)
 
 struct departures {
     int64_t frames;
@@ -16,13 +21,25 @@ struct departures {
 struct lane {
     struct stream stream;
     struct timetable timetable;
-    int64_t left; /* frames not yet taken from the stream */
+    int64_t left;              /* frames not yet taken from the stream */
+    _Atomic int64_t taken;     /* the others; receivers read it */
+    uint32_t first_queue_pair; /* among the job's */
     struct departures departures;
     struct fine_time intervals[MOST_MIX_SIZES]; /* of each shape */
     picos began;                                /* when its first frame was due */
     int priority;
     bool unpaced;
 };
+
+static inline struct frame_run lane_take(struct lane *lane, int64_t most)
+{
+    const struct frame_run run = stream_take(&lane->stream, most);
+    lane->left -= run.count;
+    atomic_store_explicit(&lane->taken,
+                          atomic_load_explicit(&lane->taken, memory_order_relaxed) + run.count,
+                          memory_order_release);
+    return run;
+}
 
 /* `count` frames, due `spacing` apart, were handed over `lateness` after the first was due. */
 static inline void departures_add(struct departures *departures, int64_t count, picos lateness,

@@ -79,6 +79,7 @@ static void list_streams(struct generator *generator)
 static void plan_queue_pairs(struct generator *generator)
 {
     generator->plans = allocate(generator->queue_pairs, sizeof(struct queue_pair_plan));
+    generator->lanes = allocate(generator->queue_pairs, sizeof(struct lane *));
     generator->setups = allocate(generator->stream_count, sizeof(struct stream_setup *));
     for (size_t i = 0; i < generator->stream_count; i++) {
         const struct live_stream *live = &generator->streams[i];
@@ -90,7 +91,7 @@ static void plan_queue_pairs(struct generator *generator)
     }
     for (size_t core = 0; core < generator->request->core_count; core++)
         generator->ledgers[core] =
-            (struct ledger){generator->plans, generator->queue_pairs,
+            (struct ledger){generator->plans, generator->queue_pairs, generator->lanes,
                             allocate(generator->queue_pairs, sizeof(struct sink)),
                             allocate(generator->stream_count, sizeof(struct stream_arrivals))};
 }
@@ -106,6 +107,7 @@ static void make_stations(struct generator *generator, size_t port)
     generator->leak_watches[port].until = NEVER;
     for (size_t queue = 0; queue < queues; queue++) {
         struct station *station = &generator->stations[port][queue];
+        station->blocked_since = NEVER;
         station->core = (port * queues + queue) % request->core_count;
         station->sender =
             (struct sender){.port = request->queues[port][queue],
@@ -133,8 +135,9 @@ static int64_t share_of(int64_t total, size_t part, size_t parts)
     return total / (int64_t)parts + ((int64_t)part < total % (int64_t)parts);
 }
 
-static void open_lanes(const struct generator_request *request, struct live_stream *live)
+static void open_lanes(struct generator *generator, struct live_stream *live)
 {
+    const struct generator_request *request = generator->request;
     const struct stream_setup *setup = live->setup;
     uint32_t queue_pair = FIRST_STREAM_QUEUE_PAIR + live->first_queue_pair;
     for (size_t i = 0; i < live->lane_count; i++) {
@@ -144,6 +147,9 @@ static void open_lanes(const struct generator_request *request, struct live_stre
             stream_open_cyclic(&lane->stream, live->pattern, queue_pair, live->copy);
         else
             stream_open(&lane->stream, live->pattern, queue_pair, queue_pairs);
+        lane->first_queue_pair = queue_pair - FIRST_STREAM_QUEUE_PAIR;
+        for (uint32_t pair = 0; pair < queue_pairs; pair++)
+            generator->lanes[lane->first_queue_pair + pair] = lane;
         queue_pair += queue_pairs;
         lane->priority = (int)setup->priority;
         lane->unpaced = stream_is_unpaced(setup);
@@ -184,7 +190,7 @@ void generator_build_frames(struct generator *generator)
             stream_build_pattern(stream, ports, route, &generator->patterns[i]);
     }
     for (size_t i = 0; i < generator->stream_count; i++)
-        open_lanes(request, &generator->streams[i]);
+        open_lanes(generator, &generator->streams[i]);
 }
 
 /* A wire-paced storm fills its port's wire, so that port must have no data to send. */
@@ -214,15 +220,16 @@ static void start_lanes(struct generator *generator, const struct live_stream *l
 {
     const struct stream_setup *setup = live->setup;
     const int64_t parts = setup->copies * (int64_t)live->lane_count;
+    const picos start = generator->run.low + stream_phase(setup, live->copy);
+    for (size_t core = 0; core < generator->request->core_count; core++)
+        generator->ledgers[core].streams[live - generator->streams].heard_at = start;
     for (size_t i = 0; i < live->lane_count; i++) {
         struct lane *lane = live->lanes[i];
         const bool steady = setup->cycle == UNSET && setup->burst == 1 && !lane->unpaced;
         const picos offset = steady ? lane->intervals[0].whole / parts *
                                           (live->copy * (int64_t)live->lane_count + (int64_t)i)
                                     : 0;
-        lane->timetable =
-            timetable_make(generator->run.low + stream_phase(setup, live->copy) + offset,
-                           setup->burst, max_i64(0, setup->cycle));
+        lane->timetable = timetable_make(start + offset, setup->burst, max_i64(0, setup->cycle));
         lane->began = lane->timetable.due;
         const size_t queue =
             next_queue[setup->from]++ % sending_queues(generator->request, setup->from);
@@ -272,6 +279,7 @@ void generator_destroy(struct generator *generator)
         free(generator->ledgers[core].streams);
     }
     free(generator->plans);
+    free((void *)generator->lanes);
     free((void *)generator->setups);
     free((void *)generator->pause_streams);
     free(generator->streams);

@@ -29,6 +29,7 @@ void pauser_init(struct pauser *pauser, const struct pauser_request *request)
         .end = min_i64(request->run.high, setup->storm == UNSET ? NEVER : start + setup->storm),
         .timetable = timetable_make(start, setup->burst, max_i64(0, setup->cycle)),
         .interval = timetable_interval(setup->rate, MIN_FRAME_BYTES, request->speed_bps, 1),
+        .refused_since = NEVER,
         .left = setup->count == UNSET ? INT64_MAX : setup->count,
     };
     hold_init(&pauser->hold, request->port, request->clock, &pause, request->speed_bps,
@@ -43,6 +44,15 @@ static picos retry_time(const struct pauser *pauser, picos now)
     return now + pauser->hold.wire.longest_slot;
 }
 
+static picos after_refusal(struct pauser *pauser, picos now)
+{
+    pauser->refused_since = min_i64(pauser->refused_since, now);
+    pauser->stuck = now - pauser->refused_since > LONGEST_BLOCK && pauser->end == NEVER;
+    if (pauser->stuck)
+        pauser_stop(pauser, now);
+    return retry_time(pauser, now);
+}
+
 static picos send_timetabled(struct pauser *pauser, picos now)
 {
     struct timetable *timetable = &pauser->timetable;
@@ -54,11 +64,11 @@ static picos send_timetabled(struct pauser *pauser, picos now)
         const int64_t sent = (int64_t)port_send_run(pauser->hold.port, QUEUE_CONTROL,
                                                     run_of(&template, 0, due), false);
         if (sent == 0)
-            return retry_time(pauser, now);
+            return after_refusal(pauser, now);
         departures_add(&pauser->departures, sent, now - timetable->due, pauser->interval.whole,
                        pauser->late);
         timetable_advance(timetable, pauser->interval, sent);
-        pauser->departures.last_at = now;
+        pauser->refused_since = NEVER;
         pauser->left -= sent;
         pauser->runs_out_at = now + pauser->hold.pause_length;
     }

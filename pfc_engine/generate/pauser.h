@@ -17,12 +17,14 @@ struct pauser {
     struct fine_time interval;
     int64_t left;
     struct departures departures;
+    picos refused_since;
     picos runs_out_at; /* the pause that the peer was last given */
     struct span storm_began;
     bool lapsed;
     bool releasing;
+    bool stuck;       /* the port took none of its frames for too long */
     bool left_paused; /* the port would not take the XON */
-    bool finished;
+    atomic_bool finished;
 };
 
 struct pauser_request {

@@ -26,6 +26,11 @@ bool reflect_frame(struct port *port, const struct stream_setup *stream,
            port_send_run(port, QUEUE_DATA, run_of(&copy.template, 0, 1), false) == 1;
 }
 
+enum {
+    /* Up to here a gap is taken at its word: asking the sending core would slow them both. */
+    USUAL_GAP_FRAMES = 64
+};
+
 /* A burst is read first and counted afterwards, so that the counters' cache lines are on their way
  * while the later frames are parsed, and no parse waits for a counter's store. */
 struct reading {
@@ -37,20 +42,19 @@ struct reading {
     bool remote;
 };
 
-/* For a frame that is neither RoCEv2 nor UDP. Returns whether it gave a reading. It is kept out of
- * the loop below, which has no registers to spare. */
+/* For a frame that is no RoCEv2 or UDP of this job's. Returns whether it gave a reading. It is kept
+ * out of the loop below, which has no registers to spare. */
 __attribute__((noinline)) static bool read_other(struct receiver_queue *queue,
                                                  const struct port_frame *frame, picos now,
                                                  struct reading *reading)
 {
     struct cyclic_mark mark;
-    if (!cyclic_parse_ours(frame->bytes, frame->length, &mark)) {
+    if (!cyclic_parse_ours(frame->bytes, frame->length, &mark) ||
+        mark.stream - FIRST_STREAM_QUEUE_PAIR >= queue->ledger->queue_pairs) {
         take_other(queue, frame, now);
         return false;
     }
     const uint32_t queue_pair = mark.stream - FIRST_STREAM_QUEUE_PAIR;
-    if (queue_pair >= queue->ledger->queue_pairs)
-        return false;
     const struct queue_pair_plan plan = queue->ledger->plans[queue_pair];
     const struct stream_setup *stream = queue->setups[plan.stream];
     if (stream->reflect && stream->to == queue->port_index)
@@ -75,13 +79,14 @@ static size_t read_burst(struct receiver_queue *queue, const struct port_frame *
     for (size_t i = 0; i < count; i++) {
         struct roce_view view;
         const uint8_t *end = frames[i].bytes + frames[i].length;
-        if (!roce_parse_ours(frames[i].bytes, frames[i].length, &view)) {
+        if (!roce_parse_ours(frames[i].bytes, frames[i].length, &view) ||
+            view.queue_pair - FIRST_STREAM_QUEUE_PAIR >= ledger.queue_pairs) {
             ours += read_other(queue, &frames[i], now, &readings[ours]);
             continue;
         }
-        /* A copy that the device flooded to another port, or a leftover, is in no count. */
+        /* A copy that the device flooded to another port is in no count. */
         const uint32_t queue_pair = view.queue_pair - FIRST_STREAM_QUEUE_PAIR;
-        if (queue_pair >= ledger.queue_pairs || ledger.plans[queue_pair].port != port)
+        if (ledger.plans[queue_pair].port != port)
             continue;
         const struct queue_pair_plan plan = ledger.plans[queue_pair];
         __builtin_prefetch(&ledger.sinks[queue_pair], 1);
@@ -109,9 +114,42 @@ static size_t run_length(const struct reading *first, size_t most)
     return length;
 }
 
-static void count_burst(const struct ledger *ledger, const struct reading *readings, size_t count,
-                        uint32_t now_ns)
+/* How many frames the sender has numbered, which tells how often the numbers have wrapped. */
+static int64_t sent_so_far(const struct ledger *ledger, uint32_t queue_pair)
 {
+    const struct lane *lane = ledger->lanes[queue_pair];
+    return stream_share_of(&lane->stream, queue_pair - lane->first_queue_pair,
+                           atomic_load_explicit(&lane->taken, memory_order_acquire));
+}
+
+static void count_numbered(const struct ledger *ledger, const struct reading *first, uint32_t count)
+{
+    struct sink *sink = &ledger->sinks[first->queue_pair];
+    const uint32_t gap = sink_gap_before(sink, first->sequence);
+    if (gap == 0) {
+        sink_accept_next(sink, count);
+        return;
+    }
+    const int64_t sent = first->remote || gap <= USUAL_GAP_FRAMES
+                             ? SENT_NOT_KNOWN
+                             : sent_so_far(ledger, first->queue_pair);
+    for (uint32_t i = 0; i < count; i++)
+        sink_accept(sink, first->sequence + i, sent);
+}
+
+static void count_latency(struct stream_arrivals *arrivals, uint32_t sent_ns, size_t count,
+                          picos now, uint32_t now_ns)
+{
+    latency_add(&arrivals->latency, now_ns - (sent_ns & ~UINT32_C(1)), (int64_t)count);
+    if (now - arrivals->heard_at > arrivals->longest_silence)
+        arrivals->longest_silence = now - arrivals->heard_at;
+    arrivals->heard_at = now;
+}
+
+static void count_burst(const struct ledger *ledger, const struct reading *readings, size_t count,
+                        picos now)
+{
+    const uint32_t now_ns = (uint32_t)(now / NANOSECOND);
     for (size_t i = 0, length = 0; i < count; i += length) {
         const struct reading *reading = &readings[i];
         struct sink *sink = &ledger->sinks[reading->queue_pair];
@@ -119,12 +157,11 @@ static void count_burst(const struct ledger *ledger, const struct reading *readi
         if (reading->remote && sink->next == 0)
             sink->first_sequence = reading->sequence;
         if (reading->numbered)
-            sink_accept_run(sink, reading->sequence, (uint32_t)length);
+            count_numbered(ledger, reading, (uint32_t)length);
         else
             sink->next = sink->received += (int64_t)length;
         if (reading->sent_ns != 0)
-            latency_add(&ledger->streams[reading->stream].latency,
-                        now_ns - (reading->sent_ns & ~UINT32_C(1)), (int64_t)length);
+            count_latency(&ledger->streams[reading->stream], reading->sent_ns, length, now, now_ns);
     }
 }
 
@@ -141,7 +178,7 @@ bool receiver_pass(struct receiver_queue *queue, struct clock *clock, picos now)
 
     now = clock_now(clock);
     const size_t ours = read_burst(queue, frames, count, now, readings);
-    count_burst(queue->ledger, readings, ours, (uint32_t)(now / NANOSECOND));
+    count_burst(queue->ledger, readings, ours, now);
     /* Frames that may have waited in the ring since before the hold prove no leak. */
     if (drained_before >= atomic_load_explicit(&queue->leak_watch->from, memory_order_relaxed) &&
         now <= atomic_load(&queue->leak_watch->until))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pfc_engine/bench/bystanders.h"
-#include "pfc_engine/generate/job.h"
+#include "pfc_engine/generate/lane.h"
 #include "pfc_engine/measure/latency.h"
 #include "pfc_engine/pause.h"
 #include "traffic/clock.h"
@@ -24,6 +24,9 @@ struct queue_pair_plan {
 struct stream_arrivals {
     int64_t ce_frames;
     int64_t icrc_bad;
+    /* Of frames with a send time. The first silence begins when the first frame is due. */
+    picos heard_at;
+    picos longest_silence;
     struct latency latency;
 };
 
@@ -31,7 +34,8 @@ struct stream_arrivals {
 struct ledger {
     const struct queue_pair_plan *plans;
     uint32_t queue_pairs;
-    struct sink *sinks; /* one for each queue pair */
+    const struct lane *const *lanes; /* that sends each; NULL where another tester does */
+    struct sink *sinks;              /* one for each queue pair */
     struct stream_arrivals *streams;
 };
 

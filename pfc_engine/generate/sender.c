@@ -104,6 +104,14 @@ void sender_finish(struct sender *sender, picos now)
         resume(sender, __builtin_ctz(sender->paused_priorities), now);
 }
 
+bool sender_is_paused(const struct sender *sender)
+{
+    unsigned priorities = sender->paced_priorities;
+    for (size_t i = 0; sender->paused_priorities != 0 && i < sender->unpaced.count; i++)
+        priorities |= 1U << sender->unpaced.lanes[i]->priority;
+    return (priorities & sender->paused_priorities) != 0;
+}
+
 /* NULL if no paced lane may send. */
 static struct lane_set *earliest_heap(struct sender *sender)
 {
@@ -131,7 +139,7 @@ static void take_paced(struct sender *sender, struct lane_set *heap, picos horiz
     const struct fine_time interval = lane->intervals[stream_next_shape(&lane->stream)];
     const int64_t due =
         timetable_count_due(timetable, interval, horizon, min_i64(most, lane->left));
-    const struct frame_run run = stream_take(&lane->stream, due);
+    const struct frame_run run = lane_take(lane, due);
     struct batch_entry entry = {lane, timetable->due, interval.whole};
     /* The frames of a group can only follow each other at line rate. */
     if (timetable->burst > 1) {
@@ -140,7 +148,6 @@ static void take_paced(struct sender *sender, struct lane_set *heap, picos horiz
     }
     add_run(&sender->batch, run, entry);
     timetable_advance(timetable, interval, run.count);
-    lane->left -= run.count;
     if (lane->left == 0 || timetable->due >= sender->end) {
         heap->lanes[0] = heap->lanes[--heap->count];
         sender->paced_count--;
@@ -199,10 +206,9 @@ static picos fill_unpaced(struct sender *sender, picos now)
             continue;
         }
         const struct frame_run run =
-            stream_take(&lane->stream, min_i64(turn_frames(sender, ring->count), lane->left));
+            lane_take(lane, min_i64(turn_frames(sender, ring->count), lane->left));
         add_run(&sender->batch, run, (struct batch_entry){lane, NEVER, 0});
         passed_over = 0;
-        lane->left -= run.count;
         if (lane->left == 0)
             ring->lanes[sender->next_unpaced] = ring->lanes[--ring->count];
     }

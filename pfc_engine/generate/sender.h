@@ -75,5 +75,7 @@ picos sender_pass(struct sender *sender, picos now);
 /* Drops one frame that was due a whole cycle before `now`, as a real device would, where the sender
  * would catch up. Every lane must have a cycle. Returns its lane, or NULL if there is none. */
 const struct lane *sender_skip_stale(struct sender *sender, picos now);
+/* Whether a lane that has more to send is obeying a pause. */
+bool sender_is_paused(const struct sender *sender);
 /* Closes the account of a pause that is still running. */
 void sender_finish(struct sender *sender, picos now);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* A send time is 32 bits of nanoseconds. */
+#define SEND_TIME_WRAP ((INT64_C(1) << 32) * NANOSECOND)
+
 static void merge_departures(struct departures *total, const struct departures *part)
 {
     total->frames += part->frames;
@@ -41,11 +44,13 @@ static void merge_arrivals(struct stream_arrivals *total, const struct stream_ar
 {
     total->ce_frames += part->ce_frames;
     total->icrc_bad += part->icrc_bad;
+    total->longest_silence = max_i64(total->longest_silence, part->longest_silence);
     latency_merge(&total->latency, &part->latency);
 }
 
 /* A frame too far out of order to check may be a missing one or a duplicate, so it widens the
- * bounds. Of another tester's stream, only the gaps are known. */
+ * bounds. One that was never sent is in no count. Of another tester's stream, only the gaps are
+ * known. */
 static void tally_arrivals(const struct generator *generator, size_t index, struct tally *tally)
 {
     const struct live_stream *live = &generator->streams[index];
@@ -58,12 +63,17 @@ static void tally_arrivals(const struct generator *generator, size_t index, stru
             tally->rx_frames += sink->received;
             tally->reordered += sink->reordered;
             tally->duplicates += sink->duplicates;
-            strays += sink->strays;
+            strays += sink->strays - sink->unsent;
             spanned += sink->next;
         }
         merge_arrivals(&tally->arrivals, &ledger->streams[index]);
     }
     tally->remote = live->setup->from == NO_PORT;
+    tally->jumped = tally->remote && strays > 0;
+    /* A frame took at most as long as the one before it, and the silence between them. */
+    tally->latency_may_wrap =
+        tally->arrivals.longest_silence + tally->arrivals.latency.most_ns * NANOSECOND >=
+        SEND_TIME_WRAP;
     tally->expected_frames = tally->remote ? spanned : tally->departures.frames;
     const int64_t missing = max_i64(0, tally->expected_frames - tally->rx_frames);
     tally->lost = (struct count_range){max_i64(0, missing - strays), missing};
@@ -108,6 +118,8 @@ void tally_merge(struct tally *total, const struct tally *part)
         (struct count_range){total->lost.low + part->lost.low, total->lost.high + part->lost.high};
     total->reordered += part->reordered;
     total->duplicates += part->duplicates;
+    total->jumped |= part->jumped;
+    total->latency_may_wrap |= part->latency_may_wrap;
     merge_arrivals(&total->arrivals, &part->arrivals);
 }
 
@@ -139,5 +151,13 @@ void tally_describe(const struct tally *tally, const struct job *job, struct res
     result_count(result, "ce_frames", tally->arrivals.ce_frames);
     if (job->check_icrc)
         result_count(result, "icrc_bad", tally->arrivals.icrc_bad);
-    latency_describe(&tally->arrivals.latency, result);
+    if (tally->jumped)
+        result_note(result, "The other tester's numbers jumped, so more may have been lost.");
+    if (tally->latency_may_wrap)
+        result_note(result,
+                    "No latency is given: after a silence of %s, a frame may have taken longer "
+                    "than the 4.29 s at which its send time wraps.",
+                    time_text(tally->arrivals.longest_silence).text);
+    else
+        latency_describe(&tally->arrivals.latency, result);
 }

@@ -6,24 +6,51 @@
 /* What the ports say of themselves. */
 struct port_faults {
     int64_t drops;
-    const char *link_lost; /* a port's name, or NULL */
+    struct error spoiler; /* what leaves every stream without a verdict; or empty */
 };
+
+static void read_link(const struct port_setup *port, const struct port_status *before,
+                      const struct port_status *after, struct error *spoiler)
+{
+    if (after->link_up && after->speed_bps != 0 && after->speed_bps != port->speed_bps)
+        error_set(spoiler, 0,
+                  "The link of port %s changed to %s during the run. Set its speed at both ends.",
+                  port->name, speed_text(after->speed_bps).text);
+    else if (!before->link_up || !after->link_up || after->link_changes != before->link_changes)
+        error_set(spoiler, 0,
+                  "The link of port %s went down during the run. Check its cable and its module.",
+                  port->name);
+}
+
+static void say_stuck(const struct port_setup *port, struct error *spoiler)
+{
+    if (spoiler->text[0] == '\0')
+        error_set(spoiler, 0,
+                  "Port %s could send no more: it is paused without end, or its NIC has stopped or "
+                  "has no buffers. Check the device's pause counters, and the NIC.",
+                  port->name);
+}
 
 static struct port_faults read_faults(const struct generator *generator)
 {
     const struct generator_request *request = generator->request;
+    const struct port_setup *ports = request->setup->ports;
     struct port_faults faults = {0};
     for (size_t port = 0; port < request->setup->port_count; port++) {
         for (size_t queue = 0; queue < request->queue_counts[port]; queue++) {
-            const struct port_status *before = &generator->stations[port][queue].before;
+            const struct station *station = &generator->stations[port][queue];
             struct port_status after;
             port_status(request->queues[port][queue], &after);
-            faults.drops += (int64_t)(after.drops - before->drops) +
-                            generator->stations[port][queue].receiver.unreflected_frames;
-            if (!after.link_up || after.link_changes != before->link_changes)
-                faults.link_lost = request->setup->ports[port].name;
+            faults.drops += max_i64(0, (int64_t)(after.drops - station->before.drops)) +
+                            station->receiver.unreflected_frames;
+            read_link(&ports[port], &station->before, &after, &faults.spoiler);
+            if (station->stuck)
+                say_stuck(&ports[port], &faults.spoiler);
         }
     }
+    for (size_t i = 0; i < generator->pause_stream_count; i++)
+        if (generator->pause_streams[i]->pauser->stuck)
+            say_stuck(&ports[generator->pause_streams[i]->setup->from], &faults.spoiler);
     return faults;
 }
 
@@ -78,6 +105,11 @@ static void judge_stream(const struct tally *tally, const struct job *job,
                      "Stream %s lost %s%ld of %ld frames, which is over generate.max_loss.", name,
                      tally->lost.low < tally->lost.high ? "up to " : "", (long)tally->lost.high,
                      (long)tally->expected_frames);
+    else if (limited && tally->jumped)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The numbers of stream %s jumped, so its loss is not known. Its sender may "
+                     "have started again; or send and receive it with one pfcbench.",
+                     name);
     else if (shortfall(tally) > SHORTFALL_THAT_SPOILS && tally->behind > USUAL_STALL)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The rate was not reached: stream %s sent %.4g of the %.4g Mpps asked for. "
@@ -107,15 +139,12 @@ static struct result *add_stream_result(const struct live_stream *live, const ch
     return result;
 }
 
-/* What spoils a stream of any kind. A lost link also withdraws a failure. */
+/* What spoils a stream of any kind. A fault of a port also withdraws a failure. */
 static void judge_circumstances(const struct live_stream *live, const struct port_faults *faults,
                                 struct result *result)
 {
-    if (faults->link_lost)
-        result_judge(
-            result, VERDICT_INCONCLUSIVE,
-            "The link of port %s went down during the run. Check its cable and its module.",
-            faults->link_lost);
+    if (faults->spoiler.text[0] != '\0')
+        result_judge(result, VERDICT_INCONCLUSIVE, "%s", faults->spoiler.text);
     else if (result->verdict != VERDICT_FAIL && live->setup->from != NO_PORT &&
              result_find_metric(result, "tx_frames")->value == 0)
         result_judge(result, VERDICT_INCONCLUSIVE,

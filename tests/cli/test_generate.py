@@ -33,6 +33,14 @@ class Generate(unittest.TestCase):
                                                        "reordered_frames", "duplicate_frames")],
                              [50000, 0, 0, 0, 0])
 
+    def test_the_fast_path_is_right_across_the_wrap_of_the_psn(self):
+        count = 2 ** 24 + 1000
+        total = values(document(*LOOP, "--count", str(count),
+                                *sets("traffic.frame_size=64"))["results"][0])
+        self.assertEqual([total[name] for name in ("rx_frames", "lost_frames", "icrc_bad",
+                                                   "reordered_frames", "duplicate_frames")],
+                         [count, 0, 0, 0, 0])
+
     def test_streams_share_the_cores(self):
         cores = sets("cores=" + ",".join(map(str, CORES)))
         for copies in (1, 300):
