@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/warning.h"
 
 #define MOST_PAUSED_PERCENT 1.0
@@ -80,8 +81,7 @@ static struct estimate describe_cycles(const struct lane_activity *lane, bool ti
     result_metric(result, "pause_cycles", count);
     if (watched <= 0)
         return (struct estimate){0};
-    const double each = (double)SECOND / (double)watched;
-    const struct estimate rate = {count.value * each, count.low * each, count.high * each};
+    const struct estimate rate = estimate_scaled(count, (double)SECOND / (double)watched);
     result_metric(result, "pause_cycles_per_s", rate);
     return rate;
 }

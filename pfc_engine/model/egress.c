@@ -177,14 +177,20 @@ void egress_enqueue(struct egress *egress, struct packet *packet)
     egress_wake(egress);
 }
 
-void egress_send_control(struct egress *egress, struct packet *packet)
+static void send_control(void *context, struct packet *packet)
 {
+    struct egress *egress = context;
     if (egress->disabled) {
         discard(egress, packet);
         return;
     }
     queue_push(&egress->control, packet);
     egress_wake(egress);
+}
+
+struct receiver egress_control_queue(struct egress *egress)
+{
+    return (struct receiver){send_control, egress};
 }
 
 bool egress_take_control(struct egress *egress, const struct ethernet_frame *frame)

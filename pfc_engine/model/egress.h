@@ -45,8 +45,8 @@ void egress_init(struct egress *egress, struct world *world, int64_t speed_bps,
 /* The packet has its priority set. If it is `charged`, its `ingress` gets the credit, and does so
  * within this call if the packet is dropped. */
 void egress_enqueue(struct egress *egress, struct packet *packet);
-/* Goes out next, whatever is paused. */
-void egress_send_control(struct egress *egress, struct packet *packet);
+/* What it takes goes out next, whatever is paused. */
+struct receiver egress_control_queue(struct egress *egress);
 /* Obeys a frame whose last bit has just arrived. False unless it is a MAC control frame. */
 bool egress_take_control(struct egress *egress, const struct ethernet_frame *frame);
 /* Whether the watchdog has it drop every frame of the priority. */

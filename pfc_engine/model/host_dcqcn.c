@@ -57,7 +57,6 @@ static void notify(struct host_dcqcn *dcqcn)
         return;
     const struct frame_run run = run_of(&dcqcn->cnp.template, 0, 1);
     struct packet *packet = packet_make(&world->pool, &run, 0, 0);
-    packet->priority = CNP_PRIORITY;
     dcqcn->quiet_until = world->sim.now + config->cnp_interval;
     delay_line_push(&dcqcn->outgoing, packet, world->sim.now + config->cnp_delay);
 }

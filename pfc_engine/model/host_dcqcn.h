@@ -19,8 +19,8 @@ struct host_dcqcn {
     struct timer timer;
 };
 
-/* `stream` is the NIC's own; both ends of it have the same queue pair number. `cnp_queue` takes
- * each CNP with its priority set. The structure must not be moved. */
+/* `stream` is the NIC's own; both ends of it have the same queue pair number. The
+ * structure must not be moved. */
 void host_dcqcn_init(struct host_dcqcn *dcqcn, struct world *world, const struct roce_spec *stream,
                      struct receiver cnp_queue);
 /* Takes any frame that the NIC has received. */

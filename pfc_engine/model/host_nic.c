@@ -79,11 +79,6 @@ static void build(struct roce_frame *frame, struct roce_spec spec, int64_t frame
     roce_build(frame, &spec);
 }
 
-static void send_cnp(void *context, struct packet *packet)
-{
-    egress_enqueue(context, packet);
-}
-
 static void send_to(struct host_nic *nic, const struct neighbour_message *peer)
 {
     const struct model_wiring *wiring = &nic->world->wiring;
@@ -104,7 +99,7 @@ static void send_to(struct host_nic *nic, const struct neighbour_message *peer)
     build(&nic->middle, spec, wiring->frame_bytes);
     build(&nic->last, spec, wiring->frame_bytes / 3);
     if (!nic->has_peer)
-        host_dcqcn_init(&nic->dcqcn, nic->world, &spec, (struct receiver){send_cnp, &nic->egress});
+        host_dcqcn_init(&nic->dcqcn, nic->world, &spec, egress_control_queue(&nic->egress));
     nic->has_peer = nic->sending = true;
 }
 
@@ -175,11 +170,6 @@ static void destroy(struct model_device *base)
     free(base);
 }
 
-static void send_control(void *context, struct packet *packet)
-{
-    egress_send_control(context, packet);
-}
-
 struct model_device *host_nic_create(struct world *world, struct receiver wire)
 {
     struct host_nic *nic = sim_allocate(sizeof(*nic));
@@ -189,9 +179,8 @@ struct model_device *host_nic_create(struct world *world, struct receiver wire)
     nic->world = world;
     egress_init(&nic->egress, world, world->wiring.speed_bps[port], wire,
                 (struct buffer_credit){frame_left, nic});
-    ingress_init(&nic->ingress, world, port, (struct receiver){send_control, &nic->egress});
-    lldp_agent_init(&nic->lldp, world, nic->ingress.mac,
-                    (struct receiver){send_control, &nic->egress});
+    ingress_init(&nic->ingress, world, port, egress_control_queue(&nic->egress));
+    lldp_agent_init(&nic->lldp, world, nic->ingress.mac, egress_control_queue(&nic->egress));
     nic->pacer = (struct timer){.fire = top_up, .context = nic};
     return &nic->base;
 }

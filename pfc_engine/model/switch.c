@@ -6,11 +6,8 @@
 #include "pfc_engine/model/fabric.h"
 #include "pfc_engine/model/ingress.h"
 #include "pfc_engine/model/port/lldp_agent.h"
+#include "pfc_engine/model/stations.h"
 #include "traffic/frame/roce.h"
-
-enum {
-    SWITCH_ADDRESSES = 128
-};
 
 struct switch_port {
     struct model_switch *owner;
@@ -28,32 +25,8 @@ struct model_switch {
     struct world *world;
     struct shared_buffer buffers[MOST_SWITCHES];
     struct switch_port ports[MOST_FABRIC_PORTS];
-    struct {
-        struct mac mac;
-        size_t port;
-    } addresses[SWITCH_ADDRESSES];
-    size_t address_count;
+    struct stations stations;
 };
-
-/* The address count if it is not known. */
-static size_t find_address(const struct model_switch *device, const struct mac *mac)
-{
-    size_t i = 0;
-    while (i < device->address_count && memcmp(&device->addresses[i].mac, mac, sizeof(*mac)) != 0)
-        i++;
-    return i;
-}
-
-static void learn(struct model_switch *device, const struct mac *source, size_t port)
-{
-    const size_t i = find_address(device, source);
-    if (i == SWITCH_ADDRESSES || (source->bytes[0] & 1) != 0)
-        return;
-    device->addresses[i].mac = *source;
-    device->addresses[i].port = port;
-    if (i == device->address_count)
-        device->address_count++;
-}
 
 static void forward(struct switch_port *from, size_t outlet, struct packet *packet,
                     uint8_t priority)
@@ -93,18 +66,18 @@ static bool bridge(struct switch_port *from, struct packet *packet,
     struct world *world = device->world;
     if (world_has_fault(world, FAULT_DROPS_CNPS) && is_cnp(packet))
         return false;
-    learn(device, &frame->header.source, from->index);
-    const size_t known = find_address(device, &frame->header.destination);
+    stations_learn(&device->stations, &frame->header.source, from->index);
+    size_t known = 0;
     const uint8_t priority = ingress_classify(world, frame);
-    if (known == device->address_count) {
+    if (!stations_find(&device->stations, &frame->header.destination, &known)) {
         for (size_t outlet = 0; outlet < world->wiring.port_count; outlet++)
             if (outlet != from->index)
                 forward(from, outlet, copy_of(world, packet), priority);
         return false;
     }
-    if (device->addresses[known].port == from->index)
+    if (known == from->index)
         return false;
-    forward(from, device->addresses[known].port, packet, priority);
+    forward(from, known, packet, priority);
     return true;
 }
 
@@ -113,7 +86,8 @@ static void flood_pause(const struct switch_port *from, const struct packet *pac
     struct model_switch *device = from->owner;
     for (size_t to = 0; to < device->world->wiring.port_count; to++)
         if (to != from->index)
-            egress_send_control(&device->ports[to].egress, copy_of(device->world, packet));
+            receiver_take(egress_control_queue(&device->ports[to].egress),
+                          copy_of(device->world, packet));
 }
 
 /* Returns whether it has taken the packet over. */
@@ -151,11 +125,6 @@ static void receive(void *context, struct packet *packet)
 static void enqueue(void *context, struct packet *packet)
 {
     egress_enqueue(context, packet);
-}
-
-static void enqueue_control(void *context, struct packet *packet)
-{
-    egress_send_control(context, packet);
 }
 
 static void give_credit(void *context, size_t ingress, int priority, int64_t frame_bytes)
@@ -202,7 +171,7 @@ static void init_port(struct model_switch *device, size_t index, const struct re
     const bool outside = index < world->wiring.port_count;
     port->owner = device;
     port->index = index;
-    ingress_init(&port->ingress, world, index, (struct receiver){enqueue_control, &port->egress});
+    ingress_init(&port->ingress, world, index, egress_control_queue(&port->egress));
     port->ingress.buffer = &device->buffers[fabric_switch_of(world, index)];
     port->ingress.on_change.tell =
         world_has_fault(world, FAULT_PAUSES_ALL_PORTS) ? spread_pause : NULL;
@@ -214,8 +183,7 @@ static void init_port(struct model_switch *device, size_t index, const struct re
     port->egress.on_disable.tell = report_disabled;
     port->egress.on_disable.context = port;
     if (outside)
-        lldp_agent_init(&port->lldp, world, port->ingress.mac,
-                        (struct receiver){enqueue_control, &port->egress});
+        lldp_agent_init(&port->lldp, world, port->ingress.mac, egress_control_queue(&port->egress));
     else
         delay_line_init(&port->link, &world->sim,
                         (struct receiver){receive, &device->ports[fabric_peer_of(world, index)]});

@@ -145,6 +145,9 @@ TEST(the_victim_slows_as_much_as_the_flow_that_it_shares_a_port_with)
     assert_between(metric(result, "victim_rate_loss_percent").value, 20, 30);
     assert_exact(result, "paused_ports", 2);
     assert_exact(result, "spread_ports", 0);
+    /* What it holds while it forwards is over its XOFF threshold, so it pauses even a bystander. */
+    assert_verdict(play("victim-flow", "model.latency=40us tests.victim-flow.duration=1ms"),
+                   VERDICT_INCONCLUSIVE, "with no port congested");
 }
 
 TEST(a_deadlock_lasts_until_the_watchdog_acts)
@@ -160,6 +163,17 @@ TEST(a_deadlock_lasts_until_the_watchdog_acts)
 
 TEST(only_a_watchdog_passes_for_one)
 {
+    assert_verdict(play("deadlock", WATCHDOG "listen=0 device.watchdog_action=disable "
+                                             "model.mishap.kind=link-down model.mishap.at=6ms"),
+                   VERDICT_INCONCLUSIVE, "");
+    for (uint64_t seed = 1; seed <= 4; seed++) {
+        const struct outcome *played = scenario_play(
+            (struct scenario){"deadlock",
+                              WATCHDOG "model.faults=watchdog-never-fires model.tester.stall=2ms "
+                                       "model.tester.stall_interval=4ms retry_budget=100ms",
+                              .seed = seed});
+        assert_int_not_equal(results_headline(&played->results)->verdict, VERDICT_PASS);
+    }
     assert_verdict(play("deadlock", "link.speed=10G model.faults=keeps-first-pause"),
                    VERDICT_INCONCLUSIVE, "no watchdog was seen to act");
     assert_verdict(play("deadlock", "link.speed=10G model.faults=late-refresh"),

@@ -168,6 +168,18 @@ TEST(a_slow_cycle_does_not_slip_between_the_bursts)
     assert_verdict(named(played, "cyclic-load"), VERDICT_INCONCLUSIVE, "Too few");
 }
 
+/* Its frames follow port a's bursts, and so could always arrive at the same point of the drain. */
+TEST(a_lone_device_does_not_keep_step_with_the_room_in_a_full_buffer)
+{
+    assert_verdict(
+        play("cyclic", PLAIN
+             "model.plain.hops=2 model.plain.forwarding=cut-through model.plain.cell=256 "
+             "model.latency=4386ns model.plain.buffer=32KiB streams.drive.type=profinet "
+             "streams.drive.frame_size=144 streams.drive.cycle=500us tests.cyclic.duration=200ms "
+             "tests.cyclic.burst=128KiB tests.cyclic.search=false"),
+        VERDICT_FAIL, "Reserve buffer");
+}
+
 TEST(pause_stops_the_cell_and_pfc_spares_it)
 {
 #define PAUSE RESERVED "model.plain.flow_control=pause tests.cyclic.flow_control=pause "
@@ -266,6 +278,7 @@ RUN_TESTS(CASE(depth_is_recovered_within_two_frames),
           CASE(one_queue_or_jumbo_frames_in_a_chain_make_frames_late),
           CASE(a_verdict_under_load_needs_a_queue),
           CASE(a_slow_cycle_does_not_slip_between_the_bursts),
+          CASE(a_lone_device_does_not_keep_step_with_the_room_in_a_full_buffer),
           CASE(pause_stops_the_cell_and_pfc_spares_it), CASE(latency_bounds_hold_the_truth),
           CASE(a_limit_is_judged_only_where_the_tester_can_resolve_it),
           CASE(late_frames_count_towards_the_jitter), CASE(the_testers_stalls_never_fail_a_device),

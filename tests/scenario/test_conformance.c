@@ -174,6 +174,26 @@ TEST(a_disabled_port_stops_the_run_and_says_how_to_recover)
         "To recover");
 }
 
+TEST(a_port_that_dies_when_no_watchdog_was_due_earns_no_verdict)
+{
+#define DYING "listen=0 device.watchdog=20ms model.mishap.kind=link-down model.mishap.port=1 "
+    static const char *const moments[] = {"6ms", "50ms", "700ms"};
+    for (size_t i = 0; i < COUNT_OF(moments); i++) {
+        char settings[TEXT_BYTES] = WATCHDOG DYING;
+        text_append(settings, sizeof(settings), "model.mishap.at=%s", moments[i]);
+        assert_verdict(play("watchdog", settings), VERDICT_INCONCLUSIVE, "");
+    }
+    assert_verdict(play("watchdog", WATCHDOG "model.watchdog.action=disable device.watchdog=60ms"),
+                   VERDICT_INCONCLUSIVE, "not the time in device.watchdog");
+}
+
+/* At line rate it has 2 MB on the way through, and room for 328 KiB. */
+TEST(a_long_path_that_overruns_the_buffer_is_not_taken_for_a_watchdog)
+{
+    assert_all("enable-vector,global-pause", "link.speed=400G model.latency=40us", VERDICT_PASS);
+    assert_all(OBEYING, "link.cable=2km", VERDICT_PASS);
+}
+
 TEST(storms_end_at_their_limit)
 {
     const struct outcome *outcome =
@@ -255,6 +275,8 @@ RUN_TESTS(CASE(both_timer_conventions_have_a_slope_of_one),
           CASE(a_watchdog_that_polls_gets_bounds_to_match),
           CASE(a_watchdog_is_held_to_what_the_profile_declares),
           CASE(a_disabled_port_stops_the_run_and_says_how_to_recover),
+          CASE(a_port_that_dies_when_no_watchdog_was_due_earns_no_verdict),
+          CASE(a_long_path_that_overruns_the_buffer_is_not_taken_for_a_watchdog),
           CASE(storms_end_at_their_limit), CASE(other_tests_notice_a_watchdog),
           CASE(a_watchdog_set_off_by_an_earlier_test_earns_no_verdict),
           CASE(what_cannot_be_told_apart_is_inconclusive),

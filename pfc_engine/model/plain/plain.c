@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "pfc_engine/model/plain/outlet.h"
+#include "pfc_engine/model/stations.h"
 
 enum {
-    STATIONS = 64,
     /* What a switch that cuts through reads of a frame before it forwards it. */
     LOOKUP_BYTES = 32,
     /* With flow control, a sender is paused once it has this part of the buffer. */
@@ -31,10 +31,7 @@ struct plain_switch {
     struct plain_port *ports;
     size_t port_count;
     int64_t shared_bytes; /* in use */
-    struct station {
-        struct mac mac;
-        struct plain_port *port;
-    } stations[STATIONS];
+    struct stations stations;
 };
 
 struct plain_chain {
@@ -44,16 +41,6 @@ struct plain_chain {
     size_t port_count;
     struct plain_port *cabled[MAX_PORTS];
 };
-
-/* The address's entry, or a free one. Once the table is full, newcomers share the last. */
-static struct station *station_for(struct plain_switch *device, const struct mac *mac)
-{
-    struct station *station = device->stations;
-    while (station < &device->stations[STATIONS - 1] && station->port &&
-           !mac_equal(&station->mac, mac))
-        station++;
-    return station;
-}
 
 static bool has_own_buffer(const struct plain_config *config, int priority)
 {
@@ -145,13 +132,12 @@ static bool bridge(struct plain_port *port, struct packet *packet,
     const int dscp = frame->header.tagged ? -1 : ethernet_dscp(frame);
     const uint8_t priority =
         dscp >= 0 ? device->world->wiring.priority_of_dscp[dscp] : frame->header.priority;
-    if ((frame->header.source.bytes[0] & 1) == 0)
-        *station_for(device, &frame->header.source) = (struct station){frame->header.source, port};
-    const struct station *known = station_for(device, &frame->header.destination);
-    if (known->port && mac_equal(&known->mac, &frame->header.destination)) {
-        if (known->port != port)
-            forward(port, known->port, packet, priority);
-        return known->port != port;
+    size_t known = 0;
+    stations_learn(&device->stations, &frame->header.source, port->index);
+    if (stations_find(&device->stations, &frame->header.destination, &known)) {
+        if (known != port->index)
+            forward(port, &device->ports[known], packet, priority);
+        return known != port->index;
     }
     for (size_t i = 0; i < device->port_count; i++)
         if (i != port->index)

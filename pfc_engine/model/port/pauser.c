@@ -21,9 +21,7 @@ static void send_pause(const struct port_pauser *pauser, uint16_t quanta)
     if (world_has_fault(world, quanta > 0 ? FAULT_NO_XOFF : FAULT_NO_XON))
         return;
     uint8_t bytes[PAUSE_LENGTH];
-    const struct pause pause = whole_link
-                                   ? (struct pause){.kind = PAUSE_WHOLE_LINK, .quanta = {quanta}}
-                                   : pause_for_priority(pauser->priority, quanta);
+    const struct pause pause = pause_for_lane(whole_link ? WHOLE_LINK : pauser->priority, quanta);
     pause_write(bytes, &ingress->mac, &pause);
     if (world_has_fault(world, FAULT_MALFORMED_PAUSES)) {
         memset(bytes + PADDING_OFFSET, STRAY_BITS, PAUSE_LENGTH - PADDING_OFFSET);

@@ -58,17 +58,13 @@ bool check_ask(struct run *run, bool (*ask)(void *context), void *context, int w
 
 bool check_judge(struct result *result, struct answers answers, const char *wrongdoing)
 {
-    const enum verdict verdict = check_failed(answers) ? VERDICT_FAIL : VERDICT_INCONCLUSIVE;
-    if (answers.wrong == 0)
-        return true;
-    if (result->reason[0] != '\0' && result->verdict >= verdict)
-        return false;
-    if (verdict == VERDICT_FAIL)
-        result_judge(result, verdict, "%s", wrongdoing);
-    else
-        result_judge(result, verdict, "In %d of %d trials, too few to be sure: %s", answers.wrong,
-                     answers.right + answers.wrong, wrongdoing);
-    return false;
+    if (check_failed(answers))
+        result_judge_if_heavier(result, VERDICT_FAIL, "%s", wrongdoing);
+    else if (answers.wrong > 0)
+        result_judge_if_heavier(result, VERDICT_INCONCLUSIVE,
+                                "In %d of %d trials, too few to be sure: %s", answers.wrong,
+                                answers.right + answers.wrong, wrongdoing);
+    return answers.wrong == 0;
 }
 
 struct probe_frame probe_frame_of(const struct run *run, struct pause pause)
@@ -85,8 +81,7 @@ struct probe_frame probe_frame_of(const struct run *run, struct pause pause)
 void probe_frame_hold(struct run *run, const struct probe_frame *frame)
 {
     hold_substitute(&run->bench.hold, frame->bytes, &frame->undo);
-    if (!bench_hold(&run->bench, HOLD_PLAIN, false))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    trial_hold(&run->trials, HOLD_PLAIN);
 }
 
 struct stop_question {

@@ -2,6 +2,7 @@
  * repeated one fails. */
 #pragma once
 
+#include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/procedure/conformance/outflow.h"
 
 struct answers {

@@ -90,8 +90,8 @@ static bool try_variant(struct run *run, enum variant variant, struct result *re
                 answers.wrong > 0 && answers.right > 0 ? "sometimes " : "", did);
     if (variant != ZERO_SOURCE || answers.wrong == 0 || zero_source_is_sent(run))
         check_judge(result, answers, variants[variant].wrongdoing);
-    else if (result->verdict != VERDICT_FAIL)
-        result_judge(
+    else
+        result_judge_if_heavier(
             result, VERDICT_INCONCLUSIVE,
             "The device did not stop for a pause whose source address is all zeros. The tester's "
             "NIC may drop such a frame, which looks the same; `pfcbench calibrate` can tell.");

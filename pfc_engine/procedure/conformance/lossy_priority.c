@@ -3,6 +3,7 @@
  * Two ports of one speed can't fill a queue that is not paused. So the lossless queue is filled
  * behind a pause, and let go while the lossy priority comes in at line rate: the backlog can't
  * shrink, and moves over to the lossy queue. */
+#include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
 #include "pfc_engine/procedure/held_queue.h"
@@ -23,11 +24,7 @@ struct probe {
 
 static int64_t pauses_for(const struct run *run, int priority)
 {
-    const struct bench_port *port = &run->bench.ports[run->setup->sender];
-    struct pause_counts counts = port->pauses[priority];
-    if (port->by_counter)
-        port_read_pause_counts(port->port, priority, &counts);
-    return (int64_t)counts.xoff;
+    return (int64_t)bench_lane_pauses_heard(&run->bench, run->setup->sender, priority).xoff;
 }
 
 /* By how long the frame stayed, in frames that went in behind it. */
@@ -74,11 +71,7 @@ static void congest(void *context)
             trial_void(&run->trials, VOID_PORT_BLOCKED);
     if (probe->extra)
         probe->extra->limit = probe->extra->sent;
-    for (int64_t heard = -1;
-         heard != bench->ports[run->setup->receiver].rx_frames && !bench_halted(bench);) {
-        heard = bench->ports[run->setup->receiver].rx_frames;
-        bench_wait(bench, thresholds_long_wait(run) + run_device_stall(run));
-    }
+    quiet_await_flows(bench, bench_now(bench), thresholds_long_wait(run) + run_device_stall(run));
     probe->pauses = pauses_for(run, probe->lossy->priority) - before;
     const bool overflowed = probe->lossy->sink.received < probe->lossy->sent;
     probe->filled =

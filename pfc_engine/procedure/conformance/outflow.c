@@ -1,5 +1,7 @@
 #include "pfc_engine/procedure/conformance/outflow.h"
 
+#include "pfc_engine/procedure/conformance/declared_watchdog.h"
+
 enum {
     WARM_UP_FRAMES = 8,
     SPARE_WINDOW_FRAMES = 4,
@@ -74,9 +76,15 @@ static void watch_frame(void *context, const struct arrival *arrival)
             : 0;
     struct span gap = span_between(outflow->last_start, start);
     gap = (struct span){gap.low + doubt, gap.high - doubt};
+    const bool after_loss = arrival->flow && arrival->index != outflow->next_index;
     if (outflow->frames > 0 && span_middle(gap) > span_middle(outflow->silence.gap))
-        outflow->silence = (struct silence){gap, start, arrival->seen, !outflow->next_waits,
-                                            arrival->flow && arrival->index != outflow->next_index};
+        outflow->silence =
+            (struct silence){.gap = gap,
+                             .end = start,
+                             .end_seen = arrival->seen,
+                             .starved = !outflow->next_waits,
+                             .lost_head = after_loss && gap.high >= SHORTEST_WATCHDOG,
+                             .overran = after_loss && gap.high < SHORTEST_WATCHDOG};
     if (outflow->frames > 0)
         outflow->longest_gap = max_i64(outflow->longest_gap, gap.high);
     outflow->next_index = arrival->index + 1;
@@ -210,8 +218,7 @@ bool outflow_obeys(struct outflow *outflow)
 {
     struct run *run = outflow->run;
     outflow_start(outflow);
-    if (!bench_hold(&run->bench, HOLD_PLAIN, false))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    trial_hold(&run->trials, HOLD_PLAIN);
     const bool silent = outflow_is_silent(outflow);
     return release_and_collect(outflow) && silent;
 }

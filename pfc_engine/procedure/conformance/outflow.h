@@ -10,7 +10,10 @@ struct silence {
     struct span end;      /* the start of the frame that ended it, by the port's clock */
     struct span end_seen; /* when the host had that frame */
     bool starved;         /* that frame was not sent in time, so the silence may be the tester's */
-    bool lost_head;       /* the frame that should have ended it never came */
+    /* The frame that should have ended it never came. After a long silence that is a watchdog's
+     * doing. After a short one, more was on its way than the device's buffer holds. */
+    bool lost_head;
+    bool overran;
 };
 
 struct outflow {

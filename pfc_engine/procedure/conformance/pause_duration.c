@@ -1,6 +1,4 @@
 /* Does the device stay silent for as long as it is asked to? */
-#include <math.h>
-
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
 
@@ -72,10 +70,8 @@ static bool pause_once(void *context)
     struct outflow *outflow = &sweep->outflow;
     struct run *run = outflow->run;
     struct bench *bench = &run->bench;
-    const struct pause pause = pause_for_lane(setup_lane(run->setup), sweep->point.quanta);
     outflow_start(outflow);
-    if (!bench_send_pause(bench, run->setup->receiver, &pause))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    trial_send_pause(&run->trials, pause_for_lane(setup_lane(run->setup), sweep->point.quanta));
     const picos sent_at = bench_now(bench);
     bench_wait(bench, run->survey.reaction + outflow->spacing);
     bench_drain(bench);
@@ -87,7 +83,7 @@ static bool pause_once(void *context)
     sweep->last =
         (struct span){max_i64(0, silence.gap.low - outflow->spacing), outflow->longest_gap};
     const bool is_brief = sweep->point.asked < noise_of(sweep);
-    if (is_brief && silence.starved)
+    if (is_brief && (silence.starved || silence.overran))
         sweep->last.low = 0;
     if (!ended)
         sweep->last = (struct span){bench->ports[run->setup->receiver].drained_at -
@@ -96,6 +92,8 @@ static bool pause_once(void *context)
     if (ended ? silence.starved && !is_brief
               : !outflow->next_waits || sweep->last.low < sweep->point.asked)
         trial_void(&run->trials, VOID_RATE_NOT_REACHED);
+    if (ended && silence.overran && !is_brief)
+        trial_void(&run->trials, VOID_UNEXPECTED_LOSS);
     if (run->survey.timing.method == TIMING_SOFTWARE &&
         outflow->blindness > max_i64(sweep->point.asked / 16, noise_of(sweep)))
         trial_void(&run->trials, VOID_HOST_STALL);
@@ -162,7 +160,7 @@ static void describe_line(const struct sweep *sweep, struct result *result)
     if (point->quanta > sweep->anchor.quanta && point->silence.high != NEVER &&
         point->silence.low != NEVER)
         result_metric(result, "slope_ratio", slope_to(sweep, point->asked, point->silence));
-    result_metric(result, "offset_ns", estimate_of_time(span_middle(offset), offset));
+    result_metric(result, "offset_ns", estimate_of_span(offset));
 }
 
 /* Returns whether to go on to longer pauses. */
@@ -179,8 +177,7 @@ static bool measure_point(struct sweep *sweep, uint16_t quanta, struct result *r
         &answers);
     const struct span silence = sweep->point.silence;
     if (*valid && silence.high != NEVER)
-        result_series(result, "quanta", "silence_ns", quanta,
-                      estimate_of_time(span_middle(silence), silence));
+        result_series(result, "quanta", "silence_ns", quanta, estimate_of_span(silence));
     if (answers.wrong > 0)
         judge_wrong_point(sweep, answers, result);
     else if (sweep->anchor.quanta == 0 && asked >= run->survey.reaction &&
@@ -193,7 +190,8 @@ static bool measure_point(struct sweep *sweep, uint16_t quanta, struct result *r
 static int64_t most_quanta(const struct run *run)
 {
     const picos longest = (run->bench.hold_limit - 2 * run->survey.reaction) / 5 * 4;
-    return min_i64(PAUSE_MAX_QUANTA, longest / quanta_time(1, run->bench.hold.speed_bps));
+    return min_i64(PAUSE_MAX_QUANTA,
+                   max_i64(0, longest) / quanta_time(1, run->bench.hold.speed_bps));
 }
 
 static void run_pause_duration(struct run *run, const struct test_setup *test)

@@ -48,8 +48,7 @@ static void send_and_listen(void *context)
     run->bench.sniffer = (struct observer){note_telltale, probe};
     for (size_t i = 0; i < FRAMES_OF_EACH_KIND * COUNT_OF(lanes); i++) {
         const struct pause pause = pause_for_lane(lanes[i % COUNT_OF(lanes)], TELLTALE_QUANTA);
-        if (!bench_send_pause(&run->bench, run->setup->receiver, &pause))
-            trial_void(&run->trials, VOID_PORT_BLOCKED);
+        trial_send_pause(&run->trials, pause);
         bench_wait(&run->bench, 2 * quanta_time(TELLTALE_QUANTA, run->bench.hold.speed_bps));
     }
     bench_wait(&run->bench, wait);

@@ -39,8 +39,7 @@ static struct span send_units(struct probe *probe, int units)
     const struct pause pause =
         pause_for_lane(setup_lane(run->setup), (uint16_t)(units * probe->unit_quanta));
     struct span sent = {.low = bench_now(&run->bench)};
-    if (!bench_send_pause(&run->bench, run->setup->receiver, &pause))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    trial_send_pause(&run->trials, pause);
     sent.high = bench_now(&run->bench);
     return sent;
 }
@@ -92,8 +91,7 @@ static bool try_sequences(struct probe *probe, struct result *result)
         result_parameter(result, sequences[i].asked,
                          in_nanoseconds(sequences[i].second_units * probe->unit));
         if (probe->ends.high > 0)
-            result_metric(result, sequences[i].measured,
-                          estimate_of_time(span_middle(probe->ends), probe->ends));
+            result_metric(result, sequences[i].measured, estimate_of_span(probe->ends));
         check_judge(result, answers, sequences[i].wrongdoing);
     }
     return true;

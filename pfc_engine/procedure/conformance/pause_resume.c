@@ -36,8 +36,7 @@ static void note_delay(struct series *series, struct timed_pause *xon)
         return;
     const struct span delay = span_between(path, span_between(xon->end, start));
     distribution_add(&series->usual, span_between(path, span_between(xon->mean_end, start)));
-    series->slowest = (struct span){max_i64(series->slowest.low, delay.low),
-                                    max_i64(series->slowest.high, delay.high)};
+    span_raise(&series->slowest, delay);
 }
 
 static bool resume_once(void *context)
@@ -54,8 +53,10 @@ static bool resume_once(void *context)
     hold_substitute(&bench->hold, bench->hold.usual.xoff, &true_xon);
     if (!bench_hold(bench, HOLD_PLAIN, false) || !outflow_is_silent(outflow))
         trial_void(&run->trials, VOID_LEAK);
-    /* The XON must come early in the pause that it ends. */
+    /* The XON must come early in the pause that it ends, but not wait in the device behind it. */
     const picos refreshed = bench->hold.last_sent.low;
+    bench_spin(bench, min_i64(refreshed + run->survey.reaction - bench_now(bench),
+                              bench->hold.pause_length / 4));
     outflow_mark(outflow);
     if (!timed_pause_send(&xon, false))
         trial_void(&run->trials, VOID_PORT_BLOCKED);
@@ -82,7 +83,7 @@ static void describe(const struct series *series, struct result *result)
         estimate_of_time(max_i64(0, span_middle(typical)),
                          (struct span){max_i64(0, typical.low), max_i64(0, typical.high)}));
     if (timing_is_per_trial(timing))
-        result_metric(result, "resume_max_ns", estimate_of_time(span_middle(slowest), slowest));
+        result_metric(result, "resume_max_ns", estimate_of_span(slowest));
     distribution_describe(&series->usual, in_nanoseconds(1),
                           result_distribution(result, "resume_ns"));
 }

@@ -63,8 +63,7 @@ static void note_xoff(struct probe *probe, const struct arrival *arrival)
     if (probe->paused) {
         probe->refreshes++;
         probe->lapsed |= since.low > probe->lasts;
-        probe->slowest_refresh = (struct span){max_i64(probe->slowest_refresh.low, since.low),
-                                               max_i64(probe->slowest_refresh.high, since.high)};
+        span_raise(&probe->slowest_refresh, since);
         if (since.low <= probe->lasts && since.high > probe->lasts)
             trial_void(&probe->queue.run->trials, VOID_HOST_STALL);
     }
@@ -186,8 +185,7 @@ static void measure(struct run *run, const struct test_setup *test, struct resul
     if (probe.quanta > 0)
         result_count(result, "xoff_quanta", probe.quanta);
     if (probe.refreshes > 0)
-        result_metric(result, "refresh_max_ns",
-                      estimate_of_time(span_middle(probe.slowest_refresh), probe.slowest_refresh));
+        result_metric(result, "refresh_max_ns", estimate_of_span(probe.slowest_refresh));
     if (probe.zero_source)
         result_note(result, "Its pauses have a source address of all zeros, which some peers "
                             "ignore: run enable-vector on them.");

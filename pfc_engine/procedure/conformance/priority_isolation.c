@@ -1,4 +1,5 @@
 /* While one priority is paused, do the others keep their rate and lose nothing? */
+#include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
 #include "pfc_engine/procedure/held_queue.h"
@@ -48,14 +49,16 @@ static int64_t count_missing(struct probe *probe)
     return missing;
 }
 
-/* Until all have come, or none has for a while. */
+static picos last_of_others(void *context)
+{
+    struct probe *probe = context;
+    return count_missing(probe) > 0 ? probe->last_seen.high : NEVER;
+}
+
 static void await_others(struct probe *probe, picos quiet)
 {
     struct bench *bench = &probe->queue.run->bench;
-    const picos began = bench_now(bench);
-    while (count_missing(probe) > 0 &&
-           bench_pass(bench, max_i64(began, probe->last_seen.high) + quiet))
-        continue;
+    quiet_await(bench, bench_now(bench), quiet, last_of_others, probe);
 }
 
 /* Returns how long the offer took. */

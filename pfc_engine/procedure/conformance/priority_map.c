@@ -1,4 +1,5 @@
 /* Which DSCP and PCP values does each priority's pause stop? */
+#include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
 
@@ -65,10 +66,7 @@ static void await_quiet(struct survey_of_map *map)
         while (*heard == map->heard_before && bench_pass(&run->bench, deadline))
             continue;
     }
-    for (int64_t before = -1; before != *heard && !bench_halted(&run->bench);) {
-        before = *heard;
-        bench_wait(&run->bench, quiet);
-    }
+    quiet_await_flows(&run->bench, bench_now(&run->bench), quiet);
 }
 
 static void send_each_marking(void *context)

@@ -116,8 +116,7 @@ static void hold_burst(struct storm *storm)
     flow_restart(storm->queued, pacer_make(1, 0));
     flow_restart(storm->pulse, pacer_make(step_for(storm, storm->shape.burst), 0));
     bench->observer = (struct observer){note_time_of_leak, storm};
-    if (!bench_hold(bench, bench_long_hold_style(bench), false))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    trial_hold(&run->trials, bench_long_hold_style(bench));
     const struct span began = hold->last_sent;
     hold->fill_until = began.low + storm->shape.burst;
     bench_wait(bench,
@@ -225,8 +224,7 @@ bool storm_is_obeyed(struct storm *storm)
 {
     struct run *run = storm->run;
     struct bench *bench = &run->bench;
-    if (!bench_hold(bench, HOLD_PLAIN, false))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    trial_hold(&run->trials, HOLD_PLAIN);
     bench_wait(bench, run->survey.reaction + run_device_stall(run) / 4);
     bool held =
         !passes(bench, storm->queued, min_i64(delivery_time(storm) / 2, bench->hold_limit / 2));

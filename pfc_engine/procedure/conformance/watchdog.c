@@ -1,5 +1,6 @@
 /* Does the device's watchdog break a pause storm, only a storm, and let go again afterwards? */
 #include "pfc_engine/procedure/conformance/conformance.h"
+#include "pfc_engine/procedure/conformance/declared_watchdog.h"
 #include "pfc_engine/procedure/conformance/watchdog_times.h"
 
 /* Where the profile does not say what to expect. */
@@ -26,12 +27,6 @@ struct task {
     double tolerance;
 };
 
-static void fail_once(struct task *task, const char *reason)
-{
-    if (task->result->verdict != VERDICT_FAIL)
-        result_judge(task->result, VERDICT_FAIL, "%s", reason);
-}
-
 /* A shape fails only if it sets the watchdog off twice. */
 static bool try_innocent(struct task *task, const char *name, struct storm_shape shape,
                          const char *wrongdoing)
@@ -40,11 +35,11 @@ static bool try_innocent(struct task *task, const char *name, struct storm_shape
     bool again = false;
     const bool valid = watchdog_try(&task->times, shape, &fired) &&
                        (!fired || watchdog_try(&task->times, shape, &again));
-    if (again || (fired && task->times.action == WATCHDOG_DISABLES))
-        fail_once(task, wrongdoing);
-    else if (fired && valid && task->result->reason[0] == '\0')
-        result_judge(task->result, VERDICT_INCONCLUSIVE,
-                     "In one of two trials, too few to be sure: %s", wrongdoing);
+    if (again)
+        result_judge_if_heavier(task->result, VERDICT_FAIL, "%s", wrongdoing);
+    else if (fired && valid)
+        result_judge_if_heavier(task->result, VERDICT_INCONCLUSIVE,
+                                "In one of two trials, too few to be sure: %s", wrongdoing);
     if (valid)
         result_fact(task->result, name, fired ? "set it off" : "did not set it off");
     return valid;
@@ -90,9 +85,11 @@ static bool try_xon_storm(struct task *task)
     result_fact(task->result, "storm_of_xons",
                 restored ? "let it restore" : "kept it from restoring");
     if (!restored)
-        fail_once(task, "The watchdog does not restore while XON frames keep coming: it counts "
-                        "them as the storm. A peer that has recovered but sends many XONs would "
-                        "stay cut off; report it to the vendor.");
+        result_judge_if_heavier(
+            task->result, VERDICT_FAIL,
+            "The watchdog does not restore while XON frames keep coming: it counts "
+            "them as the storm. A peer that has recovered but sends many XONs would "
+            "stay cut off; report it to the vendor.");
     return true;
 }
 
@@ -103,49 +100,100 @@ static void judge_time(struct task *task, const char *what, const char *key, pic
     const struct run *run = task->run;
     if (declared == UNSET || seen->already == NEVER)
         return;
-    const picos poll = run->setup->declared.watchdog_poll;
-    const picos earliest = (picos)((double)declared * (1 - task->tolerance));
-    const picos latest = (picos)((double)(declared + max_i64(0, poll)) * (1 + task->tolerance));
-    const picos beyond = max_i64(earliest - seen->already, seen->not_yet - latest);
-    const bool early = seen->already < earliest;
-    const enum verdict verdict =
-        beyond > run->survey.reaction + run_device_stall(run) ? VERDICT_FAIL : VERDICT_INCONCLUSIVE;
-    const bool unresolved = seen->already > latest || seen->not_yet < earliest;
-    if ((beyond <= 0 && !unresolved) ||
-        (task->result->reason[0] != '\0' && task->result->verdict >= verdict))
-        return;
-    if (beyond <= 0)
-        result_judge(task->result, VERDICT_INCONCLUSIVE,
-                     "The watchdog %s between %s and %s, which is too wide to compare with %s.",
-                     what, time_text(seen->not_yet).text, time_text(seen->already).text, key);
-    else
-        result_judge(
-            task->result, verdict,
+    const struct span allowed = watchdog_allowed(run->setup, declared, task->tolerance);
+    const picos beyond = max_i64(allowed.low - seen->already, seen->not_yet - allowed.high);
+    const bool early = seen->already < allowed.low;
+    const bool certain = beyond > run->survey.reaction + run_device_stall(run);
+    if (beyond > 0)
+        result_judge_if_heavier(
+            task->result, certain ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
             "The watchdog %s %s %s, and %s is %s. Correct the device's timer or the profile%s.",
             what, early ? "within" : "after more than",
             time_text(early ? seen->already : seen->not_yet).text, key, time_text(declared).text,
-            early || poll != UNSET ? "" : "; if it polls, give device.watchdog_poll");
+            early || run->setup->declared.watchdog_poll != UNSET
+                ? ""
+                : "; if it polls, give device.watchdog_poll");
+    else if (seen->already > allowed.high || seen->not_yet < allowed.low)
+        result_judge_if_heavier(
+            task->result, VERDICT_INCONCLUSIVE,
+            "The watchdog %s between %s and %s, which is too wide to compare with %s.", what,
+            time_text(seen->not_yet).text, time_text(seen->already).text, key);
 }
 
-static void judge_disabled(struct task *task)
+static void judge_conduct(const struct task *task, bool complete)
 {
     const struct setup *setup = task->run->setup;
+    const struct watchdog_times *times = &task->times;
+    const enum watchdog_action declared = (enum watchdog_action)setup->declared.watchdog_action;
     struct result *result = task->result;
-    if (result->reason[0] == '\0')
-        result_judge(
+    if (times->stuck)
+        result_judge_if_heavier(
+            result, VERDICT_FAIL,
+            "The watchdog fired, and had not restored the priority %s after the storm. "
+            "Turn on its automatic recovery, or raise the test's max_restore. To recover "
+            "now, clear the watchdog or bounce the port.",
+            time_text(times->longest_restore).text);
+    else if (complete && times->action == WATCHDOG_ANY)
+        result_judge_if_heavier(
+            result, VERDICT_FAIL,
+            "No watchdog broke a pause storm of %s, so one stuck peer can stall this port "
+            "and those that feed it for good. Turn the PFC watchdog on for priority %ld, "
+            "or raise the test's max_storm.",
+            time_text(times->longest_storm).text, (long)setup->traffic.priority);
+    else if (times->action != WATCHDOG_ANY && declared != WATCHDOG_ANY && times->action != declared)
+        result_judge_if_heavier(
+            result, VERDICT_FAIL,
+            "The watchdog's action is to %s, and device.watchdog_action is \"%s\". Correct "
+            "the device or the profile.",
+            actions[times->action], actions[declared]);
+    else if (times->action == WATCHDOG_DISABLES && declared == WATCHDOG_ANY &&
+             setup->declared.watchdog_restore != UNSET)
+        result_judge_if_heavier(
+            result, VERDICT_FAIL,
+            "The watchdog disables the port, and device.watchdog_restore says that it "
+            "restores by itself. Correct the device or the profile.");
+    else if (times->pulses_lost > 0)
+        result_judge_if_heavier(
+            result, VERDICT_FAIL,
+            "During the storms another priority lost %ld frames. Check that the watchdog "
+            "acts on the stormed queue alone, and run priority-isolation.",
+            (long)times->pulses_lost);
+    else if (complete && times->action == WATCHDOG_DROPS && times->restore.not_yet == 0)
+        result_judge_if_heavier(
+            result, VERDICT_INCONCLUSIVE,
+            "A frame that waits %s behind a storm is dropped, but the very next gets "
+            "through. That may be a limit on a frame's age, and no watchdog. Turn that "
+            "limit off, or lengthen the watchdog's restoration time.",
+            time_text(watchdog_likeliest(&times->detect)).text);
+}
+
+static void judge_dead_port(struct task *task)
+{
+    const struct setup *setup = task->run->setup;
+    const struct watchdog_times *times = &task->times;
+    const struct span died = times->storm.acted_after;
+    struct result *result = task->result;
+    if (times->action == WATCHDOG_DISABLES && watchdog_was_due(setup, died, task->tolerance)) {
+        judge_conduct(task, false);
+        judge_time(task, "fires", "device.watchdog", setup->watchdog, &times->detect);
+        result_judge_if_heavier(
+            result, VERDICT_PASS,
+            "The port went dead about %s into a storm, as it does when a watchdog disables it.",
+            time_text(span_middle(died)).text);
+    } else {
+        result_judge_if_heavier(result, VERDICT_INCONCLUSIVE,
+                                "The port went dead %s to %s into a storm. A watchdog may have "
+                                "disabled it, but a cable "
+                                "or a device that failed would look the same, %s.",
+                                time_text(died.low).text, time_text(died.high).text,
+                                setup->watchdog == UNSET
+                                    ? "so declare device.watchdog"
+                                    : "and that is not the time in device.watchdog");
+    }
+    if (times->action == WATCHDOG_DISABLES)
+        result_note(
             result,
-            setup->watchdog != UNSET || setup->declared.watchdog_action == WATCHDOG_DISABLES
-                ? VERDICT_PASS
-                : VERDICT_INCONCLUSIVE,
-            "The port went dead about %s into a storm, as it does when a watchdog disables it%s.",
-            time_text(watchdog_likeliest(&task->times.detect)).text,
-            setup->watchdog != UNSET || setup->declared.watchdog_action == WATCHDOG_DISABLES
-                ? ""
-                : "; a cable or a device that failed just then would look the same, so declare "
-                  "device.watchdog");
-    result_note(
-        result,
-        "Its time is from one storm. A watchdog that polls is later in some than in others.");
+            "Its time is from one storm. A watchdog that polls is later in some than in others.");
     text_append(result->reason, sizeof(result->reason),
                 " The run has stopped. To recover, shut the device's port that is cabled to %s and "
                 "enable it again, or clear its error-disabled state.",
@@ -156,59 +204,22 @@ static void judge(struct task *task, bool complete)
 {
     const struct setup *setup = task->run->setup;
     const struct watchdog_times *times = &task->times;
-    const enum watchdog_action declared = (enum watchdog_action)setup->declared.watchdog_action;
-    struct result *result = task->result;
-    char reason[RESULT_TEXT_BYTES] = "";
-    if (times->stuck)
-        text_append(reason, sizeof(reason),
-                    "The watchdog fired, and had not restored the priority %s after the storm. "
-                    "Turn on its automatic recovery, or raise the test's max_restore. To recover "
-                    "now, clear the watchdog or bounce the port.",
-                    time_text(times->longest_restore).text);
-    else if (complete && times->action == WATCHDOG_ANY)
-        text_append(reason, sizeof(reason),
-                    "No watchdog broke a pause storm of %s, so one stuck peer can stall this port "
-                    "and those that feed it for good. Turn the PFC watchdog on for priority %ld, "
-                    "or raise the test's max_storm.",
-                    time_text(times->longest_storm).text, (long)setup->traffic.priority);
-    else if (times->action != WATCHDOG_ANY && declared != WATCHDOG_ANY && times->action != declared)
-        text_append(reason, sizeof(reason),
-                    "The watchdog's action is to %s, and device.watchdog_action is \"%s\". Correct "
-                    "the device or the profile.",
-                    actions[times->action], actions[declared]);
-    else if (times->action == WATCHDOG_DISABLES && declared == WATCHDOG_ANY &&
-             setup->declared.watchdog_restore != UNSET)
-        text_append(reason, sizeof(reason),
-                    "The watchdog disables the port, and device.watchdog_restore says that it "
-                    "restores by itself. Correct the device or the profile.");
-    else if (times->pulses_lost > 0)
-        text_append(reason, sizeof(reason),
-                    "During the storms another priority lost %ld frames. Check that the watchdog "
-                    "acts on the stormed queue alone, and run priority-isolation.",
-                    (long)times->pulses_lost);
-    if (reason[0] != '\0')
-        fail_once(task, reason);
-    else if (complete && times->action == WATCHDOG_DROPS && times->restore.not_yet == 0 &&
-             result->reason[0] == '\0')
-        result_judge(result, VERDICT_INCONCLUSIVE,
-                     "A frame that waits %s behind a storm is dropped, but the very next gets "
-                     "through. That may be a limit on a frame's age, and no watchdog. Turn that "
-                     "limit off, or lengthen the watchdog's restoration time.",
-                     time_text(watchdog_likeliest(&times->detect)).text);
-    if (complete || times->action == WATCHDOG_DISABLES) {
-        judge_time(task, "fires", "device.watchdog", setup->watchdog, &times->detect);
-        judge_time(task, "restores", "device.watchdog_restore", setup->declared.watchdog_restore,
-                   &times->restore);
+    if (times->storm.action == WATCHDOG_DISABLES) {
+        judge_dead_port(task);
+        return;
     }
-    if (times->action == WATCHDOG_DISABLES)
-        judge_disabled(task);
-    else if (complete && result->reason[0] == '\0')
-        result_judge(
-            result, VERDICT_PASS,
-            "The watchdog breaks a storm after about %s, %ss the priority's frames, and restores "
-            "about %s after it ends. Short storms and a high duty cycle don't set it off.",
-            time_text(watchdog_likeliest(&times->detect)).text, actions[times->action],
-            time_text(watchdog_likeliest(&times->restore)).text);
+    judge_conduct(task, complete);
+    if (!complete)
+        return;
+    judge_time(task, "fires", "device.watchdog", setup->watchdog, &times->detect);
+    judge_time(task, "restores", "device.watchdog_restore", setup->declared.watchdog_restore,
+               &times->restore);
+    result_judge_if_heavier(
+        task->result, VERDICT_PASS,
+        "The watchdog breaks a storm after about %s, %ss the priority's frames, and restores "
+        "about %s after it ends. Short storms and a high duty cycle don't set it off.",
+        time_text(watchdog_likeliest(&times->detect)).text, actions[times->action],
+        time_text(watchdog_likeliest(&times->restore)).text);
 }
 
 /* Where its time is declared, the storms that must do nothing come first: the first that does

@@ -19,6 +19,11 @@ static void sight(struct sightings *sightings, struct span between)
         sightings->each[sightings->count++] = between;
 }
 
+static picos lesser_of(const struct sightings *sightings)
+{
+    return min_i64(sightings->not_yet, sightings->already);
+}
+
 static picos greater_of(const struct sightings *sightings)
 {
     return max_i64(sightings->not_yet, sightings->already);
@@ -102,7 +107,8 @@ bool watchdog_try(struct watchdog_times *times, struct storm_shape shape, bool *
                  shape.bursts > 1 ? "s" : "", time_text(shape.burst).text);
     const bool valid = trials_run(&storm->run->trials, storm_and_restore, &attempt);
     *fired = storm->action != WATCHDOG_ANY;
-    if (!valid && storm->action != WATCHDOG_DISABLES)
+    /* A watchdog that has acted in another way is not what killed the port. */
+    if (!valid && (storm->action != WATCHDOG_DISABLES || times->action != WATCHDOG_ANY))
         return false;
     if (shape.bursts == 1)
         sight(&times->detect,
@@ -125,8 +131,7 @@ static bool try_single(struct watchdog_times *times, picos length, bool at_rando
  * shorter and a little longer must agree with it, or else further ones are tried. */
 static bool confirm(struct watchdog_times *times, bool longer)
 {
-    const picos centre =
-        longer ? greater_of(&times->detect) : min_i64(times->detect.not_yet, times->detect.already);
+    const picos centre = longer ? greater_of(&times->detect) : lesser_of(&times->detect);
     picos margin = centre / MARGIN + times->storm.run->survey.reaction;
     for (int agreed = 0, storms = 0; agreed < CONFIRMATIONS && storms < MOST_STORMS; storms++) {
         const picos length = longer ? min_i64(centre + margin, times->longest_storm)
@@ -182,7 +187,7 @@ static void storm_then_xons(void *context)
     const picos duration = 2 * greater_of(&times->restore) + 4 * run_device_stall(storm->run);
     struct span after;
     storm_send(storm, attempt->shape);
-    if (storm->action == WATCHDOG_ANY) {
+    if (storm->action != times->action) {
         trial_void(&storm->run->trials, VOID_HOST_STALL);
         return;
     }
@@ -221,8 +226,7 @@ static size_t agreeing_with(const struct sightings *sightings, picos time)
 
 picos watchdog_likeliest(const struct sightings *sightings)
 {
-    const struct span seen = {min_i64(sightings->not_yet, sightings->already),
-                              greater_of(sightings)};
+    const struct span seen = {lesser_of(sightings), greater_of(sightings)};
     struct span best = seen;
     size_t most = 0;
     for (size_t i = 0; i < 2 * sightings->count; i++) {
@@ -241,8 +245,7 @@ struct estimate watchdog_estimate_ms(const struct watchdog_times *times,
                                      const struct sightings *sightings)
 {
     const struct run *run = times->storm.run;
-    const struct span seen = {min_i64(sightings->not_yet, sightings->already),
-                              greater_of(sightings)};
+    const struct span seen = {lesser_of(sightings), greater_of(sightings)};
     const picos spread = max_i64(times->detect.not_yet - times->detect.already,
                                  times->restore.not_yet - times->restore.already);
     /* A few storms seldom show all of a polling step. */

@@ -168,9 +168,10 @@ static void send_run_of_marks(void *context)
 
 static void judge_limits(const struct notification *test, struct result *result)
 {
+    static const char too_close[] = "That is too close to call with this tester's timing";
     const struct congestion_parameters *limits = &test->peer->test->congestion;
     const struct estimate slowest = latency_bounds_percentile(&test->responses, 100);
-    const struct estimate interval = estimate_of_time(span_middle(test->interval), test->interval);
+    const struct estimate interval = estimate_of_span(test->interval);
     const enum verdict prompt =
         limits->max_cnp_response == UNSET
             ? VERDICT_PASS
@@ -182,16 +183,16 @@ static void judge_limits(const struct notification *test, struct result *result)
                               INFINITY);
     const struct unit_text slowest_text = time_text((picos)slowest.high * NANOSECOND);
     if (prompt != VERDICT_PASS && prompt >= spaced)
-        result_judge(result, prompt,
-                     "The NIC takes up to %s to answer a mark, and max_response is %s. Give its "
-                     "CNPs a strict priority of their own.",
-                     slowest_text.text, time_text(limits->max_cnp_response).text);
+        result_judge(
+            result, prompt, "The NIC takes up to %s to answer a mark, and max_response is %s. %s.",
+            slowest_text.text, time_text(limits->max_cnp_response).text,
+            prompt == VERDICT_FAIL ? "Give its CNPs a strict priority of their own" : too_close);
     else if (spaced != VERDICT_PASS)
         result_judge(result, spaced,
-                     "The NIC leaves %s to %s between CNPs, and min_interval is %s. Raise its "
-                     "least time between CNPs.",
+                     "The NIC leaves %s to %s between CNPs, and min_interval is %s. %s.",
                      time_text(test->interval.low).text, time_text(test->interval.high).text,
-                     time_text(limits->min_cnp_interval).text);
+                     time_text(limits->min_cnp_interval).text,
+                     spaced == VERDICT_FAIL ? "Raise its least time between CNPs" : too_close);
     else
         result_judge(result, VERDICT_PASS,
                      "The NIC answered each of %d marks within %s, and no unmarked frame.",
@@ -214,8 +215,7 @@ static void judge(const struct notification *test, struct result *result)
                       latency_bounds_percentile(&test->responses, 100));
     }
     if (test->cnps >= 2)
-        result_metric(result, "cnp_interval_ns",
-                      estimate_of_time(span_middle(test->interval), test->interval));
+        result_metric(result, "cnp_interval_ns", estimate_of_span(test->interval));
     if (test->unasked_cnps > 0)
         result_judge(result, VERDICT_FAIL,
                      "The NIC sent %ld CNPs for %d frames that were not marked. Check that nothing "

@@ -144,8 +144,7 @@ static struct estimate recovery_ms(const struct reaction *test)
         below--;
     const struct span time = {max_i64(0, test->readings[below - 1].at.low - test->last_cnp_at),
                               test->readings[test->count - 1].at.high - test->last_cnp_at};
-    return estimate_rounded(estimate_scaled(estimate_of_time(span_middle(time), time), 1e-6),
-                            0.001);
+    return estimate_of_span_ms(time);
 }
 
 static void judge(const struct reaction *test, struct result *result)

@@ -45,10 +45,7 @@ picos congestion_duration(const struct run *run, const struct test_setup *test, 
 
 int congestion_lossy_priority(const struct run *run)
 {
-    for (int priority = 0; priority < PRIORITIES; priority++)
-        if (!number_list_has(&run->setup->declared.lossless, priority))
-            return priority;
-    return -1;
+    return run->setup->declared.lossless.count < PRIORITIES ? run_other_priority(run) : -1;
 }
 
 struct test_setup congestion_threshold_search(const struct test_setup *test)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/procedure/congestion/obeying_nic.h"
 
 /* What a port has taken still goes after a pause, into the device's headroom. So it is given at
@@ -19,13 +20,9 @@ enum {
 static bool can_obey(const struct run *run, struct result *result)
 {
     const struct setup *setup = run->setup;
-    if (setup->flow_control == PAUSE_WHOLE_LINK) {
-        result_judge(result, VERDICT_UNSUPPORTED,
-                     "This test is of PFC, and link.flow_control sets the link up for 802.3x.");
-        return false;
-    }
-    for (size_t i = 0; i <= setup->other_count + 1; i++) {
-        const size_t port = i <= setup->other_count ? congestion_sender(run, i) : setup->receiver;
+    size_t ports[MAX_PORTS];
+    for (size_t i = 0, count = setup_cabled_ports(setup, ports); i < count; i++) {
+        const size_t port = ports[i];
         const enum pause_view view = bench_abilities(&run->bench, port)->pause_view;
         if (view != PAUSES_AS_COUNTERS && view != PAUSES_HIDDEN)
             continue;
@@ -205,15 +202,10 @@ void crowd_start(struct crowd *crowd, int64_t frames)
     }
 }
 
-bool crowd_pass(struct crowd *crowd, picos deadline)
-{
-    return bench_pass(&crowd->run->bench, deadline) && trial_alive(&crowd->run->trials);
-}
-
 void crowd_run(struct crowd *crowd, picos duration)
 {
     const picos deadline = bench_now(&crowd->run->bench) + duration;
-    while (crowd_pass(crowd, deadline))
+    while (bench_pass(&crowd->run->bench, deadline) && trial_alive(&crowd->run->trials))
         continue;
 }
 
@@ -287,8 +279,10 @@ void crowd_watch(struct crowd *crowd, picos duration)
 }
 
 /* NEVER once there is nothing to wait for. */
-static picos last_progress(const struct crowd *crowd, picos since)
+static picos last_progress(void *context)
 {
+    const struct crowd *crowd = context;
+    picos since = 0;
     bool complete = true;
     for (size_t i = 0; i < crowd->count; i++) {
         const struct flow *flow = crowd->members[i].flow;
@@ -301,15 +295,8 @@ static picos last_progress(const struct crowd *crowd, picos since)
 void crowd_finish(struct crowd *crowd)
 {
     struct run *run = crowd->run;
-    const picos began = bench_now(&run->bench);
     const picos patience = run_patience(run) + run_transit(run, run->setup->traffic.frame_bytes);
-    for (picos last = began; last != NEVER && !bench_halted(&run->bench);) {
-        const bool in_time = bench_pass(&run->bench, last + patience);
-        const picos latest = last_progress(crowd, began);
-        if (!in_time && latest == last)
-            break;
-        last = latest;
-    }
+    quiet_await(&run->bench, bench_now(&run->bench), patience, last_progress, crowd);
     for (size_t i = 0; i < crowd->count; i++) {
         struct flow *flow = crowd->members[i].flow;
         if (flow->sent < flow->limit)

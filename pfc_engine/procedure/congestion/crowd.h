@@ -57,8 +57,7 @@ int64_t crowd_offer_for(const struct crowd *crowd, const struct member *member, 
 
 /* Counts from zero, and has each member that offers anything send so many frames. */
 void crowd_start(struct crowd *crowd, int64_t frames);
-/* One pass. False at the deadline, or once the trial is void. */
-bool crowd_pass(struct crowd *crowd, picos deadline);
+/* Ends early once the trial is void. */
 void crowd_run(struct crowd *crowd, picos duration);
 /* The instant up to which every frame that left the device has been counted. */
 struct span crowd_counted_until(const struct crowd *crowd);

@@ -133,11 +133,7 @@ static void run_dcbx(struct run *run, const struct test_setup *test)
         abort();
     reading->run = run;
     reading->advertise = test->congestion.advertise;
-    reading->ports[reading->count++] = setup->sender;
-    if (setup->receiver != setup->sender)
-        reading->ports[reading->count++] = setup->receiver;
-    for (size_t i = 0; i < setup->other_count; i++)
-        reading->ports[reading->count++] = setup->others[i];
+    reading->count = setup_cabled_ports(setup, reading->ports);
     converse(reading, patience);
     for (size_t i = 0; i < reading->count; i++) {
         const size_t port = reading->ports[i];

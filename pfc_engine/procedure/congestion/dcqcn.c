@@ -125,6 +125,7 @@ static void run_with(void *context)
     crowd_close_window(crowd);
     crowd_limit_stalls(crowd, fmax(CROWD_LEAST_STALL_LIMIT, tolerance(loop) / 200));
     crowd_drain(crowd);
+    dcqcn_hosts_await_cnps(loop->hosts);
 }
 
 static double milliseconds_at(const struct control_loop *loop, size_t slice)
@@ -289,7 +290,6 @@ static void run_dcqcn(struct run *run, const struct test_setup *test)
                 "whose CNPs cross the device, for a fixed time. Shares are "
                 "counted over the second half, and pauses over the whole. This tries the device's "
                 "marking, and no NIC's DCQCN.");
-
     if (loop.crowd)
         compare(&loop, result);
     free(loop.hosts);
@@ -300,6 +300,8 @@ static void run_dcqcn(struct run *run, const struct test_setup *test)
 const struct procedure dcqcn_procedure = {
     .name = "dcqcn",
     .summary = "An incast with and without DCQCN: convergence, fairness and the pause rate.",
-    .needs = {.ports = congestion_ports_needed, .spare_ports = INCAST_SPARE_PORTS},
+    .needs = {.ports = congestion_ports_needed,
+              .spare_ports = INCAST_SPARE_PORTS,
+              .only_pfc = true},
     .run = run_dcqcn,
 };

@@ -114,3 +114,11 @@ void dcqcn_hosts_run(struct dcqcn_hosts *hosts, picos deadline)
         bench_pass(&run->bench, next);
     }
 }
+
+void dcqcn_hosts_await_cnps(struct dcqcn_hosts *hosts)
+{
+    struct run *run = hosts->crowd->run;
+    const picos deadline = bench_now(&run->bench) + run_patience(run);
+    while (hosts->cnps_received < hosts->cnps_sent && bench_pass(&run->bench, deadline))
+        continue;
+}

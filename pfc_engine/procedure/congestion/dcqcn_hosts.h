@@ -26,6 +26,8 @@ struct dcqcn_hosts *dcqcn_hosts_create(struct crowd *crowd, const struct test_se
 /* After crowd_start(): every sender is at the rate that it offers, with nothing counted. */
 void dcqcn_hosts_start(struct dcqcn_hosts *hosts);
 void dcqcn_hosts_run(struct dcqcn_hosts *hosts, picos deadline);
+/* Afterwards: waits for the CNPs that are still on their way. */
+void dcqcn_hosts_await_cnps(struct dcqcn_hosts *hosts);
 
 /* A CNP for the queue pair, with the spec's addresses and markings. Its bytes are its head. */
 void cnp_build(struct roce_frame *cnp, struct roce_spec spec, uint32_t queue_pair);

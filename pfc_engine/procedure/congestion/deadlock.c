@@ -1,12 +1,13 @@
 /* A cyclic buffer dependency: every queue of a cycle waits for the next, and only a watchdog can
  * end that. A fabric with a loop in its routes closes the cycle itself. With one switch the tester
  * closes it, as the neighbours would: a port that is paused pauses what comes in to it. */
+#include "pfc_engine/procedure/conformance/declared_watchdog.h"
 #include "pfc_engine/procedure/congestion/crowd.h"
 
 #define USUAL_PATIENCE (2 * SECOND)
 #define FORMING_TIME (10 * MILLISECOND)
-/* No watchdog is this quick, so what ends sooner was no lock. */
-#define SHORTEST_LOCK MILLISECOND
+/* By which a watchdog that takes a link down may be off its declared time. */
+#define DUE_TOLERANCE 0.1
 
 enum {
     PROBES = 50,
@@ -33,7 +34,8 @@ struct cycle {
     enum ending ending;
     struct span locked_at;
     struct span locked_for;
-    bool link_lost;
+    bool link_lost;              /* during a lock, or soon after */
+    bool disabled;               /* it was lost as the lock ended, and when the watchdog was due */
     bool forwarded;              /* while it was paused */
     int64_t came_out[MAX_PORTS]; /* each member's unbroken frames, as the cycle locked */
 };
@@ -73,14 +75,16 @@ static bool all_are_paused(const struct cycle *cycle)
 static void make_pass(struct cycle *cycle, picos deadline)
 {
     struct run *run = cycle->crowd->run;
-    for (size_t i = 0; cycle->by_tester && i < cycle->crowd->count; i++) {
-        struct hold *hold = &cycle->holds[i];
-        hold_keep_up(hold, now(cycle));
-        deadline = min_i64(deadline, hold_deadline(hold));
-        if (hold_lapsed(hold, now(cycle)))
-            trial_void(&run->trials, VOID_HOLD_LAPSED);
+    const size_t holds = cycle->by_tester ? cycle->crowd->count : 0;
+    for (size_t i = 0; i < holds; i++) {
+        hold_keep_up(&cycle->holds[i], now(cycle));
+        deadline = min_i64(deadline, hold_deadline(&cycle->holds[i]));
     }
     bench_pass(&run->bench, deadline);
+    /* What the pass brought may have come out because it stalled. */
+    for (size_t i = 0; i < holds; i++)
+        if (hold_lapsed(&cycle->holds[i], now(cycle)))
+            trial_void(&run->trials, VOID_HOLD_LAPSED);
 }
 
 static void set_holds(struct cycle *cycle, bool on)
@@ -205,12 +209,14 @@ static void lock_once(void *context)
     struct crowd *crowd = cycle->crowd;
     const bool locked = await_lock(cycle);
     const bool freed = locked && await_freedom(cycle);
+    cycle->disabled = freed && is_a_link_down(crowd) &&
+                      watchdog_was_due(crowd->run->setup, cycle->locked_for, DUE_TOLERANCE);
     for (size_t i = 0; i < crowd->count; i++)
         crowd->members[i].flow->limit = crowd->members[i].flow->sent;
     set_holds(cycle, false);
     const bool restored = await_restoration(cycle);
-    cycle->link_lost |= locked && is_a_link_down(crowd);
-    if (!locked || (freed && cycle->locked_for.high < SHORTEST_LOCK))
+    cycle->link_lost = locked && is_a_link_down(crowd);
+    if (!locked || (freed && cycle->locked_for.high < SHORTEST_WATCHDOG))
         cycle->ending = NEVER_LOCKED;
     else if (!freed)
         cycle->ending = STAYED_LOCKED;
@@ -220,23 +226,32 @@ static void lock_once(void *context)
         cycle->ending = restored ? RESTORED : NOT_RESTORED;
 }
 
-static void judge_disabled(const struct run *run, struct result *result)
+static void judge_lost_link(const struct cycle *cycle, struct result *result)
 {
-    const bool expected = run->setup->declared.watchdog_action == WATCHDOG_DISABLES;
-    result_judge(result, expected ? VERDICT_PASS : VERDICT_FAIL,
-                 "The cycle locked, and the device ended that by taking a link down%s. Bring the "
-                 "port up again on the device before any other test.",
-                 expected ? ", as device.watchdog_action says"
-                          : ". Set its watchdog to drop or to forward, or declare "
-                            "device.watchdog_action");
+    const struct setup *setup = cycle->crowd->run->setup;
+    const bool expected = setup->declared.watchdog_action == WATCHDOG_DISABLES;
+    if (!cycle->disabled)
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "The cycle locked, and a link went down. A watchdog may have disabled the port, "
+            "but a cable or a device that failed would look the same, %s. Bring the port up "
+            "again on the device before any other test.",
+            setup->watchdog == UNSET ? "so declare device.watchdog"
+                                     : "and it was not at the time in device.watchdog");
+    else
+        result_judge(
+            result, expected ? VERDICT_PASS : VERDICT_FAIL,
+            "The cycle locked, and the device ended that by taking a link down%s. Bring the "
+            "port up again on the device before any other test.",
+            expected ? ", as device.watchdog_action says"
+                     : ". Set its watchdog to drop or to forward, or declare "
+                       "device.watchdog_action");
 }
 
 static void judge(const struct cycle *cycle, struct result *result)
 {
     const struct setup *setup = cycle->crowd->run->setup;
-    const struct estimate locked = estimate_rounded(
-        estimate_scaled(estimate_of_time(span_middle(cycle->locked_for), cycle->locked_for), 1e-6),
-        0.001);
+    const struct estimate locked = estimate_of_span_ms(cycle->locked_for);
     if (cycle->ending == RESTORED || cycle->ending == NOT_RESTORED) {
         result_metric(result, "locked_ms", locked);
         result_count(result, "lost_frames", crowd_lost(cycle->crowd));
@@ -280,9 +295,8 @@ static void judge(const struct cycle *cycle, struct result *result)
 static void add_members(struct cycle *cycle)
 {
     const struct setup *setup = cycle->crowd->run->setup;
-    size_t ports[MAX_PORTS] = {setup->sender, setup->receiver};
-    const size_t count = 2 + setup->other_count;
-    memcpy(ports + 2, setup->others, setup->other_count * sizeof(ports[0]));
+    size_t ports[MAX_PORTS];
+    const size_t count = setup_cabled_ports(setup, ports);
     for (size_t i = 0; i < count; i++)
         crowd_add(cycle->crowd, ports[i], ports[(i + (cycle->by_tester ? 1 : 2)) % count],
                   (int)setup->traffic.priority)
@@ -325,8 +339,9 @@ static void run_deadlock(struct run *run, const struct test_setup *test)
         add_members(&cycle);
         run_progress(run, 0, 0, "deadlock");
         const bool valid = trials_run(&run->trials, lock_once, &cycle);
+        run->bench.port_disabled |= cycle.disabled && cycle.link_lost;
         if (cycle.link_lost && !valid)
-            judge_disabled(run, result);
+            judge_lost_link(&cycle, result);
         else if (valid)
             judge(&cycle, result);
     }
@@ -337,6 +352,6 @@ static void run_deadlock(struct run *run, const struct test_setup *test)
 const struct procedure deadlock_procedure = {
     .name = "deadlock",
     .summary = "Lock a cycle of queues, and see that the watchdog frees it.",
-    .needs = {.ports = congestion_ports_needed},
+    .needs = {.ports = congestion_ports_needed, .only_pfc = true},
     .run = run_deadlock,
 };

@@ -35,7 +35,6 @@ struct sharing {
     bool declared; /* else the weights only say what to offer */
     int64_t weights[PRIORITIES];
     int paused; /* the class that we pause, or NO_CLASS */
-    enum verdict verdict;
 
     /* Of the phase in hand. */
     enum phase_kind phase;
@@ -44,6 +43,11 @@ struct sharing {
     struct estimate got[PRIORITIES];
     double offered[PRIORITIES];
 };
+
+static double tolerance_points(const struct sharing *sharing)
+{
+    return (double)sharing->test->congestion.share_tolerance_ppm / 1e4;
+}
 
 static void plan_phase(struct sharing *sharing)
 {
@@ -76,8 +80,8 @@ static double stalled_share(const struct sharing *sharing)
 /* Stalls widen the bounds, which matters less where nothing is judged by them. */
 static double stall_limit(const struct sharing *sharing)
 {
-    const double tolerance = (double)sharing->test->congestion.share_tolerance_ppm / WHOLE_PPM;
-    return fmax(sharing->declared ? CROWD_LEAST_STALL_LIMIT : UNJUDGED_STALL_LIMIT, tolerance / 2);
+    return fmax(sharing->declared ? CROWD_LEAST_STALL_LIMIT : UNJUDGED_STALL_LIMIT,
+                tolerance_points(sharing) / 100 / 2);
 }
 
 static void add_up(struct sharing *sharing)
@@ -125,8 +129,7 @@ static picos held_window(const struct sharing *sharing)
 static void hold_class(struct sharing *sharing)
 {
     struct run *run = sharing->crowd->run;
-    if (!bench_hold(&run->bench, HOLD_PLAIN, false))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    trial_hold(&run->trials, HOLD_PLAIN);
     crowd_run(sharing->crowd, run->survey.reaction);
 }
 
@@ -155,7 +158,6 @@ static void play_phase(void *context)
         check_hold(sharing);
 }
 
-/* The first of the heaviest findings gives the reason. */
 static void judge_class(struct sharing *sharing, int priority)
 {
     static const char *const findings[][2] = {
@@ -166,20 +168,20 @@ static void judge_class(struct sharing *sharing, int priority)
         [PHASE_RESUMED] = {"After the lossless class was paused",
                            "The shares should return: check the scheduler's deficit limit"},
         [PHASE_STRICT] = {"Against a full link, strict", "Set its class to strict priority"}};
-    const double tolerance = (double)sharing->test->congestion.share_tolerance_ppm / 1e4;
+    const double tolerance = tolerance_points(sharing);
     const double expected = sharing->expected[priority];
     const struct estimate got = sharing->got[priority];
     const enum verdict verdict = estimate_within(got, expected - tolerance, expected + tolerance);
-    if (!sharing->declared || verdict <= sharing->verdict)
+    if (!sharing->declared || verdict == VERDICT_PASS)
         return;
-    sharing->verdict = verdict;
-    result_judge(sharing->result, verdict,
-                 "%s%s priority %d gets %.1f%% of the link (%.1f to %.1f), and should get %.1f%%, "
-                 "within %g points. %s.",
-                 findings[sharing->phase][0], sharing->phase == PHASE_STRICT ? "" : ",", priority,
-                 got.value, got.low, got.high, expected, tolerance,
-                 verdict == VERDICT_FAIL ? findings[sharing->phase][1]
-                                         : "That is too close to call: raise `duration`");
+    result_judge_if_heavier(
+        sharing->result, verdict,
+        "%s%s priority %d gets %.1f%% of the link (%.1f to %.1f), and should get %.1f%%, "
+        "within %g points. %s.",
+        findings[sharing->phase][0], sharing->phase == PHASE_STRICT ? "" : ",", priority, got.value,
+        got.low, got.high, expected, tolerance,
+        verdict == VERDICT_FAIL ? findings[sharing->phase][1]
+                                : "That is too close to call: raise `duration`");
 }
 
 #define FOR_EACH_PRIORITY(prefix)                                                                  \
@@ -239,7 +241,7 @@ static void describe_toggling(const struct sharing *sharing)
 static int starved_class(const struct sharing *sharing)
 {
     const struct crowd *crowd = sharing->crowd;
-    const double tolerance = (double)sharing->test->congestion.share_tolerance_ppm / 1e4;
+    const double tolerance = tolerance_points(sharing);
     for (const struct member *each = crowd->members; each < crowd->members + crowd->count; each++) {
         const int priority = each->flow->priority;
         if (sharing->declared && crowd->pauses[each->flow->from].lanes[priority].paused > 0 &&
@@ -267,12 +269,12 @@ static bool run_phase(struct sharing *sharing, enum phase_kind phase)
     sharing->phase = phase;
     run_progress(run, phase, PHASE_STRICT + 1, "ets");
     const bool valid = trials_run(&run->trials, play_phase, sharing);
-    if (!valid && sharing->verdict != VERDICT_FAIL)
+    if (!valid && sharing->result->verdict != VERDICT_FAIL)
         sharing->result->reason[0] = '\0';
     if (!valid)
         return false;
     const int starved = phase == PHASE_STRICT ? NO_CLASS : starved_class(sharing);
-    if (starved != NO_CLASS && sharing->verdict != VERDICT_FAIL &&
+    if (starved != NO_CLASS && sharing->result->verdict != VERDICT_FAIL &&
         crowd_lost(sharing->crowd) == 0) {
         judge_starved(sharing, starved);
         return false;
@@ -280,7 +282,7 @@ static bool run_phase(struct sharing *sharing, enum phase_kind phase)
     describe_phase(sharing);
     if (phase == PHASE_RESUMED)
         describe_toggling(sharing);
-    if (crowd_lost(sharing->crowd) == 0 || sharing->verdict == VERDICT_FAIL)
+    if (crowd_lost(sharing->crowd) == 0 || sharing->result->verdict == VERDICT_FAIL)
         return true;
     sharing->result->reason[0] = '\0';
     crowd_judge_loss(sharing->crowd, sharing->test, sharing->result);
@@ -335,12 +337,12 @@ static void run_phases(struct sharing *sharing)
     for (sharing->strict = 0; sharing->declared && sharing->strict < PRIORITIES; sharing->strict++)
         if (strict >> sharing->strict & 1)
             going = going && run_phase(sharing, PHASE_STRICT);
-    if (!going || sharing->verdict != VERDICT_PASS)
+    if (!going || sharing->result->reason[0] != '\0')
         return;
     if (sharing->declared)
         result_judge(sharing->result, VERDICT_PASS,
                      "Every class gets its share of a full link, within %g points%s%s.",
-                     (double)sharing->test->congestion.share_tolerance_ppm / 1e4,
+                     tolerance_points(sharing),
                      sharing->paused != NO_CLASS ? "; a paused class's share goes to the others"
                                                  : "",
                      strict != 0 ? "; strict priority is served first" : "");
@@ -372,6 +374,6 @@ static void run_ets(struct run *run, const struct test_setup *test)
 const struct procedure ets_procedure = {
     .name = "ets",
     .summary = "Shares of a full link, strict priority, and where a paused class's share goes.",
-    .needs = {.ports = congestion_ports_needed},
+    .needs = {.ports = congestion_ports_needed, .only_pfc = true},
     .run = run_ets,
 };

@@ -2,12 +2,8 @@
 
 static uint64_t xoffs_heard(const struct bench *bench, const struct flow *flow)
 {
-    const struct bench_port *port = &bench->ports[flow->from];
     const int lane = bench->setup->flow_control == PAUSE_WHOLE_LINK ? WHOLE_LINK : flow->priority;
-    struct pause_counts counts = port->pauses[lane];
-    if (port->by_counter)
-        port_read_pause_counts(port->port, lane, &counts);
-    return counts.xoff;
+    return bench_lane_pauses_heard(bench, flow->from, lane).xoff;
 }
 
 bool fill_to_xoff(struct held_queue *queue, struct count_range range, int64_t step,

@@ -238,6 +238,8 @@ static void run_incast(struct run *run, const struct test_setup *test)
 const struct procedure incast_procedure = {
     .name = "incast",
     .summary = "Many senders to one receiver, sustained and in bursts: loss, pauses and fairness.",
-    .needs = {.ports = congestion_ports_needed, .spare_ports = INCAST_SPARE_PORTS},
+    .needs = {.ports = congestion_ports_needed,
+              .spare_ports = INCAST_SPARE_PORTS,
+              .only_pfc = true},
     .run = run_incast,
 };

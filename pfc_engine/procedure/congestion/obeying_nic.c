@@ -42,7 +42,8 @@ static void send_fence_while_paused(void *context)
     held_drain(queue);
     probe->fence_waited =
         paused && missing &&
-        bench_await(&queue->run->bench, queue->fence, 1, thresholds_settle_time(queue->run));
+        bench_await(&queue->run->bench, queue->fence, 1, thresholds_settle_time(queue->run)) &&
+        queue->fence->sink.unbroken > 0;
 }
 
 bool nic_obeys_pauses(struct run *run, size_t port)

@@ -13,6 +13,10 @@
 /* Of port a's link, from all bystanders together. */
 #define BYSTANDERS_SHARE 0.5
 
+enum {
+    CALM_TRIES = 3
+};
+
 struct victim_state {
     struct estimate percent; /* of its link */
     bool timed;
@@ -209,6 +213,22 @@ static void judge(const struct blocking *blocking, struct result *result)
                      loss.value, most_loss);
 }
 
+/* A port that is paused with nothing congested would seem to be paused by the congestion. */
+static bool find_calm(struct blocking *blocking, struct result *result)
+{
+    for (int i = 0; i < CALM_TRIES; i++) {
+        if (!trials_run(&blocking->crowd->run->trials, watch_calm, blocking))
+            return false;
+        if (crowd_pauses(blocking->crowd).paused == 0)
+            return true;
+    }
+    result_judge(result, VERDICT_INCONCLUSIVE,
+                 "The device sends pauses even with no port congested, so the pauses of congestion "
+                 "can't be told. Raise its XOFF threshold above what it holds while it forwards at "
+                 "half of line rate, and check that nothing else loads it.");
+    return false;
+}
+
 static void run_victim_flow(struct run *run, const struct test_setup *test)
 {
     struct result *result =
@@ -224,8 +244,7 @@ static void run_victim_flow(struct run *run, const struct test_setup *test)
     run_progress(run, 0, 0, "victim-flow");
     if (blocking.crowd) {
         add_members(&blocking);
-        if (trials_run(&run->trials, watch_calm, &blocking) &&
-            trials_run(&run->trials, watch_congested, &blocking))
+        if (find_calm(&blocking, result) && trials_run(&run->trials, watch_congested, &blocking))
             judge(&blocking, result);
     }
     crowd_destroy(blocking.crowd);
@@ -235,6 +254,6 @@ static void run_victim_flow(struct run *run, const struct test_setup *test)
 const struct procedure victim_flow_procedure = {
     .name = "victim-flow",
     .summary = "Head-of-line blocking: what an innocent flow loses, and how far the pauses spread.",
-    .needs = {.ports = ports_needed},
+    .needs = {.ports = ports_needed, .only_pfc = true},
     .run = run_victim_flow,
 };

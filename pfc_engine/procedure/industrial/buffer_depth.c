@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "pfc_engine/generate/job.h"
+#include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/procedure/industrial/industrial.h"
 #include "pfc_engine/procedure/industrial/overload.h"
 #include "pfc_engine/procedure/pause_activity.h"
@@ -200,8 +201,7 @@ static void add_figures(const struct depth_search *search, struct result *result
                   (struct estimate){floor(search->burst_sum / count), (double)search->bursts.low,
                                     (double)search->bursts.high});
     result_metric(result, "buffer_frames", frames);
-    result_metric(result, "buffer_bytes",
-                  (struct estimate){frames.value * size, frames.low * size, frames.high * size});
+    result_metric(result, "buffer_bytes", estimate_scaled(frames, size));
     if (search->repeats > 1)
         result_metric(result, "buffer_deviation_bytes",
                       (struct estimate){deviation, deviation, deviation});
@@ -222,12 +222,12 @@ static void judge(const struct depth_search *search, struct result *result)
         "without loss.",
         bytes.low, bytes.high, (long)search->frame_bytes,
         result_find_metric(result, "burst_frames")->low);
-    if (limit == UNSET || bytes.low >= (double)limit)
-        return;
-    result->verdict = bytes.high < (double)limit ? VERDICT_FAIL : VERDICT_INCONCLUSIVE;
-    text_append(result->reason, sizeof(result->reason),
-                " That is %s the %ld B asked for. Give this priority's queue more buffer.",
-                result->verdict == VERDICT_FAIL ? "under" : "too close to", (long)limit);
+    if (limit != UNSET)
+        result->verdict = estimate_within(bytes, (double)limit, INFINITY);
+    if (result->verdict != VERDICT_PASS)
+        text_append(result->reason, sizeof(result->reason),
+                    " That is %s the %ld B asked for. Give this priority's queue more buffer.",
+                    result->verdict == VERDICT_FAIL ? "under" : "too close to", (long)limit);
 }
 
 static void measure(struct depth_search *search, struct result *result)

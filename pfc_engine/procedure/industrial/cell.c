@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/generate/receiver.h"
 
 #define LONGEST_HOST_LATENCY (250 * MICROSECOND)
@@ -336,6 +337,12 @@ static void keep_sending(struct cell *cell, struct span times)
     }
 }
 
+static picos last_heard(void *context)
+{
+    const struct cell *cell = context;
+    return cell->in_flight > 0 ? cell->heard_at : NEVER;
+}
+
 static void await_last_frames(struct cell *cell)
 {
     struct run *run = cell->run;
@@ -343,12 +350,7 @@ static void await_last_frames(struct cell *cell)
     picos sent_by = bench_now(&run->bench);
     for (size_t i = 0; i < run->setup->port_count; i++)
         sent_by = max_i64(sent_by, cell->ports[i].sender.wire.drained.high);
-    /* A pass that ends past its deadline may still have brought frames, after a stall. */
-    for (bool more = true; more && cell->in_flight > 0;) {
-        const picos heard_before = cell->heard_at;
-        more = bench_pass(&run->bench, max_i64(sent_by, heard_before) + patience) ||
-               cell->heard_at > heard_before;
-    }
+    quiet_await(&run->bench, sent_by, patience, last_heard, cell);
 }
 
 static void play_once(void *context)

@@ -55,9 +55,10 @@ static uint64_t choose_sources(const struct run *run, const struct job *job,
 {
     const struct stream_setup *first = &job->streams[0];
     const uint64_t own = UINT64_C(1) << first->from;
-    uint64_t spare = UINT64_C(1) << run->setup->sender | UINT64_C(1) << run->setup->receiver;
-    for (size_t i = 0; i < run->setup->other_count; i++)
-        spare |= UINT64_C(1) << run->setup->others[i];
+    uint64_t spare = 0;
+    size_t ports[MAX_PORTS];
+    for (size_t i = 0, count = setup_cabled_ports(run->setup, ports); i < count; i++)
+        spare |= UINT64_C(1) << ports[i];
     for (size_t i = 0; i < job->stream_count; i++)
         spare &= ~(UINT64_C(1) << job->streams[i].from | UINT64_C(1) << job->streams[i].to);
     const bool has_step =

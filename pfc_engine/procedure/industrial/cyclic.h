@@ -1,6 +1,7 @@
 /* What the parts of the `cyclic` test share. */
 #pragma once
 
+#include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/procedure/industrial/cell.h"
 
 /* The main play of a cell. */

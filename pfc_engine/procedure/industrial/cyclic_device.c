@@ -34,11 +34,6 @@ static void describe_setting(struct device_view *view)
                 flow_controls[cell->parameters->flow_control]);
 }
 
-static void add_span(struct result *result, const char *name, struct span span)
-{
-    result_metric(result, name, estimate_of_time(span_middle(span), span));
-}
-
 static void add_figures(const struct device_view *view, struct result *result)
 {
     const struct track_record *record = view->record;
@@ -53,9 +48,9 @@ static void add_figures(const struct device_view *view, struct result *result)
         latency_bounds_describe(&record->latency, result_distribution(result, "latency_ns"));
         result_metric(result, "latency_ns", latency_bounds_percentile(&record->latency, 50));
         result_metric(result, "latency_max_ns", latency_bounds_percentile(&record->latency, 100));
-        add_span(result, "send_jitter_ns", view->timed->send_jitter);
+        result_metric(result, "send_jitter_ns", estimate_of_span(view->timed->send_jitter));
     }
-    add_span(result, "longest_gap_ns", record->longest_gap);
+    result_metric(result, "longest_gap_ns", estimate_of_span(record->longest_gap));
     result_count(result, "cycles", record->cycle_count);
     result_count(result, "lost_frames", record->sent - record->received + view->lost_by_wire);
     result_metric(result, "late_frames",

@@ -111,8 +111,8 @@ static bool find_round_trip(const struct cyclic_findings *findings, struct span 
         const picos scale = (returns ? 1 : 2) * NANOSECOND;
         if (latency_bounds_are_empty(latency))
             return false;
-        *trip = (struct span){max_i64(trip->low, scale * latency->lows.most_ns),
-                              max_i64(trip->high, scale * latency->highs.most_ns)};
+        span_raise(trip,
+                   (struct span){scale * latency->lows.most_ns, scale * latency->highs.most_ns});
         doubled |= !returns;
     }
     result_fact(result, "round_trip", "%s",
@@ -156,7 +156,7 @@ static void add_round_trip(const struct cyclic_findings *findings, struct result
         return;
     find_in_flight(findings->cell, trip.low, &frames.low, &bytes.low);
     find_in_flight(findings->cell, trip.high, &frames.high, &bytes.high);
-    result_metric(result, "round_trip_ns", estimate_of_time(span_middle(trip), trip));
+    result_metric(result, "round_trip_ns", estimate_of_span(trip));
     result_metric(result, "in_flight_frames", estimate_of_count(frames, 1));
     result_metric(result, "in_flight_bytes", estimate_of_count(bytes, 1));
 }
@@ -186,8 +186,7 @@ static void add_load_figures(const struct cyclic_findings *findings, struct resu
     const struct load_record *load = &findings->load;
     result_count(result, "bursts", load->bursts);
     result_count(result, "burst_lost_frames", load->sent - load->received);
-    result_metric(result, "queue_delay_ns",
-                  estimate_of_time(span_middle(load->queue_delay), load->queue_delay));
+    result_metric(result, "queue_delay_ns", estimate_of_span(load->queue_delay));
     result_count(result, "cell_missed_cycles", total_missed(findings->cell, findings->records));
     if (findings->cell->parameters->flow_control != CYCLIC_NO_FLOW_CONTROL)
         result_count(result, "rx_pause_frames", load->pauses_heard);
@@ -208,8 +207,9 @@ static void judge_search(const struct cyclic_findings *findings, const struct bu
     const long size = (long)search->cell->load.frame_bytes;
     const long on_time = (long)search->on_time * size;
     /* Without a stated burst, the cell is to stand any. */
-    const bool fails = search->missing > 0 && (search->missing <= findings->burst_frames ||
-                                               search->cell->parameters->burst_bytes == UNSET);
+    const bool stated = search->cell->parameters->burst_bytes != UNSET;
+    const bool fails =
+        search->missing > 0 && (search->missing <= findings->burst_frames || !stated);
     result_count(result, "on_time_burst_bytes", on_time);
     if (search->missing > 0) {
         result_count(result, "missing_burst_bytes", search->missing * size);
@@ -223,13 +223,11 @@ static void judge_search(const struct cyclic_findings *findings, const struct bu
                      "time, so real-time frames have buffer of their own.",
                      on_time);
     } else if (search->unclear) {
-        const bool stated = search->cell->parameters->burst_bytes != UNSET;
         result_judge(result, stated && on_time > 0 ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
                      "With bursts of over %ld B, the tester could not tell whether every cycle was "
                      "on time. Give it an idle, isolated core with `cores`.",
                      on_time);
     } else if (search->harmless.overflows > 0) {
-        const bool stated = search->cell->parameters->burst_bytes != UNSET;
         result_judge(
             result, stated ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
             "Bursts of %ld B left every cycle on time, but too few cyclic frames met the "

@@ -1,5 +1,7 @@
 #include "pfc_engine/procedure/industrial/load.h"
 
+#include "pfc_engine/measure/estimate.h"
+
 /* A virtual device may be far slower than its nominal links, and stalls with its host. */
 #define QUIET_WITHOUT_WIRE (50 * MILLISECOND)
 enum {
@@ -160,6 +162,9 @@ static void begin_burst(struct load *load, picos now)
         const picos slot = slot_at(load, load->flows[i]->from);
         flow_restart(load->flows[i], pacer_make(slot + slot / CLOCK_TOLERANCE_ONE_IN,
                                                 max_i64(slot, load->run->survey.loop.high)));
+        /* Ports that began together would keep step, and a cyclic frame could then always arrive
+         * just as the full buffer has made room. */
+        load->starts_at[i] = now + (load->flow_count > 1 ? random_below(&load->random, slot) : 0);
     }
     if (pause_time(load) > 0)
         send_pause(load);
@@ -182,17 +187,18 @@ static void end_burst(struct load *load, picos now)
     load->next_burst = choose_start(load, now + load->cycle);
 }
 
-/* Returns when a pause ends or the run does, if there are frames left to send; else NEVER. */
+/* Returns when a flow may go on or the run ends, if there are frames left to send; else NEVER. */
 static picos let_flows_send(struct load *load, const struct pause_timers *timers, picos now)
 {
     picos next = NEVER;
     for (size_t i = 0; i < load->flow_count; i++) {
         struct flow *flow = load->flows[i];
-        const picos paused_until =
-            pause_timers_until(&timers[flow->from], (int)load->parameters->burst_priority);
-        flow->limit = paused_until > now || now >= load->end ? flow->sent : load->frames_each;
+        const picos held_until =
+            max_i64(load->starts_at[i],
+                    pause_timers_until(&timers[flow->from], (int)load->parameters->burst_priority));
+        flow->limit = held_until > now || now >= load->end ? flow->sent : load->frames_each;
         if (flow->sent < load->frames_each && now < load->end)
-            next = min_i64(next, paused_until > now ? min_i64(paused_until, load->end) : load->end);
+            next = min_i64(next, held_until > now ? min_i64(held_until, load->end) : load->end);
         load->active_at = max_i64(load->active_at, flow->sent_at);
     }
     return next;
@@ -246,8 +252,7 @@ void load_see(struct load *load, const struct arrival *arrival)
         *quickest = (struct span){min_i64(quickest->low, transit.low),
                                   min_i64(quickest->high, transit.high)};
         const struct span wait = span_between(*quickest, transit);
-        struct span *most = &load->record.queue_delay;
-        *most = (struct span){max_i64(most->low, wait.low), max_i64(most->high, wait.high)};
+        span_raise(&load->record.queue_delay, wait);
         backlog =
             min_i64(wait.low, (flow->sent - 1 - arrival->index) * slot_at(load, load->target));
         queued =

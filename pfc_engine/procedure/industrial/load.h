@@ -51,6 +51,7 @@ struct load {
     int64_t frames_each; /* of a flow, in a burst */
     picos cycle;
     picos next_burst; /* NEVER during one */
+    picos starts_at[MOST_LOAD_PORTS];
     picos end;
     picos active_at; /* when a frame was last sent or heard */
     picos heard_at;

@@ -1,5 +1,7 @@
 #include "pfc_engine/procedure/industrial/overload.h"
 
+#include "pfc_engine/bench/quiet.h"
+
 /* Between bursts, for a shaper's bucket to fill again. */
 #define REST_TIME (50 * MILLISECOND)
 #define LONGEST_CATCH_UP (20 * MILLISECOND)
@@ -124,19 +126,14 @@ static picos send_all(struct overload *overload)
     return ended;
 }
 
-/* A pass that ends past its deadline may still have brought frames, after a stall. */
 static void await_silence(struct overload *overload, picos ended, picos silence)
 {
     picos heard_at = 0;
-    for (bool more = true; more;) {
-        const picos heard_before = heard_at;
-        more = bench_pass(&overload->run->bench, max_i64(ended, heard_at) + silence);
-        overload->received = 0;
-        for (size_t i = 0; i < overload->flow_count; i++) {
-            heard_at = max_i64(heard_at, overload->flows[i]->heard_at);
-            overload->received += overload->flows[i]->sink.received;
-        }
-        more |= heard_at > heard_before;
+    quiet_await_flows(&overload->run->bench, ended, silence);
+    overload->received = 0;
+    for (size_t i = 0; i < overload->flow_count; i++) {
+        heard_at = max_i64(heard_at, overload->flows[i]->heard_at);
+        overload->received += overload->flows[i]->sink.received;
     }
     overload->drain_time = heard_at - ended;
 }

@@ -1,5 +1,7 @@
 #include "pfc_engine/procedure/industrial/track.h"
 
+#include "pfc_engine/measure/estimate.h"
+
 void track_begin(struct track *track, const struct track_plan *plan, struct track_record *record)
 {
     memset(record, 0, sizeof(*record));
@@ -24,11 +26,6 @@ picos track_next_due(const struct track *track)
     return due_of(track, track->record->cycle_count);
 }
 
-static void raise_to(struct span *most, struct span value)
-{
-    *most = (struct span){max_i64(most->low, value.low), max_i64(most->high, value.high)};
-}
-
 /* A silence has ended, `change` later than its whole cycles would have it. */
 static void feed_watchdog(struct track *track, struct span change)
 {
@@ -37,7 +34,7 @@ static void feed_watchdog(struct track *track, struct span change)
     const struct span gap = span_shift(change, (track->silent + 1) * track->plan.cycle);
     record->watchdog_trips.low += gap.low > patience;
     record->watchdog_trips.high += gap.high >= patience;
-    raise_to(&record->longest_gap, gap);
+    span_raise(&record->longest_gap, gap);
     track->silent = 0;
 }
 
@@ -46,8 +43,8 @@ static void take_times(struct track *track, struct span latency, struct span sen
     struct span change = {0, 0};
     if (track->last_timed == track->settled - track->silent - 1 && track->last_timed >= 0) {
         const struct span own = span_between(track->last_sent_late, sent_late);
-        raise_to(&track->record->send_jitter,
-                 (struct span){max_i64(own.low, -own.high), max_i64(own.high, -own.low)});
+        span_raise(&track->record->send_jitter,
+                   (struct span){max_i64(own.low, -own.high), max_i64(own.high, -own.low)});
         change = span_between(track->last_latency, latency);
     }
     feed_watchdog(track, change);
@@ -144,8 +141,7 @@ void track_arrive(struct track *track, uint32_t sequence, struct span arrived, p
         record->received++;
         settle_known(track);
     } else if (index >= 0 && index < track->settled) {
-        /* It was given up for lost, and all that is still known is that it left within its cycle.
-         */
+        /* It was given up for lost, so all that is known is that it left within its cycle. */
         const struct span left = {due_of(track, index), due_of(track, index + 1)};
         latency_bounds_add(&record->latency, span_between(left, arrived));
         record->received++;
