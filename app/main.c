@@ -4,6 +4,7 @@
 #include "app/command/command.h"
 #include "app/profile/spelling.h"
 #include "app/report/invocation.h"
+#include "app/report/standard_output.h"
 
 static const struct command *const commands[] = {
     &run_command,     &generate_command, &emulate_command, &ports_command, &calibrate_command,
@@ -50,7 +51,7 @@ static enum exit_status dispatch(const struct command *command, int count, char 
     return status;
 }
 
-int main(int count, char **arguments)
+static enum exit_status choose_command(int count, char **arguments)
 {
     if (count < 2) {
         write_overview(stderr);
@@ -69,11 +70,20 @@ int main(int count, char **arguments)
     struct spelling spelling = spelling_of(name);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(commands[i]->name, name) == 0)
-            return (int)dispatch(commands[i], count - 1, arguments + 1);
+            return dispatch(commands[i], count - 1, arguments + 1);
         spelling_consider(&spelling, commands[i]->name);
     }
     struct error error;
     error_set(&error, 0, "there is no command \"%.80s\"", name);
     spelling_hint(&spelling, NULL, &error);
-    return (int)command_fail(EXIT_BAD_INPUT, &error);
+    return command_fail(EXIT_BAD_INPUT, &error);
+}
+
+int main(int count, char **arguments)
+{
+    struct error error;
+    standard_output_guard();
+    const enum exit_status status = choose_command(count, arguments);
+    return (int)(standard_output_flush(&error) == 0 ? status
+                                                    : command_fail(EXIT_COULD_NOT_RUN, &error));
 }

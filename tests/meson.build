@@ -21,8 +21,8 @@ support = declare_dependency(
 c_tests = {
   'unit': ['bystanders', 'formula', 'frames', 'icrc', 'measure', 'pacer', 'profile', 'quantity',
     'sink', 'text', 'timetable'],
-  'scenario': ['conformance', 'generate', 'headroom', 'hold', 'lossless', 'pause_response', 'rules',
-    'testers'],
+  'scenario': ['conformance', 'generate', 'generate_faults', 'headroom', 'hold', 'lossless',
+    'pause_response', 'rules', 'testers'],
   }
 foreach suite, names : c_tests
   foreach name : names

@@ -67,7 +67,8 @@ static picos read_now(struct clock *clock)
     return ((struct capture_writer *)clock)->now;
 }
 
-/* Wakes when a wire falls idle, since a sender may be waiting for it. */
+/* Wakes when a wire falls idle, since a sender may be waiting for it. Once the file has failed, the
+ * time runs out, so that the run ends. */
 static picos skip_ahead(struct clock *clock, picos deadline)
 {
     struct capture_writer *writer = (struct capture_writer *)clock;
@@ -75,6 +76,8 @@ static picos skip_ahead(struct clock *clock, picos deadline)
     for (size_t i = 0; i < writer->port_count; i++)
         if (writer->ports[i].busy_until > writer->now)
             wake = min_i64(wake, writer->ports[i].busy_until);
+    if (ferror(pcap_dump_file(writer->file)))
+        wake = max_i64(wake == NEVER ? 0 : wake, NEVER - 1);
     if (wake != NEVER)
         writer->now = wake;
     return writer->now;

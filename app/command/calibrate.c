@@ -65,6 +65,8 @@ static int measure(const struct profile *profile, const struct open_bench *bench
     if (status != 0 || calibration.port_count == 0 || path[0] == '\0')
         return status;
     status = out_file_write(path, document, KEEP_EARLIER, error);
+    if (status != 0)
+        return status;
     if (strcmp(path, profile->calibration) == 0)
         result_note(document->results.items[0], "Written to %s, which runs of this profile use.",
                     path);
@@ -72,7 +74,7 @@ static int measure(const struct profile *profile, const struct open_bench *bench
         result_note(document->results.items[0],
                     "Written to %s. Name it in the profile as `calibration`, for runs to use it.",
                     path);
-    return status;
+    return 0;
 }
 
 static enum exit_status calibrate(const struct options *options, struct profile *profile)

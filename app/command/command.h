@@ -47,8 +47,8 @@ enum exit_status command_fail(enum exit_status status, const struct error *error
 enum exit_status command_conclude(const struct options *options, const struct document *document);
 /* The second half of that, once the files are written. `status` and `error` are of the writing. */
 enum exit_status command_show(const struct options *options, const struct document *document,
-                              int status, struct error *error);
+                              int status, const struct error *error);
 /* Concludes, or else fails with "could not run" if `status` is an error; and releases the results.
- */
+ * Results that were measured but NOT_WRITTEN are still shown. */
 enum exit_status command_finish(const struct options *options, struct document *document,
                                 int status, const struct error *error);

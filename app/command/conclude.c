@@ -30,7 +30,7 @@ static int print(const struct options *options, const struct document *document,
 }
 
 enum exit_status command_show(const struct options *options, const struct document *document,
-                              int status, struct error *error)
+                              int status, const struct error *error)
 {
     struct error printing;
     const bool printed = print(options, document, options->out && status == 0, &printing) == 0;
@@ -62,11 +62,10 @@ enum exit_status command_finish(const struct options *options, struct document *
                                 int status, const struct error *error)
 {
     enum exit_status exit_status = EXIT_COULD_NOT_RUN;
-    struct error fault;
     if (status == 0)
         exit_status = command_conclude(options, document);
     else if (status == NOT_WRITTEN && document->results.count > 0)
-        command_show(options, document, status, memcpy(&fault, error, sizeof(fault)));
+        command_show(options, document, status, error);
     else
         text_complain(error->text);
     results_release(&document->results);

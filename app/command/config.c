@@ -1,11 +1,9 @@
-#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "app/command/benches.h"
 #include "app/command/command.h"
 #include "app/profile/spelling.h"
-#include "app/report/invocation.h"
 #include "app/report/out_folder.h"
 #include "app/report/text.h"
 #include "app/vendor/vendor.h"
@@ -45,18 +43,6 @@ static char *write_text(const struct vendor *vendor, const struct profile *profi
     return text_buffer_close(&buffer);
 }
 
-static enum exit_status conclude(const struct options *options, const struct document *document)
-{
-    struct error error;
-    if (options->json)
-        return command_conclude(options, document);
-    int status = options->out ? out_folder_write(options->out, document, &error) : 0;
-    if ((fputs(document->configuration, stdout) == EOF || fflush(stdout) != 0) && errno != EPIPE &&
-        status == 0)
-        status = error_set(&error, -EIO, "cannot write the configuration: %s", strerror(errno));
-    return status == 0 ? EXIT_PASS : command_fail(EXIT_COULD_NOT_RUN, &error);
-}
-
 static enum exit_status run(const struct options *options, struct profile *profile)
 {
     struct error error;
@@ -82,8 +68,7 @@ static enum exit_status run(const struct options *options, struct profile *profi
     document.configuration = text;
     document.profile = profile->resolved;
     document.device = profile->declared;
-    document.command = invocation_command();
-    const enum exit_status status = conclude(options, &document);
+    const enum exit_status status = command_conclude(options, &document);
     free(text);
     results_release(&document.results);
     return status;

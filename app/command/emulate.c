@@ -96,7 +96,7 @@ static int open_control(const char *folder, struct control *control, struct erro
     text_append(control->counters, PATH_MAX, "%s/counters.json", folder);
     text_append(control->draft, PATH_MAX, "%s/counters.tmp", folder);
     text_append(control->stall, PATH_MAX, "%s/stall", folder);
-    const int status = out_file_prepare(control->counters, error);
+    const int status = out_folder_prepare(folder, error);
     attend(control, &(struct model_counters){0, 0});
     return status;
 }
@@ -109,7 +109,7 @@ static enum exit_status emulate(const struct options *options, struct profile *p
     if (benches_load_profile(options, profile, &error) != 0 || check_profile(profile, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     const volatile sig_atomic_t *stop = signals_catch();
-    if ((options->out && out_folder_prepare(options->out, &error) != 0) ||
+    if ((options->out && out_folder_reserve(options->out, &error) != 0) ||
         open_control(profile->model_control, &control, &error) != 0 ||
         benches_open_dpdk(profile, options, USE_TO_EMULATE, &bench, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);

@@ -1,4 +1,4 @@
-foreach name : ['folder', 'formats', 'stored', 'installed']
+foreach name : ['disk', 'folder', 'formats', 'stored', 'installed']
   test('reports_' + name, python, args: [tap, 'reports.test_' + name], suite: 'reports',
     protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 300)
 endforeach
