@@ -227,7 +227,9 @@ int tour_run(struct tour *tour, const struct run_request *request, struct docume
         status = *request->stop ? 0 : visit(request, ports->names[i], &by_port[i], document, error);
         if (request->progress.show)
             request->progress.show(request->progress.context, "", 0, 0);
-        if (status == 0)
+        /* Each save rewrites every port. A modelled one takes no longer than that, so the model
+         * saves only as the count doubles. */
+        if (status == 0 && (document->kind != BENCH_MODEL || (i & (i + 1)) == 0))
             status = save(tour, by_port, REPLACE_EARLIER, document, error);
     }
     gather(by_port, ports->count, document);
