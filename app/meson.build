@@ -11,6 +11,7 @@ foreach name : profile_names
   built_in_rows += '{"@0@", "@1@"}'.format(name, text)
 endforeach
 build_facts = configuration_data()
+build_facts.set_quoted('PFCBENCH_DATA', get_option('prefix') / get_option('datadir') / 'pfcbench')
 build_facts.set('BUILT_IN_PROFILES', ', '.join(built_in_rows))
 build_facts.set_quoted('PFCBENCH_VERSION', meson.project_version())
 configure_file(output: 'build_facts.h', configuration: build_facts)

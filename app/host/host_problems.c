@@ -1,10 +1,12 @@
 #include "app/host/problems.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "app/build_facts.h"
 #include "app/report/text.h"
 #include "traffic/host/journal.h"
 
@@ -22,6 +24,12 @@ void problems_add(json_t *problems, const char *kind, bool blocks, const char *f
                                               "problem", clean_text, "fix", clean_fix));
     free(clean_text);
     free(clean_fix);
+}
+
+const char *problems_setup_script(void)
+{
+    static const char installed[] = PFCBENCH_DATA "/scripts/setup-host.sh";
+    return host_exists(host_path("%s", installed)) ? installed : "scripts/setup-host.sh";
 }
 
 struct hugepage_count {
@@ -51,9 +59,10 @@ int64_t problems_free_hugepage_bytes(int node)
 static void check_hugepages(json_t *problems)
 {
     const int64_t free_bytes = problems_free_hugepage_bytes(-1);
+    char fix[PATH_MAX] = "";
+    text_append(fix, sizeof(fix), "sudo %s --hugepages 1024", problems_setup_script());
     if (free_bytes < LEAST_HUGEPAGE_BYTES)
-        problems_add(problems, "hugepages", free_bytes == 0,
-                     "sudo scripts/setup-host.sh --hugepages 1024",
+        problems_add(problems, "hugepages", free_bytes == 0, fix,
                      "%ld MiB of hugepages are free. Two PCI ports need up to %ld MiB for each "
                      "core; kernel interfaces need none.",
                      (long)(free_bytes / MIB), (long)(LEAST_HUGEPAGE_BYTES / MIB));

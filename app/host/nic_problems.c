@@ -9,8 +9,8 @@ struct fix {
 static struct fix setup_fix(const struct nic *nic, const char *more_addresses)
 {
     struct fix fix = {""};
-    text_append(fix.text, sizeof(fix.text), "sudo scripts/setup-host.sh %s%s", nic->card.address,
-                more_addresses);
+    text_append(fix.text, sizeof(fix.text), "sudo %s %s%s", problems_setup_script(),
+                nic->card.address, more_addresses);
     return fix;
 }
 
@@ -67,10 +67,9 @@ static void check_binding(json_t *problems, const struct nic *nic)
 static void check_sharing(json_t *problems, const struct nic *nic)
 {
     if (strcmp(nic->card.driver, nic->kernel_module) != 0)
-        problems_add(
-            problems, "binding", true,
-            "Bind it to its kernel driver again; after scripts/setup-host.sh, with --undo.",
-            "DPDK shares this card with %s, which does not have it.", nic->kernel_module);
+        problems_add(problems, "binding", true,
+                     "Bind it to its kernel driver again; after setup-host.sh, with --undo.",
+                     "DPDK shares this card with %s, which does not have it.", nic->kernel_module);
     else if (!host_exists(pci_path(nic->card.address, "infiniband_verbs")))
         problems_add(problems, "verbs", true, "sudo modprobe -a ib_uverbs mlx5_ib",
                      "It has no verbs device, through which DPDK reaches it.");

@@ -17,3 +17,5 @@ int64_t problems_free_hugepage_bytes(int node);
 
 /* Two ports on one core, with jumbo frames. */
 #define LEAST_HUGEPAGE_BYTES (512 * MIB)
+/* The installed one if there is one, and else a checkout's. */
+const char *problems_setup_script(void);

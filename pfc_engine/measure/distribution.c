@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "pfc_engine/measure/estimate.h"
+
 /* Two-sided 99.99% of a normal distribution. */
 #define CONFIDENCE_SIGMAS 3.9
 /* Three standard deviations of a normal distribution, in median absolute deviations. */
@@ -24,10 +26,9 @@ void distribution_reset(struct distribution *distribution)
 void distribution_add(struct distribution *distribution, struct span bracket)
 {
     struct span *least = &distribution->least;
-    struct span *greatest = &distribution->greatest;
+
     *least = (struct span){min_i64(least->low, bracket.low), min_i64(least->high, bracket.high)};
-    *greatest =
-        (struct span){max_i64(greatest->low, bracket.low), max_i64(greatest->high, bracket.high)};
+    span_raise(&distribution->greatest, bracket);
     int64_t place = distribution->count++;
     if (place >= DISTRIBUTION_SAMPLE)
         place = random_below(&distribution->random, distribution->count);

@@ -1,5 +1,7 @@
 #include "pfc_engine/measure/response.h"
 
+#include "pfc_engine/measure/estimate.h"
+
 void response_reset(struct response *response, struct span path)
 {
     response->slots = 0;
@@ -46,8 +48,7 @@ static void describe_trace(const struct response *response, struct result *resul
     for (size_t i = response->trace.count; i-- > 0;) {
         const struct span start = span_between(response->path, response->trace.starts[i]);
         result_series(result, "frame", "frame_start_ns",
-                      (double)(-(int64_t)i * response->trace.step),
-                      estimate_of_time(span_middle(start), start));
+                      (double)(-(int64_t)i * response->trace.step), estimate_of_span(start));
     }
 }
 

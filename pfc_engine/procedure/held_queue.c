@@ -1,5 +1,6 @@
 #include "pfc_engine/procedure/held_queue.h"
 
+#include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/procedure/device_counters.h"
 
 /* About one pass of the loop, so that only the shortest frames go out several at a time. */
@@ -72,8 +73,7 @@ void held_restart(struct held_queue *queue)
 void held_begin_as(struct held_queue *queue, enum hold_style style, picos wait)
 {
     held_restart(queue);
-    if (!bench_hold(&queue->run->bench, style, false))
-        trial_void(&queue->run->trials, VOID_PORT_BLOCKED);
+    trial_hold(&queue->run->trials, style);
     bench_wait(&queue->run->bench, wait);
 }
 
@@ -155,19 +155,23 @@ void held_settle(struct held_queue *queue, picos extra)
     check_for_leak(queue);
 }
 
-/* Until all has come out, or nothing has for as long as the device takes to act. */
-static void await_quiet(struct held_queue *queue, bool or_empty)
+static picos latest_arrival(void *context)
 {
-    struct bench *bench = &queue->run->bench;
-    const picos began = bench_now(bench);
-    const picos quiet =
-        queue->run->survey.reaction + run_transit(queue->run, queue->data->frame_bytes);
-    picos last = 0;
-    do {
-        last = max_i64(began, queue->data->heard_at);
-    } while (!(or_empty && held_frames(queue) == 0) &&
-             (bench_pass(bench, last + quiet) || queue->data->heard_at > last) &&
-             !bench_halted(bench));
+    const struct held_queue *queue = context;
+    return queue->data->heard_at;
+}
+
+static picos latest_until_empty(void *context)
+{
+    return held_frames(context) == 0 ? NEVER : latest_arrival(context);
+}
+
+/* Until nothing has come out for as long as the device takes to act. */
+static void await_quiet(struct held_queue *queue, picos (*latest)(void *context))
+{
+    struct run *run = queue->run;
+    quiet_await(&run->bench, bench_now(&run->bench),
+                run->survey.reaction + run_transit(run, queue->data->frame_bytes), latest, queue);
 }
 
 int64_t held_let_out(struct held_queue *queue, picos gap)
@@ -176,13 +180,13 @@ int64_t held_let_out(struct held_queue *queue, picos gap)
     const int64_t before = queue->data->sink.next;
     if (!bench_lift(&run->bench, gap))
         trial_void(&run->trials, VOID_PORT_BLOCKED);
-    await_quiet(queue, false);
+    await_quiet(queue, latest_arrival);
     /* A device that stalled has now caught up, and may only just have seen the pause. */
     if (run->survey.fence_passes) {
         const int64_t seen = queue->data->sink.next;
         send_marker(queue, queue->fence);
         if (queue->data->sink.next > seen)
-            await_quiet(queue, false);
+            await_quiet(queue, latest_arrival);
     }
     queue->let_out = queue->data->sink.next;
     return queue->let_out - before;
@@ -221,7 +225,7 @@ void held_drain(struct held_queue *queue)
     }
     meter_release(queue);
     bench_release(&run->bench, false);
-    await_quiet(queue, true);
+    await_quiet(queue, latest_until_empty);
     bool complete = data->sink.received == data->sent;
     for (int i = 0; !complete && i < TAIL_TRIES && !bench_halted(&run->bench); i++) {
         if (i > 0)

@@ -112,8 +112,7 @@ bool nic_try_to_stop(struct run *run, picos wait, picos *resume)
     struct bench *bench = &run->bench;
     if (!await_frames(run, SAMPLE_FRAMES / 8, run_patience(run)))
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
-    if (!bench_hold(bench, HOLD_PLAIN, false))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    trial_hold(&run->trials, HOLD_PLAIN);
     bench_wait(bench, wait);
     bench_drain(bench);
     const bool held = !await_frames(run, 1, wait);

@@ -1,6 +1,7 @@
 /* The device's own delay in sending a pause: from the last bit of the frame that crosses XOFF
  * until the pause is ready to go, with the reverse direction full of the largest frames. The wait
  * for the frame in progress is left out, since the headroom formula has its own term for it. */
+#include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/measure/stop.h"
 #include "pfc_engine/procedure/held_queue.h"
 #include "traffic/random.h"
@@ -114,8 +115,7 @@ static bool measure(struct delay_probe *probe, struct span *delay)
                      (long)probe->found->frame_bytes);
         if (!trials_run(&run->trials, cross_under_load, probe))
             return false;
-        const struct span trial = not_ready_until(probe);
-        slowest = (struct span){max_i64(slowest.low, trial.low), max_i64(slowest.high, trial.high)};
+        span_raise(&slowest, not_ready_until(probe));
         latest_pause =
             max_i64(latest_pause, span_between(probe->crossing_end, probe->pause_start).high);
     }

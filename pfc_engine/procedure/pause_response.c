@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/formula/allowance.h"
+#include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/measure/response.h"
 #include "pfc_engine/procedure/stop_trial.h"
 
@@ -221,9 +222,7 @@ static void describe(const struct series *series, struct result *result)
     result_fact(result, "timing", "%s%s", timing_name(run->survey.timing.method),
                 timing_host_delay(&run->survey.timing) ? ", calibrated" : "");
     if (run->survey.timing.method == TIMING_MARKERS)
-        result_metric(result, "marker_latency_ns",
-                      estimate_of_time(span_middle(run->survey.timing.forwarding),
-                                       run->survey.timing.forwarding));
+        result_metric(result, "marker_latency_ns", estimate_of_span(run->survey.timing.forwarding));
     if (has_stops(series) && !cable_is_too_long(series))
         response_describe(
             &series->response,
@@ -253,8 +252,7 @@ static void record_as_peer(const struct series *series)
         finding = PEER_IGNORES_PAUSES;
     if (finding > run->peer_finding)
         run->peer_finding = finding;
-    run->peer_slowest = (struct span){max_i64(run->peer_slowest.low, slowest.low),
-                                      max_i64(run->peer_slowest.high, slowest.high)};
+    span_raise(&run->peer_slowest, slowest);
 }
 
 static void test_size(struct series *series, int64_t frame_bytes)

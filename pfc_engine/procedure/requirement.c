@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "pfc_engine/formula/allowance.h"
+#include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/procedure/held_queue.h"
 
 struct sourced_time {
@@ -213,8 +214,7 @@ bool requirement_measure(struct run *run, const struct test_setup *test, struct 
         !pause_delay_find(run, found))
         return false;
     if (found->has_pause_delay == FOUND)
-        result_metric(result, "local_delay_ns",
-                      estimate_of_time(span_middle(found->pause_delay), found->pause_delay));
+        result_metric(result, "local_delay_ns", estimate_of_span(found->pause_delay));
     work_out(run, found, requirement, result);
     return true;
 }

@@ -1,9 +1,9 @@
 #include "pfc_engine/procedure/survey.h"
 
-#include "pfc_engine/procedure/calibrate/steps.h"
 #include "pfc_engine/procedure/conformance/outflow.h"
 #include "pfc_engine/procedure/nic_survey.h"
 #include "pfc_engine/procedure/timing_choice.h"
+#include "pfc_engine/procedure/wiring.h"
 
 #define SHORTEST_REACTION (5 * MICROSECOND)
 #define LONGEST_REACTION (500 * MILLISECOND)
@@ -42,8 +42,7 @@ static void try_to_stop(void *context)
     }
     flow_restart(probe->data, probe->data->pacer);
     flow_restart(probe->fence, probe->fence->pacer);
-    if (!bench_hold(bench, HOLD_PLAIN, false))
-        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    trial_hold(&run->trials, HOLD_PLAIN);
     bench_wait(bench, probe->wait);
     probe->data->limit = probe->fence->limit = 1;
     probe->held = !bench_await(bench, probe->data, 1, probe->wait);
@@ -58,8 +57,8 @@ static void try_to_stop(void *context)
 static bool is_direct_cable(struct run *run)
 {
     const struct setup *setup = run->setup;
-    return !run_is_on_nic(run) && (run->bench.ports[setup->sender].own_pauses > 0 ||
-                                   loopback_is_direct(&run->bench, setup->receiver, setup->sender));
+    return !run_is_on_nic(run) &&
+           (run->bench.ports[setup->sender].own_pauses > 0 || wiring_is_direct(run));
 }
 
 static void explain_never_stops(struct run *run, picos waited, struct error *obstacle)

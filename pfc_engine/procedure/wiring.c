@@ -154,10 +154,11 @@ bool wiring_check(struct run *run, struct error *obstacle)
     run_progress(run, 0, 0, "checking the wiring");
     if (run_is_on_nic(run))
         return links_find_gateways(&run->bench, obstacle) && nic_await_stream(run, obstacle);
-    bool right =
-        links_find_gateways(&run->bench, obstacle) && check_port(run, setup->sender, obstacle);
-    for (size_t i = 0; right && i < setup->other_count; i++)
-        right = check_port(run, setup->others[i], obstacle);
+    size_t ports[MAX_PORTS];
+    const size_t count = setup_cabled_ports(setup, ports);
+    bool right = links_find_gateways(&run->bench, obstacle);
+    for (size_t i = 0; right && i < count; i++)
+        right = ports[i] == setup->receiver || check_port(run, ports[i], obstacle);
     return right;
 }
 
@@ -184,16 +185,31 @@ bool wiring_recheck(struct run *run, struct error *obstacle)
         return false;
     if (run_is_on_nic(run))
         return nic_still_sends(run, obstacle);
-    for (size_t i = 0; i <= setup->other_count; i++) {
-        const size_t port = i == 0 ? setup->sender : setup->others[i - 1];
-        if (shows_life(run, port))
+    size_t ports[MAX_PORTS];
+    const size_t count = setup_cabled_ports(setup, ports);
+    for (size_t i = 0; i < count; i++) {
+        if (ports[i] == setup->receiver || shows_life(run, ports[i]))
             continue;
         error_set(obstacle, 0,
                   "No frame passes between ports %s and %s any more, although their links are up. "
                   "See whether the device has crashed, restarted or blocked a port, and check the "
                   "tester's NIC",
-                  setup->ports[port].name, setup->ports[setup->receiver].name);
+                  setup->ports[ports[i]].name, setup->ports[setup->receiver].name);
         return false;
     }
     return true;
+}
+
+bool wiring_is_direct(struct run *run)
+{
+    static const struct mac nearest_bridge = {{0x01, 0x80, 0xc2, 0x00, 0x00, 0x0e}};
+    struct bench *bench = &run->bench;
+    struct roce_spec spec = bench_flow_spec(bench, run->setup->receiver, run->setup->sender, 0);
+    spec.udp.ethernet.destination = nearest_bridge;
+    spec.udp.ethernet.tagged = false;
+    struct flow *flow = bench_open_flow_as(bench, spec, 0, MIN_FRAME_BYTES);
+    flow->limit = FIRST_PROBE_TRIES;
+    const bool arrived = bench_await(bench, flow, 1, PROBE_TIMEOUT);
+    bench_close_flow(flow);
+    return arrived;
 }

@@ -11,3 +11,5 @@ bool wiring_listen(struct run *run, struct error *obstacle);
 bool wiring_check(struct run *run, struct error *obstacle);
 /* After a test: whether the links are right, and the device still passes or sends frames. */
 bool wiring_recheck(struct run *run, struct error *obstacle);
+/* Whether a frame that no bridge forwards gets from port b to port a. */
+bool wiring_is_direct(struct run *run);

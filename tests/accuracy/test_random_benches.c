@@ -1,5 +1,5 @@
-/* Seeded devices near their limits, through seeded testers with and without faults. A verdict may
- * be inconclusive, and never wrong. BENCH_RUNS sets how many. */
+/* Seeded devices near their limits, through seeded testers with and without faults and mishaps. A
+ * verdict may be inconclusive, and never wrong. BENCH_RUNS sets how many. */
 
 #include "tests/accuracy/planted.h"
 
@@ -54,6 +54,20 @@ static void draw_tester(struct bench_case *test, struct random *random)
     ADD(" model.latency=%ldns %s", pick(random, 100, 3000), too_busy ? "" : extra);
 }
 
+/* The tests begin after a second of listening, and take some tens of milliseconds. */
+static void draw_mishap(struct bench_case *test, struct random *random)
+{
+    static const char *const kinds[] = {"link-down",   "link-slows", "device-dies",
+                                        "no-buffers",  "busy-core",  "foreign-frames",
+                                        "clock-steps", "stamps-wrap"};
+    const char *kind = kinds[pick(random, 0, COUNT_OF(kinds) - 1)];
+    const bool lasts = strcmp(kind, "device-dies") == 0 || pick(random, 0, 1) == 0;
+    ADD(" model.mishap.kind=%s model.mishap.port=%ld", kind, pick(random, 0, 1));
+    ADD(" model.mishap.at=%ldus", 1000100 + pick(random, 0, 100000 >> pick(random, 0, 6)));
+    ADD(" model.mishap.length=%ldus", lasts ? 0 : 1L << pick(random, 0, 14));
+    ADD(" model.mishap.step=%ldus", 1L << pick(random, 0, 16));
+}
+
 static void draw_case(struct bench_case *test, uint64_t seed)
 {
     /* The last changes no figure here, and keeps the list from being empty. */
@@ -76,6 +90,8 @@ static void draw_case(struct bench_case *test, uint64_t seed)
     ADD(" model.faults=%s", device_faults[min_i64(device_fault, 2)]);
     if (pick(&random, 0, 7) == 0)
         ADD(",%s", tester_faults[pick(&random, 0, COUNT_OF(tester_faults) - 1)]);
+    if (pick(&random, 0, 4) == 0)
+        draw_mishap(test, &random);
 }
 
 static void note(const struct bench_case *test, const struct result *result, const char *name,

@@ -1,4 +1,5 @@
 /* Each driver's quirks, through the port seam, against cards that behave as its source says. */
+#include "pfc_engine/bench/clocks.h"
 #include "tests/host/cards.h"
 
 /* From b to a. Returns whether a passed it up. */
@@ -201,6 +202,28 @@ TEST(two_cards_with_their_own_oscillators_keep_their_own_origins)
     dpdk_close(dpdk);
 }
 
+TEST(a_counter_may_wrap_at_any_time_and_a_step_is_noticed)
+{
+    for (picos wraps_after = 50 * MILLISECOND; wraps_after < SECOND; wraps_after *= 10) {
+        struct clock_watch watch;
+        fake_plug_in(MLX5);
+        fake.cards[1].clock_offset = -(uint64_t)((fake.now + wraps_after) / fake.tick);
+        struct dpdk *dpdk = open_with(NULL);
+        clock_watch_start(&watch, port_b(dpdk), dpdk_clock(dpdk), 0);
+        const picos first = send_data(dpdk, false).stamp;
+        fake.now += SECOND;
+        assert_true(fake_ticks(1, fake.now) < UINT32_MAX);
+        assert_between(send_data(dpdk, false).stamp - first, SECOND - MILLISECOND,
+                       SECOND + MILLISECOND);
+        assert_true(clock_watch_kept_time(&watch, port_b(dpdk), dpdk_clock(dpdk)));
+
+        clock_watch_start(&watch, port_b(dpdk), dpdk_clock(dpdk), 0);
+        fake.cards[1].clock_offset += (uint64_t)(20 * MICROSECOND / fake.tick);
+        assert_false(clock_watch_kept_time(&watch, port_b(dpdk), dpdk_clock(dpdk)));
+        dpdk_close(dpdk);
+    }
+}
+
 TEST(stamps_that_are_only_advertised_or_whose_clock_stands_are_not_offered)
 {
     static const enum make makes[] = {BNXT, IGC, HNS3, ICE};
@@ -294,6 +317,7 @@ RUN_TESTS(CASE(each_card_is_set_to_pass_pauses_up_where_it_can),
           CASE(ice_stamps_both_ways_by_one_clock),
           CASE(mlx5_ticks_become_time_in_either_clock_mode),
           CASE(two_cards_with_their_own_oscillators_keep_their_own_origins),
+          CASE(a_counter_may_wrap_at_any_time_and_a_step_is_noticed),
           CASE(stamps_that_are_only_advertised_or_whose_clock_stands_are_not_offered),
           CASE(a_flap_between_two_looks_is_counted_and_coming_up_is_not),
           CASE(only_an_emulated_e1000_is_taken_to_have_a_link),

@@ -9,7 +9,7 @@
 #include <rte_version.h>
 
 #include "traffic/dpdk/ethdev_port.h"
-#include "traffic/dpdk/packet_fanout.h"
+#include "traffic/dpdk/packet_socket.h"
 #include "traffic/dpdk/system_clock.h"
 #include "traffic/dpdk/xdp_library.h"
 
@@ -147,7 +147,7 @@ static int start(struct dpdk *dpdk, const struct dpdk_request *request, struct e
     }
     derive_arguments(dpdk, request);
     capture_log(dpdk, request);
-    packet_fanout_avoid_clashes();
+    packet_socket_mend();
     if (rte_eal_init(dpdk->argument_count, dpdk->arguments) < 0)
         return error_set(error, -EIO,
                          "DPDK would not start. Check each port's device and `cores`. Kernel "

@@ -7,7 +7,7 @@ traffic_sources += files(
   'flow_control.c',
   'identity.c',
   'link_watch.c',
-  'packet_fanout.c',
+  'packet_socket.c',
   'pause_counters.c',
   'stamps.c',
   'system_clock.c',

@@ -31,10 +31,17 @@ static bool read_ticks(const struct stamps *stamps, uint64_t *ticks)
     return true;
 }
 
+/* Right across a wrap of the counter. */
+static int64_t ticks_between(uint64_t earlier, uint64_t later)
+{
+    return (int64_t)(later - earlier);
+}
+
 /* False for a value too far from this run to be one of its stamps. */
 static bool to_picos(const struct stamps *stamps, uint64_t ticks, picos *time)
 {
-    const double since = (double)(int64_t)(ticks - stamps->origin_ticks) * stamps->picos_per_tick;
+    const double since =
+        (double)ticks_between(stamps->origin_ticks, ticks) * stamps->picos_per_tick;
     if (fabs(since) >= (double)NEVER)
         return false;
     *time = (picos)since;
@@ -70,7 +77,8 @@ static bool fit_rate(struct stamps *stamps, struct clock *host)
         return false;
     while (clock_now(host) < first + RATE_FIT_TIME)
         clock_wait_until(host, first + RATE_FIT_TIME);
-    if (!take_fix(stamps, host, &last_ticks, &last) || last_ticks <= stamps->origin_ticks)
+    if (!take_fix(stamps, host, &last_ticks, &last) ||
+        ticks_between(stamps->origin_ticks, last_ticks) <= 0)
         return false;
     stamps->picos_per_tick = (double)(last - first) / (double)(last_ticks - stamps->origin_ticks);
     if (fabs(stamps->picos_per_tick / NANOSECOND - 1) < NANOSECOND_TOLERANCE)
@@ -98,7 +106,8 @@ bool stamps_share_clock(struct stamps *stamps, const struct stamps *fitted)
         uint64_t own = 0;
         uint64_t after = 0;
         if (!read_ticks(fitted, &before) || !read_ticks(stamps, &own) ||
-            !read_ticks(fitted, &after) || own < before || own > after)
+            !read_ticks(fitted, &after) || ticks_between(before, own) < 0 ||
+            ticks_between(own, after) < 0)
             return false;
     }
     stamps->origin_ticks = fitted->origin_ticks;

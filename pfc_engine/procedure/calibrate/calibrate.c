@@ -33,7 +33,7 @@ static bool check_cable(struct run *run, struct error *obstacle)
         !frames_arrive(&run->bench, setup->receiver, setup->sender))
         error_set(obstacle, 0, "Frames don't get from port %s to port %s and back. %s", a, b,
                   one_port ? "Put a loopback module in it" : "Cable the two to each other");
-    else if (!loopback_is_direct(&run->bench, setup->receiver, setup->sender))
+    else if (!wiring_is_direct(run))
         error_set(obstacle, 0,
                   "Wrong cable: there is a switch between ports %s and %s, whose latency would be "
                   "taken for the tester's. Cable the two straight to each other",

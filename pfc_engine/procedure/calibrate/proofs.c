@@ -12,20 +12,6 @@ enum {
     MARK_LARGE_BYTES = 1518
 };
 
-static const struct mac nearest_bridge = {{0x01, 0x80, 0xc2, 0x00, 0x00, 0x0e}};
-
-bool loopback_is_direct(struct bench *bench, size_t from, size_t to)
-{
-    struct roce_spec spec = bench_flow_spec(bench, from, to, 0);
-    spec.udp.ethernet.destination = nearest_bridge;
-    spec.udp.ethernet.tagged = false;
-    struct flow *flow = bench_open_flow_as(bench, spec, 0, MIN_FRAME_BYTES);
-    flow->limit = PROBES;
-    const bool arrived = bench_await(bench, flow, 1, LOOPBACK_TIMEOUT);
-    bench_close_flow(flow);
-    return arrived;
-}
-
 static uint64_t pauses_shown(struct bench *bench, size_t port)
 {
     struct pause_counts counts;

@@ -6,8 +6,6 @@
 /* The longest that a frame takes round a loopback, on a host that stalls. */
 #define LOOPBACK_TIMEOUT (100 * MILLISECOND)
 
-/* Whether a frame that no bridge forwards gets from one port to the other. */
-bool loopback_is_direct(struct bench *bench, size_t from, size_t to);
 /* Notes whether pauses sent from one port show at the other, as frames or in a counter. */
 void loopback_prove_pauses(struct bench *bench, size_t from, size_t to,
                            struct calibrated_port *sender, struct calibrated_port *receiver);

@@ -1,4 +1,4 @@
-#include "traffic/dpdk/packet_fanout.h"
+#include "traffic/dpdk/packet_socket.h"
 
 #include <errno.h>
 #include <linux/if_packet.h>
@@ -7,11 +7,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static bool avoiding_clashes;
+static bool mending;
 
-void packet_fanout_avoid_clashes(void)
+void packet_socket_mend(void)
 {
-    avoiding_clashes = true;
+    mending = true;
 }
 
 /* Forcing it takes a right that a user namespace lacks; the other way stops at net.core.wmem_max.
@@ -27,10 +27,10 @@ static void widen_send_buffer(int socket)
 __attribute__((used)) int setsockopt(int socket, int level, int option, const void *value,
                                      socklen_t length)
 {
-    if (avoiding_clashes && level == SOL_PACKET && option == PACKET_TX_RING)
+    if (mending && level == SOL_PACKET && option == PACKET_TX_RING)
         widen_send_buffer(socket);
     long status = syscall(SYS_setsockopt, socket, level, option, value, length);
-    if (status != 0 && errno == EINVAL && avoiding_clashes && level == SOL_PACKET &&
+    if (status != 0 && errno == EINVAL && mending && level == SOL_PACKET &&
         option == PACKET_FANOUT) {
         const int any_group = (PACKET_FANOUT_HASH | PACKET_FANOUT_FLAG_UNIQUEID) << 16;
         status = syscall(SYS_setsockopt, socket, level, option, &any_group, sizeof(any_group));
