@@ -1,5 +1,4 @@
-/* What jansson does not tell of a JSON text: its size before it is parsed, and where its keys are.
- */
+/* What jansson does not tell of a JSON text: its size before parsing, and its keys' lines. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,4 @@
-/* The command lines of calc and audit. A flag means the same, and has the same range, everywhere.
- */
+/* The command lines of calc and audit. A flag has one meaning and one range everywhere. */
 #pragma once
 
 #include "app/command/options.h"

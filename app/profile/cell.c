@@ -10,8 +10,7 @@ enum {
     USUAL_DATAGRAMS = 3
 };
 
-/* Neither protocol has an IP header, so only a tag can carry a priority. EtherCAT seldom has one.
- */
+/* With no IP header, only a tag can carry a priority. EtherCAT seldom has one. */
 static void derive_marking(const struct traffic_setup *traffic, struct stream_setup *setup)
 {
     unless_set(&setup->vlan, traffic->vlan);

@@ -38,6 +38,27 @@ int keys_resolve(struct profile *profile, struct error *error)
     return status;
 }
 
+int keys_check_order(const struct profile *profile, const int64_t *bytes, const char *key,
+                     int64_t most_bytes, const char *most_key, struct error *error)
+{
+    if (most_bytes == UNSET || *bytes <= most_bytes)
+        return 0;
+    error_set(error, 0, "%s is above %s, %s. Lower it", quantity_text(QUANTITY_SIZE, *bytes).text,
+              most_key, quantity_text(QUANTITY_SIZE, most_bytes).text);
+    return profile_blame(profile, bytes, NULL, key, error);
+}
+
+int keys_check_frame(const struct profile *profile, int64_t frame_bytes, const void *field,
+                     const char *key, struct error *error)
+{
+    const int64_t largest = profile->setup.mtu + TAGGED_OVERHEAD_BYTES;
+    if (frame_bytes <= largest)
+        return 0;
+    error_set(error, 0, "%ld is over the link's largest frame, %ld. Lower it, or raise link.mtu",
+              (long)frame_bytes, (long)largest);
+    return profile_blame(profile, field, &profile->setup.mtu, key, error);
+}
+
 const char *key_scope_list(enum key_scope scope)
 {
     static const char *const lists[] = {

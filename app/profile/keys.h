@@ -56,6 +56,13 @@ const struct key *keys_all(void);
 /* Each area completes and checks its own keys. */
 int keys_resolve(struct profile *profile, struct error *error);
 
+/* Checks that several areas make. They blame `key`, and pass a size that is UNSET. */
+int keys_check_order(const struct profile *profile, const int64_t *bytes, const char *key,
+                     int64_t most_bytes, const char *most_key, struct error *error);
+/* `field` is where the size was given. */
+int keys_check_frame(const struct profile *profile, int64_t frame_bytes, const void *field,
+                     const char *key, struct error *error);
+
 /* The list whose entries have the scope's keys, or NULL. */
 const char *key_scope_list(enum key_scope scope);
 /* `procedure` matters only in SCOPE_TEST. */

@@ -128,30 +128,19 @@ static void derive_defaults(struct profile *profile)
     number_list_insert(&setup->declared.lossless, traffic->priority);
 }
 
-static int check_frame(const struct profile *profile, int64_t frame_bytes, const void *field,
-                       const char *key, struct error *error)
-{
-    const int64_t largest = profile->setup.mtu + TAGGED_OVERHEAD_BYTES;
-    if (frame_bytes <= largest)
-        return 0;
-    error_set(error, 0, "%ld is over the link's largest frame, %ld. Lower it, or raise link.mtu",
-              (long)frame_bytes, (long)largest);
-    return profile_blame(profile, field, &profile->setup.mtu, key, error);
-}
-
 static int check_frames(const struct profile *profile, struct error *error)
 {
     const int64_t *usual = &profile->setup.traffic.frame_bytes;
     const struct deployment *deployment = &profile->setup.deployment;
     const int64_t *smallest = &deployment->min_frame_bytes;
-    int status = check_frame(profile, *usual, usual, "traffic.frame_size", error);
+    int status = keys_check_frame(profile, *usual, usual, "traffic.frame_size", error);
     if (status == 0)
-        status = check_frame(profile, *smallest, smallest, "deployment.min_frame", error);
+        status = keys_check_frame(profile, *smallest, smallest, "deployment.min_frame", error);
     for (size_t i = 0; status == 0 && i < profile->test_count; i++) {
         const struct number_list *sizes = &profile->tests[i].frame_sizes;
         if (sizes->count > 0)
-            status =
-                check_frame(profile, sizes->items[sizes->count - 1], sizes, "frame_sizes", error);
+            status = keys_check_frame(profile, sizes->items[sizes->count - 1], sizes, "frame_sizes",
+                                      error);
     }
     if (status == 0 && deployment->lossless_frame_bytes > deployment->max_frame_bytes) {
         error_set(error, 0, "%ld is over deployment.max_frame, %ld. Raise that",

@@ -4,7 +4,6 @@
 #include "traffic/units.h"
 
 enum {
-    INDUSTRIAL_MARGIN_PPM = 100000, /* the customary tenth, for cut-through */
     INDUSTRIAL_ALIGNMENT_BYTES = 256
 };
 

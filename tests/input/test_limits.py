@@ -76,6 +76,7 @@ class Limits(Case):
                 (["run", "--soak", "31d", "--out", self.folder], "0 to 30d"),
                 (["generate", "model", "--duration", "1e9s"], "too large"),
                 (["generate", "model", "--count", "2e15"], "0 to 1000000000000000"),
+                (["generate", "model", "--count", "721", *sets("streams.s.cycle=1h")], "over 30d"),
                 (["run", *sets(*["name=x"] * 257)], "at most 256")]:
             self.refuse(arguments, words)
 

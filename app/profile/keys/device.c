@@ -76,18 +76,11 @@ static int resolve(struct profile *profile, struct error *error)
     int64_t shares = 0;
     for (int priority = 0; priority < PRIORITIES; priority++)
         shares += declared->ets.share_ppm[priority];
-    if (declared->xoff_bytes != UNSET && declared->xon_bytes > declared->xoff_bytes) {
-        error_set(error, 0, "%s is above device.xoff, %s. Lower it",
-                  quantity_text(QUANTITY_SIZE, declared->xon_bytes).text,
-                  quantity_text(QUANTITY_SIZE, declared->xoff_bytes).text);
-        return profile_blame(profile, &declared->xon_bytes, NULL, "device.xon", error);
-    }
-    if (declared->ecn_kmax_bytes != UNSET && declared->ecn_kmin_bytes > declared->ecn_kmax_bytes) {
-        error_set(error, 0, "%s is above device.ecn.kmax, %s. Lower it",
-                  quantity_text(QUANTITY_SIZE, declared->ecn_kmin_bytes).text,
-                  quantity_text(QUANTITY_SIZE, declared->ecn_kmax_bytes).text);
-        return profile_blame(profile, &declared->ecn_kmin_bytes, NULL, "device.ecn.kmin", error);
-    }
+    if (keys_check_order(profile, &declared->xon_bytes, "device.xon", declared->xoff_bytes,
+                         "device.xoff", error) != 0 ||
+        keys_check_order(profile, &declared->ecn_kmin_bytes, "device.ecn.kmin",
+                         declared->ecn_kmax_bytes, "device.ecn.kmax", error) != 0)
+        return -EINVAL;
     if (shares <= WHOLE_PPM)
         return 0;
     error_set(error, 0, "the shares add up to %s. Bring them down to 100%%",

@@ -117,13 +117,10 @@ static int check_cyclic(const struct profile *profile, const struct test_setup *
                         struct error *error)
 {
     const struct industrial_parameters *own = &test->industrial;
-    const int64_t largest = profile->setup.mtu + TAGGED_OVERHEAD_BYTES;
-    if (own->burst_frame_bytes > largest) {
-        error_set(error, 0,
-                  "%ld is over the link's largest frame, %ld. Lower it, or raise link.mtu",
-                  (long)own->burst_frame_bytes, (long)largest);
-        return profile_blame(profile, &own->burst_frame_bytes, test, "burst_frame", error);
-    }
+    const int64_t *burst_frame = &own->burst_frame_bytes;
+    const int status = keys_check_frame(profile, *burst_frame, burst_frame, "burst_frame", error);
+    if (status != 0)
+        return status;
     if (own->pause_time > 0 &&
         (own->flow_control == CYCLIC_NO_FLOW_CONTROL || own->burst_bytes == 0)) {
         error_set(

@@ -80,12 +80,9 @@ static int resolve_marking(struct profile *profile, struct error *error)
     struct ecn_config *ecn = &profile->model.fabric.ecn;
     if (ecn->pmax_ppm == 0)
         ecn->pmax_ppm = declared->ecn_pmax_ppm != UNSET ? declared->ecn_pmax_ppm : USUAL_PMAX_PPM;
-    if (ecn->kmin_bytes != UNSET && ecn->kmax_bytes != UNSET && ecn->kmax_bytes < ecn->kmin_bytes) {
-        error_set(error, 0, "%s is above model.ecn.kmax, %s. Lower it",
-                  quantity_text(QUANTITY_SIZE, ecn->kmin_bytes).text,
-                  quantity_text(QUANTITY_SIZE, ecn->kmax_bytes).text);
-        return profile_blame(profile, &ecn->kmin_bytes, NULL, "model.ecn.kmin", error);
-    }
+    if (keys_check_order(profile, &ecn->kmin_bytes, "model.ecn.kmin", ecn->kmax_bytes,
+                         "model.ecn.kmax", error) != 0)
+        return -EINVAL;
     const int64_t usual_kmin =
         declared->ecn_kmin_bytes != UNSET ? declared->ecn_kmin_bytes : xoff / 5;
     const int64_t usual_kmax =
