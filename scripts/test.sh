@@ -39,8 +39,23 @@ build_for_tests() {
 }
 
 long_parts() {
-    printf '%s\n' sanitize release analyse fuzz
+    printf '%s\n' sanitize release analyse fuzz loaded
     meson test -C build-test --no-rebuild --list --suite long | awk '{print $NF}'
+}
+
+# The real-time tests, five times. A busy process shares the tester's core, and then the device's.
+run_under_load() {
+    local round busy cores
+    mapfile -t cores < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")')
+    for round in 1 2 3 4 5; do
+        taskset -c "${cores[round % 2 ? -1 : 0]}" timeout 1h sh -c 'while :; do :; done' &
+        busy=$!
+        # shellcheck disable=SC2064
+        trap "kill $busy" EXIT
+        run_tests build-test --suite wire --no-suite long
+        trap - EXIT
+        kill "$busy"
+    done
 }
 
 run_long_part() {
@@ -57,6 +72,7 @@ run_long_part() {
         run_tests build-release --suite cli --suite decoders
         ;;
     analyse) scripts/lint.sh build-test --deep || status=1 ;;
+    loaded) run_under_load ;;
     fuzz) scripts/fuzz.sh || status=1 ;;
     *) run_tests build-test --suite long "$1" ;;
     esac

@@ -73,10 +73,8 @@ int64_t bench_speed(const struct bench *bench, size_t port)
 
 void bench_watch_clocks(struct bench *bench)
 {
-    for (size_t i = 0; i < bench->setup->port_count; i++) {
-        struct bench_port *port = &bench->ports[i];
-        clock_watch_start(&port->clock_watch, port->port, bench->clock, port->drained_at);
-    }
+    for (size_t i = 0; i < bench->setup->port_count; i++)
+        clock_watch_start(&bench->ports[i].clock_watch, bench->ports[i].port, bench->clock);
 }
 
 bool bench_clocks_kept_time(const struct bench *bench)

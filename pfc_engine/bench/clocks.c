@@ -5,6 +5,8 @@
 
 /* Far longer than a frame takes from its stamp to the host's ring, and shorter than any wrap. */
 #define LONGEST_DELIVERY (100 * MILLISECOND)
+/* Our allowance for a PHY whose timer is ahead of the one that the host reads. */
+#define LONGEST_LEAD (5 * MICROSECOND)
 
 enum {
     ATTEMPTS = 8,
@@ -66,15 +68,11 @@ static bool read_against_host(struct port *port, struct clock *host, picos *read
     return read;
 }
 
-void clock_watch_start(struct clock_watch *watch, struct port *port, struct clock *host,
-                       picos drained_at)
+void clock_watch_start(struct clock_watch *watch, struct port *port, struct clock *host)
 {
-    *watch = (struct clock_watch){.stamps = {NEVER, -NEVER}};
+    *watch = (struct clock_watch){.offsets = {NEVER, -NEVER}};
     watch->running = port_abilities(port)->rx_stamps &&
                      read_against_host(port, host, &watch->reading, &watch->read_at);
-    const picos waited = watch->read_at.high - drained_at;
-    watch->oldest_stamp =
-        watch->reading - waited - waited / RATE_TOLERANCE_ONE_IN - LONGEST_DELIVERY;
 }
 
 bool clock_watch_kept_time(const struct clock_watch *watch, struct port *port, struct clock *host)
@@ -88,7 +86,9 @@ bool clock_watch_kept_time(const struct clock_watch *watch, struct port *port, s
     const struct span passed = span_between(watch->read_at, read_at);
     const picos slack = 2 * port_abilities(port)->stamp_error + passed.high / RATE_TOLERANCE_ONE_IN;
     const picos ticked = reading - watch->reading;
+    const struct span offset =
+        span_between(watch->read_at, (struct span){watch->reading, watch->reading});
     return ticked >= passed.low - slack && ticked <= passed.high + slack &&
-           watch->stamps.low >= watch->oldest_stamp &&
-           watch->stamps.high <= reading + LONGEST_DELIVERY;
+           watch->offsets.low >= offset.low - slack - LONGEST_DELIVERY &&
+           watch->offsets.high <= offset.high + slack + LONGEST_LEAD;
 }

@@ -22,18 +22,17 @@ struct clock_watch {
     bool running;
     picos reading;
     struct span read_at; /* by the host's clock */
-    picos oldest_stamp;  /* that a frame still to be received can have */
-    struct span stamps;  /* the least and the greatest since */
+    struct span offsets; /* the least and the most that stamps were surely ahead of that clock */
 };
 
-/* `drained_at` is when the port last had no frame waiting. A port with no clock is not watched. */
-void clock_watch_start(struct clock_watch *watch, struct port *port, struct clock *host,
-                       picos drained_at);
-/* False if the clock has stepped since by more than reading it can hide, or a stamp has wrapped. */
+/* A port with no clock is not watched. */
+void clock_watch_start(struct clock_watch *watch, struct port *port, struct clock *host);
+/* False if the clock has stepped since by more than reading it can hide, or a stamp was wild. */
 bool clock_watch_kept_time(const struct clock_watch *watch, struct port *port, struct clock *host);
 
-static inline void clock_watch_stamp(struct clock_watch *watch, picos stamp)
+/* `seen` is when the frame reached the host. */
+static inline void clock_watch_stamp(struct clock_watch *watch, picos stamp, struct span seen)
 {
-    watch->stamps.low = min_i64(watch->stamps.low, stamp);
-    watch->stamps.high = max_i64(watch->stamps.high, stamp);
+    watch->offsets.low = min_i64(watch->offsets.low, stamp - seen.low);
+    watch->offsets.high = max_i64(watch->offsets.high, stamp - seen.high);
 }

@@ -152,7 +152,8 @@ static void take_bystander(struct bench *bench, const struct arrival *arrival)
 void intake_frame(struct bench *bench, struct arrival *arrival)
 {
     if (arrival->frame->stamped)
-        clock_watch_stamp(&bench->ports[arrival->port].clock_watch, arrival->frame->stamp);
+        clock_watch_stamp(&bench->ports[arrival->port].clock_watch, arrival->frame->stamp,
+                          arrival->seen);
     /* A NIC's host may run our own generator, whose numbers are not this bench's. */
     const bool from_nic =
         bench->setup->device_kind == DEVICE_NIC && arrival->port == bench->setup->receiver;

@@ -129,7 +129,7 @@ static void disturb(struct scenario scenario, const struct undisturbed *truth, c
                 "model.mishap.port=%ld model.mishap.step=%ldus",
                 scenario.settings, mishap, (long)(at / NANOSECOND),
                 (long)divide_up(length, NANOSECOND), (long)random_below(random, 3),
-                1L << random_below(random, 16));
+                (lasts ? 1L : SMALLEST_GLITCH_US) << random_below(random, 14));
     scenario.settings = settings;
     scenario.interrupt_after = strcmp(mishap, "none") == 0 ? at : 0;
     const struct outcome *outcome = scenario_play(scenario);

@@ -65,7 +65,7 @@ static void draw_mishap(struct bench_case *test, struct random *random)
     ADD(" model.mishap.kind=%s model.mishap.port=%ld", kind, pick(random, 0, 1));
     ADD(" model.mishap.at=%ldus", 1000100 + pick(random, 0, 100000 >> pick(random, 0, 6)));
     ADD(" model.mishap.length=%ldus", lasts ? 0 : 1L << pick(random, 0, 14));
-    ADD(" model.mishap.step=%ldus", 1L << pick(random, 0, 16));
+    ADD(" model.mishap.step=%ldus", (lasts ? 1L : SMALLEST_GLITCH_US) << pick(random, 0, 14));
 }
 
 static void draw_case(struct bench_case *test, uint64_t seed)

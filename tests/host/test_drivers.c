@@ -209,7 +209,7 @@ TEST(a_counter_may_wrap_at_any_time_and_a_step_is_noticed)
         fake_plug_in(MLX5);
         fake.cards[1].clock_offset = -(uint64_t)((fake.now + wraps_after) / fake.tick);
         struct dpdk *dpdk = open_with(NULL);
-        clock_watch_start(&watch, port_b(dpdk), dpdk_clock(dpdk), 0);
+        clock_watch_start(&watch, port_b(dpdk), dpdk_clock(dpdk));
         const picos first = send_data(dpdk, false).stamp;
         fake.now += SECOND;
         assert_true(fake_ticks(1, fake.now) < UINT32_MAX);
@@ -217,7 +217,7 @@ TEST(a_counter_may_wrap_at_any_time_and_a_step_is_noticed)
                        SECOND + MILLISECOND);
         assert_true(clock_watch_kept_time(&watch, port_b(dpdk), dpdk_clock(dpdk)));
 
-        clock_watch_start(&watch, port_b(dpdk), dpdk_clock(dpdk), 0);
+        clock_watch_start(&watch, port_b(dpdk), dpdk_clock(dpdk));
         fake.cards[1].clock_offset += (uint64_t)(20 * MICROSECOND / fake.tick);
         assert_false(clock_watch_kept_time(&watch, port_b(dpdk), dpdk_clock(dpdk)));
         dpdk_close(dpdk);

@@ -4,6 +4,9 @@
 #include "app/command/benches.h"
 #include "tests/support/check.h"
 
+/* The least step of a clock that is noticed even if it steps back within the same trial. */
+#define SMALLEST_GLITCH_US 16L
+
 struct scenario {
     const char *only;     /* as --only; NULL for the profile's tests */
     const char *settings; /* KEY=VALUE, separated by spaces */
