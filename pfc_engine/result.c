@@ -213,6 +213,14 @@ const char *result_find_fact(const struct result *result, const char *name)
     return NULL;
 }
 
+bool result_has_step(const struct result *result, const char *name)
+{
+    for (size_t i = 0; i < result->step_count; i++)
+        if (strcmp(result->steps[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 double in_nanoseconds(picos time)
 {
     return (double)time / (double)NANOSECOND;

@@ -181,6 +181,7 @@ struct result_distribution *result_distribution(struct result *result, const cha
 const struct estimate *result_find_metric(const struct result *result, const char *name);
 const double *result_find_parameter(const struct result *result, const char *name);
 const char *result_find_fact(const struct result *result, const char *name);
+bool result_has_step(const struct result *result, const char *name);
 
 double in_nanoseconds(picos time);
 /* In nanoseconds, to a tenth, with the bounds rounded outwards. */

@@ -24,6 +24,7 @@ static const struct rule {
     {"lost_frames", MORE_IS_WORSE, 0},
     {"missed_cycles", MORE_IS_WORSE, 0},
     {"watchdog_trips", MORE_IS_WORSE, 0},
+    {"cell_missed_cycles", MORE_IS_WORSE, 0},
     {"ignored_pauses", MORE_IS_WORSE, 0},
     {"response_bound_ns", MORE_IS_WORSE, 0},
     {"response_max_ns", MORE_IS_WORSE, 0},
@@ -42,6 +43,10 @@ static const struct rule {
     {"icrc_bad", MORE_IS_WORSE, 0},
     {"fcs_bad", MORE_IS_WORSE, 0},
     {"pause_storms", MORE_IS_WORSE, 0},
+    {"forwarded_frames", MORE_IS_WORSE, 0},
+    {"lost_cnp_frames", MORE_IS_WORSE, RUN_TO_RUN},
+    {"resume_ns", MORE_IS_WORSE, RUN_TO_RUN},
+    {"resume_max_ns", MORE_IS_WORSE, RUN_TO_RUN},
     {"jitter_ns", MORE_IS_WORSE, RUN_TO_RUN},
     {"latency_max_ns", MORE_IS_WORSE, RUN_TO_RUN},
     {"latency_ns", MORE_IS_WORSE, RUN_TO_RUN},
@@ -50,6 +55,8 @@ static const struct rule {
     {"throughput_percent", LESS_IS_WORSE, RUN_TO_RUN},
     {"fairness_percent", LESS_IS_WORSE, RUN_TO_RUN},
     {"victim_percent", LESS_IS_WORSE, RUN_TO_RUN},
+    {"kept_rate_percent", LESS_IS_WORSE, RUN_TO_RUN},
+    {"slowest_share_percent", LESS_IS_WORSE, RUN_TO_RUN},
     {"loss_free_pps", LESS_IS_WORSE, RUN_TO_RUN},
 };
 
@@ -65,8 +72,11 @@ static bool is_the_testers(const char *metric)
     return false;
 }
 
-static struct rule rule_for(const char *metric)
+/* A storm passes whatever leaks through it. In a test, frames may also leak in voided trials. */
+static struct rule rule_for(const char *test, const char *metric)
 {
+    if (strcmp(test, "pause-stream") == 0 && strcmp(metric, "leaked_frames") == 0)
+        return (struct rule){metric, MORE_IS_WORSE, RUN_TO_RUN};
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (strcmp(rules[i].metric, metric) == 0)
             return rules[i];
@@ -75,9 +85,10 @@ static struct rule rule_for(const char *metric)
     return (struct rule){metric, EITHER, is_rate ? RUN_TO_RUN : 0};
 }
 
-enum change change_of(const char *metric, struct estimate old, struct estimate new)
+enum change change_of(const char *test, const char *metric, struct estimate old,
+                      struct estimate new)
 {
-    const struct rule rule = rule_for(metric);
+    const struct rule rule = rule_for(test, metric);
     const double slack = rule.slack * fabs(old.value);
     const int moved = (new.low > old.high + slack) - (new.high < old.low - slack);
     if (moved == 0 || is_the_testers(metric))
@@ -89,7 +100,7 @@ enum change change_of(const char *metric, struct estimate old, struct estimate n
 
 bool change_is_worse(const struct result *old, const struct result *new)
 {
-    for (size_t i = 0; old->verdict == new->verdict &&i < COUNT_OF(rules); i++) {
+    for (size_t i = 0; new->verdict == old->verdict &&i < COUNT_OF(rules); i++) {
         const struct estimate *before = result_find_metric(old, rules[i].metric);
         const struct estimate *after = result_find_metric(new, rules[i].metric);
         if (before && after && before->value != after->value)

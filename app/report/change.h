@@ -10,6 +10,7 @@ enum change {
     CHANGE_WORSE
 };
 
-enum change change_of(const char *metric, struct estimate old, struct estimate new);
+enum change change_of(const char *test, const char *metric, struct estimate old,
+                      struct estimate new);
 /* By the verdict, and then by the value of the leading metric in which the two differ. */
 bool change_is_worse(const struct result *old, const struct result *new);

@@ -80,7 +80,7 @@ static const char *note_metrics(const struct result *old, const struct result *n
         const struct metric *before = &old->metrics[i];
         const struct estimate *after = figure_find(new, before->name);
         const enum change moved =
-            after ? change_of(before->name, before->estimate, *after) : CHANGE_NONE;
+            after ? change_of(old->name, before->name, before->estimate, *after) : CHANGE_NONE;
         if (moved != CHANGE_NONE)
             result_fact(change, before->name, "%s -> %s%s",
                         figure_with_bounds(before->name, before->estimate).text,
@@ -106,7 +106,7 @@ static void compare_pair(const struct result *old, const struct result *new, str
     else if (worse)
         result_judge(change, VERDICT_FAIL, "%s got worse, beyond its bounds.", worse);
     else
-        result_judge(change, VERDICT_PASS, "It changed, and is no worse.");
+        result_judge(change, VERDICT_PASS, "It changed, but that is no regression.");
 }
 
 static bool has_test(const struct results *results, const struct result *like, bool by_source)
@@ -117,11 +117,12 @@ static bool has_test(const struct results *results, const struct result *like, b
     return false;
 }
 
-/* A sweep chooses its own sizes, so a point may go while its test stays. */
+/* A sweep chooses its own sizes, so a point that passed may go while its test stays. */
 static void note_gone(const struct result *old, const struct results *new, bool by_source,
                       struct result *change)
 {
-    const bool only_a_size = old->subject[0] == '\0' && has_test(new, old, by_source);
+    const bool only_a_size =
+        old->verdict == VERDICT_PASS && old->subject[0] == '\0' && has_test(new, old, by_source);
     result_fact(change, "verdict", "%s -> not run", verdict_name(old->verdict));
     result_judge(change, only_a_size ? VERDICT_PASS : VERDICT_INCONCLUSIVE, "%s",
                  only_a_size ? "This size was not tried again." : "It was not run again.");
@@ -198,7 +199,7 @@ static void judge(const struct tally *tally, const struct results *out, struct r
                      "No regression in what both have, but %s was not run again.", worst->subject);
     else
         result_judge(summary, VERDICT_PASS, "No regression: %s.",
-                     tally->changed > 0 ? "what changed is no worse"
+                     tally->changed > 0 ? "the changes are listed"
                                         : "nothing moved beyond its bounds");
 }
 

@@ -131,15 +131,24 @@ static struct figure_text value_text(struct estimate estimate, struct style styl
     return in_style(estimate.value, style, estimate.value == estimate.high ? ceil : round);
 }
 
-struct figure_text figure_with_bounds(const char *metric, struct estimate estimate)
+struct figure_parts figure_in_parts(const char *metric, struct estimate estimate)
 {
     const struct style style = style_of(metric, estimate);
-    struct figure_text out = value_text(estimate, style);
-    text_append(out.text, sizeof(out.text), "%s", style.unit);
+    struct figure_parts parts = {value_text(estimate, style), {""}, style.unit};
     if (estimate.low != estimate.high)
-        text_append(out.text, sizeof(out.text), " (%s to %s)",
+        text_append(parts.bounds.text, sizeof(parts.bounds.text), "%s to %s",
                     in_style(estimate.low, style, floor).text,
                     in_style(estimate.high, style, ceil).text);
+    return parts;
+}
+
+struct figure_text figure_with_bounds(const char *metric, struct estimate estimate)
+{
+    const struct figure_parts parts = figure_in_parts(metric, estimate);
+    struct figure_text out = parts.value;
+    text_append(out.text, sizeof(out.text), "%s", parts.unit);
+    if (parts.bounds.text[0] != '\0')
+        text_append(out.text, sizeof(out.text), " (%s)", parts.bounds.text);
     return out;
 }
 
@@ -181,6 +190,15 @@ struct figure_text figure_of_parameter(const char *name, double value)
     return out;
 }
 
+struct figure_text figure_in_words(const char *name)
+{
+    struct figure_text out = {""};
+    text_append(out.text, sizeof(out.text), "%s", name);
+    for (char *at = strchr(out.text, '_'); at; at = strchr(at, '_'))
+        *at = ' ';
+    return out;
+}
+
 struct figure_text figure_plain_name(const char *name)
 {
     static const char *const units[] = {"_ns",      "_ms",    "_bps",    "_pps", "_m",   "_km",
@@ -191,9 +209,7 @@ struct figure_text figure_plain_name(const char *name)
         if (figure_ends_with(name, units[i]))
             length -= strlen(units[i]);
     text_append(out.text, sizeof(out.text), "%.*s", (int)length, name);
-    for (char *at = strchr(out.text, '_'); at; at = strchr(at, '_'))
-        *at = ' ';
-    return out;
+    return figure_in_words(out.text);
 }
 
 bool figure_is_pause_activity(const struct result *result, const char *metric)

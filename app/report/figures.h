@@ -26,7 +26,14 @@ struct figure_text {
     char text[128];
 };
 
+struct figure_parts {
+    struct figure_text value;
+    struct figure_text bounds; /* empty if it is exact */
+    const char *unit;          /* of both */
+};
+
 /* The unit comes from the end of the metric's name. */
+struct figure_parts figure_in_parts(const char *metric, struct estimate estimate);
 struct figure_text figure_with_bounds(const char *metric, struct estimate estimate);
 /* For a table: the value alone, marked with ~ unless it is exact. */
 struct figure_text figure_brief(const char *metric, struct estimate estimate);
@@ -34,7 +41,8 @@ struct figure_text figure_brief(const char *metric, struct estimate estimate);
 struct figure_text figure_count(double count);
 /* A limit or a condition, which has no bounds. */
 struct figure_text figure_of_parameter(const char *name, double value);
-/* A name in words, without its unit. */
+/* A name with spaces for its underscores; the second also drops its unit. */
+struct figure_text figure_in_words(const char *name);
 struct figure_text figure_plain_name(const char *name);
 bool figure_ends_with(const char *text, const char *ending);
 

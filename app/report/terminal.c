@@ -37,19 +37,11 @@ static void write_padded(FILE *stream, int width, const char *text)
     free(clean);
 }
 
-static bool has_step(const struct result *result, const char *name)
-{
-    for (size_t i = 0; i < result->step_count; i++)
-        if (strcmp(result->steps[i].name, name) == 0)
-            return true;
-    return false;
-}
-
 static void write_figures(FILE *stream, const struct result *result)
 {
     for (const struct figure *figure = figures_all(); figure->metric; figure++) {
         const struct estimate *estimate = figure_find(result, figure->metric);
-        if (!estimate || has_step(result, figure->metric))
+        if (!estimate || result_has_step(result, figure->metric))
             continue;
         fprintf(stream, "%*s%-*s %s", 2 * INDENT, "", LABEL_WIDTH, figure->label,
                 figure_with_bounds(figure->metric, *estimate).text);
@@ -107,11 +99,8 @@ static void write_facts(FILE *stream, const struct result *result)
 {
     for (size_t i = 0; i < result->fact_count; i++) {
         char line[sizeof(struct fact) + LABEL_WIDTH] = "";
-        text_append(line, sizeof(line), "%-*s %s", LABEL_WIDTH, result->facts[i].name,
-                    result->facts[i].text);
-        for (size_t at = 0; at < strlen(result->facts[i].name); at++)
-            if (line[at] == '_')
-                line[at] = ' ';
+        text_append(line, sizeof(line), "%-*s %s", LABEL_WIDTH,
+                    figure_in_words(result->facts[i].name).text, result->facts[i].text);
         text_write_paragraph(stream, 2 * INDENT, line);
     }
 }
@@ -155,16 +144,13 @@ static void write_counters(FILE *stream, const struct result *result)
 static struct figure_text cell(const struct result *result, const struct figure *figure)
 {
     struct figure_text out = {""};
-    const double *size = result ? result_find_parameter(result, "frame_size") : NULL;
     const struct estimate *estimate = result && figure ? figure_find(result, figure->metric) : NULL;
     if (estimate)
         return figure_brief(figure->metric, *estimate);
     if (figure)
         text_append(out.text, sizeof(out.text), "%s", result ? "-" : figure->column);
-    else if (result && result->subject[0] != '\0')
-        text_append(out.text, sizeof(out.text), "%s", result->subject);
-    else if (size)
-        text_append(out.text, sizeof(out.text), "%s B", figure_count(*size).text);
+    else if (result)
+        text_append(out.text, sizeof(out.text), "%s", result_point_label(result).text);
     return out;
 }
 

@@ -66,4 +66,6 @@ class Browser(InAFolder):
                 ["pdftotext", "-", "-"], input=base64.b64decode(browser.print_page()),
                 capture_output=True, check=True).stdout.decode().split("\f")[:-1]
             self.assertTrue(all("MODELLED" in page for page in pages))
+            digest = self.read(name, "manifest.sha256")[:16]
+            self.assertTrue(all(digest in page for page in pages))
             self.assertIn("Accepted by", pages[-1])

@@ -93,6 +93,17 @@ class Soak(InAFolder):
         self.assertEqual(figures(json.loads(again)), figures(rounds[-1]))
         self.checked("out")
 
+    def test_the_folder_is_whole_after_a_kill(self):
+        with subprocess.Popen([PFCBENCH, *QUICK, "--soak", "1h", "--out", self.path("out")],
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as soak:
+            while soak.poll() is None and not os.path.exists(self.path("out", "manifest.sha256")):
+                time.sleep(0.01)
+            soak.kill()
+            soak.communicate()
+        self.assertIn("(interrupted)", self.call("report", "out", status=4).stdout)
+        self.call(*QUICK, "--soak", "0", "--out", "out")
+        self.checked("out")
+
     def test_one_that_is_cut_short_is_on_disk_and_is_no_pass(self):
         with subprocess.Popen([PFCBENCH, *QUICK, "--soak", "1h", "--out", self.path("out")],
                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as soak:

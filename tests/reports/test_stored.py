@@ -82,5 +82,18 @@ class Compare(InAFolder):
         self.assertIn("own verdict is fail", self.call("compare", "new", "new").stdout)
         self.assertIn("pass -> inconclusive", self.compare(*UNDECIDED, status=1))
 
+    def test_a_size_that_failed_and_was_left_out_is_not_green(self):
+        self.call(*FAILING, "--out", "old", status=1)
+        self.assertIn("headroom at 64 B was not run again", self.compare(
+            *FAILING, *sets("tests.headroom.frame_sizes=1024", "deployment.min_frame=1024"),
+            status=4))
+
+    def test_a_storm_that_begins_to_leak_is_one(self):
+        storm = ("generate", "model", "--duration", "2ms", *sets(
+            "streams.s.rate=1%", "streams.p.type=pfc", "streams.p.storm=1ms"))
+        self.call(*storm, "--out", "old")
+        self.assertRegex(self.compare(*storm, *sets("model.faults=ignores-pauses"), status=1),
+                         "leaked frames .*WORSE")
+
     def test_a_test_that_was_left_out_is_not_green(self):
         self.assertIn("not run again", self.compare(*QUICK[:-1], "pause-response", status=4))

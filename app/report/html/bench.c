@@ -82,7 +82,7 @@ static void write_command(struct markup *markup, const struct document *document
     markup_open(markup, "tr");
     markup_leaf(markup, "th", "Command");
     markup_open(markup, "td");
-    markup_leaf(markup, "code", "%s", line);
+    html_command(markup, line);
     markup_close(markup);
     markup_close(markup);
     free(line);

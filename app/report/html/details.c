@@ -26,29 +26,21 @@ static void write_conditions(struct markup *markup, const struct result *result)
 static void write_figure(struct markup *markup, const char *label, const char *metric,
                          struct estimate estimate)
 {
-    struct figure_text text = figure_with_bounds(metric, estimate);
-    char *bounds = strstr(text.text, " (");
+    const struct figure_parts parts = figure_in_parts(metric, estimate);
     markup_open(markup, label[0] != '\0' ? "tr" : "tr.more");
     markup_leaf(markup, "td", "%s", label);
-    markup_leaf(markup, "td.number", "%.*s", bounds ? (int)(bounds - text.text) : INT16_MAX,
-                text.text);
-    markup_leaf(markup, "td.number quiet", "%.*s",
-                bounds ? (int)strcspn(bounds + 2, ")") : INT16_MAX, bounds ? bounds + 2 : "exact");
+    markup_leaf(markup, "td.number", "%s%s", parts.value.text, parts.unit);
+    if (parts.bounds.text[0] != '\0')
+        markup_leaf(markup, "td.number quiet", "%s%s", parts.bounds.text, parts.unit);
+    else
+        markup_leaf(markup, "td.number quiet", "exact");
     markup_close(markup);
-}
-
-static bool is_in_working(const struct result *result, const char *metric)
-{
-    for (size_t i = 0; i < result->step_count; i++)
-        if (strcmp(result->steps[i].name, metric) == 0)
-            return true;
-    return false;
 }
 
 /* How well the tester held its pauses goes in the small print. */
 static bool is_shown(const struct result *result, const struct figure *figure)
 {
-    return figure_find(result, figure->metric) && !is_in_working(result, figure->metric) &&
+    return figure_find(result, figure->metric) && !result_has_step(result, figure->metric) &&
            strncmp(figure->metric, "hold_", strlen("hold_")) != 0 &&
            strcmp(figure->metric, "leaked_frames") != 0;
 }
@@ -86,8 +78,9 @@ static void write_the_rest(struct markup *markup, const struct result *result)
     markup_open(markup, "p.small");
     for (size_t i = 0; i < result->metric_count; i++) {
         const struct metric *metric = &result->metrics[i];
-        if (has_row(result, metric->name) || is_in_working(result, metric->name) ||
-            figure_is_pause_activity(result, metric->name))
+        if (has_row(result, metric->name) || result_has_step(result, metric->name) ||
+            figure_is_pause_activity(result, metric->name) ||
+            (result->voided_count > 0 && strcmp(metric->name, "voided_trials") == 0))
             continue;
         markup_text(markup, "%s%s %s",
                     written++ > 0 ? "; " : "Also: ", figure_plain_name(metric->name).text,
@@ -96,7 +89,7 @@ static void write_the_rest(struct markup *markup, const struct result *result)
     markup_text(markup, "%s", written > 0 ? "." : "");
     if (figure_pause_activity(result).text[0] != '\0')
         markup_text(markup, " The device's pauses meanwhile: %s.",
-                    figure_pause_activity(result).text);
+                    html_about(figure_pause_activity(result)).text);
     for (size_t i = 0; i < result->voided_count; i++)
         markup_text(markup, "%s%ld %s%s",
                     i > 0 ? ", " : " Trials voided and repeated: ", (long)result->voided[i].count,
@@ -146,12 +139,8 @@ static void write_facts(struct markup *markup, const struct result *result)
     if (result->fact_count == 0)
         return;
     html_table_begin(markup, "table.pairs", NULL);
-    for (size_t i = 0; i < result->fact_count; i++) {
-        struct fact fact = result->facts[i];
-        for (char *at = strchr(fact.name, '_'); at; at = strchr(at, '_'))
-            *at = ' ';
-        html_pair(markup, fact.name, fact.text);
-    }
+    for (size_t i = 0; i < result->fact_count; i++)
+        html_pair(markup, figure_in_words(result->facts[i].name).text, result->facts[i].text);
     html_table_end(markup);
 }
 

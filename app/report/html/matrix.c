@@ -7,20 +7,21 @@ enum {
     MOST_TEST_COLUMNS = 6
 };
 
-struct matrix {
-    struct markup *markup;
-    const struct document *document;
-    enum grouping rows;
-    const char *tests[MOST_TEST_COLUMNS + 1];
-    size_t test_count;
-};
-
 /* Of each, a row shows the worst. */
 static const struct {
     const char *metric;
     const char *heading;
     double sign;
 } key_figures[] = {{"response_ns", ">response", 1}, {"max_cable_m", ">max cable", -1}};
+
+struct matrix {
+    struct markup *markup;
+    const struct document *document;
+    enum grouping rows;
+    const char *tests[MOST_TEST_COLUMNS + 1];
+    size_t test_count;
+    bool has_figure[COUNT_OF(key_figures)];
+};
 
 static void find_tests(struct matrix *matrix)
 {
@@ -92,9 +93,9 @@ static void write_row(const struct matrix *matrix, const struct results *row)
         write_test_cell(markup, row, matrix->tests[i]);
     for (size_t i = 0; i < COUNT_OF(key_figures); i++) {
         const struct estimate *worst = worst_figure(row, i);
-        if (worst_figure(&matrix->document->results, i))
+        if (matrix->has_figure[i])
             markup_leaf(markup, "td.number", "%s",
-                        worst ? figure_brief(key_figures[i].metric, *worst).text : "-");
+                        worst ? html_about(figure_brief(key_figures[i].metric, *worst)).text : "-");
     }
     markup_close(markup);
 }
@@ -137,9 +138,11 @@ void html_matrix(struct markup *markup, const struct document *document, enum gr
     find_tests(&matrix);
     for (size_t i = 0; i < matrix.test_count; i++)
         headings[count++] = matrix.tests[i];
-    for (size_t i = 0; i < COUNT_OF(key_figures); i++)
-        if (worst_figure(all, i))
+    for (size_t i = 0; i < COUNT_OF(key_figures); i++) {
+        matrix.has_figure[i] = worst_figure(all, i) != NULL;
+        if (matrix.has_figure[i])
             headings[count++] = key_figures[i].heading;
+    }
     html_table_begin(markup, "table", headings);
     for (size_t first = 0; first < all->count;) {
         const struct results row = results_group(all, first, rows);

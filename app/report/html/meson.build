@@ -4,6 +4,7 @@ configure_file(input: 'style.h.in', output: 'style.h',
 app_sources += files(
   'bench.c',
   'details.c',
+  'elements.c',
   'matrix.c',
   'page.c',
   'plot.c',

@@ -3,45 +3,6 @@
 #include "app/report/html/style.h"
 #include "app/report/invocation.h"
 
-void html_verdict(struct markup *markup, enum verdict verdict)
-{
-    markup_open(markup, "span");
-    markup_attribute(markup, "class", "verdict %s", verdict_name(verdict));
-    markup_text(markup, "%s", verdict_word(verdict));
-    markup_close(markup);
-}
-
-void html_table_begin(struct markup *markup, const char *element, const char *const *headings)
-{
-    markup_open(markup, element);
-    if (headings) {
-        markup_open(markup, "thead");
-        markup_open(markup, "tr");
-        for (; *headings; headings++)
-            markup_leaf(markup, **headings == '>' ? "th.number" : "th", "%s",
-                        *headings + (**headings == '>'));
-        markup_close(markup);
-        markup_close(markup);
-    }
-    markup_open(markup, "tbody");
-}
-
-void html_table_end(struct markup *markup)
-{
-    markup_close(markup);
-    markup_close(markup);
-}
-
-void html_pair(struct markup *markup, const char *name, const char *text)
-{
-    if (text[0] == '\0')
-        return;
-    markup_open(markup, "tr");
-    markup_leaf(markup, "th", "%s", name);
-    markup_leaf(markup, "td", "%s", text);
-    markup_close(markup);
-}
-
 static void write_meta(struct markup *markup, const char *attribute, const char *name,
                        const char *content)
 {
@@ -52,7 +13,8 @@ static void write_meta(struct markup *markup, const char *attribute, const char 
     markup_close(markup);
 }
 
-static void write_head(struct markup *markup, const struct document *document, enum verdict verdict)
+static void write_head(struct markup *markup, const struct document *document, enum verdict verdict,
+                       const char *digest)
 {
     const bool modelled = document_is_modelled(document);
     markup_open(markup, "head");
@@ -71,6 +33,8 @@ static void write_head(struct markup *markup, const struct document *document, e
         markup_constant(markup, report_style[i]);
     markup_constant(markup, "@page { @bottom-left { content: '");
     markup_constant(markup, modelled ? document_modelled_notice(document) : "pfcbench");
+    markup_constant(markup, "' } @bottom-center { content: 'result.json ");
+    markup_text(markup, "%.16s", digest);
     markup_constant(markup, "' } }\n");
     markup_close(markup);
     markup_close(markup);
@@ -192,7 +156,7 @@ void html_write_document(const struct document *document, const char *digest, FI
         markup_begin(stream, "<!DOCTYPE html>", document_modelled_notice(document));
     markup_open(markup, "html");
     markup_attribute(markup, "lang", "en");
-    write_head(markup, document, headline->verdict);
+    write_head(markup, document, headline->verdict, digest);
     markup_open(markup, "body");
     write_banner(markup, document, headline);
     if (document->sources || headline->device_port[0] != '\0')

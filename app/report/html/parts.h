@@ -2,7 +2,10 @@
 #pragma once
 
 #include "app/report/document.h"
+#include "app/report/figures.h"
 #include "app/report/markup.h"
+
+#define ABOUT "\u2248"
 
 /* A word in its colour. */
 void html_verdict(struct markup *markup, enum verdict verdict);
@@ -11,6 +14,10 @@ void html_table_begin(struct markup *markup, const char *element, const char *co
 void html_table_end(struct markup *markup);
 /* A row of a table of names and texts. It is left out if the text is empty. */
 void html_pair(struct markup *markup, const char *name, const char *text);
+/* A command line, whose lines break only between its words. */
+void html_command(struct markup *markup, const char *line);
+/* With the sign for "about" in place of each ~, which on paper passes for a minus. */
+struct figure_text html_about(struct figure_text brief);
 
 /* The wiring, device, versions and calibration. */
 void html_bench(struct markup *markup, const struct document *document);

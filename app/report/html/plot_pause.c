@@ -28,7 +28,7 @@ static double frame_nanoseconds(const struct result *result)
 }
 
 static void explain_pause(const struct plot *plot, const struct result_series *frames,
-                          double length)
+                          double length, bool has_slowest)
 {
     const struct series_point *last = &frames->points[frames->count - 1];
     const double step = frames->count > 1 ? last[0].x - last[-1].x : 1;
@@ -45,6 +45,8 @@ static void explain_pause(const struct plot *plot, const struct result_series *f
     plot_key(plot, "before", "a frame that began before the pause had arrived");
     plot_key(plot, "data", "after it");
     plot_key(plot, "doubt", "bounds of the last frame's start");
+    if (has_slowest)
+        plot_key(plot, "slowest", "bounds of the slowest response, on which the verdict rests");
     plot_end(plot, text);
 }
 
@@ -52,6 +54,7 @@ void plot_pause(struct markup *markup, const struct result *result)
 {
     const struct result_series *frames = find_frames(result);
     const double *limit = result_find_parameter(result, "max_response_ns");
+    const struct estimate *slowest = result_find_metric(result, "response_bound_ns");
     if (!frames)
         return;
     const double length = frame_nanoseconds(result);
@@ -62,6 +65,8 @@ void plot_pause(struct markup *markup, const struct result *result)
     axis_include(&plot.x, frames->points[0].y.value);
     axis_include(&plot.x, last.low);
     axis_include(&plot.x, last.high + length);
+    if (slowest)
+        axis_include(&plot.x, slowest->high);
     if (limit && *limit < 5 * (plot.x.high - plot.x.low))
         axis_include(&plot.x, *limit);
     plot_begin(&plot, "One pause, at the device's connector");
@@ -70,6 +75,8 @@ void plot_pause(struct markup *markup, const struct result *result)
         const double start = frames->points[i].y.value;
         plot_box(&plot, start < 0 ? "before" : "data", start, start + length, 0.15, 0.55);
     }
+    if (slowest)
+        plot_box(&plot, "slowest", slowest->low, slowest->high, 0.02, 0.11);
     plot_text(&plot, "end", plot.x.low, 0.35, "frames");
     plot_mark(&plot, "event", 0, 0, "pause");
     if (limit) {
@@ -78,7 +85,7 @@ void plot_pause(struct markup *markup, const struct result *result)
                     figure_of_parameter("max_response_ns", *limit).text);
         plot_mark(&plot, "limit", *limit, 1, text);
     }
-    explain_pause(&plot, frames, length);
+    explain_pause(&plot, frames, length, slowest != NULL);
 }
 
 static bool has_bars(const struct result *result)
@@ -116,7 +123,8 @@ static void label_bar(const struct plot *plot, const struct result *result, cons
     const struct estimate *frames = result_find_metric(result, metric);
     char text[160] = "";
     if (frames)
-        text_append(text, sizeof(text), "%s frames", figure_brief(metric, *frames).text);
+        text_append(text, sizeof(text), "%s frames",
+                    html_about(figure_brief(metric, *frames)).text);
     plot_text(plot, "start", x, y, text);
 }
 

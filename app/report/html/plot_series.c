@@ -103,7 +103,8 @@ static void mark_metric(const struct plot *plot, const struct result *result, co
     char text[160] = "";
     if (!estimate)
         return;
-    text_append(text, sizeof(text), "%s %s", name, figure_brief(metric, *estimate).text);
+    text_append(text, sizeof(text), "%s %s", name,
+                html_about(figure_brief(metric, *estimate)).text);
     plot_mark(plot, "event", estimate->value, row, text);
 }
 

@@ -40,7 +40,7 @@ static void write_row(struct markup *markup, const struct columns *columns,
         const char *metric = columns->figures[i]->metric;
         const struct estimate *estimate = figure_find(result, metric);
         markup_leaf(markup, "td.number", "%s",
-                    estimate ? figure_brief(metric, *estimate).text : "-");
+                    estimate ? html_about(figure_brief(metric, *estimate)).text : "-");
     }
     markup_open(markup, "td.number");
     html_verdict(markup, result->verdict);
@@ -79,7 +79,8 @@ static void write_table(struct markup *markup, const struct results *test,
     }
     html_table_end(markup);
     if (columns.count > 0)
-        markup_leaf(markup, "p.small", "%sA figure marked ~ has bounds, which result.json gives.",
+        markup_leaf(markup, "p.small",
+                    "%sA figure marked " ABOUT " has bounds, which result.json gives.",
                     result_find_metric(deciding, "xoff_frames") ? "Counts are in frames. " : "");
     if (left_out > 0)
         markup_leaf(markup, "p.small", "%zu more passed.", left_out);
@@ -101,7 +102,9 @@ static void write_repeat(struct markup *markup, const struct document *document,
     char *line = invocation_line(document->command, name);
     markup_open(markup, "p.small");
     markup_leaf(markup, "b", "To repeat it: ");
-    markup_leaf(markup, "code", "%s%s", line, document->plan ? " --out again" : "");
+    html_command(markup, line);
+    if (document->plan)
+        html_command(markup, " --out again");
     markup_close(markup);
     free(line);
 }
@@ -139,7 +142,9 @@ static void write_together(struct markup *markup, const struct results *test,
     plot_jitter_by_stream(markup, test);
     if (test->count > 1)
         markup_leaf(markup, "h4.point", "In full: %s%s", result_point_label(deciding).text,
-                    deciding->decisive ? ", which comes nearest to failing" : "");
+                    !deciding->decisive                 ? ""
+                    : deciding->verdict == VERDICT_PASS ? ", which comes nearest to failing"
+                                                        : ", which is the worst");
     html_details(markup, deciding);
 }
 
