@@ -5,6 +5,7 @@
 #include "app/profile/profile.h"
 #include "pfc_engine/bench/intake.h"
 #include "pfc_engine/capture/sighting.h"
+#include "pfc_engine/generate/lane.h"
 #include "pfc_engine/generate/receiver.h"
 #include "tests/fuzz/fuzz.h"
 #include "traffic/frame/ethercat.h"
@@ -185,6 +186,10 @@ static void feed_generator(struct fed_port *fed)
     static const struct queue_pair_plan plans[QUEUE_PAIRS] = {
         {.port = 1}, {.port = 1, .remote = true}, {.port = 1, .priority = 3}, {.port = 0}};
     static const struct stream_setup stream = {.to = 1, .vlan = UNSET, .reflect = true};
+    static const struct pattern pattern = {.frames = 1};
+    static const struct lane lane = {.stream = {.pattern = &pattern, .queue_pairs = QUEUE_PAIRS},
+                                     .taken = INT64_C(1) << 27};
+    static const struct lane *const lanes[QUEUE_PAIRS] = {&lane, NULL, &lane, &lane};
     struct sink sinks[QUEUE_PAIRS] = {0};
     struct stream_arrivals arrivals = {0};
     struct pause_timers timers = {0};
@@ -196,7 +201,7 @@ static void feed_generator(struct fed_port *fed)
         .check_icrc = true,
         .timers = &timers,
         .leak_watch = &(struct leak_watch){.priorities = 1 << 3, .until = NEVER},
-        .ledger = &(struct ledger){plans, QUEUE_PAIRS, sinks, &arrivals},
+        .ledger = &(struct ledger){plans, QUEUE_PAIRS, lanes, sinks, &arrivals},
         .setups = (const struct stream_setup *[]){&stream},
         .neighbours = {.setup = setup_for(DEVICE_SWITCH), .index = 1, .may_answer = true}};
     receiver_pass(&queue, &stopped_clock, SECOND);

@@ -1,4 +1,5 @@
 /* The input is a profile. It is read, resolved and planned, and nothing is run. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/profile/profile.h"
@@ -7,18 +8,18 @@
 #include "app/report/plan.h"
 #include "tests/fuzz/fuzz.h"
 
-/* A profile can name files to read, and a fuzzer has no business outside its folder. UTF-16 has a
- * zero between the characters. */
+/* An @include or a peer's response names a file to read, and a fuzzer has no business outside its
+ * folder. UTF-16 has zeros between the characters, and a backslash can spell a slash. */
 static bool may_name_another_folder(const uint8_t *bytes, size_t length)
 {
-    uint8_t before = 0;
-    for (size_t i = 0; i < length; i++) {
-        if ((bytes[i] == '/' && (before == '"' || before == '.')) ||
-            (bytes[i] == 'x' && before == '\\'))
-            return true;
-        before = bytes[i] != 0 ? bytes[i] : before;
-    }
-    return false;
+    char *text = calloc(length + 1, 1);
+    REQUIRE(text);
+    for (size_t i = 0, kept = 0; i < length; i++)
+        if (bytes[i] != 0)
+            text[kept++] = (char)bytes[i];
+    const bool may = strpbrk(text, "/\\") && (strchr(text, '@') || strcasestr(text, "peer"));
+    free(text);
+    return may;
 }
 
 static int load(struct profile *profile, const char *path, struct error *error)
