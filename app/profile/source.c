@@ -113,8 +113,9 @@ static int transcribe(struct source *source, const struct source_file *file, str
 int source_transcribe(struct source *source, const char *path, const char *text,
                       struct error *error)
 {
-    *source = (struct source){
-        .files = {{strdup(path), strdup(text)}}, .file_count = 1, .bytes = strlen(text)};
+    *source = (struct source){.files = {{.path = strdup(path), .text = strdup(text)}},
+                              .file_count = 1,
+                              .bytes = strlen(text)};
     struct source_file *profile = &source->files[0];
     if (!profile->path || !profile->text)
         abort();
