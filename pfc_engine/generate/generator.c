@@ -8,8 +8,6 @@
 
 /* For the other cores to start, and for the device to learn our addresses. */
 #define START_DELAY (20 * MILLISECOND)
-/* After the last send, this much silence means that nothing more is coming. */
-#define QUIET_TIME (200 * MILLISECOND)
 #define LONGEST_DRAIN (5 * SECOND)
 /* For frames that were due before the end, but that a stall held up. */
 #define LONGEST_GRACE (20 * MILLISECOND)

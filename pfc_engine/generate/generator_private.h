@@ -4,6 +4,8 @@
 #include "pfc_engine/generate/pauser.h"
 #include "pfc_engine/generate/sender.h"
 
+/* This much silence means that nothing more is coming. */
+#define QUIET_TIME (200 * MILLISECOND)
 enum {
     CACHE_LINE_BYTES = 64
 };

@@ -10,6 +10,7 @@ static void merge_departures(struct departures *total, const struct departures *
     total->frames += part->frames;
     total->late_frames += part->late_frames;
     total->latest = max_i64(total->latest, part->latest);
+    total->last_at = max_i64(total->last_at, part->last_at);
     total->paused = max_i64(total->paused, part->paused);
 }
 
@@ -82,6 +83,14 @@ static void tally_arrivals(const struct generator *generator, size_t index, stru
     tally->duplicates += strays - (missing - tally->lost.low);
 }
 
+static picos last_heard_on(const struct generator *generator, size_t port)
+{
+    picos last = 0;
+    for (size_t queue = 0; queue < generator->request->queue_counts[port]; queue++)
+        last = max_i64(last, generator->stations[port][queue].receiver.heard_at);
+    return last;
+}
+
 void tally_stream(const struct generator *generator, size_t index, struct tally *tally)
 {
     const struct live_stream *live = &generator->streams[index];
@@ -98,6 +107,8 @@ void tally_stream(const struct generator *generator, size_t index, struct tally 
     if (setup->to == NO_PORT || generator->request->is_plan)
         return;
     tally_arrivals(generator, index, tally);
+    tally->last_silence =
+        tally->departures.last_at - last_heard_on(generator, stream_last_port(setup));
     /* A lone port may have a loopback cable, or lead nowhere that we can see. */
     tally->checked = setup->to != setup->from || tally->rx_frames > 0 ||
                      generator->request->job->max_loss_ppm != UNSET;

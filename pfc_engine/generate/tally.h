@@ -19,7 +19,8 @@ struct tally {
     int64_t expected_frames;
     int64_t reordered;
     int64_t duplicates;
-    bool jumped; /* another tester's numbers, too far to follow */
+    picos last_silence; /* from the last arrival at its port to its last frame being sent */
+    bool jumped;        /* another tester's numbers, too far to follow */
     bool latency_may_wrap;
     struct stream_arrivals arrivals;
 };

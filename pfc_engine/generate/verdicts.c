@@ -105,6 +105,11 @@ static void judge_stream(const struct tally *tally, const struct job *job,
                      "Stream %s lost %s%ld of %ld frames, which is over generate.max_loss.", name,
                      tally->lost.low < tally->lost.high ? "up to " : "", (long)tally->lost.high,
                      (long)tally->expected_frames);
+    else if (tally->lost.low > 0 && tally->last_silence > QUIET_TIME)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "Nothing arrived in the last %s of stream %s, which lost %ld frames. Check "
+                     "that the device still forwards.",
+                     time_text(tally->last_silence).text, name, (long)tally->lost.low);
     else if (limited && tally->jumped)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The numbers of stream %s jumped, so its loss is not known. Its sender may "

@@ -4,3 +4,5 @@ foreach name : ['disk', 'folder', 'formats', 'stored', 'installed']
 endforeach
 test('reports_browser', python, args: [tap, 'reports.test_browser'], suite: 'long',
   protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 600)
+test('reports_long_soak', python, args: [tap, 'reports.test_long_soak'], suite: 'long',
+  protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 600)

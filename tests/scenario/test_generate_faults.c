@@ -325,6 +325,15 @@ TEST(a_port_that_can_send_no_more_ends_the_run_with_no_verdict)
                    VERDICT_INCONCLUSIVE, "paused without end");
 }
 
+TEST(a_device_that_dies_gets_no_pass_even_with_no_limit_on_loss)
+{
+    const char *stream = "streams.s.count=1000 streams.s.rate=1kpps generate.max_loss=default";
+    assert_verdict(generate((struct faults){.lose_from = 501, .lose_frames = 500}, stream),
+                   VERDICT_INCONCLUSIVE, "still forwards");
+    assert_verdict(generate((struct faults){.lose_from = 401, .lose_frames = 500}, stream),
+                   VERDICT_PASS, "LOST 500");
+}
+
 TEST(a_slow_stream_is_not_taken_for_a_stuck_one)
 {
     assert_verdict(generate((struct faults){.trouble_from = 1, .pauses = true},
@@ -360,6 +369,7 @@ RUN_TESTS(CASE(loss_is_exact_across_the_wrap_of_the_psn),
           CASE(a_jump_in_another_testers_numbers_is_no_pass),
           CASE(a_link_that_goes_down_or_changes_speed_gives_no_verdict),
           CASE(a_port_that_can_send_no_more_ends_the_run_with_no_verdict),
+          CASE(a_device_that_dies_gets_no_pass_even_with_no_limit_on_loss),
           CASE(a_slow_stream_is_not_taken_for_a_stuck_one),
           CASE(loss_in_the_testers_own_ring_is_no_failure),
           CASE(foreign_and_malformed_frames_neither_cause_a_loss_nor_hide_one))

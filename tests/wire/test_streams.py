@@ -1,5 +1,6 @@
 """`generate` on veth. These count frames, so no stall can change them."""
 import json
+import random
 import signal
 
 from support.program import PFCBENCH, document, pfcbench, profile, result, sets
@@ -40,6 +41,36 @@ class Streams(OnVeth):
             self.assertTrue(json.loads(tester.communicate(timeout=30)[0])["interrupted"])
             sent = [quanta(frame) for frame in waiting_frames(watcher)]
         self.assertEqual([each for each in sent if each is not None][-1], 0)
+
+    def lossless_run(self):
+        """Returns once its frames flow."""
+        with open_port("device-a") as watcher:
+            watcher.settimeout(60)
+            tester = self.start(PFCBENCH, *GENERATE, "--json", "--count", "1000", *sets(
+                "ports.b.device=net_af_packet1,iface=device-a", "traffic.rate=1000pps",
+                "generate.max_loss=0%"))
+            while watcher.recv(2048)[36:38] != (4791).to_bytes(2, "big"):
+                continue
+        return tester
+
+    def test_a_link_that_goes_down_in_mid_run_gives_no_verdict(self):
+        tester = self.lossless_run()
+        ip("link set device-a down")
+        whole = json.loads(tester.communicate(timeout=30)[0])
+        self.assertEqual(tester.returncode, 4)
+        self.assertIn("went down", whole["reason"])
+
+    def test_foreign_and_malformed_frames_in_mid_run_are_listed_apart(self):
+        noise = random.Random(1)
+        tester = self.lossless_run()
+        with open_port("tester-a") as stranger:
+            for _ in range(100):
+                stranger.send(bytes.fromhex("020000000042 020000000043 0800")
+                              + noise.randbytes(noise.randrange(1, 200)))
+        whole = json.loads(tester.communicate(timeout=30)[0])
+        total = whole["results"][0]["metrics"]
+        self.assertEqual((total["rx_frames"]["value"], total["lost_frames"]["high"]), (1000, 0))
+        self.assertEqual(whole["ports"][1]["foreign_frames"], 100)
 
     def test_it_has_the_guards_of_a_run(self):
         ip("link set device-b down")
