@@ -95,6 +95,8 @@ static bool time_by_nic(struct probe *probe, size_t way, enum delay_kind kind)
     struct clock_fix before;
     struct clock_fix after;
     struct span left = {0, 0};
+    /* On a slow link the frame before has arrived while its gap still keeps the wire. */
+    bench_wait(bench, wire_time(PREAMBLE_AND_GAP_BYTES, bench_speed(bench, flow->from)));
     if (!clock_fix_take(to, from, &before) || !port_read_clock(from, &left.low))
         return true;
     left.high = left.low + port_abilities(from)->stamp_error;
