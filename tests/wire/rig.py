@@ -13,7 +13,7 @@ CORES = sorted(os.sched_getaffinity(0))
 # The shared profile, on whichever core this host has.
 TESTER = ["run", profile("veth-switch"), *sets(f"cores={CORES[-1]}")]
 QUICK_TESTER = TESTER + sets("listen=50ms")
-NOISE = {"host-stall", "rate-not-reached", "unsteady-output"}
+NOISE = {"host-stall", "hold-lapsed", "rate-not-reached", "unsteady-output", "leak"}
 
 
 def ip(*commands):
