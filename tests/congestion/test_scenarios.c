@@ -317,6 +317,14 @@ TEST(the_scheduler_is_not_blamed_for_a_watchdog_or_an_empty_queue)
     assert_verdict(play("ets", SHARES "model.faults=no-xon"), VERDICT_INCONCLUSIVE, "ran empty");
 }
 
+TEST(a_strict_class_is_not_judged_by_an_offer_that_pauses_have_lowered)
+{
+#define STRICT_AND_LOSSLESS SHARES "device.lossless=3,6 tests.ets.duration=2ms "
+    assert_verdict(play("ets", STRICT_AND_LOSSLESS), VERDICT_PASS, "served first");
+    assert_verdict(play("ets", STRICT_AND_LOSSLESS "model.faults=ets-no-strict-priority"),
+                   VERDICT_FAIL, "Set its class to strict");
+}
+
 TEST(dcbx_speaks_only_to_a_device_that_waits)
 {
     assert_fact(play("dcbx", SHARES), "spoke", "after our DCBX");
@@ -348,4 +356,5 @@ RUN_TESTS(CASE(each_fault_is_caught_where_the_good_device_passes),
           CASE(dcqcn_fails_where_the_marks_come_after_the_pauses),
           CASE(a_paused_classs_share_goes_to_the_others_in_proportion),
           CASE(the_scheduler_is_not_blamed_for_a_watchdog_or_an_empty_queue),
+          CASE(a_strict_class_is_not_judged_by_an_offer_that_pauses_have_lowered),
           CASE(dcbx_speaks_only_to_a_device_that_waits))

@@ -256,6 +256,13 @@ TEST(the_testers_stalls_never_fail_a_device)
     assert_verdict(
         play("cyclic", RESERVED "model.tester.stall=3ms model.tester.stall_interval=3ms"),
         VERDICT_INCONCLUSIVE, "stalled in too many");
+    /* The reserve holds one cycle, and after a stall two come close together. */
+    result = play("cyclic", AXIS
+                  "streams.axis.copies=8 streams.axis.cycle=500us model.plain.reserved=1KiB "
+                  "tests.cyclic.burst=100KB tests.cyclic.burst_ports=all tests.cyclic.search=false "
+                  "tests.cyclic.duration=1s "
+                  "model.plain.hops=2 model.tester.stall=1ms model.tester.stall_interval=15ms");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "two cycles close together");
     assert_verdict(play("cyclic", RESERVED "model.faults=tester-drops retry_budget=1s"),
                    VERDICT_INCONCLUSIVE, "tester's own ports");
 }

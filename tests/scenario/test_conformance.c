@@ -213,6 +213,12 @@ TEST(other_tests_notice_a_watchdog)
         "pause-duration,global-pause", HASTY "model.watchdog.action=forward", .seed = 1});
     assert_verdict(outcome->results.items[1], VERDICT_PASS, "");
     assert_verdict(play("pause-duration", HASTY "device.watchdog=5ms"), VERDICT_PASS, "");
+    assert_verdict(
+        play(
+            "pause-resume",
+            "link.speed=100M model.faults=ignores-xon model.watchdog.detect=100ms "
+            "model.watchdog.restore=1ms model.watchdog.action=forward tests.pause-resume.trials=3"),
+        VERDICT_INCONCLUSIVE, "watchdog");
 }
 
 static const struct result *last_of(const char *only, const char *settings)

@@ -97,8 +97,8 @@ static void judge_congestion(const struct probe *probe, struct result *result)
     else if (!probe->filled)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "No lossy priority obeys a pause. Whether one sends pauses can't be told: the "
-                     "device serves priority %d ahead of the lossless one, so two ports can't fill "
-                     "its queue. Add a third port.",
+                     "device serves priority %d ahead of the lossless one or port a is the slower, "
+                     "so two ports can't fill its queue. Add a third port.",
                      priority);
     else if (lost > 0)
         result_judge(

@@ -167,6 +167,12 @@ void outflow_stop(struct outflow *outflow)
         trial_void(&outflow->run->trials, VOID_WATCHDOG);
 }
 
+picos outflow_stopping_time(const struct outflow *outflow)
+{
+    const struct survey *survey = &outflow->run->survey;
+    return survey->reaction + survey->loop.high + outflow->spacing;
+}
+
 picos outflow_window(const struct outflow *outflow)
 {
     const struct run *run = outflow->run;
@@ -203,7 +209,7 @@ static bool stays_silent(struct outflow *outflow)
 bool outflow_is_silent(struct outflow *outflow)
 {
     struct run *run = outflow->run;
-    bench_wait(&run->bench, run->survey.reaction + outflow->spacing);
+    bench_wait(&run->bench, outflow_stopping_time(outflow));
     bench_drain(&run->bench);
     int64_t backlog = 0;
     if (run_device_stall(run) > 0)

@@ -45,6 +45,8 @@ void outflow_stop(struct outflow *outflow);
 
 /* False if so many more frames had not come by the deadline. */
 bool outflow_await(struct outflow *outflow, int64_t count, picos deadline);
+/* From our sending a pause until the last frame before the silence has surely reached us. */
+picos outflow_stopping_time(const struct outflow *outflow);
 /* Gives the device time to act on what it has just been sent, and then watches. */
 bool outflow_is_silent(struct outflow *outflow);
 /* How long that watch lasts. */

@@ -73,7 +73,7 @@ static bool pause_once(void *context)
     outflow_start(outflow);
     trial_send_pause(&run->trials, pause_for_lane(setup_lane(run->setup), sweep->point.quanta));
     const picos sent_at = bench_now(bench);
-    bench_wait(bench, run->survey.reaction + outflow->spacing);
+    bench_wait(bench, outflow_stopping_time(outflow));
     bench_drain(bench);
     const bool ended =
         outflow_await(outflow, 2,

@@ -55,7 +55,8 @@ static bool override_once(void *context)
     const struct span first = send_units(probe, probe->sequence->first_units);
     bench_wait(bench, probe->unit / 2);
     const struct span second = send_units(probe, probe->sequence->second_units);
-    bench_wait(bench, first.high + reaction + outflow->spacing - bench_now(bench));
+    const picos stops_by = first.high + outflow_stopping_time(outflow);
+    bench_wait(bench, stops_by - bench_now(bench));
     bench_drain(bench);
     const picos stopped_by = bench_now(bench);
     const picos dividing = second.high + DIVIDING_UNITS * probe->unit;
@@ -67,8 +68,7 @@ static bool override_once(void *context)
             : dividing + reaction + (run_device_stall(run) > 0 ? DIVIDING_UNITS * probe->unit : 0));
     const struct span end = ended ? outflow->silence.end_seen : (struct span){NEVER, NEVER};
     const bool early = is_longer ? end.high < dividing : ended;
-    if (second.high - first.low > probe->unit / 4 * 3 ||
-        stopped_by > first.high + reaction + outflow->spacing + probe->unit ||
+    if (second.high - first.low > probe->unit / 4 * 3 || stopped_by > stops_by + probe->unit ||
         (ended && span_width(end) > probe->unit / 2))
         trial_void(&run->trials, VOID_HOST_STALL);
     outflow_stop(outflow);

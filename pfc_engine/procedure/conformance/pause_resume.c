@@ -5,6 +5,7 @@
 #include "pfc_engine/measure/distribution.h"
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
+#include "pfc_engine/procedure/conformance/declared_watchdog.h"
 
 enum {
     USUAL_TRIALS = 200,
@@ -15,6 +16,7 @@ struct series {
     struct outflow outflow;
     struct distribution usual;
     struct span slowest;
+    picos longest_stop; /* from the first XOFF until a frame came again */
 };
 
 /* By then the pause still has a good part to run. */
@@ -67,10 +69,33 @@ static bool resume_once(void *context)
         (outflow->heard_at - refreshed > bench->hold.pause_length / 8 * 5 ||
          (run->survey.timing.method == TIMING_SOFTWARE && blindness > run->survey.reaction)))
         trial_void(&run->trials, VOID_HOST_STALL);
-    if (resumed)
+    if (resumed) {
+        series->longest_stop = max_i64(series->longest_stop, outflow->heard_at - bench->hold.began);
         note_delay(series, &xon);
+    }
     outflow_stop(outflow);
     return resumed;
+}
+
+static void hold_without_xon(void *context)
+{
+    struct series *series = context;
+    struct outflow *outflow = &series->outflow;
+    struct run *run = outflow->run;
+    outflow_start(outflow);
+    trial_hold(&run->trials, HOLD_PLAIN);
+    const picos end = run->bench.hold.began + series->longest_stop + series->longest_stop / 8;
+    if (!outflow_is_silent(outflow) || outflow_await(outflow, 1, end))
+        trial_void(&run->trials, VOID_WATCHDOG);
+    outflow_stop(outflow);
+}
+
+/* An undeclared watchdog that forwards also ends a silence, but does so without an XON too. */
+static bool rule_out_watchdog(struct series *series)
+{
+    struct run *run = series->outflow.run;
+    return run->setup->watchdog != UNSET || series->longest_stop < SHORTEST_WATCHDOG ||
+           trials_run(&run->trials, hold_without_xon, series);
 }
 
 static void describe(const struct series *series, struct result *result)
@@ -146,9 +171,10 @@ static void run_pause_resume(struct run *run, const struct test_setup *test)
     outflow_open(&series->outflow, run, (int)run->setup->traffic.priority);
     run_progress(run, 0, 0, "timing the resume");
     const bool valid = check_ask(run, resume_once, series,
-                                 (int)(test->trials == UNSET ? usual : test->trials), &answers);
+                                 (int)(test->trials == UNSET ? usual : test->trials), &answers) &&
+                       rule_out_watchdog(series);
     outflow_close(&series->outflow);
-    if (series->usual.count > 0)
+    if (series->usual.count > 0 && run->trials.gave_up_on != VOID_WATCHDOG)
         describe(series, result);
     if (check_judge(result, answers, wrongdoing) && valid)
         judge(series, test->conformance.max_resume, result);

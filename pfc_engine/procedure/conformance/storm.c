@@ -1,5 +1,7 @@
 #include "pfc_engine/procedure/conformance/storm.h"
 
+#include "pfc_engine/procedure/conformance/declared_watchdog.h"
+
 /* A time is found to one part in this many. */
 enum {
     STEPS = 400,
@@ -117,6 +119,7 @@ static void hold_burst(struct storm *storm)
     flow_restart(storm->pulse, pacer_make(step_for(storm, storm->shape.burst), 0));
     bench->observer = (struct observer){note_time_of_leak, storm};
     trial_hold(&run->trials, bench_long_hold_style(bench));
+    bench->hold_limit += hold_delay(hold);
     const struct span began = hold->last_sent;
     hold->fill_until = began.low + storm->shape.burst;
     bench_wait(bench,
@@ -149,8 +152,12 @@ static void find_action(struct storm *storm)
     bench_await(bench, pulse, pulse->sent,
                 run_device_stall(run) > 0 ? run_patience(run) : delivery_time(storm));
     storm->pulses_lost = pulse->sent - pulse->sink.received;
-    /* A watchdog goes on ignoring pauses for a while, which a pause that merely leaked does not. */
-    if (storm->action == WATCHDOG_FORWARDS && storm_is_obeyed(storm)) {
+    /* A watchdog goes on ignoring pauses for a while, which a pause that merely leaked does not.
+     * Nor is one as quick as the first pause of a fast link is to run out. */
+    const picos soonest =
+        min_i64(SHORTEST_WATCHDOG, 2 * bench->hold.pause_length + delivery_time(storm));
+    if (storm->action == WATCHDOG_FORWARDS &&
+        (storm_is_obeyed(storm) || storm->acted_after.high < soonest)) {
         storm->action = WATCHDOG_ANY;
         trial_void(&run->trials, VOID_LEAK);
     }

@@ -95,6 +95,11 @@ static void storm_and_restore(void *context)
         storm->acted_after.low < 2 * (run->survey.reaction + run_device_stall(run)) &&
         storm->acted_after.high < times->detect.not_yet / 2)
         trial_void(&run->trials, VOID_STRAY_FRAMES);
+    /* If it fired only after the last XOFF, it may count its restoration from then. */
+    const struct hold *hold = &run->bench.hold;
+    if (storm->action == WATCHDOG_DROPS &&
+        storm->last_xoff.low - hold->began < times->detect.already)
+        storm->last_xoff.high = hold->last_sent.high;
     attempt->stuck =
         fired && storm->action != WATCHDOG_DISABLES && !await_restore(times, &attempt->restore);
 }

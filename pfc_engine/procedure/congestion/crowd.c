@@ -35,11 +35,14 @@ static bool can_obey(const struct run *run, struct result *result)
     return true;
 }
 
-static bool only_software_obeys(struct run *run, size_t senders, struct result *result)
+static bool only_software_obeys(struct run *run, size_t senders, bool *untried,
+                                struct result *result)
 {
     for (size_t i = 0; i < senders; i++) {
         const size_t port = congestion_sender(run, i);
-        if (!nic_obeys_pauses(run, port))
+        const enum obedience obedience = nic_obedience(run, port);
+        *untried |= obedience == NIC_UNTRIED;
+        if (obedience != NIC_OBEYS_PAUSES)
             continue;
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The NIC of port %s stops by itself when the device pauses it, so the wait in "
@@ -52,13 +55,15 @@ static bool only_software_obeys(struct run *run, size_t senders, struct result *
 
 struct crowd *crowd_create(struct run *run, size_t senders, struct result *result)
 {
+    bool untried = false;
     if (!run_can_send(run, run->setup->traffic.frame_bytes, result) || !can_obey(run, result) ||
-        !only_software_obeys(run, senders, result))
+        !only_software_obeys(run, senders, &untried, result))
         return NULL;
     struct crowd *crowd = calloc(1, sizeof(*crowd));
     if (!crowd)
         abort();
     crowd->run = run;
+    crowd->nic_may_obey = untried;
     crowd->receiver_slot =
         slot_time(run->setup->traffic.frame_bytes, bench_speed(&run->bench, run->setup->receiver));
     return crowd;

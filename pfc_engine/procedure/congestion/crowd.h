@@ -28,6 +28,7 @@ struct crowd {
     struct member *member_of[BENCH_FLOWS]; /* by the flow's place in the bench */
     struct observer observer;              /* the caller's: sees every frame that arrives */
 
+    bool nic_may_obey; /* a sender's could not be tried for that */
     picos receiver_slot;
     picos last_arrival;
     bool device_has_stalled; /* this and the next only without a wire */

@@ -3,8 +3,7 @@
 #include <math.h>
 
 #include "pfc_engine/formula/ets.h"
-#include "pfc_engine/procedure/congestion/crowd.h"
-#include "pfc_engine/warning.h"
+#include "pfc_engine/procedure/congestion/ets_verdict.h"
 
 #define USUAL_DURATION (5 * MILLISECOND)
 /* Of a sender's link, so that its NIC never has a backlog to send after a pause. */
@@ -15,39 +14,8 @@
 #define UNJUDGED_STALL_LIMIT 0.1
 
 enum {
-    SENDERS = 2,
-    UNDECLARED_CLASSES = 3,
-    NO_CLASS = -1
+    UNDECLARED_CLASSES = 3
 };
-
-enum phase_kind {
-    PHASE_FULL,
-    PHASE_PAUSED,
-    PHASE_RESUMED,
-    PHASE_STRICT
-};
-
-struct sharing {
-    struct crowd *crowd;
-    const struct test_setup *test;
-    struct result *result;
-    picos duration;
-    bool declared; /* else the weights only say what to offer */
-    int64_t weights[PRIORITIES];
-    int paused; /* the class that we pause, or NO_CLASS */
-
-    /* Of the phase in hand. */
-    enum phase_kind phase;
-    int strict;
-    double expected[PRIORITIES]; /* percent of the link */
-    struct estimate got[PRIORITIES];
-    double offered[PRIORITIES];
-};
-
-static double tolerance_points(const struct sharing *sharing)
-{
-    return (double)sharing->test->congestion.share_tolerance_ppm / 1e4;
-}
 
 static void plan_phase(struct sharing *sharing)
 {
@@ -66,15 +34,15 @@ static void plan_phase(struct sharing *sharing)
         each->offer_ppm = min_i64(llround(part * WHOLE_PPM), crowd_offer_for(crowd, each, part));
         sharing->expected[priority] = shares.percent[priority] * (1 - strict);
     }
+    if (strict > 0)
+        sharing->expected[sharing->strict] = 100 * strict;
 }
 
-/* A strict class is judged by what it was seen to offer, which our own stalls lower too. */
 static double stalled_share(const struct sharing *sharing)
 {
     const struct crowd *crowd = sharing->crowd;
-    return sharing->phase == PHASE_STRICT
-               ? (double)crowd->device_stalled / (double)crowd->length.low
-               : crowd_stalled_share(crowd);
+    return is_judged_by_offer(sharing) ? (double)crowd->device_stalled / (double)crowd->length.low
+                                       : crowd_stalled_share(crowd);
 }
 
 /* Stalls widen the bounds, which matters less where nothing is judged by them. */
@@ -133,6 +101,27 @@ static void hold_class(struct sharing *sharing)
     crowd_run(sharing->crowd, run->survey.reaction);
 }
 
+static uint64_t xoffs_for(const struct run *run, int priority)
+{
+    uint64_t xoffs = 0;
+    for (size_t i = 0; i < SENDERS; i++)
+        xoffs += bench_lane_pauses_heard(&run->bench, congestion_sender(run, i), priority).xoff;
+    return xoffs;
+}
+
+static void watch(struct sharing *sharing)
+{
+    const struct run *run = sharing->crowd->run;
+    uint64_t before[PRIORITIES];
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        before[priority] = xoffs_for(run, priority);
+    crowd_watch(sharing->crowd,
+                sharing->phase == PHASE_PAUSED ? held_window(sharing) : sharing->duration);
+    sharing->held_back = 0;
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        sharing->held_back |= (unsigned)(xoffs_for(run, priority) > before[priority]) << priority;
+}
+
 static void play_phase(void *context)
 {
     struct sharing *sharing = context;
@@ -146,7 +135,7 @@ static void play_phase(void *context)
         crowd_run(crowd, held_window(sharing) / 4);
         bench_release(bench, false);
     }
-    crowd_watch(crowd, sharing->phase == PHASE_PAUSED ? held_window(sharing) : sharing->duration);
+    watch(sharing);
     if (bench->hold.active)
         bench_release(bench, false);
     if (stalled_share(sharing) > stall_limit(sharing))
@@ -158,110 +147,6 @@ static void play_phase(void *context)
         check_hold(sharing);
 }
 
-static void judge_class(struct sharing *sharing, int priority)
-{
-    static const char *const findings[][2] = {
-        [PHASE_FULL] = {"On a full link", "Check the scheduler's weights, and the map from "
-                                          "priorities to traffic classes"},
-        [PHASE_PAUSED] = {"While the lossless class is paused",
-                          "Its share should go to the others: remove any shaper or maximum rate"},
-        [PHASE_RESUMED] = {"After the lossless class was paused",
-                           "The shares should return: check the scheduler's deficit limit"},
-        [PHASE_STRICT] = {"Against a full link, strict", "Set its class to strict priority"}};
-    const double tolerance = tolerance_points(sharing);
-    const double expected = sharing->expected[priority];
-    const struct estimate got = sharing->got[priority];
-    const enum verdict verdict = estimate_within(got, expected - tolerance, expected + tolerance);
-    if (!sharing->declared || verdict == VERDICT_PASS)
-        return;
-    result_judge_if_heavier(
-        sharing->result, verdict,
-        "%s%s priority %d gets %.1f%% of the link (%.1f to %.1f), and should get %.1f%%, "
-        "within %g points. %s.",
-        findings[sharing->phase][0], sharing->phase == PHASE_STRICT ? "" : ",", priority, got.value,
-        got.low, got.high, expected, tolerance,
-        verdict == VERDICT_FAIL ? findings[sharing->phase][1]
-                                : "That is too close to call: raise `duration`");
-}
-
-#define FOR_EACH_PRIORITY(prefix)                                                                  \
-    {                                                                                              \
-        prefix "0_percent", prefix "1_percent", prefix "2_percent", prefix "3_percent",            \
-            prefix "4_percent", prefix "5_percent", prefix "6_percent", prefix "7_percent"         \
-    }
-
-static void describe_phase(struct sharing *sharing)
-{
-    static const char *const metrics[][PRIORITIES] = {
-        [PHASE_FULL] = FOR_EACH_PRIORITY("share_"),
-        [PHASE_PAUSED] = FOR_EACH_PRIORITY("paused_share_"),
-        [PHASE_RESUMED] = FOR_EACH_PRIORITY("resumed_share_"),
-        [PHASE_STRICT] = FOR_EACH_PRIORITY("strict_share_")};
-    static const char *const facts[] = {"shares", "while_paused", "once_resumed",
-                                        "strict_priority"};
-    char text[RESULT_TEXT_BYTES] = "";
-    if (sharing->phase == PHASE_STRICT)
-        sharing->expected[sharing->strict] = sharing->offered[sharing->strict];
-    for (int priority = 0; priority < PRIORITIES; priority++) {
-        if (sharing->phase == PHASE_STRICT ? priority != sharing->strict
-                                           : sharing->weights[priority] == 0)
-            continue;
-        const struct estimate got = estimate_rounded(sharing->got[priority], 0.1);
-        result_metric(sharing->result, metrics[sharing->phase][priority], got);
-        text_append(text, sizeof(text), "%s%d: %.1f%% (%.1f to %.1f)", text[0] ? "; " : "",
-                    priority, got.value, got.low, got.high);
-        judge_class(sharing, priority);
-    }
-    char name[NAME_BYTES] = "";
-    text_append(name, sizeof(name), "%s", facts[sharing->phase]);
-    if (sharing->phase == PHASE_STRICT)
-        text_append(name, sizeof(name), "_%d", sharing->strict);
-    result_fact(sharing->result, name, "%s", text);
-}
-
-static void describe_toggling(const struct sharing *sharing)
-{
-    const struct crowd *crowd = sharing->crowd;
-    int64_t cycles = 0;
-    for (size_t i = 0; i < SENDERS; i++)
-        cycles = max_i64(
-            cycles, crowd->pauses[congestion_sender(crowd->run, i)].lanes[sharing->paused].cycles);
-    const struct estimate rate = estimate_rounded(crowd_rate(crowd, cycles), 0.1);
-    result_metric(sharing->result, "toggles_per_s", rate);
-    if (rate.low > ETS_MOST_TOGGLES_PER_SECOND)
-        warning_add(sharing->result,
-                    "held to its share, priority %d toggles between XOFF and XON %.0f times a "
-                    "second on one port, which is over %d. A wider gap between the two, or ECN, "
-                    "makes it rarer.",
-                    sharing->paused, rate.value, ETS_MOST_TOGGLES_PER_SECOND);
-}
-
-/* A lossless class that fell short because its queue ran empty between an XOFF and our next frames,
- * which shows as a frame that did not wait. The scheduler is not to blame. */
-static int starved_class(const struct sharing *sharing)
-{
-    const struct crowd *crowd = sharing->crowd;
-    const double tolerance = tolerance_points(sharing);
-    for (const struct member *each = crowd->members; each < crowd->members + crowd->count; each++) {
-        const int priority = each->flow->priority;
-        if (sharing->declared && crowd->pauses[each->flow->from].lanes[priority].paused > 0 &&
-            sharing->got[priority].high < sharing->expected[priority] - tolerance &&
-            !latency_bounds_are_empty(&each->delays) &&
-            latency_bounds_percentile(&each->delays, 0).low == 0)
-            return priority;
-    }
-    return NO_CLASS;
-}
-
-static void judge_starved(struct sharing *sharing, int priority)
-{
-    result_judge(sharing->result, VERDICT_INCONCLUSIVE,
-                 "Priority %d gets %.1f%% of the link and should get %.1f%%, but its queue ran "
-                 "empty before our paused senders went on, so that says nothing of the scheduler. "
-                 "Check that the device sends XON, and raise its XON threshold for this test.",
-                 priority, sharing->got[priority].value, sharing->expected[priority]);
-}
-
 /* False if there is no going on. */
 static bool run_phase(struct sharing *sharing, enum phase_kind phase)
 {
@@ -271,22 +156,7 @@ static bool run_phase(struct sharing *sharing, enum phase_kind phase)
     const bool valid = trials_run(&run->trials, play_phase, sharing);
     if (!valid && sharing->result->verdict != VERDICT_FAIL)
         sharing->result->reason[0] = '\0';
-    if (!valid)
-        return false;
-    const int starved = phase == PHASE_STRICT ? NO_CLASS : starved_class(sharing);
-    if (starved != NO_CLASS && sharing->result->verdict != VERDICT_FAIL &&
-        crowd_lost(sharing->crowd) == 0) {
-        judge_starved(sharing, starved);
-        return false;
-    }
-    describe_phase(sharing);
-    if (phase == PHASE_RESUMED)
-        describe_toggling(sharing);
-    if (crowd_lost(sharing->crowd) == 0 || sharing->result->verdict == VERDICT_FAIL)
-        return true;
-    sharing->result->reason[0] = '\0';
-    crowd_judge_loss(sharing->crowd, sharing->test, sharing->result);
-    return false;
+    return valid && ets_judge_phase(sharing);
 }
 
 static void choose_classes(struct sharing *sharing)

@@ -13,6 +13,7 @@ engine_sources += files(
   'ecn.c',
   'ecn_verdict.c',
   'ets.c',
+  'ets_verdict.c',
   'fill.c',
   'headroom_pool.c',
   'incast.c',

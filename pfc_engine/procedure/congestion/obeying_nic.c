@@ -7,6 +7,7 @@
 
 struct probe {
     struct held_queue queue;
+    bool paused;
     bool fence_waited;
 };
 
@@ -35,21 +36,23 @@ static void send_fence_while_paused(void *context)
     struct probe *probe = context;
     struct held_queue *queue = &probe->queue;
     held_begin(queue);
-    const bool paused = fill_until_paused(queue);
+    probe->paused = fill_until_paused(queue);
     held_fill(queue, queue->data->sent + 1);
     held_settle(queue, 0);
     const bool missing = queue->fence->sink.received == 0;
     held_drain(queue);
     probe->fence_waited =
-        paused && missing &&
+        missing &&
         bench_await(&queue->run->bench, queue->fence, 1, thresholds_settle_time(queue->run)) &&
         queue->fence->sink.unbroken > 0;
 }
 
-bool nic_obeys_pauses(struct run *run, size_t port)
+enum obedience nic_obedience(struct run *run, size_t port)
 {
-    if (!bench_abilities(&run->bench, port)->has_wire || !run->survey.fence_passes)
-        return false;
+    if (!bench_abilities(&run->bench, port)->has_wire)
+        return NIC_IGNORES_PAUSES;
+    if (!run->survey.fence_passes)
+        return NIC_UNTRIED;
     struct probe probe = {.queue = fill_queue_from(run, port)};
     probe.queue.data =
         bench_open_flow(&run->bench, port, run->setup->receiver, (int)run->setup->traffic.priority,
@@ -59,5 +62,7 @@ bool nic_obeys_pauses(struct run *run, size_t port)
     bench_wait(&run->bench, thresholds_settle_time(run));
     trials_reset(&run->trials, &run->bench);
     pause_activity_begin(run);
-    return valid && probe.fence_waited;
+    if (!valid || !probe.paused)
+        return NIC_UNTRIED;
+    return probe.fence_waited ? NIC_OBEYS_PAUSES : NIC_IGNORES_PAUSES;
 }

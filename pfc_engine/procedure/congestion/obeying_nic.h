@@ -4,6 +4,12 @@
 
 #include "pfc_engine/procedure/run.h"
 
-/* Has the device pause the port, and sees whether a frame of another priority still gets out. False
- * also where that can't be told. Its trials and pauses are left out of the result in hand. */
-bool nic_obeys_pauses(struct run *run, size_t port);
+enum obedience {
+    NIC_IGNORES_PAUSES,
+    NIC_OBEYS_PAUSES,
+    NIC_UNTRIED /* no pause came in time, or no other priority passes a paused one */
+};
+
+/* Has the device pause the port, and sees whether a frame of another priority still gets out. Its
+ * trials and pauses are left out of the result in hand. */
+enum obedience nic_obedience(struct run *run, size_t port);

@@ -9,7 +9,7 @@
 #define START_DELAY MILLISECOND
 #define PROGRESS_INTERVAL SECOND
 enum {
-    STALL_ONE_IN = 4 /* of the shortest deadline */
+    STALL_ONE_IN = 4 /* of the shortest deadline, or of a cycle */
 };
 
 static const struct port_abilities *abilities_of(const struct cell *cell, size_t port)
@@ -137,7 +137,10 @@ static void see_departure(void *context, const struct lane *lane, const struct f
     if (due < port->pause.high)
         left = (struct span){due, max_i64(due, port->pause.low) + cell->host_latency +
                                       max_i64(0, port->called_at - port->pause.high)};
-    track_send(track, FATE_IN_FLIGHT, left);
+    /* A late cycle runs into the next, and a buffer that suits the cell need not hold both. */
+    else if (!cell->play.by_wire && port->called_at - due > track->plan.cycle / STALL_ONE_IN)
+        cell->bunched_until = max_i64(cell->bunched_until, left.high + track->plan.cycle);
+    track_send(track, FATE_IN_FLIGHT, left)->bunched = left.low < cell->bunched_until;
     cell->in_flight += count;
 }
 
@@ -362,7 +365,7 @@ static void play_once(void *context)
     const picos start =
         bench_now(&run->bench) + START_DELAY + (picos)cell->device_count * 5 * MICROSECOND;
     const struct span times = {start, start + cell->play.duration};
-    cell->stalled_until = cell->heard_at = cell->in_flight = 0;
+    cell->stalled_until = cell->bunched_until = cell->heard_at = cell->in_flight = 0;
     cell->load.beats = cell->beats;
     cell->load.beat_count = 0;
     for (size_t i = 0; i < run->setup->port_count; i++)

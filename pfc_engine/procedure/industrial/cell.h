@@ -47,6 +47,7 @@ struct cell {
     struct cell_port ports[MAX_PORTS];
     struct pause_timers timers[MAX_PORTS];
     picos stalled_until;
+    picos bunched_until;
     picos heard_at;
     int64_t in_flight;
 };

@@ -101,6 +101,10 @@ static void explain_misses(const struct device_view *view, struct result *result
                 : record->voided > 0              ? "was not seen to trip"
                                                   : "would have held",
                 cure_for(view));
+    if (view->findings->burst_frames > 0 && view->findings->cell->parameters->burst_bytes == UNSET)
+        text_append(
+            result->reason, sizeof(result->reason),
+            " If the cell need not stand every burst, give the test its largest as `burst`, or 0.");
 }
 
 static struct unit_text nanoseconds_text(double nanoseconds)
@@ -167,6 +171,11 @@ static bool judge_doubts(const struct device_view *view, struct result *result)
                      "The tester stalled in too many of the %ld cycles of %s. Give it an idle, "
                      "isolated core with `cores`.",
                      (long)record->cycle_count, result->subject);
+    else if (record->received < record->sent)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "%s lost frames only where a stall of the tester had sent two cycles close "
+                     "together. Give it an idle, isolated core with `cores`.",
+                     result->subject);
     else if (record->doubtful > 0 || record->watchdog_trips.high > 0)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "Too close to call: within the tester's bounds, %s may have %s. Leave it more "

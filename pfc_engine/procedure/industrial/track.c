@@ -92,6 +92,9 @@ static void settle_oldest(struct track *track)
     } else if (passage->fate == FATE_SKIPPED) {
         record->voided++;
         cycles_excuse(&record->cycles);
+    } else if (passage->fate == FATE_IN_FLIGHT && (passage->bunched || passage->stalled)) {
+        record->doubtful++;
+        cycles_excuse(&record->cycles);
     } else {
         record->held += passage->fate == FATE_HELD;
         track->silent++;
@@ -107,14 +110,15 @@ static void settle_known(struct track *track)
         settle_oldest(track);
 }
 
-void track_send(struct track *track, enum fate fate, struct span left)
+struct passage *track_send(struct track *track, enum fate fate, struct span left)
 {
     struct track_record *record = track->record;
     if (record->cycle_count - track->settled == TRACK_MEMORY)
         settle_oldest(track);
-    track->passages[record->cycle_count++ % TRACK_MEMORY] =
-        (struct passage){.left = left, .fate = fate};
+    struct passage *passage = &track->passages[record->cycle_count++ % TRACK_MEMORY];
+    *passage = (struct passage){.left = left, .fate = fate};
     record->sent += fate == FATE_IN_FLIGHT;
+    return passage;
 }
 
 struct passage *track_find(struct track *track, uint32_t sequence)

@@ -22,6 +22,7 @@ struct passage {
     struct span arrived; /* its last */
     enum fate fate;
     bool stalled; /* the tester stalled while it was under way */
+    bool bunched; /* the tester sent it, or one shortly before it, late */
     bool loaded;  /* a queue of background frames stood when it arrived */
 };
 
@@ -32,7 +33,9 @@ struct track_record {
     int64_t received;
     int64_t late;
     int64_t held;
-    int64_t doubtful; /* the bounds of its latency straddle the deadline */
+    /* The bounds of its latency straddle the deadline, or it was lost among frames that the
+     * tester had bunched. */
+    int64_t doubtful;
     int64_t voided;
     int64_t loaded;        /* timed beside a queue of background frames */
     int64_t voided_loaded; /* voided beside one */
@@ -79,7 +82,7 @@ struct track {
 void track_begin(struct track *track, const struct track_plan *plan, struct track_record *record);
 picos track_next_due(const struct track *track);
 /* For each cycle in turn. `left` is read only if it is in flight. */
-void track_send(struct track *track, enum fate fate, struct span left);
+struct passage *track_send(struct track *track, enum fate fate, struct span left);
 /* NULL unless that frame is in flight. */
 struct passage *track_find(struct track *track, uint32_t sequence);
 /* A frame that left before `stalled_until` was under way in a stall of the tester. */
