@@ -75,6 +75,6 @@ foreach name, module : {'conformance_on_veth': 'conformance.AtLength', 'faults_o
     protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 2400)
 endforeach
 
-foreach folder : ['captures', 'congestion', 'formulas', 'host', 'industrial', 'input', 'reports']
+foreach folder : ['captures', 'congestion', 'formulas', 'groups', 'host', 'industrial', 'input', 'reports']
   subdir(folder)
 endforeach
