@@ -1,18 +1,13 @@
 """Three veth pairs, with the emulated switch between them."""
 from support.program import PFCBENCH, document, sets
-from wire.rig import CORES, OnVeth, ip
-
-NOISE = {"host-stall", "rate-not-reached", "unsteady-output"}
+from wire.rig import CORES, NOISE, OnVeth
 
 
 class OnThreeVeths(OnVeth):
     def setUp(self):
         if len(CORES) < 2:
             self.skipTest("the tester and the device need a core each")
-        super().setUp()
-        ip("link add tester-c type veth peer name device-c", "link set tester-c up",
-           "link set device-c up")
-        self.addCleanup(ip, "link delete tester-c")
+        self.add_pairs("abc")
 
     def emulate(self, *settings):
         return self.start_device(PFCBENCH, "emulate", "veth-congestion-device", "--json",

@@ -17,8 +17,9 @@ struct probe {
     struct held_queue queue;
     int64_t frames; /* that fill the queue */
     int64_t seen;
-    const char *flaw; /* of the first malformed frame; or NULL */
-    bool zero_source;
+    struct mac source; /* of the device's XOFFs */
+    const char *flaw;  /* of a malformed frame; or NULL */
+    struct mac flaw_source;
 
     bool draining; /* so that only the form of its frames still counts */
     bool paused;
@@ -73,6 +74,24 @@ static void note_xoff(struct probe *probe, const struct arrival *arrival)
         quanta_time(arrival->quanta, bench_speed(&probe->queue.run->bench, arrival->port));
 }
 
+static void note_form(struct probe *probe, const struct arrival *arrival)
+{
+    const struct mac *source = &arrival->ethernet->header.source;
+    const char *flaw = flaw_of(probe->queue.run, arrival);
+    if (arrival->quanta > 0)
+        probe->source = *source;
+    if (flaw && (!probe->flaw || mac_equal(source, &probe->source))) {
+        probe->flaw = flaw;
+        probe->flaw_source = *source;
+    }
+}
+
+/* A garbled frame from another address than the device's XOFFs have is some other station's. */
+static bool has_own_flaw(const struct probe *probe)
+{
+    return probe->flaw && probe->quanta > 0 && mac_equal(&probe->flaw_source, &probe->source);
+}
+
 static void inspect(void *context, const struct arrival *arrival)
 {
     struct probe *probe = context;
@@ -81,8 +100,7 @@ static void inspect(void *context, const struct arrival *arrival)
         arrival->ethernet->header.ethertype != ETHERTYPE_MAC_CONTROL)
         return;
     probe->seen++;
-    probe->flaw = probe->flaw ? probe->flaw : flaw_of(run, arrival);
-    probe->zero_source |= is_all_zeros(arrival->ethernet->header.source.bytes, MAC_BYTES);
+    note_form(probe, arrival);
     if (probe->draining || !arrival->pause ||
         pause_quanta_of(arrival->pause, setup_lane(run->setup)) < 0)
         return;
@@ -138,7 +156,7 @@ static void judge(const struct probe *probe, struct answers answers, struct resu
         "The device lets its pause of %u quanta (%s) run out while its buffer is still full. Its "
         "peer then sends again, into no headroom. Shorten its PFC refresh interval.",
         probe->quanta, time_text(probe->lasts).text);
-    if (probe->flaw)
+    if (has_own_flaw(probe) || (probe->flaw && probe->quanta == 0))
         result_judge(result, VERDICT_FAIL,
                      "The device sends a malformed pause frame: %s. A strict peer may ignore it. "
                      "Check its flow-control mode, or report it to the vendor.",
@@ -178,7 +196,7 @@ static void measure(struct run *run, const struct test_setup *test, struct resul
     struct probe probe = {.frames = found->capacity.high + 1};
     held_open(&probe.queue, run, found->frame_bytes);
     run_progress(run, 0, 0, "watching the device's pauses");
-    if (check_ask(run, provoke, &probe, 1, &answers) || probe.flaw)
+    if (check_ask(run, provoke, &probe, 1, &answers) || has_own_flaw(&probe))
         judge(&probe, answers, result);
     held_close(&probe.queue);
     result_count(result, "inspected_frames", probe.seen);
@@ -186,7 +204,7 @@ static void measure(struct run *run, const struct test_setup *test, struct resul
         result_count(result, "xoff_quanta", probe.quanta);
     if (probe.refreshes > 0)
         result_metric(result, "refresh_max_ns", estimate_of_span(probe.slowest_refresh));
-    if (probe.zero_source)
+    if (probe.quanta > 0 && is_all_zeros(probe.source.bytes, MAC_BYTES))
         result_note(result, "Its pauses have a source address of all zeros, which some peers "
                             "ignore: run enable-vector on them.");
 }

@@ -59,11 +59,26 @@ static picos delivery_time(const struct storm *storm)
     return 2 * (run->survey.reaction + run_transit(run, MIN_FRAME_BYTES) + run_device_stall(run));
 }
 
-static bool passes(struct bench *bench, struct flow *flow, picos timeout)
+/* A frame that our port would not take is not one that the device kept. */
+static void check_taken(struct storm *storm)
+{
+    if (storm->queued->refused_since != NEVER || storm->pulse->refused_since != NEVER)
+        trial_void(&storm->run->trials, VOID_PORT_BLOCKED);
+}
+
+static void release(struct storm *storm)
+{
+    if (!bench_release(&storm->run->bench, false))
+        trial_void(&storm->run->trials, VOID_PORT_BLOCKED);
+}
+
+static bool passes(struct storm *storm, struct flow *flow, picos timeout)
 {
     flow_restart(flow, pacer_make(1, 0));
     flow->limit = 1;
-    return bench_await(bench, flow, 1, timeout);
+    const bool came = bench_await(&storm->run->bench, flow, 1, timeout);
+    check_taken(storm);
+    return came;
 }
 
 /* Of the queued frame, after an XON. One more pulse shows that a software device has not merely
@@ -85,10 +100,10 @@ static bool is_delivered(struct storm *storm)
     return bench_await(bench, storm->queued, 1, wait);
 }
 
-static bool link_is_up(const struct run *run)
+static bool link_is_up(const struct run *run, size_t port)
 {
     struct port_status status;
-    port_status(run->bench.hold.port, &status);
+    port_status(run->bench.ports[port].port, &status);
     return status.link_up;
 }
 
@@ -96,9 +111,17 @@ static bool port_is_dead(struct storm *storm)
 {
     struct bench *bench = &storm->run->bench;
     for (int i = 0; i < DEAD_PORT_TRIES; i++)
-        if (passes(bench, storm->pulse, DEAD_PORT_TIME / DEAD_PORT_TRIES) || bench_halted(bench))
+        if (passes(storm, storm->pulse, DEAD_PORT_TIME / DEAD_PORT_TRIES) || bench_halted(bench))
             return false;
     return true;
+}
+
+/* A watchdog takes down the link of the stormed port, if that has a wire, and no other. */
+static bool looks_disabled(const struct run *run)
+{
+    const size_t stormed = run->setup->receiver;
+    return link_is_up(run, run->setup->sender) &&
+           !(bench_abilities(&run->bench, stormed)->has_wire && link_is_up(run, stormed));
 }
 
 static void note_time_of_leak(void *context, const struct arrival *arrival)
@@ -127,14 +150,16 @@ static void hold_burst(struct storm *storm)
     storm->queued->limit = 1;
     storm->pulse->limit = run->survey.fence_passes ? INT32_MAX : 0;
     while (storm->queued->sink.received == 0 && trial_alive(&run->trials) &&
-           !hold_is_filled(hold, bench_now(bench)))
+           !hold_is_filled(hold, bench_now(bench))) {
         bench_pass(bench, hold->fill_until);
+        check_taken(storm);
+    }
     storm->pulse->limit = storm->pulse->sent;
     storm->action = storm->queued->sink.received > 0 ? WATCHDOG_FORWARDS : WATCHDOG_ANY;
     bench->observer = (struct observer){0};
     storm->last_xoff = hold->last_sent;
     hold->fill_until = NEVER;
-    bench_release(bench, false);
+    release(storm);
     storm->lasted = span_between(began, hold->last_sent);
 }
 
@@ -163,13 +188,18 @@ static void find_action(struct storm *storm)
     }
     /* Under 802.3x a watchdog that drops also silences the port, and only the link tells. */
     if (storm->action != WATCHDOG_DROPS ||
-        (run->survey.fence_passes ? pulse->sink.next == pulse->sent : link_is_up(run)))
+        (run->survey.fence_passes ? pulse->sink.next == pulse->sent
+                                  : link_is_up(run, run->setup->receiver)))
         return;
     const struct span died = {
         pulse->sink.next > 0 ? flow_turn_of(pulse, pulse->sink.next - 1) - began : 0,
         flow_turn_of(pulse, pulse->sink.next) - began};
     if (!port_is_dead(storm))
         return;
+    if (!looks_disabled(run)) {
+        trial_void(&run->trials, VOID_NOTHING_ARRIVED);
+        return;
+    }
     storm->action = WATCHDOG_DISABLES;
     storm->acted_after = run->survey.fence_passes ? died : storm->acted_after;
     bench->port_disabled = true;
@@ -216,6 +246,7 @@ bool storm_await_delivery(struct storm *storm, picos timeout, struct span *after
     do
         flow->pacer.interval = step_for(storm, bench_now(bench) - since);
     while (first.index < 0 && bench_pass(bench, since + timeout));
+    check_taken(storm);
     flow->limit = flow->sent;
     bench_wait(bench,
                first.index >= 0 ? run_transit(storm->run, MIN_FRAME_BYTES) : delivery_time(storm));
@@ -234,7 +265,7 @@ bool storm_is_obeyed(struct storm *storm)
     trial_hold(&run->trials, HOLD_PLAIN);
     bench_wait(bench, run->survey.reaction + run_device_stall(run) / 4);
     bool held =
-        !passes(bench, storm->queued, min_i64(delivery_time(storm) / 2, bench->hold_limit / 2));
+        !passes(storm, storm->queued, min_i64(delivery_time(storm) / 2, bench->hold_limit / 2));
     if (held && run_device_stall(run) > 0 && run->survey.fence_passes) {
         storm->pulse->limit = storm->pulse->sent + 1;
         const picos deadline = bench_now(bench) + run_patience(run);
@@ -243,7 +274,7 @@ bool storm_is_obeyed(struct storm *storm)
         held = storm->queued->sink.received == 0;
     }
     storm->last_xoff = bench->hold.last_sent;
-    bench_release(bench, false);
+    release(storm);
     return held && is_delivered(storm);
 }
 

@@ -170,12 +170,13 @@ static void judge_conduct(const struct task *task, bool complete)
 static void judge_dead_port(struct task *task)
 {
     const struct setup *setup = task->run->setup;
-    const struct watchdog_times *times = &task->times;
+    struct watchdog_times *times = &task->times;
     const struct span died = times->storm.acted_after;
     struct result *result = task->result;
     if (times->action == WATCHDOG_DISABLES && watchdog_was_due(setup, died, task->tolerance)) {
-        judge_conduct(task, false);
         judge_time(task, "fires", "device.watchdog", setup->watchdog, &times->detect);
+        if (result->reason[0] == '\0')
+            judge_conduct(task, false);
         result_judge_if_heavier(
             result, VERDICT_PASS,
             "The port went dead about %s into a storm, as it does when a watchdog disables it.",
@@ -189,6 +190,11 @@ static void judge_dead_port(struct task *task)
                                 setup->watchdog == UNSET
                                     ? "so declare device.watchdog"
                                     : "and that is not the time in device.watchdog");
+        /* Its figures would contradict the profile on no evidence. */
+        if (times->action == WATCHDOG_DISABLES && setup->watchdog != UNSET) {
+            times->action = WATCHDOG_ANY;
+            times->detect.already = NEVER;
+        }
     }
     if (times->action == WATCHDOG_DISABLES)
         result_note(

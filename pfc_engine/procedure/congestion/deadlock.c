@@ -176,11 +176,27 @@ static bool await_restoration(struct cycle *cycle)
     return restored;
 }
 
-/* After the holds have ended: the oldest frame of some queue never came out. */
+static bool link_is_up(const struct crowd *crowd, size_t port)
+{
+    struct port_status status;
+    port_status(crowd->run->bench.ports[port].port, &status);
+    return status.link_up;
+}
+
+static bool is_a_link_down(const struct crowd *crowd)
+{
+    for (size_t i = 0; i < crowd->count; i++)
+        if (!link_is_up(crowd, crowd->members[i].flow->from))
+            return true;
+    return false;
+}
+
+/* After the holds have ended: the oldest frame of some live port's queue never came out. */
 static bool dropped_a_queue(const struct cycle *cycle)
 {
     for (size_t i = 0; i < cycle->crowd->count; i++)
-        if (cycle->crowd->members[i].flow->sink.unbroken == cycle->came_out[i])
+        if (cycle->crowd->members[i].flow->sink.unbroken == cycle->came_out[i] &&
+            link_is_up(cycle->crowd, cycle->crowd->members[i].flow->to))
             return true;
     return false;
 }
@@ -195,14 +211,6 @@ static bool watchdog_acted(const struct cycle *cycle)
            cycle->locked_for.low > pause + pause / 50;
 }
 
-static bool is_a_link_down(const struct crowd *crowd)
-{
-    struct port_status status = {.link_up = true};
-    for (size_t i = 0; status.link_up && i < crowd->count; i++)
-        port_status(crowd->run->bench.ports[crowd->members[i].flow->from].port, &status);
-    return !status.link_up;
-}
-
 static void lock_once(void *context)
 {
     struct cycle *cycle = context;
@@ -215,6 +223,8 @@ static void lock_once(void *context)
         crowd->members[i].flow->limit = crowd->members[i].flow->sent;
     set_holds(cycle, false);
     const bool restored = await_restoration(cycle);
+    /* A watchdog that dropped or forwarded on another port is not one that disables. */
+    cycle->disabled &= !cycle->forwarded && !dropped_a_queue(cycle);
     cycle->link_lost = locked && is_a_link_down(crowd);
     if (!locked || (freed && cycle->locked_for.high < SHORTEST_WATCHDOG))
         cycle->ending = NEVER_LOCKED;
@@ -237,7 +247,7 @@ static void judge_lost_link(const struct cycle *cycle, struct result *result)
             "but a cable or a device that failed would look the same, %s. Bring the port up "
             "again on the device before any other test.",
             setup->watchdog == UNSET ? "so declare device.watchdog"
-                                     : "and it was not at the time in device.watchdog");
+                                     : "and the time or the other ports say that it did not");
     else
         result_judge(
             result, expected ? VERDICT_PASS : VERDICT_FAIL,

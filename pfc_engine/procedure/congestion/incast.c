@@ -10,6 +10,8 @@
 /* Of the receiver's link: a smaller offer proves nothing about congestion. */
 #define LEAST_OVERLOAD 1.1
 #define LEAST_USUAL_PERCENT 90
+/* Of the frames that were due: with fewer, it is the tester that left the buffer unfilled. */
+#define LEAST_SENT 0.8
 
 enum {
     USUAL_BURSTS = 10,
@@ -33,18 +35,20 @@ static void sustain(void *context)
     struct crowd *crowd = incast->crowd;
     crowd_start(crowd, INT64_MAX);
     crowd_watch(crowd, incast->duration);
+    int64_t due = 0;
     int64_t offered = 0;
     int64_t carried = 0;
     incast->backlog = 0;
     for (size_t i = 0; i < crowd->count; i++) {
         const struct member *member = &crowd->members[i];
+        due += crowd->length.low / member->flow->pacer.interval;
         offered += member->sent;
         carried += member->received;
         incast->backlog += member->flow->sent - member->flow->sink.next;
     }
     crowd_drain(crowd);
     if (crowd_lost(crowd) == 0 && crowd_pauses(crowd).paused == 0 &&
-        (double)offered < LEAST_OVERLOAD * (double)carried)
+        (double)offered < fmax(LEAST_OVERLOAD * (double)carried, LEAST_SENT * (double)due))
         trial_void(&crowd->run->trials, VOID_RATE_NOT_REACHED);
 }
 
