@@ -34,11 +34,13 @@ static bool make_folders(const char *path)
 static int take(const char *folder, int64_t bytes)
 {
     struct out_path path = out_path_in(folder, ".room.XXXXXX");
-    const int file = make_folders(folder) ? mkostemp(path.text, O_CLOEXEC) : -1;
+    const int file = mkostemp(path.text, O_CLOEXEC);
     if (file < 0)
         return -1;
     unlink(path.text);
-    const int reason = posix_fallocate(file, 0, bytes);
+    int reason = EINTR;
+    while (reason == EINTR)
+        reason = posix_fallocate(file, 0, bytes);
     if (reason == 0)
         return file;
     close(file);
@@ -56,7 +58,9 @@ static bool has_plenty(const char *folder)
 int out_folder_reserve(const char *folder, struct error *error)
 {
     out_room_release();
-    if (make_folders(folder) && has_plenty(folder))
+    if (!make_folders(folder))
+        return out_file_failure(folder, error);
+    if (has_plenty(folder))
         held = take(folder, AMPLE_ROOM);
     if (held < 0)
         held = take(folder, LEAST_ROOM);
@@ -81,7 +85,7 @@ bool out_room_release(void)
 
 int out_folder_prepare(const char *folder, struct error *error)
 {
-    const int file = take(folder, 1);
+    const int file = make_folders(folder) ? take(folder, 1) : -1;
     if (file < 0)
         return out_file_failure(folder, error);
     close(file);

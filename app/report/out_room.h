@@ -1,7 +1,5 @@
 /* Room on the disk, held while a run measures: neither its captures nor another program can then
- * take what the result needs. A process holds it in one folder at a time, and at most until it
- * ends.
- */
+ * take what the result needs. A process holds it in one folder at a time. */
 #pragma once
 
 #include <stdbool.h>

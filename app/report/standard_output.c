@@ -11,6 +11,7 @@
 void standard_output_guard(void)
 {
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
     /* Opened for reading, so that a write still fails. */
     int stand_in = open("/dev/null", O_RDONLY);
     while (stand_in >= 0 && stand_in <= STDERR_FILENO)
@@ -30,7 +31,7 @@ int standard_output_flush(struct error *error)
     const bool written = fflush(stdout) == 0 && !ferror(stdout);
     const int reason = errno;
     clearerr(stdout);
-    if (written || reason == EPIPE)
+    if (written || reason == EPIPE || !standard_output_is_read())
         return 0;
     return error_set(error, -EIO, "cannot write to standard output: %s", strerror(reason));
 }

@@ -5,8 +5,8 @@
 
 #include "traffic/error.h"
 
-/* First of all. A write past `ulimit -f` then fails, where it would have killed the process; and
- * no file that is opened later can take the place of a standard stream that was closed. */
+/* First of all. A write to a closed pipe or past `ulimit -f` then fails, where it would have killed
+ * the process; and no file that is opened later can take the place of a closed standard stream. */
 void standard_output_guard(void);
 /* False for a pipe whose reader has gone. */
 bool standard_output_is_read(void);

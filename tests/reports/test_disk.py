@@ -194,9 +194,10 @@ class StandardOutput(Writing):
             self.checked("out")
 
     def test_a_reader_may_stop_after_the_verdict(self):
+        self.call(*QUICK, "--out", "out")
         reader, writer = os.pipe()
         fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
-        process = self.start(*QUICK, "--json", stdout=writer)
+        process = self.start("report", "out", "--json", stdout=writer)
         os.close(writer)
         self.assertIn(b'"pass"', os.read(reader, 100))
         os.close(reader)
