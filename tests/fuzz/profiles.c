@@ -28,9 +28,11 @@ static int load(struct profile *profile, const char *path, struct error *error)
     return status != 0 ? status : profile_resolve(profile, NULL, error);
 }
 
-/* A run can be repeated from the profile that it wrote. */
+/* A run can be repeated from the profile that it wrote, unless a value was in no encoding. */
 static void read_back(const char *resolved)
 {
+    if (strstr(resolved, "\ufffd"))
+        return;
     struct profile *profile = profile_create();
     struct error error;
     if (load(profile, fuzz_file(resolved, strlen(resolved)), &error) != 0)

@@ -28,8 +28,7 @@ bool profinet_parse_cyclic(const struct ethernet_frame *frame, struct profinet_v
         frame->payload_length < PROFINET_ID_BYTES + PROFINET_TRAILER_BYTES)
         return false;
     const uint8_t *trailer = frame->payload + frame->payload_length - PROFINET_TRAILER_BYTES;
-    *view =
-        (struct profinet_view){get_be16(frame->payload), get_be16(trailer), trailer[2], trailer[3]};
+    *view = (struct profinet_view){get_be16(frame->payload), get_be16(trailer), trailer[2]};
     return profinet_id_is_cyclic(view->frame_id);
 }
 

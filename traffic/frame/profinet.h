@@ -39,7 +39,6 @@ struct profinet_view {
     /* The rest means nothing if the frame was cut short, or still has its FCS. */
     uint16_t cycle_counter;
     uint8_t data_status;
-    uint8_t transfer_status;
 };
 
 bool profinet_id_is_cyclic(uint16_t frame_id);
