@@ -152,7 +152,7 @@ static int send_streams(const struct profile *profile, const struct open_bench *
 static enum exit_status generate(const struct options *options, struct profile *profile)
 {
     struct error error;
-    struct open_bench bench;
+    struct open_bench bench = {0};
     cpu_set_t cpus;
     if (load_job(options, profile, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);

@@ -2,6 +2,7 @@
 
 #include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/procedure/device_counters.h"
+#include "pfc_engine/procedure/thresholds.h"
 
 /* About one pass of the loop, so that only the shortest frames go out several at a time. */
 #define FILL_LEAD (100 * NANOSECOND)
@@ -236,4 +237,19 @@ void held_drain(struct held_queue *queue)
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
     if (data->sink.strays > 0 || data->sink.duplicates > 0)
         trial_void(&run->trials, VOID_STRAY_FRAMES);
+}
+
+bool held_blocks_sender(struct held_queue *queue, int64_t frames)
+{
+    struct run *run = queue->run;
+    if (!run->survey.fence_passes || !bench_abilities(&run->bench, queue->data->from)->has_wire)
+        return false;
+    held_begin(queue);
+    held_fill(queue, frames);
+    bench_wait(&run->bench, thresholds_settle_time(run) + run->survey.reaction);
+    held_fill(queue, frames + 1);
+    const bool waited = trial_alive(&run->trials) && !send_marker(queue, queue->fence);
+    held_drain(queue);
+    /* A fence that was lost proves nothing. */
+    return waited && bench_await(&run->bench, queue->fence, 1, thresholds_settle_time(run));
 }

@@ -34,10 +34,14 @@ void held_begin_as(struct held_queue *queue, enum hold_style style, picos wait);
 void held_fill(struct held_queue *queue, int64_t total);
 /* Waits until the device has all that was sent, and then for `extra`. */
 void held_settle(struct held_queue *queue, picos extra);
+
 /* Lifts the pause for `gap`, or as briefly as it can. Returns how many frames came out. */
 int64_t held_let_out(struct held_queue *queue, picos gap);
 /* Ends the pause. Afterwards the data's sink holds the final count. */
 void held_drain(struct held_queue *queue);
+/* A whole fill and drain: whether so many held frames stop our own port, as they do a NIC that
+ * obeys the device's pauses. False where that can't be tried. */
+bool held_blocks_sender(struct held_queue *queue, int64_t frames);
 
 /* Frames sent and not yet come out. */
 int64_t held_frames(const struct held_queue *queue);

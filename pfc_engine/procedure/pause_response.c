@@ -26,6 +26,7 @@ struct series {
     int64_t ignored;
     int64_t ignored_in_doubt; /* in trials that the tester may have spoiled */
     int64_t overrun_frames;
+    struct span slowest_flawed; /* of the trials that bound nothing closely, at the connector */
     uint64_t phase;
     struct stop_trial trial;
     struct response response;
@@ -66,12 +67,28 @@ static picos badness_of(const struct stop_trial *trial)
                                             : trial->stop.loop_delay.high;
 }
 
+static void note_flawed(struct series *series)
+{
+    const struct span delay =
+        span_between(series->response.path,
+                     (struct span){certain_delay(series).low, series->trial.longest_delay});
+    if (delay.low > series->slowest_flawed.low)
+        series->slowest_flawed = delay;
+}
+
+/* One that was surely slower than all the others is the slowest, however wide its bounds. */
+static void count_slowest_flawed(struct series *series)
+{
+    struct span *slowest = &series->response.slowest;
+    if (series->slowest_flawed.low >= slowest->high)
+        slowest->high = series->slowest_flawed.high;
+}
+
 /* A slow trial lasts longer, and so is likelier to be spoiled. It can't fail the device, but to
  * forget it would favour the quick ones. */
 static void note_doubtful(struct series *series)
 {
     const struct stop_trial *trial = &series->trial;
-    struct response *response = &series->response;
     const enum void_cause cause = series->run->trials.cause;
     /* Frames that came once our pause had run out are no fault. */
     if (cause == VOID_LEAK || cause == VOID_HALTED ||
@@ -79,8 +96,7 @@ static void note_doubtful(struct series *series)
         return;
     series->ignored_in_doubt += trial->ignored;
     if (trial->timed && !trial->ignored)
-        response->slowest.high =
-            max_i64(response->slowest.high, certain_delay(series).low - response->path.high);
+        note_flawed(series);
 }
 
 static void run_trial(void *context)
@@ -102,6 +118,8 @@ static void run_trial(void *context)
     /* The slowest trials are the point: whatever else is wrong with one, its lateness counts. */
     const bool bounded = !trial->ignored && !trial->starved && !trial->stalled;
     response_add_to_slowest(&series->response, certain_delay(series), bounded);
+    if (!bounded && !trial->ignored)
+        note_flawed(series);
     if (!trial->ignored && flaw_of(trial) != VOID_NONE)
         trial_void(trials, flaw_of(trial));
 }
@@ -264,11 +282,13 @@ static void test_size(struct series *series, int64_t frame_bytes)
     result_parameter(result, "speed_bps", (double)speed);
     result_parameter(result, "max_response_ns", in_nanoseconds(series->limit));
     series->ignored = series->ignored_in_doubt = series->overrun_frames = 0;
+    series->slowest_flawed = (struct span){0, 0};
     response_reset(&series->response, timing_path(&run->bench, port));
     if (run_is_on_nic(run) || run_can_send(run, frame_bytes, result)) {
         stop_trial_open(&series->trial, run, frame_bytes, series->limit);
         run_series(series);
         stop_trial_close(&series->trial);
+        count_slowest_flawed(series);
         describe(series, result);
         judge(series, result);
     }

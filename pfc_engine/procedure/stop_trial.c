@@ -17,7 +17,7 @@ void stop_trial_open(struct stop_trial *trial, struct run *run, int64_t frame_by
                                  HORIZON_SLOTS * held_slot(&trial->queue));
     trial->horizon =
         min_i64(wanted, min_i64(run->bench.hold.pause_length, run->bench.hold_limit) / 2);
-    trial->preload = 0;
+    trial->preload = trial->free_window = 0;
     trial->starved_in_a_row = 0;
 }
 
@@ -85,8 +85,39 @@ static void join_nic_stream(struct stop_trial *trial)
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
 }
 
-/* The window is just wide enough to keep the link full, so that the sender stops by itself soon
- * after the device does, and seldom overruns its buffer. */
+static struct pacer stream_pacer(const struct stop_trial *trial)
+{
+    const struct run *run = trial->queue.run;
+    const struct flow *data = trial->queue.data;
+    return run_pacer(run, rate_interval(run->setup->traffic.rate, data->frame_bytes,
+                                        bench_speed(&run->bench, data->from)));
+}
+
+/* Just wide enough to keep the link full, so that the sender stops by itself soon after the device
+ * does, and seldom overruns its buffer. */
+static int64_t stream_window(const struct stop_trial *trial)
+{
+    const struct held_queue *queue = &trial->queue;
+    const picos ahead =
+        run_transit(queue->run, queue->data->frame_bytes) + stream_pacer(trial).lead;
+    return min_i64(FLOW_MEMORY - 1,
+                   trial->preload + ahead / held_slot(queue) + SPARE_WINDOW_FRAMES);
+}
+
+/* The frames on their way through the device may make it pause us before we pause it. A NIC that
+ * obeys then starves the device, and neither need show it. */
+static void check_sender(struct stop_trial *trial)
+{
+    struct trials *trials = &trial->queue.run->trials;
+    const int64_t window = stream_window(trial);
+    if (window <= trial->free_window)
+        return;
+    if (held_blocks_sender(&trial->queue, window))
+        trial_void(trials, VOID_PORT_BLOCKED);
+    if (trial_alive(trials))
+        trial->free_window = window;
+}
+
 static void start_stream(struct stop_trial *trial)
 {
     struct held_queue *queue = &trial->queue;
@@ -109,11 +140,8 @@ static void start_stream(struct stop_trial *trial)
     } else {
         held_restart(queue);
     }
-    data->pacer = run_pacer(run, rate_interval(run->setup->traffic.rate, data->frame_bytes,
-                                               bench_speed(&run->bench, data->from)));
-    const picos ahead = run_transit(run, data->frame_bytes) + data->pacer.lead;
-    data->window =
-        min_i64(FLOW_MEMORY - 1, trial->preload + ahead / held_slot(queue) + SPARE_WINDOW_FRAMES);
+    data->pacer = stream_pacer(trial);
+    data->window = stream_window(trial);
     data->limit = INT32_MAX;
     begin_watch(trial);
     if (!bench_await(&run->bench, data, WARM_UP_FRAMES, run_patience(run)))
@@ -165,6 +193,16 @@ static void await_silence(struct stop_trial *trial)
     collect_pause_time(trial, true);
 }
 
+/* By when the first frame that did not come out would have. */
+static picos next_frame_due(const struct stop_trial *trial)
+{
+    const struct run *run = trial->queue.run;
+    const struct flow *data = trial->queue.data;
+    if (held_frames(&trial->queue) == 0)
+        return bench_now(&run->bench);
+    return flow_turn_of(data, data->sink.next) + run_transit(run, data->frame_bytes);
+}
+
 static void pause_and_watch(struct stop_trial *trial)
 {
     struct run *run = trial->queue.run;
@@ -184,14 +222,16 @@ static void pause_and_watch(struct stop_trial *trial)
         return;
     }
 
-    const bool slow_send = is_stall(trial, bench->hold.last_sent);
+    const struct span sent = bench->hold.last_sent;
     await_silence(trial);
-    trial->stalled |= slow_send;
+    trial->stalled |= is_stall(trial, sent);
     trial->timed = stop_watch_read(&trial->watch, &trial->stop);
     if (!trial->timed) {
         trial_void(&run->trials, VOID_NO_STAMP);
         return;
     }
+    trial->longest_delay =
+        max_i64(trial->stop.loop_delay.high, trial->starved ? next_frame_due(trial) - sent.low : 0);
     const struct timed_pause *pause = &trial->pause;
     trial->mean_delay =
         (struct span){trial->stop.loop_delay.low + pause->end.high - pause->mean_end.high,
@@ -236,6 +276,9 @@ void stop_trial_run(struct stop_trial *trial)
         run_on_nic(trial);
         return;
     }
+    check_sender(trial);
+    if (!trial_alive(&run->trials))
+        return;
     start_stream(trial);
     if (trial_alive(&run->trials))
         pause_and_watch(trial);
@@ -243,6 +286,7 @@ void stop_trial_run(struct stop_trial *trial)
 
     const int64_t came_out = sink->next;
     const bool had_more = held_frames(queue) > 0;
+
     held_drain(queue);
     /* It was the pause that stopped the stream only if the very next frame was held, not lost. */
     const bool overran = sink->unbroken < came_out + had_more;

@@ -13,6 +13,7 @@ struct stop_trial {
     /* Frames queued in the device first, for a sender that can't fill the link by itself. */
     int64_t preload;
     int starved_in_a_row;
+    int64_t free_window; /* the widest at which our port was seen to ignore the device's pauses */
     struct stop_watch watch;
     struct timed_pause pause;
     picos heard_at;          /* by when the stream's last frame had arrived */
@@ -24,6 +25,7 @@ struct stop_trial {
     struct stop stop;
     struct span mean_delay; /* its loop delay, as far as that holds on average */
     picos counted_delay;    /* the least that it went on sending, by frame count alone */
+    picos longest_delay;    /* the most that its loop delay can be, even if it was starved */
     bool starved;           /* the tester may have left the device without a frame to send */
     bool stalled;           /* the tester's core was away at a moment that it had to time */
 };

@@ -372,7 +372,7 @@ TEST(a_clock_that_steps_in_a_pause_gives_no_wrong_figure_or_verdict)
         assert_int_not_equal(analyze_as(&plant, settings)->verdict, VERDICT_PASS);
     }
     print_message("# %ld of %ld gave a figure\n", (long)measured, (long)seed_count());
-    assert_between(measured, seed_count() * 2 / 3, seed_count());
+    assert_true(3 * measured >= 2 * seed_count());
 }
 
 RUN_TESTS(CASE(numbers_that_wrap_are_no_loss_and_hide_none),

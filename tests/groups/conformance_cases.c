@@ -12,8 +12,8 @@ static void draw_other_fault(struct bench_case *bench)
     const struct fault_row *chosen = link_fault_rows;
     for (const struct fault_row *row = chosen; row->test; row++)
         chosen = draw_one_in(bench, row - link_fault_rows + 1) ? row : chosen;
-    if (strcmp(chosen->test, bench->test) == 0 || strstr(chosen->also, bench->test) ||
-        strcmp(chosen->test, "pause-response") == 0)
+    if (!chosen->test || strcmp(chosen->test, bench->test) == 0 ||
+        strstr(chosen->also, bench->test) || strcmp(chosen->test, "pause-response") == 0)
         return;
     bench->fault = chosen->fault;
     case_plant(bench, chosen->fault);

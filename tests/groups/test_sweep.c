@@ -122,7 +122,7 @@ TEST(no_verdict_is_wrong_and_the_bounds_hold)
     struct tally tallies[MOST_SUBJECTS] = {0};
     struct tally total = {0};
     signal(SIGVTALRM, report_hang);
-    for (uint64_t seed = first; seed < first + runs; seed++) {
+    for (uint64_t seed = first; count > 0 && seed < first + runs; seed++) {
         if (!only || strstr(only, subjects[seed % count]->test))
             play_seed(subjects[seed % count], seed, &tallies[seed % count]);
         fflush(stdout);

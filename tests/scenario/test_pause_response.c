@@ -167,7 +167,31 @@ TEST(a_response_too_long_to_watch_gives_no_figure)
     assert_null(result_find_metric(result, "response_ns"));
 }
 
-RUN_TESTS(CASE(slow_trials_that_are_voided_still_block_a_pass),
+TEST(a_nic_that_obeys_the_device_cannot_make_it_look_quick)
+{
+    const struct result *result =
+        play(ONLY, "link.speed=400G traffic.frame_size=221 model.cell=192 model.response=2817ns "
+                   "model.pause_delay=2076ns model.xoff=172032 model.xon=91160 link.cable=26m "
+                   "model.headroom=518976 model.latency=2810ns retry_budget=100ms "
+                   "model.faults=tester-obeys-pauses tests.pause-response.trials=50 "
+                   "tests.pause-response.max_response=2750ns");
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "obeys the device's pauses");
+}
+
+TEST(slow_trials_that_all_starve_the_device_widen_the_bound)
+{
+    const struct result *result =
+        play(ONLY, "link.speed=40G traffic.frame_size=94 model.response=3303ns "
+                   "model.slow_response=6606ns model.fault_period=37 model.faults=sometimes-slow "
+                   "model.tester.frame_cost=15ns tests.pause-response.trials=200 "
+                   "tests.pause-response.max_response=20us");
+    assert_true(voided(result, "rate-not-reached") > 0);
+    assert_bounds_hold(result, "response_bound_ns", 6606);
+}
+
+RUN_TESTS(CASE(a_nic_that_obeys_the_device_cannot_make_it_look_quick),
+          CASE(slow_trials_that_all_starve_the_device_widen_the_bound),
+          CASE(slow_trials_that_are_voided_still_block_a_pass),
           CASE(a_slow_resume_is_not_charged_to_the_next_pause),
           CASE(a_response_too_long_to_watch_gives_no_figure),
           CASE(a_pause_ignored_while_preloading_counts), CASE(good_device_passes_with_tight_bounds),
