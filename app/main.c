@@ -1,10 +1,12 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/build_facts.h"
 #include "app/command/command.h"
-#include "app/profile/spelling.h"
 #include "app/report/invocation.h"
 #include "app/report/standard_output.h"
+#include "app/text/spelling.h"
+#include "traffic/memory.h"
 
 static const struct command *const commands[] = {
     &run_command,     &generate_command, &emulate_command, &ports_command, &calibrate_command,
@@ -79,10 +81,18 @@ static enum exit_status choose_command(int count, char **arguments)
     return command_fail(EXIT_BAD_INPUT, &error);
 }
 
+/* Pauses that were sent run out by themselves, and the journal keeps what was changed. */
+static void end_for_want_of_memory(void)
+{
+    fputs("pfcbench: out of memory. If a NIC was in use, run `pfcbench restore`\n", stderr);
+    _Exit(EXIT_COULD_NOT_RUN);
+}
+
 int main(int count, char **arguments)
 {
     struct error error;
     standard_output_guard();
+    memory_on_exhaustion(end_for_want_of_memory);
     const enum exit_status status = choose_command(count, arguments);
     return (int)(standard_output_flush(&error) == 0 ? status
                                                     : command_fail(EXIT_COULD_NOT_RUN, &error));

@@ -7,20 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "traffic/memory.h"
+
 void results_append(struct results *results, struct result *result)
 {
     results->items =
-        reallocarray((void *)results->items, results->count + 1, sizeof(struct result *));
-    if (!results->items)
-        abort();
+        memory_for_one_more((void *)results->items, results->count, sizeof(struct result *));
     results->items[results->count++] = result;
 }
 
 struct result *results_add(struct results *results, const char *name)
 {
-    struct result *result = calloc(1, sizeof(*result));
-    if (!result)
-        abort();
+    struct result *result = memory_zeroed(1, sizeof(*result));
     result->name = name;
     result->verdict = VERDICT_INCONCLUSIVE;
     results_append(results, result);
@@ -119,20 +117,10 @@ struct term *result_term(struct result *result, const char *name, const char *la
     return term;
 }
 
-/* Doubles the room whenever the count reaches a power of two. */
-static void *with_room_for_one_more(void *items, size_t count, size_t size)
-{
-    if ((count & (count - 1)) == 0)
-        items = reallocarray(items, count == 0 ? 1 : 2 * count, size);
-    if (!items)
-        abort();
-    return items;
-}
-
 void result_counter(struct result *result, const char *name, double before, double after)
 {
-    result->counters = with_room_for_one_more(result->counters, result->counter_count,
-                                              sizeof(struct counter_change));
+    result->counters =
+        memory_for_one_more(result->counters, result->counter_count, sizeof(struct counter_change));
     struct counter_change *change = &result->counters[result->counter_count++];
     *change = (struct counter_change){.before = before, .after = after};
     snprintf(change->name, sizeof(change->name), "%s", name);
@@ -140,7 +128,7 @@ void result_counter(struct result *result, const char *name, double before, doub
 
 void result_fact(struct result *result, const char *name, const char *format, ...)
 {
-    result->facts = with_room_for_one_more(result->facts, result->fact_count, sizeof(struct fact));
+    result->facts = memory_for_one_more(result->facts, result->fact_count, sizeof(struct fact));
     struct fact *fact = &result->facts[result->fact_count++];
     snprintf(fact->name, sizeof(fact->name), "%s", name);
     va_list arguments;
@@ -152,7 +140,7 @@ void result_fact(struct result *result, const char *name, const char *format, ..
 void result_step(struct result *result, const char *name, const char *label, double value,
                  const char *format, ...)
 {
-    result->steps = with_room_for_one_more(result->steps, result->step_count, sizeof(struct step));
+    result->steps = memory_for_one_more(result->steps, result->step_count, sizeof(struct step));
     struct step *step = &result->steps[result->step_count++];
     snprintf(step->name, sizeof(step->name), "%s", name);
     snprintf(step->label, sizeof(step->label), "%s", label);
@@ -174,7 +162,7 @@ void result_series(struct result *result, const char *x_name, const char *y_name
     if (i == result->series_count)
         result->series[result->series_count++] = (struct result_series){x_name, y_name, NULL, 0};
     series->points =
-        with_room_for_one_more(series->points, series->count, sizeof(struct series_point));
+        memory_for_one_more(series->points, series->count, sizeof(struct series_point));
     series->points[series->count++] = (struct series_point){x, y};
 }
 

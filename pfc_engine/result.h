@@ -146,7 +146,7 @@ struct results {
     size_t count;
 };
 
-/* A new result is inconclusive. Aborts if there is no memory. */
+/* A new result is inconclusive. */
 struct result *results_add(struct results *results, const char *name);
 /* Takes the result over. */
 void results_append(struct results *results, struct result *result);
@@ -166,7 +166,6 @@ void result_parameter(struct result *result, const char *name, double value);
 void result_metric(struct result *result, const char *name, struct estimate estimate);
 void result_count(struct result *result, const char *name, int64_t count);
 struct term *result_term(struct result *result, const char *name, const char *label, int64_t bytes);
-/* These four abort if there is no memory. */
 void result_counter(struct result *result, const char *name, double before, double after);
 void result_fact(struct result *result, const char *name, const char *format, ...) PRINTF_LIKE(3);
 /* The format gives the working. */

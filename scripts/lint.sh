@@ -24,6 +24,23 @@ forbid "DPDK stays in traffic/dpdk" '#include <rte_' --exclude-dir=dpdk app pfc_
 forbid "the tester can't see the model" '#include "pfc_engine/model/' --exclude-dir=model pfc_engine
 forbid "the model shares only codecs with the tester" \
     '#include "(pfc_engine/([^m]|me)|traffic/(pacer|sink))' pfc_engine/model
+forbid "frames know no ports" '#include "traffic/(port|clock|dpdk|kernel|host|capture)' traffic/frame
+forbid "estimators and formulas see no port or test" \
+    '#include "(traffic/port|pfc_engine/(bench|capture|generate|procedure))' \
+    pfc_engine/measure pfc_engine/formula
+forbid "the loop knows no test" '#include "pfc_engine/(capture|generate|procedure)/' pfc_engine/bench
+forbid "only tests use tests" '#include "pfc_engine/procedure/' pfc_engine/capture pfc_engine/generate
+for group in pfc_engine/procedure/*/; do
+    forbid "a group of tests is its own" "#include \"$group" --exclude-dir="$(basename "$group")" \
+        pfc_engine/procedure
+done
+later=(text report profile cli lab soak calc vendor audit host command)
+while [ ${#later[@]} -gt 1 ]; do
+    earlier=${later[0]}
+    later=("${later[@]:1}")
+    forbid "a folder of the app uses only those before it" \
+        "#include \"app/($(IFS='|' && echo "${later[*]}"))/" "app/$earlier"
+done
 forbid "only the app prints or exits" '\b(f?printf|f?puts|perror|exit)\(' pfc_engine traffic
 
 nodes=$([ "${2:-}" = --deep ] && echo 200000 || echo 20000)

@@ -8,8 +8,8 @@ zlib = dependency('zlib')
 
 traffic_sources = []
 traffic_sources += files(
-  'capture_writer.c',
   'error.c',
+  'memory.c',
   'pacer.c',
   'port.c',
   'random.c',

@@ -4,6 +4,7 @@
 
 #include "traffic/frame/ethercat.h"
 #include "traffic/frame/profinet.h"
+#include "traffic/memory.h"
 
 enum {
     FIRST_SOURCE_PORT = 49152,
@@ -129,9 +130,7 @@ void stream_open(struct stream *stream, const struct pattern *pattern, uint32_t 
                  uint32_t queue_pairs)
 {
     *stream = (struct stream){.pattern = pattern, .queue_pairs = queue_pairs};
-    stream->frames = calloc(queue_pairs * pattern->shape_count, sizeof(*stream->frames));
-    if (!stream->frames)
-        abort();
+    stream->frames = memory_zeroed(queue_pairs * pattern->shape_count, sizeof(*stream->frames));
     for (size_t i = 0; i < queue_pairs * pattern->shape_count; i++) {
         struct roce_spec shape = pattern->shapes[i % pattern->shape_count];
         shape.queue_pair = first_queue_pair + (uint32_t)(i / pattern->shape_count);
@@ -147,11 +146,9 @@ void stream_open_cyclic(struct stream *stream, const struct pattern *pattern, ui
     const struct ethernet_header header = pattern->shapes[0].udp.ethernet;
     const size_t frame_bytes = (size_t)pattern->largest_frame_bytes;
     *stream = (struct stream){.pattern = pattern,
-                              .frames = calloc(1, sizeof(*stream->frames)),
-                              .cyclic = malloc(sizeof(*stream->cyclic)),
+                              .frames = memory_zeroed(1, sizeof(*stream->frames)),
+                              .cyclic = memory_zeroed(1, sizeof(*stream->cyclic)),
                               .queue_pairs = 1};
-    if (!stream->frames || !stream->cyclic)
-        abort();
     if (pattern->protocol == STREAM_PROFINET)
         profinet_build(stream->cyclic,
                        &(struct profinet_spec){header, frame_bytes, id,

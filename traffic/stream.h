@@ -80,7 +80,6 @@ struct stream {
     uint32_t sequence;
 };
 
-/* Aborts if there is no memory. */
 void stream_open(struct stream *stream, const struct pattern *pattern, uint32_t first_queue_pair,
                  uint32_t queue_pairs);
 /* The same for one device of a PROFINET or EtherCAT pattern. `id` goes in its mark, where the

@@ -6,9 +6,9 @@
 
 #include "app/calc/flag_table.h"
 #include "app/calc/sheet.h"
-#include "app/profile/spaces.h"
 #include "app/profile/value.h"
-#include "app/report/text.h"
+#include "app/text/spaces.h"
+#include "app/text/text.h"
 #include "pfc_engine/formula/drain.h"
 #include "pfc_engine/warning.h"
 

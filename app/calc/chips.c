@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "app/calc/calculator.h"
-#include "app/profile/quantity.h"
+#include "app/text/quantity.h"
 #include "pfc_engine/formula/buffer.h"
 #include "pfc_engine/formula/sonic.h"
 

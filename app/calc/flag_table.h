@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/calc/flags.h"
-#include "app/profile/quantity.h"
+#include "app/text/quantity.h"
 
 struct flag {
     const char *name;

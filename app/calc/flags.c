@@ -5,7 +5,7 @@
 
 #include "app/calc/flag_table.h"
 #include "app/profile/value.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 
 /* getopt_long's codes. */
 enum {

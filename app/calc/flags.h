@@ -1,7 +1,7 @@
 /* The command lines of calc and audit. A flag has one meaning and one range everywhere. */
 #pragma once
 
-#include "app/command/options.h"
+#include "app/cli/options.h"
 #include "pfc_engine/result.h"
 #include "pfc_engine/setup.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "app/profile/peer_file.h"
-#include "app/profile/quantity.h"
+#include "app/text/quantity.h"
 #include "pfc_engine/formula/allowance.h"
 
 struct sizing sizing_usual(int64_t speed_bps, int64_t cable_mm, int64_t mtu)

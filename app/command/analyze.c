@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/cli/signals.h"
 #include "app/command/analyze_settings.h"
 #include "app/command/command.h"
-#include "app/command/signals.h"
 #include "app/report/out_folder.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 #include "pfc_engine/capture/analysis.h"
 #include "pfc_engine/capture/provenance.h"
 #include "pfc_engine/warning.h"

@@ -3,8 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "app/profile/quantity.h"
-#include "app/profile/spelling.h"
+#include "app/profile/value.h"
+#include "app/text/quantity.h"
+#include "app/text/spelling.h"
 
 #define LONGEST_OFFSET (INT64_C(1000000) * SECOND)
 
@@ -38,11 +39,8 @@ static const struct rule rules[SETTINGS] = {
 static int read_value(const struct rule *rule, const char *text, int64_t *value,
                       struct error *error)
 {
-    int status = quantity_parse(rule->quantity, text, value, error);
-    if (status == 0 && (*value < rule->least || *value > rule->most))
-        status = error_set(error, -ERANGE, "%.80s is out of range. Give %s to %s", text,
-                           quantity_text(rule->quantity, rule->least).text,
-                           quantity_text(rule->quantity, rule->most).text);
+    const int status = value_parse_in_range(
+        rule->quantity, (struct count_range){rule->least, rule->most}, text, value, error);
     return status == 0 ? 0 : error_set(error, status, "%s: %s", rule->key, error->text);
 }
 

@@ -1,7 +1,7 @@
 /* The options of `analyze` that say how a capture was taken, and what to judge. */
 #pragma once
 
-#include "app/command/options.h"
+#include "app/cli/options.h"
 #include "pfc_engine/capture/settings.h"
 
 /* Changes only what the options give. */

@@ -5,8 +5,8 @@
 
 #include "app/calc/calculator.h"
 #include "app/command/command.h"
-#include "app/profile/text_file.h"
 #include "app/report/out_folder.h"
+#include "app/text/text_file.h"
 
 #define SUMMARY "Judge the headroom in a SONiC config_db.json or pg_profile_lookup.ini."
 #define EXAMPLE "pg_profile_lookup.ini --chip spectrum-3"

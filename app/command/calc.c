@@ -2,8 +2,8 @@
 
 #include "app/calc/calculator.h"
 #include "app/command/command.h"
-#include "app/profile/spelling.h"
 #include "app/report/out_folder.h"
+#include "app/text/spelling.h"
 
 static const struct calculator *const calculators[] = {
     &headroom_calculator,   &basic_calculator, &annex_n_calculator,    &sonic_calculator,

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "app/cli/signals.h"
 #include "app/command/command.h"
-#include "app/command/signals.h"
 #include "app/lab/calibration.h"
 #include "app/report/out_folder.h"
 #include "app/report/progress.h"

@@ -1,11 +1,11 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "app/command/benches.h"
 #include "app/command/command.h"
-#include "app/profile/spelling.h"
+#include "app/lab/benches.h"
 #include "app/report/out_folder.h"
-#include "app/report/text.h"
+#include "app/text/spelling.h"
+#include "app/text/text.h"
 #include "app/vendor/vendor.h"
 
 static const struct vendor *const vendors[] = {&arista_vendor, &cisco_vendor, &nvue_vendor,

@@ -2,9 +2,9 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "app/command/benches.h"
+#include "app/cli/signals.h"
 #include "app/command/command.h"
-#include "app/command/signals.h"
+#include "app/lab/benches.h"
 #include "app/report/out_folder.h"
 #include "pfc_engine/model/emulator.h"
 

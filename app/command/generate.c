@@ -1,9 +1,9 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "app/command/benches.h"
+#include "app/cli/signals.h"
 #include "app/command/command.h"
-#include "app/command/signals.h"
+#include "app/lab/benches.h"
 #include "app/profile/streams.h"
 #include "app/report/live_table.h"
 #include "app/report/out_file.h"

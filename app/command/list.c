@@ -2,9 +2,9 @@
 
 #include "app/command/command.h"
 #include "app/profile/built_in.h"
-#include "app/profile/spelling.h"
 #include "app/profile/value.h"
-#include "app/report/text.h"
+#include "app/text/spelling.h"
+#include "app/text/text.h"
 
 /* Every list is first built as JSON: objects with a name and a description. */
 static json_t *add_entry(json_t *entries, const char *name, const char *description)

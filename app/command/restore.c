@@ -3,7 +3,7 @@
 
 #include "app/command/command.h"
 #include "app/host/leftovers.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 
 struct account {
     json_t *ports;

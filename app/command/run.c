@@ -1,12 +1,12 @@
 #include <errno.h>
 
+#include "app/cli/signals.h"
 #include "app/command/command.h"
-#include "app/command/signals.h"
 #include "app/lab/calibration.h"
 #include "app/lab/device.h"
 #include "app/lab/tour.h"
+#include "app/profile/plan.h"
 #include "app/report/out_folder.h"
-#include "app/report/plan.h"
 #include "app/report/progress.h"
 #include "app/soak/soak.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "app/build_facts.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 #include "traffic/host/journal.h"
 
 void problems_add(json_t *problems, const char *kind, bool blocks, const char *fix,

@@ -5,7 +5,7 @@
 
 #include "app/build_facts.h"
 #include "app/host/problems.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 #include "pfc_engine/procedure/procedure.h"
 #include "traffic/dpdk/dpdk.h"
 #include "traffic/kernel/xdp.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "app/report/text.h"
+#include "app/text/text.h"
 #include "traffic/error.h"
 #include "traffic/units.h"
 

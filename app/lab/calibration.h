@@ -1,7 +1,7 @@
 /* Where a run's calibration comes from: the profile's file, or a modelled loopback. */
 #pragma once
 
-#include "app/command/benches.h"
+#include "app/lab/benches.h"
 
 /* The setup of a calibration: no device, and so no addresses. */
 struct setup calibration_setup(const struct setup *setup);

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "app/lab/shell.h"
+#include "traffic/memory.h"
 
 enum {
     MOST_COUNTERS = 16384,
@@ -14,11 +15,8 @@ enum {
 
 static void add_counter(struct counters *counters, const char *name, double value)
 {
-    if ((counters->count & (counters->count - 1)) == 0)
-        counters->items =
-            reallocarray(counters->items, 2 * counters->count + 1, sizeof(struct counter));
-    if (!counters->items)
-        abort();
+
+    counters->items = memory_for_one_more(counters->items, counters->count, sizeof(struct counter));
     struct counter *counter = &counters->items[counters->count++];
     *counter = (struct counter){.value = value};
     text_append(counter->name, sizeof(counter->name), "%s", name);

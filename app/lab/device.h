@@ -1,7 +1,7 @@
 /* The device's counters and its host: through the profile's commands, or on the model. */
 #pragma once
 
-#include "app/command/benches.h"
+#include "app/lab/benches.h"
 
 /* A rehearsal never runs the commands, which would reach the real device. The result borrows the
  * profile or the bench. */

@@ -1,4 +1,5 @@
 app_sources += files(
+  'benches.c',
   'calibration.c',
   'device.c',
   'shell.c',

@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "traffic/memory.h"
+
 enum {
     MOST_OUTPUT_MIB = 16,
     CHUNK_BYTES = 65536,
@@ -34,9 +36,7 @@ static int spawn(const char *command, int output, pid_t *child)
     sigset_t usual;
     char shell[] = "sh";
     char option[] = "-c";
-    char *copy = strdup(command);
-    if (!copy)
-        abort();
+    char *copy = memory_copy_of(command);
     sigemptyset(&usual);
     sigaddset(&usual, SIGPIPE);
     sigaddset(&usual, SIGXFSZ);
@@ -102,9 +102,7 @@ int shell_run(const char *command, picos timeout, char **output, struct error *e
     *output = NULL;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_set(error, -errno, "could not be started: %s", strerror(errno));
-    FILE *text = open_memstream(output, &length);
-    if (!text)
-        abort();
+    FILE *text = memory_checked(open_memstream(output, &length));
     int status = spawn(command, ends[1], &child);
     close(ends[1]);
     status = status != 0 ? error_set(error, -status, "could not be started: %s", strerror(status))

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "app/profile/plan.h"
 #include "app/report/out_folder.h"
-#include "app/report/plan.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
+#include "traffic/memory.h"
 
 enum {
     WATCH_MILLISECONDS = 100
@@ -18,9 +19,7 @@ static char *plan_text(const struct options *options, const struct profile *prof
 {
     char *text = NULL;
     size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        abort();
+    FILE *stream = memory_checked(open_memstream(&text, &length));
     plan_write(profile, benches_on_model(options, profile), false, stream);
     fclose(stream);
     return text;

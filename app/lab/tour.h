@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "app/command/benches.h"
+#include "app/lab/benches.h"
 #include "app/report/stored.h"
 
 struct tour {

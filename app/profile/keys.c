@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "app/profile/keys/rows.h"
-#include "app/profile/spelling.h"
+#include "app/text/spelling.h"
 
 enum {
     MOST_KEYS = 512

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/profile/profile.h"
-#include "app/profile/quantity.h"
+#include "app/text/quantity.h"
 
 enum key_scope {
     SCOPE_PROFILE, /* the field is in a struct profile */

@@ -5,6 +5,7 @@
 
 #include "app/profile/value.h"
 #include "app/profile/writer.h"
+#include "traffic/memory.h"
 
 struct override {
     struct profile *profile;
@@ -134,9 +135,7 @@ int profile_set(struct profile *profile, const char *assignment, struct error *e
 {
     char where[TEXT_BYTES] = "";
     text_append(where, sizeof(where), "--set %.200s", assignment);
-    char *copy = strdup(assignment);
-    if (!copy)
-        abort();
+    char *copy = memory_copy_of(assignment);
     struct override override = {.profile = profile, .where = where, .error = error};
     const int status = apply(&override, copy);
     free(copy);

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "app/profile/spelling.h"
 #include "app/profile/value.h"
+#include "app/text/spelling.h"
+#include "traffic/memory.h"
 
 static void set_defaults(enum key_scope scope, void *base)
 {
@@ -18,9 +19,7 @@ static void set_defaults(enum key_scope scope, void *base)
 
 struct profile *profile_create(void)
 {
-    struct profile *profile = calloc(1, sizeof(*profile));
-    if (!profile)
-        abort();
+    struct profile *profile = memory_zeroed(1, sizeof(*profile));
     profile->stream_indexes = json_object();
     profile->given = json_object();
     set_defaults(SCOPE_PROFILE, profile);
@@ -167,10 +166,8 @@ void profile_keep_tests(struct profile *profile, const size_t *order, size_t cou
 void profile_note_origin(struct profile *profile, const void *field, const char *where)
 {
     profile->origins =
-        reallocarray(profile->origins, profile->origin_count + 1, sizeof(*profile->origins));
-    char *copy = strdup(where);
-    if (!profile->origins || !copy)
-        abort();
+        memory_for_one_more(profile->origins, profile->origin_count, sizeof(*profile->origins));
+    char *copy = memory_copy_of(where);
     profile->origins[profile->origin_count++] = (struct origin){field, copy};
 }
 

@@ -83,7 +83,7 @@ struct profile {
     struct json_t *declared; /* the device.* keys that were given */
 };
 
-/* Every key has its default. Aborts if there is no memory. */
+/* Every key has its default. */
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 

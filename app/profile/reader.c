@@ -5,9 +5,9 @@
 
 #include "app/profile/built_in.h"
 #include "app/profile/source.h"
-#include "app/profile/text_file.h"
 #include "app/profile/value.h"
 #include "app/profile/writer.h"
+#include "app/text/text_file.h"
 
 enum {
     PATH_BYTES = 256

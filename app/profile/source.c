@@ -5,14 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/profile/text_file.h"
+#include "app/text/text_file.h"
+#include "traffic/memory.h"
 
 char *source_path_beside(const char *path, const char *name)
 {
     const char *slash = name[0] == '/' ? NULL : strrchr(path, '/');
     char *whole = NULL;
     if (asprintf(&whole, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name) < 0)
-        abort();
+        memory_exhausted();
     return whole;
 }
 
@@ -113,12 +114,11 @@ static int transcribe(struct source *source, const struct source_file *file, str
 int source_transcribe(struct source *source, const char *path, const char *text,
                       struct error *error)
 {
-    *source = (struct source){.files = {{.path = strdup(path), .text = strdup(text)}},
-                              .file_count = 1,
-                              .bytes = strlen(text)};
+    *source =
+        (struct source){.files = {{.path = memory_copy_of(path), .text = memory_copy_of(text)}},
+                        .file_count = 1,
+                        .bytes = strlen(text)};
     struct source_file *profile = &source->files[0];
-    if (!profile->path || !profile->text)
-        abort();
     stat(path, &profile->identity); /* a built-in profile has none */
     transcript_begin(&source->transcript, profile->path);
     return transcribe(source, profile, error);

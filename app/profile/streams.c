@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "app/profile/cell.h"
-#include "app/profile/spelling.h"
 #include "app/profile/value.h"
+#include "app/text/spelling.h"
 
 enum {
     LONGEST_HEADERS_BYTES = 102,

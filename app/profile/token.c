@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "app/profile/spaces.h"
+#include "app/text/spaces.h"
 #include "traffic/units.h"
 
 #define MARKS "{}[]()=:;,"

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "traffic/memory.h"
+
 enum {
     MOST_SHOWN_BYTES = 60
 };
@@ -22,9 +24,7 @@ static void begin_line(struct transcript *transcript)
     if (transcript->place_count == transcript->place_room) {
         transcript->place_room = 2 * transcript->place_room + 64;
         transcript->places =
-            reallocarray(transcript->places, transcript->place_room, sizeof(struct place));
-        if (!transcript->places)
-            abort();
+            memory_resized(transcript->places, transcript->place_room, sizeof(struct place));
     }
     if (transcript->place_count > 0)
         fputc('\n', transcript->buffer.stream);
@@ -241,7 +241,7 @@ int transcript_finish(struct transcript *transcript, const char **text, struct e
         return place_blame(&level->opened, error);
     }
     if (fflush(transcript->buffer.stream) != 0)
-        abort();
+        memory_exhausted();
     *text = transcript->buffer.text;
     return 0;
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "app/profile/token.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 #include "pfc_engine/setup.h"
 
 #define SYNTAX_CURE                                                                                \

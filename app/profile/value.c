@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "app/profile/spelling.h"
+#include "app/text/spelling.h"
 
 #define LARGEST_MARGIN_PPM (10 * WHOLE_PPM)
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "app/profile/value.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 
 enum {
     MOST_INT_DIGITS = 9

@@ -4,6 +4,7 @@
 
 #include "app/report/change.h"
 #include "app/report/figures.h"
+#include "traffic/memory.h"
 
 #define CHANGE "change"
 
@@ -149,9 +150,7 @@ static void count_last(struct results *out, struct tally *tally)
 static void compare_all(const struct results *old, const struct results *new, bool by_source,
                         struct results *out, struct tally *tally)
 {
-    bool *paired = calloc(new->count, sizeof(*paired));
-    if (!paired)
-        abort();
+    bool *paired = memory_zeroed(new->count, sizeof(*paired));
     for (size_t i = 0; i < old->count; i++) {
         struct result *change = add_change(out, old->items[i], by_source);
         size_t twin = 0;

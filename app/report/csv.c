@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "app/report/document.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 
 struct sheet {
     FILE *stream;

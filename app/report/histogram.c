@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "app/report/figures.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 
 enum {
     BINS_A_ROW = 2,

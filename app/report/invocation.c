@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "app/report/text.h"
+#include "app/text/text.h"
 #include "traffic/dpdk/dpdk.h"
 
 static json_t *command;

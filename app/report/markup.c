@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/report/text.h"
+#include "app/text/text.h"
+#include "traffic/memory.h"
 #include "traffic/units.h"
 
 enum {
@@ -32,16 +33,13 @@ static int write_quietly(void *stream, const char *bytes, int length)
 
 struct markup *markup_begin(FILE *stream, const char *prologue, const char *notice)
 {
-    struct markup *markup = calloc(1, sizeof(*markup));
-    if (!markup)
-        abort();
+    struct markup *markup = memory_zeroed(1, sizeof(*markup));
     fputs(prologue, stream);
     if (notice[0] != '\0')
         fprintf(stream, "<!-- %s -->", notice);
     fputc('\n', stream);
-    markup->writer = xmlNewTextWriter(xmlOutputBufferCreateIO(write_quietly, NULL, stream, NULL));
-    if (!markup->writer)
-        abort();
+    markup->writer = memory_checked(
+        xmlNewTextWriter(xmlOutputBufferCreateIO(write_quietly, NULL, stream, NULL)));
     return markup;
 }
 
@@ -90,7 +88,7 @@ __attribute__((format(printf, 1, 0))) static char *cleaned(const char *format, v
 {
     char *raw = NULL;
     if (vasprintf(&raw, format, arguments) < 0)
-        abort();
+        memory_exhausted();
     char *clean = text_clean(raw, true);
     free(raw);
     return clean;

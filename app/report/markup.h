@@ -8,7 +8,7 @@
 struct markup;
 
 /* The first line is the prologue, and the notice as a comment unless it is empty. Neither is
- * escaped. Aborts if there is no memory; the stream keeps other errors. */
+ * escaped. The stream keeps any error. */
 struct markup *markup_begin(FILE *stream, const char *prologue, const char *notice);
 /* Closes what is still open. */
 void markup_end(struct markup *markup);

@@ -16,10 +16,8 @@ app_sources += files(
   'out_folder.c',
   'out_room.c',
   'overview.c',
-  'plan.c',
   'progress.c',
   'standard_output.c',
   'stored.c',
   'terminal.c',
-  'text.c',
 )

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "app/profile/text_file.h"
 #include "app/report/out_folder.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
+#include "app/text/text_file.h"
+#include "traffic/memory.h"
 
 enum {
     LONGEST_LABEL = 100
@@ -39,8 +40,8 @@ static struct label label_for(const struct overview *overview, const char *path)
     while (length > 1 && path[length - 1] == '/')
         length--;
     const size_t cut = length > LONGEST_LABEL ? length - LONGEST_LABEL : 0;
-    char *part = strndup(path + cut, length - cut);
-    char *clean = text_clean(part ? part : "", true);
+    char *part = memory_checked(strndup(path + cut, length - cut));
+    char *clean = text_clean(part, true);
     text_append(label.text, LONGEST_LABEL + 1, "%s", clean);
     free(part);
     free(clean);
@@ -88,11 +89,9 @@ static void add_absent(struct overview *overview, const char *label, const char 
 static int add_file(struct overview *overview, const char *path, const char *label,
                     struct error *error)
 {
-    struct stored_document *part = malloc(sizeof(*part));
-    overview->parts = reallocarray((void *)overview->parts, overview->part_count + 1,
-                                   sizeof(struct stored_document *));
-    if (!part || !overview->parts)
-        abort();
+    struct stored_document *part = memory_zeroed(1, sizeof(*part));
+    overview->parts = memory_for_one_more((void *)overview->parts, overview->part_count,
+                                          sizeof(struct stored_document *));
     overview->parts[overview->part_count++] = part;
     const int status = stored_read(overview_result_path(path).text, part, error);
     if (status != 0)

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "app/profile/text_file.h"
+#include "app/text/text_file.h"
 
 enum {
     LARGEST_RESULT_MIB = 64,

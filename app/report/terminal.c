@@ -6,7 +6,7 @@
 #include "app/report/document.h"
 #include "app/report/figures.h"
 #include "app/report/histogram.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 
 enum {
     INDENT = 2,

@@ -11,13 +11,14 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "app/command/benches.h"
-#include "app/command/signals.h"
+#include "app/cli/signals.h"
+#include "app/lab/benches.h"
 #include "app/profile/writer.h"
 #include "app/report/invocation.h"
 #include "app/report/out_folder.h"
-#include "app/report/text.h"
 #include "app/soak/summary.h"
+#include "app/text/text.h"
+#include "traffic/memory.h"
 
 enum {
     WATCH_MICROSECONDS = 20000,
@@ -135,9 +136,7 @@ static void keep_only_result(const char *path)
 static const char *take_round(struct soak *soak, int exit_status)
 {
     struct error error;
-    struct stored_document *round = malloc(sizeof(*round));
-    if (!round)
-        abort();
+    struct stored_document *round = memory_zeroed(1, sizeof(*round));
     const bool read =
         stored_read(out_path_in(soak->folder.text, RESULT_FILE).text, round, &error) == 0;
     const enum verdict verdict =

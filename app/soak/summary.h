@@ -21,7 +21,7 @@ struct soak_summary {
     struct document document;
 };
 
-/* Takes over `round`, which came from malloc(). Returns whether the summary now quotes it. */
+/* Takes over `round`, and frees it. Returns whether the summary now quotes it. */
 bool soak_summary_add(struct soak_summary *summary, const char *name,
                       struct stored_document *round);
 void soak_summary_add_lost(struct soak_summary *summary, const char *name, const char *why);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/capture/census.h"
+#include "traffic/memory.h"
 
 enum {
     /* Either side of the origin. Picoseconds reach further, but their sums must fit too. */
@@ -185,7 +186,7 @@ static void read_all(struct analysis *analysis)
 
 void analysis_run(const struct analysis_request *request, struct results *results)
 {
-    struct analysis *analysis = zeroed(1, sizeof(*analysis));
+    struct analysis *analysis = memory_zeroed(1, sizeof(*analysis));
     struct census *census = &analysis->census;
     analysis->request = request;
     queue_pairs_init(&census->queue_pairs);

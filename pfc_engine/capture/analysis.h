@@ -24,5 +24,5 @@ struct analysis_request {
 };
 
 /* The first result is `frames`. Its notes that begin "Warning:" tell of all that was damaged or
- * left out. Aborts if there is no memory. */
+ * left out. */
 void analysis_run(const struct analysis_request *request, struct results *results);

@@ -7,6 +7,7 @@
 #include "traffic/frame/bytes.h"
 #include "traffic/frame/ethercat.h"
 #include "traffic/frame/profinet.h"
+#include "traffic/memory.h"
 
 /* How far stamps and a cycle counter may part in one gap, before a step of the clock is suspected.
  */
@@ -57,8 +58,8 @@ struct cyclic_stream {
 
 void cyclic_streams_init(struct cyclic_streams *streams)
 {
-    *streams =
-        (struct cyclic_streams){.streams = zeroed(MOST_CYCLIC_STREAMS, sizeof(*streams->streams))};
+    *streams = (struct cyclic_streams){
+        .streams = memory_zeroed(MOST_CYCLIC_STREAMS, sizeof(*streams->streams))};
     table_init(&streams->table, MOST_CYCLIC_STREAMS);
 }
 

@@ -6,6 +6,7 @@
 
 #include "pfc_engine/capture/evidence_private.h"
 #include "pfc_engine/capture/table.h"
+#include "traffic/memory.h"
 
 #define FACT "capture"
 
@@ -18,7 +19,7 @@ struct evidence *evidence_start(struct bench *bench, const struct timing *timing
 {
     if (!folder)
         return NULL;
-    struct evidence *evidence = zeroed(1, sizeof(*evidence));
+    struct evidence *evidence = memory_zeroed(1, sizeof(*evidence));
     struct port *ports[MAX_PORTS];
     struct timespec date;
     for (size_t i = 0; i < bench->setup->port_count; i++)

@@ -8,7 +8,7 @@
 
 struct evidence;
 
-/* Starts recording the bench. NULL if the folder is. Aborts if there is no memory. */
+/* Starts recording the bench. NULL if the folder is. */
 struct evidence *evidence_start(struct bench *bench, const struct timing *timing,
                                 const char *folder, bool modelled);
 void evidence_stop(struct evidence *evidence);

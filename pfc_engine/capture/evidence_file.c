@@ -6,6 +6,7 @@
 #include "pfc_engine/capture/provenance.h"
 #include "pfc_engine/capture/table.h"
 #include "traffic/capture/pcapng_writer.h"
+#include "traffic/memory.h"
 
 /* What a run that has not measured its host's latency allows for it. */
 #define MOST_HOST_LATENCY (250 * MICROSECOND)
@@ -32,7 +33,7 @@ static struct timeline *timeline_for(const struct evidence *evidence)
 {
     const struct bench *bench = evidence->bench;
     const struct traffic_setup *traffic = &bench->setup->traffic;
-    struct timeline *timeline = zeroed(1, sizeof(*timeline));
+    struct timeline *timeline = memory_zeroed(1, sizeof(*timeline));
     timeline->provenance = (struct provenance){evidence->modelled,
                                                {.path = timing_path(bench, bench->setup->receiver),
                                                 .dscp = setup_dscp(traffic, (int)traffic->priority),

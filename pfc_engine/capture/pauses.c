@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/capture/spacing.h"
+#include "traffic/memory.h"
 
 /* One pauser's share of one window. */
 struct round {
@@ -99,7 +100,7 @@ static struct stops *stops_for(const struct round *round, size_t sender_number, 
     if (pauses->paused_count == MOST_STOPS)
         return NULL;
     struct paused_sender *paused = pauses->paused[pauses->paused_count++] =
-        zeroed(1, sizeof(*paused));
+        memory_zeroed(1, sizeof(*paused));
     struct stops *stops = &paused->stops;
     paused->pauser = round->number;
     paused->channel = sender->channel;

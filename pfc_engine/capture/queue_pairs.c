@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/warning.h"
+#include "traffic/memory.h"
 
 enum {
     HALF_OF_SEQUENCE = (SEQUENCE_MASK + 1) / 2,
@@ -41,7 +42,7 @@ struct queue_pair {
 
 void queue_pairs_init(struct queue_pairs *pairs)
 {
-    *pairs = (struct queue_pairs){.pairs = zeroed(MOST_QUEUE_PAIRS, sizeof(*pairs->pairs))};
+    *pairs = (struct queue_pairs){.pairs = memory_zeroed(MOST_QUEUE_PAIRS, sizeof(*pairs->pairs))};
     table_init(&pairs->table, MOST_QUEUE_PAIRS);
 }
 

@@ -23,11 +23,9 @@ struct table {
     uint16_t *slots;        /* a number plus one, or 0 */
 };
 
-/* The capacity is a power of two, under 65,536. Aborts if there is no memory. */
+/* The capacity is a power of two, under 65,536. */
 void table_init(struct table *table, size_t capacity);
 void table_release(struct table *table);
-/* Zeroed memory; aborts if there is none. */
-void *zeroed(size_t count, size_t size);
 
 /* Word by word, which lets a key that was just made stay in registers. */
 static inline bool table_same_key(const struct table_key *left, const struct table_key *right)

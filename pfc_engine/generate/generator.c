@@ -5,6 +5,7 @@
 
 #include "pfc_engine/bench/links.h"
 #include "pfc_engine/generate/generator_private.h"
+#include "traffic/memory.h"
 
 /* For the other cores to start, and for the device to learn our addresses. */
 #define START_DELAY (20 * MILLISECOND)
@@ -73,9 +74,7 @@ int generator_prepare(struct generator *generator, struct error *error)
 {
     const struct generator_request *request = generator->request;
     if (!request->is_plan) {
-        struct bench *bench = malloc(sizeof(*bench));
-        if (!bench)
-            abort();
+        struct bench *bench = memory_zeroed(1, sizeof(*bench));
         int status = check_links(generator, bench, error);
         if (status == 0)
             status = find_gateways(generator, bench, error);

@@ -21,7 +21,7 @@ struct generator_request {
 
 struct generator;
 
-/* Aborts if there is no memory. The request must outlast it. */
+/* The request must outlast it. */
 struct generator *generator_create(const struct generator_request *request);
 void generator_destroy(struct generator *generator);
 

@@ -2,14 +2,13 @@
 #include <stdlib.h>
 
 #include "pfc_engine/generate/generator_private.h"
+#include "traffic/memory.h"
 
 /* Zeroed, and on cache lines of its own, so that two cores never write to one. */
 static void *allocate(size_t count, size_t size)
 {
     const size_t bytes = (count * size / CACHE_LINE_BYTES + 1) * CACHE_LINE_BYTES;
-    void *memory = aligned_alloc(CACHE_LINE_BYTES, bytes);
-    if (!memory)
-        abort();
+    void *memory = memory_checked(aligned_alloc(CACHE_LINE_BYTES, bytes));
     return memset(memory, 0, bytes);
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "traffic/memory.h"
+
 /* How far ahead of the wire a wire-paced ring is kept, if it has room. */
 #define WIRE_LEAD (5 * MILLISECOND)
 enum {
@@ -34,9 +36,7 @@ void sender_add_lane(struct sender *sender, struct lane *lane)
     if (lane->left == 0 || lane->timetable.due >= sender->end)
         return;
     struct lane_set *set = lane->unpaced ? &sender->unpaced : &sender->paced[lane->priority];
-    set->lanes = reallocarray((void *)set->lanes, set->count + 1, sizeof(struct lane *));
-    if (!set->lanes)
-        abort();
+    set->lanes = memory_for_one_more((void *)set->lanes, set->count, sizeof(struct lane *));
     size_t place = set->count++;
     for (; !lane->unpaced && place > 0 && due_of(set, (place - 1) / 2) > lane->timetable.due;
          place = (place - 1) / 2)

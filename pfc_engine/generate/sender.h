@@ -64,7 +64,7 @@ struct sender {
     struct departure_witness witness; /* `see` may be NULL */
 };
 
-/* The caller sets the first five fields, and `wire`. These two abort if there is no memory. */
+/* The caller sets the first five fields, and `wire`. */
 void sender_add_lane(struct sender *sender, struct lane *lane);
 void sender_release(struct sender *sender);
 /* Only for paced lanes that ignore PFC. The sender must not be moved afterwards. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/measure/estimate.h"
+#include "traffic/memory.h"
 
 /* Two-sided 99.99% of a normal distribution. */
 #define CONFIDENCE_SIGMAS 3.9
@@ -163,9 +164,7 @@ void distribution_keep_sample(const struct distribution *distribution, double sc
                               struct result_distribution *out)
 {
     out->sample_count = sample_size(distribution);
-    out->samples = calloc(out->sample_count, sizeof(*out->samples));
-    if (!out->samples)
-        abort();
+    out->samples = memory_zeroed(out->sample_count, sizeof(*out->samples));
     for (size_t i = 0; i < out->sample_count; i++)
         out->samples[i] = scaled(distribution->sample[i], scale);
 }

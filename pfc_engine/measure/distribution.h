@@ -33,6 +33,6 @@ struct span distribution_percentile(const struct distribution *distribution, int
 /* Values are multiplied by `scale`, and negative ones shown as zero. */
 void distribution_describe(const struct distribution *distribution, double scale,
                            struct result_distribution *out);
-/* Adds the sample itself, in the same way. Aborts if there is no memory. */
+/* Adds the sample itself, in the same way. */
 void distribution_keep_sample(const struct distribution *distribution, double scale,
                               struct result_distribution *out);

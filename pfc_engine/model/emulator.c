@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/model/device.h"
+#include "traffic/memory.h"
 
 #define ATTEND_INTERVAL (5 * MILLISECOND)
 
@@ -99,7 +100,7 @@ static void forward_until_stopped(struct emulator *emulator, const struct emulat
 
 void emulator_run(const struct emulator_request *request, struct emulator_report *report)
 {
-    struct emulator *emulator = sim_allocate(sizeof(*emulator));
+    struct emulator *emulator = memory_zeroed(1, sizeof(*emulator));
     struct receiver wires[MAX_PORTS];
     world_init(&emulator->world, request->config, request->wiring);
     for (size_t i = 0; i < request->wiring->port_count; i++) {

@@ -8,6 +8,7 @@
 #include "pfc_engine/model/port/lldp_agent.h"
 #include "traffic/frame/neighbour.h"
 #include "traffic/frame/roce.h"
+#include "traffic/memory.h"
 
 enum {
     QUEUED_FRAMES = 2,
@@ -172,7 +173,7 @@ static void destroy(struct model_device *base)
 
 struct model_device *host_nic_create(struct world *world, struct receiver wire)
 {
-    struct host_nic *nic = sim_allocate(sizeof(*nic));
+    struct host_nic *nic = memory_zeroed(1, sizeof(*nic));
     const size_t port = world->wiring.receiver;
     nic->base = (struct model_device){
         .input = input, .release_senders = release_senders, .destroy = destroy, .stall = stall};

@@ -7,6 +7,7 @@
 #include "pfc_engine/model/device.h"
 #include "pfc_engine/model/host.h"
 #include "pfc_engine/model/mishap.h"
+#include "traffic/memory.h"
 
 #define FOREIGN_FRAME_INTERVAL (10 * MILLISECOND)
 #define FLAP_INTERVAL_QUANTA 1000
@@ -96,7 +97,7 @@ static void plant_cable_faults(struct model *model)
 
 struct model *model_create(const struct model_config *config, const struct model_wiring *wiring)
 {
-    struct model *model = sim_allocate(sizeof(*model));
+    struct model *model = memory_zeroed(1, sizeof(*model));
     struct world *world = &model->world;
     struct receiver switch_wires[MAX_PORTS];
     world_init(world, config, wiring);

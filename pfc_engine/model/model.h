@@ -136,7 +136,6 @@ struct model_counters {
 
 struct model;
 
-/* The model aborts if it runs out of memory. */
 struct model *model_create(const struct model_config *config, const struct model_wiring *wiring);
 struct port *model_port(struct model *model, size_t index);
 struct clock *model_clock(struct model *model);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/model/sim.h"
+#include "traffic/memory.h"
 
 enum {
     SMALLEST_CLASS_BYTES = 64
@@ -18,7 +19,7 @@ struct packet *packet_make(struct packet_pool *pool, const struct frame_run *run
     if (packet) {
         pool->spare[size_class] = packet->next;
     } else {
-        packet = sim_allocate(sizeof(*packet) + ((size_t)SMALLEST_CLASS_BYTES << size_class));
+        packet = memory_zeroed(1, sizeof(*packet) + ((size_t)SMALLEST_CLASS_BYTES << size_class));
         packet->size_class = size_class;
         packet->next_allocated = pool->allocated;
         pool->allocated = packet;

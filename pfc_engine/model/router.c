@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "traffic/frame/neighbour.h"
+#include "traffic/memory.h"
 
 struct router_port {
     struct router *router;
@@ -132,7 +133,7 @@ static void destroy(struct model_device *base)
 struct model_device *router_create(struct world *world, const struct receiver *wires,
                                    struct device_hooks hooks, model_device_maker *make_bridge)
 {
-    struct router *router = sim_allocate(sizeof(*router));
+    struct router *router = memory_zeroed(1, sizeof(*router));
     struct receiver outputs[MAX_PORTS];
     router->base = (struct model_device){
         .input = input, .release_senders = release_senders, .destroy = destroy};

@@ -2,13 +2,7 @@
 
 #include <stdlib.h>
 
-void *sim_allocate(size_t bytes)
-{
-    void *memory = calloc(1, bytes);
-    if (!memory)
-        abort();
-    return memory;
-}
+#include "traffic/memory.h"
 
 void sim_release(struct sim *sim)
 {
@@ -19,9 +13,7 @@ void sim_release(struct sim *sim)
 static void grow(struct sim *sim)
 {
     sim->capacity = 2 * sim->capacity + 16;
-    sim->queue = reallocarray(sim->queue, sim->capacity, sizeof(*sim->queue));
-    if (!sim->queue)
-        abort();
+    sim->queue = memory_resized(sim->queue, sim->capacity, sizeof(*sim->queue));
 }
 
 void timer_set(struct sim *sim, struct timer *timer, picos at)

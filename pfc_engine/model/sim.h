@@ -25,8 +25,6 @@ struct sim {
     size_t capacity;
 };
 
-/* Zeroed memory; aborts if there is none. */
-void *sim_allocate(size_t bytes);
 void sim_release(struct sim *sim);
 
 /* Replaces any earlier setting. A time in the past means now. */

@@ -8,6 +8,7 @@
 #include "pfc_engine/model/port/lldp_agent.h"
 #include "pfc_engine/model/stations.h"
 #include "traffic/frame/roce.h"
+#include "traffic/memory.h"
 
 struct switch_port {
     struct model_switch *owner;
@@ -209,7 +210,7 @@ static void destroy(struct model_device *base)
 struct model_device *switch_create(struct world *world, const struct receiver *wires,
                                    struct device_hooks hooks)
 {
-    struct model_switch *device = sim_allocate(sizeof(*device));
+    struct model_switch *device = memory_zeroed(1, sizeof(*device));
     device->base = (struct model_device){
         .input = input, .release_senders = release_senders, .destroy = destroy};
     device->hooks = hooks;

@@ -4,6 +4,7 @@
 
 #include "pfc_engine/bench/timed_pause.h"
 #include "pfc_engine/measure/distribution.h"
+#include "traffic/memory.h"
 
 enum {
     ROUNDS = 1000,
@@ -97,9 +98,7 @@ const char *marker_path_through_device(struct run *run)
         bench_speed(&run->bench, run->setup->sender) !=
             bench_speed(&run->bench, run->setup->receiver))
         return "port a must stamp what it receives, and have the speed of port b";
-    struct samples *samples = malloc(sizeof(*samples));
-    if (!samples)
-        abort();
+    struct samples *samples = memory_zeroed(1, sizeof(*samples));
     build_markers(run, run->setup->sender, true);
     const bool sampled = sample(run, samples);
     if (sampled)

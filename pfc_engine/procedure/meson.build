@@ -7,6 +7,7 @@ engine_sources += files(
   'lossless.c',
   'marker_path.c',
   'nic_survey.c',
+  'outflow.c',
   'pause_activity.c',
   'pause_delay.c',
   'pause_response.c',

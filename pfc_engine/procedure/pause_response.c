@@ -5,6 +5,7 @@
 #include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/measure/response.h"
 #include "pfc_engine/procedure/stop_trial.h"
+#include "traffic/memory.h"
 
 enum {
     USUAL_TRIALS = 1000,
@@ -301,9 +302,7 @@ static void run_pause_response(struct run *run, const struct test_setup *test)
     const int64_t speed = bench_speed(&run->bench, run->setup->receiver);
     const int64_t usual_trials = speed < GIGABIT ? SLOW_LINK_TRIALS : USUAL_TRIALS;
     struct random random = random_seeded(run->setup->seed, RANDOM_FOR_PHASE);
-    struct series *series = calloc(1, sizeof(*series));
-    if (!series)
-        abort();
+    struct series *series = memory_zeroed(1, sizeof(*series));
     series->run = run;
     series->limit = test->max_response == UNSET ? allowance_for_device(speed) : test->max_response;
     series->wanted = test->trials == UNSET ? usual_trials : test->trials;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/procedure/pause_activity.h"
+#include "traffic/memory.h"
 
 #define LONGEST_USUAL_STALL (250 * MILLISECOND)
 #define SOFTWARE_DEVICE_STALL (40 * MILLISECOND)
@@ -14,9 +15,7 @@ enum {
 
 struct run *run_create(const struct run_request *request, struct results *results)
 {
-    struct run *run = calloc(1, sizeof(*run));
-    if (!run)
-        abort();
+    struct run *run = memory_zeroed(1, sizeof(*run));
     run->own_setup = *request->setup;
     run->setup = &run->own_setup;
     run->results = results;

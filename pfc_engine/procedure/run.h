@@ -57,7 +57,7 @@ struct run {
     int64_t worst_frame_bytes; /* of the last headroom sweep, or 0 */
 };
 
-/* Aborts if there is no memory. Sends nothing. */
+/* Sends nothing. */
 struct run *run_create(const struct run_request *request, struct results *results);
 /* If anything was sent, ends with an XON. */
 void run_destroy(struct run *run);

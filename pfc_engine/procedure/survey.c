@@ -1,7 +1,7 @@
 #include "pfc_engine/procedure/survey.h"
 
-#include "pfc_engine/procedure/conformance/outflow.h"
 #include "pfc_engine/procedure/nic_survey.h"
+#include "pfc_engine/procedure/outflow.h"
 #include "pfc_engine/procedure/timing_choice.h"
 #include "pfc_engine/procedure/wiring.h"
 

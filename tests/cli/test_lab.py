@@ -1,24 +1,14 @@
 """Calibration files, the device's commands, and runs that go port by port, on the model."""
 import json
 import os
-import tempfile
-import unittest
 
-from support.program import document, pfcbench, profile, result, sets
+from support.program import WithFolder, document, pfcbench, profile, result, sets
 
 SWITCH = profile("model-switch")
 QUICK = ["run", SWITCH, "--only", "pause-response", *sets("tests.pause-response.trials=50")]
 
 
-class InFolder(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = folder.name
-
-    def path(self, *names):
-        return os.path.join(self.folder, *names)
-
+class InFolder(WithFolder):
     def assert_refused(self, arguments, *parts):
         done = pfcbench(*arguments)
         self.assertEqual(done.returncode, 2, done.stdout)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "app/report/stored.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 
 #define FILE_NAME "input"
 

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/profile/plan.h"
 #include "app/profile/profile.h"
 #include "app/profile/streams.h"
 #include "app/profile/writer.h"
-#include "app/report/plan.h"
 #include "tests/fuzz/fuzz.h"
 
 /* An @include or a peer's response names a file to read, and a fuzzer has no business outside its

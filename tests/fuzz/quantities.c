@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "app/audit/audit.h"
-#include "app/profile/quantity.h"
+#include "app/text/quantity.h"
 #include "tests/fuzz/fuzz.h"
 
 static void parse_as(enum quantity quantity, const char *text)

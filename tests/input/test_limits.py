@@ -37,6 +37,16 @@ class Limits(Case):
         self.refuse(["run", path], "over 4 MiB")
         self.refuse(["audit", path], "over 16 MiB")
 
+    def test_a_run_that_outgrows_memory_says_so(self):
+        if os.environ.get("SANITIZERS", "none") != "none":
+            self.skipTest("a sanitizer's memory can't be limited")
+        done = pfcbench(
+            "generate", self.save('link = { speed = "1.6T"; cable = "1000km"; };'), "--duration",
+            "1s", *sets("traffic.frame_size=64"),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (300 * MIB, 300 * MIB)))
+        self.assertEqual((done.returncode, done.stdout), (3, ""))
+        self.assertIn("out of memory", done.stderr)
+
     def test_the_shape_of_a_profile(self):
         for text, words in [
                 ("a = " + "(" * MIB, "at most 16 deep"), ("a = {" * 500000, "at most 16 deep"),

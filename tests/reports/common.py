@@ -4,10 +4,8 @@ import html.parser
 import json
 import os
 import subprocess
-import tempfile
-import unittest
 
-from support.program import pfcbench, sets
+from support.program import WithFolder, pfcbench, sets
 
 SOURCE = os.environ["PFCBENCH_SOURCE"]
 QUICK = ("run", *sets("tests.pause-response.trials=40", "tests.headroom.frame_sizes=64,1024"),
@@ -36,15 +34,7 @@ class Page(html.parser.HTMLParser):
         return [attributes["aria-label"] for tag, attributes in self.elements if tag == "svg"]
 
 
-class InAFolder(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = folder.name
-
-    def path(self, *names):
-        return os.path.join(self.folder, *names)
-
+class InAFolder(WithFolder):
     def call(self, *arguments, status=0, **options):
         done = pfcbench(*arguments, cwd=self.folder, **options)
         self.assertIn(done.returncode, status if isinstance(status, tuple) else (status,),

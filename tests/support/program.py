@@ -2,6 +2,8 @@
 import json
 import os
 import subprocess
+import tempfile
+import unittest
 
 PFCBENCH = os.environ["PFCBENCH"]
 PROFILES = os.path.join(os.environ["PFCBENCH_SOURCE"], "tests", "profiles")
@@ -28,3 +30,13 @@ def document(*arguments):
 
 def result(whole, name):
     return next(each for each in whole["results"] if each["name"] == name)
+
+
+class WithFolder(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = folder.name
+
+    def path(self, *names):
+        return os.path.join(self.folder, *names)

@@ -1,4 +1,4 @@
-#include "app/profile/quantity.h"
+#include "app/text/quantity.h"
 #include "tests/support/check.h"
 #include "traffic/units.h"
 

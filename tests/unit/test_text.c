@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "app/report/figures.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 #include "tests/support/check.h"
 
 static void assert_cleans_to(const char *raw, bool for_terminal, const char *expected)

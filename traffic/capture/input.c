@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "traffic/memory.h"
+
 enum {
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
     GZIP_FIRST_BYTE = 0x1f,
@@ -118,7 +120,7 @@ void input_begin(struct input *input, int file)
         return;
     }
     if (inflateInit2(&input->zip, GZIP_WINDOW_BITS) != Z_OK)
-        abort();
+        memory_exhausted();
     memcpy(input->packed_bytes, input->bytes, input->filled);
     input->zip.next_in = input->packed_bytes;
     input->zip.avail_in = (uInt)input->filled;

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "traffic/memory.h"
+
 enum {
     STRETCHES_AHEAD = 3,
     /* Beyond this the reader unmaps them itself, so a starved thread costs no memory. */
@@ -79,9 +81,7 @@ struct mapping *mapping_open(int file, size_t stretches)
     void *bytes = mmap(NULL, stretches * MAPPING_STRETCH_BYTES, PROT_READ, MAP_SHARED, file, 0);
     if (bytes == MAP_FAILED)
         return NULL;
-    struct mapping *mapping = calloc(1, sizeof(*mapping));
-    if (!mapping)
-        abort();
+    struct mapping *mapping = memory_zeroed(1, sizeof(*mapping));
     mapping->bytes = bytes;
     mapping->stretches = stretches;
     sem_init(&mapping->moved, 0, 0);

@@ -1,4 +1,5 @@
 traffic_sources += files(
+  'capture_writer.c',
   'foreign.c',
   'input.c',
   'mapping.c',

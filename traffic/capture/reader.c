@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "traffic/capture/reader_private.h"
+#include "traffic/memory.h"
 
 enum {
     BYTES_TO_JUDGE_BY = 512
@@ -48,9 +49,7 @@ static int refuse(struct capture_reader *reader, struct error *error)
 
 int capture_reader_open(int file, struct capture_reader **opened, struct error *error)
 {
-    struct capture_reader *reader = calloc(1, sizeof(*reader));
-    if (!reader)
-        abort();
+    struct capture_reader *reader = memory_zeroed(1, sizeof(*reader));
     input_begin(&reader->input, file);
     if ((pcap_begin(reader) || pcapng_begin(reader)) && reader->notes.damage[0] == '\0') {
         *opened = reader;

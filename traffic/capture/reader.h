@@ -66,7 +66,7 @@ struct capture_notes {
 struct capture_reader;
 
 /* Reads the header from an open file, which stays the caller's. An error says what the file seems
- * to be, in words that follow its name. Aborts if there is no memory. */
+ * to be, in words that follow its name. */
 int capture_reader_open(int file, struct capture_reader **opened, struct error *error);
 /* False at the end, or at damage. The record lasts until the next call. */
 bool capture_reader_next(struct capture_reader *reader, struct capture_record *record);

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "traffic/frame/ip.h"
+#include "traffic/memory.h"
 #include "traffic/units.h"
 
 enum {
@@ -64,9 +65,7 @@ const struct icrc_patch *icrc_patch_at(size_t bytes_after)
 {
     static struct icrc_patch *patches[MAX_FRAME_BYTES];
     if (!patches[bytes_after]) {
-        patches[bytes_after] = malloc(sizeof(struct icrc_patch));
-        if (!patches[bytes_after])
-            abort();
+        patches[bytes_after] = memory_zeroed(1, sizeof(struct icrc_patch));
         fill_patch(patches[bytes_after], bytes_after);
     }
     return patches[bytes_after];

@@ -20,8 +20,7 @@ struct icrc_patch {
 };
 
 /* `bytes_after` lie between the big-endian field and the ICRC. Patches are made once and shared,
- * so that many streams keep few tables in the cache. Not for two threads at once; aborts if there
- * is no memory. */
+ * so that many streams keep few tables in the cache. Not for two threads at once. */
 const struct icrc_patch *icrc_patch_at(size_t bytes_after);
 
 /* What to xor into the ICRC of a packet whose field is zero, once the field is `value`. */

@@ -4,6 +4,7 @@
 
 #include "pfc_engine/model/plain/outlet.h"
 #include "pfc_engine/model/stations.h"
+#include "traffic/memory.h"
 
 enum {
     /* What a switch that cuts through reads of a frame before it forwards it. */
@@ -225,12 +226,12 @@ struct model_device *plain_create(struct world *world, const struct receiver *wi
     const struct model_wiring *wiring = &world->wiring;
     const size_t hops = (size_t)world->config.plain.hops;
     const int64_t link_speed = wiring->speed_bps[wiring->receiver];
-    struct plain_chain *chain = sim_allocate(sizeof(*chain));
+    struct plain_chain *chain = memory_zeroed(1, sizeof(*chain));
     struct plain_port *onward = NULL;
     chain->base = (struct model_device){
         .input = cabled_input, .release_senders = resume_senders, .destroy = destroy_chain};
-    chain->switches = sim_allocate(hops * sizeof(*chain->switches));
-    chain->ports = sim_allocate((wiring->port_count + 2 * hops) * sizeof(*chain->ports));
+    chain->switches = memory_zeroed(hops, sizeof(*chain->switches));
+    chain->ports = memory_zeroed((wiring->port_count + 2 * hops), sizeof(*chain->ports));
     for (size_t hop = 0; hop < hops; hop++) {
         struct plain_switch *device = &chain->switches[hop];
         *device = (struct plain_switch){.chain = chain, .world = world};

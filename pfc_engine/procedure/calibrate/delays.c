@@ -4,6 +4,7 @@
 #include "pfc_engine/bench/clocks.h"
 #include "pfc_engine/measure/distribution.h"
 #include "pfc_engine/procedure/calibrate/steps.h"
+#include "traffic/memory.h"
 
 enum {
     ROUNDS = 1000,
@@ -213,9 +214,7 @@ bool loopback_time_delays(struct run *run, struct calibration *calibration, stru
                                        [DELAY_LOOP] = &calibration->loop};
     const struct port_identity *first = &calibration->ports[0].identity;
     const struct port_identity *last = &calibration->ports[calibration->port_count - 1].identity;
-    struct probe *probe = calloc(1, sizeof(*probe));
-    if (!probe)
-        abort();
+    struct probe *probe = memory_zeroed(1, sizeof(*probe));
     probe->bench = &run->bench;
     probe->timing = (struct timing){.method = TIMING_RX_STAMPS, .mark = calibration->mark};
     probe->flows[0] =

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "pfc_engine/measure/estimate.h"
-#include "pfc_engine/procedure/conformance/outflow.h"
+#include "pfc_engine/procedure/outflow.h"
 
 struct answers {
     int right;

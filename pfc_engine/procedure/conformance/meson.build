@@ -4,7 +4,6 @@ engine_sources += files(
   'enable_vector.c',
   'global_pause.c',
   'lossy_priority.c',
-  'outflow.c',
   'pause_duration.c',
   'pause_not_forwarded.c',
   'pause_override.c',

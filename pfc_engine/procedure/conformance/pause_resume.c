@@ -5,7 +5,8 @@
 #include "pfc_engine/measure/distribution.h"
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
-#include "pfc_engine/procedure/conformance/declared_watchdog.h"
+#include "pfc_engine/procedure/declared_watchdog.h"
+#include "traffic/memory.h"
 
 enum {
     USUAL_TRIALS = 200,
@@ -155,9 +156,7 @@ static void run_pause_resume(struct run *run, const struct test_setup *test)
         run_end_result(run, result);
         return;
     }
-    struct series *series = calloc(1, sizeof(*series));
-    if (!series)
-        abort();
+    struct series *series = memory_zeroed(1, sizeof(*series));
     text_append(result->method, sizeof(result->method),
                 "An XON early in the longest pause, timed by %s; from its last bit to the first "
                 "frame, at the device's connector.",

@@ -5,6 +5,7 @@
 
 #include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/procedure/congestion/obeying_nic.h"
+#include "traffic/memory.h"
 
 /* What a port has taken still goes after a pause, into the device's headroom. So it is given at
  * most this much ahead of its turn, or a few frames. */
@@ -59,9 +60,7 @@ struct crowd *crowd_create(struct run *run, size_t senders, struct result *resul
     if (!run_can_send(run, run->setup->traffic.frame_bytes, result) || !can_obey(run, result) ||
         !only_software_obeys(run, senders, &untried, result))
         return NULL;
-    struct crowd *crowd = calloc(1, sizeof(*crowd));
-    if (!crowd)
-        abort();
+    struct crowd *crowd = memory_zeroed(1, sizeof(*crowd));
     crowd->run = run;
     crowd->nic_may_obey = untried;
     crowd->receiver_slot =

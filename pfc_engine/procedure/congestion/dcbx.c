@@ -4,6 +4,7 @@
 
 #include "pfc_engine/procedure/congestion/dcbx_verdict.h"
 #include "traffic/frame/dcbx_write.h"
+#include "traffic/memory.h"
 
 /* LLDP's usual interval is 30 s. */
 #define USUAL_PATIENCE (35 * SECOND)
@@ -128,9 +129,7 @@ static void run_dcbx(struct run *run, const struct test_setup *test)
     const struct setup *setup = run->setup;
     const picos given = test->congestion.duration;
     const picos patience = given == UNSET ? USUAL_PATIENCE : given;
-    struct reading *reading = calloc(1, sizeof(*reading));
-    if (!reading)
-        abort();
+    struct reading *reading = memory_zeroed(1, sizeof(*reading));
     reading->run = run;
     reading->advertise = test->congestion.advertise;
     reading->count = setup_cabled_ports(setup, reading->ports);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/bench/intake.h"
+#include "traffic/memory.h"
 
 void cnp_build(struct roce_frame *cnp, struct roce_spec spec, uint32_t queue_pair)
 {
@@ -16,9 +17,7 @@ void cnp_build(struct roce_frame *cnp, struct roce_spec spec, uint32_t queue_pai
 struct dcqcn_hosts *dcqcn_hosts_create(struct crowd *crowd, const struct test_setup *test)
 {
     const struct bench *bench = &crowd->run->bench;
-    struct dcqcn_hosts *hosts = calloc(1, sizeof(*hosts));
-    if (!hosts)
-        abort();
+    struct dcqcn_hosts *hosts = memory_zeroed(1, sizeof(*hosts));
     hosts->crowd = crowd;
     hosts->parameters = &test->congestion.dcqcn;
     for (size_t i = 0; i < crowd->count; i++) {

@@ -5,6 +5,7 @@
 
 #include "pfc_engine/procedure/congestion/ecn_verdict.h"
 #include "pfc_engine/procedure/congestion/fill.h"
+#include "traffic/memory.h"
 
 #define USUAL_BUDGET (12 * SECOND)
 /* The half-widths at which sampling stops: as shares of Kmax, and of Pmax. */
@@ -184,10 +185,8 @@ static void measure(struct marking_trial *trial, const struct test_setup *test,
                          &found.room) ||
         !ask_other_witnesses(run, test, &found.room) || ecn_judge_room(run, &found.room, result))
         return;
-    found.depths = calloc((size_t)found.room.frames, sizeof(*found.depths));
-    trial->marked = calloc((size_t)found.room.frames, 1);
-    if (!found.depths || !trial->marked)
-        abort();
+    found.depths = memory_zeroed((size_t)found.room.frames, sizeof(*found.depths));
+    trial->marked = memory_zeroed((size_t)found.room.frames, 1);
     if (sample(trial, &found, budget == UNSET ? USUAL_BUDGET : budget) &&
         try_incapable_frames(trial, &found))
         ecn_judge(run, &found, result);

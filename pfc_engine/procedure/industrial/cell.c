@@ -4,6 +4,7 @@
 
 #include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/generate/receiver.h"
+#include "traffic/memory.h"
 
 #define LONGEST_HOST_LATENCY (250 * MICROSECOND)
 #define START_DELAY MILLISECOND
@@ -51,16 +52,12 @@ static void add_devices(struct cell *cell, const struct stream_setup *stream,
 struct cell *cell_open(struct run *run, const struct industrial_parameters *parameters,
                        const struct job *job)
 {
-    struct cell *cell = calloc(1, sizeof(*cell));
-    if (!cell)
-        abort();
+    struct cell *cell = memory_zeroed(1, sizeof(*cell));
     cell->run = run;
     cell->parameters = parameters;
-    cell->patterns = calloc(job->stream_count, sizeof(*cell->patterns));
-    cell->devices = calloc((size_t)job_copies(job), sizeof(*cell->devices));
-    cell->beats = calloc((size_t)job_copies(job), sizeof(*cell->beats));
-    if (!cell->patterns || !cell->devices || !cell->beats)
-        abort();
+    cell->patterns = memory_zeroed(job->stream_count, sizeof(*cell->patterns));
+    cell->devices = memory_zeroed((size_t)job_copies(job), sizeof(*cell->devices));
+    cell->beats = memory_zeroed((size_t)job_copies(job), sizeof(*cell->beats));
     cell->shortest_deadline = NEVER;
     /* The wiring check's loop holds the host's latency, and a shortest frame on a wire. */
     const picos loop =

@@ -52,7 +52,7 @@ struct cell {
     int64_t in_flight;
 };
 
-/* Each stream must run between two of our ports. Aborts if there is no memory. The load has yet to
+/* Each stream must run between two of our ports. The load has yet to
  * be opened, but is closed with the cell. */
 struct cell *cell_open(struct run *run, const struct industrial_parameters *parameters,
                        const struct job *job);

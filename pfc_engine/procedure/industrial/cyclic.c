@@ -7,6 +7,7 @@
 #include "pfc_engine/procedure/industrial/industrial.h"
 #include "pfc_engine/procedure/pause_activity.h"
 #include "traffic/frame/profinet.h"
+#include "traffic/memory.h"
 
 #define USUAL_DURATION (2 * SECOND)
 #define USUAL_BURST_BYTES MIB
@@ -160,9 +161,7 @@ static bool all_were_heard(const struct cell *cell, const struct track_record *r
 static void measure(struct cell *cell)
 {
     const struct industrial_parameters *parameters = cell->parameters;
-    struct track_record *records = calloc(2 * cell->device_count, sizeof(*records));
-    if (!records)
-        abort();
+    struct track_record *records = memory_zeroed(2 * cell->device_count, sizeof(*records));
     struct cyclic_findings findings = {.cell = cell, .records = records};
     if (cell->load.flow_count > 0)
         findings.burst_frames = divide_up(
@@ -191,9 +190,7 @@ static bool finds_hidden_step(struct cell *cell)
     struct result refusal = {0};
     if (find_obstacle(cell) || !run_can_send(cell->run, cell->load.frame_bytes, &refusal))
         return false;
-    struct track_record *records = calloc(cell->device_count, sizeof(*records));
-    if (!records)
-        abort();
+    struct track_record *records = memory_zeroed(cell->device_count, sizeof(*records));
     const int64_t frames = divide_up(USUAL_BURST_BYTES, cell->load.frame_bytes);
     const picos duration = load_period(&cell->load, frames, cell->longest_cycle);
     run_progress(cell->run, 0, 0, "looking for a speed step in the device");

@@ -4,6 +4,7 @@
 
 #include "pfc_engine/procedure/industrial/cyclic.h"
 #include "pfc_engine/procedure/industrial/industrial.h"
+#include "traffic/memory.h"
 
 #define LARGEST_BURST_BYTES (16 * MIB)
 enum {
@@ -253,10 +254,8 @@ void cyclic_add_load_result(const struct cyclic_findings *findings)
 {
     struct cell *cell = findings->cell;
     struct result *result = results_add(cell->run->results, CYCLIC_LOAD_RESULT);
-    struct burst_search search = {cell,
-                                  .records = calloc(cell->device_count, sizeof(*search.records))};
-    if (!search.records)
-        abort();
+    struct burst_search search = {
+        cell, .records = memory_zeroed(cell->device_count, sizeof(*search.records))};
     text_append(result->method, sizeof(result->method),
                 "Line-rate bursts, each after the last has drained, and most aimed to end as a "
                 "cyclic frame is due. Their own frames' growing latency proves the queue.%s",

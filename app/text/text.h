@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 /* A copy in valid UTF-8, which the caller frees. With `for_terminal`, control characters are
- * replaced too. Aborts if there is no memory. */
+ * replaced too. */
 char *text_clean(const char *text, bool for_terminal);
 /* Cleaned for the terminal. */
 void text_write(FILE *stream, const char *text);
@@ -14,7 +14,7 @@ void text_write_paragraph(FILE *stream, int indent, const char *text);
 /* "pfcbench: text" on standard error, cleaned, in one line. */
 void text_complain(const char *text);
 
-/* A stream into memory. Aborts if there is none. */
+/* A stream into memory. */
 struct text_buffer {
     FILE *stream;
     char *text;

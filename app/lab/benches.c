@@ -1,12 +1,12 @@
-#include "app/command/benches.h"
+#include "app/lab/benches.h"
 
 #include <errno.h>
 #include <sched.h>
 
-#include "app/command/signals.h"
+#include "app/cli/signals.h"
 #include "app/profile/writer.h"
 #include "app/report/invocation.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
 #include "traffic/frame/pause.h"
 
 /* By the port's name, its device, or the interface that a device string names. */

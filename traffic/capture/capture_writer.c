@@ -1,9 +1,10 @@
-#include "traffic/capture_writer.h"
+#include "traffic/capture/capture_writer.h"
 
 #include <errno.h>
 #include <pcap/pcap.h>
 #include <stdlib.h>
 
+#include "traffic/memory.h"
 #include "traffic/port_private.h"
 
 struct capture_port {
@@ -91,9 +92,7 @@ int capture_writer_open(const char *path, const int64_t *speeds_bps, size_t port
                                                       .tx_stamp = no_clock,
                                                       .read_clock = no_clock,
                                                       .status = read_status};
-    struct capture_writer *writer = calloc(1, sizeof(*writer));
-    if (!writer)
-        abort();
+    struct capture_writer *writer = memory_zeroed(1, sizeof(*writer));
     writer->clock = (struct clock){read_now, skip_ahead};
     writer->port_count = port_count;
     for (size_t i = 0; i < port_count; i++) {
@@ -104,10 +103,8 @@ int capture_writer_open(const char *path, const int64_t *speeds_bps, size_t port
         writer->ports[i] =
             (struct capture_port){{&operations, .abilities = abilities}, writer, speeds_bps[i], 0};
     }
-    writer->link = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, MAX_FRAME_BYTES,
-                                                        PCAP_TSTAMP_PRECISION_NANO);
-    if (!writer->link)
-        abort();
+    writer->link = memory_checked(pcap_open_dead_with_tstamp_precision(DLT_EN10MB, MAX_FRAME_BYTES,
+                                                                       PCAP_TSTAMP_PRECISION_NANO));
     writer->file = pcap_dump_open(writer->link, path);
     if (!writer->file) {
         error_set(error, 0, "cannot write %s. Give another file to --pcap",

@@ -1,8 +1,10 @@
-#include "app/report/text.h"
+#include "app/text/text.h"
 
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "traffic/memory.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
 enum {
@@ -41,9 +43,7 @@ static bool steers_terminal(uint32_t code)
 
 char *text_clean(const char *text, bool for_terminal)
 {
-    char *clean = calloc(strlen(text) + 1, strlen(REPLACEMENT));
-    if (!clean)
-        abort();
+    char *clean = memory_zeroed(strlen(text) + 1, strlen(REPLACEMENT));
     for (char *out = clean; *text != '\0';) {
         uint32_t code = 0;
         const size_t length = decode((const unsigned char *)text, &code);
@@ -88,15 +88,13 @@ void text_complain(const char *text)
 
 FILE *text_buffer_open(struct text_buffer *buffer)
 {
-    buffer->stream = open_memstream(&buffer->text, &buffer->length);
-    if (!buffer->stream)
-        abort();
+    buffer->stream = memory_checked(open_memstream(&buffer->text, &buffer->length));
     return buffer->stream;
 }
 
 char *text_buffer_close(struct text_buffer *buffer)
 {
     if (fclose(buffer->stream) != 0)
-        abort();
+        memory_exhausted();
     return buffer->text;
 }

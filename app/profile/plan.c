@@ -1,11 +1,12 @@
-#include "app/report/plan.h"
+#include "app/profile/plan.h"
 
 #include <jansson.h>
 #include <stdlib.h>
 
 #include "app/profile/value.h"
 #include "app/report/document.h"
-#include "app/report/text.h"
+#include "app/text/text.h"
+#include "traffic/memory.h"
 
 enum {
     LINE_BYTES = 2048,
@@ -108,9 +109,7 @@ static void write_json(const struct plan *plan, bool on_model, FILE *stream)
 
 void plan_write(const struct profile *profile, bool on_model, bool as_json, FILE *stream)
 {
-    struct plan *plan = calloc(1, sizeof(*plan));
-    if (!plan)
-        abort();
+    struct plan *plan = memory_zeroed(1, sizeof(*plan));
     text_append(new_line(plan), LINE_BYTES, "Plan, on %s; nothing is sent: %s",
                 on_model ? "the MODEL" : "DPDK ports", profile->name);
     for (size_t i = 0; i < profile->setup.port_count; i++)

@@ -1,6 +1,6 @@
-#include "pfc_engine/procedure/conformance/outflow.h"
+#include "pfc_engine/procedure/outflow.h"
 
-#include "pfc_engine/procedure/conformance/declared_watchdog.h"
+#include "pfc_engine/procedure/declared_watchdog.h"
 
 enum {
     WARM_UP_FRAMES = 8,

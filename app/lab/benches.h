@@ -2,10 +2,10 @@
  * that knows every kind of bench. */
 #pragma once
 
-#include "app/command/options.h"
+#include "app/cli/options.h"
 #include "app/profile/profile.h"
 #include "app/report/document.h"
-#include "traffic/capture_writer.h"
+#include "traffic/capture/capture_writer.h"
 #include "traffic/dpdk/dpdk.h"
 
 struct open_bench {

@@ -1,4 +1,4 @@
-#include "app/profile/text_file.h"
+#include "app/text/text_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "traffic/memory.h"
 #include "traffic/units.h"
 
 #define BYTE_ORDER_MARK "\ufeff"
@@ -32,9 +33,7 @@ static FILE *open_without_hanging(const char *path)
         return NULL;
     poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, WRITER_WAIT_MS);
     fcntl(descriptor, F_SETFL, 0);
-    FILE *file = fdopen(descriptor, "rb");
-    if (!file)
-        abort();
+    FILE *file = memory_checked(fdopen(descriptor, "rb"));
     return file;
 }
 
@@ -43,9 +42,7 @@ static struct bytes read_all(FILE *file, size_t most)
 {
     struct bytes bytes = {0};
     for (size_t room = 64 * KIB;; room = 2 * room > most ? most + 1 : 2 * room) {
-        bytes.data = realloc(bytes.data, room);
-        if (!bytes.data)
-            abort();
+        bytes.data = memory_resized(bytes.data, room, 1);
         bytes.length += fread(bytes.data + bytes.length, 1, room - bytes.length, file);
         if (bytes.length < room || bytes.length > most)
             return bytes;
@@ -99,9 +96,7 @@ static void unify_line_ends(struct bytes text)
  * comment. */
 static char *decode(struct bytes bytes)
 {
-    struct bytes text = {malloc(MOST_UTF8_BYTES_PER_BYTE * bytes.length + 2), 0};
-    if (!text.data)
-        abort();
+    struct bytes text = {memory_zeroed(1, MOST_UTF8_BYTES_PER_BYTE * bytes.length + 2), 0};
     if (!convert(bytes, encoding_of(bytes), &text) && !convert(bytes, "WINDOWS-1252", &text)) {
         memcpy(text.data, bytes.data, bytes.length);
         text.length = bytes.length;
@@ -111,8 +106,7 @@ static char *decode(struct bytes bytes)
         return NULL;
     }
     unify_line_ends(text);
-    char *fitted = realloc(text.data, text.length + 2);
-    return fitted ? fitted : text.data;
+    return memory_resized(text.data, text.length + 2, 1);
 }
 
 int text_file_read(const char *path, size_t most_mib, const char *what, char **text,

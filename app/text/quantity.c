@@ -1,4 +1,4 @@
-#include "app/profile/quantity.h"
+#include "app/text/quantity.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "app/profile/spaces.h"
+#include "app/text/spaces.h"
 #include "pfc_engine/formula/chip.h"
 #include "pfc_engine/formula/ratio.h"
 

@@ -1,4 +1,4 @@
-#include "app/profile/spelling.h"
+#include "app/text/spelling.h"
 
 #include <ctype.h>
 #include <errno.h>

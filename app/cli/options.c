@@ -1,10 +1,10 @@
-#include "app/command/options.h"
+#include "app/cli/options.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "app/profile/spelling.h"
 #include "app/profile/value.h"
+#include "app/text/spelling.h"
 
 /* getopt_long's codes: an operand, and our options, clear of any character. */
 enum {

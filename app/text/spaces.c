@@ -1,4 +1,4 @@
-#include "app/profile/spaces.h"
+#include "app/text/spaces.h"
 
 #include <ctype.h>
 #include <string.h>

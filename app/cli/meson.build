@@ -1,0 +1,5 @@
+app_sources += files(
+  'conclude.c',
+  'options.c',
+  'signals.c',
+)

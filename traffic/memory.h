@@ -1,0 +1,20 @@
+/* Memory that is always there: no caller has a better answer to its running out than to end. */
+#pragma once
+
+#include <stddef.h>
+
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+/* Called in place of abort() when there is no memory. It must not return. */
+void memory_on_exhaustion(void (*handler)(void));
+_Noreturn void memory_exhausted(void);
+
+/* The caller frees what these return. */
+void *memory_zeroed(size_t count, size_t size) NEVER_NULL;
+void *memory_resized(void *items, size_t count, size_t size) NEVER_NULL;
+/* For an array of `count` items that has only ever grown by this call. */
+void *memory_for_one_more(void *items, size_t count, size_t size) NEVER_NULL;
+char *memory_copy_of(const char *text) NEVER_NULL;
+
+/* For what a library has allocated. */
+void *memory_checked(void *allocated) NEVER_NULL;
