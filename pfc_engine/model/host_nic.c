@@ -16,6 +16,8 @@ enum {
     SOURCE_PORT = 50000
 };
 
+#define RETRY_IN_STORM (20 * MICROSECOND)
+
 struct host_nic {
     struct model_device base;
     struct world *world;
@@ -30,7 +32,7 @@ struct host_nic {
     int64_t queued;
     bool has_peer;
     struct host_dcqcn dcqcn; /* once it has a peer */
-    struct timer pacer;      /* set while DCQCN holds the next frame back */
+    struct timer pacer;      /* set while DCQCN or its watchdog holds the next frame back */
 
     bool stalled;
     int64_t in_host_ring;
@@ -61,6 +63,8 @@ static void top_up(void *context)
             timer_set(sim, &nic->pacer, sim->now + interval);
         egress_enqueue(&nic->egress, packet);
     }
+    if (egress_is_dropping(&nic->egress, priority) && !timer_is_set(&nic->pacer))
+        timer_set(sim, &nic->pacer, sim->now + RETRY_IN_STORM);
 }
 
 static void frame_left(void *context, size_t ingress, int priority, int64_t frame_bytes)

@@ -270,7 +270,21 @@ TEST(results_show_pause_activity_and_warn_of_chatter)
     assert_true(has_note(play("headroom", "model.faults=no-xon"), "no XON"));
 }
 
-RUN_TESTS(CASE(both_timer_conventions_have_a_slope_of_one),
+TEST(a_watchdog_that_restores_at_once_is_no_short_timer)
+{
+    static const char *const devices[] = {"model.watchdog.action=forward",
+                                          "model.watchdog.action=forward device.kind=nic",
+                                          "model.watchdog.action=drop device.kind=nic"};
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        char settings[256] =
+            "link.speed=100M model.watchdog.detect=100ms model.watchdog.restore=1ms ";
+        text_append(settings, sizeof(settings), "%s", devices[i]);
+        assert_verdict(play("pause-duration", settings), VERDICT_INCONCLUSIVE, "watchdog");
+    }
+}
+
+RUN_TESTS(CASE(a_watchdog_that_restores_at_once_is_no_short_timer),
+          CASE(both_timer_conventions_have_a_slope_of_one),
           CASE(the_resume_is_timed_and_judged_only_against_a_limit),
           CASE(every_priority_and_every_bench_will_do),
           CASE(a_priority_that_is_declared_lossless_and_is_not_fails),

@@ -1,6 +1,7 @@
 /* Does the device stay silent for as long as it is asked to? */
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
+#include "pfc_engine/procedure/declared_watchdog.h"
 
 enum {
     MOST_REPEATS = 5,
@@ -62,6 +63,33 @@ static bool is_credible(const struct sweep *sweep)
     return sweep->last.high != NEVER && rise.high >= along - leeway && rise.low <= along + leeway;
 }
 
+/* A watchdog that restores at once also cuts a long pause short. Unlike a short timer, it does so
+ * however often the pause is refreshed, or it leaves the stream slow to start again. */
+static bool bears_long_hold(struct sweep *sweep)
+{
+    struct outflow *outflow = &sweep->outflow;
+    struct bench *bench = &outflow->run->bench;
+    outflow_start(outflow);
+    /* Out of step with the silence, or a refresh would hide its end. */
+    bench->hold.longest_refresh = sweep->last.high / 15 * 2;
+    trial_hold(&outflow->run->trials, HOLD_PLAIN);
+    bench_wait(bench, outflow_stopping_time(outflow));
+    bench_drain(bench);
+    const bool silent = !outflow_await(outflow, 2, bench->hold.began + sweep->point.asked);
+    bench_release(bench, false);
+    bench->hold.longest_refresh = NEVER;
+    const bool resumed = outflow_await(
+        outflow, 1, bench_now(bench) + outflow_stopping_time(outflow) + outflow_window(outflow));
+    outflow_stop(outflow);
+    return silent && resumed;
+}
+
+static bool may_be_watchdogs_doing(const struct sweep *sweep)
+{
+    return !is_credible(sweep) && sweep->last.high < sweep->point.asked &&
+           sweep->last.high >= SHORTEST_WATCHDOG;
+}
+
 /* Whether the timer starts on receipt or at the end of the last frame, the silence is the gap
  * between two starts less up to one spacing. */
 static bool pause_once(void *context)
@@ -98,6 +126,8 @@ static bool pause_once(void *context)
         outflow->blindness > max_i64(sweep->point.asked / 16, noise_of(sweep)))
         trial_void(&run->trials, VOID_HOST_STALL);
     outflow_stop(outflow);
+    if (may_be_watchdogs_doing(sweep) && trial_sound(&run->trials) && !bears_long_hold(sweep))
+        trial_void(&run->trials, VOID_WATCHDOG);
     if (trial_sound(&run->trials))
         sweep->point.silence = (struct span){min_i64(sweep->point.silence.low, sweep->last.low),
                                              max_i64(sweep->point.silence.high, sweep->last.high)};
