@@ -1,8 +1,14 @@
 #include "pfc_engine/model/sim.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "traffic/memory.h"
+
+/* To step past one at a time. */
+enum {
+    FEW_TIMERS = 12
+};
 
 void sim_release(struct sim *sim)
 {
@@ -16,6 +22,16 @@ static void grow(struct sim *sim)
     sim->queue = memory_resized(sim->queue, sim->capacity, sizeof(*sim->queue));
 }
 
+/* The first place whose appointment is due at or before `at`. */
+static size_t place_of(const struct sim *sim, picos at)
+{
+    const struct appointment *first = sim->queue;
+    size_t count = sim->count;
+    for (; count > 1; count -= count / 2)
+        first += first[count / 2 - 1].at > at ? count / 2 : 0;
+    return (size_t)(first - sim->queue) + (count == 1 && first->at > at);
+}
+
 void timer_set(struct sim *sim, struct timer *timer, picos at)
 {
     at = max_i64(at, sim->now);
@@ -24,9 +40,16 @@ void timer_set(struct sim *sim, struct timer *timer, picos at)
     timer_cancel(sim, timer);
     if (sim->count == sim->capacity)
         grow(sim);
-    struct appointment *place = &sim->queue[sim->count++];
-    for (; place > sim->queue && place[-1].at <= at; place--)
-        *place = place[-1];
+    struct appointment *place = &sim->queue[sim->count];
+    if (sim->count > FEW_TIMERS && place[-FEW_TIMERS].at <= at) {
+        const size_t index = place_of(sim, at);
+        place = &sim->queue[index];
+        memmove(place + 1, place, (sim->count - index) * sizeof(*place));
+    } else {
+        for (; place > sim->queue && place[-1].at <= at; place--)
+            *place = place[-1];
+    }
+    sim->count++;
     *place = (struct appointment){at, timer};
     timer->at = at;
     timer->is_set = true;

@@ -4,12 +4,16 @@
 #include "traffic/frame/ethernet.h"
 
 enum {
-    MOST_STATIONS = 128
+    MOST_STATIONS = 128,
+    STATION_PLACES = 2 * MOST_STATIONS
 };
 
 struct stations {
-    struct mac macs[MOST_STATIONS];
-    size_t ports[MOST_STATIONS];
+    struct station {
+        bool used;
+        struct mac mac;
+        size_t port;
+    } places[STATION_PLACES];
     size_t count;
 };
 
