@@ -13,6 +13,9 @@ void __real_free(void *bytes);
 void *__wrap_calloc(size_t count, size_t size);
 void __wrap_free(void *bytes);
 void __wrap_explicit_bzero(void *bytes, size_t length);
+/* So that what a block points to is no leak. */
+void __lsan_register_root_region(const void *bytes, size_t length);
+void __lsan_unregister_root_region(const void *bytes, size_t length);
 
 enum {
     SMALLEST_BYTES = 1 << 20,
@@ -46,6 +49,7 @@ void *__wrap_calloc(size_t count, size_t size)
     uint8_t *mapping = mmap(NULL, inner + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(mapping != MAP_FAILED && mprotect(mapping + page, inner, PROT_READ | PROT_WRITE) == 0);
     *block = (struct block){mapping + page + inner - length, length, mapping, inner + 2 * page};
+    __lsan_register_root_region(block->bytes, length);
     return block->bytes;
 }
 
@@ -56,6 +60,7 @@ void __wrap_free(void *bytes)
         __real_free(bytes);
         return;
     }
+    __lsan_unregister_root_region(block->bytes, block->length);
     munmap(block->mapping, block->mapped);
     block->bytes = NULL;
 }
