@@ -8,6 +8,8 @@ pfcbench - test whether a lossless Ethernet link will drop a frame in production
 
 *pfcbench* _COMMAND_ [_OPERAND_...] [_OPTION_...] [*--* _EAL-ARGUMENT_...]
 
+*pfcbench* *--help* | *--version*
+
 # DESCRIPTION
 
 *pfcbench* pauses a device with 802.1Qbb frames, times how fast it stops, counts frames into its
@@ -56,11 +58,20 @@ A _PROFILE_ is a file in the format of *pfcbench-profile*(5), or one of these na
 *NO_COLOR*
 	If it is set, verdicts on a terminal have no colour.
 
+*PFCBENCH_DEVICE_PORT*
+	Set for the *device.counters* command in a run that goes port by port: the present port.
+
+*PFCBENCH_ROOT*
+	For tests: a folder under which to look for _/sys_, _/proc_, _/lib_ and _/run_.
+
 # FILES
 
 *--out* _DIR_ writes _result.json_, _report.html_, _junit.xml_, _samples.csv_,
 _resolved-profile.cfg_, any captures, and _manifest.sha256_. The files of an earlier run are kept
 with a number, as in _result.1.json_.
+
+_/run/pfcbench/_ has each open port's lock, and the journal of its NIC's original settings, which
+*pfcbench restore* reads.
 
 Under the installation's prefix, which is _/usr_ for the Debian package:
 
