@@ -20,7 +20,8 @@ static void write_overview(FILE *stream)
           stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n`pfcbench COMMAND --help` gives a command's options.\n"
+    fputs("\n`pfcbench COMMAND --help` gives a command's options, and `pfcbench --version` the "
+          "version.\n"
           "Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 could not run,\n"
           "4 inconclusive or unsupported.\n",
           stream);
@@ -35,8 +36,8 @@ static enum exit_status dispatch(const struct command *command, int count, char 
     if (options_parse(count, arguments, command->options, &options, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options.help) {
-        printf("Usage: pfcbench %s %s [OPTION...]\n%s\n\n", command->name, command->operands,
-               command->summary);
+        printf("Usage: pfcbench %s %s%s[OPTION...]\n%s\n\n", command->name, command->operands,
+               command->operands[0] != '\0' ? " " : "", command->summary);
         options_write_help(command->options, stdout);
         printf("\nExample: %s\n", command->example);
         return EXIT_PASS;

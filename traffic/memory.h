@@ -3,6 +3,10 @@
 
 #include <stddef.h>
 
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 /* Called in place of abort() when there is no memory. It must not return. */

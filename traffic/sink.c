@@ -1,8 +1,7 @@
 #include "traffic/sink.h"
 
 enum {
-    RECENT_FRAMES = 64,
-    HALF_OF_SEQUENCES = (SEQUENCE_MASK + 1) / 2
+    RECENT_FRAMES = 64
 };
 
 struct sink sink_starting_at(uint32_t first_sequence)

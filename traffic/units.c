@@ -1,5 +1,6 @@
 #include "traffic/units.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -54,7 +55,8 @@ static struct unit_text scaled_text(int64_t value, const struct scale *scales, s
     while (i + 1 < count && llabs(value) < scales[i].factor)
         i++;
     struct unit_text out;
-    snprintf(out.text, sizeof(out.text), "%.4g%s", (double)value / (double)scales[i].factor,
+    const double scaled = (double)value / (double)scales[i].factor;
+    snprintf(out.text, sizeof(out.text), fabs(scaled) < 1000 ? "%.4g%s" : "%.0f%s", scaled,
              scales[i].suffix);
     return out;
 }
@@ -64,6 +66,27 @@ struct unit_text time_text(picos duration)
     static const struct scale scales[] = {
         {SECOND, " s"}, {MILLISECOND, " ms"}, {MICROSECOND, " us"}, {NANOSECOND, " ns"}};
     return scaled_text(duration, scales, COUNT_OF(scales));
+}
+
+/* What the last digit of time_text() stands for. */
+static picos last_digit_of(picos duration)
+{
+    picos digit = 1;
+    while (digit < SECOND && llabs(duration) / digit >= 10000)
+        digit *= 10;
+    return digit;
+}
+
+struct unit_text time_text_down(picos bound)
+{
+    const picos digit = last_digit_of(bound);
+    return time_text((bound / digit - (bound % digit < 0)) * digit);
+}
+
+struct unit_text time_text_up(picos bound)
+{
+    const picos digit = last_digit_of(bound);
+    return time_text((bound / digit + (bound % digit > 0)) * digit);
 }
 
 struct unit_text speed_text(int64_t speed_bps)

@@ -100,5 +100,8 @@ struct unit_text {
 };
 
 struct unit_text time_text(picos duration);
+/* For a lower and an upper bound, which must hold as they are written. */
+struct unit_text time_text_down(picos bound);
+struct unit_text time_text_up(picos bound);
 struct unit_text speed_text(int64_t speed_bps);
 struct unit_text length_text(int64_t length_mm);

@@ -21,7 +21,7 @@ static const struct {
     [OPTION_ONLY] = {"only", "A,B",
                      "run just these tests, with defaults if the profile lacks them"},
     [OPTION_MODEL] = {"model", NULL, "rehearse on the built-in model instead of the ports"},
-    [OPTION_DRY_RUN] = {"dry-run", NULL, "print the plan and send nothing"},
+    [OPTION_DRY_RUN] = {"dry-run", NULL, "say what would be done, and send or change nothing"},
     [OPTION_DURATION] = {"duration", "TIME", "stop after this long, such as 30s"},
     [OPTION_COUNT] = {"count", "N",
                       "send this many frames of each stream that has no end of its own"},

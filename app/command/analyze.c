@@ -104,16 +104,33 @@ static void repeat_warnings(const struct result *frames)
     }
 }
 
+/* Its cable, errors and limit will be applied to every file. */
+static int read_provenance(const struct open_files *open, struct provenance *provenance,
+                           struct error *error)
+{
+    for (size_t i = 0; i < open->count; i++) {
+        struct provenance own = {0};
+        provenance_read(capture_reader_notes(open->files[i].reader)->comment, &own);
+        if (i > 0 &&
+            strcmp(provenance_write(&own, "").text, provenance_write(provenance, "").text) != 0)
+            return error_set(
+                error, -EINVAL,
+                "%s and %s were not recorded on the same bench. Analyze each by itself",
+                open->files[0].name, open->files[i].name);
+        *provenance = own;
+    }
+    return 0;
+}
+
 static enum exit_status analyze_files(const struct options *options, const struct open_files *open)
 {
     struct error error;
     struct provenance provenance = {0};
     char name[TEXT_BYTES] = "";
-    for (size_t i = 0; i < open->count; i++) {
-        provenance_read(capture_reader_notes(open->files[i].reader)->comment, &provenance);
+    for (size_t i = 0; i < open->count; i++)
         text_append(name, sizeof(name), "%s%s", i > 0 ? " and " : "", open->files[i].name);
-    }
-    if (analyze_read_settings(options, &provenance.settings, &error) != 0)
+    if (read_provenance(open, &provenance, &error) != 0 ||
+        analyze_read_settings(options, &provenance.settings, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options->out && out_folder_prepare(options->out, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);

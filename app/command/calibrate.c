@@ -28,12 +28,16 @@ static void keep_two_ports(struct profile *profile)
 static void choose_file(const struct options *options, const struct profile *profile,
                         char path[PATH_MAX])
 {
+    const bool rehearses = options->model && profile->port_count > 0;
     path[0] = '\0';
-    if (options->out)
-        text_append(path, PATH_MAX, "%s/calibration.json", options->out);
-    else if (!options->model || profile->port_count == 0)
+    if (options->out) {
+        const struct out_path in_folder = out_path_in(options->out, "calibration.json");
+        if (!rehearses || !out_path_exists(in_folder.text))
+            text_append(path, PATH_MAX, "%s", in_folder.text);
+    } else if (!rehearses) {
         text_append(path, PATH_MAX, "%s",
                     profile->calibration[0] != '\0' ? profile->calibration : "calibration.json");
+    }
 }
 
 static int open_loopback(const struct options *options, struct profile *profile,
@@ -99,7 +103,7 @@ static enum exit_status calibrate(const struct options *options, struct profile 
         return command_fail(EXIT_COULD_NOT_RUN, &error);
     struct document document = {0};
     const int status = measure(profile, &bench, path, &document, &error);
-    benches_close(&bench);
+    benches_close(&bench, &document.results);
     return command_finish(options, &document, status, &error);
 }
 

@@ -19,6 +19,13 @@ static enum exit_status conclude(const struct options *options, const struct doc
     return command_finish(options, &document, status, &error);
 }
 
+static int read_side(const char *path, struct stored_document *side, struct error *error)
+{
+    if (overview_has_failure(path))
+        return error_set(error, -EINVAL, "%s gave no result: see its " FAILURE_FILE, path);
+    return stored_read(overview_result_path(path).text, side, error);
+}
+
 static enum exit_status compare(const struct options *options, struct profile *profile)
 {
     (void)profile;
@@ -26,8 +33,7 @@ static enum exit_status compare(const struct options *options, struct profile *p
     struct stored_document sides[2] = {0};
     int status = 0;
     for (size_t i = 0; status == 0 && i < COUNT_OF(sides); i++)
-        status =
-            stored_read(overview_result_path(options->operands.items[i]).text, &sides[i], &error);
+        status = read_side(options->operands.items[i], &sides[i], &error);
     const enum exit_status exit_status =
         status == 0 ? conclude(options, &sides[0].document, &sides[1].document)
                     : command_fail(EXIT_BAD_INPUT, &error);

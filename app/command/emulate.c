@@ -133,7 +133,7 @@ static enum exit_status emulate(const struct options *options, struct profile *p
             wiring.port_count > 1 ? "s" : "");
     emulator_run(&request, &report);
     benches_describe(profile, &bench, &document);
-    benches_close(&bench);
+    benches_close(&bench, &document.results);
     describe(&report, request.stall_threshold, results_add(&document.results, "emulate"));
     return command_finish(options, &document, 0, &error);
 }

@@ -67,7 +67,7 @@ static int close_capture(const char *path, struct open_bench *bench, struct erro
 {
     const struct out_path draft = out_path_of_draft(path);
     struct stat earlier;
-    if (benches_close(bench) != 0) {
+    if (benches_close(bench, NULL) != 0) {
         out_draft_remove(path);
         return error_set(error, -EIO, "could not write all of %s. Is its disk full?", path);
     }
@@ -168,7 +168,7 @@ static enum exit_status generate(const struct options *options, struct profile *
     if (options->pcap)
         status = close_capture(options->pcap, &bench, &error);
     else
-        benches_close(&bench);
+        benches_close(&bench, &document.results);
     return command_finish(options, &document, status, &error);
 }
 

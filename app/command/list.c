@@ -29,7 +29,7 @@ static void list_faults(json_t *entries)
 static void add_key(json_t *entries, const struct key *key, const char *group, const char *member)
 {
     char path[128] = "";
-    char accepts[128];
+    char accepts[256];
     if (group)
         text_append(path, sizeof(path), "%s.%s.", group, member);
     text_append(path, sizeof(path), "%s", key->path);

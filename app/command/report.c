@@ -42,9 +42,10 @@ static enum exit_status merge(const struct options *options)
 static enum exit_status report(const struct options *options, struct profile *profile)
 {
     (void)profile;
-    const struct out_path first = overview_result_path(options->operands.items[0]);
-    return options->operands.count == 1 && out_path_exists(first.text) ? render(options, first.text)
-                                                                       : merge(options);
+    const char *first = options->operands.items[0];
+    return options->operands.count == 1 && overview_is_one_result(first)
+               ? render(options, overview_result_path(first).text)
+               : merge(options);
 }
 
 const struct command report_command = {

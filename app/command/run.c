@@ -85,7 +85,7 @@ static enum exit_status open_and_run(struct job_in_hand *job)
     else if (benches_open_dpdk(job->profile, options, USE_TO_MEASURE, &job->bench, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
     const int status = measure(job, &error);
-    benches_close(&job->bench);
+    benches_close(&job->bench, &job->document.results);
     if (status != -ESTALE)
         return command_finish(options, &job->document, status, &error);
     results_release(&job->document.results);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "app/report/document.h"
 #include "app/text/text.h"
 #include "traffic/error.h"
 #include "traffic/units.h"
@@ -9,13 +10,6 @@
 enum {
     PARAGRAPH_BYTES = 2048
 };
-
-/* Empty for null. */
-static const char *text_of(const json_t *object, const char *name)
-{
-    const char *text = json_string_value(json_object_get(object, name));
-    return text ? text : "";
-}
 
 /* Adds the field between the two, if it has a value. */
 static void append_field(char *text, const char *before, const json_t *object, const char *name,
@@ -48,7 +42,7 @@ static void write_heading(FILE *stream, const json_t *port)
     char text[PARAGRAPH_BYTES] = "";
     const json_int_t speed = json_integer_value(json_object_get(port, "speed_bps"));
     append_field(text, "", port, "device", "");
-    if (strcmp(text_of(port, "device"), text_of(port, "interface")) != 0)
+    if (strcmp(document_text_at(port, "device"), document_text_at(port, "interface")) != 0)
         append_field(text, " (", port, "interface", ")");
     append_field(text, ": ", port, "model", "");
     append_field(text, " [", port, "pci_id", "]");
@@ -67,7 +61,7 @@ static void write_heading(FILE *stream, const json_t *port)
 static void write_driver(FILE *stream, const json_t *port)
 {
     char text[PARAGRAPH_BYTES] = "";
-    if (text_of(port, "driver")[0] == '\0') {
+    if (document_text_at(port, "driver")[0] == '\0') {
         text_append(text, sizeof(text), "Nothing is known of its DPDK driver, if it has one.");
     } else {
         append_field(text, "DPDK driver ", port, "driver", "");
@@ -76,7 +70,7 @@ static void write_driver(FILE *stream, const json_t *port)
         append_field(text, " Pause counters: ", port, "pause_counters", ".");
         append_field(text, " ", port, "remark", "");
     }
-    if (text_of(port, "pci_id")[0] != '\0')
+    if (document_text_at(port, "pci_id")[0] != '\0')
         append_field(text, " At low rates, the name ", port, "interface", " works with no set-up.");
     append_field(text, " af_xdp can't be used, because ", port, "why_not_af_xdp", ".");
     text_write_paragraph(stream, 2, text);

@@ -7,6 +7,7 @@
 #include "app/profile/writer.h"
 #include "app/report/invocation.h"
 #include "app/text/text.h"
+#include "pfc_engine/warning.h"
 #include "traffic/frame/pause.h"
 
 /* By the port's name, its device, or the interface that a device string names. */
@@ -199,12 +200,18 @@ void benches_describe(const struct profile *profile, const struct open_bench *be
     }
 }
 
-int benches_close(struct open_bench *bench)
+int benches_close(struct open_bench *bench, struct results *results)
 {
     const int status = bench->capture ? capture_writer_close(bench->capture) : 0;
     model_destroy(bench->model);
-    if (!dpdk_close(bench->dpdk))
-        text_complain("a NIC's settings could not all be put back. Run `pfcbench restore`");
+    if (!dpdk_close(bench->dpdk)) {
+        const char *cure = "settings could not all be put back. Run `pfcbench restore`";
+        struct error complaint;
+        error_set(&complaint, 0, "a NIC's %s", cure);
+        text_complain(complaint.text);
+        if (results && results->count > 0)
+            warning_add(results->items[0], "A tester NIC's %s.", cure);
+    }
     *bench = (struct open_bench){0};
     return status;
 }

@@ -38,5 +38,6 @@ int benches_open_dpdk(const struct profile *profile, const struct options *optio
 /* Everything but the results. */
 void benches_describe(const struct profile *profile, const struct open_bench *bench,
                       struct document *document);
-/* Returns a negative errno if a capture file could not be finished. */
-int benches_close(struct open_bench *bench);
+/* Returns a negative errno if a capture file could not be finished. The first of `results`, which
+ * may be NULL, is warned if a NIC could not be put back as it was. */
+int benches_close(struct open_bench *bench, struct results *results);

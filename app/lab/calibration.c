@@ -51,7 +51,7 @@ static void calibrate_on_model(const struct profile *profile, struct calibration
             .setup = &setup, .ports = bench.ports, .clock = bench.clock, .stop = &never},
         calibration, NULL, &error);
     calibration->is_modelled = true;
-    benches_close(&bench);
+    benches_close(&bench, NULL);
 }
 
 static int read_file(const char *path, struct calibration *calibration, struct error *error)

@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "app/text/text.h"
 #include "traffic/memory.h"
 
 enum {
@@ -96,18 +97,18 @@ static int collect(pid_t child, int from, FILE *to, picos timeout, struct error 
 
 int shell_run(const char *command, picos timeout, char **output, struct error *error)
 {
-    size_t length = 0;
+    struct text_buffer buffer;
     int ends[2];
     pid_t child = 0;
     *output = NULL;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_set(error, -errno, "could not be started: %s", strerror(errno));
-    FILE *text = memory_checked(open_memstream(output, &length));
+    FILE *text = text_buffer_open(&buffer);
     int status = spawn(command, ends[1], &child);
     close(ends[1]);
     status = status != 0 ? error_set(error, -status, "could not be started: %s", strerror(status))
                          : collect(child, ends[0], text, timeout, error);
     close(ends[0]);
-    fclose(text);
+    *output = text_buffer_close(&buffer);
     return status;
 }

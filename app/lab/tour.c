@@ -4,9 +4,11 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "app/profile/plan.h"
+#include "app/profile/writer.h"
 #include "app/report/out_folder.h"
 #include "app/text/text.h"
 #include "traffic/memory.h"
@@ -17,12 +19,11 @@ enum {
 
 static char *plan_text(const struct options *options, const struct profile *profile)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = memory_checked(open_memstream(&text, &length));
+    struct text_buffer buffer;
+    FILE *stream = text_buffer_open(&buffer);
     plan_write(profile, benches_on_model(options, profile), false, stream);
-    fclose(stream);
-    return text;
+    profile_write_conditions(profile, stream);
+    return text_buffer_close(&buffer);
 }
 
 int tour_begin(struct tour *tour, const struct options *options, const struct profile *profile,
@@ -51,8 +52,8 @@ int tour_begin(struct tour *tour, const struct options *options, const struct pr
                          error->text);
     if (!tour->earlier.document.plan || strcmp(tour->earlier.document.plan, tour->plan) != 0)
         return error_set(error, -EINVAL,
-                         "--resume: %s has another plan than this run; compare its `plan` with "
-                         "--dry-run. Use the same profile and options, or leave --resume out",
+                         "--resume: %s has another plan than this run; its `plan` has the settings "
+                         "that must stay. Use the same profile and options, or leave --resume out",
                          tour->path);
     return 0;
 }
@@ -85,6 +86,8 @@ static void await_cable(const struct run_request *request, const char *name)
         "move the cable of port %s to %s. The run goes on when the link is back, or on Enter",
         setup->ports[setup->receiver].name, name);
     port_status(port, &first);
+    /* An Enter that came after the last link was back must not answer this prompt. */
+    tcflush(STDIN_FILENO, TCIFLUSH);
     text_complain(prompt);
     bool input_open = true;
     for (bool was_down = !first.link_up; !*request->stop && !hears_enter(&input_open);) {
@@ -143,10 +146,9 @@ static void name_port(struct results *results, const char *name)
     }
 }
 
-/* Moves the earlier results of the port, and returns whether they settle it. */
+/* Moves the earlier results of the port, and returns whether they settle it. A failure does. */
 static bool take_earlier(struct results *earlier, const char *name, struct results *results)
 {
-    bool settled = true;
     size_t kept = 0;
     for (size_t i = 0; i < earlier->count; i++) {
         struct result *result = earlier->items[i];
@@ -155,11 +157,10 @@ static bool take_earlier(struct results *earlier, const char *name, struct resul
             continue;
         }
         results_append(results, result);
-        settled &= result->verdict != VERDICT_INCONCLUSIVE;
     }
     earlier->count = kept;
     if (results->count > 0)
-        return settled;
+        return results_headline(results)->verdict != VERDICT_INCONCLUSIVE;
     result_judge(results_add(results, "port-by-port"), VERDICT_INCONCLUSIVE,
                  "%s has not been tested. Run again with --resume.", name);
     name_port(results, name);

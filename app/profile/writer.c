@@ -21,11 +21,11 @@ struct slot {
 };
 
 /* By place, since tests are later put in order, and their places are what stays. */
-static struct slot slot_of(const struct profile *profile, const struct key *key, void *base)
+static struct slot slot_of(const struct profile *profile, const struct key *key, const void *base)
 {
     struct slot slot = {""};
     text_append(slot.text, sizeof(slot.text), "%td",
-                (const char *)value_field(key, base) - (const char *)profile);
+                (const char *)base + key->offset - (const char *)profile);
     return slot;
 }
 
@@ -48,7 +48,7 @@ void profile_note_value(struct profile *profile, const struct key *key, void *ba
 }
 
 /* NULL for a key that has its default. */
-static json_t *given_items(const struct profile *profile, const struct key *key, void *base)
+static json_t *given_items(const struct profile *profile, const struct key *key, const void *base)
 {
     return json_object_get(json_object_get(profile->given, slot_of(profile, key, base).text),
                            key->path);
@@ -184,21 +184,54 @@ static void write_defaults(struct profile *profile, bool on_model, FILE *stream)
     }
 }
 
-/* Shell commands are left out, since they may hold a password. */
-static json_t *declared_device(struct profile *profile)
+/* These are never shown, since they may hold a password. */
+static bool is_shell_command(const struct key *key)
+{
+    return key->offset - offsetof(struct profile, commands) < sizeof(struct device_commands);
+}
+
+struct given_text {
+    char text[2 * TEXT_BYTES];
+};
+
+/* Empty for a key that has its default. */
+static struct given_text given_text(const struct profile *profile, const struct key *key)
+{
+    const json_t *items = given_items(profile, key, profile);
+    struct given_text given = {""};
+    for (size_t i = 0; i < json_array_size(items); i++)
+        text_append(given.text, sizeof(given.text), "%s%s", i > 0 ? ", " : "",
+                    json_string_value(json_array_get(items, i)));
+    return given;
+}
+
+static bool is_condition(const struct key *key)
+{
+    static const char *const others[] = {"cores",        "calibration",   "hold",
+                                         "timing",       "listen",        "retry_budget",
+                                         "device.ports", "model.tester.", "model.mishap."};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (starts_with(key->path, others[i]))
+            return false;
+    return key->scope == SCOPE_PROFILE && !is_shell_command(key);
+}
+
+void profile_write_conditions(const struct profile *profile, FILE *stream)
+{
+    for (const struct key *key = keys_all(); key->path; key++)
+        if (is_condition(key) && given_text(profile, key).text[0] != '\0')
+            fprintf(stream, "%s = %s\n", key->path, given_text(profile, key).text);
+}
+
+static json_t *declared_device(const struct profile *profile)
 {
     json_t *declared = json_object();
     for (const struct key *key = keys_all(); key->path; key++) {
-        if (key->scope != SCOPE_PROFILE || !starts_with(key->path, DEVICE) ||
-            key->offset - offsetof(struct profile, commands) < sizeof(profile->commands))
+        if (key->scope != SCOPE_PROFILE || !starts_with(key->path, DEVICE) || is_shell_command(key))
             continue;
-        const json_t *items = given_items(profile, key, profile);
-        char text[2 * TEXT_BYTES] = "";
-        for (size_t i = 0; i < json_array_size(items); i++)
-            text_append(text, sizeof(text), "%s%s", i > 0 ? ", " : "",
-                        json_string_value(json_array_get(items, i)));
-        if (text[0] != '\0')
-            json_object_set_new(declared, key->path + strlen(DEVICE), clean_string(text));
+        const struct given_text given = given_text(profile, key);
+        if (given.text[0] != '\0')
+            json_object_set_new(declared, key->path + strlen(DEVICE), clean_string(given.text));
     }
     return declared;
 }

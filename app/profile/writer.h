@@ -1,6 +1,8 @@
 /* A resolved profile written back, so that a run can be repeated from one file. */
 #pragma once
 
+#include <stdio.h>
+
 #include "app/profile/keys.h"
 
 /* For each value that a file or --set gives. */
@@ -8,3 +10,6 @@ void profile_note_value(struct profile *profile, const struct key *key, void *ba
                         const char *const *items, size_t count);
 /* After profile_resolve(): fills in `resolved` and `declared`. */
 void profile_record(struct profile *profile, bool on_model);
+/* The given keys that a verdict rests on, one a line: all but those of the tester, which may be
+ * changed to cure an inconclusive result, and the list of the device's ports. */
+void profile_write_conditions(const struct profile *profile, FILE *stream);

@@ -1,4 +1,5 @@
 /* Every number of a document, one to a row: metrics, trials' samples, series and histograms. */
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,8 +10,9 @@ struct sheet {
     FILE *stream;
     const struct document *document;
     const struct result *result;
-    size_t number; /* of the result */
-    bool modelled;
+    size_t number;        /* of the result */
+    bool modelled;        /* any of the document */
+    const json_t *source; /* of the result, in an overview */
 };
 
 /* A spreadsheet would run a text that begins like a formula. */
@@ -34,7 +36,7 @@ static void write_text(FILE *stream, const char *raw)
 static void write_number(FILE *stream, double number)
 {
     if (isfinite(number))
-        fprintf(stream, "%.12g", number);
+        fprintf(stream, fabs(number) >= 1e11 && fabs(number) < 1e19 ? "%.0f" : "%.12g", number);
     fputc(',', stream);
 }
 
@@ -55,8 +57,18 @@ static void write_row(const struct sheet *sheet, const char *kind, const char *n
     write_text(sheet->stream, x_name);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         write_number(sheet->stream, numbers[i]);
-    fprintf(sheet->stream, "%s%s\n", bench_kind_name(sheet->document->kind),
-            sheet->modelled ? ",yes" : "");
+    if (!sheet->source) {
+        fprintf(sheet->stream, "%s%s\n", bench_kind_name(sheet->document->kind),
+                sheet->modelled ? ",yes" : "");
+        return;
+    }
+    const char *bench = document_text_at(sheet->source, "bench");
+    fprintf(sheet->stream, "%.*s", (int)strspn(bench, "abcdefghijklmnopqrstuvwxyz"), bench);
+
+    if (sheet->modelled)
+        fputs(json_is_true(json_object_get(sheet->source, "modelled")) ? ",yes" : ",no",
+              sheet->stream);
+    fputc('\n', sheet->stream);
 }
 
 static void write_distribution(const struct sheet *sheet, const struct result_distribution *of)
@@ -88,6 +100,15 @@ static void write_result(const struct sheet *sheet)
     }
 }
 
+static const json_t *source_of(const struct document *document, const struct result *result)
+{
+    for (size_t i = 0; i < json_array_size(document->sources); i++)
+        if (strcmp(document_text_at(json_array_get(document->sources, i), "source"),
+                   result->source) == 0)
+            return json_array_get(document->sources, i);
+    return NULL;
+}
+
 /* A comment would upset readers of CSV, so the first line says "modelled" by a further column. */
 void csv_write_document(const struct document *document, FILE *stream)
 {
@@ -98,6 +119,7 @@ void csv_write_document(const struct document *document, FILE *stream)
             sheet.modelled ? ",modelled" : "");
     while (sheet.number < document->results.count) {
         sheet.result = document->results.items[sheet.number++];
+        sheet.source = source_of(document, sheet.result);
         write_result(&sheet);
     }
 }

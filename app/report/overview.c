@@ -86,6 +86,22 @@ static void add_absent(struct overview *overview, const char *label, const char 
     add_source(overview, label, json_object(), &results);
 }
 
+/* An overview's runs keep their own names, under its label. */
+static void add_inner_runs(struct overview *overview, const char *label, struct document *inner)
+{
+    for (size_t first = 0, run = 0; first < inner->results.count; run++) {
+        const struct results group = results_group(&inner->results, first, BY_SOURCE);
+        const json_t *source = json_array_get(inner->sources, run);
+        struct results taken = {0};
+        for (size_t i = 0; i < group.count; i++)
+            results_append(&taken, group.items[i]);
+        first += group.count;
+        add_source(overview, out_path_in(label, group.items[0]->source).text,
+                   json_is_object(source) ? json_deep_copy(source) : json_object(), &taken);
+    }
+    inner->results.count = 0;
+}
+
 static int add_file(struct overview *overview, const char *path, const char *label,
                     struct error *error)
 {
@@ -104,6 +120,10 @@ static int add_file(struct overview *overview, const char *path, const char *lab
         whole->kind = document->kind;
     whole->of_model |= modelled;
     whole->interrupted |= document->interrupted;
+    if (document->sources) {
+        add_inner_runs(overview, label, document);
+        return 0;
+    }
     add_source(overview, label,
                json_pack("{ss ss sb ss sO* sO*}", "name", document->name, "bench",
                          bench_kind_name(document->kind), "modelled", modelled, "version",
@@ -118,7 +138,7 @@ static bool add_failure(struct overview *overview, const char *folder, const cha
     const struct out_path path = out_path_in(folder, FAILURE_FILE);
     struct error error;
     char *text = NULL;
-    if (!out_path_exists(path.text))
+    if (!overview_has_failure(folder))
         return false;
     const int status = text_file_read(path.text, 1, "a note", &text, &error);
     add_absent(overview, label, status == 0 ? text : error.text);
@@ -148,13 +168,40 @@ static int add_subfolders(struct overview *overview, const char *path, bool alon
                      path);
 }
 
+/* Its runs may have changed since, or have been added to. */
+static bool holds_overview_of_subfolders(const char *folder)
+{
+    struct stored_document stored;
+    struct error error;
+    bool found = false;
+    if (stored_read(overview_result_path(folder).text, &stored, &error) == 0)
+        for (size_t i = 0; i < json_array_size(stored.document.sources); i++) {
+            const char *name =
+                document_text_at(json_array_get(stored.document.sources, i), "source");
+            found |= name[0] != '\0' && name[0] != '.' && is_folder(out_path_in(folder, name).text);
+        }
+    stored_release(&stored);
+    return found;
+}
+
+bool overview_has_failure(const char *path)
+{
+    return out_path_exists(out_path_in(path, FAILURE_FILE).text);
+}
+
+bool overview_is_one_result(const char *path)
+{
+    return !is_folder(path) || (out_path_exists(overview_result_path(path).text) &&
+                                !overview_has_failure(path) && !holds_overview_of_subfolders(path));
+}
+
 int overview_add(struct overview *overview, const char *path, bool alone, struct error *error)
 {
     if (!overview->document.sources)
         overview->document.kind = BENCH_FORMULA;
     if (add_failure(overview, path, path))
         return 0;
-    if (is_folder(path) && !out_path_exists(overview_result_path(path).text))
+    if (!overview_is_one_result(path))
         return add_subfolders(overview, path, alone, error);
     return add_file(overview, path, path, error);
 }

@@ -22,3 +22,7 @@ void overview_release(struct overview *overview);
 
 /* The file that holds the result: `path` itself, or result.json in it. */
 struct out_path overview_result_path(const char *path);
+/* Whether a failure.txt says that the folder's result is not to be used. */
+bool overview_has_failure(const char *path);
+/* A file, or a folder whose result stands by itself. */
+bool overview_is_one_result(const char *path);

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -26,6 +27,8 @@ enum {
     SHORTEST_ROUND_SECONDS = 1,
     /* Of each verdict. A failed round's captures can take 30 MB. */
     WHOLE_ROUNDS = 10,
+    /* For a round to end once it has been told to. Its journal outlasts it. */
+    GRACE_SECONDS = 60,
     KILLED = 128
 };
 
@@ -93,15 +96,17 @@ static void be_the_round(struct soak *soak)
 static int run_round(struct soak *soak)
 {
     int status = 0;
-    bool told = false;
+    double told_at = INFINITY;
     const pid_t child = fork();
     if (child == 0)
         be_the_round(soak);
     if (child < 0)
         return EXIT_COULD_NOT_RUN;
     while (waitpid(child, &status, WNOHANG) == 0) {
-        if (*soak->stop && !told)
-            told = kill(child, SIGTERM) == 0;
+        if (*soak->stop && isinf(told_at) && kill(child, SIGTERM) == 0)
+            told_at = elapsed(soak);
+        if (elapsed(soak) > told_at + GRACE_SECONDS)
+            kill(child, SIGKILL);
         usleep(WATCH_MICROSECONDS);
     }
     soak->rounds++;

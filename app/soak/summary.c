@@ -53,6 +53,20 @@ static void keep_if_worst(struct soak_summary *summary, struct stored_document *
     release_if_unused(summary, before.round);
 }
 
+/* The round's files lie in a folder of its name. */
+static void name_round(struct result *result, const char *name)
+{
+    snprintf(result->source, sizeof(result->source), "%s", name);
+    for (size_t i = 0; i < result->fact_count; i++) {
+        struct fact *fact = &result->facts[i];
+        const struct fact own = *fact;
+        if (strcmp(own.name, "capture") != 0)
+            continue;
+        fact->text[0] = '\0';
+        text_append(fact->text, sizeof(fact->text), "%s/%s", name, own.text);
+    }
+}
+
 bool soak_summary_add(struct soak_summary *summary, const char *name, struct stored_document *round)
 {
     const struct results *all = &round->document.results;
@@ -60,7 +74,7 @@ bool soak_summary_add(struct soak_summary *summary, const char *name, struct sto
     bool taken[MOST_SOAKED_TESTS] = {false};
     count_round(summary, name, headline->verdict, headline->reason);
     for (size_t i = 0; i < all->count; i++)
-        snprintf(all->items[i]->source, sizeof(all->items[i]->source), "%s", name);
+        name_round(all->items[i], name);
     for (size_t first = 0; first < all->count;) {
         const struct results test = results_group(all, first, BY_TEST);
         keep_if_worst(summary, round, test, taken);

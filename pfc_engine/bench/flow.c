@@ -14,8 +14,13 @@ void flow_restart(struct flow *flow, struct pacer pacer)
     flow->pacer = pacer;
     flow->stamp_next = false;
     flow->refused_since = NEVER;
-    flow->heard_at = 0;
+    flow->refused_for = flow->heard_at = 0;
     flow->seen_on = 0;
+}
+
+picos flow_refused_time(const struct flow *flow, picos now)
+{
+    return flow->refused_for + max_i64(0, now - flow->refused_since);
 }
 
 static int64_t allowed(const struct flow *flow)
@@ -36,6 +41,7 @@ static void record(struct flow *flow, int64_t count, picos now)
         flow->turns[(flow->sent + i) % FLOW_MEMORY] = first_turn + i * flow->pacer.interval;
     flow->sent += count;
     flow->sent_at = now;
+    flow->refused_for = flow_refused_time(flow, now);
     flow->refused_since = NEVER;
     flow->stamp_next = false;
 }

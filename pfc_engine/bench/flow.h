@@ -30,6 +30,7 @@ struct flow {
     int64_t sent;
     picos sent_at;       /* when the port last took some */
     picos refused_since; /* NEVER unless the port is refusing them */
+    picos refused_for;   /* in all, until it last took some */
     picos turns[FLOW_MEMORY];
     struct sink sink;
     picos heard_at;   /* by when the last one had arrived */
@@ -39,6 +40,8 @@ struct flow {
 /* Counts from zero again, with nothing to send. Sequence numbers run on, so that a frame from
  * before can't be taken for a new one. */
 void flow_restart(struct flow *flow, struct pacer pacer);
+/* For how long the port has refused its frames, since the restart. */
+picos flow_refused_time(const struct flow *flow, picos now);
 /* When there will be something to send. */
 picos flow_deadline(const struct flow *flow);
 void flow_send_due(struct flow *flow, struct port *port, struct clock *clock, picos now);

@@ -201,7 +201,7 @@ void analysis_run(const struct analysis_request *request, struct results *result
     adverts_describe(&census->adverts, results);
     cyclic_streams_describe(&census->cyclic, analysis->channels, request->settings.watchdog_factor,
                             results);
-    census_check_judged(census, &request->settings, results);
+    census_check_judged(census, request, results);
     pauses_release(&census->pauses);
     cyclic_streams_release(&census->cyclic);
     queue_pairs_release(&census->queue_pairs);

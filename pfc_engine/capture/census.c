@@ -70,7 +70,7 @@ static void warn_of_limits(const struct census *census, struct result *result)
         int most;
         const char *what;
     } limits[] = {
-        {census->queue_pairs.unfollowed_frames, MOST_QUEUE_PAIRS, "RoCEv2 flows (queue pairs)"},
+        {census->queue_pairs.unfollowed_frames, MOST_FOLLOWED_PAIRS, "RoCEv2 flows (queue pairs)"},
         {census->cyclic.unfollowed_frames, MOST_CYCLIC_STREAMS, "cyclic streams"},
         {census->adverts.unfollowed_frames, MOST_ADVERTS, "sets of DCBX tables"},
         {census->pauses.pauser_table.count > 0 && census->pauses.unfollowed_frames > 0, MOST_PATHS,
@@ -145,9 +145,18 @@ static bool has_result(const struct results *results, const char *name)
     return false;
 }
 
-void census_check_judged(const struct census *census, const struct capture_settings *settings,
+static bool was_read_whole(const struct analysis_request *request)
+{
+    for (size_t i = 0; i < request->file_count; i++)
+        if (capture_reader_notes(request->files[i].reader)->damage[0] != '\0')
+            return false;
+    return !*request->stop;
+}
+
+void census_check_judged(const struct census *census, const struct analysis_request *request,
                          struct results *results)
 {
+    const struct capture_settings *settings = &request->settings;
     const struct pauses *pauses = &census->pauses;
     const struct {
         bool has_limit;
@@ -171,5 +180,9 @@ void census_check_judged(const struct census *census, const struct capture_setti
             result_judge(results->items[0], VERDICT_INCONCLUSIVE,
                          "Not every %s was judged: there are too many. Filter the capture.",
                          limits[i].what);
+        else if (limits[i].has_limit && !was_read_whole(request))
+            result_judge(
+                results->items[0], VERDICT_INCONCLUSIVE,
+                "The capture was not read to its end, so the limit was tried on only a part.");
     }
 }

@@ -33,5 +33,5 @@ struct census {
 void census_describe(const struct census *census, const struct analysis_request *request,
                      struct result *result);
 /* After all the results: a limit that some frames escaped, or that met none, can't have passed. */
-void census_check_judged(const struct census *census, const struct capture_settings *settings,
+void census_check_judged(const struct census *census, const struct analysis_request *request,
                          struct results *results);

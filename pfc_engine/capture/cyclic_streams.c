@@ -253,23 +253,34 @@ static void name_stream(const struct cyclic_stream *stream, struct result *resul
                 stream->has_counter ? "the cycle counter" : "the gaps");
 }
 
-static void judge(const struct cyclic_stream *stream, int64_t watchdog_factor, picos resolution,
-                  struct result *result)
+static void judge(const struct cyclic_stream *stream, const struct channel *channel,
+                  int64_t watchdog_factor, struct result *result)
 {
     const struct cycles *cycles = &stream->cycles;
+    const picos resolution = channel_resolution(channel);
     const int64_t factor = watchdog_factor > 0 ? watchdog_factor : USUAL_WATCHDOG_FACTOR;
     const double cycle = result_find_metric(result, "cycle_ns")->value * (double)NANOSECOND;
-    const bool tripped = (double)(cycles->longest_gap - resolution) > (double)factor * cycle;
+    const double allowed = (double)factor * cycle;
+    const picos last_silence = channel->stamps.high - stream->last_stamp;
+    const bool tripped = (double)(cycles->longest_gap - resolution) > allowed;
+    const bool may_trip = (double)(cycles->longest_gap + resolution) > allowed;
+    /* A connection that was closed looks like a device that died. */
+    const bool ends_early = stream->steps == 0 && (double)(last_silence - resolution) > allowed;
     enum verdict verdict = VERDICT_PASS;
-    if (watchdog_factor > 0 && (tripped || stream->steps > 0))
+    if (watchdog_factor > 0 && (may_trip || ends_early || stream->steps > 0))
         verdict = tripped ? VERDICT_FAIL : VERDICT_INCONCLUSIVE;
+    const char *const outcomes[] = {"is within", "may or may not trip", "would trip"};
     result_judge(result, verdict,
                  "%s has a cycle of %s and missed %ld. Its longest gap, %s, %s a watchdog of %ld "
                  "cycles.%s",
                  result->subject, time_text((picos)cycle).text, (long)cycles->missed,
-                 time_text(cycles->longest_gap).text, tripped ? "would trip" : "is within",
-                 (long)factor, stream->steps > 0 ? " Not every gap could be timed." : "");
-    if (result->verdict == VERDICT_PASS && (tripped || cycles->missed > 0))
+                 time_text(cycles->longest_gap).text, outcomes[may_trip + tripped], (long)factor,
+                 stream->steps > 0 ? " Not every gap could be timed." : "");
+    if (ends_early)
+        text_append(result->reason, sizeof(result->reason),
+                    " It stops %s before the capture does: it was closed, or its device died.",
+                    time_text(last_silence).text);
+    if (result->verdict == VERDICT_PASS && (tripped || ends_early || cycles->missed > 0))
         warning_add(result, "%s", result->reason);
     if (stream->unhealthy_frames > 0)
         warning_add(result,
@@ -294,6 +305,11 @@ static void describe(const struct cyclic_stream *stream, const struct channel *c
     name_stream(stream, result);
     channel_describe(channel, result);
     result_count(result, "cyclic_frames", stream->frames);
+    if (stream->frames < FEWEST_FRAMES) {
+        result_judge(result, VERDICT_INCONCLUSIVE, "%s has too few frames to show its cycle.",
+                     result->subject);
+        return;
+    }
     /* A counter gives the cycle, however unevenly the frames came. */
     if (cycles->spanned == 0 || !(stream->has_counter || cycles_are_regular(cycles))) {
         result_judge(result, VERDICT_INCONCLUSIVE,
@@ -306,7 +322,7 @@ static void describe(const struct cyclic_stream *stream, const struct channel *c
     const struct span bounds = {max_i64(0, gap - resolution),
                                 max_i64(gap, stream->longest_step) + resolution};
     result_metric(result, "longest_gap_ns", estimate_of_time(gap, bounds));
-    judge(stream, watchdog_factor, resolution, result);
+    judge(stream, channel, watchdog_factor, result);
 }
 
 void cyclic_streams_describe(struct cyclic_streams *streams, const struct channel *channels,
@@ -314,7 +330,8 @@ void cyclic_streams_describe(struct cyclic_streams *streams, const struct channe
 {
     for (size_t i = 0; i < streams->table.count; i++) {
         struct cyclic_stream *stream = &streams->streams[i];
-        if (stream->frames < FEWEST_FRAMES || has_better_leg(streams, stream))
+        const int64_t fewest = watchdog_factor > 0 ? 1 : FEWEST_FRAMES;
+        if (stream->frames < fewest || has_better_leg(streams, stream))
             continue;
         settle_suspect(stream, true);
         cycles_finish(&stream->cycles);

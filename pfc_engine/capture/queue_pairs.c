@@ -7,7 +7,7 @@
 #include "traffic/memory.h"
 
 enum {
-    HALF_OF_SEQUENCE = (SEQUENCE_MASK + 1) / 2,
+
     SMALLEST_PATH_MTU = 256,
     LARGEST_PATH_MTU = 4096,
 };
@@ -42,8 +42,9 @@ struct queue_pair {
 
 void queue_pairs_init(struct queue_pairs *pairs)
 {
-    *pairs = (struct queue_pairs){.pairs = memory_zeroed(MOST_QUEUE_PAIRS, sizeof(*pairs->pairs))};
-    table_init(&pairs->table, MOST_QUEUE_PAIRS);
+    *pairs =
+        (struct queue_pairs){.pairs = memory_zeroed(MOST_FOLLOWED_PAIRS, sizeof(*pairs->pairs))};
+    table_init(&pairs->table, MOST_FOLLOWED_PAIRS);
 }
 
 void queue_pairs_release(struct queue_pairs *pairs)
@@ -69,9 +70,9 @@ static bool follow(struct queue_pair *pair, struct sequence *sequence, uint32_t 
 {
     const uint32_t step = (number - sequence->last) & SEQUENCE_MASK;
     const uint32_t lead = (number - sequence->highest) & SEQUENCE_MASK;
-    const bool forward = sequence->begun && step > 0 && step < HALF_OF_SEQUENCE;
+    const bool forward = sequence->begun && step > 0 && step < HALF_OF_SEQUENCES;
     const uint32_t skipped = forward && !may_skip ? step - numbers_used(sequence, step) : 0;
-    if (sequence->begun && (lead == 0 || lead >= HALF_OF_SEQUENCE)) {
+    if (sequence->begun && (lead == 0 || lead >= HALF_OF_SEQUENCES)) {
         pair->repeated++;
     } else {
         const int64_t missing = min_i64(skipped, (int64_t)lead - 1);

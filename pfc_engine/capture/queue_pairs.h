@@ -7,7 +7,7 @@
 #include "traffic/frame/roce_any.h"
 
 enum {
-    MOST_QUEUE_PAIRS = 1024
+    MOST_FOLLOWED_PAIRS = 1024
 };
 
 struct roce_counts {

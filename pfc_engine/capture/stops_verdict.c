@@ -149,7 +149,7 @@ static void describe_figures(const struct stops *stops, struct result *result)
         result_note(result,
                     "A frame started %s after a pause, so the slowest response is at least "
                     "that. The capture gives it no upper bound.",
-                    time_text(least).text);
+                    time_text_down(least).text);
     if (sound)
         silences_describe(&stops->silences, result);
     result_count(result, "trials", stops_count(stops) + stops->outcomes[OUTCOME_IGNORED]);
@@ -242,11 +242,12 @@ static void judge_measured(const struct stops *stops, picos limit, struct result
     const bool meets = limit == 0 || (is_bounded(stops) && most <= limit);
     result_judge(result, meets ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
                  "%s (%s) typically stops in %s to %s", mac_text(&stops->sender).text,
-                 lane_text(stops->lane).text, time_text((picos)(typical->low * NANOSECOND)).text,
-                 time_text((picos)(typical->high * NANOSECOND)).text);
+                 lane_text(stops->lane).text,
+                 time_text_down((picos)(typical->low * NANOSECOND)).text,
+                 time_text_up((picos)(typical->high * NANOSECOND)).text);
     if (is_bounded(stops))
         text_append(result->reason, RESULT_TEXT_BYTES, ", and took at most %s in %ld pause%s",
-                    time_text(most).text, (long)stops_count(stops),
+                    time_text_up(most).text, (long)stops_count(stops),
                     stops_count(stops) == 1 ? "" : "s");
     if (limit == 0)
         text_append(result->reason, RESULT_TEXT_BYTES, ". No limit was given.");
@@ -270,7 +271,7 @@ static void judge(const struct stops *stops, picos limit, struct result *result)
                      "%s (%s) is too slow to stop: its slowest response took at least %s, and the "
                      "limit is %s.",
                      mac_text(&stops->sender).text, lane_text(stops->lane).text,
-                     time_text(least).text, time_text(limit).text);
+                     time_text_down(least).text, time_text(limit).text);
     else if (stops->outcomes[OUTCOME_EARLY] > 0)
         judge_early(stops, result);
     else
@@ -279,7 +280,7 @@ static void judge(const struct stops *stops, picos limit, struct result *result)
         warning_add(result,
                     "The slowest took at least %s, and the usual allowance at %s "
                     "is %s.",
-                    time_text(least).text, speed_text(stops->scan.speed_bps).text,
+                    time_text_down(least).text, speed_text(stops->scan.speed_bps).text,
                     time_text(allowance).text);
 }
 

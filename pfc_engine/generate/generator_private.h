@@ -3,12 +3,10 @@
 #include "pfc_engine/generate/generator.h"
 #include "pfc_engine/generate/pauser.h"
 #include "pfc_engine/generate/sender.h"
+#include "traffic/memory.h"
 
 /* This much silence means that nothing more is coming. */
 #define QUIET_TIME (200 * MILLISECOND)
-enum {
-    CACHE_LINE_BYTES = 64
-};
 
 /* One pair of queues, which one core serves. */
 struct station {

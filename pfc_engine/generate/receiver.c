@@ -186,8 +186,10 @@ bool receiver_pass(struct receiver_queue *queue, struct clock *clock, picos now)
             queue->leaked_frames += queue->leak_watch->priorities >>
                                         queue->ledger->plans[readings[i].queue_pair].priority &
                                     1;
-    if (queue->frames == 0)
+    if (queue->frames == 0) {
         queue->first_heard_at = now;
+        queue->first_frames = (int64_t)ours;
+    }
     queue->frames += (int64_t)ours;
     queue->heard_at = ours > 0 ? now : queue->heard_at;
     return count == PORT_BURST;

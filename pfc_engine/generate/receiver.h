@@ -64,6 +64,7 @@ struct receiver_queue {
     int64_t unreflected_frames; /* for which the ring had no room */
     picos drained_at;
     picos first_heard_at;
+    int64_t first_frames; /* that were heard then */
     picos heard_at;
     struct neighbours neighbours; /* a router may ask for our address at any time */
     struct bystanders bystanders;

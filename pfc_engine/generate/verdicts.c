@@ -1,6 +1,8 @@
 /* Judges a finished job. */
 #include "pfc_engine/generate/verdicts.h"
 
+#include <math.h>
+
 #include "pfc_engine/generate/tally.h"
 
 /* What the ports say of themselves. */
@@ -164,21 +166,25 @@ static void add_port_figures(const struct generator *generator, struct result *r
     const struct generator_request *request = generator->request;
     int64_t pauses = 0;
     struct span heard = {NEVER, 0};
+    int64_t first_frames = 0; /* which came before that span */
     for (size_t port = 0; port < request->setup->port_count; port++) {
         bystanders[port] = generator->stations[port][0].receiver.bystanders;
         for (size_t queue = 0; queue < request->queue_counts[port]; queue++) {
             const struct receiver_queue *receiver = &generator->stations[port][queue].receiver;
             pauses += receiver->pause_frames;
             bystanders[port].foreign_frames += queue > 0 ? receiver->bystanders.foreign_frames : 0;
+            if (receiver->frames > 0 && receiver->first_heard_at < heard.low)
+                first_frames = receiver->first_frames;
             if (receiver->frames > 0)
                 heard = (struct span){min_i64(heard.low, receiver->first_heard_at),
                                       max_i64(heard.high, receiver->heard_at)};
         }
     }
     if (heard.high > heard.low)
-        result_count(result, "rx_pps",
-                     (int64_t)(result_find_metric(result, "rx_frames")->value * (double)SECOND /
-                               (double)span_width(heard)));
+        result_count(
+            result, "rx_pps",
+            llround((result_find_metric(result, "rx_frames")->value - (double)first_frames) *
+                    (double)SECOND / (double)span_width(heard)));
     result_count(result, "rx_pause_frames", pauses);
     result_parameter(result, "cores", (double)request->core_count);
 }

@@ -182,14 +182,14 @@ static void judge_bounded(const struct series *series, struct result *result)
         result_judge(result, VERDICT_PASS,
                      "The device typically stops in %s to %s, and took at most %s in %ld trials. "
                      "The limit is %s.",
-                     time_text(max_i64(0, typical.low)).text, time_text(typical.high).text,
-                     time_text(slowest.high).text, (long)series->wanted,
+                     time_text_down(max_i64(0, typical.low)).text, time_text_up(typical.high).text,
+                     time_text_up(slowest.high).text, (long)series->wanted,
                      time_text(series->limit).text);
     else
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "Too close to call: the slowest response lies between %s and %s, and the "
                      "limit is %s. Smaller frames%s narrow the bounds.",
-                     time_text(slowest.low).text, time_text(slowest.high).text,
+                     time_text_down(slowest.low).text, time_text_up(slowest.high).text,
                      time_text(series->limit).text,
                      is_timed_per_trial(series) ? "" : ", and a NIC that stamps what it sends,");
 }
@@ -215,7 +215,7 @@ static void judge(const struct series *series, struct result *result)
         result_judge(result, VERDICT_FAIL,
                      "The device is too slow to stop: its slowest response took at least %s, and "
                      "the limit is %s.",
-                     time_text(proven).text, time_text(series->limit).text);
+                     time_text_down(proven).text, time_text(series->limit).text);
     else if (cable_is_too_long(series))
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "Wrong cable: the device stopped sooner than a signal can go down %s and "

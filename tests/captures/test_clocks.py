@@ -112,3 +112,16 @@ class Cycles(CaptureTest):
     def test_a_step_hides_no_outage_elsewhere(self):
         frames = stepped(profinet([*range(10), *range(20, 100)]), -SECOND)
         self.assertEqual(piped(pcap(frames), *WATCHDOG).status, 1)
+
+    def test_no_limit_is_passed_on_a_part_of_the_evidence(self):
+        steady = profinet(range(100))
+        other = [(time, frame[:6] + b"\x06" + frame[7:]) for time, frame in steady]
+        self.assertEqual(piped(pcap(sorted(steady + other)), *WATCHDOG).status, 0)
+        for lasts in (2, 20):
+            dying = piped(pcap(sorted(steady + other[:lasts])), *WATCHDOG)
+            self.assertEqual([each["verdict"] for each in dying.all("cyclic")].count("pass"), 1)
+            self.assertEqual(dying.status, 4)
+        self.assertEqual(piped(pcap(steady)[:-9]).status, 0)
+        self.assertEqual(piped(pcap(steady)[:-9], *WATCHDOG).status, 4)
+        on_the_limit = profinet([*range(50), *range(52, 100)])
+        self.assertEqual(piped(pcap(on_the_limit), *WATCHDOG).status, 4)

@@ -35,6 +35,14 @@ class Evidence(CaptureTest):
         self.assertGreater(values(analysis.one("pause-response"))["response_bound_ns"],
                            0.9 * values(live)["response_bound_ns"])
 
+    def test_one_runs_cable_and_limit_are_not_applied_to_anothers_capture(self):
+        self.run_and_analyze("pause-response", *RESPONSE)
+        first = self.path
+        self.run_and_analyze("pause-response", *RESPONSE, *sets("link.cable=100m"))
+        done = pfcbench("analyze", first, self.path)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("same bench", done.stderr)
+
     def test_a_modelled_capture_says_so(self):
         _, analysis = self.run_and_analyze("pause-response", *RESPONSE)
         self.assertEqual(analysis.document["bench"], {"kind": "capture", "modelled": True})

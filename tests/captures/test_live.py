@@ -17,11 +17,11 @@ class Evidence(OnVeth, CaptureTest):
         if len(CORES) < 2:
             self.skipTest("the tester and the device need a core each")
         emulator = self.emulate("model.response=5ms")
-        live = result(document(*QUICK_TESTER, "--only", "pause-response", "--out", self.folder,
-                               *sets("tests.pause-response.trials=10")), "pause-response")
+        whole = document(*QUICK_TESTER, "--only", "pause-response", "--out", self.folder,
+                         *sets("tests.pause-response.trials=10"))
+        live = result(whole, "pause-response")
         stall = values(result(self.finish(emulator), "emulate"))["worst_stall_ns"]
-        if live["verdict"] == "inconclusive":
-            self.skipTest("the host is too busy: " + live["reason"])
+        self.skip_if_busy(whole)
         again = Analysis(os.path.join(self.folder, live["facts"]["capture"])).one("pause-response")
         if again["verdict"] == "inconclusive" and "unsteady-output" in live["voided"]:
             self.skipTest("the host is too busy: the slowest trial had gaps")

@@ -131,6 +131,18 @@ class PortByPort(InFolder):
         with open(self.path("visits")) as visits:
             self.assertEqual(set(visits.read().split()), {"Eth4", "Eth8"})
 
+    def test_no_old_verdict_is_signed_under_new_conditions(self):
+        tour = ["run", SWITCH, "--only", "pause-response,lossless", "--out", self.folder,
+                *sets("device.ports=e1", "model.faults=ignores-pauses")]
+        self.assertEqual(pfcbench(*tour).returncode, 1)
+        before = self.verdicts()
+        self.assertEqual({verdict for _, _, verdict in before}, {"fail", "inconclusive"})
+        for changed in ("device.firmware=9.9", "deployment.margin=200%", "model.response=1us"):
+            self.assert_refused([*tour, "--resume", *sets(changed)], "another plan")
+        cured = sets("retry_budget=20s", "model.tester.calibrated=false")
+        self.assertEqual(pfcbench(*tour, "--resume", *cured).returncode, 1)
+        self.assertEqual(self.verdicts(), before)
+
     def test_bad_lists_are_refused(self):
         self.assert_refused(QUICK + sets("device.ports=Eth{4..1}"), "no range")
         self.assert_refused(QUICK + sets("device.ports=x,x"), "twice")

@@ -333,7 +333,17 @@ TEST(dcbx_speaks_only_to_a_device_that_waits)
     assert_verdict(play("dcbx", "tests.dcbx.advertise=never"), VERDICT_INCONCLUSIVE, "No LLDP");
 }
 
-RUN_TESTS(CASE(each_fault_is_caught_where_the_good_device_passes),
+TEST(a_sender_that_runs_out_of_buffers_is_no_unfair_device)
+{
+    assert_verdict(
+        play("dcqcn", "listen=0 retry_budget=50ms link.speed=10G traffic.frame_size=4096 "
+                      "link.mtu=4200 tests.dcqcn.senders=2 model.mishap.kind=no-buffers "
+                      "model.mishap.at=700ms model.mishap.length=900ms model.mishap.port=0"),
+        VERDICT_INCONCLUSIVE, "tester's");
+}
+
+RUN_TESTS(CASE(a_sender_that_runs_out_of_buffers_is_no_unfair_device),
+          CASE(each_fault_is_caught_where_the_good_device_passes),
           CASE(a_test_that_lacks_ports_says_how_many_it_needs),
           CASE(incast_shares_the_link_and_shows_the_queue_as_latency),
           CASE(a_loss_is_charged_to_the_device_only_where_it_is_at_fault),

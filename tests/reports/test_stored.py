@@ -58,6 +58,23 @@ class Report(InAFolder):
         self.assertFalse(os.path.exists(self.path("out")))
 
 
+class Merging(InAFolder):
+    def test_an_overview_is_never_stale_and_keeps_its_runs_names(self):
+        self.call(*QUICK, "--out", "rack/h1")
+        self.call("report", "rack", "--out", "rack")
+        self.call(*FAILING, "--out", "rack/h2", status=1)
+        self.call("report", "rack", "--out", "kept", status=1)
+        both = json.loads(self.call("report", "kept", "rack/h1", "--json", status=1).stdout)
+        self.assertEqual([(each["source"], each["verdict"]) for each in both["sources"]],
+                         [("kept/h1", "pass"), ("kept/h2", "fail"), ("rack/h1", "pass")])
+
+    def test_a_note_of_failure_outweighs_the_result_beside_it(self):
+        self.call(*QUICK, "--out", "host")
+        self.write("host/failure.txt", "Its checksums are wrong.")
+        self.assertIn("NO RESULT", self.call("report", "host", status=4).stdout)
+        self.assertIn("failure.txt", self.call("compare", "host", "host", status=2).stderr)
+
+
 class Compare(InAFolder):
     def compare(self, *arguments, status):
         if not os.path.exists(self.path("old")):

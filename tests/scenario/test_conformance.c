@@ -283,7 +283,14 @@ TEST(a_watchdog_that_restores_at_once_is_no_short_timer)
     }
 }
 
-RUN_TESTS(CASE(a_watchdog_that_restores_at_once_is_no_short_timer),
+TEST(a_port_that_is_disabled_as_a_storm_ends_is_not_blamed_on_its_cable)
+{
+    assert_verdict(play("watchdog", "model.watchdog.detect=100ms model.watchdog.action=disable"),
+                   VERDICT_INCONCLUSIVE, "A watchdog may have disabled it");
+}
+
+RUN_TESTS(CASE(a_port_that_is_disabled_as_a_storm_ends_is_not_blamed_on_its_cable),
+          CASE(a_watchdog_that_restores_at_once_is_no_short_timer),
           CASE(both_timer_conventions_have_a_slope_of_one),
           CASE(the_resume_is_timed_and_judged_only_against_a_limit),
           CASE(every_priority_and_every_bench_will_do),

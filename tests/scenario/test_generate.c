@@ -108,7 +108,7 @@ static const struct result *generate(enum mischief mischief, picos duration, con
     results_release(&results);
     generator_describe(generator, &results, bystanders);
     generator_destroy(generator);
-    benches_close(&bench);
+    benches_close(&bench, NULL);
     profile_destroy(profile);
     return results.items[0];
 }
@@ -278,7 +278,15 @@ TEST(wire_pacing_catches_up_after_its_ring_ran_dry)
     assert_between(metric(result, "late_max_ns").value, 1e3, 200e3);
 }
 
-RUN_TESTS(CASE(wire_pacing_catches_up_after_its_ring_ran_dry),
+TEST(a_few_frames_give_their_true_rate)
+{
+    const struct result *result =
+        generate(HONEST, 10 * MILLISECOND, "streams.s.rate=1000pps model.tester.stall=0");
+    assert_between(metric(result, "rx_pps").value, 999, 1001);
+}
+
+RUN_TESTS(CASE(a_few_frames_give_their_true_rate),
+          CASE(wire_pacing_catches_up_after_its_ring_ran_dry),
           CASE(nothing_sent_or_a_lost_link_is_no_pass),
           CASE(frames_in_the_ring_never_make_a_rate_above_the_links),
           CASE(a_pause_does_not_hide_a_rate_not_reached),

@@ -175,7 +175,7 @@ const struct outcome *scenario_play(struct scenario scenario)
         for (int priority = 0; priority < PRIORITIES; priority++)
             outcome.sent.paused_until =
                 max_i64(outcome.sent.paused_until, pause_timers_until(&spies[i].timers, priority));
-    benches_close(&bench);
+    benches_close(&bench, NULL);
     profile_destroy(profile);
     return &outcome;
 }

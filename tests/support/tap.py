@@ -24,6 +24,10 @@ class TapResult(unittest.TestResult):
         self.report("not ok", test)
         print(self.failures[-1][1], file=sys.stderr)
 
+    def addSubTest(self, test, subtest, err):
+        if err:
+            self.addFailure(subtest, err)
+
     addError = addFailure
 
 

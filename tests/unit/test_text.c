@@ -31,4 +31,14 @@ TEST(figures_show_no_more_digits_than_their_bounds_support)
     assert_string_equal(figure_count(-1234).text, "-1,234");
 }
 
-RUN_TESTS(CASE(text_stays_text), CASE(figures_show_no_more_digits_than_their_bounds_support))
+TEST(a_bound_in_words_is_rounded_outwards)
+{
+    assert_string_equal(time_text_up(1290500).text, "1.291 us");
+    assert_string_equal(time_text_down(12308000).text, "12.3 us");
+    assert_string_equal(time_text_down(-1290400).text, "-1.291 us");
+    assert_string_equal(time_text_up(5 * MILLISECOND).text, "5 ms");
+    assert_string_equal(time_text(28800 * SECOND).text, "28800 s");
+}
+
+RUN_TESTS(CASE(a_bound_in_words_is_rounded_outwards), CASE(text_stays_text),
+          CASE(figures_show_no_more_digits_than_their_bounds_support))

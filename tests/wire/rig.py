@@ -94,9 +94,12 @@ class OnVeth(unittest.TestCase):
         if len(CORES) < 2:
             self.skipTest("the tester and the device need a core each")
         whole = document(*arguments)
+        self.skip_if_busy(whole)
+        return whole
+
+    def skip_if_busy(self, whole):
         unsure = [each for each in whole["results"] if each["verdict"] == "inconclusive"]
         if unsure and all(NOISE & set(each["voided"]) or "too few to be sure" in each["reason"]
                           for each in unsure):
             self.assertNotIn("WIRE_RUNS", os.environ, whole["reason"])
             self.skipTest("the host is too busy: " + whole["reason"])
-        return whole

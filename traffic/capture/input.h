@@ -8,13 +8,13 @@
 
 #include "traffic/capture/mapping.h"
 #include "traffic/error.h"
+#include "traffic/memory.h"
 
 enum {
     INPUT_LONGEST_PEEK = 1 << 20,
     /* Small enough that what the kernel copied is still in the cache when it is looked at. */
     INPUT_READ_BYTES = 1 << 18,
     INPUT_FETCH_AHEAD_BYTES = 8192,
-    CACHE_LINE_BYTES = 64,
 };
 
 struct input {

@@ -12,6 +12,7 @@
 #include "traffic/dpdk/packet_socket.h"
 #include "traffic/dpdk/system_clock.h"
 #include "traffic/dpdk/xdp_library.h"
+#include "traffic/memory.h"
 
 enum {
     MOST_USER_ARGUMENTS = 64,
@@ -166,9 +167,7 @@ int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct e
 {
     if (request->eal_argument_count > MOST_USER_ARGUMENTS)
         return error_set(error, -E2BIG, "more than %d EAL arguments", MOST_USER_ARGUMENTS);
-    struct dpdk *dpdk = aligned_alloc(_Alignof(struct dpdk), sizeof(*dpdk));
-    if (!dpdk)
-        return error_set(error, -ENOMEM, "out of memory");
+    struct dpdk *dpdk = memory_checked(aligned_alloc(_Alignof(struct dpdk), sizeof(*dpdk)));
     memset(dpdk, 0, sizeof(*dpdk));
     dpdk->port_count = request->port_count;
     const int status = start(dpdk, request, error);

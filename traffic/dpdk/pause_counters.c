@@ -1,6 +1,7 @@
 #include "traffic/dpdk/pause_counters.h"
 
 #include "traffic/kernel/ethtool.h"
+#include "traffic/memory.h"
 
 struct counter {
     char name[RTE_ETH_XSTATS_NAME_SIZE]; /* empty if the driver has none */
@@ -38,9 +39,9 @@ static void read_from_ethdev(uint16_t port_id, struct counter_pair *pair)
     const int count = rte_eth_xstats_get_names(port_id, NULL, 0);
     if (count <= 0)
         return;
-    struct rte_eth_xstat_name *names = calloc((size_t)count, sizeof(*names));
-    struct rte_eth_xstat *values = calloc((size_t)count, sizeof(*values));
-    if (names && values && rte_eth_xstats_get_names(port_id, names, (unsigned)count) == count) {
+    struct rte_eth_xstat_name *names = memory_zeroed((size_t)count, sizeof(*names));
+    struct rte_eth_xstat *values = memory_zeroed((size_t)count, sizeof(*values));
+    if (rte_eth_xstats_get_names(port_id, names, (unsigned)count) == count) {
         const int read = rte_eth_xstats_get(port_id, values, (unsigned)count);
         for (int i = 0; read <= count && i < read; i++)
             if (values[i].id < (uint64_t)count)

@@ -7,7 +7,8 @@
 #include "traffic/units.h"
 
 enum {
-    SEQUENCE_MASK = 0xffffff
+    SEQUENCE_MASK = 0xffffff,
+    HALF_OF_SEQUENCES = (SEQUENCE_MASK + 1) / 2
 };
 
 /* An offset of 0 means that the frame has no such field. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "traffic/error.h"
+#include "traffic/memory.h"
 
 /* The kernel writes as many counters as the driver has by then, whatever we were told before. */
 enum {
@@ -63,9 +64,7 @@ const char *ethtool_fec(const char *name)
 
 int ethtool_read_module(const char *name, uint8_t *bytes, uint32_t size)
 {
-    struct ethtool_eeprom *memory = calloc(1, sizeof(*memory) + size);
-    if (!memory)
-        return -ENOMEM;
+    struct ethtool_eeprom *memory = memory_zeroed(1, sizeof(*memory) + size);
     memory->cmd = ETHTOOL_GMODULEEEPROM;
     memory->len = size;
     const int status = ethtool_call(name, memory);
@@ -107,9 +106,9 @@ int ethtool_visit_counters(const char *name,
     if (status != 0)
         return status;
     const size_t room = (size_t)info.n_stats + SPARE_COUNTERS;
-    struct ethtool_gstrings *names = calloc(1, sizeof(*names) + room * ETH_GSTRING_LEN);
-    struct ethtool_stats *values = calloc(1, sizeof(*values) + room * sizeof(uint64_t));
-    status = names && values ? read_counters(name, names, values) : -ENOMEM;
+    struct ethtool_gstrings *names = memory_zeroed(1, sizeof(*names) + room * ETH_GSTRING_LEN);
+    struct ethtool_stats *values = memory_zeroed(1, sizeof(*values) + room * sizeof(uint64_t));
+    status = read_counters(name, names, values);
     for (size_t i = 0; status == 0 && i < names->len; i++) {
         char counter[ETH_GSTRING_LEN + 1] = "";
         memcpy(counter, names->data + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN);

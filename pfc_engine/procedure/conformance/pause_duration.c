@@ -172,8 +172,8 @@ static void judge_line(const struct sweep *sweep, const struct test_setup *test,
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "Too close to call: the slope lies between %.3f and %.3f, and the offset "
                      "between %s and %s. Smaller frames narrow the bounds.",
-                     slope->low, slope->high, time_text(offset.low).text,
-                     time_text(offset.high).text);
+                     slope->low, slope->high, time_text_down(offset.low).text,
+                     time_text_up(offset.high).text);
     else
         result_judge(result, VERDICT_PASS,
                      "The device is silent for as long as it is asked, up to %u quanta: the slope "

@@ -126,17 +126,17 @@ static void judge(const struct series *series, picos limit, struct result *resul
                      "The device is slow to resume: it took at least %s after an XON, and the "
                      "limit is %s. Its link idles that long each time, unless its peer's XON "
                      "threshold is raised to match.",
-                     time_text(proven).text, time_text(limit).text);
+                     time_text_down(proven).text, time_text(limit).text);
     else if (limit != UNSET && series->slowest.high > limit)
         result_judge(
             result, VERDICT_INCONCLUSIVE,
             "Too close to call: the slowest resume lies between %s and %s, and the limit is %s.",
-            time_text(max_i64(0, proven)).text, time_text(series->slowest.high).text,
+            time_text_down(max_i64(0, proven)).text, time_text_up(series->slowest.high).text,
             time_text(limit).text);
     else
         result_judge(result, VERDICT_PASS,
                      "An XON ends the pause early: the device sends again after %s to %s.",
-                     time_text(max_i64(0, typical.low)).text,
+                     time_text_down(max_i64(0, typical.low)).text,
                      time_text(max_i64(0, typical.high)).text);
 }
 

@@ -177,7 +177,7 @@ static void judge(const struct probe *probe, struct answers answers, struct resu
         result_judge(
             result, VERDICT_PASS,
             "The device's pauses are well formed. Each lasts %s, and is refreshed within %s.",
-            time_text(probe->lasts).text, time_text(probe->slowest_refresh.high).text);
+            time_text(probe->lasts).text, time_text_up(probe->slowest_refresh.high).text);
 }
 
 static void measure(struct run *run, const struct test_setup *test, struct result *result)

@@ -186,14 +186,14 @@ static void find_action(struct storm *storm)
         storm->action = WATCHDOG_ANY;
         trial_void(&run->trials, VOID_LEAK);
     }
-    /* Under 802.3x a watchdog that drops also silences the port, and only the link tells. */
-    if (storm->action != WATCHDOG_DROPS ||
-        (run->survey.fence_passes ? pulse->sink.next == pulse->sent
-                                  : link_is_up(run, run->setup->receiver)))
+    /* Only the link tells of a port that died after the last pulse, or under 802.3x, where a
+     * watchdog that drops also silences it. */
+    const bool pulses_ended = run->survey.fence_passes && pulse->sink.next < pulse->sent;
+    if (storm->action != WATCHDOG_DROPS || (!pulses_ended && link_is_up(run, run->setup->receiver)))
         return;
     const struct span died = {
         pulse->sink.next > 0 ? flow_turn_of(pulse, pulse->sink.next - 1) - began : 0,
-        flow_turn_of(pulse, pulse->sink.next) - began};
+        (pulses_ended ? flow_turn_of(pulse, pulse->sink.next) : bench_now(bench)) - began};
     if (!port_is_dead(storm))
         return;
     if (!looks_disabled(run)) {

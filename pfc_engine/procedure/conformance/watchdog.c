@@ -186,7 +186,7 @@ static void judge_dead_port(struct task *task)
                                 "The port went dead %s to %s into a storm. A watchdog may have "
                                 "disabled it, but a cable "
                                 "or a device that failed would look the same, %s.",
-                                time_text(died.low).text, time_text(died.high).text,
+                                time_text_down(died.low).text, time_text_up(died.high).text,
                                 setup->watchdog == UNSET
                                     ? "so declare device.watchdog"
                                     : "and that is not the time in device.watchdog");

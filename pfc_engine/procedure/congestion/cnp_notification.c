@@ -188,11 +188,11 @@ static void judge_limits(const struct notification *test, struct result *result)
             slowest_text.text, time_text(limits->max_cnp_response).text,
             prompt == VERDICT_FAIL ? "Give its CNPs a strict priority of their own" : too_close);
     else if (spaced != VERDICT_PASS)
-        result_judge(result, spaced,
-                     "The NIC leaves %s to %s between CNPs, and min_interval is %s. %s.",
-                     time_text(test->interval.low).text, time_text(test->interval.high).text,
-                     time_text(limits->min_cnp_interval).text,
-                     spaced == VERDICT_FAIL ? "Raise its least time between CNPs" : too_close);
+        result_judge(
+            result, spaced, "The NIC leaves %s to %s between CNPs, and min_interval is %s. %s.",
+            time_text_down(test->interval.low).text, time_text_up(test->interval.high).text,
+            time_text(limits->min_cnp_interval).text,
+            spaced == VERDICT_FAIL ? "Raise its least time between CNPs" : too_close);
     else
         result_judge(result, VERDICT_PASS,
                      "The NIC answered each of %d marks within %s, and no unmarked frame.",

@@ -229,6 +229,7 @@ void crowd_open_window(struct crowd *crowd)
     const int priority = (int)bench->setup->traffic.priority;
     for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
         member->sent = -member->flow->sent;
+        member->refused = -flow_refused_time(member->flow, bench_now(bench));
         member->received = 0;
         memset(&member->delays, 0, sizeof(member->delays));
     }
@@ -253,6 +254,7 @@ void crowd_close_window(struct crowd *crowd)
 {
     struct run *run = crowd->run;
     const struct span ended = crowd_counted_until(crowd);
+    picos refused = 0;
     crowd->device_stalled += device_lag(crowd, ended.high);
     crowd->watching = false;
     crowd->stalled += crowd->device_stalled;
@@ -262,9 +264,12 @@ void crowd_close_window(struct crowd *crowd)
         activity_close(&crowd->pauses[port], ended.high);
     for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
         member->sent += member->flow->sent;
-        if (ended.high - member->flow->refused_since > span_middle(crowd->length) / 2)
-            trial_void(&run->trials, VOID_PORT_BLOCKED);
+        member->refused += flow_refused_time(member->flow, ended.high);
+        refused = max_i64(refused, member->refused);
     }
+    if (refused > span_middle(crowd->length) / 2)
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
+    crowd->stalled += refused;
     crowd->length.low = max_i64(1, crowd->length.low);
 }
 

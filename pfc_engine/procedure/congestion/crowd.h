@@ -17,6 +17,7 @@ struct member {
 
     /* In the window. */
     int64_t sent;
+    picos refused; /* for how long its port took nothing */
     int64_t received;
     struct latency_bounds delays; /* that its frames spent in the device */
 };

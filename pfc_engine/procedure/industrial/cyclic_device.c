@@ -123,7 +123,8 @@ static bool judge_failures(const struct device_view *view, struct result *result
         result_judge(result, VERDICT_FAIL,
                      "%s went %s without a frame %s, which would have tripped its watchdog. Raise "
                      "watchdog_factor, or serve its priority first.",
-                     result->subject, time_text(view->record->longest_gap.low).text, view->setting);
+                     result->subject, time_text_down(view->record->longest_gap.low).text,
+                     view->setting);
     else if (limit != UNSET && jitter && jitter->low > in_nanoseconds(limit))
         result_judge(
             result, VERDICT_FAIL,
