@@ -141,6 +141,17 @@ void outflow_start(struct outflow *outflow)
     outflow_mark(outflow);
 }
 
+/* A NIC's frames have no numbers to show that its watchdog dropped some. Only a late start does. */
+static picos longest_restart(const struct outflow *outflow)
+{
+    const struct run *run = outflow->run;
+    const picos patience = run_patience(run) + outflow->spacing;
+    if (outflow->data || run_device_stall(run) > 0)
+        return patience;
+    return min_i64(patience, outflow_stopping_time(outflow) + outflow_window(outflow) +
+                                 SHORTEST_WATCHDOG / 2);
+}
+
 /* Returns whether the stream went on from where it had stopped. The window may overrun a small
  * buffer, but that loses the last frames; it is a watchdog that drops the first. */
 static bool release_and_collect(struct outflow *outflow)
@@ -152,8 +163,7 @@ static bool release_and_collect(struct outflow *outflow)
     if (data)
         data->limit = data->sent;
     bench_release(bench, false);
-    if (waiting &&
-        !outflow_await(outflow, 1, bench_now(bench) + run_patience(run) + outflow->spacing))
+    if (waiting && !outflow_await(outflow, 1, bench_now(bench) + longest_restart(outflow)))
         return false;
     while (data && data->sink.next < data->sent &&
            outflow_await(outflow, 1, bench_now(bench) + outflow_window(outflow)))

@@ -27,6 +27,7 @@ struct series {
     int64_t ignored;
     int64_t ignored_in_doubt; /* in trials that the tester may have spoiled */
     int64_t overrun_frames;
+    picos foreign_time; /* that others' frames took on port b's wire during the last trial */
     struct span slowest_flawed; /* of the trials that bound nothing closely, at the connector */
     uint64_t phase;
     struct stop_trial trial;
@@ -38,7 +39,8 @@ static bool is_timed_per_trial(const struct series *series)
     return timing_is_per_trial(&series->run->survey.timing);
 }
 
-/* The stop's bounds, with a lower one that holds even if the tester's own jitter struck. */
+/* The stop's bounds, with a lower one that holds even if the tester's own jitter struck, or
+ * others' frames held ours up. */
 static struct span certain_delay(const struct series *series)
 {
     const struct stop_trial *trial = &series->trial;
@@ -47,6 +49,7 @@ static struct span certain_delay(const struct series *series)
         delay.low =
             min_i64(delay.low, trial->counted_delay -
                                    HOST_LATENCY_SAFETY * series->run->survey.timing.host_latency);
+    delay.low -= series->foreign_time;
     return delay;
 }
 
@@ -107,7 +110,12 @@ static void run_trial(void *context)
     struct trials *trials = &series->run->trials;
     series->phase += GOLDEN_STEP;
     trial->phase = (picos)((double)series->phase / 0x1p64 * (double)held_slot(&trial->queue));
+    const struct bench *bench = &series->run->bench;
+    const size_t port = bench->setup->receiver;
+    const int64_t foreign_before = bench->ports[port].foreign_wire_bytes;
     stop_trial_run(trial);
+    series->foreign_time =
+        wire_time(bench->ports[port].foreign_wire_bytes - foreign_before, bench_speed(bench, port));
     const bool sound = trial_sound(trials);
     /* The pause that it ignored was the one that held the preload. */
     series->ignored += trial->ignored && trials->cause == VOID_LEAK;

@@ -189,7 +189,27 @@ TEST(slow_trials_that_all_starve_the_device_widen_the_bound)
     assert_bounds_hold(result, "response_bound_ns", 6606);
 }
 
-RUN_TESTS(CASE(a_nic_that_obeys_the_device_cannot_make_it_look_quick),
+TEST(foreign_frames_that_hold_ours_up_fail_no_device)
+{
+    for (uint64_t seed = 1; seed <= 6; seed++) {
+        const struct result *result =
+            scenario_play(
+                (struct scenario){
+                    ONLY,
+                    "link.speed=10G traffic.frame_size=290 model.response=2965ns "
+                    "model.tester.stamps=rx model.latency=2579ns "
+                    "tests.pause-response.max_response=3380ns tests.pause-response.trials=200 "
+                    "model.mishap.kind=foreign-frames model.mishap.port=1 "
+                    "model.mishap.at=1001109us model.mishap.length=16ms",
+                    .seed = seed})
+                ->results.items[0];
+        assert_true(voided(result, "foreign-frames") > 0);
+        assert_bounds_hold(result, "response_bound_ns", 2965);
+    }
+}
+
+RUN_TESTS(CASE(foreign_frames_that_hold_ours_up_fail_no_device),
+          CASE(a_nic_that_obeys_the_device_cannot_make_it_look_quick),
           CASE(slow_trials_that_all_starve_the_device_widen_the_bound),
           CASE(slow_trials_that_are_voided_still_block_a_pass),
           CASE(a_slow_resume_is_not_charged_to_the_next_pause),
