@@ -83,7 +83,7 @@ run_long() {
     install_packages "${LONG_PACKAGES[@]}"
     [ $# -gt 0 ] || mapfile -t parts < <(long_parts)
     for part in "${parts[@]}"; do
-        if ! long_parts | grep -qxF -- "$part"; then
+        if ! grep -qxF -- "$part" <<<"$(long_parts)"; then
             echo "There is no part \"$part\". Use one of: $(long_parts | xargs)" >&2
             exit 2
         fi
