@@ -29,7 +29,7 @@ void xdp_library_tame(bool verbose)
 #ifdef __SANITIZE_ADDRESS__
 /* af_xdp in 22.11 miscounts the users of a port's memory as it closes, and never has libxdp free
  * its record. LeakSanitizer calls these. */
-const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
+const char *leak_suppressions(void) __asm__("__lsan_default_suppressions") __attribute__((weak));
 const char *leak_options(void) __asm__("__lsan_default_options");
 
 const char *leak_suppressions(void)
