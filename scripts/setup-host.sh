@@ -69,7 +69,8 @@ address_of() {
     local name=${1,,} path
     [[ ! $name =~ ^[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$ ]] || name=0000:$name
     for path in "$devices"/*; do
-        if [ "${path##*/}" = "$name" ] || interfaces_of "${path##*/}" | grep -qxF -- "$1"; then
+        if [ "${path##*/}" = "$name" ] ||
+            grep -qxF -- "$1" <<<"$(interfaces_of "${path##*/}")"; then
             echo "${path##*/}"
             return
         fi
