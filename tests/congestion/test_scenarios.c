@@ -335,11 +335,11 @@ TEST(dcbx_speaks_only_to_a_device_that_waits)
 
 TEST(a_sender_that_runs_out_of_buffers_is_no_unfair_device)
 {
-    assert_verdict(
-        play("dcqcn", "listen=0 retry_budget=50ms link.speed=10G traffic.frame_size=4096 "
-                      "link.mtu=4200 tests.dcqcn.senders=2 model.mishap.kind=no-buffers "
-                      "model.mishap.at=700ms model.mishap.length=900ms model.mishap.port=0"),
-        VERDICT_INCONCLUSIVE, "tester's");
+    assert_verdict(play("dcqcn",
+                        "listen=0 retry_budget=50ms link.speed=10G traffic.frame_size=4096 "
+                        "link.mtu=4200 tests.dcqcn.senders=2 model.mishap.kind=no-buffers "
+                        "model.mishap.at=700ms model.mishap.length=900ms model.mishap.port=0"),
+                   VERDICT_INCONCLUSIVE, "tester's");
 }
 
 RUN_TESTS(CASE(a_sender_that_runs_out_of_buffers_is_no_unfair_device),
