@@ -37,10 +37,11 @@ static int take(const char *folder, int64_t bytes)
     const int file = mkostemp(path.text, O_CLOEXEC);
     if (file < 0)
         return -1;
-    unlink(path.text);
     int reason = EINTR;
     while (reason == EINTR)
         reason = posix_fallocate(file, 0, bytes);
+    /* Not before: on 9p, a file that has no name can't be given room. */
+    unlink(path.text);
     if (reason == 0)
         return file;
     close(file);
