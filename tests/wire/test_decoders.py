@@ -51,6 +51,8 @@ class Decoders(unittest.TestCase):
             document("generate", profile, "--pcap", path)
             command = ["tshark", "-r", path, "-o", "ip.check_checksum:TRUE", "-o",
                        "udp.check_checksum:TRUE", "-T", "fields"]
+            # tshark 4.4 can take the end of an ICRC, and the padding after it, for a PRP trailer.
+            command += ["--disable-protocol", "prp"]
             command += [word for field in FIELDS for word in ("-e", field)]
             lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout
             packets = rdpcap(path)
