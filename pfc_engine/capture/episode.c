@@ -216,6 +216,16 @@ static bool allow_for_waits(const struct search *search, int64_t from, int64_t l
     return (stop->steady || shared_and_full) && stop->loop_delay.high >= 0;
 }
 
+/* A short step forward passes for a gap in a full link, and one back for records out of order. */
+static picos possible_step(const struct search *search, int64_t from, int64_t last)
+{
+    const struct lane_scan *scan = search->scan;
+    picos step = scan->disorder;
+    for (int64_t i = max_i64(from + 1, search->first); i <= last; i++)
+        step = max_i64(step, idle_before(scan, &search->items[i]));
+    return step > blur(scan) ? step : 0;
+}
+
 /* Times the stop as if `last` were the last frame before it. */
 static struct episode try_stop(const struct search *search, int64_t last)
 {
@@ -234,6 +244,7 @@ static struct episode try_stop(const struct search *search, int64_t last)
     if (long_enough && (from < search->first || from_resumption)) {
         const int64_t others = time_stop(search, from, last, &episode);
         episode.full = allow_for_waits(search, from, last, others, &episode.stop);
+        episode.possible_step = possible_step(search, from, last);
     } else {
         time_stop(search, max_i64(0, min_i64(search->first, last) - 1), last, &episode);
     }

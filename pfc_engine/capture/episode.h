@@ -37,6 +37,7 @@ struct episode {
     bool full;                /* the link was, through the pause's arrival */
     bool idle_earlier;        /* the link stood idle since the pause before */
     picos run_up;             /* from the start of that full stretch to the pause */
+    picos possible_step;      /* how much of the delay one step of the clock could have made */
     bool mid_message;         /* the last frame was */
     double mid_message_share; /* of the frames of that stretch */
     bool has_silence;
@@ -50,6 +51,7 @@ struct lane_scan {
     picos resolution;  /* the coarser of the frames' and the pauses' */
     picos frame_error; /* as in the settings */
     picos pause_error;
+    picos disorder; /* the longer of the frames' channel's and the pauses' */
     picos window_end;
     struct stop_watch *watch;
 

@@ -179,6 +179,8 @@ static void judge_lane(const struct round *round, size_t sender_number, int lane
     scan->resolution = resolution_of(round, sender);
     scan->frame_error = settings->frame_error;
     scan->pause_error = settings->pause_error;
+    scan->disorder = max_i64(pauses->channels[sender->channel].disorder,
+                             pauses->channels[round->pauser->channel].disorder);
     scan->window_end = round->window->stamps.high;
     scan->wander = max_i64(scan->wander, 2 * pauses->sides.paths[sender->path].order.disorder);
     lane_scan_begin(scan);

@@ -146,7 +146,10 @@ void channel_note_stamp(struct channel *channel, picos stamp, picos fraction)
     if (channel->frames++ == 0) {
         channel->grid = COARSEST_GRID;
         channel->stamps = (struct span){stamp, stamp};
+    } else if (channel->last_stamp - stamp <= LONGEST_DISORDER) {
+        channel->disorder = max_i64(channel->disorder, channel->last_stamp - stamp);
     }
+    channel->last_stamp = stamp;
     channel->stamps =
         (struct span){min_i64(channel->stamps.low, stamp), max_i64(channel->stamps.high, stamp)};
     if (channel->grid <= channel->declared_resolution)

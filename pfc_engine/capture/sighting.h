@@ -7,6 +7,8 @@
 
 /* Stamps that wander further than this, and than half a slot, were not taken at the wire. */
 #define MOST_WANDER (100 * NANOSECOND)
+/* A longer step back is the clock's, and not a record out of order. */
+#define LONGEST_DISORDER (10 * MILLISECOND)
 
 enum {
     MOST_CHANNELS = 64
@@ -21,8 +23,10 @@ struct channel {
     picos grid; /* every stamp so far is a multiple */
     int64_t frames;
     struct span stamps; /* the earliest and the latest */
-    bool fcs_likely;    /* the last frame that could show it had one */
-    int64_t fcs_right;  /* of the frames whose last bytes were tried as an FCS */
+    picos last_stamp;
+    picos disorder;    /* the longest step back that may be a record out of order */
+    bool fcs_likely;   /* the last frame that could show it had one */
+    int64_t fcs_right; /* of the frames whose last bytes were tried as an FCS */
     int64_t fcs_wrong;
 };
 

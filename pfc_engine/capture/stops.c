@@ -99,23 +99,21 @@ static void message_cuts_add(struct message_cuts *cuts, const struct episode *ep
     cuts->variance += episode->mid_message_share * (1 - episode->mid_message_share);
 }
 
-/* A step of the clock looks like a gap, and makes the frames after it late. So where the link
- * wasn't full, it takes two pauses to prove a lateness. */
+/* It takes two pauses to prove a lateness that one step of the clock could have made. Where the
+ * link wasn't full, that is all of it. */
 static void add_lateness(struct stops *stops, const struct episode *episode, bool stopped)
 {
     struct span delay = episode->stop.loop_delay;
-    if (!episode->full) {
-        const picos before = stops->latest_after_gap;
-        stops->latest_after_gap = max_i64(before, delay.low);
-        delay.low = min_i64(before, delay.low);
-    }
+    const picos seen_twice = min_i64(stops->latest, delay.low);
+    stops->latest = max_i64(stops->latest, delay.low);
+    delay.low =
+        episode->full ? max_i64(seen_twice, delay.low - episode->possible_step) : seen_twice;
     response_add_to_slowest(&stops->response, delay, stopped);
 }
 
 picos stops_latest(const struct stops *stops)
 {
-    return max_i64(stops->response.slowest.low,
-                   stops->latest_after_gap - stops->response.path.high);
+    return max_i64(stops->response.slowest.low, stops->latest - stops->response.path.high);
 }
 
 void stops_add(struct stops *stops, const struct episode *episode, const struct capture_hold *hold)

@@ -59,7 +59,7 @@ struct stops {
     int64_t outcomes[OUTCOMES];
     int64_t idle_earlier;
     int64_t ignored_at_line_rate;
-    picos latest_after_gap;        /* the longest loop delay where the link wasn't full */
+    picos latest;                  /* the greatest lower bound on any pause's loop delay */
     int64_t frame_bytes;           /* 0 if they differed */
     struct count_range most_bytes; /* in flight, also where the link wasn't full */
     struct moments moments;

@@ -1,4 +1,6 @@
 /* How far a capture's stops can be believed, and the result that says so. */
+#include <math.h>
+
 #include "pfc_engine/capture/stops.h"
 #include "pfc_engine/formula/allowance.h"
 #include "pfc_engine/warning.h"
@@ -127,10 +129,11 @@ static void describe_response(const struct stops *stops, struct result *result)
     if (!is_bounded(stops))
         return;
     result_metric(result, "response_bound_ns", estimate_of_time(slowest.high, slowest));
+    struct estimate *most = metric_named(result, "response_max_ns");
+    most->value = within(fmax(most->value, in_nanoseconds(stops_latest(stops))), most);
     if (span_width(common) < 0)
         return;
     const struct estimate constant = estimate_of_time(span_middle(common), common);
-    struct estimate *most = metric_named(result, "response_max_ns");
     typical->value = within(constant.value, typical);
     most->value = within(typical->value, most);
     result_metric(result, "response_if_constant_ns", constant);
@@ -255,6 +258,10 @@ static void judge_measured(const struct stops *stops, picos limit, struct result
         text_append(result->reason, RESULT_TEXT_BYTES, ". The limit is %s%s.",
                     time_text(limit).text,
                     meets ? "" : ", which the slowest may or may not have met");
+    if (!meets && stops_latest(stops) > limit)
+        text_append(result->reason, RESULT_TEXT_BYTES,
+                    " One pause was slower, but a step of the capture's clock would look the same. "
+                    "Capture more pauses.");
 }
 
 static void judge(const struct stops *stops, picos limit, struct result *result)

@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
-/* A step back is the clock's, and not a few records out of order, if it is longer than either. */
-#define LONGEST_DISORDER (10 * MILLISECOND)
 enum {
+    /* If more are behind, the clock has stepped. */
     MOST_FRAMES_OUT_OF_ORDER = 16,
     FRAMES_KEPT_BEHIND = 8192,
 };
@@ -108,12 +107,15 @@ void window_break(struct window *window)
 void window_note_stamp(struct window *window, picos stamp)
 {
     const bool behind = stamp < window->stamps.high;
-    if (behind && !window->behind) {
+    const picos step_back = window->last_stamp - stamp;
+    if (behind && (!window->behind || step_back > window->step_back)) {
+        window->step_back = step_back;
         window->frames_before = window->frame_count;
         window->pauses_before = window->pause_count;
         window->first_before = window->stamps.low;
     }
     window->behind = behind;
+    window->last_stamp = stamp;
     window->stamps =
         (struct span){min_i64(window->stamps.low, stamp), max_i64(window->stamps.high, stamp)};
 }

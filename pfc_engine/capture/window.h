@@ -49,8 +49,11 @@ struct window {
     bool frames_unsorted;
     bool pauses_unsorted;
     struct span stamps; /* the first and the last since it was last broken */
-    /* Set while each new record is earlier than the last of those stamps: where that began. */
+    picos last_stamp;
+    /* Set while each new record is earlier than the last of those stamps: the longest step back
+     * among such records, and where it was. */
     bool behind;
+    picos step_back;
     size_t frames_before;
     size_t pauses_before;
     picos first_before;

@@ -357,26 +357,45 @@ static picos drawn_step(const struct plant *plant)
     return plant->seed % 2 == 0 ? size : -size;
 }
 
+/* Returns whether it gave a figure. */
+static bool assert_step_earns_nothing(uint64_t seed)
+{
+    struct plant plant = drawn(seed);
+    plant.pauses = 40;
+    plant.step_every = 25;
+    plant.clock_step = drawn_step(&plant);
+    struct capture_settings settings = {plant.speed_bps, plant.stamps_end,
+                                        .max_response = 2 * plant.response};
+    const bool measured = assert_no_wrong_figure(&plant, analyze_as(&plant, settings));
+    settings.max_response = plant.response - NANOSECOND;
+    assert_int_not_equal(analyze_as(&plant, settings)->verdict, VERDICT_PASS);
+    return measured;
+}
+
 TEST(a_clock_that_steps_in_a_pause_gives_no_wrong_figure_or_verdict)
 {
     uint64_t measured = 0;
-    for (uint64_t seed = 1; seed <= seed_count(); seed++) {
-        struct plant plant = drawn(seed);
-        plant.pauses = 40;
-        plant.step_every = 25;
-        plant.clock_step = drawn_step(&plant);
-        struct capture_settings settings = {plant.speed_bps, plant.stamps_end,
-                                            .max_response = 2 * plant.response};
-        measured += assert_no_wrong_figure(&plant, analyze_as(&plant, settings));
-        settings.max_response = plant.response - NANOSECOND;
-        assert_int_not_equal(analyze_as(&plant, settings)->verdict, VERDICT_PASS);
-    }
+    for (uint64_t seed = 1; seed <= seed_count(); seed++)
+        measured += assert_step_earns_nothing(seed);
     print_message("# %ld of %ld gave a figure\n", (long)measured, (long)seed_count());
     assert_true(3 * measured >= 2 * seed_count());
 }
 
+TEST(a_step_that_passes_for_a_gap_or_for_disorder_makes_no_pause_slow)
+{
+    static const uint64_t seeds[] = {
+        210,  /* forward, by less than line coding may leave */
+        549,  /* back, just after a record that is out of order */
+        973,  /* back, and only the pause lies behind */
+        4053, /* back, and nine frames lie in the silence of the pause before */
+    };
+    for (size_t i = 0; i < COUNT_OF(seeds); i++)
+        assert_true(assert_step_earns_nothing(seeds[i]));
+}
+
 RUN_TESTS(CASE(numbers_that_wrap_are_no_loss_and_hide_none),
           CASE(a_clock_that_steps_in_a_pause_gives_no_wrong_figure_or_verdict),
+          CASE(a_step_that_passes_for_a_gap_or_for_disorder_makes_no_pause_slow),
           CASE(any_full_link_gives_the_planted_response),
           CASE(no_spoiled_capture_gives_a_wrong_figure),
           CASE(a_constant_response_is_found_to_a_small_part_of_a_slot),
