@@ -151,9 +151,12 @@ static void compare_all(const struct results *old, const struct results *new, bo
                         struct results *out, struct tally *tally)
 {
     bool *paired = memory_zeroed(new->count, sizeof(*paired));
+    size_t first_unpaired = 0;
     for (size_t i = 0; i < old->count; i++) {
         struct result *change = add_change(out, old->items[i], by_source);
-        size_t twin = 0;
+        while (first_unpaired < new->count && paired[first_unpaired])
+            first_unpaired++;
+        size_t twin = first_unpaired;
         while (twin < new->count &&
                (paired[twin] || !same_point(old->items[i], new->items[twin], by_source)))
             twin++;

@@ -4,6 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/report/stored.h"
+#include "app/text/text.h"
+
 #define CALIBRATION_FILE "calibration.json"
 
 /* In the order of writing: the report has the result's digest, and the manifest everything's. */
@@ -233,10 +236,29 @@ static int save(struct bundle *bundle, enum part last, enum earlier_file earlier
     return status;
 }
 
+static void warn_if_too_large_to_read(const char *folder, const struct document *document)
+{
+    const struct out_path path = out_path_in(folder, RESULT_FILE);
+    struct stat file;
+    char warning[PATH_MAX + TEXT_BYTES] = "";
+    if (document->results.count <= MOST_RESULTS &&
+        (stat(path.text, &file) != 0 || file.st_size <= LARGEST_RESULT_MIB * MIB))
+        return;
+    text_append(warning, sizeof(warning),
+                "%s is complete, but too large for `report` and `compare`, which read up to %d MiB "
+                "and %d results. Split the job if you need them",
+                path.text, LARGEST_RESULT_MIB, MOST_RESULTS);
+    text_complain(warning);
+}
+
 int out_folder_save(const char *folder, const struct document *document, enum earlier_file earlier,
                     struct error *error)
 {
-    return save(&(struct bundle){.folder = folder, .document = document}, MANIFEST, earlier, error);
+    const int status =
+        save(&(struct bundle){.folder = folder, .document = document}, MANIFEST, earlier, error);
+    if (status == 0)
+        warn_if_too_large_to_read(folder, document);
+    return status;
 }
 
 int out_folder_write(const char *folder, const struct document *document, struct error *error)

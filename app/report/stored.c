@@ -7,11 +7,6 @@
 
 #include "app/text/text_file.h"
 
-enum {
-    LARGEST_RESULT_MIB = 64,
-    MOST_RESULTS = 20000
-};
-
 /* A figure that was not finite is stored as null. */
 static double number_at(const json_t *object, const char *key)
 {

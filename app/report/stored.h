@@ -3,6 +3,12 @@
 
 #include "app/report/document.h"
 
+/* Of a file that is read back: over twice what a run's 20,000 points of pause-response write. */
+enum {
+    LARGEST_RESULT_MIB = 512,
+    MOST_RESULTS = 50000
+};
+
 struct stored_document {
     struct document document;
     struct json_t *json; /* which the document's names point into */

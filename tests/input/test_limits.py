@@ -36,6 +36,12 @@ class Limits(Case):
         os.truncate(path, 1 << 40)
         self.refuse(["run", path], "over 4 MiB")
         self.refuse(["audit", path], "over 16 MiB")
+        self.refuse(["report", path], "over 512 MiB")
+
+    def test_a_result_with_too_many_results(self):
+        results = [{"name": "lossless", "verdict": "pass"}] * 50001
+        path = self.save(json.dumps({"schema": 1, "bench": {"kind": "model"}, "results": results}))
+        self.refuse(["report", path], "over 50000 results")
 
     def test_a_run_that_outgrows_memory_says_so(self):
         if os.environ.get("SANITIZERS", "none") != "none":

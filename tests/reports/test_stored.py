@@ -58,6 +58,23 @@ class Report(InAFolder):
         self.assertFalse(os.path.exists(self.path("out")))
 
 
+class Large(InAFolder):
+    def test_a_file_as_large_as_the_largest_run_opens(self):
+        first = self.call(*QUICK, "--out", "out")
+        with open(self.path("out/result.json"), "a") as file:
+            file.write(" " * 200_000_000)
+        self.assertEqual(self.call("report", "out").stdout, first.stdout)
+
+    def test_an_overview_that_cannot_be_read_back_says_so(self):
+        results = [{"name": "lossless", "verdict": "pass"}] * 25001
+        self.write("half.json", json.dumps({"schema": 1, "bench": {"kind": "model"},
+                                            "results": results}))
+        self.assertEqual(self.call("report", "half.json", "--out", "one").stderr, "")
+        self.assertIn("too large for `report`",
+                      self.call("report", "half.json", "one", "--out", "both").stderr)
+        self.assertEqual(len(self.stored("both")["results"]), 50002)
+
+
 class Merging(InAFolder):
     def test_an_overview_is_never_stale_and_keeps_its_runs_names(self):
         self.call(*QUICK, "--out", "rack/h1")
