@@ -37,6 +37,9 @@ static void draw_pool(struct bench_case *bench)
     draw_switch(bench);
     case_set(bench, "tests.headroom-pool.senders=%ld",
              bench->may_pass ? draw_number(bench, 2, 4) : 8);
+    /* The headroom is sized for the lab's cable, and half of it may do for a shorter one. */
+    if (!bench->may_pass && bench->cable_m > 100)
+        case_set(bench, "deployment.cable=%ldm", bench->cable_m);
     if (!bench->may_pass || !draw_one_in(bench, 2))
         return;
     const long one_in = DRAW_FROM(bench, 1, 2, 4, 8);

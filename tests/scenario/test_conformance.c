@@ -246,6 +246,9 @@ TEST(what_cannot_be_told_apart_is_inconclusive)
     assert_verdict(play("pause-resume", "link.speed=400G model.response=30us"),
                    VERDICT_INCONCLUSIVE, "too long to tell");
     assert_int_not_equal(play("pause-override", "traffic.rate=0.1%")->verdict, VERDICT_FAIL);
+    assert_verdict(play("pause-override", "link.speed=1G model.watchdog.detect=2ms "
+                                          "model.watchdog.restore=1ms device.kind=nic"),
+                   VERDICT_INCONCLUSIVE, "no shorter one to replace");
     assert_verdict(play("watchdog", "model.watchdog.detect=20ms model.watchdog.restore=1ns"),
                    VERDICT_INCONCLUSIVE, "frame's age");
     assert_verdict(play("priority-map", "device.lossless=0,1,2,3,4,5,6,7 traffic.vlan=5"),

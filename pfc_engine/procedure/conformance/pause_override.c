@@ -25,6 +25,10 @@ static const struct sequence {
      "the two. It will stay paused for longer than its peer asks; report it to the vendor."},
 };
 
+/* Either pause alone is long enough, so it doesn't matter which the device keeps. */
+static const struct sequence both_long = {.first_units = LONGEST_UNITS,
+                                          .second_units = LONGEST_UNITS};
+
 struct probe {
     struct outflow outflow;
     const struct sequence *sequence;
@@ -60,7 +64,7 @@ static bool override_once(void *context)
     bench_drain(bench);
     const picos stopped_by = bench_now(bench);
     const picos dividing = second.high + DIVIDING_UNITS * probe->unit;
-    const bool is_longer = probe->sequence->second_units > probe->sequence->first_units;
+    const bool is_longer = probe->sequence->second_units >= probe->sequence->first_units;
     const bool ended = outflow_await(
         outflow, 2,
         is_longer
@@ -78,6 +82,23 @@ static bool override_once(void *context)
     return early != is_longer;
 }
 
+/* A watchdog that fires and restores within the pause ends it early too, and so does a timer that
+ * is far too fast. False unless both are ruled out. */
+static bool holds_a_long_pause(struct probe *probe, struct result *result)
+{
+    struct answers answers;
+    probe->sequence = &both_long;
+    if (!check_ask(probe->outflow.run, override_once, probe, TRIALS, &answers))
+        return false;
+    if (answers.wrong > 0)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The device ends a pause of %s early even where there is no shorter one to "
+                     "replace. If it has a watchdog, give its time in device.watchdog; otherwise "
+                     "run pause-duration.",
+                     time_text(LONGEST_UNITS * probe->unit).text);
+    return answers.wrong == 0;
+}
+
 static bool try_sequences(struct probe *probe, struct result *result)
 {
     struct run *run = probe->outflow.run;
@@ -92,6 +113,9 @@ static bool try_sequences(struct probe *probe, struct result *result)
                          in_nanoseconds(sequences[i].second_units * probe->unit));
         if (probe->ends.high > 0)
             result_metric(result, sequences[i].measured, estimate_of_span(probe->ends));
+        if (answers.wrong > 0 && sequences[i].second_units == LONGEST_UNITS &&
+            !holds_a_long_pause(probe, result))
+            return false;
         check_judge(result, answers, sequences[i].wrongdoing);
     }
     return true;
