@@ -246,6 +246,8 @@ TEST(what_cannot_be_told_apart_is_inconclusive)
     assert_verdict(play("pause-resume", "link.speed=400G model.response=30us"),
                    VERDICT_INCONCLUSIVE, "too long to tell");
     assert_int_not_equal(play("pause-override", "traffic.rate=0.1%")->verdict, VERDICT_FAIL);
+    assert_verdict(play("priority-map", "model.faults=tester-obeys-pauses,forwards-pauses"),
+                   VERDICT_INCONCLUSIVE, "passes our pauses on");
     assert_verdict(play("pause-override", "link.speed=1G model.watchdog.detect=2ms "
                                           "model.watchdog.restore=1ms device.kind=nic"),
                    VERDICT_INCONCLUSIVE, "no shorter one to replace");

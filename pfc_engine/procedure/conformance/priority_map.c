@@ -24,6 +24,7 @@ struct survey_of_map {
     struct outflow control;
     int paused;
     int64_t heard_before; /* at port b, before this round */
+    bool pause_came_back; /* to port a, whose NIC may then be what held the frames */
     enum fate fates[MARKINGS];
     int priority_of[MARKINGS]; /* or one of the three above */
 };
@@ -69,6 +70,14 @@ static void await_quiet(struct survey_of_map *map)
     quiet_await_flows(&run->bench, bench_now(&run->bench), quiet);
 }
 
+static uint64_t pauses_at_sender(const struct survey_of_map *map)
+{
+    const struct bench *bench = &map->run->bench;
+    const size_t sender = map->run->setup->sender;
+    return (uint64_t)bench->ports[sender].own_pauses +
+           bench_lane_pauses_heard(bench, sender, map->paused).xoff;
+}
+
 static void send_each_marking(void *context)
 {
     struct survey_of_map *map = context;
@@ -76,8 +85,10 @@ static void send_each_marking(void *context)
     const struct probe_frame frame =
         probe_frame_of(run, pause_for_priority(map->paused, PAUSE_MAX_QUANTA));
     map->heard_before = run->bench.ports[run->setup->receiver].rx_frames;
+    const uint64_t pauses_before = pauses_at_sender(map);
     probe_frame_hold(run, &frame);
     bench_wait(&run->bench, run->survey.reaction + run_device_stall(run) / 2);
+    const bool came_back = pauses_at_sender(map) > pauses_before;
     for (int i = 0; i < MARKINGS; i++) {
         flow_restart(map->flows[i], map->flows[i]->pacer);
         map->flows[i]->limit = 1;
@@ -92,6 +103,7 @@ static void send_each_marking(void *context)
             trial_void(&run->trials, VOID_PORT_BLOCKED);
         if (map->fates[i] == LOST && map->flows[i]->sink.received > 0)
             map->fates[i] = HELD;
+        map->pause_came_back |= came_back && map->fates[i] == HELD;
     }
     /* A watchdog that has fired would make a lossless marking seem lossy, or lost. */
     if (trial_sound(&run->trials) && !outflow_obeys(&map->control))
@@ -254,6 +266,12 @@ static void run_priority_map(struct run *run, const struct test_setup *test)
     if (discover(&map, result)) {
         describe(&map, result);
         judge(&map, result);
+        if (result->verdict == VERDICT_FAIL && map.pause_came_back)
+            result_judge(result, VERDICT_INCONCLUSIVE,
+                         "The markings that were stopped differ from the profile's, but the device "
+                         "passes our pauses on to port %s, whose NIC may have stopped them. Run "
+                         "pause-not-forwarded.",
+                         run->setup->ports[run->setup->sender].name);
     }
     for (int i = 0; i < MARKINGS; i++)
         bench_close_flow(map.flows[i]);
