@@ -63,6 +63,15 @@ TEST(incast_shares_the_link_and_shows_the_queue_as_latency)
                    32 * 296 * 1024 * 0.08);
 }
 
+TEST(a_share_that_one_pause_cycle_would_make_up_is_no_failure)
+{
+    const struct result *result =
+        play("incast", "tests.incast.senders=12 tests.incast.duration=1ms "
+                       "tests.incast.bursts=0 tests.incast.min_share=99%");
+    assert_between(metric(result, "slowest_share_percent").high, 70, 98);
+    assert_verdict(result, VERDICT_INCONCLUSIVE, "raise `duration`");
+}
+
 TEST(a_loss_is_charged_to_the_device_only_where_it_is_at_fault)
 {
     assert_verdict(play("incast", SHORT_INCAST "model.headroom=16KiB"), VERDICT_FAIL,
@@ -346,6 +355,7 @@ RUN_TESTS(CASE(a_sender_that_runs_out_of_buffers_is_no_unfair_device),
           CASE(each_fault_is_caught_where_the_good_device_passes),
           CASE(a_test_that_lacks_ports_says_how_many_it_needs),
           CASE(incast_shares_the_link_and_shows_the_queue_as_latency),
+          CASE(a_share_that_one_pause_cycle_would_make_up_is_no_failure),
           CASE(a_loss_is_charged_to_the_device_only_where_it_is_at_fault),
           CASE(a_tester_nic_that_obeys_pauses_is_found_out),
           CASE(a_slow_path_does_not_make_our_senders_overshoot),

@@ -134,6 +134,13 @@ static struct estimate describe_shares(const struct crowd *crowd, const struct m
     return part;
 }
 
+/* Senders are served in lumps, one for each XOFF/XON cycle, and the window may cut one off. */
+static struct estimate allow_for_one_cycle(const struct crowd *crowd, struct estimate part)
+{
+    part.high += 100 * (double)crowd->count / fmax(1, (double)crowd_pauses(crowd).cycles);
+    return part;
+}
+
 /* A sender that is never paused gets all that it offers, however little. */
 static void judge_sustained(const struct incast *incast, struct result *result)
 {
@@ -144,7 +151,9 @@ static void judge_sustained(const struct incast *incast, struct result *result)
     const double limit = (double)incast->test->congestion.min_share_ppm / 1e4;
     const bool held_back =
         crowd->pauses[slowest->flow->from].lanes[setup->traffic.priority].paused > 0;
-    const enum verdict fairness = held_back ? estimate_within(part, limit, INFINITY) : VERDICT_PASS;
+    const enum verdict fairness =
+        held_back ? estimate_within(allow_for_one_cycle(crowd, part), limit, INFINITY)
+                  : VERDICT_PASS;
     int64_t carried = 0;
     for (size_t i = 0; i < crowd->count; i++)
         carried += crowd->members[i].received;
@@ -164,9 +173,12 @@ static void judge_sustained(const struct incast *incast, struct result *result)
     else
         result_judge(result, fairness,
                      "No frame was lost, but port %s got %.0f%% of an equal share, and min_share "
-                     "is %g%%. Give every port the same XOFF threshold or alpha, and check for "
-                     "senders that share a link on the way.",
-                     setup->ports[slowest->flow->from].name, part.value, limit);
+                     "is %g%%. %s.",
+                     setup->ports[slowest->flow->from].name, part.value, limit,
+                     fairness == VERDICT_FAIL
+                         ? "Give every port the same XOFF threshold or alpha, and check for "
+                           "senders that share a link on the way"
+                         : "With so few pause cycles that is too close to call: raise `duration`");
 }
 
 static void judge_bursts(const struct incast *incast, struct result *result)
