@@ -13,6 +13,10 @@ test_environment = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 c_environment = test_environment + {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}
+# A real-time test has the machine to itself, so a core idles until the test before it ends. Least
+# time is lost with the slow tests first and the real-time ones together at the end.
+slow = {'priority': 1}
+real_time = {'priority': -1, 'is_parallel': false}
 
 support = declare_dependency(
   link_with: static_library('support', 'support/scenario.c', dependencies: [app, cmocka]),
@@ -34,7 +38,8 @@ endforeach
 foreach name : ['planted_truth', 'random_benches']
   program = executable(name, 'accuracy/test_' + name + '.c', 'accuracy/planted.c',
     dependencies: support)
-  test(name, program, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
+  test(name, program, suite: 'accuracy', protocol: 'tap', env: c_environment, kwargs: slow,
+    timeout: 300)
 endforeach
 foreach first : ['0', '5000']
   test('random_benches_from_' + first, program, suite: 'long', protocol: 'tap',
@@ -66,13 +71,13 @@ test('decoders', python, args: [tap, 'wire.test_decoders'], suite: 'decoders', p
 foreach name : ['veth', 'safety', 'streams', 'lab', 'conformance.Quick', 'faults.Quick']
   test('wire_' + name.to_lower().underscorify(),
     python, args: [tap, '--own-network', 'wire.test_' + name], suite: 'wire',
-    protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 900)
+    protocol: 'tap', env: test_environment, depends: pfcbench, kwargs: real_time, timeout: 900)
 endforeach
 
 foreach name, module : {'conformance_on_veth': 'conformance.AtLength', 'faults_on_veth': 'faults',
     'soak_on_veth': 'soak'}
   test(name, python, args: [tap, '--own-network', 'wire.test_' + module], suite: 'long',
-    protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 2400)
+    protocol: 'tap', env: test_environment, depends: pfcbench, kwargs: real_time, timeout: 2400)
 endforeach
 
 foreach folder : ['captures', 'congestion', 'formulas', 'groups', 'host', 'industrial', 'input', 'reports']

@@ -13,4 +13,4 @@ foreach name : ['clocks', 'evidence', 'files', 'shared']
     protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 300)
 endforeach
 test('capture_on_veth', python, args: [tap, '--own-network', 'captures.test_live'], suite: 'long',
-  protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false, timeout: 300)
+  protocol: 'tap', env: test_environment, depends: pfcbench, kwargs: real_time, timeout: 300)

@@ -10,6 +10,6 @@ test('congestion_50_seeds', congestion_scenario, suite: 'long', protocol: 'tap',
 
 foreach suite, name : {'wire': 'on_veth', 'long': 'on_veth_at_length'}
   test('congestion_' + name, python, args: [tap, '--own-network', 'congestion.test_' + name],
-    suite: suite, protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false,
+    suite: suite, protocol: 'tap', env: test_environment, depends: pfcbench, kwargs: real_time,
     timeout: 900)
 endforeach

@@ -7,7 +7,7 @@
 
 #include "tests/fuzz/fuzz.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier): the linker's names */
 void *__real_calloc(size_t count, size_t size);
 void __real_free(void *bytes);
 void *__wrap_calloc(size_t count, size_t size);
@@ -73,4 +73,4 @@ void __wrap_explicit_bzero(void *bytes, size_t length)
             return;
     memset(bytes, 0, length);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */

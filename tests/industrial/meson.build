@@ -6,7 +6,7 @@ endforeach
 test('industrial_frames', python, args: [tap, 'industrial.test_frames'], suite: 'decoders',
   protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 120)
 test('industrial_bridge', python, args: [tap, '--own-network', 'industrial.test_bridge'],
-  suite: 'wire', protocol: 'tap', env: test_environment, depends: pfcbench, is_parallel: false,
+  suite: 'wire', protocol: 'tap', env: test_environment, depends: pfcbench, kwargs: real_time,
   timeout: 900)
 test('industrial_hour', python, args: [tap, 'industrial.test_hour'], suite: 'long',
   protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 3600)

@@ -1,6 +1,6 @@
 foreach name : ['disk', 'folder', 'formats', 'stored', 'installed']
   test('reports_' + name, python, args: [tap, 'reports.test_' + name], suite: 'reports',
-    protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 300)
+    protocol: 'tap', env: test_environment, depends: pfcbench, kwargs: slow, timeout: 300)
 endforeach
 test('reports_browser', python, args: [tap, 'reports.test_browser'], suite: 'long',
   protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 600)
