@@ -63,13 +63,20 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
+__attribute__((format(printf, 3, 0))) static void
+set_verdict(struct result *result, enum verdict verdict, const char *format, va_list arguments)
+{
+    vsnprintf(result->reason, sizeof(result->reason), format, arguments);
+    result->verdict = verdict;
+    result->code[0] = '\0';
+}
+
 void result_judge(struct result *result, enum verdict verdict, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(result->reason, sizeof(result->reason), format, arguments);
+    set_verdict(result, verdict, format, arguments);
     va_end(arguments);
-    result->verdict = verdict;
 }
 
 void result_judge_if_heavier(struct result *result, enum verdict verdict, const char *format, ...)
@@ -78,9 +85,22 @@ void result_judge_if_heavier(struct result *result, enum verdict verdict, const 
         return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(result->reason, sizeof(result->reason), format, arguments);
+    set_verdict(result, verdict, format, arguments);
     va_end(arguments);
-    result->verdict = verdict;
+}
+
+void result_code(struct result *result, const char *code)
+{
+    snprintf(result->code, sizeof(result->code), "%s", code);
+}
+
+void result_tester_lacks(struct result *result, const char *capability, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    set_verdict(result, VERDICT_UNSUPPORTED, format, arguments);
+    va_end(arguments);
+    snprintf(result->code, sizeof(result->code), "tester-lacks-%s", capability);
 }
 
 void result_note(struct result *result, const char *format, ...)

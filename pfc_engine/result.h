@@ -116,6 +116,7 @@ struct result {
     char device_port[64]; /* in a run that goes port by port; or empty */
     char source[128];     /* the run that it is from, in an overview or a soak; or empty */
     enum verdict verdict;
+    char code[48]; /* names the reason, for scripts; or empty */
     bool decisive; /* the point of a sweep that comes nearest to failing */
     char reason[RESULT_TEXT_BYTES];
     char method[RESULT_TEXT_BYTES];
@@ -160,6 +161,12 @@ void result_judge(struct result *result, enum verdict verdict, const char *forma
 /* The same, unless it has been given as heavy a verdict: the first of the heaviest findings stands.
  */
 void result_judge_if_heavier(struct result *result, enum verdict verdict, const char *format, ...)
+    PRINTF_LIKE(3);
+/* After a judgement, which clears the code. */
+void result_code(struct result *result, const char *code);
+/* Judges a test unsupported because the tester lacks a capability, as "pause-frames". The code is
+ * "tester-lacks-" and that name. Only such a result can be waived. */
+void result_tester_lacks(struct result *result, const char *capability, const char *format, ...)
     PRINTF_LIKE(3);
 void result_note(struct result *result, const char *format, ...) PRINTF_LIKE(2);
 void result_parameter(struct result *result, const char *name, double value);

@@ -187,6 +187,7 @@ struct test_setup {
     picos max_response;             /* may be UNSET */
     struct number_list frame_sizes; /* empty for the test's own choice */
     int64_t repeats;
+    char waiver[TEXT_BYTES]; /* why the tester's lacking what it needs is accepted; or empty */
     int64_t max_buffer_bytes;
     struct number_list priorities; /* to run it on, in turn; empty for traffic.priority */
     struct conformance_parameters conformance;
