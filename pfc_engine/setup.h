@@ -109,6 +109,7 @@ struct deployment {
     int64_t ports;
     int64_t priorities;
     int64_t headroom_pool_bytes; /* may be UNSET */
+    int64_t small_packets_ppm;
 };
 
 enum hold_choice {

@@ -24,11 +24,11 @@ static struct buffer_need need_at_best(const struct sizing *sizing)
         link.lossless_frame_bytes =
             min_i64(link.lossless_frame_bytes, max_i64(smallest, SONIC_LOSSLESS_MTU));
     if (!sizing->is_switch)
-        return buffer_need(&link, (struct storage){1, smallest});
+        return buffer_need(&link, (struct storage){1, smallest, 0});
     struct buffer_need least = {.bytes = NEVER};
     for (const struct chip *chip = chips; chip->name; chip++) {
         const struct buffer_need need =
-            buffer_need(&link, (struct storage){chip->cell_bytes, smallest});
+            buffer_need(&link, (struct storage){chip->cell_bytes, smallest, 0});
         least = need.bytes < least.bytes ? need : least;
     }
     return least;
@@ -137,7 +137,7 @@ static int64_t smallest_safe_frame(const struct sizing *sizing, int64_t configur
     const struct storage worst = worst_storage(sizing);
     int64_t safe = buffer_smallest_safe_frame(&sizing->link, worst, configured);
     for (const struct chip *chip = chips; chip->name && !knows_cell(sizing); chip++) {
-        const struct storage storage = {chip->cell_bytes, worst.min_frame_bytes};
+        const struct storage storage = {chip->cell_bytes, worst.min_frame_bytes, 0};
         if (chip->cell_bytes <= ASSUMED_CELL_BYTES)
             safe = max_i64(safe, buffer_smallest_safe_frame(&sizing->link, storage, configured));
     }
@@ -150,7 +150,7 @@ static int64_t largest_safe_cell(const struct sizing *sizing, int64_t configured
     int64_t unsafe = NEVER;
     int64_t safe = 0;
     for (const struct chip *chip = chips; chip->name; chip++) {
-        const struct storage storage = {chip->cell_bytes, sizing->storage.min_frame_bytes};
+        const struct storage storage = {chip->cell_bytes, sizing->storage.min_frame_bytes, 0};
         if (buffer_need(&sizing->link, storage).bytes > configured)
             unsafe = min_i64(unsafe, chip->cell_bytes);
     }

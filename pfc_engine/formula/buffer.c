@@ -2,6 +2,11 @@
 
 #include "pfc_engine/formula/chip.h"
 #include "pfc_engine/formula/ratio.h"
+#include "traffic/rate.h"
+
+/* Past any cable on Earth and any delay that can be given, and far from overflow at any speed. */
+#define CABLE_SEARCH_LIMIT_MM (INT64_C(1) << 40)
+#define DELAY_SEARCH_LIMIT (100 * SECOND)
 
 /* Of the sizes that fill equally many cells the smallest is the worst, so the searches below try
  * only the first of each run. */
@@ -28,6 +33,62 @@ struct cell_waste buffer_worst_waste(struct storage storage, int64_t max_frame_b
     return worst;
 }
 
+/* What a million frames take of the buffer and of the wire. */
+struct mix {
+    int64_t room_bytes;
+    int64_t slot_bytes;
+};
+
+static struct mix mix_of(struct storage storage, int64_t small_bytes, int64_t large_bytes)
+{
+    const int64_t small_ppm = WHOLE_PPM - storage.large_ppm;
+    return (struct mix){small_ppm * round_up_to(small_bytes, storage.cell_bytes) +
+                            storage.large_ppm * round_up_to(large_bytes, storage.cell_bytes),
+                        small_ppm * (small_bytes + PREAMBLE_AND_GAP_BYTES) +
+                            storage.large_ppm * (large_bytes + PREAMBLE_AND_GAP_BYTES)};
+}
+
+static struct mix more_wasteful(struct mix a, struct mix b)
+{
+    return (wide_product)a.room_bytes * b.slot_bytes >= (wide_product)b.room_bytes * a.slot_bytes
+               ? a
+               : b;
+}
+
+/* Frames of this size, among the large ones with which they waste most. Over the sizes that begin
+ * a cell the waste only rises or only falls, so the first and the last of them stand for all. */
+static struct mix worst_mix(const struct headroom_link *link, struct storage storage,
+                            int64_t frame_bytes)
+{
+    const int64_t most = link->lossless_frame_bytes;
+    const int64_t least = min_i64(max_i64(LARGE_FRAME_BYTES, storage.min_frame_bytes), most);
+    const int64_t first = next_size(storage, least);
+    const int64_t last = next_size(storage, most) - storage.cell_bytes;
+    const struct mix plain = mix_of(storage, frame_bytes, least);
+    if (first > most)
+        return plain;
+    return more_wasteful(plain, more_wasteful(mix_of(storage, frame_bytes, first),
+                                              mix_of(storage, frame_bytes, last)));
+}
+
+static int64_t frames_for(const struct headroom_link *link, const struct headroom_need *wire,
+                          struct storage storage, int64_t frame_bytes)
+{
+    const int64_t alone = headroom_frames_in(wire, frame_bytes);
+    if (storage.large_ppm == 0 || storage.cell_bytes == 0)
+        return alone;
+    const struct mix mix = worst_mix(link, storage, frame_bytes);
+    const int64_t bytes = ratio_up(wire->total_bytes, mix.room_bytes, mix.slot_bytes);
+    return min_i64(alone, divide_up(bytes, round_up_to(frame_bytes, storage.cell_bytes)));
+}
+
+int64_t buffer_required_frames(const struct headroom_link *link, struct storage storage,
+                               int64_t frame_bytes)
+{
+    const struct headroom_need wire = headroom_need(link);
+    return frames_for(link, &wire, storage, frame_bytes);
+}
+
 struct buffer_need buffer_need(const struct headroom_link *link, struct storage storage)
 {
     const struct headroom_need wire = headroom_need(link);
@@ -35,48 +96,98 @@ struct buffer_need buffer_need(const struct headroom_link *link, struct storage 
     for (int64_t size = storage.min_frame_bytes; size <= link->lossless_frame_bytes;
          size = next_size(storage, size)) {
         const int64_t room = round_up_to(size, storage.cell_bytes);
-        const int64_t frames = headroom_frames_in(&wire, size);
+        const int64_t frames = frames_for(link, &wire, storage, size);
         if (frames * room > worst.bytes)
             worst = (struct buffer_need){size, room, frames, frames * room};
     }
     return worst;
 }
 
-int64_t buffer_longest_cable_mm(const struct headroom_link *link, struct storage storage,
-                                int64_t headroom_bytes)
+/* The most bytes of wire time that the headroom holds at every frame size: frames_for(), turned
+ * round. */
+static int64_t wire_bytes_covered(const struct headroom_link *link, struct storage storage,
+                                  int64_t headroom_bytes)
 {
-    struct buffer_need least = {.frame_bytes = storage.min_frame_bytes, .bytes = NEVER};
+    int64_t least = NEVER;
     for (int64_t size = storage.min_frame_bytes; size <= link->lossless_frame_bytes;
          size = next_size(storage, size)) {
         const int64_t room = round_up_to(size, storage.cell_bytes);
         const int64_t frames = headroom_bytes / room;
-        const int64_t wire_covered = frames * (size + PREAMBLE_AND_GAP_BYTES);
-        if (wire_covered < least.bytes)
-            least = (struct buffer_need){size, room, frames, wire_covered};
+        const struct mix mix = worst_mix(link, storage, size);
+        least = min_i64(least, max_i64(frames * (size + PREAMBLE_AND_GAP_BYTES),
+                                       ratio_down(frames * room, mix.slot_bytes, mix.room_bytes)));
     }
-    return headroom_longest_cable_mm(link, least.frames, least.frame_bytes);
+    return least;
+}
+
+/* The greatest value of `term`, a field of `trial`, with which no more than `covered_bytes` arrive;
+ * -1 for none. A search, so that it can never disagree with the formula over rounding. */
+static int64_t stretch(struct headroom_link *trial, int64_t *term, int64_t too_much,
+                       int64_t covered_bytes)
+{
+    int64_t fits = -1;
+    while (too_much - fits > 1) {
+        *term = fits + (too_much - fits) / 2;
+        if (headroom_need(trial).total_bytes <= covered_bytes)
+            fits = *term;
+        else
+            too_much = *term;
+    }
+    return fits;
+}
+
+int64_t buffer_longest_cable_mm(const struct headroom_link *link, struct storage storage,
+                                int64_t headroom_bytes)
+{
+    struct headroom_link trial = *link;
+    return stretch(&trial, &trial.cable_mm, CABLE_SEARCH_LIMIT_MM,
+                   wire_bytes_covered(link, storage, headroom_bytes));
+}
+
+picos buffer_longest_delay(const struct headroom_link *link, struct storage storage,
+                           int64_t headroom_bytes)
+{
+    struct headroom_link trial = *link;
+    return stretch(&trial, &trial.local_delay, DELAY_SEARCH_LIMIT,
+                   wire_bytes_covered(link, storage, headroom_bytes));
+}
+
+int64_t buffer_most_small_ppm(const struct headroom_link *link, struct storage storage,
+                              int64_t headroom_bytes)
+{
+    int64_t fits = -1;
+    int64_t too_many = WHOLE_PPM + 1;
+    while (too_many - fits > 1) {
+        const int64_t small_ppm = fits + (too_many - fits) / 2;
+        storage.large_ppm = WHOLE_PPM - small_ppm;
+        if (buffer_need(link, storage).bytes <= headroom_bytes)
+            fits = small_ppm;
+        else
+            too_many = small_ppm;
+    }
+    return fits;
 }
 
 int64_t buffer_smallest_safe_frame(const struct headroom_link *link, struct storage storage,
                                    int64_t headroom_bytes)
 {
-    const int64_t arriving = headroom_need(link).total_bytes;
-    int64_t safe = storage.min_frame_bytes;
-    for (int64_t size = safe; size <= link->lossless_frame_bytes; size = next_size(storage, size)) {
-        const int64_t frames = headroom_bytes / round_up_to(size, storage.cell_bytes);
-        const int64_t enough =
-            frames > 0 ? divide_up(arriving, frames) - PREAMBLE_AND_GAP_BYTES : NEVER;
-        if (enough > size)
-            safe = min_i64(enough, next_size(storage, size));
+    int64_t too_small = storage.min_frame_bytes - 1;
+    int64_t safe = max_i64(too_small, link->lossless_frame_bytes) + 1;
+    while (safe - too_small > 1) {
+        storage.min_frame_bytes = too_small + (safe - too_small) / 2;
+        if (buffer_need(link, storage).bytes <= headroom_bytes)
+            safe = storage.min_frame_bytes;
+        else
+            too_small = storage.min_frame_bytes;
     }
     return safe;
 }
 
 int64_t buffer_assumed_cell(const struct headroom_link *link, int64_t min_frame_bytes)
 {
-    struct storage worst = {ASSUMED_CELL_BYTES, min_frame_bytes};
+    struct storage worst = {ASSUMED_CELL_BYTES, min_frame_bytes, 0};
     for (const struct chip *chip = chips; chip->name; chip++) {
-        const struct storage other = {chip->cell_bytes, min_frame_bytes};
+        const struct storage other = {chip->cell_bytes, min_frame_bytes, 0};
         if (other.cell_bytes < ASSUMED_CELL_BYTES &&
             buffer_need(link, other).bytes > buffer_need(link, worst).bytes)
             worst = other;

@@ -3,10 +3,19 @@
 
 #include "pfc_engine/formula/headroom.h"
 
-/* How frames are stored. */
+/* The least size of the frames in a mix that are not of the worst size. SONiC takes the same. */
+enum {
+    LARGE_FRAME_BYTES = 1024
+};
+
+/* How frames are stored, and which frames come. */
 struct storage {
     int64_t cell_bytes; /* 1 for a device that counts bytes */
     int64_t min_frame_bytes;
+    /* The share of frames, by count, that are not of the worst size; 0 is the worst case. They are
+     * of LARGE_FRAME_BYTES or more, as far as the link's lossless frames are, and of whichever such
+     * size makes the mix need most. */
+    int64_t large_ppm;
 };
 
 struct cell_waste {
@@ -17,6 +26,11 @@ struct cell_waste {
 
 struct cell_waste buffer_waste_at(int64_t cell_bytes, int64_t frame_bytes);
 struct cell_waste buffer_worst_waste(struct storage storage, int64_t max_frame_bytes);
+
+/* How many frames of this size the headroom must have room for, if it is the worst size of the mix.
+ * A cell of 0 is unknown, and takes no credit for a mix. */
+int64_t buffer_required_frames(const struct headroom_link *link, struct storage storage,
+                               int64_t frame_bytes);
 
 /* At the frame size that needs most. */
 struct buffer_need {
@@ -32,9 +46,16 @@ struct buffer_need buffer_need(const struct headroom_link *link, struct storage 
 /* The longest cable for which so much headroom is enough; -1 if there is none. */
 int64_t buffer_longest_cable_mm(const struct headroom_link *link, struct storage storage,
                                 int64_t headroom_bytes);
+/* The longest local_delay for which so much headroom is enough; -1 if there is none. */
+picos buffer_longest_delay(const struct headroom_link *link, struct storage storage,
+                           int64_t headroom_bytes);
+/* The largest share of worst-size frames for which so much headroom is enough, whatever
+ * storage.large_ppm says; -1 if there is none. */
+int64_t buffer_most_small_ppm(const struct headroom_link *link, struct storage storage,
+                              int64_t headroom_bytes);
 /* The frame size from which on so much headroom is enough. It is over the link's largest lossless
  * frame if there is none. */
 int64_t buffer_smallest_safe_frame(const struct headroom_link *link, struct storage storage,
                                    int64_t headroom_bytes);
-/* Of the known cell sizes up to ASSUMED_CELL_BYTES, the one that needs most. */
+/* Of the known cell sizes up to ASSUMED_CELL_BYTES, the one that needs most without a mix. */
 int64_t buffer_assumed_cell(const struct headroom_link *link, int64_t min_frame_bytes);

@@ -9,9 +9,10 @@ const struct chip chips[] = {
     {"spectrum-1", 96, 1},  {"spectrum-2", 144, 2}, {"spectrum-3", 144, 3},
     {"spectrum-4", 192, 4}, {"spectrum-5", 192, 5}, {"spectrum-6", 256, 6},
     {"trident-2", 208, 0},  {"trident-3", 256, 0},
+    {"trident-4", 318, 0},  /* some of the family have 254 */
     {"tomahawk-1", 208, 0}, {"tomahawk-2", 208, 0}, {"tomahawk-3", 254, 0},
-    {"tomahawk-5", 254, 0}, {"tomahawk-6", 420, 0},
-    {"tofino-2", 176, 0},   {"silicon-one", 384, 0},
+    {"tomahawk-4", 254, 0}, {"tomahawk-5", 254, 0}, {"tomahawk-6", 420, 0},
+    {"tofino-2", 176, 0},   {"silicon-one", 384, 0}, {"jericho-2", 4096, 0},
     {0},
 };
 /* clang-format on */

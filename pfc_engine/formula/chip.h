@@ -1,9 +1,10 @@
-/* Switch chips whose cell size is public, from SONiC's ASIC tables and QoS test parameters. */
+/* Switch chips whose cell size is public, from SONiC's ASIC tables and QoS test parameters, and
+ * for Tomahawk 4 from Juniper's description of its QFX5K buffers. */
 #pragma once
 
 #include "traffic/units.h"
 
-/* What is assumed of a chip that nobody names. Only Silicon One's and Tomahawk 6's are larger. */
+/* What is assumed of a chip that nobody names. Those with larger cells must be named. */
 enum {
     ASSUMED_CELL_BYTES = 256
 };

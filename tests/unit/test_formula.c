@@ -2,9 +2,11 @@
 #include "pfc_engine/formula/buffer.h"
 #include "pfc_engine/formula/drain.h"
 #include "pfc_engine/formula/published.h"
+#include "pfc_engine/formula/ratio.h"
 #include "pfc_engine/formula/sonic.h"
 #include "tests/support/check.h"
 #include "traffic/random.h"
+#include "traffic/rate.h"
 
 static const struct headroom_link example = {.speed_bps = 100 * GIGABIT,
                                              .max_frame_bytes = 1522,
@@ -85,7 +87,16 @@ static struct headroom_link any_link(struct random *random)
 
 static struct storage any_storage(struct random *random)
 {
-    return (struct storage){any_up_to(random, 1, 1 << 20) % 512 + 1, any_up_to(random, 64, 1518)};
+    return (struct storage){any_up_to(random, 1, 1 << 20) % 512 + 1, any_up_to(random, 64, 1518),
+                            0};
+}
+
+/* A quarter are the worst case, and the rest have any share of large frames. */
+static struct storage any_mix(struct random *random)
+{
+    struct storage storage = any_storage(random);
+    storage.large_ppm = random_below(random, 4) > 0 ? random_below(random, WHOLE_PPM + 1) : 0;
+    return storage;
 }
 
 static struct sonic_port as_sonic(const struct headroom_link *link)
@@ -173,7 +184,7 @@ TEST(nothing_overflows_from_10M_to_1600G_and_0_to_1000_km)
             link.speed_bps = speeds[i];
             link.cable_mm = km * 1000000;
             const double cable = (double)km * 1e-5 * (double)speeds[i] / 8;
-            const struct answers answers = ask_all(&link, (struct storage){256, 64});
+            const struct answers answers = ask_all(&link, (struct storage){256, 64, 0});
             for (int model = 0; model < MODELS; model++)
                 assert_between(answers.bytes[model], cable + 1,
                                model == MLX5 ? 2 * cable + 1e8 : 3.1 * cable + 2e6);
@@ -201,7 +212,7 @@ TEST(the_longest_cable_inverts_the_buffer)
 {
     struct random random = random_seeded(4, 0);
     for (int i = 0; i < 1000; i++) {
-        const struct storage storage = any_storage(&random);
+        const struct storage storage = any_mix(&random);
         struct headroom_link link = any_link(&random);
         const int64_t bytes = buffer_need(&link, storage).bytes;
         assert_true(buffer_longest_cable_mm(&link, storage, bytes - 1) < link.cable_mm);
@@ -211,6 +222,96 @@ TEST(the_longest_cable_inverts_the_buffer)
         assert_int_equal(buffer_need(&link, storage).bytes, bytes);
         link.cable_mm++;
         assert_true(buffer_need(&link, storage).bytes > bytes);
+    }
+}
+
+/* 40,668 B arrive. A pair of 64 B and 1,025 B takes 256 + 1,280 B of buffer and 1,129 B of wire. */
+TEST(a_mix_needs_what_it_does_by_hand)
+{
+    const struct storage half = {256, 64, WHOLE_PPM / 2};
+    assert_int_equal(buffer_required_frames(&example, half, 64), 217);
+    assert_int_equal(buffer_required_frames(&example, half, 1024), 39);
+    assert_int_equal(buffer_required_frames(&example, (struct storage){256, 64, 0}, 64), 485);
+    assert_int_equal(buffer_required_frames(&example, (struct storage){0, 64, WHOLE_PPM}, 64), 485);
+}
+
+TEST(a_mix_holds_large_frames_of_every_size)
+{
+    struct random random = random_seeded(6, 0);
+    for (int i = 0; i < 300; i++) {
+        const struct storage storage = any_mix(&random);
+        struct headroom_link link = any_link(&random);
+        if (i % 3 == 0)
+            link.lossless_frame_bytes = any_up_to(&random, storage.min_frame_bytes, 1518);
+        const int64_t largest = link.lossless_frame_bytes;
+        const int64_t size = any_up_to(&random, storage.min_frame_bytes, largest);
+        const int64_t room = round_up_to(size, storage.cell_bytes);
+        const int64_t small_ppm = WHOLE_PPM - storage.large_ppm;
+        int64_t most = 0;
+        for (int64_t large = min_i64(max_i64(1024, storage.min_frame_bytes), largest);
+             large <= largest; large++) {
+            const int64_t rooms =
+                small_ppm * room + storage.large_ppm * round_up_to(large, storage.cell_bytes);
+            const int64_t slots = small_ppm * (size + 20) + storage.large_ppm * (large + 20);
+            most = max_i64(most, ratio_up(headroom_need(&link).total_bytes, rooms, slots * room));
+        }
+        assert_int_equal(buffer_required_frames(&link, storage, size),
+                         min_i64(most, headroom_required_frames(&link, size)));
+    }
+}
+
+TEST(the_longest_delay_inverts_the_buffer)
+{
+    struct random random = random_seeded(7, 0);
+    for (int i = 0; i < 1000; i++) {
+        const struct storage storage = any_mix(&random);
+        struct headroom_link link = any_link(&random);
+        const int64_t bytes = buffer_need(&link, storage).bytes;
+        assert_true(buffer_longest_delay(&link, storage, bytes - 1) < link.local_delay);
+        link.local_delay = buffer_longest_delay(&link, storage, bytes);
+        assert_int_equal(buffer_need(&link, storage).bytes, bytes);
+        link.local_delay++;
+        assert_true(buffer_need(&link, storage).bytes > bytes);
+        link.local_delay = 0;
+        const int64_t too_little = buffer_need(&link, storage).bytes - 1;
+        assert_int_equal(buffer_longest_delay(&link, storage, too_little), -1);
+    }
+}
+
+TEST(the_largest_share_of_small_frames_inverts_the_buffer)
+{
+    struct random random = random_seeded(8, 0);
+    for (int i = 0; i < 500; i++) {
+        struct storage storage = any_mix(&random);
+        const struct headroom_link link = any_link(&random);
+        const int64_t bytes = buffer_need(&link, storage).bytes;
+        assert_true(buffer_most_small_ppm(&link, storage, bytes - 1) <
+                    WHOLE_PPM - storage.large_ppm);
+        storage.large_ppm = WHOLE_PPM - buffer_most_small_ppm(&link, storage, bytes);
+        assert_int_equal(buffer_need(&link, storage).bytes, bytes);
+        if (storage.large_ppm-- > 0)
+            assert_true(buffer_need(&link, storage).bytes > bytes);
+        storage.large_ppm = WHOLE_PPM;
+        const int64_t too_little = buffer_need(&link, storage).bytes - 1;
+        assert_int_equal(buffer_most_small_ppm(&link, storage, too_little), -1);
+    }
+}
+
+TEST(the_smallest_safe_frame_inverts_the_buffer)
+{
+    struct random random = random_seeded(9, 0);
+    for (int i = 0; i < 500; i++) {
+        const struct storage storage = any_mix(&random);
+        const struct headroom_link link = any_link(&random);
+        struct storage from = storage;
+        from.min_frame_bytes =
+            any_up_to(&random, storage.min_frame_bytes, link.lossless_frame_bytes);
+        const int64_t bytes = buffer_need(&link, from).bytes;
+        from.min_frame_bytes = buffer_smallest_safe_frame(&link, storage, bytes);
+        assert_int_equal(buffer_need(&link, from).bytes, bytes);
+        if (from.min_frame_bytes-- > storage.min_frame_bytes)
+            assert_true(buffer_need(&link, from).bytes > bytes);
+        assert_true(buffer_smallest_safe_frame(&link, storage, 0) > link.lossless_frame_bytes);
     }
 }
 
@@ -231,6 +332,9 @@ TEST(chips_are_found_as_people_spell_them)
     assert_int_equal(chip_find("Trident3")->cell_bytes, 256);
     assert_int_equal(chip_find("tomahawk 3")->cell_bytes, 254);
     assert_int_equal(chip_find("Spectrum")->cell_bytes, 96);
+    assert_int_equal(chip_find("Tomahawk4")->cell_bytes, 254);
+    assert_int_equal(chip_find("trident-4")->cell_bytes, 318);
+    assert_int_equal(chip_find("Jericho2")->cell_bytes, 4096);
     assert_null(chip_find("trident"));
     assert_null(chip_find("spectrum-10"));
     assert_null(chip_find(""));
@@ -242,6 +346,9 @@ RUN_TESTS(CASE(wire_arithmetic), CASE(the_terms_add_up_as_by_hand),
           CASE(the_allowance_holds_no_fewer_bytes_at_a_higher_speed),
           CASE(nothing_overflows_from_10M_to_1600G_and_0_to_1000_km),
           CASE(the_buffer_is_the_least_that_passes_at_every_frame_size),
-          CASE(the_longest_cable_inverts_the_buffer),
+          CASE(the_longest_cable_inverts_the_buffer), CASE(a_mix_needs_what_it_does_by_hand),
+          CASE(a_mix_holds_large_frames_of_every_size), CASE(the_longest_delay_inverts_the_buffer),
+          CASE(the_largest_share_of_small_frames_inverts_the_buffer),
+          CASE(the_smallest_safe_frame_inverts_the_buffer),
           CASE(the_cable_for_mlx5_is_the_shortest_that_gives_the_headroom),
           CASE(chips_are_found_as_people_spell_them))

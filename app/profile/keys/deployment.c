@@ -32,6 +32,9 @@ static const struct key rows[] = {
      .help = "Lossless priorities on each."},
     {"deployment.headroom_pool", IN_DEPLOYMENT(headroom_pool_bytes), SIZE(0, 65536 * MIB),
      .unless_set = "not judged", .help = "The buffer that all their headroom must fit in."},
+    {"deployment.small_packets", IN_DEPLOYMENT(small_packets_ppm), SHARE, .preset = "100%",
+     .help = "The share of lossless frames, by count, that are of the worst size. The rest are "
+             "1,024 B or more."},
     {0},
 };
 /* clang-format on */
