@@ -97,6 +97,12 @@ pfcbench run --set model.headroom=48KiB --out after
 pfcbench compare before after
 ```
 
+Judge a SONiC switch for half small frames, as most vendors size it, instead of the worst case:
+
+```
+pfcbench audit config_db.json --chip spectrum-2 --small-packets 50%
+```
+
 # SEE ALSO
 
 *pfcbench-profile*(5)

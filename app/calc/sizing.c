@@ -92,6 +92,7 @@ int sizing_apply(const struct sizing_choices *choices, struct sizing *sizing, st
     link->lossless_frame_bytes = flags_or(flags, FLAG_LOSSLESS_FRAME, link->lossless_frame_bytes);
     link->max_frame_bytes = max_i64(link->max_frame_bytes, link->lossless_frame_bytes);
     storage->min_frame_bytes = flags_or(flags, FLAG_MIN_FRAME, storage->min_frame_bytes);
+    storage->large_ppm = WHOLE_PPM - flags->value[FLAG_SMALL_PACKETS];
     if (storage->min_frame_bytes <= link->lossless_frame_bytes)
         return 0;
     return error_set(error, -EINVAL,
@@ -100,11 +101,20 @@ int sizing_apply(const struct sizing_choices *choices, struct sizing *sizing, st
                      (long)storage->min_frame_bytes, (long)link->lossless_frame_bytes);
 }
 
+double sizing_small_percent(const struct sizing *sizing)
+{
+    return (double)(WHOLE_PPM - sizing->storage.large_ppm) / 1e4;
+}
+
 struct sizing_text sizing_summary(const struct sizing *sizing)
 {
     struct sizing_text out = {""};
-    text_append(out.text, sizeof(out.text), "%s of cable at %s and a %speer that takes %s",
-                length_text(sizing->link.cable_mm).text, speed_text(sizing->link.speed_bps).text,
+    text_append(out.text, sizeof(out.text), "%s of cable at %s",
+                length_text(sizing->link.cable_mm).text, speed_text(sizing->link.speed_bps).text);
+    if (sizing->storage.large_ppm > 0)
+        text_append(out.text, sizeof(out.text), ", %g%% small frames",
+                    sizing_small_percent(sizing));
+    text_append(out.text, sizeof(out.text), " and a %speer that takes %s",
                 sizing->modelled ? "MODELLED " : "", time_text(sizing->link.peer_response).text);
     return out;
 }

@@ -34,6 +34,7 @@ void sizing_take_peer(struct sizing *sizing, const struct peer_response *peer);
     {FLAG_EXTRA_DELAY, "0", "the round trip of FEC, optics or MACsec"},                            \
     {FLAG_MIN_FRAME, NULL, "the smallest lossless frame (default 64)"},                            \
     {FLAG_LOSSLESS_FRAME, NULL, "the largest lossless frame (default: the MTU plus 22)"},          \
+    {FLAG_SMALL_PACKETS, "100%", "the share of frames of the worst size; the rest are large"},     \
     {FLAG_MARGIN_SHARE, "0%", "added to the sum"}
 /* clang-format on */
 
@@ -50,6 +51,8 @@ int sizing_read_flags(const struct flags *flags, int64_t speed_bps, struct sizin
 /* A measured response is used only at its own speed. */
 int sizing_apply(const struct sizing_choices *choices, struct sizing *sizing, struct error *error);
 
+/* Of the frames, by count, those of the worst size. */
+double sizing_small_percent(const struct sizing *sizing);
 /* With an assumed cell if it is unknown. */
 struct buffer_need sizing_need(const struct sizing *sizing);
 /* Adds the terms, and the buffer that they need. */
@@ -58,5 +61,5 @@ void sizing_describe(const struct sizing *sizing, struct result *result);
 void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct result *result);
 /* "50 m of cable at 100G and a peer that takes 1.5 us" */
 struct sizing_text {
-    char text[128];
+    char text[160];
 } sizing_summary(const struct sizing *sizing);

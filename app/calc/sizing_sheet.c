@@ -1,14 +1,21 @@
 /* A sizing's terms and verdict, in a result. */
-#include <math.h>
-
 #include "app/calc/sheet.h"
 #include "app/calc/sizing.h"
 #include "pfc_engine/formula/chip.h"
 #include "pfc_engine/formula/sonic.h"
 
+#define OR ", or "
+
 static bool knows_cell(const struct sizing *sizing)
 {
     return sizing->storage.cell_bytes > 0;
+}
+
+static struct storage in_cells_of(const struct sizing *sizing, int64_t cell_bytes)
+{
+    struct storage storage = sizing->storage;
+    storage.cell_bytes = cell_bytes;
+    return storage;
 }
 
 /* The same as sizing_need(), unless the cell is unknown. */
@@ -24,11 +31,10 @@ static struct buffer_need need_at_best(const struct sizing *sizing)
         link.lossless_frame_bytes =
             min_i64(link.lossless_frame_bytes, max_i64(smallest, SONIC_LOSSLESS_MTU));
     if (!sizing->is_switch)
-        return buffer_need(&link, (struct storage){1, smallest, 0});
+        return buffer_need(&link, in_cells_of(sizing, 1));
     struct buffer_need least = {.bytes = NEVER};
     for (const struct chip *chip = chips; chip->name; chip++) {
-        const struct buffer_need need =
-            buffer_need(&link, (struct storage){chip->cell_bytes, smallest, 0});
+        const struct buffer_need need = buffer_need(&link, in_cells_of(sizing, chip->cell_bytes));
         least = need.bytes < least.bytes ? need : least;
     }
     return least;
@@ -36,10 +42,8 @@ static struct buffer_need need_at_best(const struct sizing *sizing)
 
 static struct storage worst_storage(const struct sizing *sizing)
 {
-    struct storage storage = sizing->storage;
-    if (!knows_cell(sizing))
-        storage.cell_bytes = buffer_assumed_cell(&sizing->link, storage.min_frame_bytes);
-    return storage;
+    return knows_cell(sizing) ? sizing->storage
+                              : buffer_assumed_storage(&sizing->link, sizing->storage);
 }
 
 struct buffer_need sizing_need(const struct sizing *sizing)
@@ -89,9 +93,16 @@ void sizing_describe(const struct sizing *sizing, struct result *result)
     result_parameter(result, "speed_bps", (double)sizing->link.speed_bps);
     result_parameter(result, "cable_m", (double)sizing->link.cable_mm / 1000);
     result_parameter(result, "cell_bytes", (double)storage.cell_bytes);
+    result_parameter(result, "small_packets_percent", sizing_small_percent(sizing));
     add_terms(sizing, result);
-    result_step(result, "required_frames", "at the worst frame size", (double)most.frames,
-                "the sum / (%ld + 20), rounded up", (long)most.frame_bytes);
+    if (storage.large_ppm == 0)
+        result_step(result, "required_frames", "at the worst frame size", (double)most.frames,
+                    "the sum / (%ld + 20), rounded up", (long)most.frame_bytes);
+    else
+        result_step(result, "required_frames", "at the worst frame size", (double)most.frames,
+                    "the sum x mean cells / mean wire time / %ld B, rounded up; %g%% of the frames "
+                    "are of %ld B",
+                    (long)most.room_bytes, sizing_small_percent(sizing), (long)most.frame_bytes);
     sheet_count(result, "required_buffer_bytes", "required headroom", most.bytes,
                 "%s x %ld B; cells of %ld B, %s", grouped(most.frames).text, (long)most.room_bytes,
                 (long)storage.cell_bytes, sizing->cell_source);
@@ -131,17 +142,57 @@ static void explain_failure(const struct sizing *sizing, int64_t configured, int
             time_text(sizing->link.local_delay).text);
 }
 
-/* Over every chip that an unknown cell stands for. */
-static int64_t smallest_safe_frame(const struct sizing *sizing, int64_t configured)
+/* How far each condition may go, with the others as they are, for a headroom to be enough. The
+ * first three are -1 if no value will do. */
+struct limits {
+    int64_t cable_mm;
+    picos local_delay;
+    int64_t small_ppm;
+    int64_t frame_bytes; /* over the largest lossless frame if none will do */
+};
+
+static void tighten(struct limits *limits, const struct headroom_link *link, struct storage storage,
+                    int64_t configured)
 {
-    const struct storage worst = worst_storage(sizing);
-    int64_t safe = buffer_smallest_safe_frame(&sizing->link, worst, configured);
-    for (const struct chip *chip = chips; chip->name && !knows_cell(sizing); chip++) {
-        const struct storage storage = {chip->cell_bytes, worst.min_frame_bytes, 0};
+    limits->cable_mm =
+        min_i64(limits->cable_mm, buffer_longest_cable_mm(link, storage, configured));
+    limits->local_delay =
+        min_i64(limits->local_delay, buffer_longest_delay(link, storage, configured));
+    limits->small_ppm =
+        min_i64(limits->small_ppm, buffer_most_small_ppm(link, storage, configured));
+    limits->frame_bytes =
+        max_i64(limits->frame_bytes, buffer_smallest_safe_frame(link, storage, configured));
+}
+
+/* Over every chip that an unknown cell stands for. */
+static struct limits limits_of(const struct sizing *sizing, int64_t configured)
+{
+    struct limits limits = {NEVER, NEVER, NEVER, 0};
+    tighten(&limits, &sizing->link, worst_storage(sizing), configured);
+    for (const struct chip *chip = chips; chip->name && !knows_cell(sizing); chip++)
         if (chip->cell_bytes <= ASSUMED_CELL_BYTES)
-            safe = max_i64(safe, buffer_smallest_safe_frame(&sizing->link, storage, configured));
-    }
-    return safe;
+            tighten(&limits, &sizing->link, in_cells_of(sizing, chip->cell_bytes), configured);
+    return limits;
+}
+
+/* Down to a tenth, which is what a report shows. */
+static double percent_down(int64_t ppm)
+{
+    const int64_t tenths = ppm / 1000;
+    return (double)tenths / 10;
+}
+
+/* Each is rounded down, so that it holds as it is written. */
+static void add_limits(const struct limits *limits, struct result *result)
+{
+    const double percent = percent_down(limits->small_ppm);
+    if (limits->cable_mm >= 0)
+        result_count(result, "max_cable_m", limits->cable_mm / 1000);
+    if (limits->local_delay >= 0)
+        result_count(result, "max_local_delay_ns", limits->local_delay / NANOSECOND);
+    if (limits->small_ppm >= 0)
+        result_metric(result, "max_small_packets_percent",
+                      (struct estimate){percent, percent, percent});
 }
 
 /* Of the listed chips' cells, the largest up to which all would pass; else 0. */
@@ -150,8 +201,7 @@ static int64_t largest_safe_cell(const struct sizing *sizing, int64_t configured
     int64_t unsafe = NEVER;
     int64_t safe = 0;
     for (const struct chip *chip = chips; chip->name; chip++) {
-        const struct storage storage = {chip->cell_bytes, sizing->storage.min_frame_bytes, 0};
-        if (buffer_need(&sizing->link, storage).bytes > configured)
+        if (buffer_need(&sizing->link, in_cells_of(sizing, chip->cell_bytes)).bytes > configured)
             unsafe = min_i64(unsafe, chip->cell_bytes);
     }
     for (const struct chip *chip = chips; chip->name; chip++)
@@ -160,21 +210,33 @@ static int64_t largest_safe_cell(const struct sizing *sizing, int64_t configured
     return safe;
 }
 
-/* What a headroom that did not pass is still enough for. */
-static void add_conditions(const struct sizing *sizing, int64_t configured, struct result *result)
+/* What a headroom that did not pass is still enough for. Any one of the conditions will do. */
+static void add_conditions(const struct sizing *sizing, int64_t configured,
+                           const struct limits *limits, struct result *result)
 {
     const int64_t cell = knows_cell(sizing) ? 0 : largest_safe_cell(sizing, configured);
-    const int64_t frame = smallest_safe_frame(sizing, configured);
+    char ifs[256] = "";
     if (cell > 0) {
         result_count(result, "max_cell_bytes", cell);
         text_append(result->reason, sizeof(result->reason),
                     " It is enough on the listed chips with cells of up to %ld B.", (long)cell);
     }
-    if (frame <= sizing->link.lossless_frame_bytes) {
-        result_count(result, "safe_frame_bytes", frame);
-        text_append(result->reason, sizeof(result->reason),
-                    " It is enough if no lossless frame is under %ld B.", (long)frame);
+    if (limits->frame_bytes <= sizing->link.lossless_frame_bytes) {
+        result_count(result, "safe_frame_bytes", limits->frame_bytes);
+        text_append(ifs, sizeof(ifs), OR "if no lossless frame is under %ld B",
+                    (long)limits->frame_bytes);
     }
+    if (limits->small_ppm >= 0)
+        text_append(ifs, sizeof(ifs), OR "if at most %g%% of the frames are small",
+                    percent_down(limits->small_ppm));
+    if (limits->cable_mm >= 1000)
+        text_append(ifs, sizeof(ifs), OR "with up to %s m of cable",
+                    grouped(limits->cable_mm / 1000).text);
+    if (limits->local_delay >= NANOSECOND)
+        text_append(ifs, sizeof(ifs), OR "if the pause is sent within %s",
+                    time_text_down(limits->local_delay / NANOSECOND * NANOSECOND).text);
+    if (ifs[0] != '\0')
+        text_append(result->reason, sizeof(result->reason), " It is enough %s.", ifs + strlen(OR));
 }
 
 void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct result *result)
@@ -183,11 +245,9 @@ void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct 
     const struct storage worst = worst_storage(sizing);
     const int64_t most = buffer_need(link, worst).bytes;
     const int64_t least = need_at_best(sizing).bytes;
-    const int64_t safe_mm = buffer_longest_cable_mm(link, worst, configured_bytes);
-    const double safe_m = floor((double)max_i64(0, safe_mm) / 1000);
+    const struct limits limits = limits_of(sizing, configured_bytes);
     result_count(result, "configured_bytes", configured_bytes);
-    if (safe_mm >= 0)
-        result_metric(result, "max_cable_m", (struct estimate){safe_m, safe_m, safe_m});
+    add_limits(&limits, result);
 
     if (configured_bytes < least)
         explain_failure(sizing, configured_bytes, least, result);
@@ -203,7 +263,7 @@ void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct 
                      grouped(configured_bytes).text, sizing_summary(sizing).text,
                      grouped(most).text);
     if (result->verdict != VERDICT_PASS)
-        add_conditions(sizing, configured_bytes, result);
+        add_conditions(sizing, configured_bytes, &limits, result);
     else if (!knows_cell(sizing))
         text_append(result->reason, sizeof(result->reason),
                     " This assumes cells of at most %d B; give --chip or --cell.",

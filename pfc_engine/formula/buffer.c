@@ -1,5 +1,7 @@
 #include "pfc_engine/formula/buffer.h"
 
+#include <stdbool.h>
+
 #include "pfc_engine/formula/chip.h"
 #include "pfc_engine/formula/ratio.h"
 #include "traffic/rate.h"
@@ -113,9 +115,12 @@ static int64_t wire_bytes_covered(const struct headroom_link *link, struct stora
          size = next_size(storage, size)) {
         const int64_t room = round_up_to(size, storage.cell_bytes);
         const int64_t frames = headroom_bytes / room;
+        const int64_t alone = frames * (size + PREAMBLE_AND_GAP_BYTES);
+        if (alone >= least)
+            continue;
         const struct mix mix = worst_mix(link, storage, size);
-        least = min_i64(least, max_i64(frames * (size + PREAMBLE_AND_GAP_BYTES),
-                                       ratio_down(frames * room, mix.slot_bytes, mix.room_bytes)));
+        least = min_i64(least,
+                        max_i64(alone, ratio_down(frames * room, mix.slot_bytes, mix.room_bytes)));
     }
     return least;
 }
@@ -152,20 +157,44 @@ picos buffer_longest_delay(const struct headroom_link *link, struct storage stor
                    wire_bytes_covered(link, storage, headroom_bytes));
 }
 
+/* Each size that is short lowers the share to what that size can stand. */
 int64_t buffer_most_small_ppm(const struct headroom_link *link, struct storage storage,
                               int64_t headroom_bytes)
 {
-    int64_t fits = -1;
-    int64_t too_many = WHOLE_PPM + 1;
-    while (too_many - fits > 1) {
-        const int64_t small_ppm = fits + (too_many - fits) / 2;
-        storage.large_ppm = WHOLE_PPM - small_ppm;
-        if (buffer_need(link, storage).bytes <= headroom_bytes)
-            fits = small_ppm;
-        else
-            too_many = small_ppm;
+    const struct headroom_need wire = headroom_need(link);
+    int64_t most = WHOLE_PPM;
+    for (int64_t size = storage.min_frame_bytes; most >= 0 && size <= link->lossless_frame_bytes;
+         size = next_size(storage, size)) {
+        const int64_t frames = headroom_bytes / round_up_to(size, storage.cell_bytes);
+        if (frames * (size + PREAMBLE_AND_GAP_BYTES) >= wire.total_bytes)
+            continue;
+        int64_t fits = -1;
+        int64_t too_many = most + 1;
+        for (int64_t tried = most; too_many - fits > 1; tried = fits + (too_many - fits) / 2) {
+            storage.large_ppm = WHOLE_PPM - tried;
+            if (frames_for(link, &wire, storage, size) <= frames)
+                fits = tried;
+            else
+                too_many = tried;
+        }
+        most = fits;
     }
-    return fits;
+    return most;
+}
+
+/* As comparing with buffer_need(), but quick enough to search with. */
+static bool is_enough(const struct headroom_link *link, struct storage storage,
+                      int64_t headroom_bytes)
+{
+    const struct headroom_need wire = headroom_need(link);
+    for (int64_t size = storage.min_frame_bytes; size <= link->lossless_frame_bytes;
+         size = next_size(storage, size)) {
+        const int64_t frames = headroom_bytes / round_up_to(size, storage.cell_bytes);
+        if (frames * (size + PREAMBLE_AND_GAP_BYTES) < wire.total_bytes &&
+            frames < frames_for(link, &wire, storage, size))
+            return false;
+    }
+    return true;
 }
 
 int64_t buffer_smallest_safe_frame(const struct headroom_link *link, struct storage storage,
@@ -174,23 +203,29 @@ int64_t buffer_smallest_safe_frame(const struct headroom_link *link, struct stor
     int64_t too_small = storage.min_frame_bytes - 1;
     int64_t safe = max_i64(too_small, link->lossless_frame_bytes) + 1;
     while (safe - too_small > 1) {
-        storage.min_frame_bytes = too_small + (safe - too_small) / 2;
-        if (buffer_need(link, storage).bytes <= headroom_bytes)
+        if (is_enough(link, storage, headroom_bytes))
             safe = storage.min_frame_bytes;
         else
             too_small = storage.min_frame_bytes;
+        storage.min_frame_bytes = too_small + (safe - too_small) / 2;
     }
     return safe;
 }
 
+struct storage buffer_assumed_storage(const struct headroom_link *link, struct storage frames)
+{
+    struct storage worst = frames;
+    worst.cell_bytes = ASSUMED_CELL_BYTES;
+    for (const struct chip *chip = chips; chip->name; chip++) {
+        frames.cell_bytes = chip->cell_bytes;
+        if (frames.cell_bytes < ASSUMED_CELL_BYTES &&
+            buffer_need(link, frames).bytes > buffer_need(link, worst).bytes)
+            worst = frames;
+    }
+    return worst;
+}
+
 int64_t buffer_assumed_cell(const struct headroom_link *link, int64_t min_frame_bytes)
 {
-    struct storage worst = {ASSUMED_CELL_BYTES, min_frame_bytes, 0};
-    for (const struct chip *chip = chips; chip->name; chip++) {
-        const struct storage other = {chip->cell_bytes, min_frame_bytes, 0};
-        if (other.cell_bytes < ASSUMED_CELL_BYTES &&
-            buffer_need(link, other).bytes > buffer_need(link, worst).bytes)
-            worst = other;
-    }
-    return worst.cell_bytes;
+    return buffer_assumed_storage(link, (struct storage){0, min_frame_bytes, 0}).cell_bytes;
 }

@@ -57,5 +57,7 @@ int64_t buffer_most_small_ppm(const struct headroom_link *link, struct storage s
  * frame if there is none. */
 int64_t buffer_smallest_safe_frame(const struct headroom_link *link, struct storage storage,
                                    int64_t headroom_bytes);
-/* Of the known cell sizes up to ASSUMED_CELL_BYTES, the one that needs most without a mix. */
+/* The same frames in whichever of the known cell sizes up to ASSUMED_CELL_BYTES needs most. */
+struct storage buffer_assumed_storage(const struct headroom_link *link, struct storage frames);
+/* That cell size, without a mix. */
 int64_t buffer_assumed_cell(const struct headroom_link *link, int64_t min_frame_bytes);

@@ -74,6 +74,39 @@ class LookupTable(Case):
                               for size in (frame - 1, frame)], ["inconclusive", "pass"])
         self.assertNotIn("enough if", document("audit", self.save(SHORT))["reason"])
 
+    def test_the_longest_delay_and_the_largest_share_are_just_what_passes(self):
+        for xoff, chip in [(150000, ["--chip", "trident-3"]), (85000, ["--chip", "spectrum-2"]),
+                           (150000, []), (90000, ["--min-frame", "200"]),
+                           (74000, ["--small-packets", "50%"])]:
+            path = self.save(f"100000 5m 0 0 {xoff} 0\n")
+            found = document("audit", path, *chip)["results"][0]
+            delay = value(found, "max_local_delay_ns")
+            share = value(found, "max_small_packets_percent")
+            self.assertNotEqual(found["verdict"], "pass")
+            self.assertIn(f"if at most {share}% of the frames are small", found["reason"])
+            self.assertIn(f"if the pause is sent within {delay} ns", found["reason"])
+            for flag, enough, too_much in [
+                    ("--local-delay", f"{delay}ns", f"{delay + 1}ns"),
+                    ("--small-packets", f"{share}%", f"{share + 0.1:.1f}%")]:
+                others = [] if flag in chip else chip
+                self.assertEqual([document("audit", path, *others, flag, each)["verdict"] == "pass"
+                                  for each in (enough, too_much)], [True, False], (chip, flag))
+
+    def test_a_row_that_is_safe_for_nothing_claims_no_limit(self):
+        found = document("audit", self.save(SHORT), "--cell", "144")["results"][0]
+        self.assertFalse({"max_local_delay_ns", "max_small_packets_percent"} & {*found["metrics"]})
+        self.assertRegex(found["reason"], r"It is enough with up to \d+ m of cable\.")
+
+    def test_a_row_sized_for_half_small_frames_passes_only_if_that_is_asked(self):
+        path = self.save("100000 40m 0 0 80000 0\n")
+        worst, half = [document("audit", path, "--chip", "spectrum-2", *flags)
+                       for flags in ([], ["--small-packets", "50%"])]
+        self.assertEqual((worst["verdict"], half["verdict"]), ("fail", "pass"))
+        self.assertIn("50% small frames", half["reason"])
+        self.assertEqual(half["results"][0]["params"]["small_packets_percent"], 50)
+        for share in ["101%", "-1%", "50"]:
+            self.assert_refused(["audit", path, "--small-packets", share], "--small-packets")
+
     def test_a_measured_response_counts_only_at_its_own_speed(self):
         measured = self.measure("model.response=20us")
         whole = document("audit", self.save(AMPLE + "25000 5m 0 0 100000 0\n"), "--from", measured,

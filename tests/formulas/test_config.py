@@ -41,6 +41,20 @@ class Config(Case):
         self.assertEqual(done.returncode, 0, done.stderr)
         return done
 
+    def test_the_headroom_is_sized_for_the_share_of_small_frames(self):
+        path = self.save(PROFILE, "lab.cfg")
+        half = ("device.headroom=default", "deployment.small_packets=50%")
+        needed = document("calc", "headroom", "--speed=100G", "--cable=40m", "--response=1.5us",
+                          "--mtu=4200", "--chip=trident-3", "--small-packets=50%")["results"][0]
+        found = document("config", "cisco", path, *sets(*half))["results"][0]
+        # 44,818 B arrive; 64 B and 1,025 B take 1,536 B of cells and 1,129 B of wire.
+        self.assertEqual([value(each, "headroom_bytes") for each in (needed, found)], [61184] * 2)
+        self.assertIn("50% small frames", found["reason"])
+        done = self.config("sonic", *half)
+        self.assertIn("--small-packets 50%", " ".join(done.stderr.replace("#", "").split()))
+        self.assertEqual([pfcbench("audit", self.save(done.stdout), "--cell=256", *flags).returncode
+                          for flags in ([], ["--small-packets=50%"])], [1, 0])
+
     def test_each_vendor_gets_the_values_in_its_own_units(self):
         for vendor, lines in {
                 "arista": ["qos map dscp 26 to traffic-class 3",
