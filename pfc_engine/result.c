@@ -9,6 +9,8 @@
 
 #include "traffic/memory.h"
 
+#define TESTER_LACKS "tester-lacks-"
+
 void results_append(struct results *results, struct result *result)
 {
     results->items =
@@ -47,8 +49,8 @@ const struct result *results_headline(const struct results *results)
     const struct result *best = NULL;
     for (size_t i = 0; i < results->count; i++) {
         const struct result *result = results->items[i];
-        if (!best || result->verdict > best->verdict ||
-            (result->verdict == best->verdict && result->decisive && !best->decisive))
+        if (!best || result_weight(result) > result_weight(best) ||
+            (result_weight(result) == result_weight(best) && result->decisive && !best->decisive))
             best = result;
     }
     return best;
@@ -100,7 +102,30 @@ void result_tester_lacks(struct result *result, const char *capability, const ch
     va_start(arguments, format);
     set_verdict(result, VERDICT_UNSUPPORTED, format, arguments);
     va_end(arguments);
-    snprintf(result->code, sizeof(result->code), "tester-lacks-%s", capability);
+    snprintf(result->code, sizeof(result->code), TESTER_LACKS "%s", capability);
+}
+
+static bool can_be_waived(const struct result *result)
+{
+    return result->verdict == VERDICT_UNSUPPORTED &&
+           strncmp(result->code, TESTER_LACKS, strlen(TESTER_LACKS)) == 0;
+}
+
+void result_waive(struct result *result, const char *reason)
+{
+    if (can_be_waived(result))
+        snprintf(result->waiver, sizeof(result->waiver), "%s", reason);
+}
+
+/* A later judgement ends the waiver. */
+bool result_is_waived(const struct result *result)
+{
+    return result->waiver[0] != '\0' && can_be_waived(result);
+}
+
+int result_weight(const struct result *result)
+{
+    return result_is_waived(result) ? -1 : (int)result->verdict;
 }
 
 void result_note(struct result *result, const char *format, ...)

@@ -116,8 +116,9 @@ struct result {
     char device_port[64]; /* in a run that goes port by port; or empty */
     char source[128];     /* the run that it is from, in an overview or a soak; or empty */
     enum verdict verdict;
-    char code[48]; /* names the reason, for scripts; or empty */
-    bool decisive; /* the point of a sweep that comes nearest to failing */
+    char code[48];                  /* names the reason, for scripts; or empty */
+    char waiver[RESULT_TEXT_BYTES]; /* why it need not count; or empty */
+    bool decisive;                  /* the point of a sweep that comes nearest to failing */
     char reason[RESULT_TEXT_BYTES];
     char method[RESULT_TEXT_BYTES];
     struct parameter parameters[RESULT_FIGURES];
@@ -152,7 +153,8 @@ struct result *results_add(struct results *results, const char *name);
 /* Takes the result over. */
 void results_append(struct results *results, struct result *result);
 void results_release(struct results *results);
-/* The result that best explains the overall verdict, and shares it. NULL if there is none. */
+/* The result that best explains the overall verdict, and shares it. It is a waived one only if all
+ * are. NULL if there is none. */
 const struct result *results_headline(const struct results *results);
 
 const char *verdict_name(enum verdict verdict);
@@ -168,6 +170,11 @@ void result_code(struct result *result, const char *code);
  * "tester-lacks-" and that name. Only such a result can be waived. */
 void result_tester_lacks(struct result *result, const char *capability, const char *format, ...)
     PRINTF_LIKE(3);
+/* Does nothing if the reason is empty, or the result is not one that can be waived. */
+void result_waive(struct result *result, const char *reason);
+bool result_is_waived(const struct result *result);
+/* Orders results by how much they count in the whole: by verdict, and a waived one below all. */
+int result_weight(const struct result *result);
 void result_note(struct result *result, const char *format, ...) PRINTF_LIKE(2);
 void result_parameter(struct result *result, const char *name, double value);
 void result_metric(struct result *result, const char *name, struct estimate estimate);

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <jansson.h>
 
 #include "app/cli/signals.h"
 #include "app/command/command.h"
@@ -6,6 +7,7 @@
 #include "app/lab/device.h"
 #include "app/lab/tour.h"
 #include "app/profile/plan.h"
+#include "app/report/omissions.h"
 #include "app/report/out_folder.h"
 #include "app/report/progress.h"
 #include "app/soak/soak.h"
@@ -31,6 +33,20 @@ static int load(const struct options *options, struct profile *profile, struct e
                      profile->source);
 }
 
+/* A new array with the names of the profile's tests that --only did not choose. */
+static json_t *list_left_out(const struct profile *profile)
+{
+    json_t *names = json_array();
+    for (size_t i = 0; i < MOST_TESTS && profile->listed[i]; i++) {
+        bool named = profile_has_test(profile, profile->listed[i]);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            named |= profile->listed[earlier] == profile->listed[i];
+        if (!named)
+            json_array_append_new(names, json_string(profile->listed[i]->name));
+    }
+    return names;
+}
+
 static int measure(struct job_in_hand *job, struct error *error)
 {
     struct profile *profile = job->profile;
@@ -51,6 +67,7 @@ static int measure(struct job_in_hand *job, struct error *error)
         .modelled = job->bench.model != NULL,
     };
     benches_describe(profile, &job->bench, document);
+    document->left_out = list_left_out(profile);
     if (request.calibration)
         document->calibration =
             job->bench.model && (profile->port_count > 0 || profile->calibration[0] == '\0')
@@ -61,6 +78,7 @@ static int measure(struct job_in_hand *job, struct error *error)
         status = tour_run(&job->tour, &request, document, error);
     } else {
         status = procedures_run(&request, &document->results, bystanders, error);
+        omissions_mark_if_all_waived(&document->results);
         for (size_t i = 0; status == 0 && i < document->port_count; i++)
             document->ports[i].bystanders = bystanders[i];
     }
@@ -98,6 +116,7 @@ static enum exit_status run_once(const struct options *options, struct profile *
     struct job_in_hand job = {.options = options, .profile = profile};
     const enum exit_status status = open_and_run(&job);
     tour_end(&job.tour);
+    json_decref(job.document.left_out);
     return status;
 }
 

@@ -9,6 +9,7 @@
 
 #include "app/profile/plan.h"
 #include "app/profile/writer.h"
+#include "app/report/omissions.h"
 #include "app/report/out_folder.h"
 #include "app/text/text.h"
 #include "traffic/memory.h"
@@ -189,6 +190,7 @@ static int visit(const struct run_request *request, const char *name, struct res
         results_release(&fresh);
         return status;
     }
+    omissions_mark_if_all_waived(&fresh);
     name_port(&fresh, name);
     results_release(port);
     *port = fresh;

@@ -13,7 +13,7 @@ enum {
 static const struct key_table *const tables[] = {
     &bench_keys,       &lab_keys,          &stream_keys,       &device_keys,
     &deployment_keys,  &model_switch_keys, &model_tester_keys, &buffer_test_keys,
-    &conformance_keys, &congestion_keys,   &industrial_keys};
+    &conformance_keys, &congestion_keys,   &industrial_keys,   &waiver_keys};
 
 const struct key *keys_all(void)
 {
@@ -68,7 +68,7 @@ const char *key_scope_list(enum key_scope scope)
 
 bool key_applies(const struct key *key, enum key_scope scope, const struct procedure *procedure)
 {
-    if (key->scope != scope || scope != SCOPE_TEST)
+    if (key->scope != scope || scope != SCOPE_TEST || !key->tests)
         return key->scope == scope;
     for (const struct procedure *const *test = key->tests; *test; test++)
         if (*test == procedure)

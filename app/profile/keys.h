@@ -47,7 +47,7 @@ struct key {
      * what that means. */
     const char *preset;
     const char *unless_set;
-    const struct procedure *const *tests; /* that have the key; ends with NULL */
+    const struct procedure *const *tests; /* that have it, to a NULL; or NULL for all */
     const char *help;
 };
 

@@ -76,8 +76,12 @@ static void describe_parameter(const struct key *key, struct test_setup *test, c
 {
     const struct number_list *list = value_field(key, test);
     const int64_t *number = value_field(key, test);
+    if (key->type == KEY_TEXT && !value_is_given(key, test))
+        return;
     text_append(line, LINE_BYTES, " %s =", key->path);
-    if (key->type == KEY_CHOICE)
+    if (key->type == KEY_TEXT)
+        text_append(line, LINE_BYTES, " \"%s\"", (const char *)value_field(key, test));
+    else if (key->type == KEY_CHOICE)
         text_append(line, LINE_BYTES, " %s", key->choices[*number]);
     else if (key->type != KEY_LIST && key->type != KEY_NUMBER)
         text_append(line, LINE_BYTES, " %s",

@@ -11,8 +11,8 @@ enum direction {
     MORE_IS_WORSE = 1
 };
 
-/* The bounds of a rate or of an extreme are those of what one run saw, and say nothing of the
- * next run. Such a figure must also move by this share. */
+/* The bounds of a rate, of an extreme or of a limit worked out from one are those of what one run
+ * saw, and say nothing of the next run. Such a figure must also move by this share. */
 #define RUN_TO_RUN 0.1
 
 /* The leading ones come first. */
@@ -63,6 +63,12 @@ static const struct rule {
     {"kept_rate_percent", LESS_IS_WORSE, RUN_TO_RUN},
     {"slowest_share_percent", LESS_IS_WORSE, RUN_TO_RUN},
     {"loss_free_pps", LESS_IS_WORSE, RUN_TO_RUN},
+    {"max_local_delay_ns", LESS_IS_WORSE, RUN_TO_RUN},
+    {"max_small_packets_percent", LESS_IS_WORSE, RUN_TO_RUN},
+    {"safe_frame_bytes", MORE_IS_WORSE, RUN_TO_RUN},
+    {"required_buffer_bytes", MORE_IS_WORSE, RUN_TO_RUN},
+    {"line_rate_from_bytes", MORE_IS_WORSE, RUN_TO_RUN},
+    {"obey_response_ns", MORE_IS_WORSE, RUN_TO_RUN},
 };
 
 /* These tell how the test went, and nothing of the device. */
@@ -105,6 +111,8 @@ enum change change_of(const char *test, const char *metric, struct estimate old,
 
 bool change_is_worse(const struct result *old, const struct result *new)
 {
+    if (new->verdict == old->verdict && result_is_waived(new) != result_is_waived(old))
+        return result_is_waived(old);
     for (size_t i = 0; new->verdict == old->verdict &&i < COUNT_OF(rules); i++) {
         const struct estimate *before = result_find_metric(old, rules[i].metric);
         const struct estimate *after = result_find_metric(new, rules[i].metric);

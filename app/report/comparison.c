@@ -1,9 +1,11 @@
 #include "app/report/comparison.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
 #include "app/report/change.h"
 #include "app/report/figures.h"
+#include "app/report/omissions.h"
 #include "traffic/memory.h"
 
 #define CHANGE "change"
@@ -33,6 +35,11 @@ static bool same_point(const struct result *a, const struct result *b, bool by_s
 {
     return same_test(a, b, by_source) && strcmp(a->subject, b->subject) == 0 &&
            (a->subject[0] != '\0' || same_parameter(a, b, "frame_size"));
+}
+
+static bool is_unjudged(const struct result *result)
+{
+    return result_is_waived(result) || strcmp(result->name, NOTHING_JUDGED) == 0;
 }
 
 static struct result *add_change(struct results *out, const struct result *about, bool by_source)
@@ -94,14 +101,17 @@ static const char *note_metrics(const struct result *old, const struct result *n
 
 static void compare_pair(const struct result *old, const struct result *new, struct result *change)
 {
-    if (old->verdict != new->verdict)
-        result_fact(change, "verdict", "%s -> %s", verdict_name(old->verdict),
-                    verdict_name(new->verdict));
+    if (result_weight(old) != result_weight(new))
+        result_fact(change, "verdict", "%s%s -> %s%s", verdict_name(old->verdict),
+                    result_waiver_mark(old), verdict_name(new->verdict), result_waiver_mark(new));
     const char *worse = note_metrics(old, new, change);
     note_conditions(old, new, change);
     note_facts(old, new, change);
-    if (new->verdict > old->verdict &&
-        (old->verdict == VERDICT_PASS || new->verdict == VERDICT_FAIL))
+    if (result_is_waived(new) && old->verdict != VERDICT_UNSUPPORTED)
+        result_judge(change, VERDICT_INCONCLUSIVE, "It was waived, and so not run again. %s",
+                     new->reason);
+    else if (new->verdict > old->verdict &&
+             (old->verdict == VERDICT_PASS || new->verdict == VERDICT_FAIL))
         result_judge(change, VERDICT_FAIL, "Its verdict went from %s to %s. %s",
                      verdict_name(old->verdict), verdict_name(new->verdict), new->reason);
     else if (worse)
@@ -113,7 +123,7 @@ static void compare_pair(const struct result *old, const struct result *new, str
 static bool has_test(const struct results *results, const struct result *like, bool by_source)
 {
     for (size_t i = 0; i < results->count; i++)
-        if (same_test(results->items[i], like, by_source))
+        if (same_test(results->items[i], like, by_source) && !result_is_waived(results->items[i]))
             return true;
     return false;
 }
@@ -124,14 +134,19 @@ static void note_gone(const struct result *old, const struct results *new, bool 
 {
     const bool only_a_size =
         old->verdict == VERDICT_PASS && old->subject[0] == '\0' && has_test(new, old, by_source);
-    result_fact(change, "verdict", "%s -> not run", verdict_name(old->verdict));
-    result_judge(change, only_a_size ? VERDICT_PASS : VERDICT_INCONCLUSIVE, "%s",
-                 only_a_size ? "This size was not tried again." : "It was not run again.");
+    result_fact(change, "verdict", "%s%s -> not run", verdict_name(old->verdict),
+                result_waiver_mark(old));
+    if (is_unjudged(old))
+        result_judge(change, VERDICT_PASS, "It judged nothing before, so nothing is lost.");
+    else
+        result_judge(change, only_a_size ? VERDICT_PASS : VERDICT_INCONCLUSIVE, "%s",
+                     only_a_size ? "This size was not tried again." : "It was not run again.");
 }
 
 static void note_added(const struct result *new, struct result *change)
 {
-    result_fact(change, "verdict", "not run -> %s", verdict_name(new->verdict));
+    result_fact(change, "verdict", "not run -> %s%s", verdict_name(new->verdict),
+                result_waiver_mark(new));
     result_judge(change, new->verdict == VERDICT_FAIL ? VERDICT_FAIL : VERDICT_PASS,
                  "It is new. %s", new->reason);
 }
@@ -163,7 +178,7 @@ static void compare_all(const struct results *old, const struct results *new, bo
         if (twin < new->count) {
             compare_pair(old->items[i], new->items[twin], change);
             paired[twin] = true;
-            tally->compared++;
+            tally->compared += !is_unjudged(new->items[twin]);
         } else {
             note_gone(old->items[i], new, by_source, change);
         }
@@ -205,6 +220,19 @@ static void judge(const struct tally *tally, const struct results *out, struct r
                                         : "nothing moved beyond its bounds");
 }
 
+static void note_waivers(const struct results *new, struct result *summary)
+{
+    json_t *waived = omissions_waived(new);
+    for (size_t i = 0; i < json_array_size(waived); i++) {
+        const json_t *waiver = json_array_get(waived, i);
+        text_append(summary->reason, sizeof(summary->reason), "%s %s (%s)%s",
+                    i == 0 ? " The new run waived" : ",", document_text_at(waiver, "test"),
+                    document_text_at(waiver, "reason"),
+                    i + 1 == json_array_size(waived) ? "." : "");
+    }
+    json_decref(waived);
+}
+
 void comparison_run(const struct document *old, const struct document *new, struct results *out)
 {
     struct tally tally = {0};
@@ -216,10 +244,13 @@ void comparison_run(const struct document *old, const struct document *new, stru
     if (summary->verdict == VERDICT_PASS && verdict != VERDICT_PASS)
         text_append(summary->reason, sizeof(summary->reason), " The new run's own verdict is %s.",
                     verdict_name(verdict));
+    note_waivers(&new->results, summary);
     result_count(summary, "compared", tally.compared);
     result_count(summary, "changed", tally.changed);
     result_count(summary, "regressions", tally.regressions);
     note_difference(summary, "bench", bench_kind_name(old->kind), bench_kind_name(new->kind));
+    note_difference(summary, "model", run_record_presets(document_record(old, NULL)).text,
+                    run_record_presets(document_record(new, NULL)).text);
     note_difference(summary, "device", document_text_at(old->device, "product"),
                     document_text_at(new->device, "product"));
     note_difference(summary, "firmware", document_text_at(old->device, "firmware"),

@@ -1,4 +1,5 @@
-/* Every number of a document, one to a row: metrics, trials' samples, series and histograms. */
+/* Every number of a document, one to a row: metrics, trials' samples, series and histograms;
+ * and a row for each test that was waived or left out. */
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -100,13 +101,24 @@ static void write_result(const struct sheet *sheet)
     }
 }
 
-static const json_t *source_of(const struct document *document, const struct result *result)
+/* These rows are counts of one, so that `value` is a number in every row. */
+static void write_omission(const struct sheet *sheet, const char *kind, const char *text)
 {
-    for (size_t i = 0; i < json_array_size(document->sources); i++)
-        if (strcmp(document_text_at(json_array_get(document->sources, i), "source"),
-                   result->source) == 0)
-            return json_array_get(document->sources, i);
-    return NULL;
+    write_row(sheet, kind, text, "", NAN, (struct estimate){1, 1, 1});
+}
+
+/* A test that was left out has no result, and so the number 0. */
+static void write_left_out(struct sheet sheet, const json_t *source)
+{
+    const json_t *names = document_record(sheet.document, source).left_out;
+    struct result absent = {0};
+    text_append(absent.source, sizeof(absent.source), "%s", document_text_at(source, "source"));
+    sheet.result = &absent;
+    sheet.source = source;
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        absent.name = json_string_value(json_array_get(names, i));
+        write_omission(&sheet, "left_out", "");
+    }
 }
 
 /* A comment would upset readers of CSV, so the first line says "modelled" by a further column. */
@@ -117,9 +129,15 @@ void csv_write_document(const struct document *document, FILE *stream)
             "result,source,device_port,test,subject,frame_size,kind,name,x_name,x,value,low,high,"
             "bench%s\n",
             sheet.modelled ? ",modelled" : "");
+    if (!document->sources)
+        write_left_out(sheet, NULL);
+    for (size_t i = 0; i < json_array_size(document->sources); i++)
+        write_left_out(sheet, json_array_get(document->sources, i));
     while (sheet.number < document->results.count) {
         sheet.result = document->results.items[sheet.number++];
-        sheet.source = source_of(document, sheet.result);
+        sheet.source = document_source_of(document, sheet.result);
+        if (result_is_waived(sheet.result))
+            write_omission(&sheet, "waived", sheet.result->waiver);
         write_result(&sheet);
     }
 }

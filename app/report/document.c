@@ -24,6 +24,11 @@ const char *verdict_word(enum verdict verdict)
     return words[verdict];
 }
 
+const char *result_waiver_mark(const struct result *result)
+{
+    return result_is_waived(result) ? ", waived" : "";
+}
+
 const char *document_text_at(const struct json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
@@ -56,6 +61,37 @@ const char *document_modelled_notice(const struct document *document)
     }
     return document->kind == BENCH_FORMULA ? "from a MODELLED result"
                                            : "MODELLED, no hardware was measured";
+}
+
+const json_t *document_source_of(const struct document *document, const struct result *result)
+{
+    for (size_t i = 0; i < json_array_size(document->sources); i++)
+        if (strcmp(document_text_at(json_array_get(document->sources, i), "source"),
+                   result->source) == 0)
+            return json_array_get(document->sources, i);
+    return NULL;
+}
+
+struct run_record document_record(const struct document *document, const json_t *source)
+{
+    if (source)
+        return (struct run_record){document_text_at(source, "model_tester"),
+                                   document_text_at(source, "model_chip"),
+                                   json_object_get(source, "left_out")};
+    return (struct run_record){document->model_tester ? document->model_tester : "",
+                               document->model_chip ? document->model_chip : "",
+                               document->left_out};
+}
+
+struct presets_text run_record_presets(struct run_record record)
+{
+    struct presets_text out = {""};
+    if (record.model_tester[0] != '\0')
+        text_append(out.text, sizeof(out.text), "tester %.100s", record.model_tester);
+    if (record.model_chip[0] != '\0')
+        text_append(out.text, sizeof(out.text), "%schip %.100s", out.text[0] != '\0' ? ", " : "",
+                    record.model_chip);
+    return out;
 }
 
 struct results results_group(const struct results *all, size_t first, enum grouping by)

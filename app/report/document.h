@@ -43,11 +43,14 @@ struct document {
     const char *reason;        /* NULL for that of the result which decides */
     const char *version;       /* of the program that measured; NULL for this one */
     const char *profile;       /* as it was resolved, or NULL. It is not in the JSON. */
+    const char *model_tester;  /* the model's presets; each is NULL for none */
+    const char *model_chip;
     /* These are borrowed, are as in the JSON, and may be NULL. */
     struct json_t *command;
     struct json_t *device;
     struct json_t *tester;
-    struct json_t *sources; /* only an overview has them */
+    struct json_t *left_out; /* the names of the profile's tests that were not run */
+    struct json_t *sources;  /* only an overview has them */
     struct document_port ports[MAX_PORTS];
     size_t port_count;
     struct results results; /* at least one */
@@ -56,6 +59,8 @@ struct document {
 const char *bench_kind_name(enum bench_kind kind);
 /* In capitals. */
 const char *verdict_word(enum verdict verdict);
+/* What follows that word: ", waived" or "". */
+const char *result_waiver_mark(const struct result *result);
 const char *document_version(const struct document *document);
 /* Whether any of it comes from the model, at first or second hand. */
 bool document_is_modelled(const struct document *document);
@@ -63,6 +68,27 @@ bool document_is_modelled(const struct document *document);
 const char *document_modelled_notice(const struct document *document);
 /* "" where the JSON object has no such text. */
 const char *document_text_at(const struct json_t *object, const char *key);
+
+/* In an overview, the entry of `sources` that the result is from; else NULL. */
+const struct json_t *document_source_of(const struct document *document,
+                                        const struct result *result);
+
+/* What is recorded once for each run. */
+struct run_record {
+    const char *model_tester; /* these two are "" for none */
+    const char *model_chip;
+    const struct json_t *left_out; /* may be NULL */
+};
+
+/* Of one of an overview's sources, or of the document itself if that is NULL. */
+struct run_record document_record(const struct document *document, const struct json_t *source);
+
+struct presets_text {
+    char text[256];
+};
+
+/* As in "tester connectx-6, chip trident-3"; or "". */
+struct presets_text run_record_presets(struct run_record record);
 
 /* Each lies within the one before. */
 enum grouping {

@@ -228,6 +228,14 @@ const struct estimate *figure_find(const struct result *result, const char *metr
     return figure_is_pause_activity(result, metric) ? NULL : result_find_metric(result, metric);
 }
 
+/* A measured sweep is in frames, and has no room for the formula's figures too. */
+bool figure_fills_column(const struct result *result, const struct figure *figure)
+{
+    return figure->column && figure_find(result, figure->metric) &&
+           !(result_find_metric(result, "xoff_frames") &&
+             is_listed(formulas_figures, figure->metric));
+}
+
 struct figure_text figure_pause_activity(const struct result *result)
 {
     static const char *const parts[][2] = {{"pause_frames", " frames"},

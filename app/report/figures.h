@@ -52,3 +52,5 @@ bool figure_is_pause_activity(const struct result *result, const char *metric);
 struct figure_text figure_pause_activity(const struct result *result);
 /* NULL also for those. */
 const struct estimate *figure_find(const struct result *result, const char *metric);
+/* Whether the result calls for this figure's column in its sweep's table. */
+bool figure_fills_column(const struct result *result, const struct figure *figure);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "app/report/document.h"
+#include "app/report/omissions.h"
 #include "app/text/text.h"
 
 #define LARGEST_EXACT_DOUBLE 0x1p53
@@ -140,6 +141,11 @@ static json_t *result_json(const struct result *result)
         json_pack("{ss ss so so so so}", "name", result->name, "verdict",
                   verdict_name(result->verdict), "reason", text(result->reason), "method",
                   text(result->method), "params", parameters, "metrics", metrics);
+    if (result->code[0] != '\0')
+        json_object_set_new(object, "code", text(result->code));
+    if (result_is_waived(result))
+        json_object_update_new(
+            object, json_pack("{sb so}", "waived", true, "waiver", text(result->waiver)));
     if (result->subject[0] != '\0')
         json_object_set_new(object, "subject", text(result->subject));
     if (result->device_port[0] != '\0')
@@ -178,6 +184,12 @@ static json_t *body_json(const struct document *document, const struct result *h
                              text(document->reason ? document->reason : headline->reason),
                              "interrupted", document->interrupted, "version",
                              text(document_version(document)), "seed", (json_int_t)document->seed);
+    json_t *waived = omissions_waived(&document->results);
+    json_object_update_new(
+        body,
+        json_pack("{sO* sO*}", "waivers", json_array_size(waived) > 0 ? waived : NULL, "left_out",
+                  json_array_size(document->left_out) > 0 ? document->left_out : NULL));
+    json_decref(waived);
     json_object_update_new(
         body, json_pack("{so* so* so*}", "calibration",
                         document->calibration ? text(document->calibration) : NULL, "plan",
@@ -196,9 +208,12 @@ bool json_write_document(const struct document *document, FILE *stream)
 {
     const struct result *headline = results_headline(&document->results);
     json_t *head = json_pack(
-        "{si ss s{ss so*}}", "schema", RESULT_SCHEMA, "verdict", verdict_name(headline->verdict),
-        "bench", "kind", bench_kind_name(document->kind), "modelled",
-        document_is_modelled(document) && document->kind != BENCH_MODEL ? json_true() : NULL);
+        "{si ss s{ss so* so* so*}}", "schema", RESULT_SCHEMA, "verdict",
+        verdict_name(headline->verdict), "bench", "kind", bench_kind_name(document->kind),
+        "modelled",
+        document_is_modelled(document) && document->kind != BENCH_MODEL ? json_true() : NULL,
+        "tester", document->model_tester ? text(document->model_tester) : NULL, "chip",
+        document->model_chip ? text(document->model_chip) : NULL);
     json_t *body = body_json(document, headline);
     const bool written =
         fputc('{', stream) != EOF && json_dumpf(head, stream, JSON_EMBED) == 0 &&

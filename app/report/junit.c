@@ -1,20 +1,27 @@
 /* A test case for each result. Only a pass is green: the two other verdicts that are no failure
- * are errors. */
+ * are errors, unless they were waived, which is a skip. */
 #include <jansson.h>
 
 #include "app/report/document.h"
 #include "app/report/figures.h"
 #include "app/report/markup.h"
+#include "app/report/omissions.h"
 
 static void write_counts(struct markup *markup, const struct results *results)
 {
     size_t counts[VERDICT_FAIL + 1] = {0};
-    for (size_t i = 0; i < results->count; i++)
-        counts[results->items[i]->verdict]++;
+    size_t waived = 0;
+    for (size_t i = 0; i < results->count; i++) {
+        if (result_is_waived(results->items[i]))
+            waived++;
+        else
+            counts[results->items[i]->verdict]++;
+    }
     markup_attribute(markup, "tests", "%zu", results->count);
     markup_attribute(markup, "failures", "%zu", counts[VERDICT_FAIL]);
     markup_attribute(markup, "errors", "%zu",
                      counts[VERDICT_INCONCLUSIVE] + counts[VERDICT_UNSUPPORTED]);
+    markup_attribute(markup, "skipped", "%zu", waived);
 }
 
 static void write_output(struct markup *markup, const struct result *result)
@@ -43,7 +50,11 @@ static void write_case(struct markup *markup, const struct result *result, json_
     markup_attribute(markup, "classname", "pfcbench.%s%s%s", result->source,
                      result->source[0] != '\0' ? "." : "", result->name);
     markup_attribute(markup, "name", "%s", label.text);
-    if (result->verdict != VERDICT_PASS) {
+    if (result_is_waived(result)) {
+        markup_open(markup, "skipped");
+        markup_attribute(markup, "message", "Waived: %s", result->waiver);
+        markup_close(markup);
+    } else if (result->verdict != VERDICT_PASS) {
         markup_open(markup, result->verdict == VERDICT_FAIL ? "failure" : "error");
         markup_attribute(markup, "type", "%s", verdict_name(result->verdict));
         markup_attribute(markup, "message", "%s", result->reason);
@@ -61,6 +72,31 @@ static void write_property(struct markup *markup, const char *name, const char *
     markup_close(markup);
 }
 
+static void write_properties(struct markup *markup, const struct document *document,
+                             const struct results *suite)
+{
+    const struct run_record record =
+        document_record(document, document_source_of(document, suite->items[0]));
+    json_t *waived = omissions_waived(suite);
+    markup_open(markup, "properties");
+    write_property(markup, "bench", bench_kind_name(document->kind));
+    write_property(markup, "version", document_version(document));
+    if (record.model_tester[0] != '\0')
+        write_property(markup, "bench.tester", record.model_tester);
+    if (record.model_chip[0] != '\0')
+        write_property(markup, "bench.chip", record.model_chip);
+    for (size_t i = 0; i < json_array_size(waived); i++) {
+        const json_t *waiver = json_array_get(waived, i);
+        char name[2 * NAME_BYTES] = "";
+        text_append(name, sizeof(name), "waived.%s", document_text_at(waiver, "test"));
+        write_property(markup, name, document_text_at(waiver, "reason"));
+    }
+    if (json_array_size(record.left_out) > 0)
+        write_property(markup, "left_out", omissions_names(record.left_out).text);
+    markup_close(markup);
+    json_decref(waived);
+}
+
 static void write_suite(struct markup *markup, const struct document *document,
                         const struct results *suite)
 {
@@ -71,11 +107,7 @@ static void write_suite(struct markup *markup, const struct document *document,
     markup_attribute(markup, "name", "%s%s%s%s%s", notice, notice[0] != '\0' ? ": " : "",
                      document->name, place[0] != '\0' ? ", " : "", place);
     write_counts(markup, suite);
-    markup_attribute(markup, "skipped", "0");
-    markup_open(markup, "properties");
-    write_property(markup, "bench", bench_kind_name(document->kind));
-    write_property(markup, "version", document_version(document));
-    markup_close(markup);
+    write_properties(markup, document, suite);
     json_t *label_counts = json_object();
     for (size_t i = 0; i < suite->count; i++)
         write_case(markup, suite->items[i], label_counts);

@@ -12,6 +12,7 @@ app_sources += files(
   'junit.c',
   'live_table.c',
   'markup.c',
+  'omissions.c',
   'out_file.c',
   'out_folder.c',
   'out_room.c',

@@ -12,7 +12,8 @@
 #include "traffic/memory.h"
 
 enum {
-    LONGEST_LABEL = 100
+    LONGEST_LABEL = 100,
+    MOST_LEFT_OUT = 256 /* far more than there are tests */
 };
 
 struct label {
@@ -53,6 +54,22 @@ static struct label label_for(const struct overview *overview, const char *path)
     return label;
 }
 
+/* The whole lists each test that any run left out. */
+static void gather_left_out(struct document *whole, const json_t *left_out)
+{
+    for (size_t i = 0;
+         i < json_array_size(left_out) && json_array_size(whole->left_out) < MOST_LEFT_OUT; i++) {
+        json_t *name = json_array_get(left_out, i);
+        bool listed = false;
+        for (size_t each = 0; each < json_array_size(whole->left_out); each++)
+            listed |= json_equal(name, json_array_get(whole->left_out, each)) != 0;
+        if (!whole->left_out)
+            whole->left_out = json_array();
+        if (!listed)
+            json_array_append(whole->left_out, name);
+    }
+}
+
 static void add_source(struct overview *overview, const char *path, json_t *source,
                        struct results *results)
 {
@@ -65,6 +82,7 @@ static void add_source(struct overview *overview, const char *path, json_t *sour
     if (!overview->document.sources)
         overview->document.sources = json_array();
     json_array_append_new(overview->document.sources, source);
+    gather_left_out(&overview->document, json_object_get(source, "left_out"));
     for (size_t i = 0; i < results->count; i++) {
         struct result *result = results->items[i];
         snprintf(result->source, sizeof(result->source), "%s", label.text);
@@ -125,10 +143,11 @@ static int add_file(struct overview *overview, const char *path, const char *lab
         return 0;
     }
     add_source(overview, label,
-               json_pack("{ss ss sb ss sO* sO*}", "name", document->name, "bench",
+               json_pack("{ss ss sb ss sO* sO* ss* ss* sO*}", "name", document->name, "bench",
                          bench_kind_name(document->kind), "modelled", modelled, "version",
                          document_version(document), "device", document->device, "tester",
-                         document->tester),
+                         document->tester, "model_tester", document->model_tester, "model_chip",
+                         document->model_chip, "left_out", document->left_out),
                &document->results);
     return 0;
 }
@@ -239,6 +258,7 @@ void overview_release(struct overview *overview)
 {
     results_release(&overview->document.results);
     json_decref(overview->document.sources);
+    json_decref(overview->document.left_out);
     for (size_t i = 0; i < overview->part_count; i++) {
         stored_release(overview->parts[i]);
         free(overview->parts[i]);

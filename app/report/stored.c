@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "app/report/omissions.h"
+#include "app/text/spaces.h"
 #include "app/text/text_file.h"
 
 /* A figure that was not finite is stored as null. */
@@ -126,6 +128,10 @@ static int read_result(const json_t *json, struct results *results, struct error
                          overfull_part(json));
     struct result *result = results_add(results, document_text_at(json, "name"));
     result_judge(result, verdict, "%s", document_text_at(json, "reason"));
+    result_code(result, document_text_at(json, "code"));
+    if (json_is_true(json_object_get(json, "waived")) &&
+        *spaces_skip(document_text_at(json, "waiver")) != '\0')
+        result_waive(result, document_text_at(json, "waiver"));
     text_append(result->method, sizeof(result->method), "%s", document_text_at(json, "method"));
     text_append(result->subject, sizeof(result->subject), "%s", document_text_at(json, "subject"));
     text_append(result->device_port, sizeof(result->device_port), "%s",
@@ -158,14 +164,30 @@ static json_t *part_at(const json_t *json, const char *key, json_type type)
     return part && json_typeof(part) == type ? part : NULL;
 }
 
+/* Takes out of a `left_out` array whatever is no name. */
+static json_t *names_at(const json_t *json, const char *key)
+{
+    json_t *names = part_at(json, key, JSON_ARRAY);
+    for (size_t i = json_array_size(names); i-- > 0;)
+        if (!json_is_string(json_array_get(names, i)))
+            json_array_remove(names, i);
+    return names;
+}
+
 static void read_record(const json_t *json, struct document *document)
 {
+    const json_t *bench = json_object_get(json, "bench");
+    document->model_tester = json_string_value(json_object_get(bench, "tester"));
+    document->model_chip = json_string_value(json_object_get(bench, "chip"));
+    document->left_out = names_at(json, "left_out");
     document->reason = json_string_value(json_object_get(json, "reason"));
     document->version = document_text_at(json, "version");
     document->command = part_at(json, "command", JSON_ARRAY);
     document->device = part_at(json, "device", JSON_OBJECT);
     document->tester = part_at(json, "tester", JSON_OBJECT);
     document->sources = part_at(json, "sources", JSON_ARRAY);
+    for (size_t i = 0; i < json_array_size(document->sources); i++)
+        names_at(json_array_get(document->sources, i), "left_out");
 }
 
 static int read_document(const json_t *json, struct document *document, struct error *error)
@@ -195,6 +217,7 @@ static int read_document(const json_t *json, struct document *document, struct e
     int status = 0;
     for (size_t i = 0; status == 0 && i < json_array_size(results); i++)
         status = read_result(json_array_get(results, i), &document->results, error);
+    omissions_mark_if_all_waived(&document->results);
     return status;
 }
 

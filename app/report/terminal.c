@@ -6,6 +6,7 @@
 #include "app/report/document.h"
 #include "app/report/figures.h"
 #include "app/report/histogram.h"
+#include "app/report/omissions.h"
 #include "app/text/text.h"
 
 enum {
@@ -27,6 +28,12 @@ static void write_verdict(FILE *stream, enum verdict verdict)
         fprintf(stream, "\033[1;%dm%s\033[0m", colours[verdict], verdict_word(verdict));
     else
         fputs(verdict_word(verdict), stream);
+}
+
+static void write_outcome(FILE *stream, const struct result *result)
+{
+    write_verdict(stream, result->verdict);
+    fputs(result_waiver_mark(result), stream);
 }
 
 /* Any text of a stored result may be anybody's. A negative width pads on the right. */
@@ -88,8 +95,12 @@ static void write_terms(FILE *stream, const struct result *result)
         total += (double)term->bytes;
     }
     char slots[96];
-    snprintf(slots, sizeof(slots), "%.0f frames, at %.0f + %d B each", frames->value, *size,
-             PREAMBLE_AND_GAP_BYTES);
+    if (frames->value * (*size + PREAMBLE_AND_GAP_BYTES) < total)
+        snprintf(slots, sizeof(slots), "as a mix, the room of %.0f frames of %.0f B", frames->value,
+                 *size);
+    else
+        snprintf(slots, sizeof(slots), "%.0f frames, at %.0f + %d B each", frames->value, *size,
+                 PREAMBLE_AND_GAP_BYTES);
     write_term(stream, "total", total, slots);
     write_term(stream, "the simple calculator formula", basic->value,
                "for comparison: no cells, no delay in pausing");
@@ -162,7 +173,7 @@ static int column_width(const struct results *rows, const struct figure *figure)
     for (size_t i = 0; i < rows->count; i++) {
         const size_t length = strlen(cell(rows->items[i], figure).text);
         width = length > width ? length : width;
-        used = used || figure_find(rows->items[i], figure->metric);
+        used = used || figure_fills_column(rows->items[i], figure);
     }
     return used ? (int)width + INDENT : 0;
 }
@@ -189,7 +200,7 @@ static void write_row(FILE *stream, const struct results *rows, const struct res
             fprintf(stream, "%*s", column_width(rows, figure), cell(result, figure).text);
     fputs("  ", stream);
     if (result)
-        write_verdict(stream, result->verdict);
+        write_outcome(stream, result);
     else if (counts_frames(rows))
         fputs("(in frames)", stream);
     fputc('\n', stream);
@@ -215,7 +226,7 @@ static void write_sweep(FILE *stream, const struct results *sweep, const struct 
     fputc('\n', stream);
     text_write(stream, deciding->name);
     fputs(": ", stream);
-    write_verdict(stream, deciding->verdict);
+    write_outcome(stream, deciding);
     char which[sizeof(deciding->subject) + sizeof(deciding->source) + 16] = "";
     if (sweep->count == 1 && deciding->subject[0] != '\0')
         text_append(which, sizeof(which), " for %s", deciding->subject);
@@ -336,10 +347,32 @@ static void write_troubles(FILE *stream, const struct results *run)
         if (strcmp(worst->name, NO_RESULT) != 0)
             text_append(line, sizeof(line), "%s: ", result_full_label(worst).text);
         text_append(line, sizeof(line), "%s", worst->reason);
-        if (worst->verdict != VERDICT_PASS)
+        if (result_weight(worst) > VERDICT_PASS)
             text_write_paragraph(stream, 3 * INDENT, line);
         first += test.count;
     }
+}
+
+/* The lines that qualify a run's verdict. */
+static void write_scope(FILE *stream, int indent, struct run_record record,
+                        const struct results *results)
+{
+    char line[sizeof(struct name_list) + RESULT_TEXT_BYTES];
+    json_t *waived = omissions_waived(results);
+    for (size_t i = 0; i < json_array_size(waived); i++) {
+        const json_t *waiver = json_array_get(waived, i);
+        snprintf(line, sizeof(line), "Waived: %s (%s)", document_text_at(waiver, "test"),
+                 document_text_at(waiver, "reason"));
+        text_write_paragraph(stream, indent, line);
+    }
+    json_decref(waived);
+    snprintf(line, sizeof(line), "Left out: %s", omissions_names(record.left_out).text);
+    if (json_array_size(record.left_out) > 0)
+        text_write_paragraph(stream, indent, line);
+    const struct presets_text presets = run_record_presets(record);
+    snprintf(line, sizeof(line), "Modelled: %s", presets.text);
+    if (presets.text[0] != '\0')
+        text_write_paragraph(stream, indent, line);
 }
 
 /* A line for each run, and under it why any test did not pass. */
@@ -362,6 +395,8 @@ static void write_sources(FILE *stream, const struct document *document)
         text_write(stream, document_text_at(source, "name"));
         fputc('\n', stream);
         write_troubles(stream, &run);
+        if (source)
+            write_scope(stream, 3 * INDENT, document_record(document, source), &run);
         first += run.count;
     }
 }
@@ -377,6 +412,7 @@ void terminal_write_document(const struct document *document, FILE *stream)
     text_write(stream, document->name);
     fputc('\n', stream);
     text_write_paragraph(stream, 0, document->reason ? document->reason : headline->reason);
+    write_scope(stream, 0, document_record(document, NULL), results);
 
     if (document->sources)
         write_sources(stream, document);

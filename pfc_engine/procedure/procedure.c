@@ -26,11 +26,22 @@ size_t test_ports_needed(const struct test_setup *test)
     return test->procedure->needs.ports ? test->procedure->needs.ports(test) : 2;
 }
 
+static bool has_ports(struct run *run, const struct test_setup *test)
+{
+    const size_t ports = 2 + run->setup->other_count;
+    if (test_ports_needed(test) <= ports)
+        return true;
+    result_tester_lacks(results_add(run->results, test->procedure->name), "ports",
+                        "This test needs %zu tester ports on the device, and the profile has %zu. "
+                        "Add them to `ports`.",
+                        test_ports_needed(test), ports);
+    return false;
+}
+
 /* Says in a result why not, if the bench lacks what the test needs. */
 static bool suits_bench(struct run *run, const struct test_setup *test)
 {
     const struct needs *needs = &test->procedure->needs;
-    const size_t ports = 2 + run->setup->other_count;
     struct error lack;
     if (run_is_on_nic(run) && !needs->takes_nic && !needs->only_nic)
         error_set(&lack, 0, "This test is for a switch: it needs frames to be forwarded");
@@ -40,13 +51,8 @@ static bool suits_bench(struct run *run, const struct test_setup *test)
             "This test is for a NIC. Cable one tester port to it, and set device.kind to \"nic\"");
     else if (needs->only_pfc && run->setup->flow_control == PAUSE_WHOLE_LINK)
         error_set(&lack, 0, "This test is about priorities, and link.flow_control is \"pause\"");
-    else if (test_ports_needed(test) > ports)
-        error_set(&lack, 0,
-                  "This test needs %zu tester ports on the device, and the profile has %zu. Add "
-                  "them to `ports`",
-                  test_ports_needed(test), ports);
     else
-        return true;
+        return has_ports(run, test);
     result_judge(results_add(run->results, test->procedure->name), VERDICT_UNSUPPORTED, "%s.",
                  lack.text);
     return false;
@@ -124,11 +130,14 @@ static void run_each(struct run *run, const struct run_request *request, struct 
         const struct number_list usual = {{traffic->priority}, 1};
         const struct number_list *priorities =
             test->priorities.count > 0 ? &test->priorities : &usual;
+        const size_t first = run->results->count;
         for (size_t each = 0; each < priorities->count && suits_bench(run, test); each++) {
             if (priorities->items[each] != run->setup->traffic.priority)
                 run_change_priority(run, traffic, (int)priorities->items[each]);
             run_on_priority(run, test, ready);
         }
+        for (size_t each = first; each < run->results->count; each++)
+            result_waive(run->results->items[each], test->waiver);
     }
 }
 

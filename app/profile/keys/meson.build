@@ -10,4 +10,5 @@ app_sources += files(
   'model_switch.c',
   'model_tester.c',
   'streams.c',
+  'waiver.c',
 )

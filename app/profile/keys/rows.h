@@ -45,3 +45,4 @@ extern const struct key_table buffer_test_keys;
 extern const struct key_table conformance_keys;
 extern const struct key_table congestion_keys;
 extern const struct key_table industrial_keys;
+extern const struct key_table waiver_keys;

@@ -5,6 +5,7 @@
 #include "app/report/figures.h"
 #include "app/report/html/parts.h"
 #include "app/report/invocation.h"
+#include "app/report/omissions.h"
 
 static const char *or_else(const char *text, const char *otherwise)
 {
@@ -97,13 +98,18 @@ static void write_sources(struct markup *markup, const struct document *document
     json_array_foreach(document->sources, i, source)
     {
         const json_t *device = json_object_get(source, "device");
+        const struct run_record record = document_record(document, source);
+        const struct presets_text presets = run_record_presets(record);
         markup_open(markup, "tr");
         markup_leaf(markup, "td", "%s", document_text_at(source, "source"));
-        markup_leaf(markup, "td", "%s", document_text_at(source, "name"));
-        markup_leaf(markup, "td", "%s",
+        markup_leaf(markup, "td", "%s%s%s", document_text_at(source, "name"),
+                    json_array_size(record.left_out) > 0 ? "; left out: " : "",
+                    omissions_names(record.left_out).text);
+        markup_leaf(markup, "td", "%s%s%s",
                     json_is_true(json_object_get(source, "modelled"))
                         ? "MODELLED"
-                        : or_else(document_text_at(source, "bench"), "-"));
+                        : or_else(document_text_at(source, "bench"), "-"),
+                    presets.text[0] != '\0' ? ": " : "", presets.text);
         markup_leaf(markup, "td", "%s %s", document_text_at(device, "product"),
                     document_text_at(device, "firmware"));
         markup_leaf(markup, "td", "%s",

@@ -1,11 +1,16 @@
 /* The small things that the report's parts are made of. */
 #include "app/report/html/parts.h"
 
-void html_verdict(struct markup *markup, enum verdict verdict)
+const char *html_tone(const struct result *result)
+{
+    return result_is_waived(result) ? "waived" : verdict_name(result->verdict);
+}
+
+void html_verdict(struct markup *markup, const struct result *result)
 {
     markup_open(markup, "span");
-    markup_attribute(markup, "class", "verdict %s", verdict_name(verdict));
-    markup_text(markup, "%s", verdict_word(verdict));
+    markup_attribute(markup, "class", "verdict %s", html_tone(result));
+    markup_text(markup, "%s%s", verdict_word(result->verdict), result_waiver_mark(result));
     markup_close(markup);
 }
 

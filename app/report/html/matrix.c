@@ -1,6 +1,7 @@
 /* Many runs, or many ports of one device, at a glance. */
 #include "app/report/figures.h"
 #include "app/report/html/parts.h"
+#include "app/report/omissions.h"
 
 /* With more tests than this, a row has only its verdict. */
 enum {
@@ -28,7 +29,8 @@ static void find_tests(struct matrix *matrix)
     const struct results *all = &matrix->document->results;
     for (size_t i = 0; i < all->count && matrix->test_count <= MOST_TEST_COLUMNS; i++) {
         const char *name = all->items[i]->name;
-        bool known = strcmp(name, NO_RESULT) == 0 || strcmp(name, "port-by-port") == 0;
+        bool known = strcmp(name, NO_RESULT) == 0 || strcmp(name, NOTHING_JUDGED) == 0 ||
+                     strcmp(name, "port-by-port") == 0;
         for (size_t each = 0; each < matrix->test_count; each++)
             known |= strcmp(matrix->tests[each], name) == 0;
         if (!known)
@@ -59,12 +61,12 @@ static void write_test_cell(struct markup *markup, const struct results *row, co
     const struct result *worst = NULL;
     for (size_t i = 0; i < row->count; i++)
         if (strcmp(row->items[i]->name, test) == 0 &&
-            (!worst || row->items[i]->verdict > worst->verdict))
+            (!worst || result_weight(row->items[i]) > result_weight(worst)))
             worst = row->items[i];
     markup_open(markup, "td");
     if (worst)
-        markup_attribute(markup, "class", "word %s", verdict_name(worst->verdict));
-    markup_text(markup, "%s", worst ? verdict_name(worst->verdict) : "-");
+        markup_attribute(markup, "class", "word %s", html_tone(worst));
+    markup_text(markup, "%s", worst ? html_tone(worst) : "-");
     markup_close(markup);
 }
 
@@ -78,7 +80,7 @@ static void write_outcome(struct markup *markup, const struct result *result)
     if (is_absent(result))
         markup_leaf(markup, "span.verdict inconclusive", "NO RESULT");
     else
-        html_verdict(markup, result->verdict);
+        html_verdict(markup, result);
 }
 
 static void write_row(const struct matrix *matrix, const struct results *row)
@@ -112,7 +114,7 @@ static void write_troubles(const struct matrix *matrix)
         const struct results test = results_group(all, first, BY_TEST);
         const struct result *deciding = results_headline(&test);
         first += test.count;
-        if (deciding->verdict == VERDICT_PASS)
+        if (result_weight(deciding) <= VERDICT_PASS)
             continue;
         markup_open(markup, "tr");
         markup_leaf(markup, "td", "%s", row_name(matrix, deciding));

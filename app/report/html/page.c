@@ -1,7 +1,10 @@
 /* report.html: one file with no script and nothing to fetch. */
+#include <jansson.h>
+
 #include "app/report/html/parts.h"
 #include "app/report/html/style.h"
 #include "app/report/invocation.h"
+#include "app/report/omissions.h"
 
 static void write_meta(struct markup *markup, const char *attribute, const char *name,
                        const char *content)
@@ -54,6 +57,31 @@ static const char *bench_in_words(const struct document *document)
                                            : "Calculated, not measured";
 }
 
+static void write_labelled(struct markup *markup, const char *label, const char *text)
+{
+    if (text[0] == '\0')
+        return;
+    markup_open(markup, "p");
+    markup_leaf(markup, "b", "%s: ", label);
+    markup_text(markup, "%s", text);
+    markup_close(markup);
+}
+
+/* What the verdict does not cover. */
+static void write_omissions(struct markup *markup, const struct document *document)
+{
+    json_t *waived = omissions_waived(&document->results);
+    for (size_t i = 0; i < json_array_size(waived); i++) {
+        const json_t *waiver = json_array_get(waived, i);
+        char text[NAME_BYTES + RESULT_TEXT_BYTES] = "";
+        text_append(text, sizeof(text), "%s (%s)", document_text_at(waiver, "test"),
+                    document_text_at(waiver, "reason"));
+        write_labelled(markup, "Waived", text);
+    }
+    json_decref(waived);
+    write_labelled(markup, "Left out", omissions_names(document->left_out).text);
+}
+
 static void write_banner(struct markup *markup, const struct document *document,
                          const struct result *headline)
 {
@@ -70,6 +98,8 @@ static void write_banner(struct markup *markup, const struct document *document,
     markup_close(markup);
     markup_leaf(markup, "h1", "%s", document->name);
     markup_leaf(markup, "p", "%s", document->reason ? document->reason : headline->reason);
+    write_omissions(markup, document);
+    write_labelled(markup, "Modelled", run_record_presets(document_record(document, NULL)).text);
     markup_close(markup);
 }
 
@@ -90,7 +120,7 @@ static void write_summary(struct markup *markup, const struct results *all)
         markup_close(markup);
         markup_close(markup);
         markup_open(markup, "td");
-        html_verdict(markup, deciding->verdict);
+        html_verdict(markup, deciding);
         markup_close(markup);
         markup_leaf(markup, "td", "%s", deciding->reason);
         markup_close(markup);
@@ -125,9 +155,10 @@ static void write_sign_off(struct markup *markup, const struct document *documen
     markup_open(markup, "footer");
     markup_leaf(markup, "h2", "Sign-off");
     markup_open(markup, "p");
-    html_verdict(markup, results_headline(&document->results)->verdict);
+    html_verdict(markup, results_headline(&document->results));
     markup_text(markup, " %s", document->name);
     markup_close(markup);
+    write_omissions(markup, document);
     if (document_is_modelled(document))
         markup_leaf(markup, "p.note", "What is MODELLED here is no evidence about any hardware.");
     html_table_begin(markup, "table.signatures",

@@ -7,8 +7,10 @@
 
 #define ABOUT "\u2248"
 
-/* A word in its colour. */
-void html_verdict(struct markup *markup, enum verdict verdict);
+/* The name of its verdict, or "waived": the class that gives it its colour. */
+const char *html_tone(const struct result *result);
+/* Its verdict, as a word in that colour. */
+void html_verdict(struct markup *markup, const struct result *result);
 /* Opens a table and its body. The headings end with NULL; one that begins with > is of numbers. */
 void html_table_begin(struct markup *markup, const char *element, const char *const *headings);
 void html_table_end(struct markup *markup);

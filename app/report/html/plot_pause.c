@@ -88,9 +88,11 @@ void plot_pause(struct markup *markup, const struct result *result)
     explain_pause(&plot, frames, length, slowest != NULL);
 }
 
+/* Nothing is required where the device's delay has no bound, and a bar would say too little. */
 static bool has_bars(const struct result *result)
 {
     return result->term_count > 0 && result_find_metric(result, "headroom_frames") &&
+           result_find_metric(result, "required_frames") &&
            result_find_parameter(result, "frame_size");
 }
 
@@ -108,6 +110,14 @@ static double required_wire_bytes(const struct result *result)
     for (size_t i = 0; i < result->term_count; i++)
         total += (double)result->terms[i].bytes;
     return total;
+}
+
+/* Under 1 for a mix of sizes, which needs less room than so much wire time of this size alone. */
+static double mix_scale(const struct result *result)
+{
+    const double slot = *result_find_parameter(result, "frame_size") + PREAMBLE_AND_GAP_BYTES;
+    return fmin(1, result_find_metric(result, "required_frames")->value * slot /
+                       required_wire_bytes(result));
 }
 
 static struct figure_text term_style(size_t index)
@@ -134,7 +144,7 @@ static void draw_bars(const struct plot *plot, const struct result *result, doub
     double x = 0;
     plot_text(plot, "end", 0, y + 0.5, result_point_label(result).text);
     for (size_t i = 0; i < result->term_count; i++) {
-        const double bytes = (double)result->terms[i].bytes;
+        const double bytes = (double)result->terms[i].bytes * mix_scale(result);
         if (bytes > 0)
             plot_box(plot, term_style(i).text, x, x + bytes, y + 0.52, y + 0.86);
         x += bytes;
@@ -150,12 +160,14 @@ void plot_headroom(struct markup *markup, const struct results *sweep)
 {
     const struct result *rows[MOST_SIZES];
     size_t count = 0;
+    bool mixed = false;
     struct plot plot = {markup, axis_for("wire time above XOFF", "_bytes"), .wide = true};
     axis_include(&plot.x, 0);
     for (size_t i = 0; i < sweep->count && count < MOST_SIZES; i++) {
         if (!has_bars(sweep->items[i]))
             continue;
         const struct result *row = rows[count++] = sweep->items[i];
+        mixed |= mix_scale(row) < 1;
         axis_include(&plot.x, 1.12 * fmax(held_wire_bytes(row).high, required_wire_bytes(row)));
     }
     if (count == 0)
@@ -170,5 +182,7 @@ void plot_headroom(struct markup *markup, const struct results *sweep)
         if (rows[0]->terms[i].bytes > 0)
             plot_key(&plot, term_style(i).text, rows[0]->terms[i].label);
     plot_key(&plot, "held", "headroom that the device was seen to have");
-    plot_end(&plot, "At each size the lower bar must be at least as long as the upper.");
+    plot_end(&plot, mixed ? "At each size the lower bar must be at least as long as the upper, "
+                            "which is shortened to what the mix of frame sizes needs."
+                          : "At each size the lower bar must be at least as long as the upper.");
 }

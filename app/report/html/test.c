@@ -23,8 +23,8 @@ static struct columns columns_of(const struct results *test)
     struct columns columns = {0};
     for (const struct figure *figure = figures_all(); figure->metric; figure++) {
         bool used = false;
-        for (size_t i = 0; figure->column && !used && i < test->count; i++)
-            used = figure_find(test->items[i], figure->metric) != NULL;
+        for (size_t i = 0; !used && i < test->count; i++)
+            used = figure_fills_column(test->items[i], figure);
         if (used && columns.count < MOST_COLUMNS)
             columns.figures[columns.count++] = figure;
     }
@@ -43,7 +43,7 @@ static void write_row(struct markup *markup, const struct columns *columns,
                     estimate ? html_about(figure_brief(metric, *estimate)).text : "-");
     }
     markup_open(markup, "td.number");
-    html_verdict(markup, result->verdict);
+    html_verdict(markup, result);
     markup_close(markup);
     markup_close(markup);
     if (decides || (result->verdict == VERDICT_PASS && columns->count > 0))
@@ -125,7 +125,7 @@ static void write_apart(struct markup *markup, const struct results *test)
         const struct result *result = test->items[i];
         markup_open(markup, "h4.point");
         markup_text(markup, "%s ", result_point_label(result).text);
-        html_verdict(markup, result->verdict);
+        html_verdict(markup, result);
         markup_close(markup);
         markup_leaf(markup, "p", "%s", result->reason);
         html_details(markup, result);
@@ -161,7 +161,7 @@ void html_test(struct markup *markup, const struct document *document, const str
     markup_text(markup, "%s", test->count == 1 ? result_full_label(deciding).text : deciding->name);
     if (deciding->source[0] != '\0')
         markup_text(markup, ", from %s", deciding->source);
-    html_verdict(markup, deciding->verdict);
+    html_verdict(markup, deciding);
     markup_close(markup);
     if (apart)
         write_apart(markup, test);

@@ -27,10 +27,11 @@ static bool can_obey(const struct run *run, struct result *result)
         const enum pause_view view = bench_abilities(&run->bench, port)->pause_view;
         if (view != PAUSES_AS_COUNTERS && view != PAUSES_HIDDEN)
             continue;
-        result_judge(result, VERDICT_UNSUPPORTED,
-                     "The NIC of port %s does not pass on the pause frames that it receives, so "
-                     "the tester can't obey them. Use a NIC that does.",
-                     setup->ports[port].name);
+        result_tester_lacks(
+            result, "pause-frames",
+            "The NIC of port %s does not pass on the pause frames that it receives, so "
+            "the tester can't obey them. Use a NIC that does.",
+            setup->ports[port].name);
         return false;
     }
     return true;

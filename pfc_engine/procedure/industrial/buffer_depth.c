@@ -72,8 +72,8 @@ static void explain_no_loss(const struct depth_search *search, bool queued, stru
                      "max_buffer.",
                      (long)overload->frames, (long)search->frame_bytes);
     else
-        result_judge(
-            result, VERDICT_UNSUPPORTED,
+        result_tester_lacks(
+            result, "overload",
             "The device passed a burst of %ld frames of %ld B as fast as it came, so no "
             "queue formed. Add a third port to `ports`, or make port a faster than port b.",
             (long)overload->frames, (long)search->frame_bytes);

@@ -76,23 +76,30 @@ static uint64_t choose_sources(const struct run *run, const struct job *job,
                : spare;
 }
 
-/* NULL if every port can do its part. */
-static const char *find_obstacle(const struct cell *cell)
+/* Says in the result why not, unless every port can do its part. A waiver for the tester must not
+ * cover a fault in the profile, so that comes first. */
+static bool ports_suit(const struct cell *cell, struct result *result)
 {
     const struct run *run = cell->run;
+    bool hides_pauses = false;
     for (size_t port = 0; port < run->setup->port_count; port++) {
         const enum pause_view view = bench_abilities(&run->bench, port)->pause_view;
         const bool sends = cell->ports[port].priorities != 0 || load_flow_from(&cell->load, port);
+        hides_pauses |= sends && (view == PAUSES_AS_COUNTERS || view == PAUSES_HIDDEN);
         if (cell->ports[port].priorities != 0 &&
-            ip_address_is_set(&run->setup->ports[port].gateways[FAMILY_IPV4]))
-            return "Cyclic frames have no IP header, and can't cross a router. Bridge the device's "
-                   "ports, and remove the gateways";
-        if (sends && cell->parameters->flow_control != CYCLIC_NO_FLOW_CONTROL &&
-            (view == PAUSES_AS_COUNTERS || view == PAUSES_HIDDEN))
-            return "A sending port does not pass pause frames up, so it can't obey them. Use "
-                   "another NIC, or flow_control = \"off\"";
+            ip_address_is_set(&run->setup->ports[port].gateways[FAMILY_IPV4])) {
+            result_judge(result, VERDICT_UNSUPPORTED,
+                         "Cyclic frames have no IP header, and can't cross a router. Bridge the "
+                         "device's ports, and remove the gateways.");
+            return false;
+        }
     }
-    return NULL;
+    if (!hides_pauses || cell->parameters->flow_control == CYCLIC_NO_FLOW_CONTROL)
+        return true;
+    result_tester_lacks(result, "pause-frames",
+                        "A sending port does not pass pause frames up, so it can't obey them. Use "
+                        "another NIC, or flow_control = \"off\".");
+    return false;
 }
 
 static picos choose_duration(const struct cell *cell, int64_t burst_frames)
@@ -188,7 +195,7 @@ static void measure(struct cell *cell)
 static bool finds_hidden_step(struct cell *cell)
 {
     struct result refusal = {0};
-    if (find_obstacle(cell) || !run_can_send(cell->run, cell->load.frame_bytes, &refusal))
+    if (!ports_suit(cell, &refusal) || !run_can_send(cell->run, cell->load.frame_bytes, &refusal))
         return false;
     struct track_record *records = memory_zeroed(cell->device_count, sizeof(*records));
     const int64_t frames = divide_up(USUAL_BURST_BYTES, cell->load.frame_bytes);
@@ -224,19 +231,17 @@ static void run_cyclic(struct run *run, const struct test_setup *test)
     pause_activity_begin(run);
     struct cell *cell = cell_open(run, parameters, &job);
     open_load(cell, &job);
-    const char *obstacle = find_obstacle(cell);
     int64_t largest = cell->load.flow_count > 0 ? cell->load.frame_bytes : 0;
     for (size_t i = 0; i < job.stream_count; i++)
         largest = max_i64(largest, job.streams[i].mix.sizes[0]);
     struct result refusal = {0};
-    if (obstacle)
-        result_judge(results_add(run->results, cyclic_procedure.name), VERDICT_UNSUPPORTED, "%s.",
-                     obstacle);
-    else if (!run_can_send(run, largest, &refusal))
-        result_judge(results_add(run->results, cyclic_procedure.name), refusal.verdict, "%s",
-                     refusal.reason);
-    else
+    if (ports_suit(cell, &refusal) && run_can_send(run, largest, &refusal)) {
         measure(cell);
+    } else {
+        struct result *result = results_add(run->results, cyclic_procedure.name);
+        result_judge(result, refusal.verdict, "%s", refusal.reason);
+        result_code(result, refusal.code);
+    }
     cell_close(cell);
 }
 
