@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "pfc_engine/measure/estimate.h"
+
 #define LONGEST_DELAY_NS 1e10
 
 static const char port_result_name[] = "calibrated-port";
@@ -111,6 +113,10 @@ void calibration_describe(const struct calibration *calibration, struct result *
                       estimate_of_time(mean, (struct span){min_i64(delay->least, mean),
                                                            max_i64(delay->usual_most, mean)}));
     }
+    if (calibration->line_rate_from_bytes > 0)
+        result_count(summary, "line_rate_from_bytes", calibration->line_rate_from_bytes);
+    if (calibration->obeys)
+        result_metric(summary, "obey_response_ns", estimate_of_span(calibration->obey_response));
     result_count(summary, "worst_stall_ns", divide_up(calibration->worst_stall, NANOSECOND));
     result_fact(summary, "stamp_marks", "%s", marks[calibration->mark]);
     for (size_t i = 0; i < calibration->port_count; i++)
@@ -164,6 +170,10 @@ bool calibration_read(const struct results *results, struct calibration *calibra
         return false;
     const struct result *summary = results->items[0];
     calibration->worst_stall = span.high;
+    calibration->obeys = read_span(summary, "obey_response_ns", &calibration->obey_response);
+    const struct estimate *smallest = result_find_metric(summary, "line_rate_from_bytes");
+    if (smallest && smallest->value >= MIN_FRAME_BYTES && smallest->value <= MAX_FRAME_BYTES)
+        calibration->line_rate_from_bytes = (int64_t)smallest->value;
     for (size_t i = 0; i < COUNT_OF(delays); i++) {
         struct host_delay *delay = (struct host_delay *)((char *)calibration + delays[i].offset);
         delay->known = read_span(summary, delays[i].mean, &delay->mean) &&

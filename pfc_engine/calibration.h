@@ -44,7 +44,11 @@ struct calibration {
     struct host_delay stamp_depth; /* from a transmit stamp instead of a reading */
     struct host_delay send;        /* by the NIC's clock and receive stamp */
     struct host_delay loop;        /* by the CPU's clock, until the host has the frame */
-    picos worst_stall;             /* 0 if it was not watched for */
+    /* The smallest frame that port a sends back to back from a loaded ring; 0 if none was. */
+    int64_t line_rate_from_bytes;
+    bool obeys; /* port a stopped for pauses when told to, and took this long over them: */
+    struct span obey_response;
+    picos worst_stall; /* 0 if it was not watched for */
 };
 
 /* The port as it is now. Its link must be up. */

@@ -267,6 +267,15 @@ struct estimate estimate_of_time(picos value, struct span bounds)
                              ceil((double)bounds.high / tenth) / 10};
 }
 
+struct unit_text count_range_text(struct count_range range)
+{
+    struct unit_text out = {""};
+    text_append(out.text, sizeof(out.text), "%ld", (long)range.low);
+    if (range.high > range.low)
+        text_append(out.text, sizeof(out.text), " to %ld", (long)range.high);
+    return out;
+}
+
 struct estimate estimate_of_count(struct count_range range, int64_t scale)
 {
     const int64_t middle = range.low + (range.high - range.low) / 2;

@@ -199,5 +199,7 @@ bool result_has_step(const struct result *result, const char *name);
 double in_nanoseconds(picos time);
 /* In nanoseconds, to a tenth, with the bounds rounded outwards. */
 struct estimate estimate_of_time(picos value, struct span bounds);
+/* "12", or "12 to 15". */
+struct unit_text count_range_text(struct count_range range);
 /* The value is the middle, rounded down to a whole count, and all is multiplied by `scale`. */
 struct estimate estimate_of_count(struct count_range range, int64_t scale);

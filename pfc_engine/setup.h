@@ -59,6 +59,7 @@ struct traffic_setup {
     int64_t priority;
     int64_t dscp;
     int64_t vlan; /* UNSET for untagged */
+    int64_t ecn;  /* enum ecn */
     int64_t frame_bytes;
     struct rate rate;
     struct dscp_map map;
@@ -99,10 +100,14 @@ struct peer_response {
 
 struct deployment {
     int64_t cable_mm;
+    bool cable_is_given;
     struct peer_response peer;
     int64_t min_frame_bytes;
+    /* Where these two are not given they are the lab's, and production's may be up to the next. */
     int64_t max_frame_bytes;
     int64_t lossless_frame_bytes;
+    int64_t max_frame_most_bytes;
+    int64_t lossless_frame_most_bytes;
     picos local_delay; /* may be UNSET */
     picos extra_delay;
     struct margin margin;

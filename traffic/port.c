@@ -45,6 +45,15 @@ void port_status(struct port *port, struct port_status *status)
     port->operations->status(port, status);
 }
 
+uint64_t port_drops(struct port *port)
+{
+    struct port_status status;
+    if (port->operations->drops)
+        return port->operations->drops(port);
+    port_status(port, &status);
+    return status.drops;
+}
+
 void port_identify(struct port *port, struct port_identity *identity)
 {
     *identity = (struct port_identity){0};

@@ -38,16 +38,26 @@ struct port_abilities {
     bool rx_stamps; /* on every frame, by a clock that port_read_clock() reads */
     bool tx_stamps; /* on one frame at a time, by the same clock */
     picos stamp_error;
+    /* A receive stamp may also be this much late, since FEC hands frames over in batches. */
+    picos stamp_lag;
     /* The most that a transmit and a receive stamp may together lie inside the connector. */
     picos stamp_depth;
     enum pause_view pause_view;
     enum pause_counting pause_counting; /* a port with PAUSES_UNPROVEN may count too */
     bool counts_xon;                    /* else an XON is not counted, or is counted as an XOFF */
+    bool can_obey;                      /* port_obey_pfc() is worth trying */
     bool drops_our_pauses;              /* its driver is known to; false promises nothing */
     int64_t rx_ring_frames;
     int64_t tx_ring_frames; /* in each queue */
     int64_t max_ip_bytes;   /* the largest IP packet that it carries */
 };
+
+/* When the instant that a receive stamp marks really was, by the port's clock. */
+static inline struct span port_stamp_bounds(const struct port_abilities *abilities, picos stamp)
+{
+    return (struct span){stamp - abilities->stamp_error - abilities->stamp_lag,
+                         stamp + abilities->stamp_error};
+}
 
 /* Pause frames have a queue of their own, so that they never wait behind data. */
 enum port_queue {
@@ -115,8 +125,10 @@ size_t port_receive(struct port *port, struct port_frame frames[PORT_BURST]);
 bool port_tx_stamp(struct port *port, picos *stamp);
 /* Only with rx_stamps. */
 bool port_read_clock(struct port *port, picos *time);
-/* May take system calls, so it belongs between trials. */
+/* May take a millisecond, so it belongs between trials. */
 void port_status(struct port *port, struct port_status *status);
+/* The status's `drops` alone, which takes a fraction of that. */
+uint64_t port_drops(struct port *port);
 /* These may take milliseconds. The first is for a port whose link is up. */
 void port_identify(struct port *port, struct port_identity *identity);
 /* False if the port has no such counter just now. The priority may be WHOLE_LINK. */

@@ -13,6 +13,7 @@ struct port_operations {
     void (*identify)(struct port *port, struct port_identity *identity);
     bool (*read_pause_counts)(struct port *port, int priority, struct pause_counts *counts);
     bool (*obey_pfc)(struct port *port, int priority, bool obey);
+    uint64_t (*drops)(struct port *port);
 };
 
 struct port {

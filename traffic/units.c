@@ -27,6 +27,13 @@ picos quanta_time(int64_t quanta, int64_t speed_bps)
     return wire_time(quanta * QUANTUM_BYTES, speed_bps);
 }
 
+/* A codeword carries 640 bytes. From 200G, two are interleaved. */
+picos fec_codeword_time(int64_t speed_bps)
+{
+    const int64_t codewords = (speed_bps >= 25 * GIGABIT) + (speed_bps >= 200 * GIGABIT);
+    return codewords > 0 ? wire_time(codewords * 640, speed_bps) : 0;
+}
+
 int64_t wire_bytes(picos duration, int64_t speed_bps)
 {
     const int128 per_byte = (int128)BIT_PICOS_PER_BYTE;

@@ -25,6 +25,7 @@ typedef int64_t picos;
 enum {
     FCS_BYTES = 4,
     MIN_FRAME_BYTES = 64,
+    JUMBO_FRAME_BYTES = 9238, /* a tagged frame at the largest MTU in common use, 9216 */
     MAX_FRAME_BYTES = 16384,
     PREAMBLE_AND_GAP_BYTES = 20,
     SMALLEST_SLOT_BYTES = MIN_FRAME_BYTES + PREAMBLE_AND_GAP_BYTES,
@@ -87,6 +88,8 @@ picos wire_time(int64_t bytes, int64_t speed_bps);
 /* From the start of a frame to the earliest start of the next. */
 picos slot_time(int64_t frame_bytes, int64_t speed_bps);
 picos quanta_time(int64_t quanta, int64_t speed_bps);
+/* How long RS-FEC holds received frames back, to hand them over together; 0 below 25G. */
+picos fec_codeword_time(int64_t speed_bps);
 /* Rounded up. */
 int64_t wire_bytes(picos duration, int64_t speed_bps);
 /* One way, at the customary 5 ns a metre. */

@@ -95,8 +95,8 @@ static void restore_cards(const struct sweep *sweep)
     struct dpdk *dpdk = NULL;
     struct error error = {"its driver refused the original settings"};
     for (size_t i = 0; i < sweep->card_count; i++)
-        request.ports[i] =
-            (struct dpdk_port_request){sweep->cards[i].port, sweep->cards[i].port, false};
+        request.ports[i] = (struct dpdk_port_request){.name = sweep->cards[i].port,
+                                                      .device = sweep->cards[i].port};
     if (dpdk_open(&request, &dpdk, &error) == 0)
         dpdk_close(dpdk);
     for (size_t i = 0; i < sweep->card_count; i++)

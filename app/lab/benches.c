@@ -4,9 +4,11 @@
 #include <sched.h>
 
 #include "app/cli/signals.h"
+#include "app/profile/presets.h"
 #include "app/profile/writer.h"
 #include "app/report/invocation.h"
 #include "app/text/text.h"
+#include "pfc_engine/formula/chip.h"
 #include "pfc_engine/warning.h"
 #include "traffic/frame/pause.h"
 
@@ -44,6 +46,7 @@ int benches_load_profile(const struct options *options, struct profile *profile,
         profile, options->operands.count > 0 ? options->operands.items[0] : NULL, error);
     for (size_t i = 0; status == 0 && i < options->settings.count; i++)
         status = profile_set(profile, options->settings.items[i], error);
+    profile->is_rehearsal = options->model;
     if (status == 0)
         status = profile_resolve(profile, options->only, error);
     for (size_t i = 0; status == 0 && i < options->forced.count; i++)
@@ -158,8 +161,9 @@ int benches_open_dpdk(const struct profile *profile, const struct options *optio
         .eal_argument_count = options->eal_argument_count,
     };
     for (size_t i = 0; i < setup->port_count; i++)
-        request.ports[i] = (struct dpdk_port_request){
-            setup->ports[i].name, profile->ports[i].device, setup->ports[i].forced};
+        request.ports[i] =
+            (struct dpdk_port_request){setup->ports[i].name, profile->ports[i].device,
+                                       setup->ports[i].forced, setup->ports[i].speed_bps};
     for (size_t i = 1; use == USE_TO_GENERATE && i < profile->cores.count && i < MAX_CORES; i++)
         request.cores[request.core_count++] = (int)profile->cores.items[i];
     *bench = (struct open_bench){.core_count = request.core_count};
@@ -186,6 +190,12 @@ void benches_describe(const struct profile *profile, const struct open_bench *be
     document->device = profile->declared;
     /* A modelled run has no time or host, so that its seed gives the same document again. */
     document->tester = bench->dpdk ? invocation_tester() : NULL;
+    if (bench->model) {
+        document->model_tester = preset_nics[profile->model.tester.nic];
+        document->model_chip = profile->model_chip && profile->model.device != MODEL_PLAIN
+                                   ? profile->model_chip->name
+                                   : NULL;
+    }
     document->port_count = setup->port_count;
     for (size_t i = 0; i < setup->port_count; i++) {
         struct document_port *port = &document->ports[i];

@@ -6,6 +6,7 @@ app_sources += files(
   'overrides.c',
   'peer_file.c',
   'plan.c',
+  'presets.c',
   'profile.c',
   'reader.c',
   'resolve.c',

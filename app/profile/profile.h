@@ -61,6 +61,8 @@ struct profile {
     size_t port_count; /* 0: it runs on its model */
     struct setup setup;
     struct model_config model;
+    const struct chip *model_chip; /* may be NULL */
+    bool is_rehearsal;             /* its ports are to be modelled; set before it is resolved */
     char model_control[TEXT_BYTES];
     char calibration[TEXT_BYTES];
     struct device_commands commands;

@@ -7,7 +7,7 @@
 #include "app/profile/devices.h"
 #include "app/profile/keys.h"
 #include "app/profile/peer_file.h"
-#include "app/profile/profile.h"
+#include "app/profile/presets.h"
 #include "app/profile/streams.h"
 
 enum {
@@ -105,6 +105,21 @@ static int64_t mtu_needed(const struct profile *profile)
                                                         : largest - UNTAGGED_OVERHEAD_BYTES;
 }
 
+static void derive_deployment(struct setup *setup)
+{
+    struct deployment *deployment = &setup->deployment;
+    const int64_t largest = setup->mtu + TAGGED_OVERHEAD_BYTES;
+    deployment->cable_is_given = deployment->cable_mm != UNSET;
+    deployment->max_frame_most_bytes = deployment->max_frame_bytes;
+    deployment->lossless_frame_most_bytes = deployment->lossless_frame_bytes;
+    unless_set(&deployment->cable_mm, setup->ports[setup->sender].cable_mm);
+    unless_set(&deployment->max_frame_bytes, max_i64(largest, deployment->lossless_frame_bytes));
+    unless_set(&deployment->lossless_frame_bytes, min_i64(largest, deployment->max_frame_bytes));
+    unless_set(&deployment->max_frame_most_bytes,
+               max_i64(deployment->max_frame_bytes, JUMBO_FRAME_BYTES));
+    unless_set(&deployment->lossless_frame_most_bytes, deployment->max_frame_most_bytes);
+}
+
 static void derive_defaults(struct profile *profile)
 {
     struct setup *setup = &profile->setup;
@@ -119,12 +134,7 @@ static void derive_defaults(struct profile *profile)
                       traffic->priority == ROCE_PRIORITY ? ROCE_DSCP : 8 * (int)traffic->priority));
     unless_set(&traffic->frame_bytes,
                min_i64(USUAL_FRAME_BYTES, setup->mtu + UNTAGGED_OVERHEAD_BYTES));
-    unless_set(&setup->deployment.cable_mm, setup->ports[setup->sender].cable_mm);
-    const int64_t largest = setup->mtu + TAGGED_OVERHEAD_BYTES;
-    unless_set(&setup->deployment.max_frame_bytes,
-               max_i64(largest, setup->deployment.lossless_frame_bytes));
-    unless_set(&setup->deployment.lossless_frame_bytes,
-               min_i64(largest, setup->deployment.max_frame_bytes));
+    derive_deployment(setup);
     number_list_insert(&setup->declared.lossless, traffic->priority);
 }
 
@@ -257,12 +267,17 @@ int profile_resolve(struct profile *profile, const char *only, struct error *err
     int status = choose_tests(profile, only, error);
     resolve_ports(profile);
     derive_defaults(profile);
+    presets_apply(profile);
     if (status == 0)
         status = devices_check(profile, error);
     if (status == 0)
         status = check_frames(profile, error);
     if (status == 0)
         status = keys_resolve(profile, error);
+    unless_set(&profile->setup.deployment.priorities,
+               profile->setup.flow_control == PAUSE_WHOLE_LINK
+                   ? 1
+                   : (int64_t)profile->setup.declared.lossless.count);
     if (status == 0)
         status = check_points(profile, error);
     return status == 0 ? resolve_peer(profile, error) : status;

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <libconfig.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "app/profile/value.h"
 #include "app/text/text.h"
@@ -52,6 +53,13 @@ static json_t *given_items(const struct profile *profile, const struct key *key,
 {
     return json_object_get(json_object_get(profile->given, slot_of(profile, key, base).text),
                            key->path);
+}
+
+bool profile_gives(const struct profile *profile, const struct key *key)
+{
+    const json_t *items = given_items(profile, key, profile);
+    const char *first = json_string_value(json_array_get(items, 0));
+    return items && !(first && strcasecmp(first, "default") == 0);
 }
 
 static void add_scalar(config_setting_t *parent, const char *name, const char *text, bool is_number)
@@ -179,6 +187,9 @@ static void write_defaults(struct profile *profile, bool on_model, FILE *stream)
         const int64_t *number = key->type == KEY_NUMBER ? value_field(key, profile) : NULL;
         if (number && *number != UNSET)
             fprintf(stream, "#   %s = %s\n", key->path, quantity_text(key->quantity, *number).text);
+        else if (key->type == KEY_CHOICE)
+            fprintf(stream, "#   %s = %s\n", key->path,
+                    key->choices[*(const int64_t *)value_field(key, profile)]);
         else if (key->preset)
             fprintf(stream, "#   %s = %s\n", key->path, key->preset);
     }

@@ -142,6 +142,23 @@ static picos next_deadline(const struct bench *bench, picos deadline)
     return deadline;
 }
 
+static void send_flow(struct bench *bench, struct flow *flow, picos now)
+{
+    const int64_t before = flow->sent;
+    flow_send_due(flow, bench->ports[flow->from].port, bench->clock, now);
+    bench->ports[flow->from].tx_frames += flow->sent - before;
+}
+
+bool bench_send_one(struct bench *bench, struct flow *flow)
+{
+    flow->limit = flow->sent + 1;
+    flow->pacer.turn = 0;
+    send_flow(bench, flow, bench_now(bench));
+    const bool sent = flow->sent == flow->limit;
+    flow->limit = flow->sent;
+    return sent;
+}
+
 static void send_due(struct bench *bench, picos now)
 {
     struct hold *hold = &bench->hold;
@@ -153,11 +170,8 @@ static void send_due(struct bench *bench, picos now)
     }
     for (size_t i = 0; i < bench->flows_used; i++) {
         struct flow *flow = &bench->flows[i];
-        if (!flow->open || flow_due_at(bench, flow) > now)
-            continue;
-        const int64_t before = flow->sent;
-        flow_send_due(flow, bench->ports[flow->from].port, bench->clock, now);
-        bench->ports[flow->from].tx_frames += flow->sent - before;
+        if (flow->open && flow_due_at(bench, flow) <= now)
+            send_flow(bench, flow, now);
     }
 }
 
@@ -226,6 +240,7 @@ struct roce_spec bench_flow_spec(const struct bench *bench, size_t from, size_t 
                 .source_host = (uint8_t)from,
                 .destination_host = (uint8_t)to,
                 .dscp = setup_dscp(traffic, priority),
+                .ecn = (enum ecn)traffic->ecn,
                 .source_port = SOURCE_PORT},
         .opcode = ROCE_SEND_ONLY | ROCE_UNRELIABLE,
     };
@@ -348,6 +363,25 @@ bool bench_lift(struct bench *bench, picos gap)
             return false;
     bench_wait(bench, hold->last_sent.high + gap - bench_now(bench));
     return true;
+}
+
+bool bench_lift_briefly(struct bench *bench, picos gap)
+{
+    struct hold *hold = &bench->hold;
+    if (hold->style == HOLD_WIRE_PACED || !hold_can_pace_by_wire(hold))
+        return bench_lift(bench, gap);
+    return hold_lift_in_one_burst(hold, gap);
+}
+
+void bench_restyle_hold(struct bench *bench, enum hold_style style)
+{
+    struct hold *hold = &bench->hold;
+    const picos drained = hold->style == HOLD_WIRE_PACED ? hold->wire.drained.high : 0;
+    if (!hold->active || hold->style == style)
+        return;
+    hold_restyle(hold, style);
+    if (drained > bench_now(bench))
+        bench_wait(bench, drained - bench_now(bench));
 }
 
 void bench_finish(struct bench *bench)

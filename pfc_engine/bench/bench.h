@@ -140,6 +140,8 @@ struct flow *bench_open_flow_as(struct bench *bench, struct roce_spec spec, int 
                                 int64_t frame_bytes);
 void bench_close_flow(struct flow *flow);
 
+/* Hands the flow's next frame to its port at once. False if the port would not take it. */
+bool bench_send_one(struct bench *bench, struct flow *flow);
 /* One frame of the caller's, on the control queue. False if the port would not take it. A pause
  * sent so is the caller's to end. */
 bool bench_send(struct bench *bench, size_t port, const uint8_t *bytes, size_t length, bool stamp);
@@ -151,6 +153,11 @@ bool bench_hold(struct bench *bench, enum hold_style style, bool stamp);
 bool bench_release(struct bench *bench, bool stamp);
 /* Lifts a hold for `gap`, or as briefly as it can, and returns once it is back on. */
 bool bench_lift(struct bench *bench, picos gap);
+/* As bench_lift(), but for a shorter gap if only so can the wire time it, whatever the host does.
+ */
+bool bench_lift_briefly(struct bench *bench, picos gap);
+/* In mid-hold: changes who times the refreshes, and waits until no fillers are left ahead. */
+void bench_restyle_hold(struct bench *bench, enum hold_style style);
 enum hold_style bench_long_hold_style(const struct bench *bench);
 /* The device's pauses of the lossless lane so far, however the port shows them. */
 struct pause_counts bench_pauses_heard(const struct bench *bench, size_t port);

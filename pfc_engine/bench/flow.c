@@ -15,6 +15,7 @@ void flow_restart(struct flow *flow, struct pacer pacer)
     flow->stamp_next = false;
     flow->refused_since = NEVER;
     flow->refused_for = flow->heard_at = 0;
+    flow->gaps = 0;
     flow->seen_on = 0;
 }
 

@@ -33,6 +33,7 @@ struct flow {
     picos refused_for;   /* in all, until it last took some */
     picos turns[FLOW_MEMORY];
     struct sink sink;
+    int64_t gaps;     /* runs of missing frames, with a later frame behind them */
     picos heard_at;   /* by when the last one had arrived */
     uint64_t seen_on; /* a bit for each port at which one has arrived */
 };

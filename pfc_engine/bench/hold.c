@@ -179,6 +179,37 @@ bool hold_lift(struct hold *hold, picos gap)
     return true;
 }
 
+bool hold_lift_in_one_burst(struct hold *hold, picos gap)
+{
+    const struct frame_template xon = template_of_bytes(hold->frames.xon, PAUSE_LENGTH);
+    const struct frame_template xoff = template_of_bytes(hold->frames.xoff, PAUSE_LENGTH);
+    const int64_t gap_bytes = max_i64(SMALLEST_SLOT_BYTES, wire_bytes(gap, hold->speed_bps));
+    const struct frame_run runs[] = {run_of(&xon, 0, 1),
+                                     filler_run(&hold->filler, gap_bytes, PORT_BURST - 2),
+                                     run_of(&xoff, 0, 1)};
+    const struct port_burst burst = {.runs = runs, .count = runs[1].count + 2U};
+    const picos called = clock_now(hold->clock);
+    const size_t taken = port_send(hold->port, QUEUE_CONTROL, &burst);
+    if (taken == 0)
+        return false;
+    const picos now = clock_now(hold->clock);
+    hold->record.worst_gap = max_i64(hold->record.worst_gap, now - hold->last_sent.low);
+    hold->record.frames += 2;
+    hold->frames_ever += 2;
+    hold->began = called;
+    hold->last_sent =
+        span_shift((struct span){called, now},
+                   wire_time(runs[1].count * run_slot_bytes(&runs[1]), hold->speed_bps));
+    return taken == burst.count;
+}
+
+void hold_restyle(struct hold *hold, enum hold_style style)
+{
+    hold->style = style;
+    hold->wire.running = false;
+    hold->gap_bytes = hold->retry_at = 0;
+}
+
 picos hold_deadline(const struct hold *hold)
 {
     if (!hold->active || hold->style == HOLD_ONCE)

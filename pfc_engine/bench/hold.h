@@ -72,6 +72,10 @@ bool hold_end(struct hold *hold, bool stamp);
 /* In a wire-paced hold: an XON, and the next XOFF exactly `gap` after it, to a byte time. The
  * shortest gap is one pause frame, and the next shortest is two. */
 bool hold_lift(struct hold *hold, picos gap);
+/* In a plain hold: an XON, fillers and the next XOFF, all handed over together. The gap is cut to
+ * what the fillers of one burst can span. False if the port did not take them all. */
+bool hold_lift_in_one_burst(struct hold *hold, picos gap);
+void hold_restyle(struct hold *hold, enum hold_style style);
 
 /* When hold_keep_up() next has something to do. */
 picos hold_deadline(const struct hold *hold);

@@ -32,7 +32,9 @@ static bool take_numbered(struct bench *bench, struct arrival *arrival)
         return true;
     arrival->flow = flow;
     arrival->ecn = number.udp.ecn;
+    const int64_t expected = flow->sink.next;
     arrival->index = sink_accept(&flow->sink, number.sequence, flow->sent);
+    flow->gaps += arrival->index > expected;
     if (arrival->index >= 0) {
         flow->heard_at = arrival->seen.high;
         bench->ports[arrival->port].rx_frames++;

@@ -24,9 +24,16 @@ struct links_state links_read(const struct bench *bench)
         links.up &= status.link_up;
         links.right_speed &= has_right_speed(&bench->setup->ports[i], &status);
         links.changes += status.link_changes;
-        links.drops += status.drops;
     }
     return links;
+}
+
+uint64_t links_drops(const struct bench *bench)
+{
+    uint64_t drops = 0;
+    for (size_t i = 0; i < bench->setup->port_count; i++)
+        drops += port_drops(bench->ports[i].port);
+    return drops;
 }
 
 bool links_have_bounced(struct bench *bench)
@@ -142,10 +149,10 @@ bool links_find_gateways(struct bench *bench, struct error *obstacle)
     return true;
 }
 
-bool links_obey_pfc(struct bench *bench, size_t index, bool obey, struct error *obstacle)
+bool links_obey_pfc(struct bench *bench, size_t index, int lane, bool obey, struct error *obstacle)
 {
     const uint64_t changes = links_read(bench).changes;
-    if (!port_obey_pfc(bench->ports[index].port, setup_lane(bench->setup), obey)) {
+    if (!port_obey_pfc(bench->ports[index].port, lane, obey)) {
         error_set(obstacle, 0,
                   "PFC could not be turned %s on the NIC of port %s. Stop any DCB agent on the "
                   "host and in the NIC's firmware",

@@ -94,11 +94,11 @@ bool timed_pause_markers(struct timed_pause *pause, struct span stamps[MARKERS])
     const picos bias = pause->timing->method == TIMING_TAP
                            ? max_i64(pause->fix.width, after.width) / READ_BIAS_ONE_IN
                            : 0;
-    const picos error = max_i64(pause->fix.noise, after.noise) + bias +
-                        bench_abilities(pause->bench, markers->port)->stamp_error;
+    const picos error = max_i64(pause->fix.noise, after.noise) + bias;
     for (size_t i = 0; i < MARKERS; i++) {
         const picos stamp = clock_convert(&pause->fix, &after, markers->stamps[i]);
-        stamps[i] = (struct span){stamp - error, stamp + error};
+        stamps[i] =
+            widen(port_stamp_bounds(bench_abilities(pause->bench, markers->port), stamp), error);
     }
     return true;
 }
@@ -144,8 +144,7 @@ static bool time_by_stamp(struct timed_pause *pause)
 
 bool timed_pause_collect(struct timed_pause *pause, bool may_be_slow)
 {
-    if (!pause->known)
-        pause->known =
-            uses_markers(pause) ? may_be_slow && time_by_markers(pause) : time_by_stamp(pause);
+    if (!pause->known && may_be_slow)
+        pause->known = uses_markers(pause) ? time_by_markers(pause) : time_by_stamp(pause);
     return pause->known;
 }

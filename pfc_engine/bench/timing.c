@@ -1,5 +1,7 @@
 #include "pfc_engine/bench/timing.h"
 
+#include <stdlib.h>
+
 /* Our allowance: this, and a part of the delay itself. */
 #define LEAST_DRIFT (15 * NANOSECOND)
 enum {
@@ -72,7 +74,7 @@ bool timing_stamp(const struct timing *timing, const struct bench *bench,
     if (timing->method == TIMING_SOFTWARE)
         *stamp = arrival->seen;
     else if (arrival->frame->stamped)
-        *stamp = around(arrival->frame->stamp, bench_abilities(bench, arrival->port));
+        *stamp = port_stamp_bounds(bench_abilities(bench, arrival->port), arrival->frame->stamp);
     else
         return false;
     return true;
@@ -121,20 +123,21 @@ struct span timing_stamp_depth(const struct timing *timing, const struct bench *
     return (struct span){measured->least - drift, measured->usual_most + drift};
 }
 
-static bool is_near(struct span spacing, picos expected, picos tolerance)
+/* Its bounds must also rule out the other spacing. */
+static bool is_near(struct span spacing, picos expected, picos other)
 {
-    return spacing.low >= expected - tolerance && spacing.high <= expected + tolerance;
+    return llabs(span_middle(spacing) - expected) <= llabs(other - expected) / 5 * 2 &&
+           (other < spacing.low || other > spacing.high);
 }
 
 /* Between starts lies the earlier frame's slot, and between ends the later one's. */
 enum stamp_mark timing_read_mark(const struct span stamps[3], picos large_slot, picos small_slot)
 {
-    const picos tolerance = (large_slot - small_slot) / 5 * 2;
     const struct span first = span_between(stamps[0], stamps[1]);
     const struct span second = span_between(stamps[1], stamps[2]);
-    if (is_near(first, large_slot, tolerance) && is_near(second, small_slot, tolerance))
+    if (is_near(first, large_slot, small_slot) && is_near(second, small_slot, large_slot))
         return MARK_START;
-    if (is_near(first, small_slot, tolerance) && is_near(second, large_slot, tolerance))
+    if (is_near(first, small_slot, large_slot) && is_near(second, large_slot, small_slot))
         return MARK_END;
     return MARK_UNKNOWN;
 }

@@ -1,13 +1,13 @@
 #include "pfc_engine/bench/trial.h"
 
-#include "pfc_engine/bench/links.h"
-
 /* Ends a hopeless series long before the time budget would, on a link where trials are short. */
 enum {
     MOST_VOIDED_IN_A_ROW = 50,
     MOST_BLOCKED = 3,
-    MOST_WATCHDOGS = 3
+    MOST_WATCHDOGS = 3,
+    REUSE_ONE_IN = 10
 };
+#define LONGEST_REUSE (20 * MICROSECOND)
 #define LINK_RETRY_TIME (100 * MILLISECOND)
 
 static const struct {
@@ -32,6 +32,10 @@ static const struct {
                               "be sending at line rate"},
     [VOID_NO_XOFF] = {"no-xoff", "the device did not send XOFF where it had before",
                       "Check that nothing else uses its buffer"},
+    [VOID_TOO_FAST] = {"too-fast",
+                       "frames were missing from the middle of a queue, so it was filled or "
+                       "emptied more slowly",
+                       "Check the error counters of both links"},
     [VOID_WATCHDOG] = {"watchdog",
                        "after a pause the device dropped its queue or no longer obeyed, as it does "
                        "when a PFC watchdog has fired",
@@ -39,7 +43,8 @@ static const struct {
     [VOID_NO_STAMP] = {"no-stamp", "the NIC gave no timestamp",
                        "Check that nothing else uses its PTP clock"},
     [VOID_RATE_NOT_REACHED] = {"rate-not-reached", "the tester could not keep the link full",
-                               "Use larger frames or an isolated core"},
+                               "Use larger frames if its CPU or its NIC is too slow for these, and "
+                               "else an isolated core"},
     [VOID_HOST_STALL] = {"host-stall", "the tester's core stalled at a moment that is timed",
                          "Give it an idle, isolated core with `cores`"},
     [VOID_PORT_BLOCKED] = {"port-blocked", "the tester's NIC stopped taking frames",
@@ -99,20 +104,61 @@ static int64_t intruding_frames(const struct bench *bench)
     return frames;
 }
 
-static void check_links(struct trials *trials, struct links_state links)
+static void check_links(struct trials *trials)
 {
+    const struct links_state links = trials->links;
     if (!links.right_speed)
         trial_void(trials, VOID_LINK_SPEED);
     if (!links.up || links.changes != trials->link_changes)
         trial_void(trials, VOID_LINK_FLAP);
-    if (links.drops != trials->drops)
+}
+
+/* A NIC under test sends on while a slow call keeps us from its frames, so each such call begins
+ * with an empty ring. What is taken out of it counts for nothing. */
+static uint64_t read_drops(struct bench *bench)
+{
+    const struct observer observer = bench->observer;
+    const struct observer sniffer = bench->sniffer;
+    bench->observer = bench->sniffer = (struct observer){0};
+    if (bench->setup->device_kind == DEVICE_NIC)
+        bench_drain(bench);
+    bench->observer = observer;
+    bench->sniffer = sniffer;
+    return links_drops(bench);
+}
+
+void trial_check_drops(struct trials *trials)
+{
+    if (read_drops(trials->bench) != trials->drops)
         trial_void(trials, VOID_TESTER_DROPS);
+}
+
+/* Slow ports are not asked again when they have only just answered. */
+static bool just_asked(const struct trials *trials)
+{
+    return bench_now(trials->bench) < trials->answers_last_until;
+}
+
+/* The drops come first, since asking about a link may itself take long enough to cause some. */
+static void ask_ports(struct trials *trials)
+{
+    struct bench *bench = trials->bench;
+    const uint64_t drops = read_drops(bench);
+    if (drops != trials->drops)
+        trial_void(trials, VOID_TESTER_DROPS);
+    const picos asked = bench_now(bench);
+    trials->links = links_read(bench);
+    const picos took = bench_now(bench) - asked;
+    trials->drops = bench->setup->device_kind == DEVICE_NIC ? read_drops(bench) : drops;
+    trials->answers_last_until = bench_now(bench) + min_i64(LONGEST_REUSE, took / REUSE_ONE_IN);
 }
 
 bool trial_sound(struct trials *trials)
 {
     struct bench *bench = trials->bench;
-    check_links(trials, links_read(bench));
+    if (!just_asked(trials))
+        ask_ports(trials);
+    check_links(trials);
     if (!bench_clocks_kept_time(bench))
         trial_void(trials, VOID_CLOCK_STEP);
     if (intruding_frames(bench) != trials->intruding_frames)
@@ -123,22 +169,26 @@ bool trial_sound(struct trials *trials)
 void trial_catch_up(struct trials *trials)
 {
     bench_drain(trials->bench);
-    trials->drops = links_read(trials->bench).drops;
+    trials->drops = links_drops(trials->bench);
+    bench_drain(trials->bench);
 }
 
 static void begin_trial(struct trials *trials)
 {
     struct bench *bench = trials->bench;
-    const struct links_state links = links_read(bench);
+    if (!just_asked(trials)) {
+        trials->links = links_read(bench);
+        trials->drops = read_drops(bench);
+    }
+    trials->answers_last_until = 0;
     trials->cause = VOID_NONE;
-    trials->drops = links.drops;
-    trials->link_changes = links.changes;
+    trials->link_changes = trials->links.changes;
     trials->intruding_frames = intruding_frames(bench);
     bench->hold.record = (struct hold_record){0};
     bench->hold_cut_short = false;
     bench_watch_clocks(bench);
-    check_links(trials, links);
-    if (!links.up)
+    check_links(trials);
+    if (!trials->links.up)
         bench_wait(bench, LINK_RETRY_TIME);
 }
 

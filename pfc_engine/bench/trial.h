@@ -2,7 +2,7 @@
  * counted and repeated, within a budget. */
 #pragma once
 
-#include "pfc_engine/bench/bench.h"
+#include "pfc_engine/bench/links.h"
 #include "pfc_engine/result.h"
 
 enum void_cause {
@@ -14,6 +14,7 @@ enum void_cause {
     VOID_STRAY_FRAMES,
     VOID_UNSTEADY_OUTPUT,
     VOID_NO_XOFF,
+    VOID_TOO_FAST,
     VOID_WATCHDOG,
     VOID_NO_STAMP,
     VOID_RATE_NOT_REACHED,
@@ -38,6 +39,8 @@ struct trials {
     uint64_t drops;        /* at its start */
     uint64_t link_changes;
     int64_t intruding_frames;
+    struct links_state links; /* as last read */
+    picos answers_last_until;
 
     /* Since trials_reset(). */
     int64_t valid;
@@ -61,11 +64,12 @@ bool trials_run(struct trials *trials, void (*body)(void *context), void *contex
 void trial_void(struct trials *trials, enum void_cause cause);
 /* Whether it is worth going on. Cheap enough for a hold. */
 bool trial_alive(struct trials *trials);
+void trial_check_drops(struct trials *trials);
 /* Also asks the ports about drops, their links and their clocks. */
 bool trial_sound(struct trials *trials);
 
 /* After a wait in which the ports were not read, and nothing that counts was on its way: forgives
- * what they dropped meanwhile. Call trial_sound() before the wait. */
+ * what they dropped meanwhile. Call trial_check_drops() before the wait. */
 void trial_catch_up(struct trials *trials);
 
 /* From port b. These void the trial if it would not take the frame. */

@@ -105,22 +105,29 @@ struct buffer_need buffer_need(const struct headroom_link *link, struct storage 
     return worst;
 }
 
-/* The most bytes of wire time that the headroom holds at every frame size: frames_for(), turned
- * round. */
+/* The most bytes of wire time that so many frames of a size stand for: frames_for(), turned round.
+ */
+static int64_t wire_bytes_in(const struct headroom_link *link, struct storage storage,
+                             int64_t frame_bytes, int64_t frames)
+{
+    const int64_t alone = frames * (frame_bytes + PREAMBLE_AND_GAP_BYTES);
+    if (storage.large_ppm == 0 || storage.cell_bytes == 0)
+        return alone;
+    const struct mix mix = worst_mix(link, storage, frame_bytes);
+    return max_i64(alone, ratio_down(frames * round_up_to(frame_bytes, storage.cell_bytes),
+                                     mix.slot_bytes, mix.room_bytes));
+}
+
+/* The most that the headroom holds at every frame size. */
 static int64_t wire_bytes_covered(const struct headroom_link *link, struct storage storage,
                                   int64_t headroom_bytes)
 {
     int64_t least = NEVER;
     for (int64_t size = storage.min_frame_bytes; size <= link->lossless_frame_bytes;
          size = next_size(storage, size)) {
-        const int64_t room = round_up_to(size, storage.cell_bytes);
-        const int64_t frames = headroom_bytes / room;
-        const int64_t alone = frames * (size + PREAMBLE_AND_GAP_BYTES);
-        if (alone >= least)
-            continue;
-        const struct mix mix = worst_mix(link, storage, size);
-        least = min_i64(least,
-                        max_i64(alone, ratio_down(frames * room, mix.slot_bytes, mix.room_bytes)));
+        const int64_t frames = headroom_bytes / round_up_to(size, storage.cell_bytes);
+        if (frames * (size + PREAMBLE_AND_GAP_BYTES) < least)
+            least = min_i64(least, wire_bytes_in(link, storage, size, frames));
     }
     return least;
 }
@@ -147,6 +154,14 @@ int64_t buffer_longest_cable_mm(const struct headroom_link *link, struct storage
     struct headroom_link trial = *link;
     return stretch(&trial, &trial.cable_mm, CABLE_SEARCH_LIMIT_MM,
                    wire_bytes_covered(link, storage, headroom_bytes));
+}
+
+int64_t buffer_longest_cable_at(const struct headroom_link *link, struct storage storage,
+                                int64_t frame_bytes, int64_t frames)
+{
+    struct headroom_link trial = *link;
+    return stretch(&trial, &trial.cable_mm, CABLE_SEARCH_LIMIT_MM,
+                   wire_bytes_in(link, storage, frame_bytes, frames));
 }
 
 picos buffer_longest_delay(const struct headroom_link *link, struct storage storage,
@@ -223,9 +238,4 @@ struct storage buffer_assumed_storage(const struct headroom_link *link, struct s
             worst = frames;
     }
     return worst;
-}
-
-int64_t buffer_assumed_cell(const struct headroom_link *link, int64_t min_frame_bytes)
-{
-    return buffer_assumed_storage(link, (struct storage){0, min_frame_bytes, 0}).cell_bytes;
 }

@@ -46,6 +46,9 @@ struct buffer_need buffer_need(const struct headroom_link *link, struct storage 
 /* The longest cable for which so much headroom is enough; -1 if there is none. */
 int64_t buffer_longest_cable_mm(const struct headroom_link *link, struct storage storage,
                                 int64_t headroom_bytes);
+/* The same in millimetres for one size, of which the headroom holds so many frames. */
+int64_t buffer_longest_cable_at(const struct headroom_link *link, struct storage storage,
+                                int64_t frame_bytes, int64_t frames);
 /* The longest local_delay for which so much headroom is enough; -1 if there is none. */
 picos buffer_longest_delay(const struct headroom_link *link, struct storage storage,
                            int64_t headroom_bytes);
@@ -59,5 +62,3 @@ int64_t buffer_smallest_safe_frame(const struct headroom_link *link, struct stor
                                    int64_t headroom_bytes);
 /* The same frames in whichever of the known cell sizes up to ASSUMED_CELL_BYTES needs most. */
 struct storage buffer_assumed_storage(const struct headroom_link *link, struct storage frames);
-/* That cell size, without a mix. */
-int64_t buffer_assumed_cell(const struct headroom_link *link, int64_t min_frame_bytes);

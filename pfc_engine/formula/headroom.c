@@ -5,9 +5,6 @@
 #include "pfc_engine/formula/published.h"
 #include "traffic/rate.h"
 
-/* Past any cable on Earth, and far from overflow at any speed. */
-#define CABLE_SEARCH_LIMIT_MM (INT64_C(1) << 40)
-
 const struct headroom_term_name headroom_term_names[HEADROOM_TERMS] = {
     [TERM_MAX_FRAME] = {"max_frame", "a frame that delays the pause"},
     [TERM_PFC_FRAME] = {"pfc_frame", "the pause frame"},
@@ -51,23 +48,6 @@ int64_t headroom_required_frames(const struct headroom_link *link, int64_t frame
 {
     const struct headroom_need need = headroom_need(link);
     return headroom_frames_in(&need, frame_bytes);
-}
-
-/* A search, so that it can never disagree with the formula over rounding. */
-int64_t headroom_longest_cable_mm(const struct headroom_link *link, int64_t frames,
-                                  int64_t frame_bytes)
-{
-    struct headroom_link trial = *link;
-    int64_t covered = -1;
-    int64_t too_long = CABLE_SEARCH_LIMIT_MM;
-    while (too_long - covered > 1) {
-        trial.cable_mm = covered + (too_long - covered) / 2;
-        if (headroom_required_frames(&trial, frame_bytes) <= frames)
-            covered = trial.cable_mm;
-        else
-            too_long = trial.cable_mm;
-    }
-    return covered;
 }
 
 int64_t headroom_basic_bytes(const struct headroom_link *link, int64_t mtu)

@@ -59,6 +59,14 @@ struct stop_trace {
     int64_t step;
 };
 
+/* With so many pauses at random phases, all but once in 10,000 some pause falls within this time of
+ * any given point of a slot. */
+static inline picos stop_unseen_phase(picos slot, int64_t trials)
+{
+    const double ln_10000 = 9.21;
+    return min_i64(slot, (picos)((double)slot * ln_10000 / (double)trials));
+}
+
 /* `jitter` is by how much stamps may bunch on the way from the wire, so that a gap of that size
  * proves nothing. */
 void stop_watch_reset(struct stop_watch *watch, int64_t speed_bps, picos jitter);

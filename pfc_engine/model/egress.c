@@ -56,6 +56,17 @@ static struct packet *dequeue(struct egress *egress, int priority)
     return packet;
 }
 
+/* Frames that were past the scheduler when a pause took effect follow the one before them. */
+static bool leaks_out(const struct egress *egress, int priority)
+{
+    const struct lane *lane = &egress->lanes[priority];
+    if (lane->leak_frames == 0 || !lane_is_paused(lane))
+        return false;
+    const int64_t frame_bytes = packet_frame_bytes(egress->queues[priority].head);
+    return frame_bytes <= lane->leak_bytes &&
+           now(egress) <= egress->busy_until + wire_time(frame_bytes, egress->speed_bps) / 2;
+}
+
 /* The priorities that could send now. Pulls `next_resume` in to when one of the others can. */
 static unsigned ready_priorities(const struct egress *egress, picos *next_resume)
 {
@@ -63,7 +74,7 @@ static unsigned ready_priorities(const struct egress *egress, picos *next_resume
     for (unsigned left = egress->waiting; left != 0; left &= left - 1) {
         const int priority = __builtin_ctz(left);
         const picos until = stopped_until(egress, priority);
-        if (until <= now(egress))
+        if (until <= now(egress) || leaks_out(egress, priority))
             ready |= 1U << priority;
         else
             *next_resume = min_i64(*next_resume, until);
@@ -83,6 +94,8 @@ static struct packet *pick_data(struct egress *egress)
     struct world *world = egress->world;
     picos next_resume = NEVER;
     const unsigned ready = ready_priorities(egress, &next_resume);
+    for (unsigned stopped = egress->waiting & ~ready; stopped != 0; stopped &= stopped - 1)
+        egress->lanes[__builtin_ctz(stopped)].leak_frames = 0;
     if (ready == 0) {
         if (next_resume != NEVER)
             wake_at(egress, next_resume);
@@ -96,6 +109,10 @@ static struct packet *pick_data(struct egress *egress)
     if ((ready >> priority & 1) == 0) {
         occupy_wire(egress, frame_bytes);
         return NULL;
+    }
+    if (leaks_out(egress, priority)) {
+        egress->lanes[priority].leak_frames--;
+        egress->lanes[priority].leak_bytes -= frame_bytes;
     }
     const int64_t depth = egress->queued_bytes[priority];
     struct packet *packet = dequeue(egress, priority);
@@ -166,6 +183,7 @@ void egress_enqueue(struct egress *egress, struct packet *packet)
     const int priority = packet->priority;
     const int64_t depth = egress->queued_bytes[priority] + packet_frame_bytes(packet);
     if (egress_is_dropping(egress, priority) || is_lost_to_a_fault(egress, packet) ||
+        (world_is_lossless(world, priority) && marker_drops_not_ect(world, packet, depth)) ||
         (world->config.fabric.ecn.mark_at == MARK_AT_ENQUEUE &&
          !marker_pass(world, packet, depth))) {
         discard(egress, packet);

@@ -45,14 +45,11 @@ static void take_in(struct emulator *emulator, size_t port)
     emulator->report.rx_frames += (int64_t)count;
 }
 
-static int64_t port_drops(const struct emulator *emulator)
+static int64_t all_drops(const struct emulator *emulator)
 {
     uint64_t drops = 0;
-    for (size_t i = 0; i < emulator->world.wiring.port_count; i++) {
-        struct port_status status;
-        port_status(emulator->outlets[i].port, &status);
-        drops += status.drops;
-    }
+    for (size_t i = 0; i < emulator->world.wiring.port_count; i++)
+        drops += port_drops(emulator->outlets[i].port);
     return (int64_t)drops;
 }
 
@@ -113,7 +110,7 @@ void emulator_run(const struct emulator_request *request, struct emulator_report
     release_senders(emulator);
     *report = emulator->report;
     report->buffer_drops = emulator->device->dropped_frames;
-    report->host_drops += port_drops(emulator);
+    report->host_drops += all_drops(emulator);
     emulator->device->destroy(emulator->device);
     world_release(&emulator->world);
     free(emulator);

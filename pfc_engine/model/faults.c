@@ -80,6 +80,9 @@ const struct model_fault_info model_faults[MODEL_FAULTS] = {
     [FAULT_SMALL_HEADROOM_POOL] = {"small-headroom-pool",
                                    "All ports share a headroom pool of half of model.headroom.",
                                    true},
+    [FAULT_SHORT_SECOND_PRIORITY] =
+        {"short-second-priority",
+         "Priorities other than traffic.priority have a quarter of model.headroom.", true},
 
     [FAULT_NO_ECN] = {"no-ecn", "No frame is ever marked.", true},
     [FAULT_MARKS_LATE] = {"marks-late", "Kmin and Kmax are both higher by model.xoff.", true},

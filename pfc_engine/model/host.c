@@ -20,12 +20,9 @@ static picos first_frame_due(const struct host *host)
 
 static picos cost_of_last_pass(struct host *host)
 {
-    int64_t frames = 0;
-    for (size_t i = 0; i < host->world->wiring.port_count; i++) {
-        frames += host->nics[i].frames_handled;
-        host->nics[i].frames_handled = 0;
-    }
-    return frames == 0 ? 0 : BUSY_PASS_TIME + frames * host->world->config.tester.frame_cost;
+    const struct cpu_work work = host->work;
+    host->work = (struct cpu_work){0};
+    return work.moved_frames ? BUSY_PASS_TIME + work.owed : 0;
 }
 
 static void plan_stall(struct host *host, picos after)

@@ -7,6 +7,7 @@ struct host {
     struct clock clock;
     struct world *world;
     struct nic *nics; /* one for each port of the wiring */
+    struct cpu_work work;
     picos next_stall;
 };
 

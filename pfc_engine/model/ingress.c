@@ -5,7 +5,8 @@
 enum {
     /* How long a back-to-back burst the faulty switch can take above XOFF. */
     FAULTY_BURST_FRAMES = 10,
-    STARVED_ONE_IN = 16
+    STARVED_ONE_IN = 16,
+    SHORT_HEADROOM_ONE_IN = 4
 };
 
 uint8_t ingress_classify(const struct world *world, const struct ethernet_frame *frame)
@@ -36,20 +37,45 @@ static int64_t as_configured(const struct ingress *ingress, int64_t bytes)
                : bytes;
 }
 
-/* Fixed, or alpha times what is free of the shared buffer. */
-static int64_t xoff_threshold(const struct ingress *ingress)
+/* Fixed, or alpha times what is free of the shared buffer. An account that fills takes from what is
+ * free, so a dynamic threshold has to move further to be reached that much later. */
+static int64_t xoff_threshold(const struct ingress *ingress, const struct account *account)
 {
     const struct buffer_config *buffer = &ingress->world->config.fabric.buffer;
+    const int64_t shift = account->threshold_shift_bytes;
     if (buffer->shared_bytes == 0)
-        return as_configured(ingress, ingress->world->config.xoff_bytes);
+        return as_configured(ingress, ingress->world->config.xoff_bytes + shift);
     const int64_t free_bytes = max_i64(0, buffer->shared_bytes - ingress->buffer->shared_bytes);
-    return as_configured(ingress, free_bytes * buffer->alpha_ppm / WHOLE_PPM);
+    return as_configured(ingress, (free_bytes + shift) * buffer->alpha_ppm / WHOLE_PPM + shift);
 }
 
-static int64_t xon_threshold(const struct ingress *ingress)
+static int64_t xon_threshold(const struct ingress *ingress, const struct account *account)
 {
     const int64_t hysteresis = ingress->world->config.xoff_bytes - ingress->world->config.xon_bytes;
-    return max_i64(0, xoff_threshold(ingress) - as_configured(ingress, hysteresis));
+    return max_i64(0, xoff_threshold(ingress, account) - as_configured(ingress, hysteresis));
+}
+
+static int64_t headroom_of(const struct ingress *ingress, const struct account *account)
+{
+    const struct world *world = ingress->world;
+    const bool is_short = world_has_fault(world, FAULT_SHORT_SECOND_PRIORITY) &&
+                          account->pauser.priority != world->wiring.lossless_priority;
+    return max_i64(0, world->config.headroom_bytes / (is_short ? SHORT_HEADROOM_ONE_IN : 1) +
+                          account->drop_shift_bytes);
+}
+
+static int64_t draw_shift(struct world *world, int64_t most_cells)
+{
+    if (most_cells == 0)
+        return 0;
+    return (random_below(&world->jitter_random, 2 * most_cells + 1) - most_cells) *
+           world->config.cell_bytes;
+}
+
+static void begin_fill(struct world *world, struct account *account)
+{
+    account->threshold_shift_bytes = draw_shift(world, world->config.threshold_jitter_cells);
+    account->drop_shift_bytes = draw_shift(world, world->config.drop_jitter_cells);
 }
 
 static bool headroom_pool_has_room(const struct ingress *ingress, int64_t bytes)
@@ -101,10 +127,15 @@ bool ingress_charge(struct ingress *ingress, int priority, int64_t frame_bytes)
     if (lossless && world_has_fault(world, FAULT_DROPS_AT_LINE_RATE) &&
         burst_is_too_long(ingress, account->congested, frame_bytes))
         return false;
+    const int64_t descriptors = world->config.fabric.buffer.descriptors;
+    if (lossless && descriptors > 0 && ingress->buffer->frames >= descriptors)
+        return false;
+    if (account->shared_bytes + account->headroom_bytes == 0)
+        begin_fill(ingress->world, account);
     const int64_t size = in_cells(ingress, frame_bytes);
-    const int64_t room = max_i64(0, xoff_threshold(ingress) - account->shared_bytes);
+    const int64_t room = max_i64(0, xoff_threshold(ingress, account) - account->shared_bytes);
     const int64_t above = max_i64(0, size - room);
-    const bool fits = account->headroom_bytes + above <= world->config.headroom_bytes &&
+    const bool fits = account->headroom_bytes + above <= headroom_of(ingress, account) &&
                       (!lossless || headroom_pool_has_room(ingress, above));
     /* A frame that crosses the threshold asks for a pause even if it doesn't fit. */
     if (size >= room && !account->congested &&
@@ -112,6 +143,7 @@ bool ingress_charge(struct ingress *ingress, int priority, int64_t frame_bytes)
         set_congested(ingress, account, true);
     if (fits)
         book(ingress, priority, size - above, above);
+    ingress->buffer->frames += fits;
     return fits;
 }
 
@@ -121,8 +153,9 @@ void ingress_credit(struct ingress *ingress, int priority, int64_t frame_bytes)
     const int64_t size = in_cells(ingress, frame_bytes);
     const int64_t from_headroom = min_i64(size, account->headroom_bytes);
     book(ingress, priority, from_headroom - size, -from_headroom);
+    ingress->buffer->frames--;
     if (account->congested && account->headroom_bytes == 0 &&
-        account->shared_bytes <= xon_threshold(ingress))
+        account->shared_bytes <= xon_threshold(ingress, account))
         set_congested(ingress, account, false);
 }
 

@@ -8,11 +8,15 @@
 struct shared_buffer {
     int64_t shared_bytes;   /* in use below the thresholds */
     int64_t headroom_bytes; /* in use above them */
+    int64_t frames;
 };
 
 struct account {
     int64_t shared_bytes;
     int64_t headroom_bytes;
+    /* How far this fill's thresholds, and besides those its drop point, are off their settings. */
+    int64_t threshold_shift_bytes;
+    int64_t drop_shift_bytes;
     bool congested; /* from XOFF to XON */
     struct port_pauser pauser;
 };

@@ -1,5 +1,6 @@
 engine_sources += files(
   'cable.c',
+  'card.c',
   'device.c',
   'egress.c',
   'emulator.c',
@@ -14,6 +15,7 @@ engine_sources += files(
   'nic.c',
   'packet.c',
   'port/ets.c',
+  'port/intake_fifo.c',
   'port/lane.c',
   'port/lldp_agent.c',
   'port/mac_control.c',

@@ -18,6 +18,7 @@ enum {
 struct model {
     struct world world;
     struct host host;
+    struct card cards[MAX_PORTS];
     struct nic nics[MAX_PORTS];
     struct model_device *device;
     struct cable to_switch[MAX_PORTS];
@@ -107,7 +108,8 @@ struct model *model_create(const struct model_config *config, const struct model
         model_device_create(world, switch_wires, (struct device_hooks){take_link_down, model});
     for (size_t i = 0; i < wiring->port_count; i++)
         nic_init(&model->nics[i], world, i,
-                 cable_lay(&model->to_switch[i], world, i, model->device->input(model->device, i)));
+                 cable_lay(&model->to_switch[i], world, i, model->device->input(model->device, i)),
+                 &model->cards[i / (size_t)config->tester.card_ports], &model->host.work);
     host_init(&model->host, world, model->nics);
     plant_cable_faults(model);
     mishap_plant(&model->mishap, (struct mishap_site){world, &model->host, model->nics,

@@ -29,8 +29,17 @@ enum model_stamp_at {
     MODEL_STAMP_AT_END
 };
 
+enum model_nic {
+    MODEL_NIC_IDEAL,
+    MODEL_NIC_CONNECTX_6,
+    MODEL_NIC_CONNECTX_7,
+    MODEL_NIC_E810,
+    MODEL_NIC_X520
+};
+
 /* The fields are the profile's `model` keys; `pfcbench list keys` explains each. */
 struct model_tester {
+    int64_t nic;    /* enum model_nic */
     int64_t stamps; /* enum model_stamps */
     int64_t pauses; /* enum pause_view */
     int64_t stamp_at;
@@ -38,15 +47,27 @@ struct model_tester {
     int64_t clock_ppm;
     picos bus_latency;
     picos bus_jitter;
+    int64_t bus_bps; /* 0 for no limit, as are the two rates */
+    int64_t card_ports;
+    int64_t send_pps;
+    int64_t receive_pps;
+    int64_t fifo_frames;
+    int64_t queues_take_turns;
     picos frame_cost;
+    picos receive_cost;
+    picos status_time;
+    picos clock_time;
+    picos stamp_time;
+    picos response;
     picos stall;
     picos shortest_stall;
     picos stall_interval;
     int64_t ring_frames;
     picos phy_delay;
     int64_t counts_only_obeying;
-    int64_t fec; /* these two only tell one calibration from another */
-    int64_t module;
+    int64_t fec; /* 0 for RS-FEC */
+    int64_t fec_batches;
+    int64_t module; /* only tells one calibration from another */
     int64_t calibrated;
 };
 
@@ -89,6 +110,10 @@ struct model_config {
     int64_t xon_bytes;
     int64_t headroom_bytes;
     int64_t cell_bytes;
+    int64_t threshold_jitter_cells;
+    int64_t drop_jitter_cells;
+    int64_t leak_out_frames;
+    int64_t leak_out_bytes;
     picos watchdog_detect; /* 0 for no watchdog */
     picos watchdog_restore;
     struct fault_set faults;

@@ -2,9 +2,15 @@
 
 #include <assert.h>
 
+#include "pfc_engine/model/ingress.h"
 #include "traffic/error.h"
 #include "traffic/frame/pause.h"
 #include "traffic/rate.h"
+
+/* Of the queries that make up a status call, the drop counter is one. */
+enum {
+    QUERIES_PER_STATUS = 5
+};
 
 static const struct model_tester *settings(const struct nic *nic)
 {
@@ -21,10 +27,19 @@ static int64_t speed(const struct nic *nic)
     return nic->world->wiring.speed_bps[nic->index];
 }
 
-static picos across_the_bus(const struct nic *nic)
+static picos bus_delay(const struct nic *nic)
 {
-    return now(nic) + settings(nic)->bus_latency +
+    return settings(nic)->bus_latency +
            random_below(&nic->world->random, settings(nic)->bus_jitter);
+}
+
+/* The host is busy in a call, while the world goes on. */
+static void spend(struct nic *nic, picos time)
+{
+    time += nic->work->owed;
+    nic->work->owed = 0;
+    if (time > 0)
+        sim_run_until(&nic->world->sim, now(nic) + time);
 }
 
 static picos clock_reading(const struct nic *nic, picos time)
@@ -39,25 +54,48 @@ static bool is_mac_control(const struct packet *packet)
            get_be16(packet->bytes + ETHERNET_HEADER_BYTES - 2) == ETHERTYPE_MAC_CONTROL;
 }
 
-static picos next_data_due(const struct nic *nic)
+/* A paused frame at the head of the queue holds up all that are behind it. */
+static bool is_paused_traffic(const struct nic *nic, const struct packet *packet)
 {
-    return max_i64(queue_next_due(&nic->tx_rings[QUEUE_DATA]), nic->paused_until);
+    struct ethernet_frame frame;
+    if (nic->obeyed_lane < 0 || nic->obeyed_lane == WHOLE_LINK)
+        return true;
+    return ethernet_parse(packet->bytes, packet->length, &frame) &&
+           ingress_classify(nic->world, &frame) == nic->obeyed_lane;
+}
+
+static picos next_start(const struct nic *nic, enum port_queue queue)
+{
+    const struct packet_queue *ring = &nic->tx_rings[queue];
+    const picos start = max_i64(queue_next_due(ring), max_i64(nic->busy_until, now(nic)));
+    if (queue == QUEUE_DATA && start >= nic->paused_from && start < nic->paused_until &&
+        is_paused_traffic(nic, ring->head))
+        return nic->paused_until;
+    return start;
 }
 
 static void schedule(struct nic *nic)
 {
-    const picos due = min_i64(queue_next_due(&nic->tx_rings[QUEUE_CONTROL]), next_data_due(nic));
-    if (due == NEVER)
+    const picos start = min_i64(next_start(nic, QUEUE_CONTROL), next_start(nic, QUEUE_DATA));
+    if (start == NEVER)
         timer_cancel(&nic->world->sim, &nic->transmitter);
     else
-        timer_set(&nic->world->sim, &nic->transmitter, max_i64(due, nic->busy_until));
+        timer_set(&nic->world->sim, &nic->transmitter, start);
+}
+
+static enum port_queue queue_to_serve(const struct nic *nic)
+{
+    const bool datas_turn = settings(nic)->queues_take_turns && nic->last_served == QUEUE_CONTROL;
+    const enum port_queue first = datas_turn ? QUEUE_DATA : QUEUE_CONTROL;
+    const enum port_queue second = datas_turn ? QUEUE_CONTROL : QUEUE_DATA;
+    return next_start(nic, first) <= now(nic) ? first : second;
 }
 
 static void transmit(void *context)
 {
     struct nic *nic = context;
-    const bool control = queue_next_due(&nic->tx_rings[QUEUE_CONTROL]) <= now(nic);
-    struct packet *packet = queue_pop(&nic->tx_rings[control ? QUEUE_CONTROL : QUEUE_DATA]);
+    nic->last_served = queue_to_serve(nic);
+    struct packet *packet = queue_pop(&nic->tx_rings[nic->last_served]);
     assert(packet);
     if (model_has_fault(&nic->world->config, FAULT_TESTER_SWALLOWS_PAUSES) &&
         is_mac_control(packet)) {
@@ -67,9 +105,10 @@ static void transmit(void *context)
     }
     if (packet->wants_stamp) {
         nic->tx_stamp = clock_reading(nic, now(nic) - settings(nic)->phy_delay / 2);
-        nic->tx_stamp_due = across_the_bus(nic);
+        nic->tx_stamp_due = now(nic) + bus_delay(nic);
     }
-    nic->busy_until = now(nic) + slot_time(packet_frame_bytes(packet), speed(nic));
+    nic->busy_until = max_i64(now(nic) + slot_time(packet_frame_bytes(packet), speed(nic)),
+                              card_send(nic->card, nic->world, packet_frame_bytes(packet)));
     schedule(nic);
     receiver_take(nic->wire, packet);
 }
@@ -80,7 +119,8 @@ static size_t send_burst(struct port *port, enum port_queue queue, const struct 
     struct packet_queue *ring = &nic->tx_rings[queue];
     const int64_t room = nic->out_of_buffers ? 0 : settings(nic)->ring_frames - ring->count;
     const int64_t count = min_i64((int64_t)burst->count, room);
-    const picos due = across_the_bus(nic);
+    spend(nic, count * settings(nic)->frame_cost);
+    const picos due = now(nic) + bus_delay(nic);
     const struct frame_run *run = burst->runs;
     for (uint32_t i = 0, in_run = 0; i < count; i++, in_run++) {
         if (in_run == run->count) {
@@ -93,9 +133,18 @@ static size_t send_burst(struct port *port, enum port_queue queue, const struct 
     }
     if (burst->stamp)
         nic->tx_stamp_due = NEVER;
-    nic->frames_handled += count;
+    nic->work->moved_frames |= count > 0;
     schedule(nic);
     return (size_t)count;
+}
+
+static void obey(struct nic *nic, int quanta)
+{
+    const picos acts_at = now(nic) + settings(nic)->response;
+    if (nic->paused_until <= now(nic))
+        nic->paused_from = acts_at;
+    nic->paused_until = acts_at + quanta_time(quanta, speed(nic));
+    schedule(nic);
 }
 
 static void note_pause(struct nic *nic, const struct packet *packet)
@@ -108,15 +157,20 @@ static void note_pause(struct nic *nic, const struct packet *packet)
         const int quanta = pause_quanta_of(&pause, lane);
         if (quanta < 0)
             continue;
-        if (nic->obeys || !settings(nic)->counts_only_obeying) {
+        if (lane == nic->obeyed_lane || !settings(nic)->counts_only_obeying) {
             nic->pauses[lane].xoff += quanta > 0;
             nic->pauses[lane].xon += quanta == 0;
         }
-        if (nic->obeys || model_has_fault(&nic->world->config, FAULT_TESTER_OBEYS_PAUSES)) {
-            nic->paused_until = now(nic) + quanta_time(quanta, speed(nic));
-            schedule(nic);
-        }
+        if (lane == nic->obeyed_lane || world_has_fault(nic->world, FAULT_TESTER_OBEYS_PAUSES))
+            obey(nic, quanta);
     }
+}
+
+/* RS-FEC hands over a whole codeword at a time, once it has checked it. */
+static picos decoded_at(const struct nic *nic, picos time)
+{
+    const picos batch = nic->port.abilities.stamp_lag;
+    return batch > 0 ? divide_up(time, batch) * batch : time;
 }
 
 static void arrive(void *context, struct packet *packet)
@@ -125,26 +179,32 @@ static void arrive(void *context, struct packet *packet)
     struct world *world = nic->world;
     if (is_mac_control(packet)) {
         note_pause(nic, packet);
-        if (nic->port.abilities.pause_view != PAUSES_AS_FRAMES) {
+        if (settings(nic)->pauses != PAUSES_AS_FRAMES) {
             packet_free(&world->pool, packet);
             return;
         }
     }
-    if (nic->out_of_buffers || nic->rx_ring.count >= settings(nic)->ring_frames ||
-        (model_has_fault(&world->config, FAULT_TESTER_DROPS) &&
-         lottery_draw(&nic->lottery, world))) {
-        nic->status.drops++;
+    const bool missed =
+        nic->out_of_buffers || nic->rx_ring.count >= settings(nic)->ring_frames ||
+        (world_has_fault(world, FAULT_TESTER_DROPS) && lottery_draw(&nic->lottery, world));
+    /* What the FIFO drops, no counter shows. */
+    const picos turn = missed ? NEVER : card_receive(nic->card, world, packet_frame_bytes(packet));
+    if (turn == NEVER) {
+        nic->status.drops += missed;
         packet_free(&world->pool, packet);
         return;
     }
     const picos marked = settings(nic)->stamp_at == MODEL_STAMP_AT_END ? now(nic) : packet->start;
-    packet->stamp = clock_reading(nic, marked + settings(nic)->phy_delay / 2) + nic->stamp_offset;
-    queue_push_due(&nic->rx_ring, packet, across_the_bus(nic));
+    packet->stamp = clock_reading(nic, decoded_at(nic, marked) + settings(nic)->phy_delay / 2) +
+                    nic->stamp_offset;
+    queue_push_due(&nic->rx_ring, packet,
+                   max_i64(turn, decoded_at(nic, now(nic))) + bus_delay(nic));
 }
 
 static size_t receive_burst(struct port *port, struct port_frame *frames)
 {
     struct nic *nic = (struct nic *)port;
+    spend(nic, 0);
     while (nic->lent.head)
         packet_free(&nic->world->pool, queue_pop(&nic->lent));
     size_t count = 0;
@@ -155,13 +215,15 @@ static size_t receive_burst(struct port *port, struct port_frame *frames)
         frames[count++] = (struct port_frame){packet->bytes, packet->length, stamped,
                                               stamped ? packet->stamp : 0};
     }
-    nic->frames_handled += (int64_t)count;
+    nic->work->moved_frames |= count > 0;
+    nic->work->owed = (int64_t)count * settings(nic)->receive_cost;
     return count;
 }
 
 static bool read_tx_stamp(struct port *port, picos *stamp)
 {
     struct nic *nic = (struct nic *)port;
+    spend(nic, settings(nic)->stamp_time);
     if (nic->tx_stamp_due > now(nic))
         return false;
     nic->tx_stamp_due = NEVER;
@@ -169,32 +231,55 @@ static bool read_tx_stamp(struct port *port, picos *stamp)
     return true;
 }
 
+/* A slow read samples the clock near its middle. */
 static bool read_clock(struct port *port, picos *time)
 {
-    const struct nic *nic = (struct nic *)port;
-    if (port->abilities.rx_stamps)
-        *time = clock_reading(nic, now(nic));
-    return port->abilities.rx_stamps;
+    struct nic *nic = (struct nic *)port;
+    const picos length = settings(nic)->clock_time;
+    if (!port->abilities.rx_stamps)
+        return false;
+    for (int half = 0; half < 2; half++) {
+        if (length > 0)
+            spend(nic, length / 2 + random_below(&nic->world->random, length / 32 + 1));
+        if (half == 0)
+            *time = clock_reading(nic, now(nic));
+    }
+    return true;
 }
 
 static void read_status(struct port *port, struct port_status *status)
 {
-    *status = ((struct nic *)port)->status;
+    struct nic *nic = (struct nic *)port;
+    spend(nic, settings(nic)->status_time);
+    *status = nic->status;
+}
+
+static uint64_t read_drops(struct port *port)
+{
+    struct nic *nic = (struct nic *)port;
+    spend(nic, settings(nic)->status_time / QUERIES_PER_STATUS);
+    return nic->status.drops;
 }
 
 static bool read_pause_counts(struct port *port, int priority, struct pause_counts *counts)
 {
-    if (port->abilities.pause_counting != COUNTS_NEVER)
-        *counts = ((struct nic *)port)->pauses[priority];
-    return port->abilities.pause_counting != COUNTS_NEVER;
+    struct nic *nic = (struct nic *)port;
+    if (port->abilities.pause_counting == COUNTS_NEVER)
+        return false;
+    spend(nic, settings(nic)->status_time);
+    *counts = nic->pauses[priority];
+    return true;
 }
 
-static bool obey_pfc(struct port *port, int priority, bool obey)
+static bool obey_pfc(struct port *port, int priority, bool on)
 {
-    (void)priority;
     struct nic *nic = (struct nic *)port;
-    nic->obeys = obey;
+    if (!port->abilities.can_obey)
+        return false;
+    nic->obeyed_lane = on ? priority : -1;
+    nic->paused_until = 0;
     nic->status.link_changes += 2;
+    schedule(nic);
     return true;
 }
 
@@ -217,11 +302,24 @@ static enum pause_counting counting_of(const struct model_tester *tester)
     return tester->counts_only_obeying ? COUNTS_WHILE_OBEYING : COUNTS_ALWAYS;
 }
 
-void nic_init(struct nic *nic, struct world *world, size_t index, struct receiver wire)
+/* A real card's driver can't tell whether pause frames will show. */
+static enum pause_view view_of(const struct model_tester *tester)
 {
-    static const struct port_operations operations = {
-        send_burst,  receive_burst, read_tx_stamp,     read_clock,
-        read_status, identify,      read_pause_counts, obey_pfc};
+    return tester->nic == MODEL_NIC_IDEAL ? (enum pause_view)tester->pauses : PAUSES_UNPROVEN;
+}
+
+void nic_init(struct nic *nic, struct world *world, size_t index, struct receiver wire,
+              struct card *card, struct cpu_work *work)
+{
+    static const struct port_operations operations = {.send = send_burst,
+                                                      .receive = receive_burst,
+                                                      .tx_stamp = read_tx_stamp,
+                                                      .read_clock = read_clock,
+                                                      .status = read_status,
+                                                      .drops = read_drops,
+                                                      .identify = identify,
+                                                      .read_pause_counts = read_pause_counts,
+                                                      .obey_pfc = obey_pfc};
     const struct model_tester *tester = &world->config.tester;
     const struct port_abilities abilities = {
         .mac = {{0x02, 0x00, 0x00, 0x00, 0x7e, (uint8_t)index}},
@@ -230,9 +328,13 @@ void nic_init(struct nic *nic, struct world *world, size_t index, struct receive
         .tx_stamps = tester->stamps == MODEL_STAMPS_TX_RX,
         .stamp_error = tester->stamp_step,
         .stamp_depth = 2 * tester->phy_delay,
-        .pause_view = (enum pause_view)tester->pauses,
+        .stamp_lag = tester->fec_batches && tester->fec == 0
+                         ? fec_codeword_time(world->wiring.speed_bps[index])
+                         : 0,
+        .pause_view = view_of(tester),
+        .can_obey = tester->pauses == PAUSES_AS_COUNTERS,
         .pause_counting = counting_of(tester),
-        .counts_xon = true,
+        .counts_xon = tester->nic == MODEL_NIC_IDEAL,
         .rx_ring_frames = tester->ring_frames,
         .tx_ring_frames = tester->ring_frames,
         .max_ip_bytes = world->wiring.mtu + VLAN_TAG_BYTES,
@@ -240,7 +342,10 @@ void nic_init(struct nic *nic, struct world *world, size_t index, struct receive
     *nic = (struct nic){
         .port = {&operations, .abilities = abilities},
         .world = world,
+        .card = card,
+        .work = work,
         .index = index,
+        .obeyed_lane = -1,
         .clock_offset = MILLISECOND + random_below(&world->random, SECOND),
         .wire = wire,
         .transmitter = {.fire = transmit, .context = nic},

@@ -1,24 +1,34 @@
-/* The tester's NIC, as awkward as a real one: rings, a bus with jitter, a clock of its own. */
+/* A port of the tester's NIC, as awkward as a real one: rings, a bus with jitter, a clock of its
+ * own, and calls that take the host's time. */
 #pragma once
 
-#include "pfc_engine/model/world.h"
+#include "pfc_engine/model/card.h"
 #include "traffic/port_private.h"
+
+/* What the host has done on its ports since it last waited. */
+struct cpu_work {
+    bool moved_frames;
+    picos owed; /* for frames that it has received, and not yet spent the time on */
+};
 
 struct nic {
     struct port port;
     struct world *world;
+    struct card *card;
+    struct cpu_work *work;
     size_t index;
     picos clock_offset;
     picos stamp_offset; /* of its receive stamps from its clock */
     bool out_of_buffers;
-    int64_t frames_handled; /* by the host, which pays for them and resets this */
 
     struct receiver wire; /* takes each frame as it starts */
     struct packet_queue tx_rings[PORT_QUEUES];
+    enum port_queue last_served;
     struct timer transmitter;
     picos busy_until;
+    int obeyed_lane; /* -1 for none */
+    picos paused_from;
     picos paused_until;
-    bool obeys;
     picos tx_stamp;
     picos tx_stamp_due;
 
@@ -30,7 +40,8 @@ struct nic {
 };
 
 /* The NIC must not be moved. */
-void nic_init(struct nic *nic, struct world *world, size_t index, struct receiver wire);
+void nic_init(struct nic *nic, struct world *world, size_t index, struct receiver wire,
+              struct card *card, struct cpu_work *work);
 /* Takes each frame as its last bit arrives. */
 struct receiver nic_input(struct nic *nic);
 /* Queues a frame that is not the tester's, as the kernel of its host might. */

@@ -24,6 +24,9 @@ struct packet *packet_make(struct packet_pool *pool, const struct frame_run *run
         packet->next_allocated = pool->allocated;
         pool->allocated = packet;
     }
+    if (packet->marked)
+        memcpy(packet->bytes + packet->marked, packet->unmarked_ip, sizeof(packet->unmarked_ip));
+    packet->marked = 0;
     packet->length = run->length;
     packet->head_start = 0;
     packet->wants_stamp = false;

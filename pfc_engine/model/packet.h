@@ -23,6 +23,10 @@ struct packet {
     uint8_t priority;
     uint8_t ingress;
     uint8_t outlet; /* the outside port that it is bound for, between switches */
+    /* Where ECN marking changed the IP header, or 0; and what that began with. With this put back
+     * the buffer holds its template again, which is quicker than writing it anew. */
+    uint8_t marked;
+    uint8_t unmarked_ip[12];
     bool wants_stamp;
     bool charged; /* to its ingress port's buffer */
     uint8_t bytes[];

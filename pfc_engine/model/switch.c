@@ -5,6 +5,7 @@
 #include "pfc_engine/model/egress.h"
 #include "pfc_engine/model/fabric.h"
 #include "pfc_engine/model/ingress.h"
+#include "pfc_engine/model/port/intake_fifo.h"
 #include "pfc_engine/model/port/lldp_agent.h"
 #include "pfc_engine/model/stations.h"
 #include "traffic/frame/roce.h"
@@ -13,6 +14,7 @@
 struct switch_port {
     struct model_switch *owner;
     size_t index;
+    struct intake_fifo fifo; /* of an outside port */
     struct ingress ingress;
     struct delay_line pipeline; /* towards this port's egress */
     struct egress egress;
@@ -82,6 +84,25 @@ static bool bridge(struct switch_port *from, struct packet *packet,
     return true;
 }
 
+static void bridge_from_fifo(void *context, struct packet *packet)
+{
+    struct switch_port *port = context;
+    struct ethernet_frame frame;
+    if (!ethernet_parse(packet->bytes, packet->length, &frame) || !bridge(port, packet, &frame))
+        packet_free(&port->owner->world->pool, packet);
+}
+
+/* Returns whether it has taken the packet over. */
+static bool take_in(struct switch_port *port, struct packet *packet,
+                    const struct ethernet_frame *frame)
+{
+    if (intake_fifo_bypass(&port->fifo))
+        return bridge(port, packet, frame);
+    const bool waits = intake_fifo_push(&port->fifo, packet);
+    port->owner->base.dropped_frames += !waits;
+    return waits;
+}
+
 static void flood_pause(const struct switch_port *from, const struct packet *packet)
 {
     struct model_switch *device = from->owner;
@@ -106,7 +127,7 @@ static bool take_frame(struct switch_port *port, struct packet *packet,
         return true;
     }
     if (!mac_is_link_local(&frame->header.destination))
-        return bridge(port, packet, frame);
+        return take_in(port, packet, frame);
     lldp_agent_hear(&port->lldp, frame);
     return false;
 }
@@ -173,6 +194,7 @@ static void init_port(struct model_switch *device, size_t index, const struct re
     port->owner = device;
     port->index = index;
     ingress_init(&port->ingress, world, index, egress_control_queue(&port->egress));
+    intake_fifo_init(&port->fifo, &port->ingress, (struct receiver){bridge_from_fifo, port});
     port->ingress.buffer = &device->buffers[fabric_switch_of(world, index)];
     port->ingress.on_change.tell =
         world_has_fault(world, FAULT_PAUSES_ALL_PORTS) ? spread_pause : NULL;

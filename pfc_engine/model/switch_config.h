@@ -31,6 +31,13 @@ struct buffer_config {
     int64_t shared_bytes; /* 0 for fixed thresholds */
     int64_t alpha_ppm;
     int64_t headroom_pool_bytes; /* 0 for no limit */
+    int64_t descriptors;         /* 0 for no limit */
+};
+
+struct intake_config {
+    int64_t pps; /* 0 for no limit */
+    int64_t xoff_bytes;
+    int64_t headroom_bytes;
 };
 
 struct ecn_config {
@@ -38,6 +45,7 @@ struct ecn_config {
     int64_t kmax_bytes;
     int64_t pmax_ppm;
     int64_t mark_at; /* enum mark_at */
+    int64_t drops_not_ect;
 };
 
 struct host_dcqcn_config {
@@ -51,6 +59,7 @@ struct switch_config {
     picos watchdog_poll;
     int64_t watchdog_action; /* enum storm_action */
     struct buffer_config buffer;
+    struct intake_config intake;
     struct ecn_config ecn;
     int64_t share_ppm[PRIORITIES]; /* 0 for strict priority */
     int64_t switches;

@@ -3,6 +3,7 @@
 enum {
     RANDOM_FOR_MODEL = 0x6d6f64,
     RANDOM_FOR_MARKING = 0x65636e,
+    RANDOM_FOR_JITTER = 0x6a6974,
     /* Where the search for an entry to get wrong starts: clear of those that tests send on. */
     STRAY_DSCP = 45,
     STRAY_PCP = 5
@@ -40,7 +41,8 @@ void world_init(struct world *world, const struct model_config *config,
     *world = (struct world){.config = *config,
                             .wiring = *wiring,
                             .random = random_seeded(wiring->seed, RANDOM_FOR_MODEL),
-                            .marking_random = random_seeded(wiring->seed, RANDOM_FOR_MARKING)};
+                            .marking_random = random_seeded(wiring->seed, RANDOM_FOR_MARKING),
+                            .jitter_random = random_seeded(wiring->seed, RANDOM_FOR_JITTER)};
     fill_tables(world);
 }
 

@@ -17,6 +17,7 @@ struct world {
     struct packet_pool pool;
     struct random random;
     struct random marking_random; /* apart, so that marking moves no other draw */
+    struct random jitter_random;  /* and likewise */
 
     /* The device's tables, with any fault in them. */
     unsigned lossless; /* a bit for each priority */

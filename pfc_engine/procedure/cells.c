@@ -7,14 +7,14 @@ enum {
 };
 
 /* The sizes known to hold, and not to hold, as many frames as the size that a search began at. */
-struct edge_search {
+struct size_search {
     struct run *run;
     int64_t frames;
     int64_t holds;
     int64_t drops; /* one past the largest frame, until a size is seen to */
 };
 
-static bool try_size(struct edge_search *search, int64_t frame_bytes)
+static bool try_size(struct size_search *search, int64_t frame_bytes)
 {
     if (frame_bytes <= search->holds || frame_bytes >= search->drops)
         return true;
@@ -37,11 +37,13 @@ static bool find_edge(struct run *run, const struct test_setup *test, int64_t fr
     *edge = 0;
     if (!capacity_find(run, test, found))
         return false;
-    if (found->has_capacity == ABSENT)
+    if (found->has_capacity == ABSENT || found->loses_at_random)
         return true;
-    struct edge_search search = {
+    const struct count_range held = found->capacity.bounds;
+    struct size_search search = {
         .run = run,
-        .frames = found->capacity.low - found->capacity.low / CAPACITY_NOISE_ONE_IN,
+        .frames =
+            max_i64(1, held.low - held.low / CAPACITY_NOISE_ONE_IN - (held.high - held.low) / 4),
         .holds = from,
         .drops = run_largest_frame(run) + 1,
     };
@@ -56,7 +58,7 @@ static bool find_edge(struct run *run, const struct test_setup *test, int64_t fr
 }
 
 /* The first cell may also hold a descriptor, so the size is the distance between two edges. */
-bool cells_find(struct run *run, const struct test_setup *test, struct cells *cells)
+static bool search_for_cells(struct run *run, const struct test_setup *test, struct cells *cells)
 {
     const int64_t largest = run_largest_frame(run);
     int64_t first = 0;
@@ -72,6 +74,14 @@ bool cells_find(struct run *run, const struct test_setup *test, struct cells *ce
     if (cells->bytes > 0 && cells->bytes < SMALLEST_CELL_BYTES)
         cells->bytes = 1;
     return true;
+}
+
+bool cells_find(struct run *run, const struct test_setup *test, struct cells *cells)
+{
+    struct threshold_store *store = &run->thresholds;
+    store->has_cells = store->has_cells || search_for_cells(run, test, &store->cells);
+    *cells = store->has_cells ? store->cells : (struct cells){0};
+    return store->has_cells;
 }
 
 int64_t cells_next_step(const struct cells *cells, int64_t frame_bytes)

@@ -3,13 +3,8 @@
 
 #include "pfc_engine/procedure/run.h"
 
-struct cells {
-    int64_t bytes;      /* 1 for a device that counts bytes */
-    int64_t first_edge; /* the largest frame that takes no more room than the smallest */
-};
-
-/* False if its trials were given up. `bytes` is 0 if the device never dropped, or if the largest
- * frame fits its first cell. */
+/* Once a run. False if its trials were given up. `bytes` is 0 if the device never dropped, or if
+ * the largest frame fits its first cell. */
 bool cells_find(struct run *run, const struct test_setup *test, struct cells *cells);
 /* The smallest size above `frame_bytes` that takes one cell more than the size before it. */
 int64_t cells_next_step(const struct cells *cells, int64_t frame_bytes);

@@ -89,6 +89,18 @@ int64_t counters_read_one(struct run *run, const char *name)
     return value;
 }
 
+int64_t counters_read_xoffs(struct run *run, int lane)
+{
+    const char *pattern = run->host.xoff_counter;
+    const char *place = strstr(pattern, PRIORITY_PLACEHOLDER);
+    char name[TEXT_BYTES] = "";
+    if (!place)
+        return counters_read_one(run, pattern);
+    text_append(name, sizeof(name), "%.*s%d%s", (int)(place - pattern), pattern, lane,
+                place + strlen(PRIORITY_PLACEHOLDER));
+    return counters_read_one(run, name);
+}
+
 void counters_stall_receiver(struct run *run, bool stalled)
 {
     trial_sound(&run->trials);

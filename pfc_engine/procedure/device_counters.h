@@ -14,10 +14,14 @@ struct counters_before {
     } tester;
 };
 
+#define PRIORITY_PLACEHOLDER "{priority}"
+
 /* Around one test. They do nothing unless the device has counters. */
 void counters_begin_test(struct run *run, struct counters_before *before);
 void counters_end_test(struct run *run, struct counters_before *before, struct result *result);
 
 /* These are for a trial that holds no pause, which they void if the command fails. */
 int64_t counters_read_one(struct run *run, const char *name);
+/* By device.xoff_counter, with the lane for any {priority} in it. */
+int64_t counters_read_xoffs(struct run *run, int lane);
 void counters_stall_receiver(struct run *run, bool stalled);

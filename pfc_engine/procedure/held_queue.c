@@ -9,7 +9,13 @@
 /* Closer than this, jitter on the bus would bunch short frames into line-rate bursts. */
 #define SHORTEST_FILL_INTERVAL (50 * NANOSECOND)
 enum {
-    TAIL_TRIES = 4
+    TAIL_TRIES = 4,
+    SLOWER_DRAIN_ONE_IN = 4,
+    SMALLEST_PART_FRAMES = 32,
+    MOST_FILL_HALVINGS = 3,
+    /* A frame that leaves the device by another queue may make room for one past the drop point. */
+    LATE_ADMISSIONS = 2,
+    SCATTERED_GAPS = 3
 };
 
 bool held_is_possible(const struct run *run, struct result *result)
@@ -46,9 +52,40 @@ int64_t held_frames(const struct held_queue *queue)
     return queue->data->sent - queue->data->sink.next;
 }
 
+static bool drain_is_slowed(const struct held_queue *queue)
+{
+    return held_slot(queue) <= queue->run->survey.pace.longest_slot;
+}
+
 int64_t held_safe_release(const struct held_queue *queue)
 {
-    return bench_abilities(&queue->run->bench, queue->data->to)->rx_ring_frames / 2;
+    const int64_t usual =
+        drain_is_slowed(queue)
+            ? queue->run->survey.pace.part_frames
+            : bench_abilities(&queue->run->bench, queue->data->to)->rx_ring_frames / 2;
+    if (!queue->drains_gently)
+        return usual;
+    return divide_up(min_i64(usual, queue->data->sent), SLOWER_DRAIN_ONE_IN);
+}
+
+bool held_slow_drain(struct held_queue *queue)
+{
+    struct queue_pace *pace = &queue->run->survey.pace;
+    if (drain_is_slowed(queue) && pace->part_frames <= SMALLEST_PART_FRAMES)
+        return false;
+    if (drain_is_slowed(queue) || pace->part_frames == 0)
+        pace->part_frames = divide_up(held_safe_release(queue), SLOWER_DRAIN_ONE_IN);
+    pace->longest_slot = max_i64(pace->longest_slot, held_slot(queue));
+    return true;
+}
+
+bool held_slow_fill(struct held_queue *queue)
+{
+    struct queue_pace *pace = &queue->run->survey.pace;
+    if (pace->fill_halvings == MOST_FILL_HALVINGS)
+        return false;
+    pace->fill_halvings++;
+    return true;
 }
 
 picos held_slot(const struct held_queue *queue)
@@ -64,7 +101,8 @@ void held_restart(struct held_queue *queue)
     const int64_t speed = bench_speed(&run->bench, queue->data->from);
     const picos interval =
         max_i64(rate_interval(run->setup->traffic.rate, frame_bytes, speed),
-                max_i64(slot_time(frame_bytes, speed) / 3 * 4, SHORTEST_FILL_INTERVAL));
+                max_i64(slot_time(frame_bytes, speed) / 3 * 4, SHORTEST_FILL_INTERVAL)
+                    << run->survey.pace.fill_halvings);
     flow_restart(queue->data, pacer_make(interval, FILL_LEAD));
     flow_restart(queue->fence, queue->fence->pacer);
     flow_restart(queue->tail, queue->tail->pacer);
@@ -147,7 +185,7 @@ void held_settle(struct held_queue *queue, picos extra)
     struct bench *bench = &run->bench;
     if (!trial_alive(&run->trials))
         extra = 0;
-    else if (run->survey.fence_passes)
+    else if (run->survey.fence_passes && !queue->sender_obeys)
         send_marker(queue, queue->fence);
     else
         extra += max_i64(0, queue->data->pacer.turn - bench_now(bench)) +
@@ -175,15 +213,16 @@ static void await_quiet(struct held_queue *queue, picos (*latest)(void *context)
                 run->survey.reaction + run_transit(run, queue->data->frame_bytes), latest, queue);
 }
 
-int64_t held_let_out(struct held_queue *queue, picos gap)
+static int64_t let_out(struct held_queue *queue, picos gap,
+                       bool (*lift)(struct bench *bench, picos gap))
 {
     struct run *run = queue->run;
     const int64_t before = queue->data->sink.next;
-    if (!bench_lift(&run->bench, gap))
+    if (!lift(&run->bench, gap))
         trial_void(&run->trials, VOID_PORT_BLOCKED);
     await_quiet(queue, latest_arrival);
     /* A device that stalled has now caught up, and may only just have seen the pause. */
-    if (run->survey.fence_passes) {
+    if (run->survey.fence_passes && !queue->sender_obeys) {
         const int64_t seen = queue->data->sink.next;
         send_marker(queue, queue->fence);
         if (queue->data->sink.next > seen)
@@ -193,14 +232,32 @@ int64_t held_let_out(struct held_queue *queue, picos gap)
     return queue->let_out - before;
 }
 
-/* A long queue of short frames leaves faster than a core can count, so it is let out in parts. */
+int64_t held_let_out(struct held_queue *queue, picos gap)
+{
+    return let_out(queue, gap, drain_is_slowed(queue) ? bench_lift_briefly : bench_lift);
+}
+
+/* A long queue of short frames leaves faster than a NIC and a core can take it, so it is let out in
+ * parts. A device that is slower to resume than to stop needs a longer gap for each. */
 static void meter_release(struct held_queue *queue)
 {
-    struct bench *bench = &queue->run->bench;
+    struct run *run = queue->run;
     const int64_t part = held_safe_release(queue);
-    while (bench->hold.active && held_frames(queue) > part && !bench_halted(bench))
-        if (held_let_out(queue, part * held_slot(queue)) < part / 4)
-            break;
+    const picos part_time = part * held_slot(queue);
+    picos slack = 0;
+    bool flowed = false;
+    for (int dry_lifts = 0; run->bench.hold.active && held_frames(queue) > part &&
+                            !bench_halted(&run->bench) && slack <= run->survey.reaction &&
+                            !(flowed && dry_lifts > 1);) {
+        const bool briefly = slack == 0 && (drain_is_slowed(queue) || queue->drains_gently);
+        if (let_out(queue, part_time + slack, briefly ? bench_lift_briefly : bench_lift) > 0) {
+            flowed = true;
+            dry_lifts = 0;
+        } else {
+            dry_lifts++;
+            slack = 2 * slack + part_time;
+        }
+    }
 }
 
 static void drain_nic(struct held_queue *queue)
@@ -233,10 +290,31 @@ void held_drain(struct held_queue *queue)
             bench_release(&run->bench, false);
         complete = send_marker(queue, queue->tail);
     }
-    if (!complete || (data->sent > 0 && data->sink.unbroken == 0))
+    /* A watchdog drops the head of a queue in one piece. */
+    if (!complete || (data->sent > 0 && data->sink.unbroken == 0 && data->gaps < SCATTERED_GAPS))
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
     if (data->sink.strays > 0 || data->sink.duplicates > 0)
         trial_void(&run->trials, VOID_STRAY_FRAMES);
+}
+
+static enum loss loss_of(const struct flow *data)
+{
+    if (data->sink.received == data->sent)
+        return LOSS_NONE;
+    if (data->sink.received - data->sink.unbroken <= LATE_ADMISSIONS)
+        return LOSS_AT_THE_END;
+    return data->gaps < SCATTERED_GAPS ? LOSS_STRAY : LOSS_SCATTERED;
+}
+
+enum loss held_count(struct held_queue *queue)
+{
+    struct trials *trials = &queue->run->trials;
+    held_drain(queue);
+    const enum loss loss = loss_of(queue->data);
+    if (loss >= LOSS_STRAY && trial_alive(trials) && !queue->drains_gently &&
+        (held_slow_drain(queue) || held_slow_fill(queue)))
+        trial_void(trials, VOID_TOO_FAST);
+    return loss;
 }
 
 bool held_blocks_sender(struct held_queue *queue, int64_t frames)

@@ -15,8 +15,18 @@ struct held_queue {
     /* Sent last on the same priority: once it is back, whatever is missing was dropped. */
     struct flow *tail;
     int64_t let_out;      /* frames that have left by our leave */
+    picos burst_time;     /* of the last burst, at line rate */
     bool sender_obeys;    /* so a fill may end early, with the port's ring full */
+    bool drains_gently;   /* in parts a quarter of the usual size, to confirm a loss */
     int64_t drops_before; /* of a NIC */
+};
+
+/* Which frames of a fill did not come out. */
+enum loss {
+    LOSS_NONE,
+    LOSS_AT_THE_END, /* all from some frame on, as at a drop point */
+    LOSS_STRAY,      /* a run or two from the middle */
+    LOSS_SCATTERED,  /* here and there, as by WRED */
 };
 
 /* If not, says why in the result. */
@@ -39,6 +49,12 @@ void held_settle(struct held_queue *queue, picos extra);
 int64_t held_let_out(struct held_queue *queue, picos gap);
 /* Ends the pause. Afterwards the data's sink holds the final count. */
 void held_drain(struct held_queue *queue);
+/* The same, for a trial that counts what the device held. Loss from the middle may be the tester's
+ * own, or come of too fast a fill, so it voids the trial for as long as either can be slowed. */
+enum loss held_count(struct held_queue *queue);
+/* Each slows the run's fills or drains from now on. False if they are as slow as they get. */
+bool held_slow_fill(struct held_queue *queue);
+bool held_slow_drain(struct held_queue *queue);
 /* A whole fill and drain: whether so many held frames stop our own port, as they do a NIC that
  * obeys the device's pauses. False where that can't be tried. */
 bool held_blocks_sender(struct held_queue *queue, int64_t frames);

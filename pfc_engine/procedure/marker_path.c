@@ -43,16 +43,15 @@ static bool send_markers(struct run *run, struct timed_pause *pause, struct span
 }
 
 struct samples {
-    struct distribution delays; /* from the reading of the clock to the first marker's stamp */
-    struct distribution spacing_errors;
+    struct distribution delays;   /* from the reading of the clock to the first marker's stamp */
+    struct distribution spacings; /* of the two markers */
 };
 
 static bool sample(struct run *run, struct samples *samples)
 {
-    const picos spacing = MARKERS * slot_time(MIN_FRAME_BYTES, run->bench.hold.speed_bps);
     const picos error = bench_abilities(&run->bench, run->setup->receiver)->stamp_error;
     distribution_reset(&samples->delays);
-    distribution_reset(&samples->spacing_errors);
+    distribution_reset(&samples->spacings);
     for (int lost = 0; samples->delays.count < ROUNDS;) {
         struct timed_pause pause;
         struct span stamps[MARKERS];
@@ -62,11 +61,11 @@ static bool sample(struct run *run, struct samples *samples)
                 return false;
             continue;
         }
-        const picos off = llabs(span_middle(stamps[1]) - span_middle(stamps[0]) - spacing);
-        distribution_add(
-            &samples->delays,
-            span_between((struct span){pause.call.low, pause.call.low + error}, stamps[0]));
-        distribution_add(&samples->spacing_errors, (struct span){off, off});
+        /* What varies from one stamp to the next averages out, and shows in their spread. */
+        const picos delay = span_middle(stamps[0]) - pause.call.low;
+        const picos spacing = span_middle(stamps[1]) - span_middle(stamps[0]);
+        distribution_add(&samples->delays, (struct span){delay - 2 * error, delay + error});
+        distribution_add(&samples->spacings, (struct span){spacing, spacing});
     }
     return true;
 }
@@ -74,16 +73,17 @@ static bool sample(struct run *run, struct samples *samples)
 /* The send's own delay is known from the loopback, so the rest is the way through the device. Its
  * jitter shows in the markers' spacing, and as more spread than the loopback had. */
 static void fit_forwarding(const struct samples *samples, const struct host_delay *send,
-                           struct timing *timing)
+                           picos stamp_lag, struct timing *timing)
 {
     const picos drift = timing_drift_allowance(send);
     const struct span mean = span_between(send->mean, distribution_typical(&samples->delays, 0));
     const picos spread =
         distribution_percentile(&samples->delays, USUAL_PERCENT).low - samples->delays.least.high;
+    const picos unevenness = distribution_percentile(&samples->spacings, USUAL_PERCENT).high -
+                             distribution_percentile(&samples->spacings, 100 - USUAL_PERCENT).low;
     timing->forwarding = (struct span){mean.low - drift, mean.high + drift};
     timing->forwarding_jitter =
-        max_i64(spread - (send->usual_most - send->least),
-                distribution_percentile(&samples->spacing_errors, USUAL_PERCENT).high);
+        max_i64(0, max_i64(spread - (send->usual_most - send->least), unevenness - 2 * stamp_lag));
 }
 
 const char *marker_path_through_device(struct run *run)
@@ -102,7 +102,8 @@ const char *marker_path_through_device(struct run *run)
     build_markers(run, run->setup->sender, true);
     const bool sampled = sample(run, samples);
     if (sampled)
-        fit_forwarding(samples, send, timing);
+        fit_forwarding(samples, send, bench_abilities(&run->bench, run->setup->sender)->stamp_lag,
+                       timing);
     free(samples);
     if (!sampled)
         return "the device does not forward the markers from port b to port a";

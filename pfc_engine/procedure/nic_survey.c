@@ -17,7 +17,7 @@ static int64_t frames_heard(const struct run *run)
     return run->bench.nic.frames[run->setup->traffic.priority];
 }
 
-static bool await_frames(struct run *run, int64_t count, picos timeout)
+bool nic_await_frames(struct run *run, int64_t count, picos timeout)
 {
     const picos deadline = bench_now(&run->bench) + timeout;
     const int64_t wanted = frames_heard(run) + count;
@@ -74,7 +74,7 @@ bool nic_await_stream(struct run *run, struct error *obstacle)
         /* The XON ends a pause that a killed run left behind. */
         bench_release(bench, false);
         neighbours_announce(&port->neighbours, port->port);
-        if (await_frames(run, SAMPLE_FRAMES, ANNOUNCE_INTERVAL))
+        if (nic_await_frames(run, SAMPLE_FRAMES, ANNOUNCE_INTERVAL))
             return true;
     } while (bench_now(bench) < deadline && !bench_halted(bench) && port->own_pauses == 0 &&
              bench->nic.frames[busiest_priority(&bench->nic)] < MISPLACED_FRAMES);
@@ -85,7 +85,7 @@ bool nic_await_stream(struct run *run, struct error *obstacle)
 bool nic_still_sends(struct run *run, struct error *obstacle)
 {
     bench_drain(&run->bench);
-    if (await_frames(run, 1, ANNOUNCE_INTERVAL + run->bench.hold.pause_length))
+    if (nic_await_frames(run, 1, ANNOUNCE_INTERVAL + run->bench.hold.pause_length))
         return true;
     error_set(obstacle, 0,
               "The NIC's stream has ended. Have it send without end, and see whether its host or "
@@ -101,7 +101,7 @@ picos nic_longest_gap(struct run *run)
     bench_drain(bench);
     for (int i = 0; i < SAMPLE_FRAMES; i++) {
         const picos last = max_i64(*heard_at, bench_now(bench));
-        await_frames(run, 1, run_patience(run));
+        nic_await_frames(run, 1, run_patience(run));
         longest = max_i64(longest, bench->ports[run->setup->receiver].drained_at - last);
     }
     return longest;
@@ -110,15 +110,15 @@ picos nic_longest_gap(struct run *run)
 bool nic_try_to_stop(struct run *run, picos wait, picos *resume)
 {
     struct bench *bench = &run->bench;
-    if (!await_frames(run, SAMPLE_FRAMES / 8, run_patience(run)))
+    if (!nic_await_frames(run, SAMPLE_FRAMES / 8, run_patience(run)))
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
     trial_hold(&run->trials, HOLD_PLAIN);
     bench_wait(bench, wait);
     bench_drain(bench);
-    const bool held = !await_frames(run, 1, wait);
+    const bool held = !nic_await_frames(run, 1, wait);
     bench_release(bench, false);
-    const bool prompt = await_frames(run, 1, run_patience(run) + 2 * wait);
-    if (!prompt && !(survey_nudge(run) && await_frames(run, 1, run_patience(run))))
+    const bool prompt = nic_await_frames(run, 1, run_patience(run) + 2 * wait);
+    if (!prompt && !(survey_nudge(run) && nic_await_frames(run, 1, run_patience(run))))
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
     *resume = prompt ? bench->nic.heard_at[run->setup->traffic.priority] - bench->hold.last_sent.low
                      : NEVER;

@@ -4,6 +4,8 @@
 
 #include "pfc_engine/procedure/run.h"
 
+/* False if so many more frames of the lossless priority had not come in time. */
+bool nic_await_frames(struct run *run, int64_t count, picos timeout);
 /* Waits until it sends on the lossless priority. Fills in the survey's `loop`, by allowance. */
 bool nic_await_stream(struct run *run, struct error *obstacle);
 bool nic_still_sends(struct run *run, struct error *obstacle);

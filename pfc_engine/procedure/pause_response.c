@@ -29,6 +29,8 @@ struct series {
     int64_t overrun_frames;
     picos foreign_time; /* that others' frames took on port b's wire during the last trial */
     struct span slowest_flawed; /* of the trials that bound nothing closely, at the connector */
+    picos latest_start;         /* of a last frame, with any gap that its stream had */
+    bool smaller_size_passed;
     uint64_t phase;
     struct stop_trial trial;
     struct response response;
@@ -88,6 +90,23 @@ static void count_slowest_flawed(struct series *series)
         slowest->high = series->slowest_flawed.high;
 }
 
+/* One stop is known only to within a frame's slot, which for a large frame may be more than the
+ * limit allows. What is slow at one size alone is so every time, and many phases pin that down; a
+ * pause that is slow only now and then has had its chance to show with smaller frames. */
+static void narrow_by_phases(struct series *series, struct result *result)
+{
+    struct span *slowest = &series->response.slowest;
+    const int64_t trials = series->run->trials.valid;
+    if (!series->smaller_size_passed || slowest->high <= series->limit || trials < series->wanted)
+        return;
+    const picos bound = series->latest_start - series->response.path.low +
+                        stop_unseen_phase(held_slot(&series->trial.queue), trials);
+    slowest->high = max_i64(slowest->low, min_i64(slowest->high, bound));
+    result_note(result,
+                "At this size the slowest response is bounded by the latest frame seen over "
+                "all phases. A rare slow pause is judged at the smaller size.");
+}
+
 /* A slow trial lasts longer, and so is likelier to be spoiled. It can't fail the device, but to
  * forget it would favour the quick ones. */
 static void note_doubtful(struct series *series)
@@ -127,6 +146,9 @@ static void run_trial(void *context)
     /* The slowest trials are the point: whatever else is wrong with one, its lateness counts. */
     const bool bounded = !trial->ignored && !trial->starved && !trial->stalled;
     response_add_to_slowest(&series->response, certain_delay(series), bounded);
+    if (bounded)
+        series->latest_start =
+            max_i64(series->latest_start, trial->stop.loop_delay.high - trial->stop.slot);
     if (!bounded && !trial->ignored)
         note_flawed(series);
     if (!trial->ignored && flaw_of(trial) != VOID_NONE)
@@ -292,16 +314,19 @@ static void test_size(struct series *series, int64_t frame_bytes)
     result_parameter(result, "max_response_ns", in_nanoseconds(series->limit));
     series->ignored = series->ignored_in_doubt = series->overrun_frames = 0;
     series->slowest_flawed = (struct span){0, 0};
+    series->latest_start = 0;
     response_reset(&series->response, timing_path(&run->bench, port));
     if (run_is_on_nic(run) || run_can_send(run, frame_bytes, result)) {
         stop_trial_open(&series->trial, run, frame_bytes, series->limit);
         run_series(series);
         stop_trial_close(&series->trial);
+        narrow_by_phases(series, result);
         count_slowest_flawed(series);
         describe(series, result);
         judge(series, result);
     }
     record_as_peer(series);
+    series->smaller_size_passed |= result->verdict == VERDICT_PASS;
     run_end_result(run, result);
 }
 
@@ -320,8 +345,11 @@ static void run_pause_response(struct run *run, const struct test_setup *test)
     /* A NIC chooses its own. */
     if (run_is_on_nic(run))
         sizes = (struct number_list){{run->bench.nic.largest_frame_bytes}, 1};
-    if (sizes.count == 0)
-        number_list_insert(&sizes, run->setup->traffic.frame_bytes);
+    if (sizes.count == 0) {
+        const int64_t usual = run->setup->traffic.frame_bytes;
+        number_list_insert(&sizes, usual);
+        number_list_insert(&sizes, max_i64(usual, run_largest_lossless_frame(run)));
+    }
     for (size_t i = 0; i < sizes.count; i++)
         test_size(series, sizes.items[i]);
     free(series);

@@ -74,8 +74,9 @@ static bool run_test(struct run *run, const struct test_setup *test, struct erro
 
 static void explain_not_run(struct run *run, const struct test_setup *test, struct error *obstacle)
 {
-    const bool fails =
-        run->survey.never_stops && test->procedure->judges_stopping && !bench_halted(&run->bench);
+    /* A device that stops for one lossless priority and not for another is wrong by any test. */
+    const bool fails = run->survey.never_stops && !bench_halted(&run->bench) &&
+                       (test->procedure->judges_stopping || run->survey.has_stopped);
     if (*run->bench.stop)
         error_set(obstacle, 0, "The run was interrupted before this test");
     else if (run->bench.port_disabled)
@@ -159,6 +160,7 @@ static int adopt_calibration(struct run *run, const struct calibration *calibrat
     run->survey.timing.calibration = calibration;
     run->survey.pauses_leave = known_b->pauses_leave;
     run->survey.sourceless_pauses_leave = known_b->sourceless_pauses_leave;
+    run->survey.a_is_calibrated = known_a != NULL;
     run->survey.pauses_show = known_a && known_a->shows_pauses;
     run->survey.pauses_show_plainly = known_a && known_a->shows_them_plainly;
     bench->paces_by_wire |=

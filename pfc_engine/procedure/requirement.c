@@ -4,7 +4,9 @@
 
 #include "pfc_engine/formula/allowance.h"
 #include "pfc_engine/measure/estimate.h"
+#include "pfc_engine/procedure/cells.h"
 #include "pfc_engine/procedure/held_queue.h"
+#include "pfc_engine/procedure/pause_delay.h"
 
 struct sourced_time {
     struct span bounds;
@@ -18,17 +20,19 @@ static struct sourced_time exactly(picos time, const char *source)
     return out;
 }
 
-/* A figure in the profile is never lowered by a measurement. */
-static struct sourced_time local_delay(const struct run *run, const struct thresholds *found)
+/* A figure in the profile is never lowered by a measurement. Hardware stamps raise it to their
+ * upper bound; the coarser methods do so only if they show it to be too low. */
+static struct sourced_time local_delay(const struct run *run, const struct pause_delay *measured)
 {
     const picos given = run->setup->deployment.local_delay;
-    if (found->has_pause_delay == FOUND && given < found->pause_delay.high)
-        return (struct sourced_time){
-            {max_i64(given, found->pause_delay.low), found->pause_delay.high},
-            "measured, upper bound"};
+    const struct span bounds = measured->bounds;
+    if (measured->finding == FOUND &&
+        given < (measured->method == DELAY_BY_STAMPS ? bounds.high : bounds.low))
+        return (struct sourced_time){{max_i64(given, bounds.low), bounds.high},
+                                     "measured, upper bound"};
     if (given != UNSET)
         return exactly(given, "deployment.local_delay");
-    return exactly(ALLOWANCE_LOCAL_DELAY, "not measured: pfcbench's allowance");
+    return (struct sourced_time){{0, ALLOWANCE_LOCAL_DELAY}, "unknown: only for sizing"};
 }
 
 static struct sourced_time peer_response(const struct run *run, int64_t speed_bps)
@@ -45,28 +49,36 @@ static struct sourced_time peer_response(const struct run *run, int64_t speed_bp
     return out;
 }
 
-static void add_terms(const struct headroom_link *link, const struct sourced_time *local,
-                      const struct sourced_time *peer, struct result *result)
+static void name_frame(char *source, size_t size, int64_t least, int64_t most, const char *key)
 {
+    text_append(source, size, "%ld B, %s%s", (long)most, least < most ? "for want of " : "", key);
+}
+
+static void add_terms(const struct run *run, const struct requirement *requirement,
+                      struct result *result)
+{
+    const struct headroom_link *link = &requirement->worst;
+    const struct sourced_time local = local_delay(run, &requirement->measured);
+    const struct sourced_time peer = peer_response(run, link->speed_bps);
     const struct headroom_term_name *names = headroom_term_names;
     const struct headroom_need need = headroom_need(link);
     char *sources[HEADROOM_TERMS];
     const size_t size = sizeof(result->terms[0].source);
     for (size_t i = 0; i < HEADROOM_TERMS; i++)
         sources[i] = result_term(result, names[i].name, names[i].label, need.term_bytes[i])->source;
-    text_append(sources[TERM_MAX_FRAME], size, "%ld B, deployment.max_frame",
-                (long)link->max_frame_bytes);
+    name_frame(sources[TERM_MAX_FRAME], size, requirement->best.max_frame_bytes,
+               link->max_frame_bytes, "deployment.max_frame");
     text_append(sources[TERM_PFC_FRAME], size, "%d B", MIN_FRAME_BYTES);
     text_append(sources[TERM_LOCAL_DELAY], size, "%s, %s", time_text(link->local_delay).text,
-                local->source);
+                local.source);
     text_append(sources[TERM_CABLE], size, "%s, deployment.cable",
                 length_text(link->cable_mm).text);
     text_append(sources[TERM_EXTRA_DELAY], size, "%s, deployment.extra_delay",
                 time_text(link->extra_delay).text);
     text_append(sources[TERM_PEER_RESPONSE], size, "%s, %s", time_text(link->peer_response).text,
-                peer->source);
-    text_append(sources[TERM_LOSSLESS_FRAME], size, "%ld B, deployment.lossless_frame",
-                (long)link->lossless_frame_bytes);
+                peer.source);
+    name_frame(sources[TERM_LOSSLESS_FRAME], size, requirement->best.lossless_frame_bytes,
+               link->lossless_frame_bytes, "deployment.lossless_frame");
     text_append(sources[TERM_MARGIN], size, "deployment.margin");
 }
 
@@ -78,37 +90,75 @@ static struct estimate worst_case(struct count_range range, int64_t scale)
     return estimate;
 }
 
-static void work_out(const struct run *run, const struct thresholds *found,
-                     struct requirement *requirement, struct result *result)
+int64_t requirement_frames(const struct requirement *requirement, const struct headroom_link *link)
+{
+    return buffer_required_frames(link, requirement->storage, requirement->frame_bytes);
+}
+
+bool requirement_is_met(const struct requirement *requirement, int64_t held_frames)
+{
+    return requirement->delay_is_bounded && held_frames >= requirement->frames.high;
+}
+
+static void work_out(const struct run *run, size_t port, struct requirement *requirement)
 {
     const struct deployment *deployment = &run->setup->deployment;
-    const int64_t speed = bench_speed(&run->bench, run->setup->sender);
-    const struct sourced_time local = local_delay(run, found);
-    const struct sourced_time peer = peer_response(run, speed);
-    struct headroom_link *best = &requirement->best;
+    const int64_t speed = bench_speed(&run->bench, port);
+    const int64_t own_cable = port == run->setup->sender ? 0 : run->setup->ports[port].cable_mm;
+    const bool takes_given = deployment->cable_is_given || port == run->setup->sender;
+    const struct span local = local_delay(run, &requirement->measured).bounds;
+    const struct span peer = peer_response(run, speed).bounds;
     struct headroom_link *worst = &requirement->worst;
-    *worst = (struct headroom_link){
+    requirement->best = (struct headroom_link){
         .speed_bps = speed,
         .max_frame_bytes = deployment->max_frame_bytes,
-        .local_delay = local.bounds.high,
-        .cable_mm = deployment->cable_mm,
+        .local_delay = local.low,
+        .cable_mm = max_i64(own_cable, takes_given ? deployment->cable_mm : 0),
         .extra_delay = deployment->extra_delay,
-        .peer_response = peer.bounds.high,
+        .peer_response = peer.low,
         .lossless_frame_bytes = deployment->lossless_frame_bytes,
         .margin = deployment->margin,
     };
-    *best = *worst;
-    best->local_delay = local.bounds.low;
-    best->peer_response = peer.bounds.low;
-    requirement->frames = (struct count_range){headroom_required_frames(best, found->frame_bytes),
-                                               headroom_required_frames(worst, found->frame_bytes)};
+    *worst = requirement->best;
+    worst->max_frame_bytes = deployment->max_frame_most_bytes;
+    worst->local_delay = local.high;
+    worst->peer_response = peer.high;
+    worst->lossless_frame_bytes = deployment->lossless_frame_most_bytes;
+    requirement->delay_is_bounded =
+        requirement->measured.finding == FOUND || deployment->local_delay != UNSET;
+    requirement->frames = (struct count_range){requirement_frames(requirement, &requirement->best),
+                                               requirement_frames(requirement, worst)};
+}
 
-    const struct count_range wire = {headroom_need(best).total_bytes,
-                                     headroom_need(worst).total_bytes};
+struct requirement requirement_of_port(const struct run *run, const struct requirement *of_a,
+                                       size_t port)
+{
+    struct requirement requirement = *of_a;
+    work_out(run, port, &requirement);
+    return requirement;
+}
+
+static void describe(const struct run *run, const struct requirement *requirement,
+                     struct result *result)
+{
+    static const char *const methods[] = {
+        [DELAY_BY_STAMPS] = "hardware transmit and receive stamps",
+        [DELAY_BY_SEND_TIME] = "the NIC's clock and its receive stamps",
+        [DELAY_BY_CPU] = "the CPU's clock",
+        [DELAY_BY_OBEYING_NIC] = "the frames that left the tester's NIC while it obeyed PFC"};
+    const struct count_range wire = {headroom_need(&requirement->best).total_bytes,
+                                     headroom_need(&requirement->worst).total_bytes};
+    if (requirement->measured.finding == FOUND) {
+        result_metric(result, "local_delay_ns", estimate_of_span(requirement->measured.bounds));
+        result_fact(result, "delay_bounded_by", "%s", methods[requirement->measured.method]);
+    }
+    add_terms(run, requirement, result);
+    if (!requirement->delay_is_bounded)
+        return;
     result_metric(result, "required_frames", worst_case(requirement->frames, 1));
-    result_metric(result, "required_bytes", worst_case(requirement->frames, found->frame_bytes));
+    result_metric(result, "required_bytes",
+                  worst_case(requirement->frames, requirement->frame_bytes));
     result_metric(result, "required_wire_bytes", worst_case(wire, 1));
-    add_terms(worst, &local, &peer, result);
 }
 
 static bool has_peer_response(const struct run *run, struct result *result)
@@ -126,16 +176,38 @@ static bool has_peer_response(const struct run *run, struct result *result)
     return false;
 }
 
+static void judge_blindness(const struct run *run, struct result *result)
+{
+    result_tester_lacks(result, "pause-frames",
+                        "The NIC of port %s shows neither the pause frames that it receives nor a "
+                        "count of them, so the XOFF point can't be found. Send from a NIC that "
+                        "does, or give device.counters and device.xoff_counter.",
+                        run->setup->ports[run->setup->sender].name);
+}
+
 static bool can_see_xoff(const struct run *run, struct result *result)
 {
-    if (xoff_can_be_seen(run))
-        return true;
-    result_judge(result, VERDICT_UNSUPPORTED,
-                 "The NIC of port %s shows neither the pause frames that it receives nor a count "
-                 "of them, so the XOFF point can't be found. Send from a NIC that does, or give "
-                 "device.counters and device.xoff_counter.",
-                 run->setup->ports[run->setup->sender].name);
-    return false;
+    if (!xoff_can_be_seen(run))
+        judge_blindness(run, result);
+    return xoff_can_be_seen(run);
+}
+
+static void judge_random_loss(const struct run *run, const struct thresholds *found,
+                              struct result *result)
+{
+    result_judge(
+        result, VERDICT_FAIL,
+        "The device loses frames of priority %d from the middle of a queue, however slowly "
+        "that is filled and emptied, and so not for lack of room. %s Otherwise check the "
+        "error counters of both links.",
+        found->priority,
+        run->setup->traffic.ecn == ECN_NONE
+            ? "WRED does that to frames that it can't mark, and traffic.ecn is \"none\". "
+              "RoCE NICs send \"ect0\"; if production's don't, take the WRED drop off "
+              "the lossless queue."
+            : "WRED does that if it is set to drop, and not to mark. Turn ECN on in its "
+              "profile, or take the WRED drop off the lossless queue.");
+    result_code(result, "random-loss");
 }
 
 static bool find_drop_point(struct run *run, const struct test_setup *test,
@@ -147,7 +219,7 @@ static bool find_drop_point(struct run *run, const struct test_setup *test,
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The NIC counted no drop in %ld frames, so the drop point was not found. "
                      "Check that device.stall does stall its receiver, and device.drop_counter.",
-                     (long)found->capacity.low);
+                     (long)found->capacity.seen.low);
         return false;
     }
     if (found->has_capacity == ABSENT) {
@@ -155,12 +227,12 @@ static bool find_drop_point(struct run *run, const struct test_setup *test,
                      "None of %ld frames was lost behind the pause, so the drop point was not "
                      "found. Check that the tester's NIC does not obey PFC, or raise the test's "
                      "max_buffer.",
-                     (long)found->capacity.low);
+                     (long)found->capacity.seen.low);
         return false;
     }
-    result_metric(result, "capacity_frames", estimate_of_count(found->capacity, 1));
-    result_metric(result, "capacity_bytes", estimate_of_count(found->capacity, found->frame_bytes));
-    return true;
+    if (found->loses_at_random)
+        judge_random_loss(run, found, result);
+    return !found->loses_at_random;
 }
 
 static bool find_xoff_point(struct run *run, const struct test_setup *test,
@@ -169,6 +241,13 @@ static bool find_xoff_point(struct run *run, const struct test_setup *test,
     const struct setup *setup = run->setup;
     if (!xoff_find(run, test, found))
         return false;
+    result_metric(result, "capacity_frames", estimate_of_count(found->capacity.bounds, 1));
+    result_metric(result, "capacity_bytes",
+                  estimate_of_count(found->capacity.bounds, found->frame_bytes));
+    if (found->has_xoff == ABSENT && found->witness == WITNESS_FRAMES && run_hides_pauses(run)) {
+        judge_blindness(run, result);
+        return false;
+    }
     if (found->has_xoff == ABSENT) {
         const bool proven =
             bench_abilities(&run->bench, setup->sender)->pause_view == PAUSES_AS_FRAMES ||
@@ -176,7 +255,7 @@ static bool find_xoff_point(struct run *run, const struct test_setup *test,
         result_judge(result, proven ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
                      "The device dropped after %ld frames, and no XOFF came first. Turn on the "
                      "sending of PFC for priority %ld on the port cabled to %s.%s",
-                     (long)found->capacity.low, (long)setup->traffic.priority,
+                     (long)found->capacity.seen.low, (long)setup->traffic.priority,
                      setup->ports[setup->sender].name,
                      proven ? ""
                             : " The tester's NIC may also be hiding pause frames, which looks the "
@@ -198,56 +277,127 @@ static bool find_xoff_point(struct run *run, const struct test_setup *test,
                                             [WITNESS_DEVICE_COUNTER] = "the device's own counter"};
     if (found->witness != WITNESS_FRAMES)
         result_fact(result, "xoff_seen_by", "%s", witnesses[found->witness]);
-    result_metric(result, "xoff_frames", estimate_of_count(found->xoff, 1));
-    result_metric(result, "xoff_bytes", estimate_of_count(found->xoff, found->frame_bytes));
+    result_metric(result, "xoff_frames", estimate_of_count(found->xoff.bounds, 1));
+    result_metric(result, "xoff_bytes", estimate_of_count(found->xoff.bounds, found->frame_bytes));
     return true;
 }
 
 bool requirement_measure(struct run *run, const struct test_setup *test, struct thresholds *found,
                          struct requirement *requirement, struct result *result)
 {
+    const struct deployment *deployment = &run->setup->deployment;
+    struct cells cells = {0};
+    *requirement = (struct requirement){.frame_bytes = found->frame_bytes};
     result_parameter(result, "speed_bps", (double)bench_speed(&run->bench, run->setup->sender));
-    result_parameter(result, "cable_m", (double)run->setup->deployment.cable_mm / 1000);
+    result_parameter(result, "cable_m", (double)deployment->cable_mm / 1000);
     if (!run_can_send(run, found->frame_bytes, result) || !held_is_possible(run, result) ||
         !can_see_xoff(run, result) || !has_peer_response(run, result) ||
         !find_drop_point(run, test, found, result) || !find_xoff_point(run, test, found, result) ||
-        !pause_delay_find(run, found))
+        !pause_delay_find(run, test, found, &requirement->measured) ||
+        (deployment->small_packets_ppm < WHOLE_PPM && !cells_find(run, test, &cells)))
         return false;
-    if (found->has_pause_delay == FOUND)
-        result_metric(result, "local_delay_ns", estimate_of_span(found->pause_delay));
-    work_out(run, found, requirement, result);
+    requirement->storage = (struct storage){cells.bytes, deployment->min_frame_bytes,
+                                            WHOLE_PPM - deployment->small_packets_ppm};
+    work_out(run, run->setup->sender, requirement);
+    describe(run, requirement, result);
     return true;
 }
 
 void requirement_summarise(const struct run *run, const struct requirement *requirement, char *text,
                            size_t size)
 {
-    snprintf(text, size, "%s of cable and a %speer that takes %s",
+    snprintf(text, size, "%s of cable, a %speer that takes %s and ",
              length_text(requirement->worst.cable_mm).text,
              run->setup->deployment.peer.file_is_modelled ? "MODELLED " : "",
              time_text(requirement->worst.peer_response).text);
+    if (requirement->storage.large_ppm == 0 || requirement->storage.cell_bytes == 0)
+        text_append(text, size, "all frames of this size");
+    else
+        text_append(text, size, "%g%% of the frames of this size",
+                    (double)(WHOLE_PPM - requirement->storage.large_ppm) / 1e4);
 }
 
-void requirement_qualify(const struct run *run, const struct number_list *sizes,
-                         const struct thresholds *found, struct result *result)
+/* Appends the key that would settle it, and returns its code; or NULL if none would. */
+static const char *name_unknown(const struct run *run, const struct requirement *requirement,
+                                int64_t held_frames, char *text, size_t size)
 {
-    const struct deployment *deployment = &run->setup->deployment;
+    const struct pause_delay *measured = &requirement->measured;
+    struct headroom_link lab_frames = requirement->worst;
+    struct headroom_link prompt = requirement->worst;
+    lab_frames.max_frame_bytes = requirement->best.max_frame_bytes;
+    lab_frames.lossless_frame_bytes = requirement->best.lossless_frame_bytes;
+    prompt.local_delay = requirement->best.local_delay;
+    if (!requirement->delay_is_bounded) {
+        text_append(text, size,
+                    "This tester can't bound the device's delay in sending its pause. Give it as "
+                    "deployment.local_delay.%s",
+                    bench_abilities(&run->bench, run->setup->sender)->can_obey &&
+                            run->survey.fence_passes && !run_is_on_nic(run)
+                        ? " Its NIC could, but did not stop when told to obey: have the NIC trust "
+                          "DSCP, or set traffic.vlan."
+                        : "");
+        return "unknown-delay";
+    }
+    if (held_frames >= requirement_frames(requirement, &lab_frames)) {
+        text_append(
+            text, size,
+            "It is enough with the lab's largest frames, and not with frames of %ld B. Give "
+            "production's largest as deployment.%s.",
+            (long)requirement->worst.max_frame_bytes,
+            lab_frames.max_frame_bytes < requirement->worst.max_frame_bytes ? "max_frame"
+                                                                            : "lossless_frame");
+        return "unknown-frames";
+    }
+    if (held_frames < requirement_frames(requirement, &prompt))
+        return NULL;
+    text_append(text, size, "The device takes %s to %s to send its pause. %s",
+                time_text_down(measured->bounds.low).text, time_text_up(measured->bounds.high).text,
+                measured->method == DELAY_BY_STAMPS ? "Raise its headroom."
+                : run->survey.timing.calibration
+                    ? "Give its delay as deployment.local_delay, or raise its headroom."
+                    : "Narrow that with `pfcbench calibrate`, or give deployment.local_delay.");
+    return "wide-delay";
+}
+
+void requirement_judge_doubt(const struct run *run, const struct requirement *requirement,
+                             struct count_range held, struct result *result)
+{
+    char link[160];
+    char remedy[RESULT_TEXT_BYTES / 2] = "";
+    const char *code = name_unknown(run, requirement, held.low, remedy, sizeof(remedy));
+    requirement_summarise(run, requirement, link, sizeof(link));
+    if (requirement->delay_is_bounded)
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "Too close to call: the device holds %s frames of %ld B above XOFF, and %s can "
+            "arrive with %s. %s",
+            count_range_text(held).text, (long)requirement->frame_bytes,
+            count_range_text(requirement->frames).text, link,
+            code ? remedy : "Raise its headroom.");
+    else
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The device holds %s frames of %ld B above XOFF, and at least %ld can arrive "
+                     "with %s. %s",
+                     count_range_text(held).text, (long)requirement->frame_bytes,
+                     (long)requirement->frames.low, link, remedy);
+    result_code(result, code ? code : "too-close");
+}
+
+void requirement_qualify(const struct run *run, const struct thresholds *found,
+                         struct result *result)
+{
     if (result->verdict != VERDICT_PASS)
         return;
-    if (!number_list_has(sizes, deployment->min_frame_bytes))
-        result_judge(result, VERDICT_INCONCLUSIVE,
-                     "There is enough headroom at this size, but small frames are the worst case "
-                     "and %ld B was not tried. Add it to frame_sizes, or set deployment.min_frame "
-                     "to the smallest frame that production sends.",
-                     (long)deployment->min_frame_bytes);
-    else if (run->trials.ignored_holds > 0)
+    if (run->trials.ignored_holds > 0)
         result_judge(
             result, VERDICT_INCONCLUSIVE,
             "There is enough headroom at this size, but the device sent on through %ld of the "
             "pauses that held its queue. Run pause-response, and check its PFC watchdog.",
             (long)run->trials.ignored_holds);
-    else if (found->has_pause_delay != FOUND && deployment->local_delay == UNSET)
-        text_append(result->reason, sizeof(result->reason),
-                    " This assumes that the device sends its pause within %s.",
-                    time_text(ALLOWANCE_LOCAL_DELAY).text);
+    else if (found->stray_losses > 0)
+        result_judge(
+            result, VERDICT_INCONCLUSIVE,
+            "There is enough headroom at this size, but %ld slow fills lost frames from the "
+            "middle of the queue. Check the error counters of both links, and WRED.",
+            (long)found->stray_losses);
 }

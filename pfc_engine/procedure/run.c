@@ -40,6 +40,19 @@ bool run_is_on_nic(const struct run *run)
     return run->setup->device_kind == DEVICE_NIC;
 }
 
+/* A calibration that saw none may have sent none; but these tests run only on a device that stops.
+ */
+bool run_hides_pauses(const struct run *run)
+{
+    const struct bench_port *port = &run->bench.ports[run->setup->sender];
+    const enum pause_view view = port_abilities(port->port)->pause_view;
+    if (view != PAUSES_UNPROVEN)
+        return view != PAUSES_AS_FRAMES;
+    return port->pauses[setup_lane(run->setup)].xoff == 0 &&
+           (run->survey.witness > WITNESS_FRAMES ||
+            (run->survey.a_is_calibrated && !run->survey.pauses_show_plainly));
+}
+
 struct result *run_begin_result(struct run *run, const char *name, int64_t frame_bytes)
 {
     struct result *result = results_add(run->results, name);
@@ -93,14 +106,20 @@ int64_t run_largest_frame(const struct run *run)
     return min_i64(run->setup->mtu, ports_mtu(run)) + frame_overhead(run);
 }
 
+int64_t run_largest_lossless_frame(const struct run *run)
+{
+    return min_i64(run->setup->deployment.lossless_frame_bytes, run_largest_frame(run));
+}
+
 bool run_can_send(const struct run *run, int64_t frame_bytes, struct result *result)
 {
     const int64_t largest = ports_mtu(run) + frame_overhead(run);
     if (frame_bytes > largest)
-        result_judge(result, VERDICT_UNSUPPORTED,
-                     "The tester's ports carry frames of at most %ld B. Raise their MTU, or use a "
-                     "smaller size.",
-                     (long)largest);
+        result_tester_lacks(
+            result, "frame-size",
+            "The tester's ports carry frames of at most %ld B. Raise their MTU, or use a "
+            "smaller size.",
+            (long)largest);
     return frame_bytes <= largest;
 }
 
@@ -149,7 +168,6 @@ void run_change_priority(struct run *run, const struct traffic_setup *profiles, 
     traffic->map.priority[profiles->dscp] = (uint8_t)profiles->priority;
     traffic->dscp = setup_dscp(profiles, priority);
     traffic->priority = priority;
-    memset(&run->thresholds, 0, sizeof(run->thresholds));
     bench_aim_hold(&run->bench);
 }
 

@@ -7,6 +7,21 @@
 #include "pfc_engine/procedure/procedure.h"
 #include "pfc_engine/procedure/thresholds.h"
 
+/* How far filling and emptying a held queue have been slowed, after frames went missing. */
+struct queue_pace {
+    picos longest_slot;  /* of the frames that are let out in smaller parts */
+    int64_t part_frames; /* 0 for none */
+    int fill_halvings;
+    int64_t confirmed_bytes; /* the smallest size at which a slower drain found no more; or 0 */
+};
+
+/* The smallest frames that port a sends back to back from a loaded ring; or else its largest. */
+struct line_rate {
+    int64_t frame_bytes;
+    bool is_reached;
+    picos spacing; /* the most that they are apart on average; NEVER if that is not known */
+};
+
 /* What is learnt about the bench and the device before any test. */
 struct survey {
     struct span loop; /* a short frame's usual time from host to host, through the device */
@@ -18,12 +33,18 @@ struct survey {
     bool fence_passes; /* another priority is forwarded while the lossless one is paused */
     /* How long after a loss the device's first XOFF was still to come; UNSET until one is lost. */
     picos xoff_lateness;
-    enum xoff_witness witness; /* the first that is worth trying */
+    picos xoff_wait;      /* for an XOFF, as learnt from those that came; 0 until one has */
+    bool thresholds_vary; /* from fill to fill */
+    struct queue_pace pace;
+    struct line_rate line_rate; /* its `frame_bytes` is 0 until it is known */
+    enum xoff_witness witness;  /* the first that is worth trying */
     struct timing timing;
     bool pauses_leave; /* port b, by the calibration */
     bool sourceless_pauses_leave;
+    bool a_is_calibrated;
     bool pauses_show;         /* at port a, by the calibration or because one has */
     bool pauses_show_plainly; /* and without its having to obey them */
+    bool has_stopped;         /* for some priority, which also proves that our pauses leave */
     bool never_stops;         /* although our pauses do leave, and the cables are right */
 };
 
@@ -62,7 +83,9 @@ struct run *run_create(const struct run_request *request, struct results *result
 /* If anything was sent, ends with an XON. */
 void run_destroy(struct run *run);
 bool run_is_on_nic(const struct run *run);
-/* Makes this the lossless priority in place of the profile's, and forgets the thresholds found. */
+/* Whether port a is known not to hand the pause frames that it receives to the host. */
+bool run_hides_pauses(const struct run *run);
+/* Makes this the lossless priority in place of the profile's. */
 void run_change_priority(struct run *run, const struct traffic_setup *profiles, int priority);
 
 /* Starts a result, and with it a new tally of trials. */
@@ -74,6 +97,8 @@ void run_progress(const struct run *run, int64_t done, int64_t total, const char
 
 /* The largest frame that the profile allows and the ports carry. */
 int64_t run_largest_frame(const struct run *run);
+/* The same, as far as production's lossless frames go. */
+int64_t run_largest_lossless_frame(const struct run *run);
 /* traffic.frame_size, as far as they do; or a NIC's own. */
 int64_t run_usual_frame(const struct run *run);
 /* If the ports can't carry the size, says so in the result. */

@@ -1,5 +1,7 @@
 #include "pfc_engine/procedure/stop_trial.h"
 
+#include "pfc_engine/procedure/nic_survey.h"
+
 enum {
     WARM_UP_FRAMES = 4,
     NIC_WARM_UP_FRAMES = 16,
@@ -31,7 +33,7 @@ static bool is_stall(const struct stop_trial *trial, struct span reading)
 {
     const struct timing *timing = &trial->queue.run->survey.timing;
     return !timing_is_per_trial(timing) &&
-           span_width(reading) > max_i64(held_slot(&trial->queue) / 2, timing->host_latency);
+           span_width(reading) > max_i64(held_slot(&trial->queue) / 2, timing->host_latency / 2);
 }
 
 static void watch_frame(void *context, const struct arrival *arrival)
@@ -78,7 +80,6 @@ static void join_nic_stream(struct stop_trial *trial)
 {
     struct run *run = trial->queue.run;
     trial_catch_up(&run->trials);
-    bench_drain(&run->bench);
     begin_watch(trial);
     if (!await_frames(trial, NIC_WARM_UP_FRAMES,
                       run_patience(run) + NIC_WARM_UP_FRAMES * held_slot(&trial->queue)))
@@ -190,7 +191,6 @@ static void await_silence(struct stop_trial *trial)
         trial->counted_delay = count_delay(trial, sent_before_pause);
         trial->ignored = trial->counted_delay >= trial->horizon;
     }
-    collect_pause_time(trial, true);
 }
 
 /* By when the first frame that did not come out would have. */
@@ -225,13 +225,22 @@ static void pause_and_watch(struct stop_trial *trial)
     const struct span sent = bench->hold.last_sent;
     await_silence(trial);
     trial->stalled |= is_stall(trial, sent);
+    trial->starved_delay = trial->starved ? next_frame_due(trial) - sent.low : 0;
+    trial->watched = true;
+}
+
+/* After the XON, since reading a NIC's clock or its transmit stamp may take most of a pause. */
+static void read_stop(struct stop_trial *trial)
+{
+    if (!trial->watched)
+        return;
+    collect_pause_time(trial, true);
     trial->timed = stop_watch_read(&trial->watch, &trial->stop);
     if (!trial->timed) {
-        trial_void(&run->trials, VOID_NO_STAMP);
+        trial_void(&trial->queue.run->trials, VOID_NO_STAMP);
         return;
     }
-    trial->longest_delay =
-        max_i64(trial->stop.loop_delay.high, trial->starved ? next_frame_due(trial) - sent.low : 0);
+    trial->longest_delay = max_i64(trial->stop.loop_delay.high, trial->starved_delay);
     const struct timed_pause *pause = &trial->pause;
     trial->mean_delay =
         (struct span){trial->stop.loop_delay.low + pause->end.high - pause->mean_end.high,
@@ -254,11 +263,13 @@ static void run_on_nic(struct stop_trial *trial)
     join_nic_stream(trial);
     if (trial_alive(&run->trials))
         pause_and_watch(trial);
-    const bool was_stalled = trial->stalled;
+    run->bench.observer = run->bench.sniffer = (struct observer){0};
     bench_release(&run->bench, false);
-    if (!await_frames(trial, 1, run_patience(run) + run->bench.hold.pause_length))
+    if (!nic_await_frames(run, 1, run_patience(run) + run->bench.hold.pause_length))
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
-    trial->stalled = was_stalled;
+    trial_check_drops(&run->trials);
+    read_stop(trial);
+    trial_catch_up(&run->trials);
     if (trial->ignored)
         bench_wait(&run->bench, 2 * run->survey.reaction);
 }
@@ -268,7 +279,7 @@ void stop_trial_run(struct stop_trial *trial)
     struct held_queue *queue = &trial->queue;
     struct run *run = queue->run;
     const struct sink *sink = &queue->data->sink;
-    trial->ignored = trial->timed = trial->starved = trial->stalled = false;
+    trial->watched = trial->ignored = trial->timed = trial->starved = trial->stalled = false;
     trial->counted_delay = trial->heard_after_pause = trial->heard_at = 0;
     if (!timed_pause_prepare(&trial->pause, &run->survey.timing, &run->bench))
         trial_void(&run->trials, VOID_NO_STAMP);
@@ -282,12 +293,13 @@ void stop_trial_run(struct stop_trial *trial)
     start_stream(trial);
     if (trial_alive(&run->trials))
         pause_and_watch(trial);
-    run->bench.observer = (struct observer){0};
+    run->bench.observer = run->bench.sniffer = (struct observer){0};
 
     const int64_t came_out = sink->next;
     const bool had_more = held_frames(queue) > 0;
 
     held_drain(queue);
+    read_stop(trial);
     /* It was the pause that stopped the stream only if the very next frame was held, not lost. */
     const bool overran = sink->unbroken < came_out + had_more;
     if (overran && !trial->ignored)

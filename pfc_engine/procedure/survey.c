@@ -92,8 +92,10 @@ static void explain_never_stops(struct run *run, picos waited, struct error *obs
         text_append(text, size,
                     "A frame that no switch forwards got through, so the two ports may be cabled "
                     "to each other. ");
-    run->survey.never_stops = run->survey.pauses_leave && !direct;
-    if (run->survey.pauses_leave)
+    run->survey.never_stops = (run->survey.pauses_leave || run->survey.has_stopped) && !direct;
+    if (run->survey.has_stopped)
+        text_append(text, size, "It does stop for another priority");
+    else if (run->survey.pauses_leave)
         text_append(text, size, "The calibration shows that our pauses do leave");
     else if (bench_abilities(&run->bench, setup->receiver)->drops_our_pauses)
         text_append(
@@ -162,6 +164,7 @@ bool survey_device(struct run *run, struct error *obstacle)
     const bool stops = find_reaction(&probe, obstacle);
     bench_close_flow(probe.data);
     bench_close_flow(probe.fence);
+    run->survey.has_stopped |= stops;
     return stops && timing_choose(run, obstacle);
 }
 

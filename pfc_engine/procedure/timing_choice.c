@@ -7,8 +7,7 @@
 #define LONGEST_HOST_LATENCY (250 * MICROSECOND)
 enum {
     MARK_TRIALS = 10,
-    MARK_VOTES_NEEDED = 3,
-    MARK_LARGE_BYTES = 1518
+    MARK_VOTES_NEEDED = 3
 };
 
 struct mark_probe {
@@ -73,7 +72,7 @@ static bool find_mark(struct run *run)
     probe.small =
         bench_open_flow(&run->bench, setup->sender, setup->receiver, priority, MIN_FRAME_BYTES);
     probe.large = bench_open_flow(&run->bench, setup->sender, setup->receiver, priority,
-                                  min_i64(MARK_LARGE_BYTES, run_largest_frame(run)));
+                                  run_largest_frame(run));
     for (int i = 0; i < MARK_TRIALS && timing->mark == MARK_UNKNOWN && !probe.unstamped; i++) {
         send_mixed_sizes(&probe);
         const enum stamp_mark mark = read_mark(&probe);

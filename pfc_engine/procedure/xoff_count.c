@@ -1,128 +1,145 @@
-/* The XOFF point where pause frames can't be seen. A counter may take longer to read than a pause
- * lasts, so each trial makes one fill, and the counter is read before the hold and after it. */
+#include "pfc_engine/procedure/xoff_count.h"
+
 #include "pfc_engine/bench/links.h"
+#include "pfc_engine/procedure/burst.h"
 #include "pfc_engine/procedure/device_counters.h"
-#include "pfc_engine/procedure/held_queue.h"
+#include "pfc_engine/procedure/edge_search.h"
 #include "pfc_engine/procedure/wiring.h"
 
-enum {
-    WIDENING = 4
-};
-
-struct count_search {
+struct counted_fill {
     struct held_queue queue;
     const struct thresholds *found;
-    int64_t frames;
+    int64_t slow_frames;
+    int64_t frames; /* in all; the rest go at line rate */
     bool heard;
     int64_t last_count; /* UNSET at first */
     bool stray;         /* the counter moved when nothing was sent */
 };
 
-static int64_t read_count(const struct count_search *search)
+/* The device then has to learn our addresses again. */
+bool xoff_obey(struct run *run, size_t port, int lane, bool obey)
 {
-    struct run *run = search->queue.run;
-    struct pause_counts counts;
-    if (search->found->witness == WITNESS_DEVICE_COUNTER)
-        return counters_read_one(run, run->host.xoff_counter);
-    port_read_pause_counts(run->bench.ports[run->setup->sender].port, setup_lane(run->setup),
-                           &counts);
+    struct error *obstacle = &run->trials.command_error;
+    if (links_obey_pfc(&run->bench, port, lane, obey, obstacle) && wiring_check(run, obstacle))
+        return true;
+    run->trials.gave_up_on = bench_halted(&run->bench) ? VOID_HALTED : VOID_COMMAND_FAILED;
+    return false;
+}
+
+int64_t xoff_count(struct run *run, enum xoff_witness witness, size_t port, int lane)
+{
+    struct pause_counts counts = run->bench.ports[port].pauses[lane];
+    if (witness == WITNESS_DEVICE_COUNTER)
+        return counters_read_xoffs(run, lane);
+    if (witness == WITNESS_FRAMES)
+        return (int64_t)counts.xoff;
+    trial_check_drops(&run->trials);
+    port_read_pause_counts(run->bench.ports[port].port, lane, &counts);
+    trial_catch_up(&run->trials);
     return (int64_t)counts.xoff;
+}
+
+static int64_t read_count(const struct counted_fill *fill)
+{
+    struct run *run = fill->queue.run;
+    return xoff_count(run, fill->found->witness, run->setup->sender, setup_lane(run->setup));
 }
 
 static void fill_once(void *context)
 {
-    struct count_search *search = context;
-    struct held_queue *queue = &search->queue;
+    struct counted_fill *fill = context;
+    struct held_queue *queue = &fill->queue;
     struct run *run = queue->run;
-    const int64_t before = read_count(search);
-    search->stray |= search->last_count != UNSET && before != search->last_count;
+    const bool is_burst = fill->frames > fill->slow_frames;
+    const int64_t before = read_count(fill);
+    fill->stray |= fill->last_count != UNSET && before != fill->last_count;
     held_begin(queue);
-    held_fill(queue, search->frames);
+    held_fill(queue, fill->slow_frames);
+    if (is_burst)
+        burst_send(queue, fill->frames);
     held_settle(queue, thresholds_long_wait(run));
-    held_drain(queue);
+    if (is_burst)
+        held_drain(queue);
+    else
+        held_count(queue);
     bench_wait(&run->bench, thresholds_long_wait(run));
-    const int64_t after = read_count(search);
-    search->heard = after != before;
-    if (queue->data->sink.unbroken < min_i64(queue->data->sent, search->found->capacity.low))
+    const int64_t after = read_count(fill);
+    fill->heard = after != before;
+    if (is_burst && !fill->heard && !burst_kept_up(queue))
+        trial_void(&run->trials, VOID_RATE_NOT_REACHED);
+    if (!is_burst &&
+        queue->data->sink.unbroken < min_i64(queue->data->sent, fill->found->capacity.bounds.low))
         trial_void(&run->trials, VOID_UNEXPECTED_LOSS);
-    search->last_count = trial_sound(&run->trials) ? after : UNSET;
+    fill->last_count = trial_sound(&run->trials) ? after : UNSET;
 }
 
-static bool try_fill(struct count_search *search, int64_t frames)
+static bool open_fill(struct counted_fill *fill, struct run *run, const struct thresholds *found)
 {
-    struct run *run = search->queue.run;
-    search->frames = frames;
-    run_progress(run, 0, 0, "%ld B: finding XOFF by a counter", (long)search->found->frame_bytes);
-    return trials_run(&run->trials, fill_once, search);
+    *fill = (struct counted_fill){.found = found, .last_count = UNSET};
+    held_open(&fill->queue, run, found->frame_bytes);
+    fill->queue.sender_obeys = found->witness == WITNESS_OBEYING_NIC;
+    return !fill->queue.sender_obeys ||
+           xoff_obey(run, run->setup->sender, setup_lane(run->setup), true);
 }
 
-/* Moves the ends out until the low one brings no XOFF and the high one does, as far as they can
- * go; then halves the range down to one frame. `range->high` becomes 0 if nothing brings one. */
-static bool close_in(struct count_search *search, struct count_range *range, int64_t ceiling)
+static bool close_fill(struct counted_fill *fill)
 {
-    for (int64_t reach = 1;; reach *= WIDENING) {
-        if (!try_fill(search, range->low))
-            return false;
-        search->stray |= search->heard && range->low == 0;
-        if (!search->heard || range->low == 0)
-            break;
-        range->low = max_i64(0, range->low - reach);
-    }
-    for (int64_t reach = 1;; reach *= WIDENING) {
-        if (!try_fill(search, range->high))
-            return false;
-        if (search->heard)
-            break;
-        if (range->high == ceiling) {
-            range->high = 0;
-            return true;
-        }
-        range->high = min_i64(ceiling, range->high + reach);
-    }
-    while (range->high - range->low > 1) {
-        if (!try_fill(search, range->low + (range->high - range->low) / 2))
-            return false;
-        *(search->heard ? &range->high : &range->low) = search->frames;
-    }
-    return true;
+    struct run *run = fill->queue.run;
+    held_close(&fill->queue);
+    return !fill->queue.sender_obeys ||
+           xoff_obey(run, run->setup->sender, setup_lane(run->setup), false);
 }
 
-static bool search_for_xoff(struct count_search *search, int64_t repeats, struct thresholds *found)
+static bool try_fill(void *context, int64_t frames, bool *heard)
 {
-    /* The frame that crosses the threshold may itself be dropped. */
-    const int64_t ceiling = found->capacity.high + 1;
-    struct count_range range = {0, ceiling};
-    found->xoff = (struct count_range){INT64_MAX, 0};
-    for (int64_t i = 0; i < repeats && range.high > 0; i++) {
-        if (!close_in(search, &range, ceiling))
-            return false;
-        found->xoff = (struct count_range){min_i64(found->xoff.low, range.high),
-                                           max_i64(found->xoff.high, range.high)};
-    }
-    found->has_xoff = found->xoff.high > 0 ? FOUND : ABSENT;
-    found->xoff_confirmed = !search->stray && found->xoff.low > 0;
-    return true;
+    struct counted_fill *fill = context;
+    struct run *run = fill->queue.run;
+    fill->slow_frames = fill->frames = frames;
+    run_progress(run, 0, 0, "%ld B: finding XOFF by a counter", (long)fill->found->frame_bytes);
+    const bool valid = trials_run(&run->trials, fill_once, fill);
+    *heard = fill->heard;
+    return valid;
 }
 
-/* The link may bounce, and the device then has to learn our addresses again. */
-static bool set_obeying(struct run *run, bool obey)
+/* XOFF and the drop point are from separate fills, so any two of them may have gone together. */
+static void take_headroom(struct thresholds *found)
 {
-    struct error *obstacle = &run->trials.command_error;
-    if (links_obey_pfc(&run->bench, run->setup->sender, obey, obstacle) &&
-        wiring_check(run, obstacle))
-        return true;
-    run->trials.gave_up_on = VOID_COMMAND_FAILED;
-    return false;
+    const struct bracket *capacity = &found->capacity;
+    const struct bracket *xoff = &found->xoff;
+    found->headroom = (struct count_range){max_i64(0, capacity->bounds.low - xoff->bounds.high),
+                                           max_i64(0, capacity->bounds.high - xoff->bounds.low)};
+    found->shortest_headroom = max_i64(
+        0, min_i64(capacity->seen.low - xoff->bounds.low, capacity->bounds.high - xoff->seen.high));
 }
 
 bool xoff_find_by_counter(struct run *run, const struct test_setup *test, struct thresholds *found)
 {
-    struct count_search search = {.found = found, .last_count = UNSET};
-    const bool obeys = found->witness == WITNESS_OBEYING_NIC;
-    bool valid = !obeys || set_obeying(run, true);
-    held_open(&search.queue, run, found->frame_bytes);
-    search.queue.sender_obeys = obeys;
-    valid = valid && search_for_xoff(&search, test->repeats, found);
-    held_close(&search.queue);
-    return (!obeys || set_obeying(run, false)) && valid;
+    struct counted_fill fill;
+    struct edge_search search = {.run = run,
+                                 .test = test,
+                                 .probe = try_fill,
+                                 .context = &fill,
+                                 .ceiling = capacity_overfill(found),
+                                 .guess = capacity_overfill(found)};
+    const bool valid = open_fill(&fill, run, found) && edge_find(&search);
+    found->has_xoff = search.finding;
+    found->xoff = search.edge;
+    found->xoff_confirmed = !fill.stray && !search.is_spurious;
+    take_headroom(found);
+    return close_fill(&fill) && valid;
+}
+
+bool xoff_try_bursts(struct run *run, const struct thresholds *found, struct count_range burst,
+                     int tries, int *heard)
+{
+    struct counted_fill fill;
+    bool valid = open_fill(&fill, run, found);
+    fill.slow_frames = min_i64(burst.low, burst.high);
+    fill.frames = burst.high;
+    *heard = 0;
+    for (int i = 0; valid && i < tries; i++) {
+        valid = trials_run(&run->trials, fill_once, &fill);
+        *heard += fill.heard;
+    }
+    return close_fill(&fill) && valid;
 }

@@ -1,118 +1,197 @@
-/* The XOFF point: fill a held queue in steps, and see which step brings the device's pause. Wide
- * steps only narrow the search. The answer comes from steps of one frame with a long wait on
- * either side, so that a slow pause can't move it. */
+/* The XOFF point, where pause frames can be seen: fill a held queue in steps until one brings the
+ * device's pause, and then on past the drop point, so that one fill gives both. Wide steps only
+ * narrow the window; the answer comes from the finest that fit into one hold. */
 #include "pfc_engine/procedure/held_queue.h"
+#include "pfc_engine/procedure/xoff_count.h"
 
 enum {
-    STEPS = 16,
-    SEARCH_TRIALS = 32,
+    WIDE_STEPS = 16,
+    MOST_STEPS = 4096,
+    SPARE_FILLS = 40,
+    MOST_UNSOUND_FILLS = 6,
     WIDENING = 4
 };
 
-struct xoff_search {
+struct stepped_fill {
     struct held_queue queue;
     const struct thresholds *found;
-    struct count_range steps; /* the first and last fill to try */
-    picos wait;
-    picos long_wait;
-    int64_t reach; /* by which the search widens if the point is not where it was thought */
+    struct count_range window; /* the first step, and the last that should be needed */
+    int64_t step;
 
-    int64_t quiet_at; /* the last fill that brought no XOFF, or -1 */
+    int64_t quiet_at; /* the last step that brought no XOFF, or -1 */
     int64_t heard_at; /* the first that did, or -1 */
+    picos step_began;
+    picos heard_after; /* that */
+    bool was_lifted;   /* an XON came while the queue was held, so that XOFF was not the queue's */
+    enum loss loss;
 };
 
-static bool is_single_step(const struct xoff_search *search)
+static void note_pause(void *context, const struct arrival *arrival)
 {
-    return search->steps.high - search->steps.low == 1;
+    struct stepped_fill *fill = context;
+    if (!arrival->pause || arrival->port != fill->queue.data->from)
+        return;
+    if (arrival->quanta == 0)
+        fill->was_lifted |= fill->heard_after != NEVER;
+    else if (fill->heard_after == NEVER)
+        fill->heard_after = arrival->seen.high - fill->step_began;
+}
+
+static int64_t most_steps(const struct run *run)
+{
+    const picos each = thresholds_step_wait(run, MOST_STEPS) + thresholds_settle_time(run);
+    return max_i64(2, min_i64(MOST_STEPS, run->bench.hold_limit / 4 / each));
+}
+
+/* Past the window the steps double, so that a fill always comes to an end. */
+static void step_to_xoff(struct stepped_fill *fill)
+{
+    struct held_queue *queue = &fill->queue;
+    struct run *run = queue->run;
+    const int64_t width = fill->window.high - fill->window.low;
+    const int64_t ceiling = capacity_overfill(fill->found);
+    int64_t step = fill->step;
+    for (int64_t frames = fill->window.low, steps = 1;
+         fill->heard_at < 0 && fill->quiet_at < ceiling && trial_alive(&run->trials); steps++) {
+        fill->step_began = bench_now(&run->bench);
+        held_fill(queue, frames);
+        held_settle(queue, thresholds_step_wait(run, max_i64(steps, divide_up(width, step) + 1)));
+        *(fill->heard_after != NEVER ? &fill->heard_at : &fill->quiet_at) = frames;
+        step *= frames >= fill->window.high + width ? 2 : 1;
+        frames = min_i64(frames + step, ceiling);
+    }
 }
 
 static void fill_in_steps(void *context)
 {
-    struct xoff_search *search = context;
-    struct held_queue *queue = &search->queue;
+    struct stepped_fill *fill = context;
+    struct held_queue *queue = &fill->queue;
     struct run *run = queue->run;
-    const size_t port = run->setup->sender;
-    const int64_t step = divide_up(search->steps.high - search->steps.low, STEPS);
-    search->quiet_at = search->heard_at = -1;
+    fill->quiet_at = fill->heard_at = -1;
+    fill->heard_after = NEVER;
+    fill->was_lifted = false;
     /* A pause that the last trial brought may still be on its way. */
-    bench_wait(&run->bench, search->long_wait);
+    bench_wait(&run->bench, thresholds_long_wait(run));
     held_begin(queue);
-    const uint64_t before = bench_pauses_heard(&run->bench, port).xoff;
-    for (int64_t fill = search->steps.low;
-         search->heard_at < 0 && search->quiet_at < search->steps.high && trial_alive(&run->trials);
-         fill = min_i64(fill + step, search->steps.high)) {
-        held_fill(queue, fill);
-        held_settle(queue, is_single_step(search) ? search->long_wait : search->wait);
-        if (bench_pauses_heard(&run->bench, port).xoff > before)
-            search->heard_at = fill;
-        else
-            search->quiet_at = fill;
-    }
-    held_drain(queue);
-    if (queue->data->sink.unbroken < min_i64(queue->data->sent, search->found->capacity.low) ||
-        search->heard_at == 0)
-        trial_void(&run->trials, search->heard_at == 0 ? VOID_STRAY_FRAMES : VOID_UNEXPECTED_LOSS);
+    run->bench.observer = (struct observer){note_pause, fill};
+    step_to_xoff(fill);
+    held_settle(queue, thresholds_long_wait(run));
+    held_fill(queue, max_i64(queue->data->sent, capacity_overfill(fill->found)));
+    held_settle(queue, thresholds_settle_time(run));
+    run->bench.observer = (struct observer){0};
+    fill->loss = held_count(queue);
 }
 
-static void choose_next_steps(struct xoff_search *search, int64_t ceiling)
+struct xoff_search {
+    struct stepped_fill fill;
+    struct thresholds *found;
+    bool is_locating;
+    struct count_range located;
+    int64_t margin; /* by which the window begins below all that was seen */
+    picos slowest;  /* XOFF, after a single step */
+    int64_t fills;  /* that count */
+    int64_t unsound_fills;
+    struct bracket headroom;
+};
+
+/* The step before stayed quiet for long enough, so this one's start bounds the pause's delay. */
+static void learn_wait(struct xoff_search *search)
 {
-    const struct count_range last = search->steps;
-    if (search->quiet_at >= 0 && search->heard_at >= 0) {
-        search->steps = (struct count_range){search->quiet_at, search->heard_at};
+    const struct stepped_fill *fill = &search->fill;
+    struct run *run = fill->queue.run;
+    if (fill->step == 1)
+        search->slowest = max_i64(search->slowest, fill->heard_after);
+    run->survey.xoff_wait = 2 * (search->slowest > 0 ? search->slowest : fill->heard_after) +
+                            thresholds_settle_time(run);
+}
+
+static void count_fill(struct xoff_search *search, struct count_range xoff)
+{
+    struct thresholds *found = search->found;
+    struct run *run = search->fill.queue.run;
+    const int64_t kept = search->fill.queue.data->sink.unbroken;
+    const struct count_range headroom = {max_i64(0, kept - xoff.high), max_i64(0, kept - xoff.low)};
+    search->fills++;
+    bracket_add(&found->xoff, xoff, search->fills);
+    bracket_add(&search->headroom, headroom, search->fills);
+    found->shortest_headroom =
+        search->fills == 1 ? headroom.high : min_i64(found->shortest_headroom, headroom.high);
+    found->headroom = search->headroom.bounds;
+    search->located = found->xoff.seen;
+    const struct count_range *drops = &found->capacity.seen;
+    run->survey.thresholds_vary |= kept < drops->low || kept > drops->high ||
+                                   search->located.high - search->located.low >= search->fill.step;
+    bracket_add(&found->capacity, (struct count_range){kept, kept}, max_i64(2, search->fills));
+}
+
+static void take_fill(struct xoff_search *search)
+{
+    const struct stepped_fill *fill = &search->fill;
+    const struct count_range xoff = {fill->quiet_at + 1, fill->heard_at};
+    if (fill->heard_at <= 0 || fill->was_lifted || fill->loss >= LOSS_STRAY) {
+        /* A device that can't take the fill in as fast as it comes pauses for that. */
+        if (fill->was_lifted)
+            held_slow_fill(&search->fill.queue);
+        search->found->stray_losses += fill->loss >= LOSS_STRAY;
+        search->unsound_fills++;
         return;
     }
-    if (search->heard_at >= 0) {
-        /* Earlier than thought: the short wait may have missed a slow pause. */
-        search->steps = (struct count_range){max_i64(0, last.low - search->reach), last.low};
-        search->wait = min_i64(search->wait * WIDENING, search->long_wait);
-    } else {
-        search->steps = (struct count_range){min_i64(last.high, ceiling - 1),
-                                             min_i64(last.high + search->reach, ceiling)};
+    if (fill->quiet_at < 0) {
+        search->margin = WIDENING * search->margin + 1 + fill->window.high - fill->window.low;
+        search->is_locating = false;
+        return;
     }
-    search->reach = min_i64(search->reach * WIDENING, ceiling);
+    learn_wait(search);
+    const bool is_finest = fill->step == 1 || !search->is_locating;
+    if (is_finest && xoff.high - xoff.low < fill->step && fill->loss == LOSS_AT_THE_END)
+        count_fill(search, xoff);
+    else if (search->is_locating && xoff.high <= fill->window.high)
+        search->located = xoff;
+    else
+        search->located.high = max_i64(search->located.high, xoff.high);
+    search->is_locating &= search->fills == 0 && xoff.high <= fill->window.high;
+    if (fill->loss == LOSS_NONE)
+        search->found->capacity.seen.high = search->found->capacity.bounds.high =
+            fill->queue.data->sent;
 }
 
-static bool search_for_xoff(struct xoff_search *search, int64_t repeats, struct thresholds *found)
+static bool search_for_xoff(struct xoff_search *search, const struct test_setup *test)
 {
-    struct run *run = search->queue.run;
-    /* The frame that crosses the threshold may itself be dropped. */
-    const int64_t ceiling = found->capacity.high + 1;
-    int64_t fewest_heard = INT64_MAX;
-    int64_t most_quiet = -1;
-    int64_t confirmed = 0;
-    const int64_t strays = run->trials.voided[VOID_STRAY_FRAMES];
-    search->steps = (struct count_range){0, ceiling};
-    for (int64_t i = 0; confirmed < repeats && i < SEARCH_TRIALS + repeats; i++) {
-        run_progress(run, confirmed, repeats, "%ld B: finding XOFF", (long)found->frame_bytes);
-        if (!trials_run(&run->trials, fill_in_steps, search))
+    struct stepped_fill *fill = &search->fill;
+    struct run *run = fill->queue.run;
+    for (int64_t i = 0; search->fills < thresholds_fills_wanted(run, test) &&
+                        i < thresholds_fills_wanted(run, test) + SPARE_FILLS &&
+                        search->unsound_fills < MOST_UNSOUND_FILLS;
+         i++) {
+        fill->window = (struct count_range){max_i64(0, search->located.low - 1 - search->margin),
+                                            search->located.high};
+        fill->step =
+            divide_up(fill->window.high - fill->window.low,
+                      min_i64(most_steps(run), search->is_locating ? WIDE_STEPS : MOST_STEPS));
+        run_progress(run, search->fills, thresholds_fills_wanted(run, test), "%ld B: finding XOFF",
+                     (long)fill->found->frame_bytes);
+        if (!trials_run(&run->trials, fill_in_steps, fill))
             return false;
-        if (search->heard_at >= 0)
-            fewest_heard = min_i64(fewest_heard, search->heard_at);
-        if (is_single_step(search)) {
-            most_quiet = max_i64(most_quiet, search->quiet_at);
-            confirmed += search->quiet_at == search->steps.low || search->quiet_at == ceiling;
-        }
-        choose_next_steps(search, ceiling);
+        take_fill(search);
+        if (fill->heard_at >= 0)
+            search->found->has_xoff = FOUND;
+        else if (search->found->has_xoff != FOUND)
+            break;
     }
-    found->has_xoff = fewest_heard == INT64_MAX ? ABSENT : FOUND;
-    found->xoff_confirmed = confirmed >= repeats && run->trials.voided[VOID_STRAY_FRAMES] == strays;
-    /* A point that never held still is known no better than where it was seen. */
-    found->xoff = (struct count_range){min_i64(fewest_heard, most_quiet + 1),
-                                       max_i64(fewest_heard, most_quiet + 1)};
+    search->found->xoff_confirmed = search->fills >= thresholds_fills_wanted(run, test);
     return true;
 }
 
 static bool find_by_frames(struct run *run, const struct test_setup *test, struct thresholds *found)
 {
-    struct xoff_search search = {
-        .found = found,
-        .wait = thresholds_settle_time(run),
-        .long_wait = thresholds_long_wait(run),
-        .reach = 1,
-    };
-    held_open(&search.queue, run, found->frame_bytes);
-    const bool valid = search_for_xoff(&search, test->repeats, found);
-    held_close(&search.queue);
+    struct xoff_search search = {.fill.found = found,
+                                 .found = found,
+                                 .is_locating = true,
+                                 .located = {1, capacity_overfill(found)}};
+    found->has_xoff = ABSENT;
+    held_open(&search.fill.queue, run, found->frame_bytes);
+    const bool valid = search_for_xoff(&search, test);
+    held_close(&search.fill.queue);
     return valid;
 }
 

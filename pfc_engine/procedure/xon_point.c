@@ -44,7 +44,7 @@ static void cross_xoff(struct xon_search *search)
     struct run *run = search->queue.run;
     const uint64_t before = pauses_heard(search).xoff;
     const picos deadline = bench_now(&run->bench) + run_patience(run);
-    top_up(&search->queue, search->found->xoff.high);
+    top_up(&search->queue, search->found->xoff.bounds.high);
     while (pauses_heard(search).xoff == before && trial_alive(&run->trials)) {
         if (bench_now(&run->bench) >
             max_i64(deadline, search->queue.data->sent_at + run_patience(run)))
@@ -57,7 +57,7 @@ static void cross_xoff(struct xon_search *search)
 static bool release_towards(struct xon_search *search, int64_t target)
 {
     struct held_queue *queue = &search->queue;
-    top_up(queue, min_i64(target + search->least_release, search->found->capacity.low));
+    top_up(queue, min_i64(target + search->least_release, search->found->capacity.bounds.low));
     const int64_t wanted = min_i64(held_frames(queue) - target, held_safe_release(queue));
     const int64_t timed = max_i64(0, wanted - search->least_release);
     const uint64_t before = pauses_heard(search).xon;
@@ -104,7 +104,7 @@ bool xon_find(struct run *run, struct thresholds *found)
     if (found->has_xon != NOT_SOUGHT)
         return true;
     struct xon_search search = {
-        .found = found, .least_release = 1, .settled = {-1, found->xoff.high, 0}};
+        .found = found, .least_release = 1, .settled = {-1, found->xoff.bounds.high, 0}};
     bool valid = true;
     held_open(&search.queue, run, found->frame_bytes);
     while (valid && !is_finished(&search.settled)) {

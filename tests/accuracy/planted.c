@@ -63,6 +63,10 @@ void draw(struct device *device, uint64_t seed)
                 device->peer_ns, device->xoff, device->xon, device->headroom);
     text_append(text, size,
                 " tests.pause-response.max_response=5us tests.pause-response.trials=200");
+    text_append(text, size,
+                " deployment.max_frame=%ld deployment.lossless_frame=%ld "
+                "tests.pause-response.frame_sizes=%ld",
+                device->mtu + 22, device->mtu + 22, device->frame);
     text_append(text, size, " link.cable=%ldm", pick(&random, 1, 30));
     text_append(text, size, " model.resume=%ldns", pick(&random, 100, 4000));
     text_append(text, size, " model.tester.clock_ppm=%ld", pick(&random, -100, 100));

@@ -117,7 +117,7 @@ static void count(const struct bench_case *test, const struct result *result, bo
     print_message("# wrong: %s with %s\n", result->reason, test->device.settings);
 }
 
-static void check(const struct bench_case *test, const struct results *results, struct tally *tally)
+static void check(const struct bench_case *test, const struct outcome *outcome, struct tally *tally)
 {
     const struct device *device = &test->device;
     const bool too_slow = test->ignores || test->slowest_ns > test->limit_ns;
@@ -125,12 +125,12 @@ static void check(const struct bench_case *test, const struct results *results, 
     /* The formula adds a largest frame, and the measured delay's own lower bound is exact. */
     const bool ample =
         (double)(spare - 1) * slot_ns(device, device->frame) > slot_ns(device, device->mtu + 22);
-    count(test, results->items[0], !too_slow, too_slow, tally);
-    count(test, results->items[1], spare >= 0, !ample, tally);
-    note(test, results->items[0], "response_bound_ns", test->slowest_ns, tally);
+    count(test, result_of(outcome, "pause-response"), !too_slow, too_slow, tally);
+    count(test, result_of(outcome, "headroom"), spare >= 0, !ample, tally);
+    note(test, result_of(outcome, "pause-response"), "response_bound_ns", test->slowest_ns, tally);
     if (test->slowest_ns == device->response_ns)
-        note(test, results->items[0], "response_ns", device->response_ns, tally);
-    note(test, results->items[1], "headroom_frames", headroom_frames(device), tally);
+        note(test, result_of(outcome, "pause-response"), "response_ns", device->response_ns, tally);
+    note(test, result_of(outcome, "headroom"), "headroom_frames", headroom_frames(device), tally);
 }
 
 TEST(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester)
@@ -145,8 +145,7 @@ TEST(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester)
                     (unsigned long)seed);
         const struct outcome *outcome =
             scenario_play((struct scenario){NULL, test.device.settings, .seed = seed});
-        assert_int_equal(outcome->results.count, 2);
-        check(&test, &outcome->results, &tally);
+        check(&test, outcome, &tally);
     }
     print_message("# of %lu runs' verdicts: %ld pass, %ld fail, %ld inconclusive, %ld unsupported; "
                   "%ld wrong\n",

@@ -63,7 +63,7 @@ class Evidence(CaptureTest):
         for _ in range(2):
             live, _ = self.run_and_analyze("pause-response", *RESPONSE)
             self.assertEqual(live["metrics"], plain["metrics"])
-        self.assertEqual(len([name for name in os.listdir(self.folder) if ".pcapng" in name]), 2)
+        self.assertEqual(len([name for name in os.listdir(self.folder) if ".pcapng" in name]), 4)
 
     @unittest.skipUnless(shutil.which("tshark"), "tshark is not installed")
     def test_wireshark_opens_it(self):

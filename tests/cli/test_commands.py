@@ -67,7 +67,8 @@ class Run(unittest.TestCase):
 
     def test_a_result_file_gives_the_peers_response(self):
         peer = document("run", SWITCH, "--out", self.folder, *sets("model.response=900ns"))
-        bound = result(peer, "pause-response")["metrics"]["response_max_ns"]["high"]
+        bound = max(each["metrics"]["response_max_ns"]["high"] for each in peer["results"]
+                    if each["name"] == "pause-response")
         path = os.path.join(self.folder, "switch.cfg")
         with open(path, "w") as file:
             file.write('deployment = { peer_response = "result.json"; };')

@@ -30,7 +30,7 @@ class Calibration(InFolder):
                                "model.tester.clock_ppm=-40")
         self.assertEqual(whole["verdict"], "pass")
         metrics = result(whole, "calibrate")["metrics"]
-        for name, truth in ("stamp_depth_ns", 400), ("send_delay_ns", 700), ("clock_rate_ppm", -40):
+        for name, truth in ("stamp_depth_ns", 400), ("send_delay_ns", 900), ("clock_rate_ppm", -40):
             self.assertTrue(metrics[name]["low"] <= truth <= metrics[name]["high"], metrics[name])
             self.assertLess(metrics[name]["high"] - metrics[name]["low"], 30)
         self.assertTrue(10000 < metrics["worst_stall_ns"]["value"] < 15100)
@@ -109,6 +109,7 @@ class PortByPort(InFolder):
                    'kill -INT $PPID')
         return ["run", SWITCH, "--out", self.folder, *more,
                 *sets("device.ports=Eth{0..8..4}", "tests.pause-response.trials=50",
+                      "deployment.lossless_frame=1024",
                       "device.counters=" + command, "device.counter_lag=0")]
 
     def verdicts(self):

@@ -39,7 +39,7 @@ class Waivers(WithFolder):
                 ("incast", ("run", profile("model-switch"), *hidden), "pause-frames"),
                 ("cyclic", ("run", profile("model-switch"), *hidden,
                             *sets("tests.cyclic.flow_control=pfc")), "pause-frames"),
-                ("buffer-depth", TWO_PORTS, "overload")]:
+                ("buffer-depth", (*TWO_PORTS, *sets("link.speed=1G")), "overload")]:
             found = result(document(*arguments, "--only", test, *waive(test)), test)
             self.assertEqual((found["code"], found["waived"]), ("tester-lacks-" + code, True))
 

@@ -238,9 +238,11 @@ TEST(a_nic_that_counts_pauses_only_while_it_obeys_them_fails_no_device)
     const struct result *result = play("ecn", SHY_NIC "tests.ecn.duration=1ms");
     assert_verdict(result, VERDICT_PASS, "before XOFF");
     assert_bounds_hold(result, "xoff_frames", 197);
-    assert_verdict(play("ecn", SHY_NIC "tests.ecn.duration=1ms model.faults=marks-late"),
+    assert_verdict(play("ecn", SHY_NIC "tests.ecn.duration=3ms model.faults=marks-late"),
                    VERDICT_FAIL, "only after XOFF");
-    assert_verdict(play("headroom-pool", SHY_NIC), VERDICT_UNSUPPORTED, "unless it obeys them");
+    assert_verdict(play("headroom-pool", SHY_NIC), VERDICT_PASS, "all at once");
+    assert_verdict(play("headroom-pool", SHY_NIC "model.buffer.headroom_pool=64KiB"), VERDICT_FAIL,
+                   "raise the shared headroom pool");
 }
 
 TEST(a_long_interval_between_cnps_is_measured_and_is_no_fault)

@@ -140,7 +140,8 @@ class Headroom(Case):
         path = self.measure("model.response=5us")
         with open(path) as file:
             whole = json.load(file)
-        bound = result(whole, "pause-response")["metrics"]["response_bound_ns"]["high"]
+        bound = max(each["metrics"]["response_bound_ns"]["high"] for each in whole["results"]
+                    if each["name"] == "pause-response")
         line = ["calc", "headroom", "--cable", "50m", "--from", path]
         given = calc(f"headroom --speed 100G --cable 50m --response {bound}ns")
         self.assertEqual(document(*line)["results"][0]["metrics"], given["metrics"])

@@ -32,4 +32,4 @@ class Declared(Case):
 
     def test_declared_ecn_is_checked_against_the_measured_xoff(self):
         self.assertIn("ECN would start", warnings(run("device.ecn.kmin=210KiB", "device.cell=208")))
-        self.assertNotIn("facts", run())
+        self.assertNotIn("configured", str(run()["facts"]))

@@ -125,6 +125,7 @@ void draw_lossless_lab(struct bench_case *bench)
     bench->resume_ns = draw_number(bench, 100, 4000);
     case_set(bench, "traffic.priority=%ld traffic.dscp=default traffic.frame_size=%ld",
              bench->priority, bench->frame);
+    case_set(bench, "deployment.max_frame=%ld deployment.lossless_frame=default", bench->mtu + 22);
     case_set(bench, "deployment.min_frame=%ld model.resume=%ldns retry_budget=%.0fus", bench->frame,
              bench->resume_ns, 100 * case_slot_ns(bench, bench->frame));
     case_set(bench, "model.response=%ldns", draw_number(bench, 100, 4000));

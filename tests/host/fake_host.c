@@ -107,7 +107,7 @@ int fake_open(const struct dpdk_request *wishes, struct dpdk **dpdk, struct erro
     for (size_t i = 0; i < FAKE_CARDS; i++) {
         write_sysfs(i);
         request.ports[i] = (struct dpdk_port_request){
-            i == 0 ? "a" : "b", fake.by_name ? interface_name(i) : fake_address(i), false};
+            i == 0 ? "a" : "b", fake.by_name ? interface_name(i) : fake_address(i), false, 0};
     }
     return dpdk_open(&request, dpdk, error);
 }

@@ -178,7 +178,7 @@ class Refused(Case):
 
     def test_through_set_and_flags(self):
         for setting, cure in [("link.mtu=1,500", "comma"), ("link.speed=100", '"100G"'),
-                              ("link.mtu=4294968796", "256B to"), ("model.xon=1MiB", "Lower it"),
+                              ("link.mtu=4294968796", "256B to"), ("model.xon=100MiB", "Lower it"),
                               ("tests.headroom.frame_sizes=1,500", "64B to")]:
             self.assert_refused(["run", *sets(setting)], "--set " + setting, cure)
         for flag, text, cure in [("--speed", "100", '"100G"'), ("--mtu", "1,500", "comma"),

@@ -8,7 +8,10 @@ import subprocess
 from support.program import WithFolder, pfcbench, sets
 
 SOURCE = os.environ["PFCBENCH_SOURCE"]
-QUICK = ("run", *sets("tests.pause-response.trials=40", "tests.headroom.frame_sizes=64,1024"),
+EXACT = sets("model.chip=default", "model.tester.nic=ideal", "model.headroom=128KiB",
+             "tests.pause-response.frame_sizes=1024")
+QUICK = ("run", *EXACT,
+         *sets("tests.pause-response.trials=40", "tests.headroom.frame_sizes=64,1024"),
          "--only", "pause-response,headroom")
 FAILING = (*QUICK, *sets("model.headroom=48KiB"))
 UNDECIDED = (*QUICK, *sets("tests.pause-response.max_response=1.25us"))

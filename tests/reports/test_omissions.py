@@ -41,8 +41,7 @@ class Omissions(Case):
         VALIDATOR.validate(whole)
         self.assertEqual((whole["verdict"], whole["waivers"], whole["left_out"]),
                          ("pass", [{"test": "incast", "reason": REASON}], ["headroom"]))
-        self.assertEqual(shown.split("\n\n")[0].splitlines()[-2:],
-                         [f"Waived: incast ({REASON})", "Left out: headroom"])
+        self.assertIn(f"\nWaived: incast ({REASON})\nLeft out: headroom", shown.split("\n\n")[0])
         self.assertLessEqual({f"incast ({REASON})", "headroom"}, {*self.head_of_page(folder)})
         self.assertLessEqual({("waived.incast", REASON), ("left_out", "headroom")},
                              self.properties(folder).items())
@@ -124,17 +123,19 @@ class Omissions(Case):
 class Presets(Case):
     def test_a_result_names_them_in_each_format(self):
         self.call(*TWO_PORTS, "--out", "run")
-        named = {"tester": "connectx-6", "chip": "trident-3"}
+        self.assertEqual(self.stored("run")["bench"],
+                         {"kind": "model", "tester": "connectx-6", "chip": "trident-3"})
+        named = {"tester": "e810", "chip": "spectrum-2"}
         name = self.edited("run", lambda whole: whole["bench"].update(named))
         for folder, others in [("again", []), ("overview", [name])]:
             shown = self.call("report", name, *others, "--out", folder).stdout
             VALIDATOR.validate(self.stored(folder))
-            self.assertIn("Modelled: tester connectx-6, chip trident-3", shown)
-            self.assertIn("tester connectx-6, chip trident-3", self.page(folder).text)
-            self.assertLessEqual({("bench.tester", "connectx-6"), ("bench.chip", "trident-3")},
+            self.assertIn("Modelled: tester e810, chip spectrum-2", shown)
+            self.assertIn("tester e810, chip spectrum-2", self.page(folder).text)
+            self.assertLessEqual({("bench.tester", "e810"), ("bench.chip", "spectrum-2")},
                                  self.properties(folder).items())
         self.assertEqual(self.stored("again")["bench"], {"kind": "model", **named})
-        self.assertIn("-> tester connectx-6", self.call("compare", "run", "again").stdout)
+        self.assertIn("-> tester e810", self.call("compare", "run", "again").stdout)
 
 
 class Limits(Case):

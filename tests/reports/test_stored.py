@@ -119,7 +119,8 @@ class Compare(InAFolder):
     def test_a_size_that_failed_and_was_left_out_is_not_green(self):
         self.call(*FAILING, "--out", "old", status=1)
         self.assertIn("headroom at 64 B was not run again", self.compare(
-            *FAILING, *sets("tests.headroom.frame_sizes=1024", "deployment.min_frame=1024"),
+            *FAILING, *sets("tests.headroom.frame_sizes=1024", "deployment.min_frame=1024",
+                            "deployment.lossless_frame=1024"),
             status=4))
 
     def test_a_storm_that_begins_to_leak_is_one(self):

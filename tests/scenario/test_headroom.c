@@ -42,7 +42,8 @@ TEST(small_headroom_and_long_cable_fail)
 TEST(the_longest_safe_cable_passes_and_a_longer_one_does_not)
 {
     char settings[64];
-    const struct estimate cable = metric(play(ONLY, ""), "max_cable_m");
+    const struct estimate cable = metric(
+        worst_of(scenario_play((struct scenario){ONLY, "", .seed = 0}), ONLY), "max_cable_m");
     snprintf(settings, sizeof(settings), "deployment.cable=%.1fm", cable.value);
     assert_verdict(play(ONLY, settings), VERDICT_PASS, "");
     snprintf(settings, sizeof(settings), "deployment.cable=%.1fm", (cable.low + cable.high) / 2);
@@ -60,8 +61,8 @@ TEST(small_frames_are_the_worst_case)
     assert_verdict(results_headline(&outcome->results), VERDICT_FAIL, "frames of 64 B");
     assert_exact(result_at(outcome, 417), "worst_frame_bytes", 64);
 
-    assert_verdict(play(ONLY, "model.headroom=48KiB deployment.min_frame=64"), VERDICT_INCONCLUSIVE,
-                   "64 B was not tried");
+    assert_verdict(play(ONLY, "model.headroom=48KiB deployment.min_frame=64"), VERDICT_FAIL,
+                   "frames of 64 B");
 }
 
 TEST(the_cell_size_is_found_and_the_size_past_its_edge_can_be_the_worst)
@@ -88,26 +89,28 @@ TEST(the_peer_is_not_the_device_under_test)
     assert_int_equal(term(result, "peer_response"), 394 * 64);
 
     snprintf(settings, sizeof(settings), "%s deployment.peer_response=measured", fast_device);
-    result = play(ONLY, settings);
+    result = result_of(scenario_play((struct scenario){ONLY, settings, .seed = 0}), ONLY);
     assert_verdict(result, VERDICT_PASS, "");
-    assert_between(term(result, "peer_response"), 2500, 2500 + 1044 + 200);
+    assert_between(term(result, "peer_response"), 2500, 2500 + 1538 + 200);
 }
 
 TEST(a_measured_peer_that_ignores_pauses_fails_the_headroom)
 {
     const struct outcome *outcome = scenario_play((struct scenario){
         ONLY, "deployment.peer_response=measured model.faults=sometimes-deaf", .seed = 1});
-    assert_verdict(outcome->results.items[1], VERDICT_FAIL, "ignored a pause");
+    assert_verdict(result_of(outcome, ONLY), VERDICT_FAIL, "ignored a pause");
 }
 
 TEST(one_port_is_not_the_switch)
 {
-#define RACK "deployment.ports=32 deployment.priorities=2 model.tester.stamps=rx "
+#define RACK                                                                                       \
+    "deployment.ports=32 deployment.priorities=2 deployment.local_delay=1.1us "                    \
+    "deployment.lossless_frame=1024 "
     assert_contains(play(ONLY, RACK)->notes[0], "Give deployment.headroom_pool");
-    const struct result *result = play(ONLY, RACK "deployment.headroom_pool=2595840");
+    const struct result *result = play(ONLY, RACK "deployment.headroom_pool=2662400");
     assert_verdict(result, VERDICT_PASS, "");
-    assert_exact(result, "pool_required_bytes", 64 * 39 * 1040);
-    assert_verdict(play(ONLY, RACK "deployment.headroom_pool=2595839"), VERDICT_FAIL,
+    assert_exact(result, "pool_required_bytes", 64 * 40 * 1040);
+    assert_verdict(play(ONLY, RACK "deployment.headroom_pool=2662399"), VERDICT_FAIL,
                    "pool is too small");
 }
 
@@ -125,8 +128,8 @@ TEST(a_device_slow_to_send_its_pause_is_charged_for_it)
 
 TEST(counting_needs_no_stamps_and_no_sight_of_the_frames)
 {
-    const struct result *result =
-        play(ONLY, "model.tester.stamps=none model.tester.pauses=counters");
+    const struct result *result = play(
+        ONLY, "model.tester.stamps=none model.tester.pauses=counters deployment.local_delay=1us");
     assert_exact(result, "xoff_frames", 197);
     assert_exact(result, "xon_frames", 177);
     assert_exact(result, "headroom_frames", 94);
@@ -169,7 +172,9 @@ TEST(a_buffer_that_is_never_filled_is_not_passed)
 
 TEST(rounding_to_whole_frames_can_make_a_jumbo_size_the_worst)
 {
-#define JUMBO "tests.headroom.frame_sizes=default link.mtu=9000 deployment.peer_response=default "
+#define JUMBO                                                                                      \
+    "tests.headroom.frame_sizes=default link.mtu=9000 deployment.peer_response=default "           \
+    "deployment.max_frame=9022 deployment.lossless_frame=9022 "
     assert_verdict(play(ONLY, JUMBO "deployment.min_frame=4096 model.headroom=72KiB"), VERDICT_FAIL,
                    "");
     assert_verdict(play(ONLY, JUMBO "deployment.min_frame=64 model.cell=1 model.headroom=70KiB"),
@@ -205,7 +210,9 @@ TEST(an_ignored_hold_blocks_a_pass)
 
 TEST(the_largest_frame_is_never_smaller_than_the_largest_lossless_one)
 {
-    assert_int_equal(term(play(ONLY, "deployment.lossless_frame=9022"), "max_frame"), 9042);
+    assert_int_equal(term(play(ONLY, "deployment.max_frame=default deployment.lossless_frame=9622"),
+                          "max_frame"),
+                     9642);
 }
 
 RUN_TESTS(CASE(the_largest_frame_is_never_smaller_than_the_largest_lossless_one),

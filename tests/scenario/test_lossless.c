@@ -12,9 +12,9 @@ TEST(good_device_takes_the_burst)
 
 TEST(loss_is_an_exact_count)
 {
-    const struct result *result = play(ONLY, "model.headroom=16KiB model.tester.stamps=rx");
+    const struct result *result = play(ONLY, "model.headroom=16KiB deployment.local_delay=1.05us");
     assert_verdict(result, VERDICT_FAIL, "Raise its headroom");
-    assert_exact(result, "lost_frames", 39 - 15);
+    assert_exact(result, "lost_frames", 40 - 15);
 }
 
 TEST(it_catches_what_a_slow_fill_misses)
@@ -41,14 +41,14 @@ TEST(the_devices_own_delay_is_measured_where_the_ports_can)
     assert_bounds_hold(
         play(ONLY, "model.pause_delay=350ns model.tester.stamp_at=end link.mtu=9000"),
         "local_delay_ns", 350);
-    assert_null(result_find_metric(play(ONLY, "model.tester.stamps=rx"), "local_delay_ns"));
+    assert_bounds_hold(play(ONLY, "model.tester.stamps=rx"), "local_delay_ns", 1000);
 }
 
 TEST(a_burst_below_line_rate_proves_nothing)
 {
     const struct result *result = play(ONLY, "model.tester.frame_cost=300ns model.tester.ring=64 "
                                              "model.tester.stamps=rx");
-    assert_verdict(result, VERDICT_INCONCLUSIVE, "could not keep the link full");
+    assert_verdict(result, VERDICT_UNSUPPORTED, "not shown to reach line rate");
 }
 
 RUN_TESTS(CASE(good_device_takes_the_burst), CASE(loss_is_an_exact_count),

@@ -12,7 +12,7 @@
     "global-pause,pfc-format"
 #define BENCH                                                                                      \
     "model.watchdog.detect=10ms device.watchdog=10ms device.watchdog_restore=10ms "                \
-    "tests.pause-response.trials=400 tests.lossless.frame_sizes=1024"
+    "tests.pause-response.trials=400 tests.lossless.frame_sizes=1024 model.headroom=128KiB"
 
 /* Those that earn only a note. */
 static const char *const only_noted[] = {"no-xon", "chatters"};
@@ -62,17 +62,14 @@ TEST(the_good_device_passes)
 static void check_column(const struct outcome *outcome, const char *fault,
                          const struct fault_row *row)
 {
-    bool caught = !row;
+    if (row)
+        assert_verdict(worst_of(outcome, row->test), VERDICT_FAIL, row->reason);
     for (size_t i = 0; i < outcome->results.count; i++) {
         const struct result *result = outcome->results.items[i];
-        if (row && strcmp(result->name, row->test) == 0) {
-            assert_verdict(result, VERDICT_FAIL, row->reason);
-            caught = true;
-        } else if (result->verdict == VERDICT_FAIL && !(row && strstr(row->also, result->name))) {
+        if (result->verdict == VERDICT_FAIL &&
+            !(row && (strcmp(result->name, row->test) == 0 || strstr(row->also, result->name))))
             fail_msg("%s failed a device with %s: %s", result->name, fault, result->reason);
-        }
     }
-    assert_true(caught);
 }
 
 /* A fault that only other benches show, or one of the cables or the tester, must fail nothing. */
@@ -83,14 +80,14 @@ TEST(each_fault_fails_the_test_meant_for_it_and_no_innocent_one)
         const struct fault_row *row = row_for(name);
         if (!row && model_faults[fault].in_switch && !is_claimed_elsewhere(name))
             fail_msg("no test claims to catch %s", name);
-        check_column(play_with(ALL, name, "", 1), name, row);
+        check_column(play_with(ALL, name, row ? row->settings : "", 1), name, row);
     }
 }
 
 TEST(a_nic_with_a_fault_is_caught_too)
 {
     for (const struct fault_row *row = link_fault_rows; row->test; row++)
-        if (strstr(FOR_NIC, row->test))
+        if (strstr(FOR_NIC, row->test) && row->settings[0] == '\0')
             check_column(play_with(row->test, row->fault, "device.kind=nic", 2), row->fault, row);
 }
 

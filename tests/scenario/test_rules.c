@@ -13,7 +13,7 @@ static const struct outcome *play_all(const char *settings)
 static void assert_all_inconclusive(const char *settings, const char *cause)
 {
     const struct outcome *outcome = play_all(settings);
-    assert_int_equal(outcome->results.count, 3);
+    assert_true(outcome->results.count >= 3);
     for (size_t i = 0; i < outcome->results.count; i++)
         assert_verdict(outcome->results.items[i], VERDICT_INCONCLUSIVE, cause);
 }
@@ -39,7 +39,7 @@ TEST(stalls_are_voided_counted_and_repeated)
     const struct outcome *outcome =
         play_all("model.tester.stall=500us model.tester.stall_interval=2ms");
     const struct result *response = outcome->results.items[0];
-    const struct result *headroom = outcome->results.items[1];
+    const struct result *headroom = result_of(outcome, "headroom");
     assert_verdict(response, VERDICT_PASS, "1000 trials");
     assert_bounds_hold(response, "response_ns", 1200);
     assert_verdict(headroom, VERDICT_PASS, "94 frames");
@@ -112,11 +112,11 @@ TEST(holds_stay_under_half_the_watchdog)
 {
 #define WATCHDOG "model.watchdog.detect=1ms "
     const struct outcome *outcome = play_all(WATCHDOG "device.watchdog=1ms model.tester.stall=0");
-    assert_verdict(results_headline(&outcome->results), VERDICT_PASS, "94 frames");
+    assert_verdict(results_headline(&outcome->results), VERDICT_PASS, "above XOFF");
     assert_between(outcome->sent.longest_hold, 1, 500 * MICROSECOND);
 
     outcome = play_all(WATCHDOG "device.watchdog=1ms model.tester.stall=0 model.xoff=20MiB");
-    assert_verdict(outcome->results.items[1], VERDICT_INCONCLUSIVE, "device.watchdog");
+    assert_verdict(result_of(outcome, "headroom"), VERDICT_INCONCLUSIVE, "device.watchdog");
     assert_between(outcome->sent.longest_hold, 1, 500 * MICROSECOND);
     assert_verdict(play("headroom", WATCHDOG), VERDICT_INCONCLUSIVE, "watchdog");
 }
@@ -132,8 +132,8 @@ TEST(an_interrupted_run_ends_with_xon_and_keeps_its_results)
 
     outcome = scenario_play((struct scenario){ALL, "", .interrupt_at = "finding XOFF"});
     assert_verdict(outcome->results.items[0], VERDICT_PASS, "");
-    assert_verdict(outcome->results.items[1], VERDICT_INCONCLUSIVE, "interrupted during");
-    assert_verdict(outcome->results.items[2], VERDICT_INCONCLUSIVE, "interrupted before");
+    assert_verdict(result_of(outcome, "headroom"), VERDICT_INCONCLUSIVE, "interrupted during");
+    assert_verdict(result_of(outcome, "lossless"), VERDICT_INCONCLUSIVE, "interrupted before");
     assert_int_equal(outcome->sent.last_quanta, 0);
 }
 

@@ -88,7 +88,8 @@ TEST(any_counter_finds_the_same_thresholds)
         {"model.tester.pauses=none model.counters=true", "the device's own counter"},
     };
     for (size_t i = 0; i < COUNT_OF(benches); i++) {
-        const struct result *result = play("headroom", benches[i][0]);
+        const struct result *result = result_of(
+            scenario_play((struct scenario){"headroom", benches[i][0], .seed = 0}), "headroom");
         assert_exact(result, "xoff_frames", 197);
         assert_exact(result, "headroom_frames", 94);
         assert_contains(result_find_fact(result, "xoff_seen_by"), benches[i][1]);

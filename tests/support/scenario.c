@@ -91,6 +91,11 @@ static void spy_status(struct port *port, struct port_status *status)
     port_status(((struct spy *)port)->inner, status);
 }
 
+static uint64_t spy_drops(struct port *port)
+{
+    return port_drops(((struct spy *)port)->inner);
+}
+
 static void spy_identify(struct port *port, struct port_identity *identity)
 {
     port_identify(((struct spy *)port)->inner, identity);
@@ -135,9 +140,9 @@ struct profile *scenario_profile(struct scenario scenario)
 
 const struct outcome *scenario_play(struct scenario scenario)
 {
-    static const struct port_operations spying = {spy_send,         spy_receive, spy_tx_stamp,
-                                                  spy_read_clock,   spy_status,  spy_identify,
-                                                  spy_pause_counts, spy_obey_pfc};
+    static const struct port_operations spying = {spy_send,         spy_receive,  spy_tx_stamp,
+                                                  spy_read_clock,   spy_status,   spy_identify,
+                                                  spy_pause_counts, spy_obey_pfc, spy_drops};
     struct profile *profile = scenario_profile(scenario);
     struct open_bench bench;
     struct spy spies[MAX_PORTS];
@@ -184,7 +189,30 @@ const struct result *play(const char *only, const char *settings)
 {
     scenario_play((struct scenario){.only = only, .settings = settings});
     assert_int_equal(outcome.status, 0);
-    return results_headline(&outcome.results);
+    size_t first = 0;
+    while (outcome.results.items[first]->verdict != results_headline(&outcome.results)->verdict)
+        first++;
+    return outcome.results.items[first];
+}
+
+static struct results results_of(const struct outcome *played, const char *test)
+{
+    for (size_t i = 0; i < played->results.count; i++)
+        if (strcmp(played->results.items[i]->name, test) == 0)
+            return results_group(&played->results, i, BY_TEST);
+    fail_msg("no result of %s", test);
+    abort();
+}
+
+const struct result *result_of(const struct outcome *played, const char *test)
+{
+    return results_of(played, test).items[0];
+}
+
+const struct result *worst_of(const struct outcome *played, const char *test)
+{
+    const struct results results = results_of(played, test);
+    return results_headline(&results);
 }
 
 const struct result *result_at(const struct outcome *played, int64_t frame_bytes)

@@ -38,8 +38,12 @@ struct outcome {
 struct profile *scenario_profile(struct scenario scenario);
 /* The outcome lasts until the next call. */
 const struct outcome *scenario_play(struct scenario scenario);
-/* The result that gives the run its verdict. */
+/* The first result that has the run's verdict. */
 const struct result *play(const char *only, const char *settings);
+/* The first of that test's. */
+const struct result *result_of(const struct outcome *played, const char *test);
+/* The one of that test's that weighs most. */
+const struct result *worst_of(const struct outcome *played, const char *test);
 const struct result *result_at(const struct outcome *played, int64_t frame_bytes);
 struct estimate metric(const struct result *result, const char *name);
 int64_t voided(const struct result *result, const char *cause);

@@ -45,12 +45,12 @@ TEST(the_longest_cable_inverts_the_formula)
         link.margin.ppm = random_below(&random, 1000000);
         const int64_t size = 64 + random_below(&random, 9000);
         const int64_t frames = headroom_required_frames(&link, size);
-        const int64_t longest = headroom_longest_cable_mm(&link, frames, size);
+        const int64_t longest = buffer_longest_cable_at(&link, (struct storage){0}, size, frames);
         assert_true(longest >= link.cable_mm);
         link.cable_mm = longest + 1;
         assert_true(headroom_required_frames(&link, size) > frames);
     }
-    assert_int_equal(headroom_longest_cable_mm(&example, 10, 1024), -1);
+    assert_int_equal(buffer_longest_cable_at(&example, (struct storage){0}, 1024, 10), -1);
 }
 
 TEST(allowances)

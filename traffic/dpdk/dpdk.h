@@ -9,6 +9,7 @@ struct dpdk_port_request {
     const char *name;
     const char *device; /* a PCI address, a kernel interface or a virtual device string */
     bool forced;        /* open it even if the host seems to use its interface */
+    int64_t speed_bps;  /* that its link is to have; 0 if that is not known */
 };
 
 struct dpdk_request {

@@ -129,6 +129,7 @@ static int start_port(struct dpdk *dpdk, struct ethdev_port *port,
 static int start_ports(struct dpdk *dpdk, const struct dpdk_request *request, struct error *error)
 {
     for (size_t i = 0; i < dpdk->port_count; i++) {
+        dpdk->ports[i].speed_bps = request->ports[i].speed_bps;
         const int status = start_port(dpdk, &dpdk->ports[i], request, error);
         if (status != 0)
             return error_set(error, status, "port %s: %s", request->ports[i].name, error->text);

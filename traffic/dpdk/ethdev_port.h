@@ -36,6 +36,7 @@ struct ethdev_port {
     uint16_t id;
     bool started;
 
+    int64_t speed_bps; /* as it was requested */
     struct stamps stamps;
     struct link_watch link;
     uint64_t earlier_drops; /* that the kernel had counted before the port was opened */

@@ -185,7 +185,9 @@ static void describe_abilities(struct ethdev_port *port, int64_t mtu,
         memcpy(&abilities->mac, &address, MAC_BYTES);
     abilities->has_wire = device->is_pci;
     abilities->stamp_error = STAMP_ERROR;
+    abilities->stamp_lag = fec_codeword_time(port->speed_bps);
     abilities->stamp_depth = STAMP_DEPTH;
+    abilities->can_obey = flow_control_can_obey(port);
     abilities->pause_view = device->interface.is_veth ? PAUSES_AS_FRAMES : port->driver->pause_view;
     abilities->drops_our_pauses = driver_has(port->driver, QUIRK_DROPS_OUR_PAUSES) ||
                                   driver_has(port->kernel_driver, QUIRK_KERNEL_DROPS_OUR_PAUSES);

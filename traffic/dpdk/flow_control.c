@@ -80,6 +80,13 @@ int flow_control_turn_off(struct ethdev_port *port, bool keeps_pfc, struct error
     return 0;
 }
 
+bool flow_control_can_obey(const struct ethdev_port *port)
+{
+    uint32_t priorities = 0;
+    return device_is_kernels_nic(&port->device) &&
+           setting_read(port->device.interface.name, SETTING_PFC, &priorities) == 0;
+}
+
 /* Through ethdev, a NIC obeys PFC only with its queues laid out for DCB, which ours are not. */
 bool flow_control_obey(struct port *base, int priority, bool obey)
 {

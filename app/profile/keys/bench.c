@@ -116,11 +116,13 @@ static const struct key rows[] = {
      .help = "The DSCP that the device maps to that priority."},
     {"traffic.vlan", IN_PROFILE(setup.traffic.vlan), COUNT(0, 4094), .unless_set = "untagged",
      .help = "A VLAN ID. The tag carries the priority."},
+    {"traffic.ecn", IN_PROFILE(setup.traffic.ecn), CHOICE("none", "ect1", "ect0", "ce"),
+     .preset = "ect0", .help = "The ECN bits of the tests' frames. RoCE NICs send ECT(0)."},
     {"traffic.frame_size", IN_PROFILE(setup.traffic.frame_bytes), FRAME_SIZE,
      .unless_set = "1024, or the MTU plus 18 if that is less",
      .help = "The usual frame size, FCS included."},
     {"traffic.rate", IN_PROFILE(setup.traffic.rate), .type = KEY_RATE, .preset = "100%",
-     .help = "The most to offer, except in the bursts of lossless."},
+     .help = "The most to offer, except in the short bursts of headroom and lossless."},
     {0},
 };
 /* clang-format on */

@@ -9,7 +9,7 @@ static const struct key rows[] = {
      IN_TEST(priorities, &pause_duration_procedure, &pause_resume_procedure,
              &pause_override_procedure, &enable_vector_procedure, &priority_isolation_procedure,
              &global_pause_procedure, &pfc_format_procedure, &watchdog_procedure,
-             &pause_response_procedure),
+             &pause_response_procedure, &headroom_procedure, &lossless_procedure),
      .type = KEY_LIST, COUNT(0, 7),
      .unless_set = "device.lossless; for pause-response or a NIC, traffic.priority",
      .help = "The lossless priorities to test, one after another."},

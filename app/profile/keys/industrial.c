@@ -87,7 +87,8 @@ static bool means_plain_switch(struct profile *profile)
     for (size_t i = 0; i < profile->test_count; i++)
         if (!is_industrial(profile->tests[i].procedure))
             return false;
-    return profile->test_count > 0 && !profile_origin(profile, &profile->model.xoff_bytes) &&
+    return profile->test_count > 0 && !profile_origin(profile, &profile->model_chip) &&
+           !profile_origin(profile, &profile->model.xoff_bytes) &&
            !profile_origin(profile, &profile->model.headroom_bytes);
 }
 

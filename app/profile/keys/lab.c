@@ -79,7 +79,8 @@ static const struct key rows[] = {
      .help = "A shell command that prints the device's counters as JSON. It is run before and "
              "after each test."},
     {"device.xoff_counter", IN_COMMANDS(xoff_counter),
-     .help = "Which of those counts the XOFFs sent to port a, for a tester that can't see them."},
+     .help = "Which of those counts the XOFFs sent to port a, for a tester that can't see them. "
+             "If each priority has its own, write {priority} for the number."},
     {"device.drop_counter", IN_COMMANDS(drop_counter),
      .help = "Which of those counts the frames that a NIC had no room for."},
     {"device.stall", IN_COMMANDS(stall),

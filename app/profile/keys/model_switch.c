@@ -5,6 +5,7 @@
 
 #include "app/profile/keys/rows.h"
 #include "app/profile/value.h"
+#include "pfc_engine/formula/chip.h"
 
 #define IN_FABRIC(field) IN_PROFILE(model.fabric.field)
 #define USUAL_DCQCN_TIMER (55 * MICROSECOND)
@@ -65,6 +66,20 @@ static int parse_priority(const char *text, void *field, struct error *error)
     return status;
 }
 
+static int parse_chip(const char *text, void *field, struct error *error)
+{
+    *(const struct chip **)field = chip_find(text);
+    if (chip_find(text))
+        return 0;
+    error_set(error, 0, "\"%.80s\" is no known chip. Give one of", text);
+    for (const struct chip *each = chips; each->name; each++)
+        text_append(error->text, sizeof(error->text), "%s %s", each == chips ? "" : ",",
+                    each->name);
+    return -EINVAL;
+}
+
+static const struct key_custom chip = {sizeof(const struct chip *), false,
+                                       "a chip such as \"trident-3\"", parse_chip};
 static const struct key_custom fraction = {sizeof(int64_t), false, "0 to 1, or a percentage",
                                            parse_fraction};
 static const struct key_custom alpha = {sizeof(int64_t), false, "a ratio from 1/128 to 64",
@@ -100,6 +115,7 @@ static int resolve(struct profile *profile, struct error *error)
     unless_set(&model->resume, model->response);
     unless_set(&model->slow_response, 4 * model->response);
     unless_set(&model->xon_bytes, model->xoff_bytes * 9 / 10);
+    unless_set(&model->fabric.intake.headroom_bytes, model->headroom_bytes);
     unless_set(&model->watchdog_restore, model->watchdog_detect);
     unless_set(&model->fabric.dcqcn.timer,
                max_i64(USUAL_DCQCN_TIMER,
@@ -118,10 +134,17 @@ static int resolve(struct profile *profile, struct error *error)
 
 /* clang-format off */
 static const struct key rows[] = {
+    {"model.chip", IN_PROFILE(model_chip), .type = KEY_CUSTOM, .custom = &chip,
+     .unless_set = "none; with --model and ports of 10G or more, a chip of their speed",
+     .help = "A stock switch with this chip. It sets the model keys that are not given."},
     {"model.response", IN_PROFILE(model.response), TIME(0, SECOND), .preset = "1.2us",
      .help = "From a pause's last bit to the latest start of a frame."},
     {"model.response_jitter", IN_PROFILE(model.response_jitter), TIME(0, SECOND), .preset = "0",
      .help = "Each response is up to this much longer or shorter."},
+    {"model.leak_out.frames", IN_PROFILE(model.leak_out_frames), COUNT(0, 100000), .preset = "0",
+     .help = "Frames past its scheduler, which still leave after that response."},
+    {"model.leak_out.bytes", IN_PROFILE(model.leak_out_bytes), BUFFER_SIZE(0), .preset = "1024MiB",
+     .help = "The most that those frames may come to."},
     {"model.resume", IN_PROFILE(model.resume), TIME(0, SECOND), .unless_set = "model.response",
      .help = "From an XON's last bit to the earliest start of a frame."},
     {"model.timer", IN_PROFILE(model.timer), CHOICE("receipt", "stop"), .preset = "receipt",
@@ -138,6 +161,18 @@ static const struct key rows[] = {
      .help = "The room above XOFF."},
     {"model.cell", IN_PROFILE(model.cell_bytes), SIZE(1, MAX_FRAME_BYTES), .preset = "208",
      .help = "The buffer's cell size; 1 for none."},
+    {"model.threshold_jitter", IN_PROFILE(model.threshold_jitter_cells), COUNT(0, 100000),
+     .preset = "0",
+     .help = "Cells by which XOFF, XON and the drop point together move either way from fill to "
+             "fill."},
+    {"model.drop_jitter", IN_PROFILE(model.drop_jitter_cells), COUNT(0, 100000), .preset = "0",
+     .help = "Cells by which the drop point alone moves either way."},
+    {"model.intake.rate", IN_FABRIC(intake.pps), FRAME_RATE, .preset = "0pps",
+     .help = "The most frames that a port looks up; the rest wait in a FIFO. 0 for no limit."},
+    {"model.intake.xoff", IN_FABRIC(intake.xoff_bytes), BUFFER_SIZE(1), .preset = "2KiB",
+     .help = "The depth of that FIFO at which it sends an XOFF of its own."},
+    {"model.intake.headroom", IN_FABRIC(intake.headroom_bytes), BUFFER_SIZE(0),
+     .unless_set = "model.headroom", .help = "The FIFO's room above that."},
     {"model.lossless", IN_FABRIC(lossless), .type = KEY_CUSTOM, .custom = &priorities,
      .unless_set = "traffic.priority and device.lossless", .help = "The lossless priorities."},
     {"model.buffer.shared", IN_FABRIC(buffer.shared_bytes), BUFFER_SIZE(0), .preset = "0",
@@ -147,6 +182,8 @@ static const struct key rows[] = {
      .preset = "1", .help = "The factor of the dynamic threshold."},
     {"model.buffer.headroom_pool", IN_FABRIC(buffer.headroom_pool_bytes), BUFFER_SIZE(0),
      .preset = "0", .help = "The most headroom that a switch's ports hold at once; 0 for no limit."},
+    {"model.buffer.descriptors", IN_FABRIC(buffer.descriptors), COUNT(0, 100000000), .preset = "0",
+     .help = "The most frames that a switch holds, whatever their size; 0 for no limit."},
     {"model.ecn.kmin", IN_FABRIC(ecn.kmin_bytes), BUFFER_SIZE(0),
      .unless_set = "device.ecn.kmin, or 20% of model.xoff",
      .help = "The queue depth, in frame bytes, above which marking begins."},
@@ -157,6 +194,8 @@ static const struct key rows[] = {
      .unless_set = "device.ecn.pmax, or 0.2", .help = "The share marked at kmax."},
     {"model.ecn.mark", IN_FABRIC(ecn.mark_at), CHOICE("dequeue", "enqueue"), .preset = "dequeue",
      .help = "When the depth is looked at."},
+    {"model.ecn.not_ect", IN_FABRIC(ecn.drops_not_ect), CHOICE("pass", "drop"), .preset = "pass",
+     .help = "What WRED does on a lossless queue to a frame that it would mark, and can't."},
     {"model.switches", IN_FABRIC(switches), COUNT(1, MOST_SWITCHES), .preset = "1",
      .help = "Switches in the device. The ports are dealt out to them in turn."},
     {"model.topology", IN_FABRIC(shape), CHOICE("chain", "ring"), .preset = "chain",

@@ -1,5 +1,6 @@
 /* The modelled bench: which device is on it, and how poor the tester is. */
 #include "app/profile/keys/rows.h"
+#include "app/profile/presets.h"
 
 /* clang-format off */
 static const struct key rows[] = {
@@ -16,10 +17,16 @@ static const struct key rows[] = {
      .help = "Frames in each of the NIC's messages, the last of them short; 0 for one size."},
     {"model.nic.ring", IN_PROFILE(model.nic.ring_frames), COUNT(0, 65536), .preset = "16",
      .help = "Frames that its stalled host still takes."},
+    {"model.tester.nic", IN_PROFILE(model.tester.nic), .type = KEY_CHOICE, .choices = preset_nics,
+     .unless_set = "ideal; with --model and ports, a card of the links' speed",
+     .help = "The tester's card, with a real CPU behind it. It sets the model.tester keys that "
+             "are not given."},
     {"model.tester.calibrated", IN_PROFILE(model.tester.calibrated), CHOICE("false", "true"),
      .preset = "true", .help = "Whether a run first calibrates over a modelled loopback."},
     {"model.tester.fec", IN_PROFILE(model.tester.fec), CHOICE("rs", "none"), .preset = "rs",
      .help = "The FEC mode that the tester NIC reports."},
+    {"model.tester.fec_batches", IN_PROFILE(model.tester.fec_batches), CHOICE("false", "true"),
+     .preset = "false", .help = "Whether RS-FEC hands it frames a codeword at a time."},
     {"model.tester.module", IN_PROFILE(model.tester.module), CHOICE("copper", "optical"),
      .preset = "copper", .help = "The module that it reports."},
     {"model.tester.phy_delay", IN_PROFILE(model.tester.phy_delay), TIME(0, 10 * MICROSECOND),
@@ -41,10 +48,34 @@ static const struct key rows[] = {
      .preset = "450ns", .help = "Between the CPU and the NIC, each way."},
     {"model.tester.bus_jitter", IN_PROFILE(model.tester.bus_jitter), TIME(0, 100 * MICROSECOND),
      .preset = "100ns", .help = "Up to this much more, at random."},
+    {"model.tester.bus_rate", IN_PROFILE(model.tester.bus_bps), .quantity = QUANTITY_SPEED,
+     .most = 10000 * GIGABIT, .preset = "0G",
+     .help = "What the ports of one card can send in all, and receive in all; 0 for no limit."},
+    {"model.tester.card_ports", IN_PROFILE(model.tester.card_ports), COUNT(1, MAX_PORTS),
+     .preset = "2", .help = "The ports on each card."},
+    {"model.tester.send_rate", IN_PROFILE(model.tester.send_pps), FRAME_RATE, .preset = "0pps",
+     .help = "The most frames that a port sends, however full its ring is; 0 for no limit."},
+    {"model.tester.receive_rate", IN_PROFILE(model.tester.receive_pps), FRAME_RATE,
+     .preset = "0pps", .help = "The most frames that a card hands to the host; 0 for no limit."},
+    {"model.tester.fifo", IN_PROFILE(model.tester.fifo_frames), COUNT(1, 1000000), .preset = "1000",
+     .help = "Frames that can wait for that. The card drops any more, and does not count them."},
+    {"model.tester.control_queue", IN_PROFILE(model.tester.queues_take_turns),
+     CHOICE("strict", "turns"), .preset = "strict",
+     .help = "Whether the queue for pauses goes before the one for data, or they take turns."},
+    {"model.tester.response", IN_PROFILE(model.tester.response), TIME(0, MILLISECOND),
+     .preset = "0", .help = "How long the NIC takes to stop, while it obeys PFC."},
+    {"model.tester.status_time", IN_PROFILE(model.tester.status_time), TIME(0, SECOND),
+     .preset = "0", .help = "How long it takes to read a port's link state or its pause counters."},
+    {"model.tester.clock_time", IN_PROFILE(model.tester.clock_time), TIME(0, MILLISECOND),
+     .preset = "0", .help = "How long it takes to read its clock."},
+    {"model.tester.stamp_time", IN_PROFILE(model.tester.stamp_time), TIME(0, SECOND),
+     .preset = "0", .help = "How long it takes to read a transmit timestamp."},
     {"model.tester.ring", IN_PROFILE(model.tester.ring_frames), COUNT(64, 65536), .preset = "4096",
      .help = "Descriptors in each of its rings."},
     {"model.tester.frame_cost", IN_PROFILE(model.tester.frame_cost), TIME(0, MILLISECOND),
      .preset = "0", .help = "CPU time for each frame sent or received."},
+    {"model.tester.receive_cost", IN_PROFILE(model.tester.receive_cost), TIME(0, MILLISECOND),
+     .unless_set = "model.tester.frame_cost", .help = "CPU time for each frame received."},
     {"model.tester.stall", IN_PROFILE(model.tester.stall), TIME(0, SECOND), .preset = "15us",
      .help = "The longest stall of the tester's CPU; 0 for none."},
     {"model.tester.shortest_stall", IN_PROFILE(model.tester.shortest_stall), TIME(0, SECOND),
@@ -67,4 +98,11 @@ static const struct key rows[] = {
 };
 /* clang-format on */
 
-const struct key_table model_tester_keys = {rows, NULL};
+static int resolve(struct profile *profile, struct error *error)
+{
+    (void)error;
+    unless_set(&profile->model.tester.receive_cost, profile->model.tester.frame_cost);
+    return 0;
+}
+
+const struct key_table model_tester_keys = {rows, resolve};

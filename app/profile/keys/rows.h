@@ -18,6 +18,7 @@
 #define FRAME_SIZE SIZE(MIN_FRAME_BYTES, 16000 + UNTAGGED_OVERHEAD_BYTES)
 #define BUFFER_SIZE(from) SIZE(from, 1024 * MIB)
 #define SPEED .quantity = QUANTITY_SPEED, .least = MEGABIT, .most = 1600 * GIGABIT
+#define FRAME_RATE .quantity = QUANTITY_FRAME_RATE, .most = 10000000000
 #define CABLE .quantity = QUANTITY_LENGTH, .least = 0, .most = 1000000000
 #define CHOICE(...)                                                                                \
     .type = KEY_CHOICE, .choices = (const char *const[])                                           \

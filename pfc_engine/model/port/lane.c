@@ -27,6 +27,16 @@ static picos end_of_pause(const struct lane *lane, picos received_at, picos leng
                                                      : end;
 }
 
+/* A port that is not sending has nothing past its scheduler. */
+static void begin_pause(struct lane *lane)
+{
+    const struct world *world = lane->world;
+    const bool is_sending = world->sim.now <= lane->egress->busy_until;
+    lane->leak_frames = is_sending ? world->config.leak_out_frames : 0;
+    lane->leak_bytes = world->config.leak_out_bytes;
+    watchdog_begin_pause(lane);
+}
+
 /* The packet holds nothing but the pause time. */
 static void apply_pause(void *context, struct packet *packet)
 {
@@ -42,7 +52,7 @@ static void apply_pause(void *context, struct packet *packet)
     if (quanta > 0) {
         const picos end = end_of_pause(lane, received_at, pause_length(lane, quanta));
         if (!lane_is_paused(lane))
-            watchdog_begin_pause(lane);
+            begin_pause(lane);
         lane->paused_until = end;
     } else if (!world_has_fault(world, FAULT_IGNORES_XON)) {
         lane->paused_until = min_i64(lane->paused_until, world->sim.now);

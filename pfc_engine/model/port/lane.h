@@ -15,6 +15,8 @@ struct lane {
     struct lottery lottery;
     picos paused_since;
     picos paused_until;
+    int64_t leak_frames; /* that may still leave in this pause */
+    int64_t leak_bytes;
 
     struct timer watchdog;
     picos paused_before; /* in all, by earlier pauses; only a faulty watchdog counts it */

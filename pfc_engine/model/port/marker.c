@@ -30,24 +30,49 @@ static void mark_ipv4(uint8_t *ip)
     put_be16(ip + IPV4_CHECKSUM_OFFSET, (uint16_t)~sum);
 }
 
-bool marker_pass(struct world *world, struct packet *packet, int64_t depth_bytes)
+/* The offset of the IP header, or 0 if there is none. */
+static size_t find_ip(const struct packet *packet, bool *ipv6)
 {
     struct ethernet_frame frame;
+    if (!ethernet_parse(packet->bytes, packet->length, &frame) || ethernet_dscp(&frame) < 0 ||
+        frame.payload_length < IPV4_BYTES)
+        return 0;
+    *ipv6 = frame.header.ethertype == ETHERTYPE_IPV6;
+    return (size_t)(frame.payload - packet->bytes);
+}
+
+static bool is_capable(const uint8_t *ip, bool ipv6)
+{
+    return (ip[1] >> (ipv6 ? IPV6_ECN_SHIFT : 0) & ECN_CE) != ECN_NONE;
+}
+
+bool marker_drops_not_ect(struct world *world, const struct packet *packet, int64_t depth_bytes)
+{
+    const struct ecn_config *ecn = &world->config.fabric.ecn;
+    if (!ecn->drops_not_ect || depth_bytes <= ecn->kmin_bytes)
+        return false;
+    bool ipv6 = false;
+    const size_t offset = find_ip(packet, &ipv6);
+    return (offset == 0 || !is_capable(packet->bytes + offset, ipv6)) &&
+           is_chosen(world, depth_bytes);
+}
+
+bool marker_pass(struct world *world, struct packet *packet, int64_t depth_bytes)
+{
     if (world_has_fault(world, FAULT_MARKS_LATE))
         depth_bytes -= world->config.xoff_bytes;
-    if (world_has_fault(world, FAULT_NO_ECN) || !is_chosen(world, depth_bytes) ||
-        !ethernet_parse(packet->bytes, packet->length, &frame) || ethernet_dscp(&frame) < 0 ||
-        frame.payload_length < IPV4_BYTES)
+    if (world_has_fault(world, FAULT_NO_ECN) || !is_chosen(world, depth_bytes))
         return true;
-    uint8_t *ip = packet->bytes + (frame.payload - packet->bytes);
-    const bool ipv6 = frame.header.ethertype == ETHERTYPE_IPV6;
-    const bool capable = (ip[1] >> (ipv6 ? IPV6_ECN_SHIFT : 0) & ECN_CE) != ECN_NONE;
-    if (!capable && !world_has_fault(world, FAULT_MARKS_NOT_ECT))
+    bool ipv6 = false;
+    const size_t offset = find_ip(packet, &ipv6);
+    uint8_t *ip = packet->bytes + offset;
+    if (offset == 0 || (!is_capable(ip, ipv6) && !world_has_fault(world, FAULT_MARKS_NOT_ECT)))
         return true;
     if (world_has_fault(world, FAULT_DROPS_FOR_MARKS))
         return false;
-    /* The buffer no longer holds its template. */
-    packet->label.template_id = 0;
+    if (!packet->marked)
+        memcpy(packet->unmarked_ip, ip, sizeof(packet->unmarked_ip));
+    packet->marked = (uint8_t)offset;
     if (ipv6)
         ip[1] |= ECN_CE << IPV6_ECN_SHIFT;
     else

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "pfc_engine/bench/links.h"
+#include "pfc_engine/procedure/burst.h"
 #include "pfc_engine/procedure/calibrate/steps.h"
 #include "pfc_engine/procedure/wiring.h"
 
@@ -43,6 +44,20 @@ static bool check_cable(struct run *run, struct error *obstacle)
     return false;
 }
 
+static struct timing loopback_timing(const struct run *run, const struct calibration *calibration)
+{
+    const bool has_wire = bench_abilities(&run->bench, run->setup->receiver)->has_wire;
+    struct timing timing = {.method = TIMING_SOFTWARE,
+                            .mark = has_wire ? MARK_END : MARK_UNKNOWN,
+                            .host_latency = calibration->loop.usual_most,
+                            .calibration = calibration};
+    if (calibration->send.known) {
+        timing.method = TIMING_RX_STAMPS;
+        timing.mark = calibration->mark;
+    }
+    return timing;
+}
+
 static bool measure(struct run *run, struct calibration *calibration, struct result *result,
                     struct error *obstacle)
 {
@@ -75,6 +90,13 @@ static bool measure(struct run *run, struct calibration *calibration, struct res
                   length_text(run->setup->ports[ends[1]].cable_mm).text);
         return false;
     }
+    run->survey.timing = loopback_timing(run, calibration);
+    run->survey.loop.high = calibration->loop.usual_most +
+                            slot_time(MIN_FRAME_BYTES, run->bench.hold.speed_bps) +
+                            cable_time_range(run->setup->ports[ends[1]].cable_mm).high;
+    const struct line_rate rate = line_rate_measure(run);
+    calibration->line_rate_from_bytes = rate.is_reached ? rate.frame_bytes : 0;
+    loopback_time_obeying(run, calibration, rate.frame_bytes);
     if (!result)
         return true;
     run_progress(run, 0, 0, "watching for stalls");

@@ -138,14 +138,15 @@ static bool run_rounds(struct probe *probe, struct run *run)
 
 /* Each way has one port's sending and the other's receiving, and any bias between their clocks
  * with opposite signs. Two ports of one kind each have the mean of the two. */
-static struct host_delay fit_delay(const struct distribution ways[WAYS], struct span cable)
+static struct host_delay fit_delay(const struct distribution ways[WAYS], struct span cable,
+                                   picos stamp_lag)
 {
     struct host_delay delay = {.known = ways[0].count >= FEWEST_ROUNDS / 2 &&
                                         ways[1].count >= FEWEST_ROUNDS / 2};
     picos below = 0;
     picos above = 0;
     for (size_t way = 0; delay.known && way < WAYS; way++) {
-        const struct span mean = distribution_typical(&ways[way], 0);
+        const struct span mean = distribution_typical(&ways[way], stamp_lag);
         delay.mean =
             (struct span){delay.mean.low + mean.low / WAYS, delay.mean.high + mean.high / WAYS};
         below = max_i64(below, span_middle(mean) - ways[way].least.low);
@@ -227,8 +228,9 @@ bool loopback_time_delays(struct run *run, struct calibration *calibration, stru
     const bool complete = run_rounds(probe, run);
     run->bench.observer = (struct observer){0};
     for (size_t kind = 0; complete && kind < DELAY_KINDS; kind++) {
-        *fits[kind] = fit_delay(probe->delays[kind],
-                                cable_time_range(setup->ports[setup->receiver].cable_mm));
+        *fits[kind] = fit_delay(
+            probe->delays[kind], cable_time_range(setup->ports[setup->receiver].cable_mm),
+            kind == DELAY_LOOP ? 0 : bench_abilities(probe->bench, setup->receiver)->stamp_lag);
         if (kind == DELAY_LOOP && fits[kind]->mean.high >= 0) {
             fits[kind]->least = max_i64(0, fits[kind]->least);
             fits[kind]->mean.low = max_i64(0, fits[kind]->mean.low);

@@ -2,5 +2,6 @@ engine_sources += files(
   'calibrate.c',
   'delays.c',
   'limits.c',
+  'obeying.c',
   'proofs.c',
 )

@@ -8,8 +8,7 @@ enum {
     PROBES = 8,
     MARK_TRIES = 20,
     MARK_VOTES = 3,
-    MARK_TRAIN_FRAMES = 32,
-    MARK_LARGE_BYTES = 1518
+    MARK_TRAIN_FRAMES = 32
 };
 
 static uint64_t pauses_shown(struct bench *bench, size_t port)
@@ -59,9 +58,9 @@ void loopback_prove_pauses(struct bench *bench, size_t from, size_t to,
     if (receiver->shows_pauses ||
         bench_abilities(bench, to)->pause_counting != COUNTS_WHILE_OBEYING)
         return;
-    if (links_obey_pfc(bench, to, true, &obstacle))
+    if (links_obey_pfc(bench, to, setup_lane(bench->setup), true, &obstacle))
         receiver->shows_pauses = try_both_sources(bench, from, to, sender);
-    links_obey_pfc(bench, to, false, &obstacle);
+    links_obey_pfc(bench, to, setup_lane(bench->setup), false, &obstacle);
 }
 
 struct mark_probe {
@@ -103,9 +102,8 @@ enum stamp_mark loopback_find_mark(struct run *run)
     if (!bench_abilities(&run->bench, setup->receiver)->rx_stamps)
         return MARK_UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(probe.flows); i++)
-        probe.flows[i] = bench_open_flow(
-            &run->bench, setup->sender, setup->receiver, 0,
-            i == 1 ? MIN_FRAME_BYTES : min_i64(MARK_LARGE_BYTES, run_largest_frame(run)));
+        probe.flows[i] = bench_open_flow(&run->bench, setup->sender, setup->receiver, 0,
+                                         i == 1 ? MIN_FRAME_BYTES : run_largest_frame(run));
     run->bench.observer = (struct observer){note_stamp, &probe};
     for (int i = 0; i < MARK_TRIES; i++)
         votes[send_mixed_sizes(&probe)]++;

@@ -13,6 +13,8 @@ void loopback_prove_pauses(struct bench *bench, size_t from, size_t to,
 enum stamp_mark loopback_find_mark(struct run *run);
 /* Needs the calibration's mark. False if too many frames were lost. */
 bool loopback_time_delays(struct run *run, struct calibration *calibration, struct result *result);
+/* Needs the survey's `timing`. Times port a's NIC as it obeys the pauses of port b, if it can. */
+void loopback_time_obeying(struct run *run, struct calibration *calibration, int64_t frame_bytes);
 
 picos loopback_watch_stalls(struct bench *bench);
 void loopback_find_rates(struct run *run, struct result *result);

@@ -3,13 +3,21 @@
  * Two ports of one speed can't fill a queue that is not paused. So the lossless queue is filled
  * behind a pause, and let go while the lossy priority comes in at line rate: the backlog can't
  * shrink, and moves over to the lossy queue. */
+#include <ctype.h>
+
 #include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
-#include "pfc_engine/procedure/held_queue.h"
+#include "pfc_engine/procedure/device_counters.h"
+#include "pfc_engine/procedure/xoff_count.h"
 
+/* Handed to a NIC this far ahead, the lossy stream outlasts a stall of the host. */
+#define STREAM_LEAD (100 * MICROSECOND)
 enum {
-    OFFER_IN_BACKLOGS = 3
+    OFFER_IN_BACKLOGS = 3,
+    /* By which the second stream is longer, where one counter takes in every priority. */
+    MORE_PAUSE_LENGTHS = 8,
+    MORE_STREAMS = 4
 };
 
 struct probe {
@@ -17,14 +25,17 @@ struct probe {
     struct flow *lossy;
     struct flow *extra; /* from a third port; may be NULL */
     const struct thresholds *found;
-    int64_t deepest; /* the most lossy frames that were in the device at once */
+    int64_t frames;     /* of the lossy stream */
+    int64_t watch_from; /* the first of them whose wait counts */
+    int64_t deepest;    /* the most lossy frames that were in the device at once */
     int64_t pauses;
     bool filled; /* as far as makes the lossless priority send XOFF */
 };
 
-static int64_t pauses_for(const struct run *run, int priority)
+static int64_t count_pauses(const struct probe *probe)
 {
-    return (int64_t)bench_lane_pauses_heard(&run->bench, run->setup->sender, priority).xoff;
+    struct run *run = probe->queue.run;
+    return xoff_count(run, probe->found->witness, run->setup->sender, probe->lossy->priority);
 }
 
 /* By how long the frame stayed, in frames that went in behind it. */
@@ -32,18 +43,20 @@ static void note_depth(void *context, const struct arrival *arrival)
 {
     struct probe *probe = context;
     const struct flow *lossy = probe->lossy;
-    if (arrival->flow != lossy || lossy->sent - arrival->index >= FLOW_MEMORY)
+    if (arrival->flow != lossy || arrival->index < probe->watch_from)
         return;
     const picos left_by = arrival->seen.low - run_transit(probe->queue.run, lossy->frame_bytes);
-    while (arrival->index + probe->deepest + 1 < lossy->sent &&
-           flow_turn_of(lossy, arrival->index + probe->deepest + 1) < left_by)
-        probe->deepest++;
+    const int64_t not_yet_in =
+        divide_up(max_i64(0, lossy->pacer.turn - left_by), lossy->pacer.interval);
+    probe->deepest = max_i64(probe->deepest, lossy->sent - not_yet_in - arrival->index - 1);
 }
 
 static void start_at_line_rate(struct run *run, struct flow *flow, int64_t frames)
 {
     flow_restart(
         flow, run_pacer(run, slot_time(flow->frame_bytes, bench_speed(&run->bench, flow->from))));
+    if (bench_abilities(&run->bench, flow->from)->has_wire)
+        flow->pacer.lead = max_i64(flow->pacer.lead, STREAM_LEAD);
     flow->limit = frames;
 }
 
@@ -53,33 +66,57 @@ static void congest(void *context)
     struct held_queue *queue = &probe->queue;
     struct run *run = queue->run;
     struct bench *bench = &run->bench;
-    const int64_t frames = OFFER_IN_BACKLOGS * probe->found->capacity.low;
-    const int64_t before = pauses_for(run, probe->lossy->priority);
+    const int64_t xoff = probe->found->xoff.bounds.high;
+    const int64_t before = count_pauses(probe);
     probe->deepest = 0;
     held_begin(queue);
-    held_fill(queue, probe->found->capacity.low);
+    held_fill(queue, probe->found->capacity.bounds.low);
     held_settle(queue, 0);
+    bench_restyle_hold(bench, HOLD_PLAIN);
     bench->observer = (struct observer){note_depth, probe};
-    start_at_line_rate(run, probe->lossy, frames);
+    start_at_line_rate(run, probe->lossy, probe->frames);
     if (probe->extra)
-        start_at_line_rate(run, probe->extra, frames);
+        start_at_line_rate(run, probe->extra, probe->frames);
     bench_wait(bench, run_transit(run, probe->lossy->frame_bytes));
     bench_release(bench, false);
-    while (probe->lossy->sent < frames && trial_alive(&run->trials))
+    while (probe->lossy->sent < probe->frames && trial_alive(&run->trials))
         if (!bench_pass(bench, max_i64(probe->lossy->sent_at, bench->hold.last_sent.high) +
                                    run_patience(run)))
             trial_void(&run->trials, VOID_PORT_BLOCKED);
     if (probe->extra)
         probe->extra->limit = probe->extra->sent;
     quiet_await_flows(bench, bench_now(bench), thresholds_long_wait(run) + run_device_stall(run));
-    probe->pauses = pauses_for(run, probe->lossy->priority) - before;
+    probe->pauses = count_pauses(probe) - before;
     const bool overflowed = probe->lossy->sink.received < probe->lossy->sent;
-    probe->filled =
-        overflowed || probe->deepest >= min_i64(probe->found->xoff.high, FLOW_MEMORY / 2);
+    probe->filled = (overflowed && probe->deepest >= xoff / 2) || probe->deepest >= xoff;
     const int64_t slots_missed = probe->lossy->pacer.idle / probe->lossy->pacer.interval;
-    if (probe->pauses == 0 && !probe->filled &&
-        probe->deepest + slots_missed >= probe->found->xoff.high)
+    if (!probe->filled && probe->deepest + slots_missed >= xoff &&
+        (probe->pauses == 0 || probe->found->witness == WITNESS_DEVICE_COUNTER))
         trial_void(&run->trials, VOID_RATE_NOT_REACHED);
+}
+
+/* The device's counter also takes in the lossless queue's pauses, which are as many however long
+ * the lossy stream runs. A lossy queue that sends any goes on doing so. */
+static bool congest_twice(struct probe *probe)
+{
+    struct run *run = probe->queue.run;
+    const int64_t speed = bench_speed(&run->bench, probe->lossy->from);
+    if (!trials_run(&run->trials, congest, probe))
+        return false;
+    const int64_t at_first = probe->pauses;
+    const bool was_filled = probe->filled;
+    const int64_t more = max_i64(MORE_STREAMS * probe->frames,
+                                 MORE_PAUSE_LENGTHS * quanta_time(PAUSE_MAX_QUANTA, speed) /
+                                     slot_time(probe->lossy->frame_bytes, speed));
+    probe->watch_from = more;
+    probe->frames += more;
+    if (!trials_run(&run->trials, congest, probe))
+        return false;
+    probe->filled &= was_filled;
+    probe->pauses -= at_first;
+    if (!probe->filled || probe->pauses < (MORE_PAUSE_LENGTHS + at_first) / 2)
+        probe->pauses = 0;
+    return true;
 }
 
 static void judge_congestion(const struct probe *probe, struct result *result)
@@ -110,28 +147,75 @@ static void judge_congestion(const struct probe *probe, struct result *result)
             result, VERDICT_PASS,
             "No lossy priority obeys a pause, and priority %d sent none with %ld frames queued, "
             "where the lossless one does at %ld. A third port would take it on to overflow.",
-            priority, (long)probe->deepest, (long)probe->found->xoff.high);
+            priority, (long)probe->deepest, (long)probe->found->xoff.bounds.high);
 }
 
+/* As in "PFC3", and not in "Ethernet32". */
+static bool names_priority(const char *counter, int priority)
+{
+    for (const char *at = counter; *at != '\0'; at++)
+        if (*at == '0' + priority && !isdigit((unsigned char)at[1]) &&
+            (at == counter || !isdigit((unsigned char)at[-1])))
+            return true;
+    return false;
+}
+
+static bool counts_all_priorities(const struct run *run, const struct thresholds *found)
+{
+    return found->witness == WITNESS_DEVICE_COUNTER &&
+           !strstr(run->host.xoff_counter, PRIORITY_PLACEHOLDER);
+}
+
+static bool has_witness(const struct run *run, const struct thresholds *found,
+                        struct result *result)
+{
+    const char *known = "No lossy priority obeys a pause. Whether one sends pauses can't be told";
+    const char *a = run->setup->ports[run->setup->sender].name;
+    if (found->has_xoff != FOUND && run_hides_pauses(run) && found->witness == WITNESS_FRAMES)
+        result_tester_lacks(result, "pause-frames",
+                            "%s, since the NIC of port %s neither shows nor counts them. Give "
+                            "device.counters and device.xoff_counter.",
+                            known, a);
+    else if (found->has_xoff != FOUND)
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "%s, since port %s was not seen to receive even the lossless priority's.",
+                     known, a);
+    else if (counts_all_priorities(run, found) &&
+             names_priority(run->host.xoff_counter, found->priority))
+        result_tester_lacks(result, "pause-frames",
+                            "%s, since device.xoff_counter seems to count priority %d alone. "
+                            "Write " PRIORITY_PLACEHOLDER " for that number in its name.",
+                            known, found->priority);
+    else
+        return true;
+    return false;
+}
+
+static bool fill_lossy_queue(struct probe *probe)
+{
+    struct run *run = probe->queue.run;
+    const size_t port = run->setup->sender;
+    const bool obeys = probe->found->witness == WITNESS_OBEYING_NIC;
+    const bool valid =
+        (!obeys || xoff_obey(run, port, probe->lossy->priority, true)) &&
+        (counts_all_priorities(run, probe->found) ? congest_twice(probe)
+                                                  : trials_run(&run->trials, congest, probe));
+    return (!obeys || xoff_obey(run, port, probe->lossy->priority, false)) && valid;
+}
+
+/* With the largest frames, which a core can best send and count at line rate. */
 static void check_it_sends_none(struct run *run, const struct test_setup *test,
                                 struct result *result)
 {
     const struct setup *setup = run->setup;
-    struct thresholds *found = thresholds_for(run, run_usual_frame(run));
-    const bool can_see = xoff_can_be_seen(run);
-    if (can_see && (!capacity_find(run, test, found) ||
-                    (found->has_capacity == FOUND && !xoff_find(run, test, found))))
+    struct thresholds *found = thresholds_for(run, run_largest_frame(run));
+    if (xoff_can_be_seen(run) &&
+        (!capacity_find(run, test, found) ||
+         (found->has_capacity == FOUND && !found->loses_at_random && !xoff_find(run, test, found))))
         return;
-    if (!can_see || found->has_xoff != FOUND || found->witness > WITNESS_NIC_COUNTER) {
-        result_judge(result,
-                     can_see && found->has_xoff != FOUND ? VERDICT_INCONCLUSIVE
-                                                         : VERDICT_UNSUPPORTED,
-                     "No lossy priority obeys a pause. Whether one sends pauses can't be told, "
-                     "since port %s was not seen to receive even the lossless priority's.",
-                     setup->ports[setup->sender].name);
+    if (!has_witness(run, found, result))
         return;
-    }
-    struct probe probe = {.found = found};
+    struct probe probe = {.found = found, .frames = OFFER_IN_BACKLOGS * found->capacity.seen.low};
     held_open(&probe.queue, run, found->frame_bytes);
     probe.lossy = bench_open_flow(&run->bench, setup->sender, setup->receiver,
                                   run_other_priority(run), found->frame_bytes);
@@ -139,7 +223,7 @@ static void check_it_sends_none(struct run *run, const struct test_setup *test,
         probe.extra = bench_open_flow(&run->bench, setup->others[0], setup->receiver,
                                       run_other_priority(run), found->frame_bytes);
     run_progress(run, 0, 0, "filling a lossy queue");
-    if (trials_run(&run->trials, congest, &probe))
+    if (fill_lossy_queue(&probe))
         judge_congestion(&probe, result);
     if (probe.extra)
         bench_close_flow(probe.extra);
@@ -171,7 +255,7 @@ static bool check_it_obeys_none(struct run *run, struct result *result)
 static void run_lossy_priority(struct run *run, const struct test_setup *test)
 {
     struct result *result =
-        run_begin_result(run, lossy_priority_procedure.name, run_usual_frame(run));
+        run_begin_result(run, lossy_priority_procedure.name, run_largest_frame(run));
     text_append(result->method, sizeof(result->method),
                 "Each lossy priority is paused while it runs. Then the lossless queue's backlog is "
                 "moved over to the first of them, by releasing it into line-rate lossy traffic.");

@@ -1,6 +1,7 @@
 /* Do our pauses end at the device's port, or come out of another? */
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
+#include "pfc_engine/procedure/xoff_count.h"
 
 /* Short enough to end by itself, and no time that a device would choose for its own. */
 enum {
@@ -10,6 +11,7 @@ enum {
 
 struct probe {
     struct run *run;
+    bool obeys; /* port a, since only then does it count */
     int64_t forwarded;
     bool counter_is_busy; /* it moves by itself, so it can't tell */
 };
@@ -61,7 +63,7 @@ static void judge(const struct probe *probe, struct result *result)
     const char *a = run->setup->ports[run->setup->sender].name;
     const bool sure =
         bench_abilities(&run->bench, run->setup->sender)->pause_view == PAUSES_AS_FRAMES ||
-        run->survey.pauses_show_plainly;
+        run->survey.pauses_show_plainly || (probe->obeys && run->survey.pauses_show);
     result_count(result, "forwarded_frames", probe->forwarded);
     if (probe->counter_is_busy)
         result_judge(result, VERDICT_INCONCLUSIVE,
@@ -79,6 +81,11 @@ static void judge(const struct probe *probe, struct result *result)
                      "None of our pauses was seen at port %s, but its NIC has not been shown to "
                      "see any. Calibrate it, or run headroom first.",
                      a);
+    else if (run_hides_pauses(run))
+        result_judge(result, VERDICT_PASS,
+                     "None of our pauses for the lossless priority came out of the device. Port %s "
+                     "counts no others.",
+                     a);
     else
         result_judge(result, VERDICT_PASS,
                      "None of our PFC and PAUSE frames came out of the device.");
@@ -89,19 +96,25 @@ static void run_pause_not_forwarded(struct run *run, const struct test_setup *te
     (void)test;
     struct result *result =
         run_begin_result(run, pause_not_forwarded_procedure.name, MIN_FRAME_BYTES);
-    const struct bench_port *port = &run->bench.ports[run->setup->sender];
-    const struct port_abilities *abilities = port_abilities(port->port);
-    struct probe probe = {.run = run};
+    const size_t port = run->setup->sender;
+    const int lane = setup_lane(run->setup);
+    const enum pause_counting counting = bench_abilities(&run->bench, port)->pause_counting;
+    struct probe probe = {
+        .run = run, .obeys = counting == COUNTS_WHILE_OBEYING && !run->survey.pauses_show_plainly};
     text_append(result->method, sizeof(result->method),
                 "Short PFC and 802.3x pauses from port b, looked for at every other port.");
-    if (abilities->pause_view == PAUSES_HIDDEN ||
-        (port->by_counter && abilities->pause_counting != COUNTS_ALWAYS))
-        result_judge(result, VERDICT_UNSUPPORTED,
-                     "The NIC of port %s does not show the pause frames that it receives. Use one "
-                     "that does.",
-                     run->setup->ports[run->setup->sender].name);
-    else if (trials_run(&run->trials, send_and_listen, &probe))
-        judge(&probe, result);
+    if (run_hides_pauses(run) &&
+        (counting == COUNTS_NEVER || run->survey.witness == WITNESS_DEVICE_COUNTER)) {
+        result_tester_lacks(result, "pause-frames",
+                            "The NIC of port %s does not show or count the pause frames that it "
+                            "receives. Use one that does.",
+                            run->setup->ports[port].name);
+    } else {
+        const bool valid = (!probe.obeys || xoff_obey(run, port, lane, true)) &&
+                           trials_run(&run->trials, send_and_listen, &probe);
+        if ((!probe.obeys || xoff_obey(run, port, lane, false)) && valid)
+            judge(&probe, result);
+    }
     run_end_result(run, result);
 }
 

@@ -2,6 +2,7 @@
 #include "pfc_engine/procedure/conformance/checks.h"
 #include "pfc_engine/procedure/conformance/conformance.h"
 #include "pfc_engine/procedure/held_queue.h"
+#include "pfc_engine/procedure/refresh.h"
 
 enum {
     REFRESHES_WANTED = 8,
@@ -10,8 +11,6 @@ enum {
     PFC_BYTES = 20,
     PAUSE_BYTES = 4
 };
-/* Once it has the fewest, it watches for more only this long. */
-#define USUAL_WATCH SECOND
 
 struct probe {
     struct held_queue queue;
@@ -22,13 +21,7 @@ struct probe {
     struct mac flaw_source;
 
     bool draining; /* so that only the form of its frames still counts */
-    bool paused;
-    struct span last_xoff;
-    picos lasts; /* that XOFF */
-    uint16_t quanta;
-    int64_t refreshes;
-    struct span slowest_refresh;
-    bool lapsed;
+    struct refresh_watch watch;
 };
 
 static bool is_all_zeros(const uint8_t *bytes, size_t length)
@@ -58,22 +51,6 @@ static const char *flaw_of(const struct run *run, const struct arrival *arrival)
     return is_all_zeros(frame->payload + used, padded - used) ? NULL : "its padding is not zero";
 }
 
-static void note_xoff(struct probe *probe, const struct arrival *arrival)
-{
-    const struct span since = span_between(probe->last_xoff, arrival->seen);
-    if (probe->paused) {
-        probe->refreshes++;
-        probe->lapsed |= since.low > probe->lasts;
-        span_raise(&probe->slowest_refresh, since);
-        if (since.low <= probe->lasts && since.high > probe->lasts)
-            trial_void(&probe->queue.run->trials, VOID_HOST_STALL);
-    }
-    probe->last_xoff = arrival->seen;
-    probe->quanta = arrival->quanta;
-    probe->lasts =
-        quanta_time(arrival->quanta, bench_speed(&probe->queue.run->bench, arrival->port));
-}
-
 static void note_form(struct probe *probe, const struct arrival *arrival)
 {
     const struct mac *source = &arrival->ethernet->header.source;
@@ -89,7 +66,7 @@ static void note_form(struct probe *probe, const struct arrival *arrival)
 /* A garbled frame from another address than the device's XOFFs have is some other station's. */
 static bool has_own_flaw(const struct probe *probe)
 {
-    return probe->flaw && probe->quanta > 0 && mac_equal(&probe->flaw_source, &probe->source);
+    return probe->flaw && probe->watch.quanta > 0 && mac_equal(&probe->flaw_source, &probe->source);
 }
 
 static void inspect(void *context, const struct arrival *arrival)
@@ -101,30 +78,9 @@ static void inspect(void *context, const struct arrival *arrival)
         return;
     probe->seen++;
     note_form(probe, arrival);
-    if (probe->draining || !arrival->pause ||
-        pause_quanta_of(arrival->pause, setup_lane(run->setup)) < 0)
-        return;
-    if (arrival->quanta > 0)
-        note_xoff(probe, arrival);
-    probe->paused = arrival->quanta > 0;
-}
-
-static void watch_refreshes(struct probe *probe)
-{
-    struct run *run = probe->queue.run;
-    struct bench *bench = &run->bench;
-    const picos began = bench_now(bench);
-    const picos end = (bench->hold.active ? bench->hold.began : began) +
-                      bench->hold_limit / 10 * 9 - hold_delay(&bench->hold);
-    while (probe->paused && !probe->lapsed && trial_alive(&run->trials) && bench_now(bench) < end) {
-        if (probe->refreshes >=
-            (bench_now(bench) > began + USUAL_WATCH ? FEWEST_REFRESHES : REFRESHES_WANTED))
-            break;
-        bench_pass(bench, min_i64(end, probe->last_xoff.high + probe->lasts + probe->lasts / 64));
-        probe->lapsed |=
-            probe->paused && bench->ports[run->setup->sender].drained_at >
-                                 probe->last_xoff.high + probe->lasts + probe->lasts / 128;
-    }
+    if (!probe->draining && arrival->pause &&
+        pause_quanta_of(arrival->pause, setup_lane(run->setup)) >= 0)
+        refresh_note(&probe->watch, run, arrival);
 }
 
 static bool provoke(void *context)
@@ -132,17 +88,18 @@ static bool provoke(void *context)
     struct probe *probe = context;
     struct held_queue *queue = &probe->queue;
     struct run *run = queue->run;
-    probe->draining = probe->paused = probe->lapsed = false;
-    probe->refreshes = 0;
-    probe->slowest_refresh = (struct span){0, 0};
+    probe->draining = false;
+    probe->watch = (struct refresh_watch){0};
     held_begin(queue);
     run->bench.sniffer = (struct observer){inspect, probe};
     held_fill(queue, probe->frames);
     held_settle(queue, thresholds_long_wait(run));
-    watch_refreshes(probe);
+    refresh_await(&probe->watch, run, FEWEST_REFRESHES, REFRESHES_WANTED);
+    if (probe->watch.missed_one)
+        trial_void(&run->trials, VOID_HOST_STALL);
     probe->draining = true;
     held_drain(queue);
-    return !probe->lapsed;
+    return !probe->watch.lapsed;
 }
 
 static void judge(const struct probe *probe, struct answers answers, struct result *result)
@@ -155,29 +112,39 @@ static void judge(const struct probe *probe, struct answers answers, struct resu
         late, sizeof(late),
         "The device lets its pause of %u quanta (%s) run out while its buffer is still full. Its "
         "peer then sends again, into no headroom. Shorten its PFC refresh interval.",
-        probe->quanta, time_text(probe->lasts).text);
-    if (has_own_flaw(probe) || (probe->flaw && probe->quanta == 0))
+        probe->watch.quanta, time_text(probe->watch.lasts).text);
+    if (has_own_flaw(probe) || (probe->flaw && probe->watch.quanta == 0))
         result_judge(result, VERDICT_FAIL,
                      "The device sends a malformed pause frame: %s. A strict peer may ignore it. "
                      "Check its flow-control mode, or report it to the vendor.",
                      probe->flaw);
-    else if (probe->quanta == 0)
+    else if (probe->watch.quanta == 0)
         result_judge(result, sure ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
                      "The device sent no XOFF, although its buffer overflowed. Turn on the sending "
                      "of pauses on its port.%s",
                      sure ? "" : " The tester's NIC may also be hiding them.");
     else if (!check_judge(result, answers, late))
         return;
-    else if (probe->refreshes == 0)
+    else if (probe->watch.refreshes == 0)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The device's pauses are well formed, but one lasts %s, and device.watchdog "
                      "does not allow its queue to be held until it is refreshed.",
-                     time_text(probe->lasts).text);
+                     time_text(probe->watch.lasts).text);
     else
         result_judge(
             result, VERDICT_PASS,
             "The device's pauses are well formed. Each lasts %s, and is refreshed within %s.",
-            time_text(probe->lasts).text, time_text_up(probe->slowest_refresh.high).text);
+            time_text(probe->watch.lasts).text, time_text_up(probe->watch.slowest.high).text);
+}
+
+static bool shows_pauses(const struct run *run, struct result *result)
+{
+    if (run_hides_pauses(run))
+        result_tester_lacks(result, "pause-frames",
+                            "The NIC of port %s does not pass pause frames up, so they can't be "
+                            "read. Use one that does, or a tap and `pfcbench analyze`.",
+                            run->setup->ports[run->setup->sender].name);
+    return !run_hides_pauses(run);
 }
 
 static void measure(struct run *run, const struct test_setup *test, struct result *result)
@@ -190,21 +157,31 @@ static void measure(struct run *run, const struct test_setup *test, struct resul
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The device's buffer did not fill with %ld frames. Check that the tester's "
                      "NIC does not obey PFC, or raise the test's max_buffer.",
-                     (long)found->capacity.low);
+                     (long)found->capacity.seen.low);
         return;
     }
-    struct probe probe = {.frames = found->capacity.high + 1};
+    if (found->loses_at_random) {
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The device drops frames at random before its buffer is full. Run headroom, "
+                     "which names the cause.");
+        return;
+    }
+    /* Whether its pauses are hidden shows once something else has seen one. */
+    if (run->bench.ports[run->setup->sender].pauses[setup_lane(run->setup)].xoff == 0 &&
+        (!xoff_find(run, test, found) || !shows_pauses(run, result)))
+        return;
+    struct probe probe = {.frames = found->capacity.bounds.high + 1};
     held_open(&probe.queue, run, found->frame_bytes);
     run_progress(run, 0, 0, "watching the device's pauses");
     if (check_ask(run, provoke, &probe, 1, &answers) || has_own_flaw(&probe))
         judge(&probe, answers, result);
     held_close(&probe.queue);
     result_count(result, "inspected_frames", probe.seen);
-    if (probe.quanta > 0)
-        result_count(result, "xoff_quanta", probe.quanta);
-    if (probe.refreshes > 0)
-        result_metric(result, "refresh_max_ns", estimate_of_span(probe.slowest_refresh));
-    if (probe.quanta > 0 && is_all_zeros(probe.source.bytes, MAC_BYTES))
+    if (probe.watch.quanta > 0)
+        result_count(result, "xoff_quanta", probe.watch.quanta);
+    if (probe.watch.refreshes > 0)
+        result_metric(result, "refresh_max_ns", estimate_of_span(probe.watch.slowest));
+    if (probe.watch.quanta > 0 && is_all_zeros(probe.source.bytes, MAC_BYTES))
         result_note(result, "Its pauses have a source address of all zeros, which some peers "
                             "ignore: run enable-vector on them.");
 }
@@ -212,16 +189,10 @@ static void measure(struct run *run, const struct test_setup *test, struct resul
 static void run_pfc_format(struct run *run, const struct test_setup *test)
 {
     struct result *result = run_begin_result(run, pfc_format_procedure.name, run_usual_frame(run));
-    const enum pause_view view = bench_abilities(&run->bench, run->setup->sender)->pause_view;
     text_append(result->method, sizeof(result->method),
                 "The device's buffer is filled and kept full, and each pause that it sends is "
                 "read. Refreshes are timed by the CPU's clock.");
-    if (view != PAUSES_AS_FRAMES && view != PAUSES_UNPROVEN)
-        result_judge(result, VERDICT_UNSUPPORTED,
-                     "The NIC of port %s does not pass pause frames up, so they can't be read. Use "
-                     "one that does, or a tap and `pfcbench analyze`.",
-                     run->setup->ports[run->setup->sender].name);
-    else if (held_is_possible(run, result))
+    if (shows_pauses(run, result) && held_is_possible(run, result))
         measure(run, test, result);
     run_end_result(run, result);
 }

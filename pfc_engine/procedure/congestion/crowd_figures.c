@@ -1,6 +1,7 @@
 /* What a crowd's window comes to. */
 #include <math.h>
 
+#include "pfc_engine/procedure/burst.h"
 #include "pfc_engine/procedure/congestion/crowd.h"
 #include "pfc_engine/procedure/requirement.h"
 
@@ -75,20 +76,34 @@ static int64_t overshoot_frames(const struct crowd *crowd)
 static void judge_by_headroom(const struct crowd *crowd, const struct thresholds *found,
                               const struct requirement *requirement, struct result *result)
 {
-    const struct run *run = crowd->run;
+    struct run *run = crowd->run;
+    const struct line_rate rate = line_rate_of(run);
     const long lost = (long)crowd_lost(crowd);
     const picos slot = slot_time(found->frame_bytes, requirement->worst.speed_bps);
     const long overshoot =
         (long)(overshoot_frames(crowd) + divide_up(requirement->worst.local_delay, slot));
-    const long most_room = (long)(found->capacity.high - found->xoff.low);
-    const long least_room = (long)(found->capacity.low - found->xoff.high);
-    char link[128];
+    const long most_room = (long)found->shortest_headroom;
+    const long least_room = (long)found->headroom.low;
+    char link[160];
     requirement_summarise(run, requirement, link, sizeof(link));
-    if (most_room < requirement->frames.low)
+    if (found->witness != WITNESS_FRAMES)
+        result_tester_lacks(
+            result, "pause-frames",
+            "%ld frames were lost, but the tester's NIC hides the device's pauses, so "
+            "its senders could not obey them. Use a NIC that shows pause frames.",
+            lost);
+    else if (most_room < requirement->frames.low)
         result_judge(result, VERDICT_FAIL,
                      "The device lost %ld lossless frames. A port holds %ld frames above XOFF, and "
                      "needs %ld with %s. Raise its headroom.",
                      lost, most_room, (long)requirement->frames.high, link);
+    else if (!rate.is_reached || rate.frame_bytes > found->frame_bytes)
+        result_tester_lacks(
+            result, "line-rate",
+            "%ld frames were lost, but the tester's NIC is slower than its link with "
+            "frames of %ld B, so they queue in it and it stops late. Raise "
+            "traffic.frame_size.",
+            lost, (long)found->frame_bytes);
     else if (least_room >= overshoot)
         result_judge(result, VERDICT_FAIL,
                      "The device lost %ld lossless frames, although one port alone has room for "

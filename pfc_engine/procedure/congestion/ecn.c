@@ -169,7 +169,7 @@ static bool ask_other_witnesses(struct run *run, const struct test_setup *test,
         (found->has_capacity == FOUND && !xoff_find(run, &search, found)))
         return false;
     room->has_xoff = found->has_xoff == FOUND;
-    room->xoff = found->xoff;
+    room->xoff = found->xoff.bounds;
     return true;
 }
 

@@ -15,7 +15,7 @@ bool fill_to_xoff(struct held_queue *queue, struct count_range range, int64_t st
     for (int64_t fill = range.low; trial_alive(&run->trials) && quiet < range.high;
          fill = min_i64(fill + step, range.high)) {
         held_fill(queue, fill);
-        held_settle(queue, thresholds_settle_time(run));
+        held_settle(queue, max_i64(thresholds_settle_time(run), run->survey.xoff_wait));
         if (xoffs_heard(&run->bench, queue->data) > before) {
             *xoff = (struct count_range){quiet + 1, max_i64(fill, 1)};
             return true;

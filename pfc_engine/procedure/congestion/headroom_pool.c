@@ -1,22 +1,38 @@
 /* Is there headroom for every port at once? Each account, one for each sending port and lossless
  * priority, is filled to its XOFF; then each gets what production can send after that; and only
  * then is each overfilled, so that no account takes more than its due while another lacks it. */
+#include <stdlib.h>
+
+#include "pfc_engine/bench/quiet.h"
 #include "pfc_engine/procedure/congestion/fill.h"
 #include "pfc_engine/procedure/congestion/pool_verdict.h"
+#include "pfc_engine/procedure/edge_search.h"
+#include "pfc_engine/procedure/sweep_sizes.h"
+#include "pfc_engine/procedure/xoff_count.h"
+#include "traffic/memory.h"
 
 enum {
     XOFF_STEPS = 256,
-    MARKERS_PER_PORT = 2, /* a fence and a tail */
+    MOST_ROUNDS = 6,
+    FINE_ENOUGH_ONE_IN = 64, /* of the frames that an account needs */
+    MARKERS_PER_PORT = 2,    /* a fence and a tail */
     SPARE_FLOWS = 4
 };
 
 struct pool_trial {
     struct run *run;
     struct pool_findings found;
-    struct held_queue queues[BENCH_FLOWS]; /* one for each account */
+    struct held_queue queues[BENCH_FLOWS];   /* one for each account */
+    struct count_range windows[BENCH_FLOWS]; /* in which each one's XOFF is sought */
+    bool by_counter;                         /* each one's XOFF has been found apart */
+
+    size_t probed; /* the account whose XOFF a counter is finding */
+    int64_t probe_frames;
+    bool heard;
 };
 
-static void open_accounts(struct pool_trial *trial, const struct test_setup *test)
+static void open_accounts(struct pool_trial *trial, const struct test_setup *test,
+                          const struct requirement *requirement)
 {
     struct run *run = trial->run;
     struct bench *bench = &run->bench;
@@ -37,8 +53,10 @@ static void open_accounts(struct pool_trial *trial, const struct test_setup *tes
             const int priority = whole_link ? usual : (int)lossless->items[p];
             queue.data = bench_open_flow(bench, from, to, priority, found->alone->frame_bytes);
             trial->queues[found->count] = queue;
-            found->accounts[found->count++] =
-                (struct account_findings){.port = from, .priority = priority};
+            found->accounts[found->count++] = (struct account_findings){
+                .port = from,
+                .priority = priority,
+                .requirement = requirement_of_port(run, requirement, from)};
             xoff.enabled |= (uint8_t)(1U << priority);
             xoff.quanta[priority] = PAUSE_MAX_QUANTA;
         }
@@ -74,90 +92,201 @@ static void drain_all(struct pool_trial *trial)
     for (int64_t before = -1;
          run->bench.hold.active && before < frames_come_out(trial) && !bench_halted(&run->bench);) {
         before = frames_come_out(trial);
-        bench_lift(&run->bench, part);
-        bench_wait(&run->bench, run->survey.reaction + run_transit(run, first->data->frame_bytes));
+        held_let_out(first, part);
+        quiet_await_flows(&run->bench, bench_now(&run->bench),
+                          run->survey.reaction + run_transit(run, first->data->frame_bytes));
     }
     for (size_t i = 0; i < trial->found.count; i++)
-        held_drain(&trial->queues[i]);
+        held_count(&trial->queues[i]);
+}
+
+static void begin_all(struct pool_trial *trial)
+{
+    bench_wait(&trial->run->bench, thresholds_long_wait(trial->run));
+    for (size_t i = 1; i < trial->found.count; i++)
+        held_restart(&trial->queues[i]);
+    held_begin(&trial->queues[0]);
+}
+
+static void fill_to(struct held_queue *queue, int64_t frames)
+{
+    held_fill(queue, max_i64(frames, queue->data->sent));
+    held_settle(queue, thresholds_settle_time(queue->run));
 }
 
 static void fill_accounts(void *context)
 {
     struct pool_trial *trial = context;
-    struct run *run = trial->run;
     struct pool_findings *found = &trial->found;
-    const struct thresholds *alone = found->alone;
-    const int64_t step = divide_up(alone->xoff.high, XOFF_STEPS);
-    const int64_t beyond =
-        max_i64(found->required.high, alone->capacity.high - alone->xoff.low) + 1;
-    bench_wait(&run->bench, thresholds_long_wait(run));
-    for (size_t i = 1; i < found->count; i++)
-        held_restart(&trial->queues[i]);
-    held_begin(&trial->queues[0]);
+    begin_all(trial);
     for (size_t i = 0; i < found->count; i++) {
         struct account_findings *account = &found->accounts[i];
-        account->has_xoff =
-            fill_to_xoff(&trial->queues[i], (struct count_range){1, 2 * alone->capacity.high}, step,
-                         &account->xoff);
+        const struct count_range window = trial->windows[i];
+        if (trial->by_counter)
+            fill_to(&trial->queues[i], account->xoff.high);
+        else
+            account->has_xoff =
+                fill_to_xoff(&trial->queues[i], window,
+                             divide_up(window.high - window.low + 1, XOFF_STEPS), &account->xoff);
     }
-    for (int round = 0; round < 2; round++) {
-        for (size_t i = 0; i < found->count; i++) {
-            const struct account_findings *account = &found->accounts[i];
-            const int64_t total = round == 0 ? account->xoff.high + found->required.high
-                                             : account->xoff.high + beyond;
-            held_fill(&trial->queues[i], max_i64(total, trial->queues[i].data->sent));
-            held_settle(&trial->queues[i], thresholds_settle_time(run));
-        }
-    }
+    for (size_t i = 0; i < found->count; i++)
+        fill_to(&trial->queues[i],
+                found->accounts[i].xoff.high + found->accounts[i].requirement.frames.high);
+    for (size_t i = 0; i < found->count; i++)
+        fill_to(&trial->queues[i], found->accounts[i].xoff.high + 1 +
+                                       max_i64(found->accounts[i].requirement.frames.high,
+                                               found->alone->headroom.high));
     drain_all(trial);
     for (size_t i = 0; i < found->count; i++)
         found->accounts[i].held = trial->queues[i].data->sink.unbroken;
 }
 
-static bool shows_pauses(const struct run *run, const struct test_setup *test,
-                         struct result *result)
+/* Each round seeks every XOFF near where the last found it, until the steps are fine enough. */
+static bool fill_in_rounds(struct pool_trial *trial)
+{
+    struct pool_findings *found = &trial->found;
+    const struct count_range widest = {1, 2 * found->alone->capacity.bounds.high};
+    int64_t margin = 1 + found->alone->xoff.bounds.high - found->alone->xoff.bounds.low;
+    bool is_fine = false;
+    for (size_t i = 0; i < found->count; i++)
+        trial->windows[i] = widest;
+    for (int round = 0; round < MOST_ROUNDS && !is_fine; round++, margin *= 2) {
+        if (!trials_run(&trial->run->trials, fill_accounts, trial))
+            return false;
+        is_fine = true;
+        for (size_t i = 0; i < found->count; i++) {
+            const struct account_findings *account = &found->accounts[i];
+            const struct count_range xoff = account->xoff;
+            struct count_range *window = &trial->windows[i];
+            is_fine &= account->has_xoff ? xoff.high - xoff.low <=
+                                               account->requirement.frames.high / FINE_ENOUGH_ONE_IN
+                                         : window->high == widest.high && window->low == widest.low;
+            *window = account->has_xoff
+                          ? (struct count_range){max_i64(1, xoff.low - margin), xoff.high + margin}
+                          : widest;
+        }
+    }
+    return true;
+}
+
+static int lane_of(const struct run *run, const struct account_findings *account)
+{
+    return run->setup->flow_control == PAUSE_WHOLE_LINK ? WHOLE_LINK : account->priority;
+}
+
+/* The accounts before it are full, as they will be when all are filled together. */
+static void fill_to_probed_account(void *context)
+{
+    struct pool_trial *trial = context;
+    struct run *run = trial->run;
+    const struct account_findings *account = &trial->found.accounts[trial->probed];
+    const enum xoff_witness witness = trial->found.alone->witness;
+    const int64_t before = xoff_count(run, witness, account->port, lane_of(run, account));
+    begin_all(trial);
+    for (size_t i = 0; i < trial->probed; i++)
+        fill_to(&trial->queues[i], trial->found.accounts[i].xoff.high);
+    fill_to(&trial->queues[trial->probed], trial->probe_frames);
+    bench_wait(&run->bench, thresholds_long_wait(run));
+    drain_all(trial);
+    bench_wait(&run->bench, thresholds_long_wait(run));
+    trial->heard = xoff_count(run, witness, account->port, lane_of(run, account)) != before;
+}
+
+static bool probe_account(void *context, int64_t frames, bool *heard)
+{
+    struct pool_trial *trial = context;
+    trial->probe_frames = frames;
+    run_progress(trial->run, (int64_t)trial->probed, (int64_t)trial->found.count,
+                 "headroom-pool: finding each XOFF by a counter");
+    const bool valid = trials_run(&trial->run->trials, fill_to_probed_account, trial);
+    *heard = trial->heard;
+    return valid;
+}
+
+static bool count_each_xoff(struct pool_trial *trial, const struct test_setup *test)
+{
+    struct run *run = trial->run;
+    const struct thresholds *alone = trial->found.alone;
+    const bool obeys = alone->witness == WITNESS_OBEYING_NIC;
+    bool valid = true;
+    for (trial->probed = 0; valid && trial->probed < trial->found.count; trial->probed++) {
+        struct account_findings *account = &trial->found.accounts[trial->probed];
+        struct edge_search search = {.run = run,
+                                     .test = test,
+                                     .probe = probe_account,
+                                     .context = trial,
+                                     .guess = alone->xoff.bounds.high,
+                                     .ceiling = 2 * alone->capacity.bounds.high,
+                                     .finding = FOUND,
+                                     .edge = alone->xoff};
+        if (trial->probed > 0 || account->priority != alone->priority) {
+            trial->queues[trial->probed].sender_obeys = obeys;
+            valid = (!obeys || xoff_obey(run, account->port, lane_of(run, account), true)) &&
+                    edge_find(&search);
+            valid =
+                (!obeys || xoff_obey(run, account->port, lane_of(run, account), false)) && valid;
+            trial->queues[trial->probed].sender_obeys = false;
+        }
+        account->has_xoff = search.finding == FOUND && !search.is_spurious;
+        account->xoff = search.edge.bounds;
+    }
+    return valid;
+}
+
+static bool has_witness(const struct run *run, const struct test_setup *test, bool by_nic,
+                        struct result *result)
 {
     for (size_t i = 0; i < congestion_sender_count(run, test); i++) {
         const size_t port = congestion_sender(run, i);
-        const struct port_abilities *abilities = bench_abilities(&run->bench, port);
-        const bool only_obeying = abilities->pause_view == PAUSES_AS_COUNTERS &&
-                                  abilities->pause_counting == COUNTS_WHILE_OBEYING;
-        if (abilities->pause_view != PAUSES_HIDDEN && !only_obeying)
+        if (by_nic && bench_abilities(&run->bench, port)->pause_view != PAUSES_HIDDEN)
             continue;
-        result_judge(
-            result, VERDICT_UNSUPPORTED,
-            "The NIC of port %s shows no pauses%s, so its XOFF point can't be found. Use a "
-            "NIC that does.",
-            run->setup->ports[port].name, only_obeying ? " unless it obeys them" : "");
+        result_tester_lacks(result, "pause-frames",
+                            "The NIC of port %s neither shows nor counts the pauses that it "
+                            "receives, so its XOFF point can't be found. Use a NIC that does.",
+                            run->setup->ports[port].name);
         return false;
     }
     return true;
 }
 
+static void fill_pool(struct run *run, const struct test_setup *test,
+                      const struct thresholds *alone, const struct requirement *requirement,
+                      struct result *result)
+{
+    struct pool_trial *trial = memory_zeroed(1, sizeof(*trial));
+    /* With every priority paused, no fence gets through. */
+    const bool fence_passes = run->survey.fence_passes;
+    run->survey.fence_passes &= congestion_lossy_priority(run) >= 0;
+    trial->run = run;
+    trial->found.alone = alone;
+    trial->by_counter = alone->witness != WITNESS_FRAMES;
+    open_accounts(trial, test, requirement);
+    run_progress(run, 0, 0, "headroom-pool: filling %zu accounts", trial->found.count);
+    if (trial->by_counter
+            ? count_each_xoff(trial, test) && trials_run(&run->trials, fill_accounts, trial)
+            : fill_in_rounds(trial))
+        pool_judge(run, &trial->found, result);
+    close_accounts(trial);
+    run->survey.fence_passes = fence_passes;
+    free(trial);
+}
+
 static void run_headroom_pool(struct run *run, const struct test_setup *test)
 {
-    const int64_t frame_bytes = run->setup->deployment.min_frame_bytes;
     const struct test_setup search = congestion_threshold_search(test);
+    int64_t frame_bytes = run->setup->deployment.min_frame_bytes;
     struct result *result = run_begin_result(run, headroom_pool_procedure.name, frame_bytes);
-    struct thresholds *alone = thresholds_for(run, frame_bytes);
     struct requirement requirement;
     text_append(result->method, sizeof(result->method),
-                "One port's thresholds are found alone. Then, behind one pause, every port and "
-                "lossless priority is filled to XOFF in turn and on into its headroom, and what "
-                "comes out is counted. Bytes are frames times deployment.min_frame.");
-    if (shows_pauses(run, test, result) &&
-        requirement_measure(run, &search, alone, &requirement, result)) {
-        struct pool_trial trial = {.run = run,
-                                   .found = {.alone = alone, .required = requirement.frames}};
-        /* With every priority paused, no fence gets through. */
-        const bool fence_passes = run->survey.fence_passes;
-        run->survey.fence_passes &= congestion_lossy_priority(run) >= 0;
-        open_accounts(&trial, test);
-        run_progress(run, 0, 0, "headroom-pool: filling %zu accounts", trial.found.count);
-        if (trials_run(&run->trials, fill_accounts, &trial))
-            pool_judge(run, &trial.found, result);
-        close_accounts(&trial);
-        run->survey.fence_passes = fence_passes;
+                "One port's thresholds are found alone, at the worst frame size. Then, behind one "
+                "pause, every port and lossless priority is filled to XOFF in turn and on into its "
+                "headroom, and what comes out is counted. Bytes are frames times frame size.");
+    if (has_witness(run, test, true, result) && sweep_find_worst(run, &search, &frame_bytes)) {
+        struct thresholds *alone = thresholds_for(run, frame_bytes);
+        result->parameters[0].value = (double)frame_bytes;
+        if (requirement_measure(run, &search, alone, &requirement, result) &&
+            has_witness(run, test, alone->witness != WITNESS_DEVICE_COUNTER, result))
+            fill_pool(run, &search, alone, &requirement, result);
     }
     run_end_result(run, result);
 }

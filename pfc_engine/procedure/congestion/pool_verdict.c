@@ -25,6 +25,16 @@ static struct estimate threshold_of(const struct account_findings *account)
     return (struct estimate){(low + high) / 2, low, high};
 }
 
+static int64_t spare_of(const struct account_findings *account)
+{
+    return headroom_of(account).low - account->requirement.frames.high;
+}
+
+static bool is_short(const struct account_findings *account)
+{
+    return headroom_of(account).high < account->requirement.frames.low;
+}
+
 static void name_alpha(struct estimate alpha, struct result *result)
 {
     const double power = exp2(round(log2(alpha.value)));
@@ -79,7 +89,7 @@ static void describe_thresholds(const struct pool_findings *found, struct result
 }
 
 struct tally {
-    const struct account_findings *poorest;
+    const struct account_findings *poorest; /* beside what it needs */
     struct count_range total;
     bool ran_out; /* the accounts together held less than as many would alone */
 };
@@ -87,7 +97,7 @@ struct tally {
 static struct tally describe_headroom(const struct pool_findings *found, struct result *result)
 {
     const int64_t size = found->alone->frame_bytes;
-    const int64_t alone = found->alone->capacity.low - found->alone->xoff.high;
+    const int64_t alone = found->alone->headroom.low;
     struct tally tally = {.poorest = found->accounts};
     for (size_t i = 0; i < found->count; i++) {
         const struct account_findings *account = &found->accounts[i];
@@ -96,7 +106,9 @@ static struct tally describe_headroom(const struct pool_findings *found, struct 
         /* The frame that brought the XOFF may itself lie in the headroom. */
         tally.total.high += headroom.high + 1;
         tally.ran_out |= headroom.high + SLACK_FRAMES < alone;
-        if (headroom.low < headroom_of(tally.poorest).low)
+        if (is_short(account) != is_short(tally.poorest)
+                ? is_short(account)
+                : spare_of(account) < spare_of(tally.poorest))
             tally.poorest = account;
         result_series(result, "account", "xoff_bytes", (double)(i + 1),
                       estimate_of_count(account->xoff, size));
@@ -122,12 +134,18 @@ static void judge_deployment(const struct run *run, const struct pool_findings *
 {
     const struct deployment *deployment = &run->setup->deployment;
     const long accounts = (long)(deployment->ports * deployment->priorities);
-    const struct count_range needed = {accounts * found->required.low,
-                                       accounts * found->required.high};
+    const struct count_range each = found->accounts[0].requirement.frames;
+    const struct count_range needed = {accounts * each.low, accounts * each.high};
+    struct count_range required = {each.high, each.high};
+    for (size_t i = 0; i < found->count; i++) {
+        const int64_t frames = found->accounts[i].requirement.frames.high;
+        required =
+            (struct count_range){min_i64(required.low, frames), max_i64(required.high, frames)};
+    }
     result_judge(result, VERDICT_PASS,
-                 "%zu ports on %zu %s each held the %ld frames that can follow XOFF, all at once.",
+                 "%zu ports on %zu %s each held the %s frames that can follow XOFF, all at once.",
                  found->ports, found->priorities, found->priorities > 1 ? "priorities" : "priority",
-                 (long)found->required.high);
+                 count_range_text(required).text);
     if (accounts <= (long)found->count || tally->total.low >= needed.high)
         return;
     if (!tally->ran_out)
@@ -150,7 +168,8 @@ static bool all_have_xoff(const struct run *run, const struct pool_findings *fou
          each < found->accounts + found->count; each++) {
         if (each->has_xoff)
             continue;
-        const bool proven = fill_would_hear_xoff(run, each->port);
+        const bool proven = fill_would_hear_xoff(run, each->port) ||
+                            (each->port == run->setup->sender && run->survey.pauses_show);
         result_judge(result, proven ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
                      "Port %s got no XOFF for priority %d, and the device held %ld of its frames. "
                      "Turn on the sending of PFC there, or correct device.lossless.%s",
@@ -168,16 +187,25 @@ void pool_judge(const struct run *run, const struct pool_findings *found, struct
     describe_thresholds(found, result);
     const struct tally tally = describe_headroom(found, result);
     const struct count_range least = headroom_of(tally.poorest);
-    const bool short_alone =
-        found->alone->capacity.low - found->alone->xoff.high < found->required.high;
-    if (least.low >= found->required.high)
+    const struct requirement *requirement = &tally.poorest->requirement;
+    const char *port = run->setup->ports[tally.poorest->port].name;
+    if (requirement_is_met(requirement, least.low)) {
         judge_deployment(run, found, &tally, result);
-    else
-        result_judge(result, least.high < found->required.low ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
-                     "With %zu accounts full, port %s held only %ld frames above XOFF on priority "
-                     "%d, and needs %ld. %s",
-                     found->count, run->setup->ports[tally.poorest->port].name, (long)least.high,
-                     tally.poorest->priority, (long)found->required.high,
-                     short_alone ? "One port lacks the room even alone: raise its headroom."
-                                 : "One port alone has enough: raise the shared headroom pool.");
+    } else if (is_short(tally.poorest)) {
+        result_judge(result, VERDICT_FAIL,
+                     "With %zu accounts full, port %s held only %ld frames of %ld B above XOFF on "
+                     "priority %d, and needs %ld at %s with %s of cable. %s",
+                     found->count, port, (long)least.high, (long)requirement->frame_bytes,
+                     tally.poorest->priority, (long)requirement->frames.high,
+                     speed_text(requirement->worst.speed_bps).text,
+                     length_text(requirement->worst.cable_mm).text,
+                     found->alone->headroom.low < requirement->frames.high
+                         ? "One port lacks that room even alone: raise its headroom."
+                         : "One port alone has enough: raise the shared headroom pool.");
+    } else {
+        requirement_judge_doubt(run, requirement, least, result);
+        text_append(result->reason, sizeof(result->reason),
+                    " This is port %s on priority %d, with %zu accounts full.", port,
+                    tally.poorest->priority, found->count);
+    }
 }

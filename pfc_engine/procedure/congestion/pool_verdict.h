@@ -9,12 +9,12 @@ struct account_findings {
     int priority;
     bool has_xoff;
     struct count_range xoff;
-    int64_t held; /* before its first loss */
+    struct requirement requirement; /* of its port's own link */
+    int64_t held;                   /* before its first loss */
 };
 
 struct pool_findings {
     const struct thresholds *alone; /* of one account in an empty device */
-    struct count_range required;    /* above XOFF, for each */
     size_t ports;
     size_t priorities;
     struct account_findings accounts[BENCH_FLOWS]; /* in the order of filling */

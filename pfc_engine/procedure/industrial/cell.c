@@ -174,8 +174,7 @@ static void see_cyclic(struct cell *cell, const struct cyclic_mark *mark,
         return;
     struct span arrived = arrival->seen;
     if (by_wire) {
-        const picos error = abilities_of(cell, arrival->port)->stamp_error;
-        arrived = (struct span){arrival->frame->stamp - error, arrival->frame->stamp + error};
+        arrived = port_stamp_bounds(abilities_of(cell, arrival->port), arrival->frame->stamp);
         if (!arrival->frame->stamped)
             trial_void(&cell->run->trials, VOID_NO_STAMP);
     }
