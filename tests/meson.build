@@ -26,7 +26,7 @@ c_tests = {
   'unit': ['bystanders', 'formula', 'frames', 'icrc', 'measure', 'pacer', 'profile', 'quantity',
     'sink', 'text', 'timetable'],
   'scenario': ['conformance', 'generate', 'generate_faults', 'headroom', 'hold', 'lossless',
-    'pause_response', 'rules', 'testers'],
+    'pause_response', 'real_switches', 'rules', 'testers'],
   }
 foreach suite, names : c_tests
   foreach name : names
@@ -45,6 +45,13 @@ foreach first : ['0', '5000']
   test('random_benches_from_' + first, program, suite: 'long', protocol: 'tap',
     env: c_environment + {'BENCH_FIRST': first, 'BENCH_RUNS': '5000'}, timeout: 3600)
 endforeach
+
+pairs = executable('preset_pairs', 'accuracy/test_preset_pairs.c', 'accuracy/obedient_sender.c',
+  'accuracy/planted.c', dependencies: support)
+test('preset_pairs', pairs, suite: 'accuracy', protocol: 'tap', env: c_environment, kwargs: slow,
+  timeout: 300)
+test('500_preset_pairs', pairs, suite: 'long', protocol: 'tap',
+  env: c_environment + {'PAIR_RUNS': '500', 'PAIR_DEEP': '1'}, timeout: 14400)
 
 mishaps = executable('mishaps', 'accuracy/test_mishaps.c', dependencies: support)
 test('mishaps', mishaps, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
@@ -66,6 +73,10 @@ foreach name : ['commands', 'generate', 'lab', 'waivers']
   test(name, python, args: [tap, 'cli.test_' + name], suite: 'cli', protocol: 'tap',
     env: test_environment, depends: pfcbench, timeout: 120)
 endforeach
+test('acceptance', python, args: [tap, 'cli.test_acceptance.Quick'], suite: 'cli', protocol: 'tap',
+  env: test_environment, depends: pfcbench, kwargs: slow, timeout: 600)
+test('acceptance_on_every_card', python, args: [tap, 'cli.test_acceptance.AtLength'],
+  suite: 'long', protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 3600)
 test('decoders', python, args: [tap, 'wire.test_decoders'], suite: 'decoders', protocol: 'tap',
   env: test_environment, depends: pfcbench, timeout: 120)
 foreach name : ['veth', 'safety', 'streams', 'lab', 'conformance.Quick', 'faults.Quick']

@@ -9,6 +9,8 @@
 /* Past any cable on Earth and any delay that can be given, and far from overflow at any speed. */
 #define CABLE_SEARCH_LIMIT_MM (INT64_C(1) << 40)
 #define DELAY_SEARCH_LIMIT (100 * SECOND)
+/* By so much the last frame may still be overstated, so that fast links keep the plain formula. */
+#define LAST_FRAME_SLACK (250 * NANOSECOND)
 
 /* Of the sizes that fill equally many cells the smallest is the worst, so the searches below try
  * only the first of each run. */
@@ -73,10 +75,26 @@ static struct mix worst_mix(const struct headroom_link *link, struct storage sto
                                               mix_of(storage, frame_bytes, last)));
 }
 
+/* The formula counts the peer's last frame by its wire time, as if it were made of frames of the
+ * size in hand. One large frame wastes far fewer cells than those would, and on a slow link that
+ * difference is a large part of the whole. Returns the wire bytes that are counted too many. */
+static int64_t last_frame_excess(const struct headroom_link *link, struct storage storage,
+                                 int64_t frame_bytes)
+{
+    if (!link->last_frame_in_cells || storage.cell_bytes == 0)
+        return 0;
+    const int64_t frames = divide_up(round_up_to(link->lossless_frame_bytes, storage.cell_bytes),
+                                     round_up_to(frame_bytes, storage.cell_bytes));
+    return max_i64(0, link->lossless_frame_bytes - frames * (frame_bytes + PREAMBLE_AND_GAP_BYTES) -
+                          wire_bytes(LAST_FRAME_SLACK, link->speed_bps));
+}
+
 static int64_t frames_for(const struct headroom_link *link, const struct headroom_need *wire,
                           struct storage storage, int64_t frame_bytes)
 {
-    const int64_t alone = headroom_frames_in(wire, frame_bytes);
+    const int64_t alone =
+        divide_up(wire->total_bytes - last_frame_excess(link, storage, frame_bytes),
+                  frame_bytes + PREAMBLE_AND_GAP_BYTES);
     if (storage.large_ppm == 0 || storage.cell_bytes == 0)
         return alone;
     const struct mix mix = worst_mix(link, storage, frame_bytes);
@@ -110,7 +128,8 @@ struct buffer_need buffer_need(const struct headroom_link *link, struct storage 
 static int64_t wire_bytes_in(const struct headroom_link *link, struct storage storage,
                              int64_t frame_bytes, int64_t frames)
 {
-    const int64_t alone = frames * (frame_bytes + PREAMBLE_AND_GAP_BYTES);
+    const int64_t alone = frames * (frame_bytes + PREAMBLE_AND_GAP_BYTES) +
+                          last_frame_excess(link, storage, frame_bytes);
     if (storage.large_ppm == 0 || storage.cell_bytes == 0)
         return alone;
     const struct mix mix = worst_mix(link, storage, frame_bytes);

@@ -1,6 +1,8 @@
 /* What can still arrive after a port crosses its XOFF threshold, in bytes of wire time. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "traffic/units.h"
 
 /* A share of the other terms, or a fixed amount. */
@@ -18,6 +20,8 @@ struct headroom_link {
     picos peer_response;
     int64_t lossless_frame_bytes;
     struct margin margin;
+    /* For buffer.h: the peer's last frame counts for little more than the cells that it takes. */
+    bool last_frame_in_cells;
 };
 
 enum headroom_term {

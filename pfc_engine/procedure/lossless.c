@@ -258,7 +258,7 @@ static void run_lossless(struct run *run, const struct test_setup *test)
     struct result *first =
         run_begin_result(run, lossless_procedure.name, own_sizes ? smallest : sizes.items[0]);
     if (!held_is_possible(run, first) ||
-        (own_sizes && xoff_can_be_seen(run) && !sweep_find_worst(run, test, &worst))) {
+        (xoff_can_be_seen(run) && !sweep_find_worst(run, test, &worst))) {
         run_end_result(run, first);
         return;
     }

@@ -61,10 +61,7 @@ static void burst_across_xoff(void *context)
     while (queue->fence->sink.received == 0 && all_taken && bench_pass(bench, deadline))
         continue;
     probe->blocked = queue->fence->sink.received == 0;
-    held_drain(queue);
-    /* A fence that never comes was lost, not held up. */
-    if (!bench_await(bench, queue->fence, queue->fence->limit, run_patience(run)))
-        trial_void(&run->trials, VOID_UNEXPECTED_LOSS);
+    held_drain_to_fence(queue);
 }
 
 static bool try_burst(void *context, int64_t frames, bool *blocked)

@@ -105,9 +105,7 @@ static void watch_obeying_nic(void *context)
     else
         probe->finding =
             bench_await(bench, queue->fence, 1, watch_time) ? REFRESH_LATE : REFRESH_IN_TIME;
-    held_drain(queue);
-    if (!bench_await(bench, queue->fence, 1, run_patience(run)))
-        trial_void(&run->trials, VOID_UNEXPECTED_LOSS);
+    held_drain_to_fence(queue);
 }
 
 static bool try_until_sure(struct refresh_probe *probe, void (*watch)(void *context))

@@ -118,6 +118,7 @@ static void work_out(const struct run *run, size_t port, struct requirement *req
         .peer_response = peer.low,
         .lossless_frame_bytes = deployment->lossless_frame_bytes,
         .margin = deployment->margin,
+        .last_frame_in_cells = true,
     };
     *worst = requirement->best;
     worst->max_frame_bytes = deployment->max_frame_most_bytes;
@@ -155,6 +156,13 @@ static void describe(const struct run *run, const struct requirement *requiremen
     add_terms(run, requirement, result);
     if (!requirement->delay_is_bounded)
         return;
+    if (requirement->frames.high <
+        headroom_required_frames(&requirement->worst, requirement->frame_bytes))
+        result_note(result,
+                    "The required frames are fewer than the total wire time would hold, since "
+                    "%s wastes fewer cells.",
+                    requirement->storage.large_ppm > 0 ? "a mix with large frames"
+                                                       : "the peer's last, large frame");
     result_metric(result, "required_frames", worst_case(requirement->frames, 1));
     result_metric(result, "required_bytes",
                   worst_case(requirement->frames, requirement->frame_bytes));
@@ -286,7 +294,7 @@ bool requirement_measure(struct run *run, const struct test_setup *test, struct 
                          struct requirement *requirement, struct result *result)
 {
     const struct deployment *deployment = &run->setup->deployment;
-    struct cells cells = {0};
+    struct cells cells = run->thresholds.cells;
     *requirement = (struct requirement){.frame_bytes = found->frame_bytes};
     result_parameter(result, "speed_bps", (double)bench_speed(&run->bench, run->setup->sender));
     result_parameter(result, "cable_m", (double)deployment->cable_mm / 1000);

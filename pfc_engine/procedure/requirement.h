@@ -12,7 +12,7 @@ struct requirement {
     /* Else nothing passes, and the worst has the delay that `calc` and `config` size for. */
     bool delay_is_bounded;
     struct pause_delay measured;
-    struct storage storage; /* its cell is 0 unless a mix of sizes needed it */
+    struct storage storage; /* its cell is 0 unless that has been found */
     int64_t frame_bytes;
     struct count_range frames;
 };

@@ -17,8 +17,8 @@ def sets(*assignments):
     return [word for assignment in assignments for word in ("--set", assignment)]
 
 
-def pfcbench(*arguments, **options):
-    return subprocess.run([PFCBENCH, *arguments], capture_output=True, text=True, timeout=120,
+def pfcbench(*arguments, timeout=120, **options):
+    return subprocess.run([PFCBENCH, *arguments], capture_output=True, text=True, timeout=timeout,
                           **options)
 
 

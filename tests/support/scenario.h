@@ -15,6 +15,7 @@ struct scenario {
     /* Stops the run as a signal would, once it reports progress on this activity. */
     const char *interrupt_at;
     picos interrupt_after; /* or at this time of the model's; 0 for never */
+    bool on_presets;       /* over tests/profiles/stock-switch.cfg instead */
 };
 
 /* What the tester put on the wire. */

@@ -136,6 +136,13 @@ static bool run_rounds(struct probe *probe, struct run *run)
     return true;
 }
 
+/* A stall leaves a sample with no useful lower bound, which does not show that it was quick. */
+static picos least_of(const struct distribution *delays)
+{
+    const picos usual_width = span_width(distribution_percentile(delays, 50));
+    return max_i64(delays->least.low, delays->least.high - usual_width);
+}
+
 /* Each way has one port's sending and the other's receiving, and any bias between their clocks
  * with opposite signs. Two ports of one kind each have the mean of the two. */
 static struct host_delay fit_delay(const struct distribution ways[WAYS], struct span cable,
@@ -149,7 +156,7 @@ static struct host_delay fit_delay(const struct distribution ways[WAYS], struct 
         const struct span mean = distribution_typical(&ways[way], stamp_lag);
         delay.mean =
             (struct span){delay.mean.low + mean.low / WAYS, delay.mean.high + mean.high / WAYS};
-        below = max_i64(below, span_middle(mean) - ways[way].least.low);
+        below = max_i64(below, span_middle(mean) - least_of(&ways[way]));
         above = max_i64(above, distribution_percentile(&ways[way], USUAL_PERCENT).high -
                                    span_middle(mean));
     }
