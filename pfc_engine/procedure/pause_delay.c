@@ -12,6 +12,7 @@ enum {
     IDLE_TRIALS = 32,
     VIRTUAL_TRIALS = 8,
     REVERSE_WARM_UP_FRAMES = 4,
+    STALLS_TO_BELIEVE = 2,
     RANDOM_FOR_PAUSE_DELAY = 0x64656c
 };
 
@@ -29,6 +30,8 @@ struct delay_probe {
     struct span pause_start;
     bool heard_pause;
     picos blindness; /* the longest that the host may have been away at a moment that is timed */
+    picos most_blindness;
+    int refused_in_a_row;
 };
 
 static void watch_reverse(void *context, const struct arrival *arrival)
@@ -104,6 +107,18 @@ static void start_reverse(struct delay_probe *probe)
         trial_void(&run->trials, VOID_NOTHING_ARRIVED);
 }
 
+/* A stall only widens a trial's bounds. Wide ones are refused until they prove to be usual. */
+static void weigh_blindness(struct delay_probe *probe)
+{
+    if (probe->blindness <= probe->most_blindness) {
+        probe->refused_in_a_row = 0;
+        return;
+    }
+    trial_void(&probe->queue.run->trials, VOID_HOST_STALL);
+    if (++probe->refused_in_a_row >= STALLS_TO_BELIEVE)
+        probe->most_blindness *= 2;
+}
+
 static void cross_xoff(void *context)
 {
     struct delay_probe *probe = context;
@@ -134,8 +149,8 @@ static void cross_xoff(void *context)
         send_candidate(probe);
         await_pause(probe, wait);
     }
-    if (probe->method != DELAY_BY_STAMPS && probe->blindness > probe->timing.host_latency)
-        trial_void(&run->trials, VOID_HOST_STALL);
+    if (probe->method != DELAY_BY_STAMPS)
+        weigh_blindness(probe);
     if (probe->reverse)
         probe->reverse->limit = probe->reverse->sent;
     held_settle(queue, 0);
@@ -238,6 +253,7 @@ static bool time_pauses(struct run *run, const struct thresholds *found, struct 
                                 .random = random_seeded(setup->seed, RANDOM_FOR_PAUSE_DELAY)};
     choose_method(&probe, run);
     held_open(&probe.queue, run, found->frame_bytes);
+    probe.most_blindness = max_i64(probe.timing.host_latency, held_slot(&probe.queue));
     if (probe.method == DELAY_BY_STAMPS && run->survey.fence_passes && !run_is_on_nic(run))
         probe.reverse = bench_open_flow(&run->bench, setup->receiver, setup->sender,
                                         run_other_priority(run), run_largest_frame(run));

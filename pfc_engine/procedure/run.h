@@ -34,6 +34,7 @@ struct survey {
     /* How long after a loss the device's first XOFF was still to come; UNSET until one is lost. */
     picos xoff_lateness;
     picos xoff_wait;      /* for an XOFF, as learnt from those that came; 0 until one has */
+    bool xoff_is_timely;  /* that wait has been seen to be long enough */
     bool thresholds_vary; /* from fill to fill */
     struct queue_pace pace;
     struct line_rate line_rate; /* its `frame_bytes` is 0 until it is known */

@@ -155,6 +155,48 @@ static void take_fill(struct xoff_search *search)
             fill->queue.data->sent;
 }
 
+static void fill_and_await_xoff(void *context)
+{
+    struct stepped_fill *fill = context;
+    struct held_queue *queue = &fill->queue;
+    struct run *run = queue->run;
+    struct bench *bench = &run->bench;
+    fill->heard_after = NEVER;
+    bench_wait(bench, thresholds_long_wait(run));
+    held_begin(queue);
+    bench->observer = (struct observer){note_pause, fill};
+    fill->step_began = bench_now(bench);
+    held_fill(queue, fill->found->xoff.seen.high);
+    const picos filling = bench_now(bench) - fill->step_began;
+    const picos deadline = bench_now(bench) + filling + thresholds_long_wait(run);
+    while (fill->heard_after == NEVER && bench_pass(bench, deadline))
+        continue;
+    bench->observer = (struct observer){0};
+    if (fill->heard_after != NEVER)
+        fill->heard_after -= filling;
+    held_drain(queue);
+}
+
+/* An XOFF that takes longer than a step's wait is credited to a later step, and then looks prompt.
+ * A fill that goes to that step in one piece shows how late it is. */
+static bool rule_out_late_xoff(struct xoff_search *search)
+{
+    struct stepped_fill *fill = &search->fill;
+    struct run *run = fill->queue.run;
+    if (!trials_run(&run->trials, fill_and_await_xoff, fill))
+        return false;
+    if (fill->heard_after == NEVER)
+        return true;
+    run->survey.xoff_is_timely = 2 * fill->heard_after <= thresholds_step_wait(run, MOST_STEPS);
+    if (run->survey.xoff_is_timely)
+        return true;
+    run->survey.xoff_lateness = max_i64(run->survey.xoff_lateness, fill->heard_after);
+    search->slowest = max_i64(search->slowest, fill->heard_after);
+    run->survey.xoff_wait = 2 * search->slowest + thresholds_settle_time(run);
+    search->fills = 0;
+    return true;
+}
+
 static bool search_for_xoff(struct xoff_search *search, const struct test_setup *test)
 {
     struct stepped_fill *fill = &search->fill;
@@ -177,6 +219,8 @@ static bool search_for_xoff(struct xoff_search *search, const struct test_setup 
             search->found->has_xoff = FOUND;
         else if (search->found->has_xoff != FOUND)
             break;
+        if (search->fills > 0 && !run->survey.xoff_is_timely && !rule_out_late_xoff(search))
+            return false;
     }
     search->found->xoff_confirmed = search->fills >= thresholds_fills_wanted(run, test);
     return true;

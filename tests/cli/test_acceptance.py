@@ -26,7 +26,8 @@ class Rehearsal(unittest.TestCase):
         needed = result(whole, "headroom")["metrics"]["required_buffer_bytes"]["value"]
         status, whole = rehearse(*arguments, "--only", "headroom",
                                  *sets(f"model.headroom={needed * 2 // 3:.0f}"))
-        self.assertEqual((status, whole["code"]), (1, "short-headroom"), whole["reason"])
+        self.assertEqual(status, 1, whole["reason"])
+        self.assertIn("Too little headroom", whole["reason"])
 
 
 class Quick(Rehearsal):

@@ -53,6 +53,19 @@ TEST(a_slow_pause_does_not_pass_from_a_tester_at_three_fifths_of_line_rate)
     assert_bounds_hold(result_of(played, "headroom"), "local_delay_ns", 3000);
 }
 
+TEST(a_pause_that_is_slower_than_the_steps_of_a_fill_is_not_credited_to_a_later_one)
+{
+    for (int delay_us = 900; delay_us < 4000; delay_us += 600) {
+        char settings[256] = "";
+        text_append(settings, sizeof(settings),
+                    SMALLEST "model.tester.nic=x520 link.speed=10G model.headroom=8MiB "
+                             "model.buffer.descriptors=0 model.pause_delay=%dus",
+                    delay_us);
+        assert_bounds_hold(result_of(seeded("headroom", settings, 0), "headroom"), "local_delay_ns",
+                           delay_us * 1000);
+    }
+}
+
 TEST(a_delay_that_nothing_bounds_has_to_be_declared)
 {
     const struct result *result = headline("headroom", SMALLEST E810 "model.headroom=1MiB");
@@ -262,6 +275,7 @@ TEST(a_loss_in_a_burst_is_a_failure_only_if_the_tester_can_confirm_it)
 
 RUN_TESTS(CASE(a_slow_pause_fails_from_every_tester_that_can_bound_it),
           CASE(a_slow_pause_does_not_pass_from_a_tester_at_three_fifths_of_line_rate),
+          CASE(a_pause_that_is_slower_than_the_steps_of_a_fill_is_not_credited_to_a_later_one),
           CASE(a_delay_that_nothing_bounds_has_to_be_declared),
           CASE(a_quick_pause_is_not_failed_on_an_assumed_delay),
           CASE(largest_frames_that_nobody_gave_may_be_jumbo_frames),

@@ -3,14 +3,20 @@
 It has one queue for all priorities, forwards one way, counts frames, hands a frame over as the
 frame ends, resumes at once, and sends its pauses from the all-zero address.
 """
+import argparse
 import collections
+import random
 import socket
 import sys
 import time
 
 BYTE_SECONDS = 8 / 10e6
 RESPONSE_SECONDS = 0.007
+REFRESH_SECONDS = 0.2
 XOFF_FRAMES, XON_FRAMES, CAPACITY_FRAMES = 40, 25, 70
+WRED_FRAMES, WRED_SHARE = 10, 0.3
+# The intake looks frames up at this share of line rate, and pauses once so many wait for it.
+INTAKE_SHARE, INTAKE_XOFF_FRAMES = 0.8, 3
 PRIORITY = 3
 
 
@@ -35,32 +41,83 @@ def pfc(quanta):
     return (head + times).ljust(60, b"\0")
 
 
-def main():
-    ingress, egress = open_port(sys.argv[1]), open_port(sys.argv[2])
-    queue = collections.deque()
-    stop_at = resume_at = frame_end = 0.0
-    on_wire, pausing = None, False
-    print("ready", file=sys.stderr, flush=True)
-    while True:
-        control = receive(egress)
-        now = time.monotonic()
+def slot(frame):
+    return (len(frame) + 24) * BYTE_SECONDS
+
+
+class Switch:
+    def __init__(self, options):
+        self.options = options
+        self.ingress, self.egress = open_port(options.ingress), open_port(options.egress)
+        self.random = random.Random(1)
+        self.intake, self.queue, self.pauses = (collections.deque() for _ in range(3))
+        self.stop_at = self.resume_at = self.frame_end = self.refresh_at = self.looked_up_at = 0.0
+        self.on_wire = None
+        self.queue_is_full = self.intake_is_full = False
+        self.shift = 0
+
+    def obey(self, now, control):
         if control[12:16] == b"\x88\x08\x01\x01" and control[17] >> PRIORITY & 1:
             quanta = int.from_bytes(control[18 + 2 * PRIORITY:20 + 2 * PRIORITY], "big")
-            stop_at = stop_at if now < resume_at else now + RESPONSE_SECONDS
-            resume_at = now + quanta * 64 * BYTE_SECONDS
-        frame = receive(ingress)
-        if frame[12:14] == b"\x08\x00" and len(queue) < CAPACITY_FRAMES:
-            queue.append(frame)
+            self.stop_at = self.stop_at if now < self.resume_at else now + RESPONSE_SECONDS
+            self.resume_at = now + quanta * 64 * BYTE_SECONDS
+
+    def look_up(self, now, frame):
+        if frame[12:14] == b"\x08\x00":
+            takes = slot(frame) / INTAKE_SHARE if self.options.slow_intake else 0
+            turn = max(now, self.looked_up_at)
+            self.intake.append((turn, frame))
+            self.looked_up_at = turn + takes
+        if self.intake and self.intake[0][0] <= now:
+            self.admit(self.intake.popleft()[1])
+
+    def admit(self, frame):
+        if not self.queue:
+            self.shift = self.random.randint(-self.options.jitter, self.options.jitter)
+        is_early_drop = (self.options.wred and len(self.queue) > WRED_FRAMES and frame[15] & 3 == 0
+                         and self.random.random() < WRED_SHARE)
+        if len(self.queue) < CAPACITY_FRAMES + self.shift and not is_early_drop:
+            self.queue.append(frame)
+
+    def forward(self, now):
         start = now
-        if on_wire and now >= frame_end:
-            egress.send(on_wire)
-            on_wire, start = None, frame_end
-        if not on_wire and queue and not stop_at <= now < resume_at:
-            on_wire = queue.popleft()
-            frame_end = start + (len(on_wire) + 24) * BYTE_SECONDS
-        if len(queue) <= XON_FRAMES if pausing else len(queue) >= XOFF_FRAMES:
-            pausing = not pausing
-            ingress.send(pfc(0xffff if pausing else 0))
+        if self.on_wire and now >= self.frame_end:
+            self.egress.send(self.on_wire)
+            self.on_wire, start = None, self.frame_end
+        if not self.on_wire and self.queue and not self.stop_at <= now < self.resume_at:
+            self.on_wire = self.queue.popleft()
+            self.frame_end = start + slot(self.on_wire)
+
+    def push_back(self, now):
+        was_pausing = self.queue_is_full or self.intake_is_full
+        level = len(self.queue) - self.shift
+        self.queue_is_full = level > XON_FRAMES if self.queue_is_full else level >= XOFF_FRAMES
+        self.intake_is_full = len(self.intake) >= (1 if self.intake_is_full else INTAKE_XOFF_FRAMES)
+        pausing = self.queue_is_full or self.intake_is_full
+        if pausing != was_pausing or pausing and now >= self.refresh_at:
+            self.refresh_at = now + REFRESH_SECONDS
+            self.pauses.append((now + self.options.pause_delay, pfc(0xffff if pausing else 0)))
+        if self.pauses and self.pauses[0][0] <= now:
+            self.ingress.send(self.pauses.popleft()[1])
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("ingress")
+    parser.add_argument("egress")
+    parser.add_argument("--wred", action="store_true", help="drop Not-ECT frames early")
+    parser.add_argument("--slow-intake", action="store_true", help="pause early in a burst")
+    parser.add_argument("--jitter", type=int, default=0, help="frames that thresholds move by")
+    parser.add_argument("--pause-delay", type=float, default=0, help="in seconds")
+    switch = Switch(parser.parse_args())
+    print("ready", file=sys.stderr, flush=True)
+    while True:
+        control = receive(switch.egress)
+        now = time.monotonic()
+        switch.obey(now, control)
+        switch.look_up(now, receive(switch.ingress))
+        switch.forward(now)
+        switch.push_back(now)
 
 
 if __name__ == "__main__":
