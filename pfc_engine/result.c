@@ -70,6 +70,7 @@ set_verdict(struct result *result, enum verdict verdict, const char *format, va_
 {
     vsnprintf(result->reason, sizeof(result->reason), format, arguments);
     result->verdict = verdict;
+    result->had_no_limit = false;
     result->code[0] = '\0';
 }
 
@@ -83,12 +84,27 @@ void result_judge(struct result *result, enum verdict verdict, const char *forma
 
 void result_judge_if_heavier(struct result *result, enum verdict verdict, const char *format, ...)
 {
-    if (result->reason[0] != '\0' && result->verdict >= verdict)
+    if (result->reason[0] != '\0' && result->verdict >= verdict && !result_is_measured(result))
         return;
     va_list arguments;
     va_start(arguments, format);
     set_verdict(result, verdict, format, arguments);
     va_end(arguments);
+}
+
+void result_measured(struct result *result, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    set_verdict(result, VERDICT_PASS, format, arguments);
+    va_end(arguments);
+    result->had_no_limit = true;
+    result_code(result, "no-limit");
+}
+
+bool result_is_measured(const struct result *result)
+{
+    return result->had_no_limit && result->verdict == VERDICT_PASS;
 }
 
 void result_code(struct result *result, const char *code)
@@ -125,7 +141,9 @@ bool result_is_waived(const struct result *result)
 
 int result_weight(const struct result *result)
 {
-    return result_is_waived(result) ? -1 : (int)result->verdict;
+    if (result_is_waived(result))
+        return -2;
+    return result_is_measured(result) ? -1 : (int)result->verdict;
 }
 
 void result_note(struct result *result, const char *format, ...)

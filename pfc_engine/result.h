@@ -118,6 +118,7 @@ struct result {
     enum verdict verdict;
     char code[48];                  /* names the reason, for scripts; or empty */
     char waiver[RESULT_TEXT_BYTES]; /* why it need not count; or empty */
+    bool had_no_limit;              /* see result_measured() */
     bool decisive;                  /* the point of a sweep that comes nearest to failing */
     char reason[RESULT_TEXT_BYTES];
     char method[RESULT_TEXT_BYTES];
@@ -153,8 +154,8 @@ struct result *results_add(struct results *results, const char *name);
 /* Takes the result over. */
 void results_append(struct results *results, struct result *result);
 void results_release(struct results *results);
-/* The result that best explains the overall verdict, and shares it. It is a waived one only if all
- * are. NULL if there is none. */
+/* The result that best explains the overall verdict, and shares it. It is a measured or a waived
+ * one only if none was judged. NULL if there is none. */
 const struct result *results_headline(const struct results *results);
 
 const char *verdict_name(enum verdict verdict);
@@ -164,6 +165,10 @@ void result_judge(struct result *result, enum verdict verdict, const char *forma
  */
 void result_judge_if_heavier(struct result *result, enum verdict verdict, const char *format, ...)
     PRINTF_LIKE(3);
+/* For a result that had no limit to meet. Its verdict is a pass, so that it fails no script, but it
+ * is shown as MEASURED and earns the whole no PASS. Any later judgement replaces this. */
+void result_measured(struct result *result, const char *format, ...) PRINTF_LIKE(2);
+bool result_is_measured(const struct result *result);
 /* After a judgement, which clears the code. */
 void result_code(struct result *result, const char *code);
 /* Judges a test unsupported because the tester lacks a capability, as "pause-frames". The code is
@@ -173,7 +178,8 @@ void result_tester_lacks(struct result *result, const char *capability, const ch
 /* Does nothing if the reason is empty, or the result is not one that can be waived. */
 void result_waive(struct result *result, const char *reason);
 bool result_is_waived(const struct result *result);
-/* Orders results by how much they count in the whole: by verdict, and a waived one below all. */
+/* Orders results by how much they count in the whole: by verdict, then a measured one, and a
+ * waived one below all. */
 int result_weight(const struct result *result);
 void result_note(struct result *result, const char *format, ...) PRINTF_LIKE(2);
 void result_parameter(struct result *result, const char *name, double value);

@@ -1,5 +1,5 @@
 /* Every number of a document, one to a row: metrics, trials' samples, series and histograms;
- * and a row for each test that was waived or left out. */
+ * and a row for each test that was waived, left out or only measured. */
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -138,6 +138,8 @@ void csv_write_document(const struct document *document, FILE *stream)
         sheet.source = document_source_of(document, sheet.result);
         if (result_is_waived(sheet.result))
             write_omission(&sheet, "waived", sheet.result->waiver);
+        if (result_is_measured(sheet.result))
+            write_omission(&sheet, "unjudged", "MEASURED");
         write_result(&sheet);
     }
 }

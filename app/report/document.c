@@ -15,13 +15,18 @@ const char *bench_kind_name(enum bench_kind kind)
     return kinds[kind];
 }
 
-const char *verdict_word(enum verdict verdict)
+const char *result_outcome(const struct result *result)
+{
+    return result_is_measured(result) ? "measured" : verdict_name(result->verdict);
+}
+
+const char *result_outcome_word(const struct result *result)
 {
     static const char *const words[] = {[VERDICT_PASS] = "PASS",
                                         [VERDICT_UNSUPPORTED] = "UNSUPPORTED",
                                         [VERDICT_INCONCLUSIVE] = "INCONCLUSIVE",
                                         [VERDICT_FAIL] = "FAIL"};
-    return words[verdict];
+    return result_is_measured(result) ? "MEASURED" : words[result->verdict];
 }
 
 const char *result_waiver_mark(const struct result *result)

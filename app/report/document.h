@@ -57,8 +57,10 @@ struct document {
 };
 
 const char *bench_kind_name(enum bench_kind kind);
-/* In capitals. */
-const char *verdict_word(enum verdict verdict);
+/* Its verdict's name, or "measured". That of the headline is the outcome of the whole. */
+const char *result_outcome(const struct result *result);
+/* The same in capitals. */
+const char *result_outcome_word(const struct result *result);
 /* What follows that word: ", waived" or "". */
 const char *result_waiver_mark(const struct result *result);
 const char *document_version(const struct document *document);

@@ -143,6 +143,8 @@ static json_t *result_json(const struct result *result)
                   text(result->method), "params", parameters, "metrics", metrics);
     if (result->code[0] != '\0')
         json_object_set_new(object, "code", text(result->code));
+    if (result_is_measured(result))
+        json_object_set_new(object, "judged", json_false());
     if (result_is_waived(result))
         json_object_update_new(
             object, json_pack("{sb so}", "waived", true, "waiver", text(result->waiver)));
@@ -208,9 +210,10 @@ bool json_write_document(const struct document *document, FILE *stream)
 {
     const struct result *headline = results_headline(&document->results);
     json_t *head = json_pack(
-        "{si ss s{ss so* so* so*}}", "schema", RESULT_SCHEMA, "verdict",
-        verdict_name(headline->verdict), "bench", "kind", bench_kind_name(document->kind),
-        "modelled",
+        "{si ss so* s{ss so* so* so*}}", "schema", RESULT_SCHEMA, "verdict",
+        verdict_name(headline->verdict), "judged",
+        result_is_measured(headline) ? json_false() : NULL, "bench", "kind",
+        bench_kind_name(document->kind), "modelled",
         document_is_modelled(document) && document->kind != BENCH_MODEL ? json_true() : NULL,
         "tester", document->model_tester ? text(document->model_tester) : NULL, "chip",
         document->model_chip ? text(document->model_chip) : NULL);

@@ -1,5 +1,5 @@
 /* A test case for each result. Only a pass is green: the two other verdicts that are no failure
- * are errors, unless they were waived, which is a skip. */
+ * are errors, unless they were waived. That is a skip, as is a result that had no limit. */
 #include <jansson.h>
 
 #include "app/report/document.h"
@@ -10,10 +10,10 @@
 static void write_counts(struct markup *markup, const struct results *results)
 {
     size_t counts[VERDICT_FAIL + 1] = {0};
-    size_t waived = 0;
+    size_t skipped = 0;
     for (size_t i = 0; i < results->count; i++) {
-        if (result_is_waived(results->items[i]))
-            waived++;
+        if (result_is_waived(results->items[i]) || result_is_measured(results->items[i]))
+            skipped++;
         else
             counts[results->items[i]->verdict]++;
     }
@@ -21,7 +21,7 @@ static void write_counts(struct markup *markup, const struct results *results)
     markup_attribute(markup, "failures", "%zu", counts[VERDICT_FAIL]);
     markup_attribute(markup, "errors", "%zu",
                      counts[VERDICT_INCONCLUSIVE] + counts[VERDICT_UNSUPPORTED]);
-    markup_attribute(markup, "skipped", "%zu", waived);
+    markup_attribute(markup, "skipped", "%zu", skipped);
 }
 
 static void write_output(struct markup *markup, const struct result *result)
@@ -53,6 +53,10 @@ static void write_case(struct markup *markup, const struct result *result, json_
     if (result_is_waived(result)) {
         markup_open(markup, "skipped");
         markup_attribute(markup, "message", "Waived: %s", result->waiver);
+        markup_close(markup);
+    } else if (result_is_measured(result)) {
+        markup_open(markup, "skipped");
+        markup_attribute(markup, "message", "MEASURED: %s", result->reason);
         markup_close(markup);
     } else if (result->verdict != VERDICT_PASS) {
         markup_open(markup, result->verdict == VERDICT_FAIL ? "failure" : "error");

@@ -38,11 +38,16 @@ struct name_list omissions_names(const json_t *left_out)
 
 void omissions_mark_if_all_waived(struct results *results)
 {
-    if (results->count == 0 || !result_is_waived(results_headline(results)))
+    bool any_waived = false;
+    for (size_t i = 0; i < results->count; i++)
+        any_waived |= result_is_waived(results->items[i]);
+    if (!any_waived || result_weight(results_headline(results)) >= VERDICT_PASS)
         return;
+    const bool measured = result_is_measured(results_headline(results));
     struct result *result = results_add(results, NOTHING_JUDGED);
     result_judge(result, VERDICT_UNSUPPORTED,
-                 "Every test was waived, so nothing was judged. Add a test that this tester can "
-                 "run, or use a tester that can run these.");
+                 "Every test was waived%s, so nothing was judged. Add a test that this tester can "
+                 "run, or use a tester that can run these.",
+                 measured ? " or had no limit to meet" : "");
     result_code(result, NOTHING_JUDGED);
 }

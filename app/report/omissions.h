@@ -16,6 +16,6 @@ struct name_list {
 /* The names in a `left_out` array, with commas; "" for none or NULL. */
 struct name_list omissions_names(const struct json_t *left_out);
 
-/* Adds an unsupported result if all of these were waived, so that the run is no pass in any format,
- * nor among other runs or ports that passed. */
+/* Adds an unsupported result if some of these were waived and none was judged, so that the run is
+ * no pass in any format, nor among other runs or ports that passed. */
 void omissions_mark_if_all_waived(struct results *results);

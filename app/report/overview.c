@@ -78,6 +78,8 @@ static void add_source(struct overview *overview, const char *path, json_t *sour
     json_object_set_new(source, "source", json_string(clean));
     json_object_set_new(source, "verdict",
                         json_string(verdict_name(results_headline(results)->verdict)));
+    if (result_is_measured(results_headline(results)))
+        json_object_set_new(source, "judged", json_false());
     free(clean);
     if (!overview->document.sources)
         overview->document.sources = json_array();
@@ -227,8 +229,16 @@ int overview_add(struct overview *overview, const char *path, bool alone, struct
 
 void overview_finish(struct overview *overview)
 {
-    static const char *const outcomes[] = {"passed", "unsupported", "inconclusive", "failed",
-                                           "gave no result"};
+    enum {
+        ONLY_MEASURED = VERDICT_FAIL + 1,
+        ABSENT
+    };
+    static const char *const outcomes[] = {"passed",
+                                           "unsupported",
+                                           "inconclusive",
+                                           "failed",
+                                           [ONLY_MEASURED] = "only measured",
+                                           [ABSENT] = "gave no result"};
     struct document *document = &overview->document;
     const struct result *headline = results_headline(&document->results);
     const size_t runs = json_array_size(document->sources);
@@ -237,7 +247,10 @@ void overview_finish(struct overview *overview)
     for (size_t first = 0; first < document->results.count;) {
         const struct results run = results_group(&document->results, first, BY_SOURCE);
         const struct result *worst = results_headline(&run);
-        counts[strcmp(worst->name, NO_RESULT) == 0 ? COUNT_OF(outcomes) - 1 : worst->verdict]++;
+        if (strcmp(worst->name, NO_RESULT) == 0)
+            counts[ABSENT]++;
+        else
+            counts[result_is_measured(worst) ? ONLY_MEASURED : (int)worst->verdict]++;
         first += run.count;
     }
     for (size_t i = 0; i < COUNT_OF(outcomes); i++)

@@ -128,6 +128,7 @@ static int read_result(const json_t *json, struct results *results, struct error
                          overfull_part(json));
     struct result *result = results_add(results, document_text_at(json, "name"));
     result_judge(result, verdict, "%s", document_text_at(json, "reason"));
+    result->had_no_limit = json_is_false(json_object_get(json, "judged"));
     result_code(result, document_text_at(json, "code"));
     if (json_is_true(json_object_get(json, "waived")) &&
         *spaces_skip(document_text_at(json, "waiver")) != '\0')

@@ -18,21 +18,22 @@ enum {
     MOST_AUDIT_ROWS = 128
 };
 
-static void write_verdict(FILE *stream, enum verdict verdict)
+static void write_verdict(FILE *stream, const struct result *result)
 {
     static const int colours[] = {[VERDICT_PASS] = 32,
                                   [VERDICT_UNSUPPORTED] = 33,
                                   [VERDICT_INCONCLUSIVE] = 33,
                                   [VERDICT_FAIL] = 31};
-    if (isatty(fileno(stream)) && !getenv("NO_COLOR"))
-        fprintf(stream, "\033[1;%dm%s\033[0m", colours[verdict], verdict_word(verdict));
+    if (isatty(fileno(stream)) && !getenv("NO_COLOR") && !result_is_measured(result))
+        fprintf(stream, "\033[1;%dm%s\033[0m", colours[result->verdict],
+                result_outcome_word(result));
     else
-        fputs(verdict_word(verdict), stream);
+        fputs(result_outcome_word(result), stream);
 }
 
 static void write_outcome(FILE *stream, const struct result *result)
 {
-    write_verdict(stream, result->verdict);
+    write_verdict(stream, result);
     fputs(result_waiver_mark(result), stream);
 }
 
@@ -324,7 +325,7 @@ static void write_device_ports(FILE *stream, const struct results *results,
         text_write(stream, worst->device_port);
         fprintf(stream, "%*s", (int)max_i64(1, LABEL_WIDTH - (int64_t)strlen(worst->device_port)),
                 "");
-        write_verdict(stream, worst->verdict);
+        write_verdict(stream, worst);
         fputs(worst->verdict == VERDICT_PASS ? "" : " in ", stream);
         text_write(stream, worst->verdict == VERDICT_PASS ? "" : worst->name);
         fputc('\n', stream);
@@ -389,7 +390,7 @@ static void write_sources(FILE *stream, const struct document *document)
         if (strcmp(run.items[0]->name, NO_RESULT) == 0)
             fputs("NO RESULT", stream);
         else
-            write_verdict(stream, results_headline(&run)->verdict);
+            write_verdict(stream, results_headline(&run));
         fputs(json_is_true(json_object_get(source, "modelled")) ? " (MODELLED)" : "", stream);
         fputs(json_object_get(source, "name") ? ": " : "", stream);
         text_write(stream, document_text_at(source, "name"));
@@ -405,7 +406,7 @@ void terminal_write_document(const struct document *document, FILE *stream)
 {
     const struct results *results = &document->results;
     const struct result *headline = results_headline(results);
-    write_verdict(stream, headline->verdict);
+    write_verdict(stream, headline);
     if (document_is_modelled(document))
         fprintf(stream, " (%s)", document_modelled_notice(document));
     fputs(document->interrupted ? " (interrupted): " : ": ", stream);

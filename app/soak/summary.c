@@ -73,6 +73,7 @@ bool soak_summary_add(struct soak_summary *summary, const char *name, struct sto
     const struct result *headline = results_headline(all);
     bool taken[MOST_SOAKED_TESTS] = {false};
     count_round(summary, name, headline->verdict, headline->reason);
+    summary->judged |= !result_is_measured(headline);
     for (size_t i = 0; i < all->count; i++)
         name_round(all->items[i], name);
     for (size_t first = 0; first < all->count;) {
@@ -109,6 +110,9 @@ static void describe(const struct soak_summary *summary, double elapsed, double 
     result_judge(result, short_of_a_verdict ? VERDICT_INCONCLUSIVE : summary->heaviest,
                  "%ld of %ld rounds passed in %s", (long)rounds[VERDICT_PASS], (long)total,
                  seconds_text(elapsed).text);
+    if (result->verdict == VERDICT_PASS && !summary->judged)
+        result_measured(result, "%ld rounds, with no limit to meet, ran in %s", (long)total,
+                        seconds_text(elapsed).text);
     if (!complete)
         text_append(result->reason, sizeof(result->reason), ", of the %s asked for",
                     seconds_text(wanted).text);

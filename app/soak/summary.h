@@ -11,6 +11,7 @@ enum {
 struct soak_summary {
     int64_t rounds[VERDICT_FAIL + 1]; /* by verdict */
     char first_trouble[RESULT_TEXT_BYTES];
+    bool judged; /* some round had a limit to meet */
     enum verdict heaviest;
     struct worst_round {
         struct stored_document *round;

@@ -3,14 +3,14 @@
 
 const char *html_tone(const struct result *result)
 {
-    return result_is_waived(result) ? "waived" : verdict_name(result->verdict);
+    return result_is_waived(result) ? "waived" : result_outcome(result);
 }
 
 void html_verdict(struct markup *markup, const struct result *result)
 {
     markup_open(markup, "span");
     markup_attribute(markup, "class", "verdict %s", html_tone(result));
-    markup_text(markup, "%s%s", verdict_word(result->verdict), result_waiver_mark(result));
+    markup_text(markup, "%s%s", result_outcome_word(result), result_waiver_mark(result));
     markup_close(markup);
 }
 

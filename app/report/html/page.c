@@ -16,8 +16,8 @@ static void write_meta(struct markup *markup, const char *attribute, const char 
     markup_close(markup);
 }
 
-static void write_head(struct markup *markup, const struct document *document, enum verdict verdict,
-                       const char *digest)
+static void write_head(struct markup *markup, const struct document *document,
+                       const struct result *headline, const char *digest)
 {
     const bool modelled = document_is_modelled(document);
     markup_open(markup, "head");
@@ -25,8 +25,8 @@ static void write_head(struct markup *markup, const struct document *document, e
     write_meta(markup, "http-equiv", "Content-Security-Policy",
                "default-src 'none'; style-src 'unsafe-inline'; img-src data:");
     write_meta(markup, "name", "viewport", "width=device-width, initial-scale=1");
-    markup_leaf(markup, "title", "%s%s: %s", verdict_word(verdict), modelled ? " (MODELLED)" : "",
-                document->name);
+    markup_leaf(markup, "title", "%s%s: %s", result_outcome_word(headline),
+                modelled ? " (MODELLED)" : "", document->name);
     markup_open(markup, "link");
     markup_attribute(markup, "rel", "icon");
     markup_attribute(markup, "href", "data:,");
@@ -86,9 +86,9 @@ static void write_banner(struct markup *markup, const struct document *document,
                          const struct result *headline)
 {
     markup_open(markup, "header");
-    markup_attribute(markup, "class", "%s", verdict_name(headline->verdict));
+    markup_attribute(markup, "class", "%s", result_outcome(headline));
     markup_open(markup, "p.headline");
-    markup_leaf(markup, "b", "%s ", verdict_word(headline->verdict));
+    markup_leaf(markup, "b", "%s ", result_outcome_word(headline));
     if (document_is_modelled(document))
         markup_leaf(markup, "span.modelled", "%s", document_modelled_notice(document));
     else
@@ -187,7 +187,7 @@ void html_write_document(const struct document *document, const char *digest, FI
         markup_begin(stream, "<!DOCTYPE html>", document_modelled_notice(document));
     markup_open(markup, "html");
     markup_attribute(markup, "lang", "en");
-    write_head(markup, document, headline->verdict, digest);
+    write_head(markup, document, headline, digest);
     markup_open(markup, "body");
     write_banner(markup, document, headline);
     if (document->sources || headline->device_port[0] != '\0')
