@@ -62,11 +62,26 @@ struct result *audit_add(struct audit *audit, const char *subject, struct error 
     return result;
 }
 
+const struct chip *audit_chip(const struct audit *audit)
+{
+    const char *const *given = audit->flags->text;
+    if (!given[FLAG_CHIP] && !given[FLAG_CELL])
+        return audit->chip;
+    const struct chip *named = chip_find(given[FLAG_CHIP] ? given[FLAG_CHIP] : given[FLAG_CELL]);
+    if (named)
+        return named;
+    return audit->chip && audit->chip->cell_bytes == audit->choices.cell_bytes ? audit->chip : NULL;
+}
+
 int audit_judge(struct audit *audit, struct sizing *sizing, int64_t configured_bytes,
                 struct result *result, struct error *error)
 {
     const int64_t speed = sizing->link.speed_bps;
-    sizing->guesses_jumbo_frames = true;
+    if (audit->chip) {
+        sizing->storage.cell_bytes = audit->chip->cell_bytes;
+        sizing->cell_source = audit->chip->name;
+    }
+    sizing->covers_every_chip = true;
     sizing->is_switch = true;
     const int status = sizing_apply(&audit->choices, sizing, error);
     if (status != 0)
@@ -85,26 +100,53 @@ static double cover_of(const struct result *result)
     return has && needs ? has->value / needs->value : 0;
 }
 
+static bool has_code(const struct result *result, const char *code)
+{
+    return strcmp(result->code, code) == 0;
+}
+
+/* Among failures, no traffic is safe on the first kind, and most traffic is on the last. */
+static int gravity(const struct result *result)
+{
+    return has_code(result, CODE_BELOW_CABLE) - has_code(result, CODE_SMALL_FRAMES);
+}
+
+static bool is_worse(const struct result *result, const struct result *than)
+{
+    if (result->verdict != than->verdict)
+        return result->verdict > than->verdict;
+    if (gravity(result) != gravity(than))
+        return gravity(result) > gravity(than);
+    return cover_of(result) < cover_of(than);
+}
+
 /* The worst result speaks for the file. */
 static struct result *choose_worst(const struct results *results)
 {
     size_t counts[VERDICT_FAIL + 1] = {0};
+    size_t below_cable = 0;
+    size_t small_frames = 0;
     struct result *worst = results->items[0];
     for (size_t i = 0; i < results->count; i++) {
         struct result *result = results->items[i];
         counts[result->verdict]++;
-        if (result->verdict > worst->verdict ||
-            (result->verdict == worst->verdict && cover_of(result) < cover_of(worst)))
-            worst = result;
+        below_cable += has_code(result, CODE_BELOW_CABLE);
+        small_frames += has_code(result, CODE_SMALL_FRAMES);
+        worst = is_worse(result, worst) ? result : worst;
     }
     worst->decisive = true;
-    char reason[RESULT_TEXT_BYTES];
-    memcpy(reason, worst->reason, sizeof(reason));
-    if (results->count > 1)
-        result_judge(worst, worst->verdict,
-                     "Of %zu: %zu pass, %zu fail, %zu inconclusive. The worst is %s. %s",
-                     results->count, counts[VERDICT_PASS], counts[VERDICT_FAIL],
-                     counts[VERDICT_INCONCLUSIVE], worst->subject, reason);
+    if (results->count == 1)
+        return worst;
+    char reason[RESULT_TEXT_BYTES] = "";
+    text_append(reason, sizeof(reason), "Of %zu: %zu pass, %zu fail, %zu inconclusive. ",
+                results->count, counts[VERDICT_PASS], counts[VERDICT_FAIL],
+                counts[VERDICT_INCONCLUSIVE]);
+    if (below_cable + small_frames > 0)
+        text_append(reason, sizeof(reason),
+                    "%zu can't hold their own cable, and %zu fail only on small frames. ",
+                    below_cable, small_frames);
+    text_append(reason, sizeof(reason), "The worst is %s. %s", worst->subject, worst->reason);
+    memcpy(worst->reason, reason, sizeof(reason));
     return worst;
 }
 
@@ -118,41 +160,23 @@ static void gather_warning(const char *note, const char *subject, struct result 
     warning_add(whole, "%s First seen for %s.", note + strlen(WARNING_PREFIX), subject);
 }
 
-static void add_totals(const struct audit *audit, struct result *whole)
-{
-    const int64_t buffer = flags_or(audit->flags, FLAG_BUFFER, audit->buffer_bytes);
-    result_judge(whole, VERDICT_PASS, "Each port is judged alone, in an otherwise empty switch.");
-    if (audit->queues == 0)
-        return;
-    sheet_count(whole, "switch_bytes", "headroom of all ports", audit->total_bytes,
-                "the sum over %ld lossless groups", (long)audit->queues);
-    if (audit->pool_bytes != UNSET)
-        sheet_count(whole, "pool_bytes", "the shared headroom pool", audit->pool_bytes,
-                    "xoff in BUFFER_POOL");
-    if (buffer != UNSET)
-        sheet_count(whole, "switch_buffer_bytes", "the switch's buffer", buffer, "%s",
-                    audit->flags->text[FLAG_BUFFER] ? "--buffer" : "its largest pool");
-    warning_check_total(whole, audit->total_bytes, audit->queues, audit->pool_bytes,
-                        "the shared headroom pool");
-    if (audit->pool_bytes == UNSET || audit->pool_bytes > buffer)
-        warning_check_total(whole, audit->total_bytes, audit->queues, buffer,
-                            "the switch's buffer");
-}
-
-/* The totals, and one warning of each kind, which a table of results would hide. */
+/* Each chip's totals, and one warning of each kind, which a table of results would hide. */
 static void add_whole(struct audit *audit, struct result *worst)
 {
     const size_t count = audit->results.count;
     int64_t warnings = 0;
     for (size_t i = 0; i < count; i++)
         warnings += warning_count(audit->results.items[i]);
-    if (audit->queues == 0 && (warnings == 0 || count == 1)) {
-        sheet_mention_warnings(worst, warnings);
+    sheet_mention_warnings(worst, warnings);
+    for (size_t i = 0; i < audit->switches.count; i++)
+        results_append(&audit->results, audit->switches.items[i]);
+    audit->switches.count = 0;
+    if (audit->results.count == count && (warnings == 0 || count == 1))
         return;
-    }
-    struct result *whole = results_add(&audit->results, "switch");
-    add_totals(audit, whole);
-    sheet_mention_warnings(worst, warnings + warning_count(whole));
+    if (audit->results.count == count)
+        result_measured(results_add(&audit->results, "switch"),
+                        "Each row is judged alone, in an otherwise empty switch.");
+    struct result *whole = audit->results.items[count];
     for (size_t i = 0; i < count; i++) {
         const struct result *result = audit->results.items[i];
         for (size_t note = 0; note < result->note_count; note++)
@@ -178,11 +202,12 @@ static bool is_json(char *text)
 
 int audit_text(struct audit *audit, char *text, struct error *error)
 {
-    audit->pool_bytes = UNSET;
-    audit->buffer_bytes = UNSET;
     spaces_make_plain(text);
     const int status = is_json(text) ? audit_config_db(audit, text, error)
                                      : audit_lookup_table(audit, text, error);
+    if (status == 0)
+        add_whole(audit, choose_worst(&audit->results));
+    results_release(&audit->switches);
     if (status != 0)
         return status;
     if (audit->choices.peer_speed_bps != UNSET && audit->at_measured_speed == 0)
@@ -191,6 +216,5 @@ int audit_text(struct audit *audit, char *text, struct error *error)
                          "Measure the peer at one that does",
                          audit->choices.peer.file, speed_text(audit->choices.peer_speed_bps).text,
                          audit->path);
-    add_whole(audit, choose_worst(&audit->results));
     return 0;
 }

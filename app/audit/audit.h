@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/calc/sizing.h"
+#include "pfc_engine/formula/chip.h"
 
 enum {
     MOST_AUDIT_RESULTS = 8192
@@ -13,12 +14,8 @@ struct audit {
     struct sizing_choices choices;
     struct results results;
     size_t at_measured_speed; /* results that could use the response in --from */
-
-    /* Over all the results; only a config_db.json has these. */
-    int64_t queues;
-    int64_t total_bytes;
-    int64_t pool_bytes;   /* of shared headroom; may be UNSET */
-    int64_t buffer_bytes; /* may be UNSET */
+    const struct chip *chip;  /* that the file names, for the rows at hand; or NULL */
+    struct results switches;  /* one for each chip of a database, until they join the results */
 };
 
 /* The text may be changed. An error is a fault in the file or the flags. */
@@ -29,6 +26,8 @@ struct result *audit_add(struct audit *audit, const char *subject, struct error 
 /* Lets the flags change the sizing, and then judges by it. */
 int audit_judge(struct audit *audit, struct sizing *sizing, int64_t configured_bytes,
                 struct result *result, struct error *error);
+/* That of --chip, or else the file's unless --cell says otherwise. May be NULL. */
+const struct chip *audit_chip(const struct audit *audit);
 /* A bare number is in Mb/s. */
 int audit_parse_speed(const char *text, int64_t *speed_bps, struct error *error);
 int audit_parse_cable(const char *text, int64_t *cable_mm, struct error *error);

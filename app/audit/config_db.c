@@ -1,5 +1,7 @@
 /* config_db.json: finds every priority group that is, or ought to be, lossless. */
+#include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/audit/port.h"
@@ -16,6 +18,7 @@ static struct lossless_groups read_group(struct database *database, const char *
     };
     out.is_dynamic = (out.is_assigned && (name[0] == '\0' || strcmp(name, "NULL") == 0)) ||
                      strcmp(database_text(out.profile.fields, "headroom_type"), "dynamic") == 0;
+    out.is_dynamic &= !database->is_appl_db;
     return out;
 }
 
@@ -27,8 +30,23 @@ static bool needs_judging(struct database *database, const struct lossless_group
            database_number(database, groups->profile, "xoff", audit_parse_bytes) > 0;
 }
 
+/* To SONiC a port with no status is down, but a file that gives none at all is only a part. */
+static bool is_down(const struct database *database, const char *port)
+{
+    const char *own = database_text(database_entry(database, "PORT", port).fields, "admin_status");
+    return strcmp(own, "down") == 0 || (own[0] == '\0' && database->has_port_up);
+}
+
+/* A port without PFC is lossy on purpose if it is shut down, or if SONiC makes it no group. */
+static bool is_left_lossy(struct database *database, const struct lossless_groups *groups)
+{
+    return groups->priorities == 0 &&
+           (is_down(database, groups->port) ||
+            (groups->is_dynamic && port_has_zero_cable(database, groups->port)));
+}
+
 static int judge_port(struct audit *audit, struct database *database, const char *port,
-                      struct error *error)
+                      struct pool_claims *claims, struct error *error)
 {
     const struct entry maps = {"PORT_QOS_MAP", port, json_object_get(database->maps, port)};
     const unsigned enabled = database_indexes(database, maps, "pfc_enable");
@@ -42,33 +60,23 @@ static int judge_port(struct audit *audit, struct database *database, const char
 
     int status = 0;
     for (size_t i = 0; status == 0 && i < PRIORITIES; i++) {
-        if (all[i].groups == 0 || !needs_judging(database, &all[i]))
+        if (all[i].groups == 0 || !needs_judging(database, &all[i]) ||
+            is_left_lossy(database, &all[i]))
             continue;
         for (struct lossless_groups *later = &all[i + 1]; later < all + PRIORITIES; later++) {
             if (later->profile.fields != all[i].profile.fields ||
                 later->is_assigned != all[i].is_assigned ||
-                later->is_dynamic != all[i].is_dynamic || !needs_judging(database, later))
+                later->is_dynamic != all[i].is_dynamic ||
+                (later->priorities == 0) != (all[i].priorities == 0) ||
+                !needs_judging(database, later))
                 continue;
             all[i].groups |= later->groups;
             all[i].priorities |= later->priorities;
             later->groups = 0;
         }
-        status = port_judge(audit, database, &all[i], error);
+        status = port_judge(audit, database, &all[i], claims, error);
     }
     return status;
-}
-
-static void find_buffer(struct audit *audit, struct database *database)
-{
-    const char *name = NULL;
-    json_t *fields = NULL;
-    json_object_foreach(json_object_get(database->root, "BUFFER_POOL"), name, fields)
-    {
-        const struct entry pool = {"BUFFER_POOL", name, fields};
-        const int64_t size = database_number(database, pool, "size", audit_parse_bytes);
-        if (size > 0)
-            audit->buffer_bytes = max_i64(audit->buffer_bytes, size);
-    }
 }
 
 /* A port that is shut down has its buffers taken away, unless the file gives it some. */
@@ -77,45 +85,82 @@ static int judge_ports(struct audit *audit, struct database *database, struct er
     const char *port = NULL;
     json_t *fields = NULL;
     int status = 0;
+    struct pool_claims claims = {0};
     json_t *ports = json_copy(database->groups);
     json_object_update_missing(ports, database->maps);
     json_object_del(ports, "global");
     json_object_foreach(ports, port, fields)
     {
         const json_t *settings = database_entry(database, "PORT", port).fields;
-        const bool is_down = strcmp(database_text(settings, "admin_status"), "down") == 0;
+        const bool is_shut_down = strcmp(database_text(settings, "admin_status"), "down") == 0;
         if (status == 0 && database->status == 0 &&
-            (!is_down || json_object_get(database->groups, port)))
-            status = judge_port(audit, database, port, error);
+            (!is_shut_down || json_object_get(database->groups, port)))
+            status = judge_port(audit, database, port, &claims, error);
     }
+    if (status == 0)
+        pools_judge(audit, database, &claims);
+    free(claims.items);
     json_decref(ports);
-    find_buffer(audit, database);
     return status;
 }
 
-static int explain_nothing(struct audit *audit, const struct database *database,
-                           struct error *error)
-{
-    if (!json_object_get(database->root, "PORT") && !json_object_get(database->root, "BUFFER_PG"))
-        return error_set(error, -EINVAL,
-                         "has no PORT or BUFFER_PG table. Give a SONiC config_db.json; on a switch "
-                         "with several chips, that of one chip");
-    struct result *result = audit_add(audit, "", error);
-    result_judge(result, VERDICT_INCONCLUSIVE,
-                 "No port has PFC on or a lossless priority group, so there is nothing to judge.");
-    return 0;
-}
+struct reading {
+    const char *text;
+    const struct chip *host_chip; /* for a chip whose own tables name no platform */
+    size_t chip_count;
+};
 
-int audit_config_db(struct audit *audit, const char *text, struct error *error)
+static int judge_chip(struct audit *audit, struct reading *reading, const char *namespace,
+                      json_t *tables, struct error *error)
 {
     struct database database;
-    if (database_open(&database, audit->path, text, error) != 0)
-        return -EINVAL;
-    int status = judge_ports(audit, &database, error);
-    if (status == 0 && audit->results.count == 0)
-        status = explain_nothing(audit, &database, error);
+    int status = 0;
+    database_open(&database, audit->path, reading->text, namespace, tables);
+    audit->chip = database_chip(&database) ? database_chip(&database) : reading->host_chip;
+    reading->host_chip = audit->chip;
+    if (database_has_ports(&database)) {
+        reading->chip_count++;
+        status = judge_ports(audit, &database, error);
+    }
     database_close(&database);
     if (database.status != 0)
         return error_set(error, database.status, "%s", database.fault.text);
     return status == 0 ? 0 : error_set(error, status, "%s: %s", audit->path, error->text);
+}
+
+/* A switch with several chips has the tables of each under its namespace, after the host's. */
+static int judge_chips(struct audit *audit, struct reading *reading, json_t *root,
+                       struct error *error)
+{
+    int status = judge_chip(audit, reading, "", root, error);
+    const char *name = NULL;
+    json_t *tables = json_object_get(root, "localhost");
+    if (status == 0 && json_is_object(tables))
+        status = judge_chip(audit, reading, "localhost", tables, error);
+    json_object_foreach(root, name, tables)
+    {
+        if (status == 0 && json_is_object(tables) &&
+            strncasecmp(name, "asic", strlen("asic")) == 0 &&
+            isdigit((unsigned char)name[strlen("asic")]))
+            status = judge_chip(audit, reading, name, tables, error);
+    }
+    return status;
+}
+
+int audit_config_db(struct audit *audit, const char *text, struct error *error)
+{
+    struct reading reading = {.text = text};
+    json_t *root = database_load(audit->path, text, error);
+    const int status = root ? judge_chips(audit, &reading, root, error) : -EINVAL;
+    json_decref(root);
+    if (status != 0 || audit->results.count > 0)
+        return status;
+    if (reading.chip_count == 0)
+        return error_set(error, -EINVAL,
+                         "%s: has no PORT or BUFFER_PG table. Give a SONiC config_db.json, or a "
+                         "dump of CONFIG_DB or APPL_DB",
+                         audit->path);
+    result_judge(audit_add(audit, "", error), VERDICT_INCONCLUSIVE,
+                 "No port has PFC on or a lossless priority group, so there is nothing to judge.");
+    return 0;
 }

@@ -6,6 +6,9 @@
 #include <string.h>
 
 #include "app/audit/outline.h"
+#include "app/audit/platform.h"
+
+#define APPL_DB_ENDING "_TABLE"
 
 /* `field` is empty for a fault of the whole entry. */
 static void complain(struct database *database, struct entry entry, const char *field,
@@ -14,7 +17,15 @@ static void complain(struct database *database, struct entry entry, const char *
     char path[2 * TEXT_BYTES] = "";
     if (database->status != 0)
         return;
-    text_append(path, sizeof(path), "%s|%.500s|%s", entry.table, entry.key, field);
+    if (database->namespace[0] != '\0')
+        text_append(path, sizeof(path), "%.60s|", database->namespace);
+    text_append(path, sizeof(path), "%s%s", entry.table,
+                database->is_appl_db ? APPL_DB_ENDING ":" : "|");
+    const size_t key_start = strlen(path);
+    text_append(path, sizeof(path), "%.500s", entry.key);
+    if (database->is_appl_db && strchr(path + key_start, '|'))
+        *strchr(path + key_start, '|') = ':';
+    text_append(path, sizeof(path), "|%s", field);
     database->status =
         error_set(&database->fault, -EINVAL, "%s:%d: %s|%.80s: %s%s%s", database->path,
                   outline_find_line(database->text, path), entry.table, entry.key, field,
@@ -130,12 +141,53 @@ static void nest_dumped_keys(json_t *root)
     json_decref(tables);
 }
 
+static void put_as_dumped(json_t *entries, const char *table, const char *key, json_t *fields)
+{
+    char dumped[TEXT_BYTES];
+    snprintf(dumped, sizeof(dumped), "%s|%s", table, key);
+    if (strchr(dumped, ':'))
+        *strchr(dumped, ':') = '|';
+    json_object_set_nocheck(entries, dumped, fields);
+}
+
+/* APPL_DB has keys such as "BUFFER_PG_TABLE:Ethernet0:3-4", or those in two levels. Returns whether
+ * there were any. */
+static bool rename_appl_db_keys(json_t *root)
+{
+    static const char *const tables[] = {"PORT", "BUFFER_PG", "BUFFER_PROFILE", "BUFFER_POOL"};
+    json_t *renamed = json_object();
+    const char *key = NULL;
+    json_t *fields = NULL;
+    json_object_foreach(root, key, fields)
+    {
+        for (size_t i = 0; i < COUNT_OF(tables); i++) {
+            char start[NAME_BYTES];
+            const size_t length =
+                (size_t)snprintf(start, sizeof(start), "%s" APPL_DB_ENDING, tables[i]);
+            if (strncmp(key, start, length) != 0)
+                continue;
+            const char *inner = NULL;
+            json_t *inner_fields = NULL;
+            if (key[length] == ':')
+                put_as_dumped(renamed, tables[i], key + length + 1, fields);
+            json_object_foreach(key[length] == '\0' ? fields : NULL, inner, inner_fields)
+                put_as_dumped(renamed, tables[i], inner, inner_fields);
+        }
+    }
+    const bool found = json_object_size(renamed) > 0;
+    json_object_update_new(root, renamed);
+    return found;
+}
+
 /* A file that was put together by hand may repeat keys elsewhere, which changes no verdict. */
 static bool is_judged_table(const char *key)
 {
     static const char *const beginnings[] = {
-        "PORT|",         "PORT_QOS_MAP|",    "CABLE_LENGTH|",    "BUFFER_P",  "QUEUE|", "TC_TO_",
-        "WRED_PROFILE|", "DEVICE_METADATA|", "DEFAULT_LOSSLESS", "LOSSLESS_", "PFC_WD|"};
+        "PORT|",         "PORT_QOS_MAP|",    "CABLE_LENGTH|",
+        "BUFFER_P",      "QUEUE|",           "TC_TO_",
+        "WRED_PROFILE|", "DEVICE_METADATA|", "DEFAULT_LOSSLESS",
+        "LOSSLESS_",     "PFC_WD|",          "PORT_TABLE",
+        "asic"};
     char table[NAME_BYTES];
     snprintf(table, sizeof(table), "%.60s|", key);
     for (size_t i = 0; i < COUNT_OF(beginnings); i++)
@@ -160,25 +212,40 @@ static json_t *load(const char *text, struct error *error)
     return NULL;
 }
 
-int database_open(struct database *database, const char *path, const char *text,
-                  struct error *error)
+json_t *database_load(const char *path, const char *text, struct error *error)
 {
-    *database = (struct database){.path = path, .text = text, .root = load(text, error)};
-    if (!database->root)
-        return error_set(error, -EINVAL, "%s:%s", path, error->text);
-    nest_dumped_keys(database->root);
+    json_t *root = load(text, error);
+    if (!root)
+        error_set(error, 0, "%s:%s", path, error->text);
+    return root;
+}
+
+bool database_has_ports(const struct database *database)
+{
+    return json_object_get(database->root, "PORT") || json_object_get(database->root, "BUFFER_PG");
+}
+
+void database_open(struct database *database, const char *path, const char *text,
+                   const char *namespace, json_t *root)
+{
+    *database = (struct database){.path = path, .text = text, .namespace = namespace, .root = root};
+    nest_dumped_keys(root);
+    database->is_appl_db = !database_has_ports(database) && rename_appl_db_keys(root);
+    if (database->is_appl_db)
+        nest_dumped_keys(root);
+    struct entry port = {.table = "PORT"};
+    json_object_foreach(json_object_get(root, port.table), port.key, port.fields)
+        database->has_port_up |= strcmp(database_text(port.fields, "admin_status"), "up") == 0;
     database->groups = sort_by_port(database, "BUFFER_PG", true);
     database->queues = sort_by_port(database, "QUEUE", true);
     database->maps = sort_by_port(database, "PORT_QOS_MAP", false);
     if (json_object_size(json_object_get(database->root, "CABLE_LENGTH")) > MOST_CABLE_TABLES)
         complain(database, database_first(database, "CABLE_LENGTH"), "",
                  "there are too many such entries. Put all the ports in one");
-    return 0;
 }
 
 void database_close(struct database *database)
 {
-    json_decref(database->root);
     json_decref(database->groups);
     json_decref(database->queues);
     json_decref(database->maps);
@@ -249,20 +316,13 @@ unsigned database_indexes(struct database *database, struct entry entry, const c
     return bits;
 }
 
-/* The SN2000 series has Spectrum-1, and so on; SN5640's Spectrum-5 has the figures of -4. */
+const char *database_metadata(const struct database *database, const char *field)
+{
+    return database_text(database_entry(database, "DEVICE_METADATA", "localhost").fields, field);
+}
+
 const struct chip *database_chip(const struct database *database)
 {
-    static const char *const by_series[] = {"spectrum-1", "spectrum-2", "spectrum-3", "spectrum-4",
-                                            "spectrum-6"};
-    static const char *const prefixes[] = {"mlnx_msn", "nvidia_sn", "ACS-MSN", "ACS-SN",
-                                           "Mellanox-SN"};
-    const json_t *about = database_entry(database, "DEVICE_METADATA", "localhost").fields;
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        const char *at = strstr(database_text(about, "platform"), prefixes[i]);
-        at = at ? at : strstr(database_text(about, "hwsku"), prefixes[i]);
-        const int series = at ? at[strlen(prefixes[i])] : 0;
-        if (series >= '2' && series <= '6')
-            return chip_find(by_series[series - '2']);
-    }
-    return NULL;
+    const struct chip *chip = platform_chip(database_metadata(database, "platform"));
+    return chip ? chip : platform_chip(database_metadata(database, "hwsku"));
 }

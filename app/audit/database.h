@@ -1,4 +1,5 @@
-/* The tables of a config_db.json, in the spellings of old and new SONiC releases. */
+/* One chip's tables, from a config_db.json or a dump of APPL_DB, in the spellings of old and new
+ * SONiC releases. */
 #pragma once
 
 #include <jansson.h>
@@ -21,7 +22,10 @@ enum {
 struct database {
     const char *path;
     const char *text;
-    json_t *root;
+    const char *namespace; /* such as "asic1"; "" in a file of one chip */
+    bool is_appl_db;       /* which has the headroom in use, but neither PFC nor cables */
+    bool has_port_up;
+    json_t *root; /* borrowed */
     /* For each port, with lists and ranges spelt out: its fields, or an array of them by index. */
     json_t *groups; /* BUFFER_PG */
     json_t *queues; /* QUEUE */
@@ -34,9 +38,13 @@ struct database {
 
 typedef int value_parser(const char *text, int64_t *value, struct error *error);
 
-/* The path and the text must outlast the database. After an error there is nothing to close. */
-int database_open(struct database *database, const char *path, const char *text,
-                  struct error *error);
+/* The whole file, which the caller releases; or NULL. */
+json_t *database_load(const char *path, const char *text, struct error *error);
+/* All that is given must outlast the database. */
+void database_open(struct database *database, const char *path, const char *text,
+                   const char *namespace, json_t *root);
+/* Whether it has a table of ports or of priority groups. */
+bool database_has_ports(const struct database *database);
 void database_close(struct database *database);
 
 struct entry database_entry(const struct database *database, const char *table, const char *key);
@@ -52,5 +60,7 @@ int64_t database_number(struct database *database, struct entry entry, const cha
                         value_parser *parse);
 /* A bit for each index in a field such as "3,4". */
 unsigned database_indexes(struct database *database, struct entry entry, const char *field);
-/* From the platform's name, which tells the chip only on NVIDIA's switches. May be NULL. */
+/* A field of DEVICE_METADATA. */
+const char *database_metadata(const struct database *database, const char *field);
+/* From the platform's name. May be NULL. */
 const struct chip *database_chip(const struct database *database);

@@ -1,10 +1,13 @@
 /* pg_profile_lookup.ini: a row for each speed and cable length. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "app/audit/audit.h"
+#include "app/audit/platform.h"
 #include "app/calc/sheet.h"
+#include "app/report/out_file.h"
 #include "pfc_engine/formula/sonic.h"
 #include "pfc_engine/warning.h"
 
@@ -134,6 +137,7 @@ static int judge_row(struct audit *audit, const struct line *line, const struct 
         return -E2BIG;
     struct sizing sizing = sizing_usual(cells[COLUMN_SPEED], cells[COLUMN_CABLE],
                                         flags_or(audit->flags, FLAG_MTU, SONIC_PORT_MTU));
+    sizing.guesses_jumbo_frames = !audit->flags->text[FLAG_MTU];
     result_parameter(result, "line", number);
     if (layout->places[COLUMN_SPEED] != COLUMN_SPEED ||
         layout->places[COLUMN_CABLE] != COLUMN_CABLE || layout->places[COLUMN_XOFF] != COLUMN_XOFF)
@@ -150,10 +154,20 @@ static void keep_only_row(char *text)
         *start = '\0';
 }
 
+/* SONiC keeps the table in PLATFORM/HWSKU, often as a link to one that several platforms share. */
+static const struct chip *chip_of_folder(const char *path)
+{
+    char *folder = realpath(out_path_folder(path).text, NULL);
+    const struct chip *chip = folder ? platform_chip(folder) : NULL;
+    free(folder);
+    return chip;
+}
+
 int audit_lookup_table(struct audit *audit, char *text, struct error *error)
 {
     struct layout layout = sonic_layout;
     bool has_heading = false;
+    audit->chip = chip_of_folder(audit->path);
     for (int number = 1; text; number++) {
         char *row = strsep(&text, "\n");
         const char first = row[strspn(row, " \t")];

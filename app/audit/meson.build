@@ -4,6 +4,9 @@ app_sources += files(
   'database.c',
   'lookup_table.c',
   'outline.c',
+  'platform.c',
+  'pools.c',
   'port.c',
   'port_checks.c',
+  'port_link.c',
 )

@@ -9,7 +9,7 @@
 #define DUPLICATE_CURE "SONiC would take only the last. Keep one"
 
 enum {
-    PATH_KEYS = 3
+    PATH_KEYS = 4
 };
 
 struct walk {
@@ -112,7 +112,7 @@ static size_t matched_length(const struct walk *walk, const char *path)
     const char *rest = path;
     for (int i = 0; i < walk->depth; i++) {
         const size_t length = strlen(walk->keys[i]);
-        if (i == 1 && strcmp(walk->keys[i], "value") == 0)
+        if (i > 0 && strcmp(walk->keys[i], "value") == 0)
             continue;
         if (strncmp(rest, walk->keys[i], length) != 0 ||
             (rest[length] != '|' && rest[length] != '\0'))

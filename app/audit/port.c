@@ -8,87 +8,11 @@
 #include "app/profile/value.h"
 #include "app/vendor/script.h"
 #include "pfc_engine/formula/sonic.h"
-#include "pfc_engine/warning.h"
+#include "traffic/memory.h"
 
 static int parse_percent(const char *text, int64_t *percent, struct error *error)
 {
     return value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, 100}, text, percent, error);
-}
-
-static int64_t either(int64_t first, int64_t second)
-{
-    return first != UNSET ? first : second;
-}
-
-struct named_link {
-    int64_t speed_bps;
-    int64_t cable_mm;
-};
-
-/* From a name of SONiC's, such as pg_lossless_100000_300m_profile; else both are UNSET. */
-static struct named_link link_in_name(const char *name)
-{
-    char speed[16];
-    char cable[16];
-    struct error ignored;
-    struct named_link link;
-    if (sscanf(name, "pg_lossless_%15[0-9]_%15[0-9m]", speed, cable) == 2 &&
-        audit_parse_speed(speed, &link.speed_bps, &ignored) == 0 &&
-        audit_parse_cable(cable, &link.cable_mm, &ignored) == 0)
-        return link;
-    return (struct named_link){UNSET, UNSET};
-}
-
-/* To SONiC "0m" is no length, but an order to leave the port's profile alone. */
-static int64_t find_cable(struct database *database, const char *port)
-{
-    const char *name = NULL;
-    json_t *lengths = NULL;
-    int64_t longest = UNSET;
-    json_object_foreach(json_object_get(database->root, "CABLE_LENGTH"), name, lengths)
-    {
-        const struct entry entry = {"CABLE_LENGTH", name, lengths};
-        longest = max_i64(longest, database_number(database, entry, port, audit_parse_cable));
-    }
-    return longest > 0 ? longest : UNSET;
-}
-
-/* The file comes first, then the flags, and last what the profile's name says. */
-static bool find_link(const struct audit *audit, struct database *database,
-                      const struct lossless_groups *groups, struct sizing *sizing)
-{
-    const struct entry port = database_entry(database, "PORT", groups->port);
-    const struct named_link named = link_in_name(groups->profile.key);
-    const int64_t speed = either(database_number(database, port, "speed", audit_parse_speed),
-                                 flags_or(audit->flags, FLAG_SPEED, named.speed_bps));
-    const int64_t cable = either(find_cable(database, groups->port),
-                                 flags_or(audit->flags, FLAG_CABLE, named.cable_mm));
-    const int64_t mtu = either(database_number(database, port, "mtu", audit_parse_mtu),
-                               flags_or(audit->flags, FLAG_MTU, SONIC_PORT_MTU));
-    if (speed == UNSET || cable == UNSET)
-        return false;
-    *sizing = sizing_usual(speed, cable, mtu);
-    const struct chip *chip = database_chip(database);
-    if (chip) {
-        sizing->storage.cell_bytes = chip->cell_bytes;
-        sizing->cell_source = chip->name;
-    }
-    return true;
-}
-
-/* buffermgrd does so whenever it reads a port's speed, cable or PFC priorities. */
-static void check_replacement(struct database *database, const struct lossless_groups *groups,
-                              const struct sizing *sizing, struct result *result)
-{
-    const json_t *about = database_entry(database, "DEVICE_METADATA", "localhost").fields;
-    const struct named_link named = link_in_name(groups->profile.key);
-    if (strcmp(database_text(about, "buffer_model"), "traditional") == 0 &&
-        groups->priorities != 0 && find_cable(database, groups->port) != UNSET &&
-        (named.speed_bps != sizing->link.speed_bps || named.cable_mm != sizing->link.cable_mm))
-        warning_add(result,
-                    "SONiC will replace this profile if pg_profile_lookup.ini has a row for the "
-                    "port's speed and cable. Call it " SONIC_PROFILE_NAME " to keep it.",
-                    (long)(sizing->link.speed_bps / MEGABIT), (long)(sizing->link.cable_mm / 1000));
 }
 
 static size_t count_lanes(const char *lanes)
@@ -99,38 +23,84 @@ static size_t count_lanes(const char *lanes)
     return count;
 }
 
+static bool shares_headroom(struct database *database, const struct lossless_groups *groups)
+{
+    return port_shared_pool(database, groups) != UNSET || pools_oversubscription(database) > 0;
+}
+
 /* UNSET if the chip is not one whose formula we know. */
 static int64_t dynamic_headroom(const struct audit *audit, struct database *database,
-                                const struct lossless_groups *groups, const struct sizing *sizing)
+                                const struct lossless_groups *groups, const struct port_link *link)
 {
-    const char *name = audit->flags->text[FLAG_CHIP];
     const struct entry pattern = database_first(database, "LOSSLESS_TRAFFIC_PATTERN");
-    const struct entry usual = database_first(database, "DEFAULT_LOSSLESS_BUFFER_PARAMETER");
     const json_t *settings = database_entry(database, "PORT", groups->port).fields;
     const int64_t small =
         database_number(database, pattern, "small_packet_percentage", parse_percent);
+    const int64_t frame = database_number(database, pattern, "mtu", audit_parse_mtu);
     const struct sonic_port port = {
-        .chip = name ? chip_find(name) : database_chip(database),
-        .speed_bps = sizing->link.speed_bps,
-        .cable_mm = sizing->link.cable_mm,
-        .mtu = sizing->link.max_frame_bytes - TAGGED_OVERHEAD_BYTES,
-        .lossless_mtu =
-            either(database_number(database, pattern, "mtu", audit_parse_mtu), SONIC_LOSSLESS_MTU),
+        .chip = audit_chip(audit),
+        .speed_bps = link->speed_bps,
+        .cable_mm = link->cable_mm,
+        .mtu = link->mtu,
+        .lossless_mtu = frame != UNSET ? frame : SONIC_LOSSLESS_MTU,
         .small_packets_ppm = small != UNSET ? small * 10000 : SONIC_SMALL_PACKETS_PPM,
         .eight_lanes = count_lanes(database_text(settings, "lanes")) == 8,
-        .shared_pool =
-            port_shared_pool(database, groups) != UNSET ||
-            database_number(database, usual, "over_subscribe_ratio", audit_parse_bytes) > 0,
+        .shared_pool = shares_headroom(database, groups),
     };
     return port.chip && port.chip->spectrum > 0 ? sonic_headroom(&port).xoff_bytes : UNSET;
 }
 
+/* APPL_DB does not record PFC, nor does a file of only the buffer tables. */
+static bool tells_of_pfc(const struct database *database)
+{
+    return !database->is_appl_db && (json_object_get(database->root, "PORT") ||
+                                     json_object_get(database->root, "PORT_QOS_MAP"));
+}
+
+/* Returns whether the groups can't be lossless, whatever their link. */
+static bool fails_outright(struct database *database, const struct lossless_groups *groups,
+                           struct result *result)
+{
+    const bool is_dynamic_model =
+        strcmp(database_metadata(database, "buffer_model"), "dynamic") == 0;
+    const bool has_headroom = groups->is_dynamic || database_number(database, groups->profile,
+                                                                    "xoff", audit_parse_bytes) > 0;
+    const char *code = "nothing-reserved";
+    if (groups->priorities == 0 && has_headroom && tells_of_pfc(database)) {
+        code = "pfc-off";
+        result_judge(result, VERDICT_FAIL,
+                     "PFC is off for lossless group %s, so the port never pauses its peer. Add the "
+                     "priority to pfc_enable in PORT_QOS_MAP, or give the group a lossy profile.",
+                     script_list(groups->groups).text);
+    } else if ((groups->is_dynamic || is_dynamic_model || !groups->is_assigned) &&
+               port_has_zero_cable(database, groups->port)) {
+        result_judge(result, VERDICT_FAIL,
+                     "The port's cable is 0m, at which SONiC makes no lossless group. Set the true "
+                     "length in CABLE_LENGTH.");
+    } else if (!groups->is_assigned && is_dynamic_model) {
+        result_judge(result, VERDICT_FAIL,
+                     "PFC is on for priority %s, but BUFFER_PG gives its group no profile, and the "
+                     "dynamic buffer model adds none. Add the group to BUFFER_PG.",
+                     script_list(groups->priorities).text);
+    } else if (groups->profile.fields && !has_headroom) {
+        result_judge(result, VERDICT_FAIL,
+                     "PFC is on for priority %s, but its profile, %.80s, has no xoff and so no "
+                     "headroom. Give the group a lossless profile.",
+                     script_list(groups->priorities).text, groups->profile.key);
+    } else {
+        return false;
+    }
+    result_code(result, code);
+    return true;
+}
+
 /* UNSET, with the result judged, if there is no figure to compare. */
 static int64_t find_headroom(const struct audit *audit, struct database *database,
-                             const struct lossless_groups *groups, struct sizing *sizing,
+                             const struct lossless_groups *groups, const struct port_link *link,
                              struct result *result)
 {
-    int64_t xoff = database_number(database, groups->profile, "xoff", audit_parse_bytes);
+    if (fails_outright(database, groups, result))
+        return UNSET;
     if (!groups->is_assigned) {
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "PFC is on, but BUFFER_PG gives these groups no profile. If SONiC adds one "
@@ -138,56 +108,146 @@ static int64_t find_headroom(const struct audit *audit, struct database *databas
     } else if (!groups->is_dynamic && !groups->profile.fields) {
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "BUFFER_PG names a profile that BUFFER_PROFILE lacks. Add it.");
-    } else if (!groups->is_dynamic && xoff <= 0) {
-        result_judge(result, VERDICT_FAIL,
-                     "PFC is on for priority %s, but its profile, %.80s, has no xoff and so no "
-                     "headroom. Give the group a lossless profile.",
-                     script_list(groups->priorities).text, groups->profile.key);
-    } else if (!find_link(audit, database, groups, sizing)) {
+    } else if (link->speed_bps == UNSET || link->cable_mm == UNSET) {
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "The file lacks this port's speed or cable length. Give --speed and --cable.");
     } else if (!groups->is_dynamic) {
-        return xoff;
+        return database_number(database, groups->profile, "xoff", audit_parse_bytes);
     } else {
-        xoff = dynamic_headroom(audit, database, groups, sizing);
+        const int64_t xoff = dynamic_headroom(audit, database, groups, link);
         if (xoff != UNSET)
             result_note(result,
                         "The headroom is not in the file: it is what calc sonic gives, with "
-                        "no gearbox. Another SONiC release may set another figure.");
+                        "no gearbox. A dump of APPL_DB has the figure in use.");
         result_judge(result, VERDICT_INCONCLUSIVE,
-                     "SONiC works out this headroom when it runs. On a Spectrum, give --chip.");
+                     "SONiC works out this headroom when it runs. Audit a dump of APPL_DB or, on a "
+                     "Spectrum, give --chip.");
         return xoff;
     }
     return UNSET;
 }
 
-int port_judge(struct audit *audit, struct database *database, const struct lossless_groups *groups,
-               struct error *error)
+/* Without a shared pool, a Spectrum takes the headroom out of the profile's size, beside xon. Other
+ * chips reserve xoff apart. Returns `xoff` if the size is no limit. */
+static int64_t within_size(struct database *database, const struct lossless_groups *groups,
+                           int64_t xoff)
 {
-    char subject[NAME_BYTES + 32];
-    snprintf(subject, sizeof(subject), "%.60s|%s", groups->port, script_list(groups->groups).text);
+    const int64_t size = database_number(database, groups->profile, "size", audit_parse_bytes);
+    const int64_t xon = database_number(database, groups->profile, "xon", audit_parse_bytes);
+    if (groups->is_dynamic || size == UNSET || shares_headroom(database, groups))
+        return xoff;
+    return min_i64(xoff, max_i64(0, size - max_i64(0, xon)));
+}
+
+static bool may_be_spectrum(const struct audit *audit)
+{
+    const struct chip *named = audit_chip(audit);
+    const int64_t cell = audit->choices.cell_bytes;
+    bool found = false;
+    for (const struct chip *chip = chips; chip->name; chip++)
+        found |=
+            chip->spectrum > 0 && (named ? chip == named : cell == 0 || cell == chip->cell_bytes);
+    return found;
+}
+
+static void judge_size(const struct audit *audit, struct database *database,
+                       const struct lossless_groups *groups, int64_t xoff, struct result *result)
+{
+    const int64_t left = within_size(database, groups, xoff);
+    const struct estimate *need = result_find_metric(result, "required_bytes");
+    if (left == xoff || (double)left >= need->high || !may_be_spectrum(audit))
+        return;
+    const bool has_pool = port_pool(database, groups).fields != NULL;
+    if (audit_chip(audit) && has_pool && (double)left < need->low) {
+        result_judge(result, VERDICT_FAIL,
+                     "The profile reserves %s B of its xoff of %s B: its size is too small, and "
+                     "there is no shared headroom pool. Raise size to xon plus xoff.",
+                     grouped(left).text, grouped(xoff).text);
+        result_code(result, "nothing-reserved");
+        return;
+    }
+    const char *remedy = audit_chip(audit) ? "give --local-delay" : "give --chip";
+    result_judge_if_heavier(result, VERDICT_INCONCLUSIVE,
+                            "On a Spectrum with no shared headroom pool, the profile's size leaves "
+                            "only %s B of its xoff. Raise size to xon plus xoff, or %s.",
+                            grouped(left).text, has_pool ? remedy : "add the BUFFER_POOL table");
+}
+
+/* What keeps a headroom that is enough from passing. */
+static void judge_doubts(const struct database *database, const struct lossless_groups *groups,
+                         const struct port_link *link, struct result *result)
+{
+    if (link->may_be_faster)
+        result_judge_if_heavier(result, VERDICT_INCONCLUSIVE,
+                                "The headroom is enough at %s, but the port has autoneg on and no "
+                                "adv_speeds. Give --speed, the highest that it supports.",
+                                speed_text(link->speed_bps).text);
+    if (link->is_renamed && groups->priorities != 0)
+        result_judge_if_heavier(result, VERDICT_INCONCLUSIVE,
+                                "The headroom is enough, but SONiC replaces this profile if "
+                                "pg_profile_lookup.ini has a row for the port's speed and cable. "
+                                "Call it %s to keep it, or audit that table.",
+                                link->usual_profile);
+    if (!database->is_appl_db && !tells_of_pfc(database))
+        result_judge_if_heavier(result, VERDICT_INCONCLUSIVE,
+                                "The headroom is enough, but the file does not say whether PFC is "
+                                "on. Add its PORT_QOS_MAP table.");
+    if (database->is_appl_db && result->verdict == VERDICT_PASS)
+        text_append(result->reason, sizeof(result->reason),
+                    " APPL_DB has only the headroom: audit config_db.json for PFC.");
+}
+
+static void add_claim(struct database *database, const struct lossless_groups *groups, int64_t xoff,
+                      const struct estimate *need, struct pool_claims *claims)
+{
+    const int64_t count = __builtin_popcount(groups->groups);
+    const int64_t size = database_number(database, groups->profile, "size", audit_parse_bytes);
+    const bool is_shared = shares_headroom(database, groups);
+    claims->items = memory_for_one_more(claims->items, claims->count, sizeof(*claims->items));
+    claims->items[claims->count++] = (struct pool_claim){
+        .port = groups->port,
+        .pool = port_pool(database, groups),
+        .groups = count,
+        .headroom_bytes = count * xoff,
+        .reserved_bytes = count * max_i64(size, is_shared ? 0 : xoff),
+        .is_shared = is_shared,
+        .need = {count * min_i64(xoff, (int64_t)need->low),
+                 count * min_i64(xoff, (int64_t)need->high)},
+    };
+}
+
+int port_judge(struct audit *audit, struct database *database, const struct lossless_groups *groups,
+               struct pool_claims *claims, struct error *error)
+{
+    char subject[2 * NAME_BYTES];
+    snprintf(subject, sizeof(subject), "%.16s%s%.60s|%s", database->namespace,
+             database->namespace[0] != '\0' ? " " : "", groups->port,
+             script_list(groups->groups).text);
     struct result *result = audit_add(audit, subject, error);
     if (!result)
         return -E2BIG;
     if (groups->profile.fields)
         result_fact(result, "profile", "%s", groups->profile.key);
-    struct sizing sizing;
-    const int64_t xoff = find_headroom(audit, database, groups, &sizing, result);
+    const struct port_link link = port_link(audit, database, groups);
+    const int64_t xoff = find_headroom(audit, database, groups, &link, result);
     if (xoff == UNSET)
         return 0;
+    struct sizing sizing = sizing_usual(link.speed_bps, link.cable_mm, link.mtu);
     const int64_t pool = port_shared_pool(database, groups);
     const int64_t usable = pool != UNSET ? min_i64(xoff, pool) : xoff;
-    if (usable < xoff)
-        result_note(result, "The profile's xoff is %s B, but the shared pool behind it has less.",
-                    grouped(xoff).text);
-    audit->queues += __builtin_popcount(groups->groups);
-    audit->total_bytes += xoff * __builtin_popcount(groups->groups);
-    audit->pool_bytes = max_i64(audit->pool_bytes, pool);
-    port_check(database, groups, sizing.link.speed_bps, usable, result);
-    check_replacement(database, groups, &sizing, result);
+    port_check(database, groups, link.speed_bps, usable, result);
     const int status = audit_judge(audit, &sizing, usable, result, error);
+    if (status != 0)
+        return status;
+    if (usable < xoff)
+        text_append(result->reason, sizeof(result->reason),
+                    " That is all of the shared headroom pool; the profile's xoff is %s B.",
+                    grouped(xoff).text);
     if (groups->is_dynamic)
         text_append(result->reason, sizeof(result->reason),
                     " That headroom is calculated as SONiC would, not read from the file.");
-    return status;
+    judge_size(audit, database, groups, xoff, result);
+    judge_doubts(database, groups, &link, result);
+    add_claim(database, groups, xoff, result_find_metric(result, "required_bytes"), claims);
+    return 0;
 }

@@ -35,7 +35,7 @@ int port_map(struct database *database, const char *port, const char *field, con
     return to >= 0 && to < PRIORITIES ? (int)to : priority;
 }
 
-static struct entry pool_of(const struct database *database, const struct lossless_groups *groups)
+struct entry port_pool(const struct database *database, const struct lossless_groups *groups)
 {
     if (!groups->profile.fields)
         return database_entry(database, "BUFFER_POOL", "ingress_lossless_pool");
@@ -45,7 +45,7 @@ static struct entry pool_of(const struct database *database, const struct lossle
 int64_t port_shared_pool(struct database *database, const struct lossless_groups *groups)
 {
     const int64_t bytes =
-        database_number(database, pool_of(database, groups), "xoff", audit_parse_bytes);
+        database_number(database, port_pool(database, groups), "xoff", audit_parse_bytes);
     return bytes > 0 ? bytes : UNSET;
 }
 
@@ -57,7 +57,7 @@ static int64_t highest_threshold(struct database *database, const struct lossles
     const int64_t fixed = database_number(database, profile, "static_th", audit_parse_bytes);
     const int64_t exponent = database_number(database, profile, "dynamic_th", parse_exponent);
     const int64_t pool =
-        database_number(database, pool_of(database, groups), "size", audit_parse_bytes);
+        database_number(database, port_pool(database, groups), "size", audit_parse_bytes);
     if (fixed != UNSET)
         return own + fixed;
     if (exponent == UNSET || pool == UNSET)
@@ -88,17 +88,9 @@ void port_check(struct database *database, const struct lossless_groups *groups,
                 int64_t headroom_bytes, struct result *result)
 {
     const int64_t threshold = highest_threshold(database, groups);
-    const int64_t size = database_number(database, groups->profile, "size", audit_parse_bytes);
     const struct entry watchdog = database_entry(database, "PFC_WD", groups->port);
     warning_check_ecn(result, latest_marking(database, groups), threshold);
     warning_check_watchdog(
         result, database_number(database, watchdog, "detection_time", parse_milliseconds),
         max_i64(0, threshold) + headroom_bytes, speed_bps);
-    if (database_chip(database) && !groups->is_dynamic && size != UNSET && size < headroom_bytes &&
-        port_shared_pool(database, groups) == UNSET)
-        warning_add(
-            result,
-            "the profile reserves less than its xoff: size is %ld B, and there is no shared "
-            "headroom pool. Raise size to xon plus xoff.",
-            (long)size);
 }

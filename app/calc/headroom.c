@@ -98,6 +98,7 @@ static int work(const struct flags *flags, struct result *result, struct error *
     if (read_link(flags, &sizing, error) != 0)
         return -EINVAL;
     const int64_t configured = flags->value[FLAG_HEADROOM];
+    sizing.covers_every_chip = configured != UNSET;
     const bool without_cells = sizing.storage.cell_bytes == 0 && configured == UNSET;
     const struct buffer_need in_cells = sizing_need(&sizing);
     if (without_cells) {

@@ -13,7 +13,11 @@ struct sizing {
     const char *local_source;
     const char *cell_source;
     bool modelled;
-    /* With an unknown cell, these two guesses can withhold a pass but not cause a failure. */
+    /* An unknown cell is any of the listed chips', as a verdict must take it. Otherwise it is of up
+     * to ASSUMED_CELL_BYTES, which is what a buffer is sized for. */
+    bool covers_every_chip;
+    /* These two guesses can withhold a pass but not cause a failure. The second counts only with an
+     * unknown cell, as does the first unless it is a switch. */
     bool guesses_local_delay;
     bool guesses_jumbo_frames;
     bool is_switch; /* so an unknown cell is at best that of a listed chip */
@@ -57,7 +61,11 @@ double sizing_small_percent(const struct sizing *sizing);
 struct buffer_need sizing_need(const struct sizing *sizing);
 /* Adds the terms, and the buffer that they need. */
 void sizing_describe(const struct sizing *sizing, struct result *result);
-/* With an unknown cell, it fails only what would be too little at best. */
+/* The codes of a failure, from the gravest. */
+#define CODE_BELOW_CABLE "below-cable"
+#define CODE_TOO_LITTLE "too-little-headroom"
+#define CODE_SMALL_FRAMES "small-frames-only"
+/* It passes what is enough at worst, and fails what would be too little at best. */
 void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct result *result);
 /* "50 m of cable at 100G and a peer that takes 1.5 us" */
 struct sizing_text {

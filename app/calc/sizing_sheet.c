@@ -18,15 +18,26 @@ static struct storage in_cells_of(const struct sizing *sizing, int64_t cell_byte
     return storage;
 }
 
-/* The same as sizing_need(), unless the cell is unknown. */
+static bool delay_is_a_range(const struct sizing *sizing)
+{
+    return sizing->guesses_local_delay && (sizing->is_switch || !knows_cell(sizing));
+}
+
+static bool could_be(const struct sizing *sizing, const struct chip *chip)
+{
+    return !knows_cell(sizing) &&
+           (sizing->covers_every_chip || chip->cell_bytes <= ASSUMED_CELL_BYTES);
+}
+
+/* The same as sizing_need(), unless the cell or the delay is unknown. */
 static struct buffer_need need_at_best(const struct sizing *sizing)
 {
     struct headroom_link link = sizing->link;
     const int64_t smallest = sizing->storage.min_frame_bytes;
+    if (delay_is_a_range(sizing))
+        link.local_delay = 0;
     if (knows_cell(sizing))
         return buffer_need(&link, sizing->storage);
-    if (sizing->guesses_local_delay)
-        link.local_delay = 0;
     if (sizing->guesses_jumbo_frames)
         link.lossless_frame_bytes =
             min_i64(link.lossless_frame_bytes, max_i64(smallest, SONIC_LOSSLESS_MTU));
@@ -42,8 +53,18 @@ static struct buffer_need need_at_best(const struct sizing *sizing)
 
 static struct storage worst_storage(const struct sizing *sizing)
 {
-    return knows_cell(sizing) ? sizing->storage
-                              : buffer_assumed_storage(&sizing->link, sizing->storage);
+    if (knows_cell(sizing))
+        return sizing->storage;
+    struct storage worst = in_cells_of(sizing, ASSUMED_CELL_BYTES);
+    int64_t most = buffer_need(&sizing->link, worst).bytes;
+    for (const struct chip *chip = chips; chip->name; chip++) {
+        const struct storage storage = in_cells_of(sizing, chip->cell_bytes);
+        const int64_t bytes =
+            could_be(sizing, chip) ? buffer_need(&sizing->link, storage).bytes : 0;
+        worst = bytes > most ? storage : worst;
+        most = max_i64(most, bytes);
+    }
+    return worst;
 }
 
 struct buffer_need sizing_need(const struct sizing *sizing)
@@ -105,7 +126,12 @@ void sizing_describe(const struct sizing *sizing, struct result *result)
                     (long)most.room_bytes, sizing_small_percent(sizing), (long)most.frame_bytes);
     sheet_count(result, "required_buffer_bytes", "required headroom", most.bytes,
                 "%s x %ld B; cells of %ld B, %s", grouped(most.frames).text, (long)most.room_bytes,
-                (long)storage.cell_bytes, sizing->cell_source);
+                (long)storage.cell_bytes,
+                !knows_cell(sizing) && sizing->covers_every_chip ? "the worst listed chip"
+                                                                 : sizing->cell_source);
+    if (knows_cell(sizing) && delay_is_a_range(sizing))
+        sheet_count(result, "least_buffer_bytes", "required at best", least.bytes,
+                    "no delay in pausing");
     if (!knows_cell(sizing))
         sheet_count(result, "least_buffer_bytes", "required at best", least.bytes, "%s%s%s",
                     sizing->is_switch ? "the kindest listed chip" : "no cells",
@@ -119,27 +145,58 @@ void sizing_describe(const struct sizing *sizing, struct result *result)
                     "A figure comes from a MODELLED result, not from hardware.");
 }
 
-static void explain_failure(const struct sizing *sizing, int64_t configured, int64_t least,
-                            struct result *result)
+static void explain_failure(const struct sizing *sizing, int64_t configured,
+                            struct count_range need, struct result *result)
 {
     const int64_t cable = headroom_need(&sizing->link).term_bytes[TERM_CABLE];
-    result_judge(result, VERDICT_FAIL,
-                 "Too little headroom: %s B are configured, and %s need %s%s B.",
+    struct sizing only_large = *sizing;
+    only_large.storage.large_ppm = WHOLE_PPM;
+    char *reason = result->reason;
+    const size_t size = sizeof(result->reason);
+    result_judge(result, VERDICT_FAIL, "Too little headroom: %s B are configured, and %s need %s%s",
                  grouped(configured).text, sizing_summary(sizing).text,
-                 knows_cell(sizing) ? "" : "at least ", grouped(least).text);
-    if (cable > configured)
-        text_append(result->reason, sizeof(result->reason),
-                    " The cable alone holds %s B, so no peer is fast enough.", grouped(cable).text);
-    else if (!knows_cell(sizing) && sizing->is_switch)
-        text_append(result->reason, sizeof(result->reason),
-                    " That holds on every listed chip, for frames from %ld B.",
+                 knows_cell(sizing) ? "" : "at least ", grouped(need.low).text);
+    if (knows_cell(sizing) && need.low < need.high)
+        text_append(reason, size, " to %s", grouped(need.high).text);
+    text_append(reason, size, " B.");
+    if (cable > configured) {
+        result_code(result, CODE_BELOW_CABLE);
+        text_append(reason, size, " The cable alone holds %s B, so no peer is fast enough.",
+                    grouped(cable).text);
+        return;
+    }
+    if (!knows_cell(sizing) && sizing->is_switch)
+        text_append(reason, size, " That holds on every listed chip, for frames from %ld B.",
                     (long)sizing->storage.min_frame_bytes);
     else if (knows_cell(sizing))
         text_append(
-            result->reason, sizeof(result->reason),
+            reason, size,
             " That is for lossless frames of %ld to %ld B, and a pause that is sent within %s.",
             (long)sizing->storage.min_frame_bytes, (long)sizing->link.lossless_frame_bytes,
             time_text(sizing->link.local_delay).text);
+    const bool small_only = need_at_best(&only_large).bytes <= configured;
+    result_code(result, small_only ? CODE_SMALL_FRAMES : CODE_TOO_LITTLE);
+    text_append(reason, size,
+                small_only ? " Without small frames it may be enough."
+                           : " Large frames would overflow it too.");
+}
+
+static void explain_doubt(const struct sizing *sizing, int64_t configured, struct count_range need,
+                          struct result *result)
+{
+    if (knows_cell(sizing))
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "It turns on the switch's delay in pausing: %s B are configured, and %s need "
+                     "from %s B with none to %s B with %s. Give --local-delay.",
+                     grouped(configured).text, sizing_summary(sizing).text, grouped(need.low).text,
+                     grouped(need.high).text, time_text(sizing->link.local_delay).text);
+    else
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "It turns on the chip: %s B are configured, and %s need from %s B at best to "
+                     "%s B in cells of %ld B. Give --chip or --cell.",
+                     grouped(configured).text, sizing_summary(sizing).text, grouped(need.low).text,
+                     grouped(need.high).text, (long)worst_storage(sizing).cell_bytes);
+    result_code(result, knows_cell(sizing) ? "unknown-delay" : "unknown-cell");
 }
 
 /* How far each condition may go, with the others as they are, for a headroom to be enough. The
@@ -169,8 +226,8 @@ static struct limits limits_of(const struct sizing *sizing, int64_t configured)
 {
     struct limits limits = {NEVER, NEVER, NEVER, 0};
     tighten(&limits, &sizing->link, worst_storage(sizing), configured);
-    for (const struct chip *chip = chips; chip->name && !knows_cell(sizing); chip++)
-        if (chip->cell_bytes <= ASSUMED_CELL_BYTES)
+    for (const struct chip *chip = chips; chip->name; chip++)
+        if (could_be(sizing, chip))
             tighten(&limits, &sizing->link, in_cells_of(sizing, chip->cell_bytes), configured);
     return limits;
 }
@@ -241,31 +298,24 @@ static void add_conditions(const struct sizing *sizing, int64_t configured,
 
 void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct result *result)
 {
-    const struct headroom_link *link = &sizing->link;
-    const struct storage worst = worst_storage(sizing);
-    const int64_t most = buffer_need(link, worst).bytes;
-    const int64_t least = need_at_best(sizing).bytes;
+    const struct count_range need = {need_at_best(sizing).bytes, sizing_need(sizing).bytes};
     const struct limits limits = limits_of(sizing, configured_bytes);
     result_count(result, "configured_bytes", configured_bytes);
     add_limits(&limits, result);
 
-    if (configured_bytes < least)
-        explain_failure(sizing, configured_bytes, least, result);
-    else if (configured_bytes < most)
-        result_judge(result, VERDICT_INCONCLUSIVE,
-                     "It turns on the chip and the traffic: %s B are configured, and %s need from "
-                     "%s B at best to %s B in cells of %ld B. Give --chip or --cell, and "
-                     "--min-frame if you know it.",
-                     grouped(configured_bytes).text, sizing_summary(sizing).text,
-                     grouped(least).text, grouped(most).text, (long)worst.cell_bytes);
+    if (configured_bytes < need.low)
+        explain_failure(sizing, configured_bytes, need, result);
+    else if (configured_bytes < need.high)
+        explain_doubt(sizing, configured_bytes, need, result);
     else
-        result_judge(result, VERDICT_PASS, "%s B are configured, and %s need %s B.",
+        result_judge(result, VERDICT_PASS, "%s B are configured, and %s need %s B%s.",
                      grouped(configured_bytes).text, sizing_summary(sizing).text,
-                     grouped(most).text);
+                     grouped(need.high).text,
+                     knows_cell(sizing) ? "" : " on the worst listed chip");
     if (result->verdict != VERDICT_PASS)
         add_conditions(sizing, configured_bytes, &limits, result);
-    else if (!knows_cell(sizing))
+    else if (delay_is_a_range(sizing))
         text_append(result->reason, sizeof(result->reason),
-                    " This assumes cells of at most %d B; give --chip or --cell.",
-                    ASSUMED_CELL_BYTES);
+                    " That covers a delay in pausing of up to %s.",
+                    time_text(sizing->link.local_delay).text);
 }

@@ -18,8 +18,9 @@ enum {
 static const struct usage usage = {
     "audit", "FILE", SUMMARY, EXAMPLE,
     USES(SIZING_FLAGS, {FLAG_MTU, NULL, "where the file gives none (default 9100)"},
-         {FLAG_SPEED, NULL, "of a port for which the file gives none"},
+         {FLAG_SPEED, NULL, "of a port that has none, or may negotiate any"},
          {FLAG_CABLE, NULL, "of a port for which the file gives none"},
+         {FLAG_PORTS, NULL, "how many ports pause at once, for a shared headroom pool"},
          {FLAG_BUFFER, NULL, "the switch's buffer (default: its largest pool)"})};
 
 static enum exit_status judge(struct audit *audit)

@@ -204,6 +204,10 @@ static void write_row(FILE *stream, const struct results *rows, const struct res
         write_outcome(stream, result);
     else if (counts_frames(rows))
         fputs("(in frames)", stream);
+    if (result && is_audit(rows) && result->code[0] != '\0') {
+        fputc(' ', stream);
+        text_write(stream, result->code);
+    }
     fputc('\n', stream);
 }
 

@@ -7,8 +7,10 @@ from support.program import document, pfcbench, result
 
 HEADING = "# speed cable size xon xoff threshold\n"
 AMPLE = "100000 5m 1248 2288 400000 -3\n"
+TRIDENT = ("--chip", "trident-3")
 SHORT = "400000 2000m 38912 38912 555008 0\n"
 DATABASE = {
+    "DEVICE_METADATA": {"localhost": {"hwsku": "Arista-7050CX3-32S-C32"}},
     "PORT": {"Ethernet0": {"speed": "100000", "mtu": "9100", "lanes": "0,1,2,3"},
              "Ethernet4": {"speed": "100000", "mtu": "9100", "lanes": "4,5,6,7"}},
     "CABLE_LENGTH": {"LAB": {"Ethernet0": "5m", "Ethernet4": "40m"}},
@@ -33,7 +35,7 @@ def rows(whole):
 class LookupTable(Case):
     def test_a_row_below_its_own_cable_fails(self):
         path = self.save(HEADING + AMPLE + SHORT)
-        whole = document("audit", path)
+        whole = document("audit", path, *TRIDENT)
         self.assertEqual(rows(whole), [("100G 5 m", "pass"), ("400G 2000 m", "fail")])
         self.assertEqual(value(whole["results"][1], "configured_bytes"), 555008)
         self.assertIn("cable alone holds 1,000,000 B", whole["reason"])
@@ -63,9 +65,29 @@ class LookupTable(Case):
         for flags, verdict in [([], "fail"), (["--min-frame", "512"], "inconclusive")]:
             self.assertEqual(document("audit", path, *flags)["verdict"], verdict)
         self.assertEqual(document("audit", self.save(HEADING))["verdict"], "inconclusive")
+        self.assertEqual([document("audit", self.save(f"100000 5m 0 0 {xoff} 0\n"))["verdict"]
+                          for xoff in (200000, 4000000)], ["inconclusive", "pass"])
+
+    def test_an_unknown_delay_is_a_range(self):
+        path = self.save("100000 5m 0 0 160000 0\n")
+        for flags, verdict in [([], "inconclusive"), (["--local-delay", "1us"], "fail"),
+                               (["--local-delay", "100ns"], "pass")]:
+            self.assertEqual(document("audit", path, *TRIDENT, *flags)["verdict"], verdict)
+        self.assertIn("Give --local-delay", document("audit", path, *TRIDENT)["reason"])
+
+    def test_the_folder_names_the_chip(self):
+        path = self.save(AMPLE, "x86_64-dellemc_z9332f_d1508-r0/SKU/pg_profile_lookup.ini")
+        self.assertEqual(document("audit", path)["results"][0]["params"]["cell_bytes"], 254)
+
+    def test_a_row_that_can_not_hold_its_cable_ranks_first(self):
+        whole = document("audit", self.save("100000 5m 0 0 9000 0\n100000 5m 0 0 90000 0\n"
+                                            "100000 2000m 0 0 240000 0\n"), *TRIDENT)
+        self.assertEqual([each["code"] for each in whole["results"]],
+                         ["too-little-headroom", "small-frames-only", "below-cable"])
+        self.assertIn("The worst is 100G 2000 m", whole["reason"])
 
     def test_a_row_that_does_not_pass_says_what_it_is_enough_for(self):
-        for xoff, cell in [(165568, 208), (95000, 96), (66000, None)]:
+        for xoff, cell in [(400000, 420), (200000, 256)]:
             path = self.save(f"100000 5m 0 0 {xoff} 0\n")
             found = document("audit", path)["results"][0]
             frame = int(value(found, "safe_frame_bytes"))
@@ -76,8 +98,8 @@ class LookupTable(Case):
 
     def test_the_longest_delay_and_the_largest_share_are_just_what_passes(self):
         for xoff, chip in [(150000, ["--chip", "trident-3"]), (85000, ["--chip", "spectrum-2"]),
-                           (150000, []), (90000, ["--min-frame", "200"]),
-                           (74000, ["--small-packets", "50%"])]:
+                           (2400000, []), (90000, [*TRIDENT, "--min-frame", "200"]),
+                           (74000, [*TRIDENT, "--small-packets", "50%"])]:
             path = self.save(f"100000 5m 0 0 {xoff} 0\n")
             found = document("audit", path, *chip)["results"][0]
             delay = value(found, "max_local_delay_ns")
@@ -88,7 +110,7 @@ class LookupTable(Case):
             for flag, enough, too_much in [
                     ("--local-delay", f"{delay}ns", f"{delay + 1}ns"),
                     ("--small-packets", f"{share}%", f"{share + 0.1:.1f}%")]:
-                others = [] if flag in chip else chip
+                others = chip[:2] if flag in chip else chip
                 self.assertEqual([document("audit", path, *others, flag, each)["verdict"] == "pass"
                                   for each in (enough, too_much)], [True, False], (chip, flag))
 
@@ -178,18 +200,114 @@ class ConfigDb(Case):
         self.assertEqual(whole["results"][0]["params"]["cell_bytes"], 96)
         self.assertIn("calculated as SONiC would", whole["results"][0]["reason"])
 
+    def assert_verdicts(self, *rows_of_table):
+        for changes, flags, verdict, words in rows_of_table:
+            whole = self.audit(changes, *flags)
+            self.assertEqual(whole["verdict"], verdict, (changes, flags, whole["reason"]))
+            self.assertIn(words, whole["reason"])
+
+    def test_a_lossless_group_without_pfc_fails(self):
+        off = ("PORT_QOS_MAP", "Ethernet4", None)
+        self.assert_verdicts(
+            ([off], [], "fail", "PFC is off for lossless group 3,4"),
+            ([("PORT_QOS_MAP", None)], [], "fail", "PFC is off"),
+            ([("PORT_QOS_MAP", "Ethernet4", "pfc_enable", "")], [], "fail", "PFC is off"),
+            ([("PORT_QOS_MAP", "Ethernet4", "pfc_enable", "3")], [], "fail", "group 4,"),
+            ([off, ("PORT", "Ethernet4", "admin_status", "down")], [], "pass", ""),
+            ([off, ("PORT", "Ethernet0", "admin_status", "up")], [], "pass", ""),
+            ([("PORT_QOS_MAP", None), ("PORT", None)], ["--speed", "100G"], "inconclusive",
+             "whether PFC is on"))
+
+    def test_a_spectrum_takes_the_headroom_from_the_size_or_a_shared_pool(self):
+        spectrum = ["--chip", "spectrum-2"]
+        self.assert_verdicts(
+            ([], spectrum, "fail", "reserves 0 B"),
+            ([], ["--cell", "144"], "inconclusive", "give --chip"),
+            ([("BUFFER_PROFILE", "lossless", "size", "150000")], spectrum, "pass", ""),
+            ([("BUFFER_PROFILE", "lossless", "size", "150000"),
+              ("BUFFER_PROFILE", "lossless", "xon", "100000")], spectrum, "fail", "50,000 B"),
+            ([("BUFFER_POOL", "pool", "xoff", "800000")], spectrum, "pass", ""))
+
+    def test_pools_are_judged(self):
+        shared = [("BUFFER_POOL", "pool", "xoff", "400000")]
+        small = [("BUFFER_POOL", "pool", "size", "700000")]
+        spectrum = [("BUFFER_PROFILE", "lossless", "size", "200000"),
+                    ("DEVICE_METADATA", "localhost", "hwsku", "ACS-MSN3700")]
+        self.assert_verdicts(
+            (shared, [], "inconclusive", "Give --ports"),
+            (shared, ["--ports", "1"], "pass", ""),
+            (shared, ["--ports", "2"], "fail", "2 ports pausing at once"),
+            ([("DEFAULT_LOSSLESS_BUFFER_PARAMETER", "LAB", "over_subscribe_ratio", "2")], [],
+             "inconclusive", "has 400,000 B"),
+            (small, [], "fail", "reserve 800,000 B"),
+            (small, ["--buffer", "1MB"], "pass", ""),
+            (small + spectrum, [], "inconclusive", "give --buffer"),
+            (spectrum, ["--buffer", "700KB"], "fail", "reserve 800,000 B"))
+
+    def test_a_port_that_negotiates_is_judged_at_its_highest_speed(self):
+        on = ("PORT", "Ethernet0", "autoneg", "on")
+        fast = ("PORT", "Ethernet0", "adv_speeds", "400000,100000")
+        self.assert_verdicts(
+            ([on, fast], [], "fail", "at 400G"), ([fast], [], "pass", ""),
+            ([on], [], "inconclusive", "Give --speed"), ([on], ["--speed", "100G"], "pass", ""),
+            ([on, ("PORT", "Ethernet0", "adv_speeds", "all")], ["--speed", "400G"], "fail", ""))
+
+    def test_what_sonic_does_with_a_profile_counts(self):
+        dynamic = ("DEVICE_METADATA", "localhost", "buffer_model", "dynamic")
+        zero = [("CABLE_LENGTH", "LAB", "Ethernet4", "0m"),
+                ("BUFFER_PG", "Ethernet4|3-4", "profile", "NULL")]
+        self.assert_verdicts(
+            ([dynamic, *zero], ["--cable", "5m"], "fail", "makes no lossless group"),
+            ([dynamic, *zero, ("PORT_QOS_MAP", "Ethernet4", None)], [], "pass", ""),
+            ([dynamic, ("BUFFER_PG", "Ethernet4|3-4", None)], [], "fail", "adds none"),
+            ([("DEVICE_METADATA", "localhost", "buffer_model", "traditional")], [],
+             "inconclusive", "Call it pg_lossless_100000_40m_profile"))
+
+    def test_the_platform_names_the_chip(self):
+        for platform, cell in [("x86_64-8102_64h_o-r0", 384), ("x86_64-arista_7260cx3_64", 208),
+                               ("x86_64-arista_7060x6_64pe", 254), ("x86_64-nvidia_sn5600-r0", 192),
+                               ("x86_64-nokia_ixr7220_h6_64-r0", 420)]:
+            whole = self.audit([("DEVICE_METADATA", "localhost", {"platform": platform})])
+            self.assertEqual(whole["results"][0]["params"]["cell_bytes"], cell, platform)
+
+    def test_a_dump_of_appl_db_is_read_in_each_of_its_forms(self):
+        tables = {"PORT_TABLE": {"Ethernet8": {"speed": "100000"}},
+                  "BUFFER_PROFILE_TABLE": {"pg_lossless_100000_5m_mtu9100_profile":
+                                           {"size": "0", "xoff": "200000"}},
+                  "BUFFER_PG_TABLE": {"Ethernet8:3-4": {
+                      "profile": "[BUFFER_PROFILE_TABLE:pg_lossless_100000_5m_mtu9100_profile]"}}}
+        flat = {f"{table}:{key}": {"type": "hash", "value": fields}
+                for table, entries in tables.items() for key, fields in entries.items()}
+        for dump in (tables, flat):
+            self.assertEqual(rows(document("audit", self.save(dump), *TRIDENT)),
+                             [("Ethernet8|3,4", "pass")])
+        self.assertEqual(document("audit", self.save(flat), *TRIDENT, "--cable", "300m")["verdict"],
+                         "fail")
+
+    def test_each_chip_of_a_file_is_judged(self):
+        good = {name: table for name, table in DATABASE.items() if name != "DEVICE_METADATA"}
+        bad = copy.deepcopy(good)
+        bad["BUFFER_POOL"]["pool"]["size"] = "1000"
+        chips = {"asic0": good, "asic1": bad,
+                 "localhost": {"DEVICE_METADATA": DATABASE["DEVICE_METADATA"]}}
+        whole = document("audit", self.save(chips))
+        self.assertEqual(rows(whole)[1:3], [("asic0 Ethernet4|3,4", "pass"),
+                                            ("asic1 Ethernet0|3,4", "pass")])
+        self.assertEqual([(each["subject"], each["verdict"]) for each in whole["results"][4:]],
+                         [("asic0", "pass"), ("asic1", "fail")])
+        bad["PORT"]["Ethernet4"]["mtu"] = "large"
+        text = json.dumps(chips, indent=1)
+        line = text[:text.index("large")].count("\n") + 1
+        self.assert_refused(["audit", self.save(text)], f":{line}: PORT|Ethernet4: mtu")
+
     def test_unsound_settings_are_warned_of(self):
         for change, words in [
                 (("WRED_PROFILE", "marks", "green_min_threshold", "4000000"), "ECN would start"),
-                (("DEVICE_METADATA", "localhost", "buffer_model", "traditional"),
-                 "Call it pg_lossless_100000_5m_profile"),
                 (("PFC_WD", "Ethernet0", "detection_time", "3"), "honest drain"),
-                (("BUFFER_POOL", "pool", "xoff", "700000"), "beyond the shared headroom pool"),
-                (("BUFFER_POOL", "pool", "size", "700000"), "beyond the switch's buffer"),
                 (("BUFFER_PROFILE", "lossless", "xoff", "2200000"), "pause is too short")]:
             whole = self.audit([change])
             self.assertIn(words, warnings(result(whole, "switch")))
-            self.assertIn("warning", whole["reason"])
+            self.assertIn("warning", whole["results"][0]["reason"] + whole["results"][1]["reason"])
 
     def test_a_ports_name_can_not_steer_the_terminal(self):
         path = self.save(json.dumps(DATABASE).replace("Ethernet4", "\\u001b[2J"))

@@ -1,0 +1,184 @@
+#include "app/audit/pools.h"
+
+#include <stdlib.h>
+
+#include "app/calc/sheet.h"
+#include "app/text/text.h"
+#include "traffic/memory.h"
+
+struct totals {
+    int64_t groups;
+    int64_t headroom_bytes;
+    int64_t reserved_bytes;
+    int64_t largest_reserve_bytes; /* of one group */
+    int64_t shared_bytes;          /* all shared headroom pools; 0 for none */
+};
+
+int64_t pools_oversubscription(struct database *database)
+{
+    const struct entry usual = database_first(database, "DEFAULT_LOSSLESS_BUFFER_PARAMETER");
+    return max_i64(0, database_number(database, usual, "over_subscribe_ratio", audit_parse_bytes));
+}
+
+static int neediest_first(const void *a, const void *b)
+{
+    const int64_t left = ((const struct count_range *)a)->high;
+    const int64_t right = ((const struct count_range *)b)->high;
+    return (left < right) - (left > right);
+}
+
+/* What the neediest ports of a shared pool take when they pause at once. Lowers `ports` to as many
+ * as there are. */
+static struct count_range need_at_once(const struct pool_claims *claims, const json_t *pool,
+                                       int64_t *ports)
+{
+    struct count_range *needs = memory_zeroed(claims->count, sizeof(*needs));
+    const char *port = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        const struct pool_claim *claim = &claims->items[i];
+        if (!claim->is_shared || claim->pool.fields != pool)
+            continue;
+        count += claim->port != port;
+        port = claim->port;
+        needs[count - 1].low += claim->need.low;
+        needs[count - 1].high += claim->need.high;
+    }
+    qsort(needs, count, sizeof(*needs), neediest_first);
+    *ports = min_i64(*ports, (int64_t)count);
+    struct count_range sum = {0, 0};
+    for (int64_t i = 0; i < *ports; i++)
+        sum = (struct count_range){sum.low + needs[i].low, sum.high + needs[i].high};
+    free(needs);
+    return sum;
+}
+
+/* Pools are oversubscribed on purpose, so only --ports can make one fail. */
+static void judge_shared_pool(const struct audit *audit, const struct pool_claims *claims,
+                              const json_t *pool, int64_t bytes, struct result *result)
+{
+    const bool is_told = audit->flags->text[FLAG_PORTS] != NULL;
+    int64_t ports = flags_or(audit->flags, FLAG_PORTS, MOST_DATABASE_PORTS);
+    const struct count_range need = need_at_once(claims, pool, &ports);
+    enum verdict verdict = bytes >= need.high ? VERDICT_PASS : VERDICT_INCONCLUSIVE;
+    const char *remedy = "";
+    if (is_told && bytes < need.low) {
+        verdict = VERDICT_FAIL;
+        remedy = " Raise xoff in BUFFER_POOL to the larger figure.";
+    } else if (verdict != VERDICT_PASS) {
+        remedy = is_told ? " Give --chip and --local-delay."
+                         : " Give --ports, for how many pause at once.";
+    }
+    if (result->verdict > verdict)
+        return;
+    result_judge(result, verdict,
+                 "The shared headroom pool has %s B, and %ld port%s at once need%s %s to %s B.%s",
+                 grouped(bytes).text, (long)ports, ports == 1 ? " pausing" : "s pausing",
+                 ports == 1 ? "s" : "", grouped(need.low).text, grouped(need.high).text, remedy);
+    result_code(result, verdict == VERDICT_PASS ? "" : "oversubscribed-pool");
+}
+
+/* In the dynamic buffer model the file may give only a ratio. 0 if the pool has no shared headroom.
+ */
+static int64_t shared_bytes(struct database *database, const struct pool_claims *claims,
+                            struct entry pool)
+{
+    const int64_t given = database_number(database, pool, "xoff", audit_parse_bytes);
+    int64_t headroom = 0;
+    for (size_t i = 0; i < claims->count; i++)
+        if (claims->items[i].is_shared && claims->items[i].pool.fields == pool.fields)
+            headroom += claims->items[i].headroom_bytes;
+    if (headroom == 0)
+        return 0;
+    return given > 0 ? given : divide_up(headroom, max_i64(1, pools_oversubscription(database)));
+}
+
+static int64_t largest_pool(struct database *database)
+{
+    struct entry pool = {.table = "BUFFER_POOL"};
+    int64_t largest = 0;
+    json_object_foreach(json_object_get(database->root, pool.table), pool.key, pool.fields)
+        largest = max_i64(largest, database_number(database, pool, "size", audit_parse_bytes));
+    return largest;
+}
+
+/* The size of the pools that the groups draw on; 0 if the file leaves that to SONiC. */
+static int64_t add_pools(const struct audit *audit, struct database *database,
+                         const struct pool_claims *claims, struct totals *totals,
+                         struct result *result)
+{
+    int64_t size = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        const struct entry pool = claims->items[i].pool;
+        size_t first = 0;
+        while (claims->items[first].pool.fields != pool.fields)
+            first++;
+        if (first < i)
+            continue;
+        const int64_t shared = shared_bytes(database, claims, pool);
+        if (shared > 0)
+            judge_shared_pool(audit, claims, pool.fields, shared, result);
+        totals->shared_bytes += shared;
+        size += pool.fields ? max_i64(0, database_number(database, pool, "size", audit_parse_bytes))
+                            : largest_pool(database);
+    }
+    return size;
+}
+
+/* On a Spectrum, a pool's size is what is left once the groups have taken their own. */
+static void judge_buffer(const struct audit *audit, const struct totals *totals, int64_t buffer,
+                         struct result *result)
+{
+    const int64_t reserved = totals->reserved_bytes + totals->shared_bytes;
+    const struct chip *chip = audit_chip(audit);
+    if (reserved <= buffer) {
+        result_judge_if_heavier(result, VERDICT_PASS,
+                                "The lossless groups reserve %s B of a buffer of %s B.",
+                                grouped(reserved).text, grouped(buffer).text);
+        return;
+    }
+    const bool may_be_more = !audit->flags->text[FLAG_BUFFER] && chip && chip->spectrum > 0 &&
+                             buffer >= totals->largest_reserve_bytes;
+    if (may_be_more && result->verdict != VERDICT_PASS)
+        return;
+    result_judge(
+        result, may_be_more ? VERDICT_INCONCLUSIVE : VERDICT_FAIL,
+        "The buffer has %s B, but %ld lossless groups with %s B of headroom reserve %s B. %s",
+        grouped(buffer).text, (long)totals->groups, grouped(totals->headroom_bytes).text,
+        grouped(reserved).text,
+        may_be_more ? "On a Spectrum they lie outside the pool: give --buffer, the chip's whole."
+                    : "Raise the pool's size, or make fewer ports or priorities lossless.");
+    result_code(result, "buffer-too-small");
+}
+
+void pools_judge(struct audit *audit, struct database *database, const struct pool_claims *claims)
+{
+    if (claims->count == 0)
+        return;
+    struct totals totals = {0};
+    for (size_t i = 0; i < claims->count; i++) {
+        const struct pool_claim *claim = &claims->items[i];
+        totals.groups += claim->groups;
+        totals.headroom_bytes += claim->headroom_bytes;
+        totals.reserved_bytes += claim->reserved_bytes;
+        totals.largest_reserve_bytes =
+            max_i64(totals.largest_reserve_bytes, claim->reserved_bytes / claim->groups);
+    }
+    struct result *result = results_add(&audit->switches, "switch");
+    char *name = text_clean(database->namespace, true);
+    text_append(result->subject, sizeof(result->subject), "%s", name);
+    free(name);
+    result_measured(result, "The file gives no size of a pool. --buffer would judge the total.");
+    const int64_t buffer =
+        flags_or(audit->flags, FLAG_BUFFER, add_pools(audit, database, claims, &totals, result));
+    sheet_count(result, "switch_bytes", "headroom of all ports", totals.headroom_bytes,
+                "the sum over %ld lossless groups", (long)totals.groups);
+    if (totals.shared_bytes > 0)
+        sheet_count(result, "pool_bytes", "the shared headroom pool", totals.shared_bytes,
+                    "xoff in BUFFER_POOL, or by over_subscribe_ratio");
+    if (buffer <= 0)
+        return;
+    sheet_count(result, "switch_buffer_bytes", "the switch's buffer", buffer, "%s",
+                audit->flags->text[FLAG_BUFFER] ? "--buffer" : "size in BUFFER_POOL");
+    judge_buffer(audit, &totals, buffer, result);
+}
