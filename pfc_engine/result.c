@@ -98,6 +98,13 @@ void result_measured(struct result *result, const char *format, ...)
     va_start(arguments, format);
     set_verdict(result, VERDICT_PASS, format, arguments);
     va_end(arguments);
+    result_had_no_limit(result);
+}
+
+void result_had_no_limit(struct result *result)
+{
+    if (result->verdict != VERDICT_PASS)
+        return;
     result->had_no_limit = true;
     result_code(result, "no-limit");
 }

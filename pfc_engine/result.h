@@ -168,6 +168,8 @@ void result_judge_if_heavier(struct result *result, enum verdict verdict, const 
 /* For a result that had no limit to meet. Its verdict is a pass, so that it fails no script, but it
  * is shown as MEASURED and earns the whole no PASS. Any later judgement replaces this. */
 void result_measured(struct result *result, const char *format, ...) PRINTF_LIKE(2);
+/* Makes a pass such a result, with its reason as it is. Other verdicts stay. */
+void result_had_no_limit(struct result *result);
 bool result_is_measured(const struct result *result);
 /* After a judgement, which clears the code. */
 void result_code(struct result *result, const char *code);

@@ -32,6 +32,8 @@ static enum exit_status calculate(const struct calculator *calculator, const str
         snprintf(title, sizeof(title), "%s%s", calculator->usage.command,
                  sheet_provenance(&document.results));
         text_append(result->method, sizeof(result->method), "%s", calculator->method);
+        if (!result_find_metric(result, "configured_bytes"))
+            result_had_no_limit(result);
         flags_to_parameters(flags, result);
         sheet_mention_warnings(result, warning_count(result));
         status = command_conclude(&flags->options, &document);

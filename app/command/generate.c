@@ -6,8 +6,7 @@
 #include "app/lab/benches.h"
 #include "app/profile/streams.h"
 #include "app/report/live_table.h"
-#include "app/report/out_file.h"
-#include "app/report/out_room.h"
+#include "app/report/out_folder.h"
 
 /* For streams that would not end. A second of a fast link takes the model minutes. */
 #define USUAL_DURATION (10 * SECOND)
@@ -62,8 +61,22 @@ static int open_capture(const struct profile *profile, const char *path, struct 
     return benches_open_capture(profile, out_path_of_draft(path).text, bench, error);
 }
 
+static void say_written(const char *path, const char *kept, struct result *summary)
+{
+    const struct estimate *frames = result_find_metric(summary, "tx_frames");
+    char written[RESULT_TEXT_BYTES] = "";
+    text_append(written, sizeof(written), "Wrote %.0f data frames to %s, and sent none.",
+                frames ? frames->value : 0, path);
+    if (kept[0] != '\0')
+        text_append(written, sizeof(written), " The file that was there is now %s.", kept);
+    if (summary->verdict != VERDICT_PASS)
+        text_append(written, sizeof(written), " %s", summary->reason);
+    memcpy(summary->reason, written, sizeof(written));
+}
+
 /* An earlier capture is kept, unless it is empty. One that could not be finished is removed. */
-static int close_capture(const char *path, struct open_bench *bench, struct error *error)
+static int close_capture(const char *path, struct open_bench *bench, struct out_path *kept,
+                         struct error *error)
 {
     const struct out_path draft = out_path_of_draft(path);
     struct stat earlier;
@@ -75,6 +88,8 @@ static int close_capture(const char *path, struct open_bench *bench, struct erro
         return 0;
     if (lstat(path, &earlier) == 0 && S_ISREG(earlier.st_mode) && earlier.st_size == 0)
         remove(path);
+    if (out_path_exists(path))
+        *kept = out_path_when_kept(path);
     return out_draft_close(path, fopen(draft.text, "ae")) && out_draft_install(path)
                ? 0
                : out_file_failure(path, error);
@@ -159,16 +174,19 @@ static enum exit_status generate(const struct options *options, struct profile *
     /* Before DPDK pins this thread. */
     sched_getaffinity(0, sizeof(cpus), &cpus);
     struct generator_request request = {.stop = signals_catch()};
-    if ((options->out && out_folder_reserve(options->out, &error) != 0) ||
+    if ((options->out && out_folder_begin(options->out, &error) != 0) ||
         open_ports(options, profile, &bench, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
 
     struct document document = {0};
     int status = send_streams(profile, &bench, &request, &cpus, &document, &error);
+    struct out_path kept = {""};
     if (options->pcap)
-        status = close_capture(options->pcap, &bench, &error);
+        status = close_capture(options->pcap, &bench, &kept, &error);
     else
         benches_close(&bench, &document.results);
+    if (options->pcap && status == 0 && document.results.count > 0)
+        say_written(options->pcap, kept.text, document.results.items[0]);
     return command_finish(options, &document, status, &error);
 }
 

@@ -144,6 +144,14 @@ bool out_draft_install(const char *path)
     return placed;
 }
 
+struct out_path out_path_when_kept(const char *path)
+{
+    int number = 1;
+    while (out_path_exists(out_path_numbered(path, number).text))
+        number++;
+    return out_path_numbered(path, number);
+}
+
 /* With a link the plain name is never absent, for whoever reads it meanwhile or after a kill. */
 bool out_file_keep(const char *path, int number)
 {

@@ -36,6 +36,8 @@ bool out_draft_close(const char *path, FILE *draft);
 void out_draft_remove(const char *path);
 /* Gives a closed draft its place, and any file that was there the first free number. */
 bool out_draft_install(const char *path);
+/* The name that a file which is there now would then get. */
+struct out_path out_path_when_kept(const char *path);
 /* Gives the file, if there is one, a numbered name too; or instead, where there are no hard links.
  * The number 0 is the first that is free. */
 bool out_file_keep(const char *path, int number);

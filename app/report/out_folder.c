@@ -33,6 +33,9 @@ struct bundle {
 /* Of the result.json that this process last wrote; or empty. */
 static char own_digest[SHA256_DIGEST_STRING_LENGTH];
 
+/* The number that out_folder_begin() gave an earlier run, or 0. */
+static int set_aside_as;
+
 int out_file_prepare(const char *path, struct error *error)
 {
     struct stat file;
@@ -174,14 +177,50 @@ static void renumber_manifest(const char *folder, int number)
     fclose(earlier);
 }
 
-static bool keep_earlier(const char *folder)
+static bool keep_earlier(const char *folder, int number)
 {
-    const int number = free_number(folder);
     for (enum part part = RESULT; part < PARTS; part++)
         if (!out_file_keep(out_path_in(folder, names[part]).text, number))
             return false;
     renumber_manifest(folder, number);
     return true;
+}
+
+static bool remove_parts(const char *folder, enum part first)
+{
+    for (enum part part = PARTS; part-- > first;)
+        if (unlink(out_path_in(folder, names[part]).text) != 0 && errno != ENOENT)
+            return false;
+    return true;
+}
+
+static bool set_aside(const char *folder)
+{
+    const struct out_path failure = out_path_in(folder, FAILURE_FILE);
+    set_aside_as = 0;
+    if (!out_path_exists(out_path_in(folder, RESULT_FILE).text))
+        return true;
+    set_aside_as = free_number(folder);
+    FILE *note = out_draft_open(failure.text);
+    if (note)
+        fprintf(note,
+                "The latest run gave no result: it died, or has not ended yet. The run "
+                "before it is in %s.\n",
+                out_path_numbered(RESULT_FILE, set_aside_as).text);
+    return out_draft_close(failure.text, note) &&
+           rename(out_path_of_draft(failure.text).text, failure.text) == 0 &&
+           keep_earlier(folder, set_aside_as) && remove_parts(folder, RESULT);
+}
+
+int out_folder_begin(const char *folder, struct error *error)
+{
+    int status = out_folder_reserve(folder, error);
+    if (status != 0)
+        return status;
+    const int lock = out_lock(folder);
+    status = set_aside(folder) ? 0 : out_file_failure(folder, error);
+    out_unlock(lock);
+    return status;
 }
 
 /* Another run may have written to the folder since this one did. Samples that have no successor
@@ -191,7 +230,7 @@ static bool keep_what_would_be_lost(const struct bundle *bundle, enum earlier_fi
     const char *folder = bundle->folder;
     if (earlier == KEEP_EARLIER ||
         (own_digest[0] != '\0' && !has_digest(out_path_in(folder, RESULT_FILE).text, own_digest)))
-        return keep_earlier(folder);
+        return keep_earlier(folder, free_number(folder));
     return bundle->digests[SAMPLES][0] != '\0' ||
            out_file_keep(out_path_in(folder, names[SAMPLES]).text, 0);
 }
@@ -200,9 +239,8 @@ static bool keep_what_would_be_lost(const struct bundle *bundle, enum earlier_fi
  * manifest is there only if they all are. */
 static bool install(const struct bundle *bundle)
 {
-    for (enum part part = MANIFEST; part > RESULT; part--)
-        if (unlink(out_path_in(bundle->folder, names[part]).text) != 0 && errno != ENOENT)
-            return false;
+    if (!remove_parts(bundle->folder, RESULT + 1))
+        return false;
     for (enum part part = RESULT; part < PARTS; part++) {
         const struct out_path path = out_path_in(bundle->folder, names[part]);
         if (bundle->digests[part][0] != '\0' &&
@@ -210,6 +248,11 @@ static bool install(const struct bundle *bundle)
             return false;
     }
     memcpy(own_digest, bundle->digests[RESULT], sizeof(own_digest));
+    unlink(out_path_in(bundle->folder, FAILURE_FILE).text);
+    /* A calibration has been numbered only since. */
+    if (set_aside_as > 0)
+        renumber_manifest(bundle->folder, set_aside_as);
+    set_aside_as = 0;
     return true;
 }
 

@@ -18,6 +18,10 @@ enum earlier_file {
     REPLACE_EARLIER
 };
 
+/* Before a run that may die: holds room, and numbers an earlier run's files, so that they can't be
+ * taken for this one's. A failure.txt stands in for them until a result is saved. */
+int out_folder_begin(const char *folder, struct error *error);
+
 /* Writes the result in every format, and a manifest. */
 int out_folder_save(const char *folder, const struct document *document, enum earlier_file earlier,
                     struct error *error);

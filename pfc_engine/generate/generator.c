@@ -87,6 +87,8 @@ int generator_prepare(struct generator *generator, struct error *error)
     for (size_t port = 0; port < request->setup->port_count; port++)
         for (size_t queue = 0; queue < request->queue_counts[port]; queue++)
             port_status(request->queues[port][queue], &generator->stations[port][queue].before);
+    for (size_t port = 0; port < request->setup->port_count; port++)
+        generator->stations[port][0].xoffs_before = port_xoffs(request->queues[port][0]);
     generator_schedule(generator, clock_now(request->clock) + (request->is_plan ? 0 : START_DELAY));
     return 0;
 }

@@ -19,6 +19,7 @@ struct station {
     int64_t blocked_at_frames;
     bool stuck; /* it ended so */
     struct port_status before;
+    int64_t xoffs_before; /* as port_xoffs() gave them; only of a port's first queue */
     struct {
         _Atomic picos at;
         _Atomic int64_t tx_frames, tx_wire_bytes, rx_frames, rx_wire_bytes;
@@ -63,3 +64,6 @@ struct generator {
 void generator_build_frames(struct generator *generator);
 /* Starts the lanes, with times counted from `run.low`. */
 void generator_schedule(struct generator *generator, picos start);
+
+/* The XOFFs that a NIC has counted in place of showing them, on all priorities; or UNSET. */
+int64_t port_xoffs(struct port *port);

@@ -8,6 +8,9 @@
 /* Of a stream that another tester sends or receives. */
 #define NO_PORT SIZE_MAX
 
+/* Until a stream is resolved; it follows the values of enum ecn. */
+#define STREAM_ECN_AUTO 4
+
 /* Copies included. */
 enum {
     MOST_STREAMS = 16384,
@@ -72,9 +75,20 @@ struct job {
     int64_t check_icrc;
     int64_t wire_paced;
     picos late;
-    int64_t max_loss_ppm; /* may be UNSET */
+    int64_t max_loss_ppm; /* UNSET allows none, but expects nothing back on a lone port */
     picos duration;       /* NEVER if every stream ends by itself */
 };
+
+/* How many of so many frames may be lost, or leak through a storm. */
+static inline double job_allowed_frames(const struct job *job, int64_t frames)
+{
+    return (double)frames * (double)max_i64(0, job->max_loss_ppm) / (double)WHOLE_PPM;
+}
+
+static inline bool job_only_measures(const struct job *job)
+{
+    return job->max_loss_ppm == WHOLE_PPM;
+}
 
 static inline bool stream_is_data(const struct stream_setup *stream)
 {

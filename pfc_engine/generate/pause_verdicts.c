@@ -13,12 +13,53 @@ static const char *cure_for_lapse(const struct generator *generator, const struc
     return "Give it an isolated core, or set hold to \"wire\"";
 }
 
+/* Whether a stream of ours could have leaked through it. */
+static bool holds_back_a_stream(const struct generator *generator, const struct stream_setup *storm)
+{
+    for (size_t i = 0; i < generator->stream_count; i++) {
+        const struct stream_setup *data = generator->streams[i].setup;
+        if (stream_is_data(data) && stream_last_port(data) == storm->from &&
+            (stream_paused_priorities(storm) >> data->priority & 1))
+            return !generator->request->is_plan;
+    }
+    return false;
+}
+
+/* On a plain cable, it is the tester that the storm asks to stop. */
+static bool came_back_to_us(const struct generator *generator, const struct stream_setup *storm)
+{
+    const struct generator_request *request = generator->request;
+    const struct mac *own = &port_abilities(request->queues[storm->from][0])->mac;
+    for (size_t port = 0; port < request->setup->port_count; port++)
+        for (size_t queue = 0; queue < request->queue_counts[port]; queue++) {
+            const struct receiver_queue *receiver = &generator->stations[port][queue].receiver;
+            if (receiver->pause_frames > 0 && mac_equal(&receiver->pause_source, own))
+                return true;
+        }
+    return false;
+}
+
+static void judge_leak(const struct generator *generator, const struct stream_setup *storm,
+                       int64_t leaked, struct result *result)
+{
+    const bool is_ours = came_back_to_us(generator, storm);
+    result_judge(
+        result, is_ours ? VERDICT_INCONCLUSIVE : VERDICT_FAIL,
+        "%ld frames leaked through the storm of stream %s%s", (long)leaked, result->subject,
+        is_ours ? ", but its pauses came back to the tester, so no switch took them. Check "
+                  "the cables, or set generate.obey_pfc = true."
+                : ", which is over generate.max_loss. Check that the device has PFC on for "
+                  "those priorities.");
+    result_code(result, "leak");
+}
+
 static void judge_storm(const struct generator *generator, const struct live_stream *live,
-                        struct result *result)
+                        int64_t data_frames, struct result *result)
 {
     const struct pauser *pauser = live->pauser;
     const struct hold_record *record = &pauser->hold.record;
     const struct span length = span_between(pauser->storm_began, pauser->hold.last_sent);
+    const struct job *job = generator->request->job;
     const size_t port = live->setup->from;
     int64_t leaked = 0;
     for (size_t queue = 0; queue < generator->request->queue_counts[port]; queue++)
@@ -35,6 +76,8 @@ static void judge_storm(const struct generator *generator, const struct live_str
                      "without refreshing a pause of %s. %s.",
                      result->subject, (long)leaked, time_text(record->worst_gap).text,
                      time_text(pauser->hold.pause_length).text, cure_for_lapse(generator, pauser));
+    else if (!job_only_measures(job) && (double)leaked > job_allowed_frames(job, data_frames))
+        judge_leak(generator, live->setup, leaked, result);
     else
         result_judge(result, VERDICT_PASS,
                      "The storm of stream %s lasted %s%s and never lapsed; %ld of our frames came "
@@ -44,6 +87,10 @@ static void judge_storm(const struct generator *generator, const struct live_str
                          ? ", cut short by the end of the run,"
                          : "",
                      (long)leaked);
+    /* Leaks are watched for only after half a pause. */
+    if (job_only_measures(job) || !holds_back_a_stream(generator, live->setup) ||
+        length.high <= pauser->hold.pause_length / 2)
+        result_had_no_limit(result);
 }
 
 static void judge_timetabled(const struct generator *generator, const struct pauser *pauser,
@@ -63,13 +110,14 @@ static void judge_timetabled(const struct generator *generator, const struct pau
     result_judge(result, kept_up ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
                  "%sSent %ld pause frames of stream %s.",
                  kept_up ? "" : "The rate was not reached. ", (long)sent->frames, result->subject);
+    result_had_no_limit(result);
 }
 
 void judge_pause_stream(const struct generator *generator, const struct live_stream *live,
-                        struct result *result)
+                        int64_t data_frames, struct result *result)
 {
     if (live->setup->storm != UNSET)
-        judge_storm(generator, live, result);
+        judge_storm(generator, live, data_frames, result);
     else
         judge_timetabled(generator, live->pauser, result);
     if (live->pauser->left_paused)

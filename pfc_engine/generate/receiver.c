@@ -11,6 +11,7 @@ static void take_other(struct receiver_queue *queue, const struct port_frame *re
     if (parsed && pause_parse(&frame, &pause)) {
         pause_timers_apply(queue->timers, &pause, now, queue->speed_bps);
         queue->pause_frames++;
+        queue->pause_source = frame.header.source;
     } else if (!parsed || !neighbours_take(&queue->neighbours, queue->port, &frame)) {
         bystanders_note(&queue->bystanders, parsed ? &frame : NULL, queue->neighbour);
     }

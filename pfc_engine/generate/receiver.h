@@ -61,6 +61,7 @@ struct receiver_queue {
     int64_t wire_bytes;
     int64_t leaked_frames;
     int64_t pause_frames;
+    struct mac pause_source;    /* of the latest */
     int64_t unreflected_frames; /* for which the ring had no room */
     picos drained_at;
     picos first_heard_at;

@@ -2,11 +2,19 @@
 #include "pfc_engine/generate/verdicts.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "pfc_engine/generate/tally.h"
 
+enum pause_handling {
+    PAUSES_OBEYED, /* also if none came */
+    PAUSES_IGNORED,
+    PAUSES_UNSEEN /* some may have come that nothing obeyed */
+};
+
 /* What the ports say of themselves. */
 struct port_faults {
+    enum pause_handling pauses[MAX_PORTS];
     int64_t drops;
     struct error spoiler; /* what leaves every stream without a verdict; or empty */
 };
@@ -33,12 +41,40 @@ static void say_stuck(const struct port_setup *port, struct error *spoiler)
                   port->name);
 }
 
+int64_t port_xoffs(struct port *port)
+{
+    int64_t xoffs = UNSET;
+    struct pause_counts counts;
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        if (port_abilities(port)->pause_view != PAUSES_AS_FRAMES &&
+            port_read_pause_counts(port, priority, &counts))
+            xoffs = max_i64(0, xoffs) + (int64_t)counts.xoff;
+    return xoffs;
+}
+
+static enum pause_handling read_pause_handling(const struct generator *generator, size_t index)
+{
+    struct port *port = generator->request->queues[index][0];
+    const struct port_abilities *abilities = port_abilities(port);
+    for (size_t queue = 0; queue < generator->request->queue_counts[index]; queue++)
+        if (generator->stations[index][queue].receiver.pause_frames > 0)
+            return generator->request->job->obey_pfc ? PAUSES_OBEYED : PAUSES_IGNORED;
+    if (abilities->pause_view == PAUSES_AS_FRAMES)
+        return PAUSES_OBEYED;
+    const int64_t xoffs = port_xoffs(port);
+    const bool counted = xoffs > max_i64(0, generator->stations[index][0].xoffs_before);
+    /* A NIC that counts only while it obeys has obeyed what it counted. */
+    const bool is_clear = abilities->pause_counting == COUNTS_ALWAYS ? !counted : counted;
+    return xoffs != UNSET && is_clear ? PAUSES_OBEYED : PAUSES_UNSEEN;
+}
+
 static struct port_faults read_faults(const struct generator *generator)
 {
     const struct generator_request *request = generator->request;
     const struct port_setup *ports = request->setup->ports;
     struct port_faults faults = {0};
     for (size_t port = 0; port < request->setup->port_count; port++) {
+        faults.pauses[port] = read_pause_handling(generator, port);
         for (size_t queue = 0; queue < request->queue_counts[port]; queue++) {
             const struct station *station = &generator->stations[port][queue];
             struct port_status after;
@@ -63,7 +99,7 @@ static double shortfall(const struct tally *tally)
                : 0;
 }
 
-static void say_counts(const struct tally *tally, const struct job *job, struct result *result)
+static void say_counts(const struct tally *tally, struct result *result)
 {
     char *reason = result->reason;
     const size_t size = sizeof(result->reason);
@@ -75,17 +111,60 @@ static void say_counts(const struct tally *tally, const struct job *job, struct 
     else if (tally->lost.high == 0)
         text_append(reason, size, "Received %ld, and lost none.", (long)tally->rx_frames);
     else
-        text_append(reason, size, "Received %ld, and LOST %s%ld%s.", (long)tally->rx_frames,
-                    tally->lost.low < tally->lost.high ? "up to " : "", (long)tally->lost.high,
-                    job->max_loss_ppm == UNSET ? "; generate.max_loss would judge that" : "");
+        text_append(reason, size, "Received %ld, and LOST %s%ld.", (long)tally->rx_frames,
+                    tally->lost.low < tally->lost.high ? "up to " : "", (long)tally->lost.high);
 }
 
-static void judge_stream(const struct tally *tally, const struct job *job,
-                         const struct port_faults *faults, struct result *result)
+static bool is_lossless(const struct setup *setup, const struct stream_setup *stream)
 {
-    const double allowed =
-        (double)tally->expected_frames * (double)job->max_loss_ppm / (double)WHOLE_PPM;
-    const bool limited = job->max_loss_ppm != UNSET;
+    return setup->flow_control == PAUSE_WHOLE_LINK ||
+           number_list_has(&setup->declared.lossless, stream->priority);
+}
+
+/* A device may drop what is sent against its pause. */
+static void judge_loss(const struct tally *tally, const struct generator_request *request,
+                       const struct stream_setup *stream, const struct port_faults *faults,
+                       struct result *result)
+{
+    const enum pause_handling pauses =
+        stream->from != NO_PORT ? faults->pauses[stream->from] : PAUSES_OBEYED;
+    enum verdict verdict =
+        (double)tally->lost.low > job_allowed_frames(request->job, tally->expected_frames)
+            ? VERDICT_FAIL
+            : VERDICT_INCONCLUSIVE;
+    const char *why = ", which is over generate.max_loss.";
+    const char *code = "loss";
+    if (pauses == PAUSES_IGNORED) {
+        why = ", but the tester ignored the device's pauses. Set generate.obey_pfc = true.";
+        code = "pauses-ignored";
+        verdict = VERDICT_INCONCLUSIVE;
+    } else if (pauses == PAUSES_UNSEEN && is_lossless(request->setup, stream)) {
+        why = ", but its port hides pause frames, so the tester may have ignored some. Turn PFC on "
+              "in the NIC, or judge the device with `pfcbench run`.";
+        code = "pauses-unseen";
+        verdict = VERDICT_INCONCLUSIVE;
+    }
+    result_judge(result, verdict, "Stream %s lost %s%ld of %ld frames%s", result->subject,
+                 tally->lost.low < tally->lost.high ? "up to " : "", (long)tally->lost.high,
+                 (long)tally->expected_frames, why);
+    result_code(result, code);
+}
+
+/* With no reason yet. */
+static void conclude_well(bool is_judged, struct result *result)
+{
+    if (is_judged)
+        result_judge(result, VERDICT_PASS, "%s", "");
+    else
+        result_measured(result, "%s", "");
+}
+
+static void judge_stream(const struct tally *tally, const struct generator_request *request,
+                         const struct stream_setup *stream, const struct port_faults *faults,
+                         struct result *result)
+{
+    const double allowed = job_allowed_frames(request->job, tally->expected_frames);
+    const bool limited = !job_only_measures(request->job);
     const char *name = result->subject;
     if (tally->arrivals.icrc_bad > 0)
         result_judge(result, VERDICT_FAIL, "%ld frames of stream %s arrived with a wrong ICRC.",
@@ -102,11 +181,7 @@ static void judge_stream(const struct tally *tally, const struct job *job,
                      "set its `to` to \"none\".",
                      name);
     else if (limited && (double)tally->lost.high > allowed)
-        result_judge(result,
-                     (double)tally->lost.low > allowed ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
-                     "Stream %s lost %s%ld of %ld frames, which is over generate.max_loss.", name,
-                     tally->lost.low < tally->lost.high ? "up to " : "", (long)tally->lost.high,
-                     (long)tally->expected_frames);
+        judge_loss(tally, request, stream, faults, result);
     else if (tally->lost.low > 0 && tally->last_silence > QUIET_TIME)
         result_judge(result, VERDICT_INCONCLUSIVE,
                      "Nothing arrived in the last %s of stream %s, which lost %ld frames. Check "
@@ -123,9 +198,9 @@ static void judge_stream(const struct tally *tally, const struct job *job,
                      "Lower the rate, use larger frames, or give it more `cores`.",
                      name, tally->unpaused_pps / 1e6, tally->requested_pps / 1e6);
     else
-        result->verdict = VERDICT_PASS;
+        conclude_well(limited && tally->checked, result);
     if (result->verdict == VERDICT_PASS)
-        say_counts(tally, job, result);
+        say_counts(tally, result);
 }
 
 static struct result *add_stream_result(const struct live_stream *live, const char *name,
@@ -203,13 +278,14 @@ static void sum_up(const struct generator *generator, const struct tally *total,
     tally_describe(total, request->job, result);
     if (worst && worst->verdict != VERDICT_PASS) {
         result_judge(result, worst->verdict, "%s", worst->reason);
+        result_code(result, worst->code);
         return;
     }
-    result->verdict = VERDICT_PASS;
+    conclude_well(worst && !result_is_measured(worst), result);
     if (generator->pause_stream_count == generator->stream_count && worst)
-        result_judge(result, VERDICT_PASS, "%s", worst->reason);
+        text_append(result->reason, sizeof(result->reason), "%s", worst->reason);
     else
-        say_counts(total, request->job, result);
+        say_counts(total, result);
     if (worst_shortfall > SHORTFALL_WORTH_SAYING)
         text_append(result->reason, sizeof(result->reason), " The rate fell up to %.2g%% short.",
                     100 * worst_shortfall);
@@ -232,7 +308,7 @@ void generator_describe(const struct generator *generator, struct results *resul
         text_append(result->method, sizeof(result->method), "As for generate.");
         tally_stream(generator, i, &tally);
         tally_describe(&tally, job, result);
-        judge_stream(&tally, job, &faults, result);
+        judge_stream(&tally, generator->request, generator->streams[i].setup, &faults, result);
         judge_circumstances(&generator->streams[i], &faults, result);
         tally_merge(&total, &tally);
         worst_shortfall = shortfall(&tally) > worst_shortfall ? shortfall(&tally) : worst_shortfall;
@@ -240,7 +316,7 @@ void generator_describe(const struct generator *generator, struct results *resul
     for (size_t i = 0; i < generator->pause_stream_count; i++) {
         const struct live_stream *live = generator->pause_streams[i];
         struct result *result = add_stream_result(live, "pause-stream", results);
-        judge_pause_stream(generator, live, result);
+        judge_pause_stream(generator, live, total.departures.frames, result);
         judge_circumstances(live, &faults, result);
         const struct estimate *leaks = result_find_metric(result, "leaked_frames");
         leaked += leaks ? leaks->value : 0;
@@ -251,6 +327,14 @@ void generator_describe(const struct generator *generator, struct results *resul
     if (leaked > 0 && summary->verdict == VERDICT_PASS)
         text_append(summary->reason, sizeof(summary->reason),
                     " %.0f frames LEAKED through a storm.", leaked);
+    if (*generator->request->stop && summary->verdict == VERDICT_PASS) {
+        char so_far[RESULT_TEXT_BYTES];
+        memcpy(so_far, summary->reason, sizeof(so_far));
+        result_judge(summary, VERDICT_INCONCLUSIVE,
+                     "The run was interrupted; give --duration or --count for a verdict. %s",
+                     so_far);
+        result_code(summary, "interrupted");
+    }
     add_port_figures(generator, summary, bystanders);
     result_count(summary, "tester_drops", faults.drops);
     if (generator->wire_pacing_refused)

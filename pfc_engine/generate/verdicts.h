@@ -11,4 +11,4 @@
 #define USUAL_STALL (100 * MICROSECOND)
 
 void judge_pause_stream(const struct generator *generator, const struct live_stream *live,
-                        struct result *result);
+                        int64_t data_frames, struct result *result);

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import unittest
 
-from support.program import PFCBENCH, document, pfcbench, profile, sets
+from support.program import PFCBENCH, WithFolder, document, pfcbench, profile, sets
 
 CORES = sorted(os.sched_getaffinity(0))[:2]
 NULL = ["generate", profile("null-speed"), *sets(f"cores={CORES[-1]}", "listen=0")]
@@ -74,6 +74,7 @@ class Generate(unittest.TestCase):
         os.close(screen)
         total = values(whole["results"][0])
         self.assertTrue(whole["interrupted"] and total["rx_frames"] == total["tx_frames"] > 0)
+        self.assertEqual(whole["verdict"], "inconclusive")
 
     def test_streams_that_cannot_be_sent_are_refused_with_the_cure(self):
         for settings, cure in ((["s.rate=60%", "t.rate=50%"], "110% of its 100G link"),
@@ -100,3 +101,48 @@ class Generate(unittest.TestCase):
         self.assertIn("--count", pfcbench("generate", "model", "--pcap", os.devnull).stderr)
         done = pfcbench("generate", "model", "--pcap", "/dev/full", "--count", "100")
         self.assertEqual((done.returncode, done.stdout), (3, ""))
+
+
+class Verdicts(WithFolder):
+    STORM = ("streams.d.rate=90%", "streams.p.type=pfc", "streams.p.start=200us",
+             "streams.p.storm=1ms", "model.tester.stall=0us")
+
+    def outcome(self, *settings):
+        whole = document("generate", "model", "--model", "--duration", "2ms",
+                         *sets("model.tester.nic=ideal", *settings))
+        return whole["verdict"], whole["results"][0].get("code")
+
+    def test_loss_fails_unless_it_is_allowed(self):
+        lossy = ("streams.d.rate=90%", "streams.d.priority=0", "ports.a.speed=100G",
+                 "ports.b.speed=50G", "ports.a.device=a0", "ports.b.device=b0")
+        for more, outcome in [((), ("fail", "loss")), (("generate.max_loss=1%",), ("fail", "loss")),
+                              (("generate.max_loss=60%",), ("pass", None)),
+                              (("generate.max_loss=100%",), ("pass", "no-limit"))]:
+            self.assertEqual(self.outcome(*lossy, *more), outcome)
+
+    def test_loss_against_a_pause_is_no_verdict_on_the_device(self):
+        self.assertEqual(self.outcome(*self.STORM), ("inconclusive", "pauses-ignored"))
+        self.assertEqual(self.outcome(*self.STORM, "model.tester.nic=connectx-6"),
+                         ("inconclusive", "pauses-unseen"))
+
+    def test_a_leak_fails_unless_it_is_allowed(self):
+        leaky = (*self.STORM, "model.faults=ignores-pauses")
+        self.assertEqual(self.outcome(*leaky), ("fail", "leak"))
+        self.assertEqual(self.outcome(*leaky, "generate.max_loss=60%"), ("pass", None))
+
+    def test_a_capture_is_named_with_the_one_that_it_moved_aside(self):
+        path = self.path("frames.pcap")
+        arguments = ("generate", "model", "--pcap", path, "--count", "3")
+        first, second = document(*arguments), document(*arguments)
+        self.assertEqual((first["reason"], first["judged"]),
+                         (f"Wrote 3 data frames to {path}, and sent none.", False))
+        self.assertIn("is now " + self.path("frames.1.pcap"), second["reason"])
+
+    def test_roce_streams_take_the_traffics_ecn(self):
+        for number, (settings, bits) in enumerate([
+                ((), 2), (("traffic.ecn=ect1",), 1), (("streams.s.ecn=none",), 0),
+                (("streams.s.type=udp",), 0)]):
+            path = self.path(f"{number}.pcap")
+            document("generate", "model", "--pcap", path, "--count", "1", *sets(*settings))
+            with open(path, "rb") as file:
+                self.assertEqual(file.read().split(b"\x08\x00\x45", 1)[1][0] & 3, bits, settings)
