@@ -83,7 +83,7 @@ static bool is_the_testers(const char *metric)
     return false;
 }
 
-/* A storm passes whatever leaks through it. In a test, frames may also leak in voided trials. */
+/* A storm may be allowed to leak. In a test, frames may also leak in voided trials. */
 static struct rule rule_for(const char *test, const char *metric)
 {
     if (strcmp(test, "pause-stream") == 0 && strcmp(metric, "leaked_frames") == 0)
@@ -107,6 +107,28 @@ enum change change_of(const char *test, const char *metric, struct estimate old,
     if (rule.direction == EITHER)
         return CHANGE_MOVED;
     return moved == (int)rule.direction ? CHANGE_WORSE : CHANGE_BETTER;
+}
+
+double change_size(struct estimate old, struct estimate new)
+{
+    const double larger = fmax(fabs(old.value), fabs(new.value));
+    return larger > 0 ? fmin(1, fabs(new.value - old.value) / larger) : 0;
+}
+
+enum parameter_role change_role_of(const char *parameter)
+{
+    static const char *const limits[] = {"max_response_ns",  "max_latency_ns",  "max_jitter_ns",
+                                         "min_buffer_bytes", "watchdog_factor", "margin_ppm"};
+    static const char *const incidental[] = {
+        "duration_ms",        "repeats",    "cores", "line", "file", "interface", "queue_pair",
+        "stall_threshold_ns", "burst_bytes"};
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (strcmp(parameter, limits[i]) == 0)
+            return PARAMETER_LIMIT;
+    for (size_t i = 0; i < COUNT_OF(incidental); i++)
+        if (strcmp(parameter, incidental[i]) == 0)
+            return PARAMETER_INCIDENTAL;
+    return strstr(parameter, "asked") ? PARAMETER_INCIDENTAL : PARAMETER_CONDITION;
 }
 
 bool change_is_worse(const struct result *old, const struct result *new)

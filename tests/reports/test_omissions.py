@@ -135,7 +135,7 @@ class Presets(Case):
             self.assertLessEqual({("bench.tester", "e810"), ("bench.chip", "spectrum-2")},
                                  self.properties(folder).items())
         self.assertEqual(self.stored("again")["bench"], {"kind": "model", **named})
-        self.assertIn("-> tester e810", self.call("compare", "run", "again").stdout)
+        self.assertIn("-> tester e810", self.call("compare", "run", "again", status=4).stdout)
 
 
 class Limits(Case):

@@ -63,6 +63,7 @@ class Large(InAFolder):
         first = self.call(*QUICK, "--out", "out")
         with open(self.path("out/result.json"), "a") as file:
             file.write(" " * 200_000_000)
+        os.remove(self.path("out/manifest.sha256"))
         self.assertEqual(self.call("report", "out").stdout, first.stdout)
 
     def test_an_overview_that_cannot_be_read_back_says_so(self):
@@ -118,7 +119,7 @@ class Compare(InAFolder):
 
     def test_a_size_that_failed_and_was_left_out_is_not_green(self):
         self.call(*FAILING, "--out", "old", status=1)
-        self.assertIn("headroom at 64 B was not run again", self.compare(
+        self.assertIn("64 B can't be compared. It was not run again", self.compare(
             *FAILING, *sets("tests.headroom.frame_sizes=1024", "deployment.min_frame=1024",
                             "deployment.lossless_frame=1024"),
             status=4))
@@ -129,6 +130,31 @@ class Compare(InAFolder):
         self.call(*storm, "--out", "old")
         self.assertRegex(self.compare(*storm, *sets("model.faults=ignores-pauses"), status=1),
                          "leaked frames .*WORSE")
+
+    def test_runs_of_different_things_are_not_compared(self):
+        for setting, words in [("link.speed=25G", "speed of a port"),
+                               ("deployment.cable=2km", "cable_m"), ("traffic.priority=4", "priority"),
+                               ("model.chip=trident-3", "model.chip")]:
+            self.assertIn(words, " ".join(self.compare(*QUICK, *sets(setting), status=4).split()[:40]))
+
+    def test_a_looser_limit_or_an_undecided_run_is_not_green(self):
+        self.call(*QUICK, *sets("tests.pause-response.max_response=0.5us"), "--out", "old", status=1)
+        self.assertIn("different limits", " ".join(self.compare(*QUICK, status=4).split()))
+        self.compare(*UNDECIDED, status=4)
+        self.call("compare", "new", "new", status=4)
+
+    def test_the_worst_regression_leads(self):
+        def store(name, *rows):
+            self.write(name, json.dumps({"schema": 1, "bench": {"kind": "dpdk"}, "results": [
+                {"name": test, "verdict": verdict,
+                 "metrics": {"response_ns": {"value": time, "low": time, "high": time}}}
+                for test, verdict, time in rows]}))
+        store("old.json", ("a", "pass", 100), ("b", "pass", 100), ("c", "pass", 100))
+        for last, worst in [("pass", "b"), ("fail", "c")]:
+            store("new.json", ("a", "pass", 101), ("b", "pass", 900), ("c", last, 102))
+            whole = json.loads(self.call("compare", "old.json", "new.json", "--json", status=1).stdout)
+            self.assertIn(f"The worst is in {worst}:", whole["reason"])
+            self.assertEqual(whole["results"][1]["subject"], worst)
 
     def test_a_test_that_was_left_out_is_not_green(self):
         self.assertIn("not run again", self.compare(*QUICK[:-1], "pause-response", status=4))
