@@ -39,7 +39,7 @@ A _PROFILE_ is a file in the format of *pfcbench-profile*(5), or one of these na
 # EXIT STATUS
 
 *0*
-	Pass.
+	Pass, or only measured: nothing had a limit to meet.
 
 *1*
 	Fail, or for *compare* a regression.
@@ -48,7 +48,7 @@ A _PROFILE_ is a file in the format of *pfcbench-profile*(5), or one of these na
 	Bad usage or input.
 
 *3*
-	It could not run.
+	It could not run, or left a NIC's settings changed.
 
 *4*
 	Inconclusive or unsupported.

@@ -30,6 +30,15 @@ static int print(const struct options *options, const struct document *document,
     return standard_output_flush(error);
 }
 
+/* Only a document of this run has a profile. Showing a stored one changes no NIC. */
+static bool left_a_nic_changed(const struct document *document)
+{
+    for (size_t i = 0; document->profile && i < document->results.count; i++)
+        if (strcmp(document->results.items[i]->code, NIC_LEFT_CHANGED) == 0)
+            return true;
+    return false;
+}
+
 enum exit_status command_show(const struct options *options, const struct document *document,
                               int status, const struct error *error)
 {
@@ -39,7 +48,7 @@ enum exit_status command_show(const struct options *options, const struct docume
         text_complain(error->text);
     if (!printed)
         text_complain(printing.text);
-    if (status != 0 || !printed)
+    if (status != 0 || !printed || left_a_nic_changed(document))
         return EXIT_COULD_NOT_RUN;
 
     const enum verdict verdict = results_headline(&document->results)->verdict;

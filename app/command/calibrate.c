@@ -98,7 +98,8 @@ static enum exit_status calibrate(const struct options *options, struct profile 
     }
     choose_file(options, profile, path);
     signals_catch();
-    if ((path[0] != '\0' && out_file_prepare(path, &error) != 0) ||
+    if ((options->out && out_folder_begin(options->out, &error) != 0) ||
+        (path[0] != '\0' && out_file_prepare(path, &error) != 0) ||
         open_loopback(options, profile, &bench, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
     struct document document = {0};

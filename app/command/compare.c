@@ -24,7 +24,7 @@ static int read_side(const char *path, struct stored_document *side, struct erro
 {
     if (overview_has_failure(path))
         return error_set(error, -EINVAL, "%s gave no result: see its " FAILURE_FILE, path);
-    return stored_read(overview_result_path(path).text, side, error);
+    return stored_read_checked(overview_result_path(path).text, side, error);
 }
 
 static enum exit_status compare(const struct options *options, struct profile *profile)

@@ -109,7 +109,7 @@ static enum exit_status emulate(const struct options *options, struct profile *p
     if (benches_load_profile(options, profile, &error) != 0 || check_profile(profile, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     const volatile sig_atomic_t *stop = signals_catch();
-    if ((options->out && out_folder_reserve(options->out, &error) != 0) ||
+    if ((options->out && out_folder_begin(options->out, &error) != 0) ||
         open_control(profile->model_control, &control, &error) != 0 ||
         benches_open_dpdk(profile, options, USE_TO_EMULATE, &bench, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
@@ -133,8 +133,8 @@ static enum exit_status emulate(const struct options *options, struct profile *p
             wiring.port_count > 1 ? "s" : "");
     emulator_run(&request, &report);
     benches_describe(profile, &bench, &document);
-    benches_close(&bench, &document.results);
     describe(&report, request.stall_threshold, results_add(&document.results, "emulate"));
+    benches_close(&bench, &document.results);
     return command_finish(options, &document, 0, &error);
 }
 

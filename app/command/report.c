@@ -16,7 +16,7 @@ static enum exit_status render(const struct options *options, const char *path)
 {
     struct error error;
     struct stored_document stored;
-    const enum exit_status status = stored_read(path, &stored, &error) == 0
+    const enum exit_status status = stored_read_checked(path, &stored, &error) == 0
                                         ? show(options, &stored.document)
                                         : command_fail(EXIT_BAD_INPUT, &error);
     stored_release(&stored);

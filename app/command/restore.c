@@ -22,7 +22,7 @@ static void write_outcome(const struct journal *journal, const char *words, cons
             separator = ", ";
         }
     }
-    text_append(text, sizeof(text), "): %s%s.", words, why);
+    text_append(text, sizeof(text), "%s: %s%s.", journal->noted != 0 ? ")" : "", words, why);
     text_write_paragraph(stdout, 0, text);
 }
 

@@ -95,7 +95,9 @@ static enum exit_status open_and_run(struct job_in_hand *job)
     if (tour_begin(&job->tour, options, job->profile, &error) != 0 ||
         calibration_for_run(job->profile, on_model, &job->calibration, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
-    if (options->out && out_folder_reserve(options->out, &error) != 0)
+    if (options->out &&
+        (options->given[OPTION_RESUME] ? out_folder_reserve(options->out, &error)
+                                       : out_folder_begin(options->out, &error)) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
     signals_catch();
     if (on_model)

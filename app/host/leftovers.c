@@ -69,9 +69,6 @@ static void take_journal(void *context, const char *name)
     if (held || sweep->request->dry_run) {
         if (found.noted != 0)
             report(sweep, &found, held ? LEFTOVER_IN_USE : LEFTOVER_FOUND, "");
-    } else if (!journal_is_ours(&found)) {
-        if (found.noted != 0)
-            report(sweep, &found, LEFTOVER_FAILED, "its journal is another user's. Use sudo");
     } else if (!needs_dpdk(&found)) {
         const enum leftover_outcome outcome = restore_in_kernel(name, &attempt);
         if (found.noted != 0)
@@ -81,6 +78,26 @@ static void take_journal(void *context, const char *name)
     } else {
         report(sweep, &found, LEFTOVER_FAILED, "there are too many cards for one go. Run it again");
     }
+}
+
+/* Not even root acts on it: whoever can write a journal could have us change any interface. */
+static void take_foreign_journal(void *context, const struct foreign_journal *found)
+{
+    const struct sweep *sweep = context;
+    struct journal journal = found->journal;
+    struct error why;
+    if (found->is_read && journal.noted == 0)
+        return;
+    error_set(&why, 0, "%s is another user's%s. Run `sudo -u '#%u' pfcbench restore`",
+              journal.path.text, found->is_read ? "" : ", and can't be read", found->owner);
+    if (!found->is_read)
+        text_append(journal.port, sizeof(journal.port), "any port");
+    if (found->is_held)
+        report(sweep, &journal, LEFTOVER_IN_USE, "");
+    else
+        report(sweep, &journal,
+               sweep->request->dry_run && found->is_read ? LEFTOVER_FOUND : LEFTOVER_FAILED,
+               why.text);
 }
 
 /* Closing a port puts back all that its journal has, and then removes the journal. */
@@ -107,7 +124,8 @@ static void restore_cards(const struct sweep *sweep)
 void leftovers_restore(const struct leftovers_request *request)
 {
     struct sweep sweep = {.request = request};
-    journal_visit(take_journal, &sweep);
+    journal_visit_own(take_journal, &sweep);
+    journal_visit_foreign(take_foreign_journal, &sweep);
     if (sweep.card_count > 0)
         restore_cards(&sweep);
 }

@@ -9,7 +9,6 @@
 #include "app/report/invocation.h"
 #include "app/text/text.h"
 #include "pfc_engine/formula/chip.h"
-#include "pfc_engine/warning.h"
 #include "traffic/frame/pause.h"
 
 /* By the port's name, its device, or the interface that a device string names. */
@@ -215,12 +214,14 @@ int benches_close(struct open_bench *bench, struct results *results)
     const int status = bench->capture ? capture_writer_close(bench->capture) : 0;
     model_destroy(bench->model);
     if (!dpdk_close(bench->dpdk)) {
-        const char *cure = "settings could not all be put back. Run `pfcbench restore`";
-        struct error complaint;
-        error_set(&complaint, 0, "a NIC's %s", cure);
-        text_complain(complaint.text);
-        if (results && results->count > 0)
-            warning_add(results->items[0], "A tester NIC's %s.", cure);
+        const char *remedy =
+            "A tester NIC's settings could not all be put back. Run `pfcbench restore`.";
+        text_complain(remedy);
+        if (results) {
+            struct result *result = results_add(results, "restore");
+            result_judge(result, VERDICT_INCONCLUSIVE, "%s", remedy);
+            result_code(result, NIC_LEFT_CHANGED);
+        }
     }
     *bench = (struct open_bench){0};
     return status;

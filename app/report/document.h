@@ -13,6 +13,8 @@ enum {
 
 /* The name of the result that stands for a run which gave none. */
 #define NO_RESULT "no-result"
+/* The code of the result that says so. */
+#define NIC_LEFT_CHANGED "nic-left-changed"
 
 enum bench_kind {
     BENCH_MODEL,

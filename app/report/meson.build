@@ -11,6 +11,7 @@ app_sources += files(
   'json.c',
   'junit.c',
   'live_table.c',
+  'manifest.c',
   'markup.c',
   'omissions.c',
   'out_file.c',

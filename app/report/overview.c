@@ -129,7 +129,7 @@ static int add_file(struct overview *overview, const char *path, const char *lab
     overview->parts = memory_for_one_more((void *)overview->parts, overview->part_count,
                                           sizeof(struct stored_document *));
     overview->parts[overview->part_count++] = part;
-    const int status = stored_read(overview_result_path(path).text, part, error);
+    const int status = stored_read_checked(overview_result_path(path).text, part, error);
     if (status != 0)
         return status;
     struct document *document = &part->document;

@@ -4,7 +4,9 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
+#include "app/report/manifest.h"
 #include "app/report/omissions.h"
 #include "app/text/spaces.h"
 #include "app/text/text_file.h"
@@ -222,12 +224,65 @@ static int read_document(const json_t *json, struct document *document, struct e
     return status;
 }
 
+/* jansson takes up to 250 B for a value, however short its text. A result as it is written has over
+ * 20 B of text for each, so beyond a few a denser file is none. */
+enum {
+    FEW_VALUES = 1000000,
+    LEAST_BYTES_PER_VALUE = 16
+};
+
+struct density {
+    size_t bytes;
+    size_t values;
+};
+
+static bool is_too_dense(struct density *density, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        density->values += text[i] == ',' || text[i] == '[' || text[i] == '{';
+    density->bytes += length;
+    return density->values > FEW_VALUES + density->bytes / LEAST_BYTES_PER_VALUE;
+}
+
+/* Without holding it in memory. A pipe can be read only once, and so passes here. */
+static bool file_is_too_dense(const char *path)
+{
+    struct stat about;
+    struct density density = {0};
+    char chunk[64 * KIB];
+    bool found = false;
+    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) &&
+                         about.st_size <= LARGEST_RESULT_MIB * MIB
+                     ? fopen(path, "re")
+                     : NULL;
+    for (size_t length = sizeof(chunk); file && !found && length == sizeof(chunk);) {
+        length = fread(chunk, 1, sizeof(chunk), file);
+        found = is_too_dense(&density, chunk, length);
+    }
+    if (file)
+        fclose(file);
+    return found;
+}
+
+static int read_text(const char *path, char **text, struct error *error)
+{
+    if (!file_is_too_dense(path)) {
+        const int status = text_file_read(path, LARGEST_RESULT_MIB, "a result", text, error);
+        if (status != 0 || !is_too_dense(&(struct density){0}, *text, strlen(*text)))
+            return status;
+    }
+    return error_set(error, -E2BIG,
+                     "%s: has over %d values, and too many for its size to be a result. Give the "
+                     "file as pfcbench wrote it",
+                     path, FEW_VALUES);
+}
+
 int stored_read(const char *path, struct stored_document *stored, struct error *error)
 {
     char *text = NULL;
     json_error_t fault;
     memset(stored, 0, sizeof(*stored));
-    int status = text_file_read(path, LARGEST_RESULT_MIB, "a result", &text, error);
+    int status = read_text(path, &text, error);
     if (status == 0)
         stored->json = json_loads(text, 0, &fault);
     free(text);
@@ -237,6 +292,12 @@ int stored_read(const char *path, struct stored_document *stored, struct error *
         return error_set(error, -EINVAL, "%s:%d: %s", path, fault.line, fault.text);
     status = read_document(stored->json, &stored->document, error);
     return status == 0 ? 0 : error_set(error, status, "%s: %s", path, error->text);
+}
+
+int stored_read_checked(const char *path, struct stored_document *stored, struct error *error)
+{
+    const int status = stored_read(path, stored, error);
+    return status == 0 ? manifest_check(path, error) : status;
 }
 
 void stored_release(struct stored_document *stored)

@@ -16,4 +16,6 @@ struct stored_document {
 
 /* Release it afterwards, also after an error. Fields of a later version are passed over. */
 int stored_read(const char *path, struct stored_document *stored, struct error *error);
+/* The same, unless a manifest beside it shows that it has changed. */
+int stored_read_checked(const char *path, struct stored_document *stored, struct error *error);
 void stored_release(struct stored_document *stored);

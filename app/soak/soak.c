@@ -177,7 +177,9 @@ static int save(struct soak *soak, bool complete, struct error *error)
 static enum exit_status repeat(struct soak *soak)
 {
     struct error error;
-    int status = make_round_folder(soak, &error);
+    int status = out_folder_begin(soak->options->out, &error);
+    if (status == 0)
+        status = make_round_folder(soak, &error);
     for (bool complete = false; status == 0;) {
         const double began = elapsed(soak);
         const int exit_status = run_round(soak);

@@ -15,6 +15,19 @@ def fix(owner, kind):
     return next(each["fix"] for each in owner["problems"] if each["kind"] == kind)
 
 
+class Restore(InTree):
+    def test_another_users_journal_is_not_nothing(self):
+        self.write("tmp/pfcbench-4321/net-1-7.journal", "port eth7\nindex 7")
+        self.assertIn("nothing to put back", self.pfcbench("restore").stdout)
+        self.write("tmp/pfcbench-4321/net-1-7.journal", "port eth7\nindex 7\nmtu 1500")
+        before = self.snapshot()
+        done = self.pfcbench("restore")
+        self.assertEqual(done.returncode, 3)
+        self.assertRegex(" ".join(done.stdout.split()), r"^eth7 \(mtu\): NOT put back: .*sudo -u")
+        self.assertIn("would be put back", self.pfcbench("restore", "--dry-run").stdout)
+        self.assertEqual(self.snapshot(), before)
+
+
 class Ports(InTree):
     def listing(self):
         done = self.pfcbench("ports", "--json")

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -192,13 +193,12 @@ void journal_visit(void (*visit)(void *context, const char *name), void *context
         host_visit(folder_path(), visit_if_journal, &visitor);
 }
 
-bool journal_peek(const char *name, struct journal *journal)
+/* Returns whether a process has it. Leaves `file` negative if it can't be read. */
+static bool peek_at(struct host_path path, struct journal *journal)
 {
     struct flock whole = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-    *journal = (struct journal){.path = host_path_in(folder_path(), name)};
-    if (!host_exists(journal->path))
-        journal->path = host_path("/run/pfcbench/%s", name);
-    journal->file = open(journal->path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *journal = (struct journal){.path = path};
+    journal->file = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
     if (journal->file < 0)
         return false;
     load(journal);
@@ -207,10 +207,61 @@ bool journal_peek(const char *name, struct journal *journal)
     return held;
 }
 
-bool journal_is_ours(const struct journal *journal)
+bool journal_peek(const char *name, struct journal *journal)
 {
-    const struct host_path folder = folder_path();
-    return strncmp(journal->path.text, folder.text, strlen(folder.text)) == 0;
+    const struct host_path own = host_path_in(folder_path(), name);
+    return peek_at(host_exists(own) ? own : host_path("/run/pfcbench/%s", name), journal);
+}
+
+struct foreign_search {
+    void (*visit)(void *context, const struct foreign_journal *found);
+    void *context;
+    struct host_path folder;
+    uint32_t owner;
+};
+
+static void visit_foreign_file(void *context, const char *name)
+{
+    const struct foreign_search *search = context;
+    struct foreign_journal found = {.owner = search->owner};
+    found.is_held = peek_at(host_path_in(search->folder, name), &found.journal);
+    found.is_read = found.journal.file >= 0;
+    if (found.is_read || errno == EACCES)
+        search->visit(search->context, &found);
+}
+
+static void visit_foreign_folder(struct foreign_search *search, struct host_path folder)
+{
+    struct stat about;
+    if (strcmp(folder.text, folder_path().text) == 0 || lstat(folder.text, &about) != 0 ||
+        !S_ISDIR(about.st_mode))
+        return;
+    search->folder = folder;
+    search->owner = about.st_uid;
+    if (access(folder.text, R_OK | X_OK) == 0)
+        host_visit(folder, visit_if_journal, &(struct visitor){visit_foreign_file, search});
+    else
+        search->visit(search->context,
+                      &(struct foreign_journal){{.path = folder}, .owner = about.st_uid});
+}
+
+static void visit_if_users_folder(void *context, const char *name)
+{
+    if (fnmatch("pfcbench-+([0-9])", name, FNM_EXTMATCH) == 0)
+        visit_foreign_folder(context, host_path("/tmp/%s", name));
+}
+
+void journal_visit_foreign(void (*visit)(void *context, const struct foreign_journal *found),
+                           void *context)
+{
+    struct foreign_search search = {.visit = visit, .context = context};
+    visit_foreign_folder(&search, host_path("/run/pfcbench"));
+    host_visit(host_path("/tmp"), visit_if_users_folder, &search);
+}
+
+void journal_visit_own(void (*visit)(void *context, const char *name), void *context)
+{
+    host_visit(folder_path(), visit_if_journal, &(struct visitor){visit, context});
 }
 
 bool journal_has(const struct journal *journal, enum setting setting)

@@ -32,11 +32,20 @@ int journal_open_card(struct journal *journal, const char *address, struct error
 int journal_open_file(struct journal *journal, const char *name, struct error *error);
 
 void journal_visit(void (*visit)(void *context, const char *name), void *context);
+/* Only those that this user can open. */
+void journal_visit_own(void (*visit)(void *context, const char *name), void *context);
+/* Every journal, or folder of them, that this user can't open. `journal` has the path and, if it
+ * `is_read`, what is noted there. */
+struct foreign_journal {
+    struct journal journal;
+    uint32_t owner;
+    bool is_read;
+    bool is_held; /* by a process */
+};
+void journal_visit_foreign(void (*visit)(void *context, const struct foreign_journal *found),
+                           void *context);
 /* Reads one without claiming it. Returns whether a process has it. */
 bool journal_peek(const char *name, struct journal *journal);
-
-/* Whether a journal that was peeked at is one that this user can open. */
-bool journal_is_ours(const struct journal *journal);
 
 bool journal_has(const struct journal *journal, enum setting setting);
 /* Before the change. A setting's first original is kept. */
