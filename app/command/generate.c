@@ -4,6 +4,7 @@
 #include "app/cli/signals.h"
 #include "app/command/command.h"
 #include "app/lab/benches.h"
+#include "app/lab/model_size.h"
 #include "app/profile/streams.h"
 #include "app/report/live_table.h"
 #include "app/report/out_folder.h"
@@ -30,6 +31,8 @@ static int load_job(const struct options *options, struct profile *profile, stru
     int status = benches_load_profile(options, profile, error);
     if (status == 0)
         status = streams_resolve(profile, options->count < 0 ? UNSET : options->count, error);
+    if (status == 0 && !options->pcap && benches_on_model(options, profile))
+        status = model_size_check(profile, error);
     if (status != 0)
         return status;
     job->duration = options->duration;

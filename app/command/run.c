@@ -5,6 +5,7 @@
 #include "app/command/command.h"
 #include "app/lab/calibration.h"
 #include "app/lab/device.h"
+#include "app/lab/model_size.h"
 #include "app/lab/tour.h"
 #include "app/profile/plan.h"
 #include "app/report/omissions.h"
@@ -66,6 +67,8 @@ static int measure(struct job_in_hand *job, struct error *error)
         .evidence_folder = job->options->out,
         .modelled = job->bench.model != NULL,
     };
+    if (request.host.context == &profile->commands)
+        plan_announce_commands(profile);
     benches_describe(profile, &job->bench, document);
     document->left_out = list_left_out(profile);
     if (request.calibration)
@@ -92,7 +95,8 @@ static enum exit_status open_and_run(struct job_in_hand *job)
     const struct options *options = job->options;
     const bool on_model = benches_on_model(options, job->profile);
     struct error error;
-    if (tour_begin(&job->tour, options, job->profile, &error) != 0 ||
+    if ((on_model && model_size_check(job->profile, &error) != 0) ||
+        tour_begin(&job->tour, options, job->profile, &error) != 0 ||
         calibration_for_run(job->profile, on_model, &job->calibration, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options->out &&
@@ -128,7 +132,8 @@ static enum exit_status run(const struct options *options, struct profile *profi
     if (load(options, profile, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options->dry_run) {
-        plan_write(profile, benches_on_model(options, profile), options->json, stdout);
+        plan_write(profile, benches_on_model(options, profile),
+                   options->json ? PLAN_AS_JSON : PLAN_AS_TEXT, stdout);
         return EXIT_PASS;
     }
     return options->given[OPTION_SOAK] ? soak_run(options, profile, run_once)

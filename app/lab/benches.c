@@ -186,6 +186,7 @@ void benches_describe(const struct profile *profile, const struct open_bench *be
     document->kind = bench->dpdk ? BENCH_DPDK : BENCH_MODEL;
     document->seed = setup->seed;
     document->profile = profile->resolved;
+    document->commands = profile->resolved_commands;
     document->device = profile->declared;
     /* A modelled run has no time or host, so that its seed gives the same document again. */
     document->tester = bench->dpdk ? invocation_tester() : NULL;

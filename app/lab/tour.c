@@ -22,7 +22,7 @@ static char *plan_text(const struct options *options, const struct profile *prof
 {
     struct text_buffer buffer;
     FILE *stream = text_buffer_open(&buffer);
-    plan_write(profile, benches_on_model(options, profile), false, stream);
+    plan_write(profile, benches_on_model(options, profile), PLAN_TO_STORE, stream);
     profile_write_conditions(profile, stream);
     return text_buffer_close(&buffer);
 }

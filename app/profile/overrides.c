@@ -5,6 +5,7 @@
 
 #include "app/profile/value.h"
 #include "app/profile/writer.h"
+#include "app/report/secrets.h"
 #include "traffic/memory.h"
 
 struct override {
@@ -134,7 +135,10 @@ static int apply(struct override *override, char *assignment)
 int profile_set(struct profile *profile, const char *assignment, struct error *error)
 {
     char where[TEXT_BYTES] = "";
-    text_append(where, sizeof(where), "--set %.200s", assignment);
+    char *hidden = secret_hidden_in(assignment);
+    text_append(where, sizeof(where), "--set %.*s", hidden ? (int)strcspn(hidden, "=") : 200,
+                hidden ? hidden : assignment);
+    free(hidden);
     char *copy = memory_copy_of(assignment);
     struct override override = {.profile = profile, .where = where, .error = error};
     const int status = apply(&override, copy);

@@ -5,12 +5,14 @@
 
 #include "app/profile/value.h"
 #include "app/report/document.h"
+#include "app/report/secrets.h"
 #include "app/text/text.h"
 #include "traffic/memory.h"
 
 enum {
     LINE_BYTES = 2048,
-    PLAN_LINES = 5 + MAX_PORTS + MOST_TESTS
+    MOST_COMMANDS = sizeof(struct device_commands) / TEXT_BYTES,
+    PLAN_LINES = 5 + MOST_COMMANDS + MAX_PORTS + MOST_TESTS
 };
 
 struct plan {
@@ -111,8 +113,29 @@ static void write_json(const struct plan *plan, bool on_model, FILE *stream)
     json_decref(document);
 }
 
-void plan_write(const struct profile *profile, bool on_model, bool as_json, FILE *stream)
+/* NULL unless the key is a shell command that has been given. */
+static const char *command_of(const struct profile *profile, const struct key *key)
 {
+    const char *text = secret_is_key(key->path) ? (const char *)profile + key->offset : NULL;
+    return text && text[0] != '\0' ? text : NULL;
+}
+
+void plan_announce_commands(const struct profile *profile)
+{
+    for (const struct key *key = keys_all(); key->path; key++) {
+        const char *command = command_of(profile, key);
+        char line[LINE_BYTES] = "";
+        if (!command)
+            continue;
+        text_append(line, sizeof(line), "about to use the shell command %s, from %s", key->path,
+                    profile_origin(profile, command));
+        text_complain(line);
+    }
+}
+
+void plan_write(const struct profile *profile, bool on_model, enum plan_form form, FILE *stream)
+{
+    const bool as_json = form == PLAN_AS_JSON;
     struct plan *plan = memory_zeroed(1, sizeof(*plan));
     text_append(new_line(plan), LINE_BYTES, "Plan, on %s; nothing is sent: %s",
                 on_model ? "the MODEL" : "DPDK ports", profile->name);
@@ -128,6 +151,12 @@ void plan_write(const struct profile *profile, bool on_model, bool as_json, FILE
         for (const struct key *key = keys_all(); key->path; key++)
             if (key_applies(key, SCOPE_TEST, test.procedure))
                 describe_parameter(key, &test, line);
+    }
+    for (const struct key *key = keys_all(); form != PLAN_TO_STORE && key->path; key++) {
+        const char *command = command_of(profile, key);
+        if (command)
+            text_append(new_line(plan), LINE_BYTES, "shell command %s, from %s: %s", key->path,
+                        profile_origin(profile, command), command);
     }
     if (as_json)
         write_json(plan, on_model, stream);

@@ -37,6 +37,7 @@ void profile_destroy(struct profile *profile)
     json_decref(profile->given);
     json_decref(profile->declared);
     free(profile->resolved);
+    free(profile->resolved_commands);
     free(profile);
 }
 

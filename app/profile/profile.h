@@ -82,6 +82,7 @@ struct profile {
     const struct procedure *listed[MOST_TESTS]; /* before the tests were chosen and put in order */
     struct json_t *given;
     char *resolved;          /* the whole profile as text */
+    char *resolved_commands; /* the file that it includes, or NULL */
     struct json_t *declared; /* the device.* keys that were given */
 };
 

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "app/profile/value.h"
+#include "app/report/secrets.h"
 #include "app/text/text.h"
 
 enum {
@@ -16,6 +17,8 @@ enum {
 
 #define DEVICE "device."
 #define MODEL "model."
+/* libconfig can't write an include, so this setting holds its place. */
+#define INCLUDE_MARK "included-commands"
 
 struct slot {
     char text[160];
@@ -126,7 +129,8 @@ static void add_given(config_setting_t *group, const struct profile *profile, en
                       const struct procedure *procedure, void *base)
 {
     for (const struct key *key = keys_all(); key->path; key++)
-        if (key_applies(key, scope, procedure) && given_items(profile, key, base))
+        if (key_applies(key, scope, procedure) && given_items(profile, key, base) &&
+            !secret_is_key(key->path))
             add_setting(group, key, base, given_items(profile, key, base));
 }
 
@@ -247,6 +251,43 @@ static json_t *declared_device(const struct profile *profile)
     return declared;
 }
 
+/* The settings of the shell commands, for within the group `device`. NULL if there are none. */
+static char *write_commands(struct profile *profile)
+{
+    config_t config;
+    struct text_buffer buffer;
+    config_init(&config);
+    config_set_options(&config, CONFIG_OPTION_SEMICOLON_SEPARATORS);
+    for (const struct key *key = keys_all(); key->path; key++)
+        if (secret_is_key(key->path) && *(const char *)value_field(key, profile) != '\0')
+            add_scalar(config_root_setting(&config), key->path + strlen(DEVICE),
+                       value_field(key, profile), false);
+    char *text = NULL;
+    if (config_setting_length(config_root_setting(&config)) > 0) {
+        FILE *stream = text_buffer_open(&buffer);
+        fputs("# The run's shell commands. They may hold passwords: do not pass this file on.\n",
+              stream);
+        config_write(&config, stream);
+        text = text_buffer_close(&buffer);
+    }
+    config_destroy(&config);
+    return text;
+}
+
+static void write_with_include(config_t *config, FILE *stream)
+{
+    struct text_buffer buffer;
+    const char *name = DEVICE INCLUDE_MARK;
+    config_setting_t *device = group_for(config_root_setting(config), &name);
+    config_setting_add(device, name, CONFIG_TYPE_BOOL);
+    config_write(config, text_buffer_open(&buffer));
+    char *text = text_buffer_close(&buffer);
+    for (char *rest = text, *line = strsep(&rest, "\n"); rest; line = strsep(&rest, "\n"))
+        fprintf(stream, "%s\n",
+                starts_with(line + strspn(line, " \t"), INCLUDE_MARK) ? COMMANDS_INCLUDE : line);
+    free(text);
+}
+
 void profile_record(struct profile *profile, bool on_model)
 {
     config_t config;
@@ -267,7 +308,12 @@ void profile_record(struct profile *profile, bool on_model)
     for (size_t i = 0; by_name && i < profile->test_count; i++)
         fprintf(stream, "%s%s", i > 0 ? "," : " --only ", profile->tests[i].procedure->name);
     fputc('\n', stream);
-    config_write(&config, stream);
+    free(profile->resolved_commands);
+    profile->resolved_commands = write_commands(profile);
+    if (profile->resolved_commands)
+        write_with_include(&config, stream);
+    else
+        config_write(&config, stream);
     config_destroy(&config);
     write_defaults(profile, on_model, stream);
     free(profile->resolved);

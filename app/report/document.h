@@ -45,6 +45,7 @@ struct document {
     const char *reason;        /* NULL for that of the result which decides */
     const char *version;       /* of the program that measured; NULL for this one */
     const char *profile;       /* as it was resolved, or NULL. It is not in the JSON. */
+    const char *commands;      /* the shell commands that it includes, or NULL */
     const char *model_tester;  /* the model's presets; each is NULL for none */
     const char *model_chip;
     /* These are borrowed, are as in the JSON, and may be NULL. */

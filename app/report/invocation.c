@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "app/report/secrets.h"
 #include "app/text/text.h"
 #include "traffic/dpdk/dpdk.h"
 
@@ -53,6 +54,17 @@ static int words_of(const char *word, const char *option, bool takes_value)
     return takes_value && word[length] != '=' ? 2 : 1;
 }
 
+void invocation_hide_secrets(json_t *words)
+{
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        char *hidden = word ? secret_hidden_in(word) : NULL;
+        if (hidden)
+            json_array_set_new(words, i, quoted(hidden));
+        free(hidden);
+    }
+}
+
 void invocation_remember(int count, char **arguments)
 {
     bool for_eal = false;
@@ -67,6 +79,7 @@ void invocation_remember(int count, char **arguments)
         else
             i += skipped;
     }
+    invocation_hide_secrets(command);
 }
 
 static const char *word_at(const json_t *words, size_t index)

@@ -23,3 +23,5 @@ struct time_stamp {
 
 /* As in 2026-01-31T09:30:00Z. */
 struct time_stamp invocation_now(void);
+/* Takes the text of shell commands out of such words. An earlier version stored it. */
+void invocation_hide_secrets(struct json_t *words);

@@ -19,6 +19,7 @@ app_sources += files(
   'out_room.c',
   'overview.c',
   'progress.c',
+  'secrets.c',
   'standard_output.c',
   'stored.c',
   'terminal.c',

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "traffic/memory.h"
+
 #define DRAFT_ENDING ".tmp"
 enum {
     LOCK_NAP_MICROSECONDS = 10000,
@@ -108,11 +110,23 @@ static void remove_orphaned_drafts(const char *path)
     closedir(folder);
 }
 
-FILE *out_draft_open(const char *path)
+static FILE *open_draft(const char *path, mode_t mode)
 {
     remove_orphaned_drafts(path);
     out_draft_remove(path);
-    return fopen(out_path_of_draft(path).text, "wxe");
+    const int file =
+        open(out_path_of_draft(path).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return file >= 0 ? memory_checked(fdopen(file, "w")) : NULL;
+}
+
+FILE *out_draft_open(const char *path)
+{
+    return open_draft(path, 0666);
+}
+
+FILE *out_draft_open_private(const char *path)
+{
+    return open_draft(path, 0600);
 }
 
 bool out_draft_close(const char *path, FILE *draft)

@@ -31,6 +31,8 @@ void out_unlock(int lock);
 
 /* These leave errno set if they fail. The first also clears away the drafts of killed runs. */
 FILE *out_draft_open(const char *path);
+/* For a file that only its owner may read, from its first moment. */
+FILE *out_draft_open_private(const char *path);
 /* Puts it on the disk. A draft that failed is removed. `draft` may be NULL. */
 bool out_draft_close(const char *path, FILE *draft);
 void out_draft_remove(const char *path);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/report/secrets.h"
 #include "app/report/stored.h"
 #include "app/text/text.h"
 
@@ -14,15 +15,16 @@ enum part {
     RESULT,
     JUNIT,
     SAMPLES,
+    COMMANDS, /* in no manifest, since a digest would let a password be guessed */
     PROFILE,
     REPORT,
     MANIFEST,
     PARTS
 };
 
-static const char *const names[PARTS] = {RESULT_FILE,   "junit.xml",
-                                         "samples.csv", "resolved-profile.cfg",
-                                         "report.html", "manifest.sha256"};
+static const char *const names[PARTS] = {
+    RESULT_FILE,   "junit.xml",      "samples.csv", COMMANDS_FILE, "resolved-profile.cfg",
+    "report.html", "manifest.sha256"};
 
 struct bundle {
     const char *folder;
@@ -71,7 +73,7 @@ static void write_manifest(const struct bundle *bundle, FILE *manifest)
 {
     const struct results *results = &bundle->document->results;
     for (enum part part = RESULT; part < MANIFEST; part++)
-        if (bundle->digests[part][0] != '\0')
+        if (bundle->digests[part][0] != '\0' && part != COMMANDS)
             fprintf(manifest, "%s  %s\n", bundle->digests[part], names[part]);
     const char *listed = "";
     for (size_t i = 0; i < results->count; i++) {
@@ -98,6 +100,8 @@ static void write_part(const struct bundle *bundle, enum part part, FILE *stream
         csv_write_document(document, stream);
     else if (part == REPORT)
         html_write_document(document, bundle->digests[RESULT], stream);
+    else if (part == COMMANDS)
+        fputs(document->commands, stream);
     else if (part == MANIFEST)
         write_manifest(bundle, stream);
     else if (document_is_modelled(document))
@@ -109,9 +113,10 @@ static void write_part(const struct bundle *bundle, enum part part, FILE *stream
 static int draft_part(struct bundle *bundle, enum part part, struct error *error)
 {
     const struct out_path path = out_path_in(bundle->folder, names[part]);
-    if (part == PROFILE && !bundle->document->profile)
+    if ((part == PROFILE && !bundle->document->profile) ||
+        (part == COMMANDS && !bundle->document->commands))
         return 0;
-    FILE *draft = out_draft_open(path.text);
+    FILE *draft = part == COMMANDS ? out_draft_open_private(path.text) : out_draft_open(path.text);
     if (draft)
         write_part(bundle, part, draft);
     if (out_draft_close(path.text, draft) &&
@@ -155,8 +160,41 @@ static int number_in_line(const char *folder, const char *line, int number)
                                                            : 0;
 }
 
+/* The digests of a file before and after it was rewritten; both are empty if it was not. */
+struct rewrite {
+    char before[SHA256_DIGEST_STRING_LENGTH];
+    char after[SHA256_DIGEST_STRING_LENGTH];
+};
+
+/* So that an earlier profile includes its own commands, and not the next run's. */
+static struct rewrite renumber_include(const char *folder, int number)
+{
+    const struct out_path kept =
+        out_path_numbered(out_path_in(folder, names[PROFILE]).text, number);
+    const struct out_path commands = out_path_numbered(COMMANDS_FILE, number);
+    struct rewrite rewrite = {"", ""};
+    FILE *earlier = out_path_exists(out_path_in(folder, commands.text).text) &&
+                            read_digest(kept.text, rewrite.before)
+                        ? fopen(kept.text, "re")
+                        : NULL;
+    if (!earlier)
+        return (struct rewrite){"", ""};
+    FILE *draft = out_draft_open(kept.text);
+    char line[PATH_MAX];
+    while (draft && fgets(line, sizeof(line), earlier)) {
+        if (strcmp(line, COMMANDS_INCLUDE "\n") == 0)
+            fprintf(draft, "@include \"%s\"\n", commands.text);
+        else
+            fputs(line, draft);
+    }
+    fclose(earlier);
+    if (out_draft_close(kept.text, draft))
+        rename(out_path_of_draft(kept.text).text, kept.text);
+    return read_digest(kept.text, rewrite.after) ? rewrite : (struct rewrite){"", ""};
+}
+
 /* So that an earlier run can still be checked under its new names. */
-static void renumber_manifest(const char *folder, int number)
+static void renumber_manifest(const char *folder, int number, const struct rewrite *rewrite)
 {
     const struct out_path plain = out_path_in(folder, names[MANIFEST]);
     const struct out_path kept = out_path_numbered(plain.text, number);
@@ -169,6 +207,8 @@ static void renumber_manifest(const char *folder, int number)
     FILE *draft = out_draft_open(kept.text);
     while (draft && fgets(line, sizeof(line), earlier)) {
         line[strcspn(line, "\n")] = '\0';
+        if (strncmp(line, rewrite->before, strlen(rewrite->before)) == 0)
+            memcpy(line, rewrite->after, strlen(rewrite->after));
         const int taken = number_in_line(folder, line, number);
         fprintf(draft, "%s\n", taken > 0 ? out_path_numbered(line, taken).text : line);
     }
@@ -182,7 +222,8 @@ static bool keep_earlier(const char *folder, int number)
     for (enum part part = RESULT; part < PARTS; part++)
         if (!out_file_keep(out_path_in(folder, names[part]).text, number))
             return false;
-    renumber_manifest(folder, number);
+    const struct rewrite rewrite = renumber_include(folder, number);
+    renumber_manifest(folder, number, &rewrite);
     return true;
 }
 
@@ -251,7 +292,7 @@ static bool install(const struct bundle *bundle)
     unlink(out_path_in(bundle->folder, FAILURE_FILE).text);
     /* A calibration has been numbered only since. */
     if (set_aside_as > 0)
-        renumber_manifest(bundle->folder, set_aside_as);
+        renumber_manifest(bundle->folder, set_aside_as, &(struct rewrite){"", ""});
     set_aside_as = 0;
     return true;
 }

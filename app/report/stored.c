@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "app/report/invocation.h"
 #include "app/report/manifest.h"
 #include "app/report/omissions.h"
 #include "app/text/spaces.h"
@@ -186,6 +187,7 @@ static void read_record(const json_t *json, struct document *document)
     document->reason = json_string_value(json_object_get(json, "reason"));
     document->version = document_text_at(json, "version");
     document->command = part_at(json, "command", JSON_ARRAY);
+    invocation_hide_secrets(document->command);
     document->device = part_at(json, "device", JSON_OBJECT);
     document->tester = part_at(json, "tester", JSON_OBJECT);
     document->sources = part_at(json, "sources", JSON_ARRAY);

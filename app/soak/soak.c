@@ -167,6 +167,7 @@ static int save(struct soak *soak, bool complete, struct error *error)
     document->seed = soak->options->seed;
     document->command = invocation_command();
     document->profile = soak->profile->resolved;
+    document->commands = soak->profile->resolved_commands;
     document->tester = document->tester ? invocation_tester() : NULL;
     const int status = out_folder_save(soak->options->out, document,
                                        soak->saved ? REPLACE_EARLIER : KEEP_EARLIER, error);

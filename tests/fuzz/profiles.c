@@ -48,7 +48,7 @@ void fuzz_profiles(const uint8_t *bytes, size_t length)
     struct error error = {""};
     if (load(profile, fuzz_file(bytes, length), &error) == 0) {
         profile_record(profile, true);
-        plan_write(profile, true, length % 2 == 0, fuzz_drain());
+        plan_write(profile, true, length % 2 == 0 ? PLAN_AS_JSON : PLAN_AS_TEXT, fuzz_drain());
         streams_resolve(profile, UNSET, &error);
         read_back(profile->resolved);
     } else {

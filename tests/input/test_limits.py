@@ -47,11 +47,20 @@ class Limits(Case):
         if os.environ.get("SANITIZERS", "none") != "none":
             self.skipTest("a sanitizer's memory can't be limited")
         done = pfcbench(
-            "generate", self.save('link = { speed = "1.6T"; cable = "1000km"; };'), "--duration",
-            "1s", *sets("traffic.frame_size=64"),
+            "generate", self.save('link = { speed = "1.6T"; };'), "--duration", "1s",
+            *sets("streams.d.frame_size=64", "streams.p.type=pfc", "streams.p.storm=100ms",
+                  "model.headroom=1GB"),
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (300 * MIB, 300 * MIB)))
         self.assertEqual((done.returncode, done.stdout), (3, ""))
         self.assertIn("out of memory", done.stderr)
+
+    def test_a_modelled_link_that_can_not_fit(self):
+        if os.environ.get("SANITIZERS", "none") != "none":
+            self.skipTest("a sanitizer's memory can't be limited")
+        path = self.save('link = { speed = "1.6T";\ncable = "1000km"; };')
+        for command in ("run", "generate"):
+            self.refuse([command, path], ":2: cable: 1000 km at 1.6T is too long for the model")
+        self.accept("config", "arista", path)
 
     def test_the_shape_of_a_profile(self):
         for text, words in [

@@ -1,4 +1,4 @@
-foreach name : ['disk', 'folder', 'formats', 'measured', 'omissions', 'stored', 'trust', 'installed']
+foreach name : ['commands', 'disk', 'folder', 'formats', 'measured', 'omissions', 'stored', 'trust', 'installed']
   test('reports_' + name, python, args: [tap, 'reports.test_' + name], suite: 'reports',
     protocol: 'tap', env: test_environment, depends: pfcbench, kwargs: slow, timeout: 300)
 endforeach
