@@ -44,6 +44,10 @@ enum {
 struct dscp_map {
     uint64_t mapped; /* a bit for each DSCP that has an entry */
     uint8_t priority[DSCPS];
+    /* A bit for each lossless priority that has entries. No other DSCP leads to it: those of its
+     * block of eight go to `lossy_priority`. */
+    uint8_t listed;
+    uint8_t lossy_priority;
 };
 
 /* The lowest DSCP with an entry for the priority. */
@@ -70,7 +74,9 @@ static inline int setup_priority_of(const struct traffic_setup *traffic, int dsc
 {
     if (dscp == traffic->dscp)
         return (int)traffic->priority;
-    return (traffic->map.mapped >> dscp & 1) != 0 ? traffic->map.priority[dscp] : dscp / 8;
+    if ((traffic->map.mapped >> dscp & 1) != 0)
+        return traffic->map.priority[dscp];
+    return (traffic->map.listed >> dscp / 8 & 1) != 0 ? traffic->map.lossy_priority : dscp / 8;
 }
 
 /* A priority with no entry is marked 8 x priority, or the next DSCP that no other has taken. */

@@ -65,8 +65,13 @@ static enum exit_status run(const struct options *options, struct profile *profi
     snprintf(title, sizeof(title), "%s for %s%s", vendor->title, profile->name,
              sheet_provenance(&document.results));
     char *text = write_text(vendor, profile, &design, result);
+    if (result->verdict == VERDICT_FAIL) {
+        text[0] = '\0';
+        text_complain(result->reason);
+    }
     document.configuration = text;
     document.profile = profile->resolved;
+    document.commands = profile->resolved_commands;
     document.device = profile->declared;
     const enum exit_status status = command_conclude(options, &document);
     free(text);

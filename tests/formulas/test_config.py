@@ -13,7 +13,7 @@ DCB = shutil.which("dcb", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
 PROFILE = """
 link = { speed = "100G"; mtu = 4200; };
 ports = ( { name = "a"; device = "net_null0"; }, { name = "b"; device = "net_null1"; } );
-deployment = { cable = "40m"; peer_response = "1.5us"; };
+deployment = { cable = "40m"; peer_response = "1.5us"; max_frame = 4222; };
 device = {
     cell = "trident-3"; lossless = [3, 4]; dscp = ["32:4", "48:6"]; interfaces = ["nonesuch0"];
     xoff = "300KiB"; xon = "280KiB"; headroom = "200KiB";
@@ -72,7 +72,7 @@ class Config(Case):
                          "min-threshold 102400"],
                 "mlnx": ["mlnx_qos -i nonesuch0 --pfc 0,0,0,1,1,0,0,0",
                          "mlnx_qos -i nonesuch0 --dscp2prio set,26,3",
-                         "mlnx_qos -i nonesuch0 --cable_len 40"]}.items():
+                         "mlnx_qos -i nonesuch0 --dscp2prio set,48,6"]}.items():
             written = commands(self.config(vendor).stdout)
             for line in lines:
                 self.assertIn(line, written)
@@ -90,16 +90,43 @@ class Config(Case):
     def test_what_is_out_of_a_vendors_range_is_warned_of(self):
         for vendor, setting, words, line in [
                 ("cisco", "device.watchdog=5s", "range is 1 to 10", "shutdown-multiplier 10\n"),
-                ("cisco", "device.xoff=300MB", "not lossless", "pause pfc-cos 3\n"),
                 ("cisco", "device.ets=0:strict,3:9%", "not made strict", "remaining percent 100"),
                 ("nvue", "device.ets=3:50%,4:50%", "share: 0,1,2,5,6,7", "bw-percent 50"),
-                ("nvue", "deployment.cable=200km", "range is 1 to 100000", "length 100000\n"),
                 ("dcb", "deployment.cable=66m", "holds only 65535", "3:on 4:on\n"),
                 ("sonic", "device.watchdog=20ms", "range is 100 to 5000", 'tion_time": "100"'),
                 ("arista", "device.ecn.pmax=0%", "range is 1 to 100", "probability 1\n")]:
             done = self.config(vendor, setting)
             self.assertIn(words, (done.stdout + done.stderr).replace("\n#", "").replace("\n!", ""))
             self.assertIn(line, done.stdout)
+
+    def test_what_would_be_too_small_is_not_written(self):
+        for vendor, settings, words in [
+                ("cisco", ["device.xoff=300MB"], "no pause buffer over"),
+                ("nvue", ["deployment.cable=200km"], "at most 100000"),
+                ("mlnx", ["deployment.cable=200km"], "for the cable length"),
+                ("sonic", ["deployment.max_frame=12000"], "at most 9216 for the MTU"),
+                ("arista", ["deployment.ports=32", "device.buffer=12MB"], "device.buffer is")]:
+            done = pfcbench("config", vendor, self.save(PROFILE), *sets(*settings))
+            self.assertEqual((done.returncode, done.stdout), (1, ""), vendor)
+            self.assertIn(words, " ".join(done.stderr.split()))
+
+    def test_mlx5_is_told_of_a_cable_that_makes_it_keep_enough(self):
+        metres = commands(self.config("mlnx").stdout)[-1].split("--cable_len ")[1]
+        kept = document("calc", "mlx5", "--speed=100G", f"--cable={metres}m", "--mtu=4200")
+        self.assertTrue(0 <= value(kept["results"][0], "headroom_bytes") - 200 * 1024 < 300)
+
+    def test_nothing_is_written_that_nobody_gave(self):
+        bare = ("deployment.cable=default", "deployment.max_frame=default", "device.dscp=3:3,4:4")
+        for vendor in VENDORS:
+            written = " ".join(commands(self.config(vendor, *bare).stdout))
+            self.assertNotRegex(written, r"(?i)mtu|cable|delay|dscp\D{1,12}(0|26|32|48|56)\b")
+        tables = json.loads(self.config("sonic", *bare).stdout)
+        self.assertEqual(tables["DSCP_TO_TC_MAP"], {"PFCBENCH_UNTESTED": {"3": "3", "4": "4"}})
+        self.assertIn("priority 4 no DSCP", self.config("arista", "device.dscp=26:3").stdout)
+
+    def test_a_cell_of_cyclic_devices_gets_no_roce_settings(self):
+        for name in ("profinet-rt", "ethercat"):
+            self.assert_refused(["config", "cisco", name], "only the settings of RoCE")
 
     def test_unsound_designs_are_warned_of(self):
         def found(*settings):
@@ -108,7 +135,7 @@ class Config(Case):
         for settings, words in [(["device.xoff=90KiB", "device.xon=80KiB"], "ECN would start"),
                                 (["device.watchdog=1ms", "device.xoff=2MB"], "honest drain"),
                                 (["deployment.cable=20km"], "pause is too short"),
-                                (["deployment.ports=32", "device.buffer=12MB"], "beyond"),
+                                (["deployment.headroom_pool=1KB"], "409,600 B are used instead"),
                                 (["device.headroom=10KB"], "too little")]:
             self.assertIn(words, warnings(found(*settings)))
         least = found("device.headroom=10KB")
@@ -146,7 +173,8 @@ class Config(Case):
         choose = random.Random(1).choice
         for _ in range(25):
             settings = [f"{key}={choose(values.split())}" for key, values in {
-                "link.speed": "10M 2.5G 25G 400G 1.6T", "link.mtu": "1500 9000 12000",
+                "link.speed": "10M 2.5G 25G 400G 1.6T", "link.mtu": "1500 9000",
+                "deployment.max_frame": "default 9238",
                 "deployment.cable": "0m 2.5m 300m 80km", "deployment.min_frame": "64 1024",
                 "deployment.peer_response": "standard 0.2us 9us", "device.headroom": "default",
                 "deployment.local_delay": "default 100ns", "device.cell": "default 1 96 420",
@@ -156,7 +184,8 @@ class Config(Case):
                 "device.ets": "default 3:0.1%,0:7%"}.items()]
             tables = json.loads(self.config("sonic", *settings).stdout)
             self.assert_within_yang(tables)
-            self.assertEqual(document("audit", self.save(tables))["verdict"], "pass", settings)
+            self.assertEqual(document("audit", self.save(tables), "--chip=trident-3")
+                             ["results"][0]["verdict"], "pass", settings)
 
     def test_sonics_xoff_is_the_least_that_audit_passes_unless_the_profile_insists(self):
         def tables(*settings):
@@ -164,7 +193,7 @@ class Config(Case):
             whole = json.loads(done.stdout)
             return whole, whole["BUFFER_PROFILE"]["pg_lossless_100000_50m_profile"], done.stderr
         whole, profile, comments = tables()
-        found = document("audit", self.save(whole))["results"][0]
+        found = document("audit", self.save(whole), "--cell=256", "--mtu=9216")["results"][0]
         self.assertEqual(int(profile["xoff"]), value(found, "required_bytes"))
         self.assertGreater(int(tables("deployment.peer_response=3us")[1]["xoff"]),
                            int(profile["xoff"]))
@@ -191,7 +220,7 @@ class Config(Case):
             self.assertEqual((done.returncode, done.stderr), (0, ""), line)
             asked += done.stdout.splitlines()
         self.assertEqual(asked, [
-            "dscp 0 priority 0", "dscp 26 priority 3", "dscp 32 priority 4", "dscp 48 priority 6",
+            "dscp 26 priority 3", "dscp 32 priority 4", "dscp 48 priority 6",
             "shares 20 0 0 50 30 0 0 0", "algorithms 2 2 2 2 2 2 0 2", "pfc 0x18 delay 40000",
             "buffers 0 0 0 1 2 0 0 0", "size 512000"])
         for setting in ["device.lossless=0,1,2,3,4,5,6,7", "device.ets=3:1%,4:1%,5:1%",

@@ -70,10 +70,21 @@ static int parse_interface(const char *text, void *field, struct error *error)
     return 0;
 }
 
+static void close_listed_priorities(const struct number_list *lossless, struct dscp_map *map)
+{
+    for (int priority = PRIORITIES - 1; priority >= 0 && lossless->count < PRIORITIES; priority--) {
+        if (!number_list_has(lossless, priority))
+            map->lossy_priority = (uint8_t)priority;
+        else if (dscp_map_find(map, priority, -1) >= 0)
+            map->listed |= (uint8_t)(1U << priority);
+    }
+}
+
 static int resolve(struct profile *profile, struct error *error)
 {
     const struct declared *declared = &profile->setup.declared;
     int64_t shares = 0;
+    close_listed_priorities(&declared->lossless, &profile->setup.traffic.map);
     for (int priority = 0; priority < PRIORITIES; priority++)
         shares += declared->ets.share_ppm[priority];
     if (keys_check_order(profile, &declared->xon_bytes, "device.xon", declared->xoff_bytes,
@@ -114,7 +125,7 @@ static const struct key rows[] = {
      .unless_set = "traffic.priority", .help = "Its lossless priorities."},
     {"device.dscp", IN_PROFILE(setup.traffic.map), .type = KEY_CUSTOM, .custom = &dscp_map,
      .unless_set = "traffic.dscp, and 8 x priority for the others",
-     .help = "The priority that it gives each DSCP."},
+     .help = "The priority that it gives each DSCP. A lossless priority with entries has no others."},
     {"device.xoff", IN_DECLARED(xoff_bytes), BUFFER_SIZE(1), .unless_set = "not stated",
      .help = "The occupancy at which it sends XOFF."},
     {"device.xon", IN_DECLARED(xon_bytes), BUFFER_SIZE(0), .unless_set = "not stated",

@@ -250,6 +250,24 @@ static void judge(const struct survey_of_map *map, struct result *result)
     result_judge(result, VERDICT_PASS,
                  "The markings that the profile calls lossless are so, each on its own priority, "
                  "and no other is.");
+    /* The profile may leave a priority's DSCPs open. Those in its block of eight are then let be.
+     */
+    struct survey_of_map unnamed = *map;
+    const struct traffic_setup *traffic = &map->run->setup->traffic;
+    char values[RESULT_TEXT_BYTES / 2] = "";
+    for (int dscp = 0; dscp < DSCPS; dscp++)
+        unnamed.priority_of[dscp] = map->priority_of[dscp] >= 0 && dscp != traffic->dscp &&
+                                            (traffic->map.mapped >> dscp & 1) == 0
+                                        ? 0
+                                        : LOSSY;
+    list_values(&unnamed, 0, DSCPS, 0, values, sizeof(values));
+    if (values[0] != '\0')
+        result_judge(
+            result, VERDICT_PASS,
+            "The markings that the profile calls lossless are so, each on its own priority. "
+            "So are DSCP %s, which it does not name. List the lossless DSCPs in device.dscp "
+            "to have any other fail.",
+            values);
 }
 
 static void run_priority_map(struct run *run, const struct test_setup *test)
