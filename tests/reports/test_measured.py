@@ -5,6 +5,7 @@ import junitparser
 
 from reports.common import InAFolder
 from reports.test_formats import VALIDATOR
+from support.program import document, sets
 
 MEASURED = {"name": "buffer-depth", "verdict": "pass", "judged": False, "reason": "It holds 9 B."}
 JUDGED = {"name": "headroom", "verdict": "pass", "reason": "It is enough."}
@@ -41,6 +42,20 @@ class Measured(InAFolder):
 
     def test_a_failure_can_not_be_stored_as_unjudged(self):
         self.report({**MEASURED, "verdict": "fail"}, JUDGED, status=1)
+
+    def test_a_run_is_judged_only_once_it_has_a_limit(self):
+        watchdog = ("model.watchdog.detect=20ms", "model.watchdog.restore=20ms")
+        for profile, test, settings, limit in [
+                ("model", "watchdog", watchdog, "device.watchdog=20ms"),
+                ("model", "pause-resume", ("tests.pause-resume.trials=20",),
+                 "tests.pause-resume.max_resume=100us"),
+                ("congestion", "victim-flow", ("tests.victim-flow.max_rate_loss=default",),
+                 "tests.victim-flow.max_rate_loss=100%"),
+                ("profinet-rt", "buffer-depth", (), "tests.buffer-depth.min_buffer=1KB")]:
+            found = [document("run", profile, "--only", test, *sets(*settings, *more))
+                     for more in ([], [limit])]
+            self.assertEqual([(each["verdict"], each.get("judged")) for each in found],
+                             [("pass", False), ("pass", None)], test)
 
     def test_an_overview_counts_them_apart(self):
         self.report(MEASURED, out="one")

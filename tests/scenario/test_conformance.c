@@ -89,8 +89,10 @@ TEST(the_map_is_reported)
 {
     const struct result *result = play("priority-map", "device.lossless=3,4 device.dscp=46:4");
     assert_verdict(result, VERDICT_PASS, "");
-    assert_string_equal(result_find_fact(result, "dscp_of_priority_4"), "32-39, 46");
+    assert_string_equal(result_find_fact(result, "dscp_of_priority_4"), "46");
+    assert_verdict(result, VERDICT_PASS, "So are DSCP 24-25, 27-31,");
     assert_string_equal(result_find_fact(result, "pcp_of_priority_3"), "3");
+    assert_verdict(play("priority-map", "device.dscp=3:3"), VERDICT_PASS, "no other is");
 }
 
 TEST(a_link_with_802_3x_is_measured_with_pause)
@@ -140,6 +142,19 @@ TEST(a_watchdog_that_polls_gets_bounds_to_match)
         assert_verdict(outcome->results.items[0], VERDICT_PASS, "");
         assert_bounds_hold(outcome->results.items[0], "detect_ms", 20);
         assert_bounds_hold(outcome->results.items[0], "detect_ms", 29);
+        const struct result *coarse =
+            scenario_play(
+                (struct scenario){
+                    "watchdog",
+                    WATCHDOG
+                    "model.watchdog.poll=20ms device.watchdog=20ms device.watchdog_poll=20ms",
+                    .seed = seed})
+                ->results.items[0];
+        assert_verdict(coarse, VERDICT_PASS, "");
+        assert_bounds_hold(coarse, "detect_ms", 20);
+        assert_bounds_hold(coarse, "detect_ms", 39);
+        assert_true(result_find_metric(coarse, "detect_ms")->low > 13);
+        assert_true(result_find_metric(coarse, "detect_ms")->high < 47);
     }
     assert_verdict(play("watchdog", WATCHDOG "model.watchdog.poll=20ms device.watchdog=20ms"),
                    VERDICT_FAIL, "device.watchdog_poll");

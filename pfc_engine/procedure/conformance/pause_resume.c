@@ -138,6 +138,8 @@ static void judge(const struct series *series, picos limit, struct result *resul
                      "An XON ends the pause early: the device sends again after %s to %s.",
                      time_text_down(max_i64(0, typical.low)).text,
                      time_text(max_i64(0, typical.high)).text);
+    if (limit == UNSET)
+        result_had_no_limit(result);
 }
 
 static void run_pause_resume(struct run *run, const struct test_setup *test)

@@ -6,6 +6,8 @@
 /* Where the profile does not say what to expect. */
 #define USUAL_LONGEST_STORM (4 * SECOND)
 #define USUAL_LONGEST_RESTORE (5 * SECOND)
+/* Bounds that reach beyond the allowed times by more than this factor confirm nothing. */
+#define WIDEST_BOUNDS 1.5
 #define FIRST_STORM (25 * MILLISECOND)
 enum {
     REPEATED_STORMS = 6,
@@ -118,6 +120,15 @@ static void judge_time(struct task *task, const char *what, const char *key, pic
             task->result, VERDICT_INCONCLUSIVE,
             "The watchdog %s between %s and %s, which is too wide to compare with %s.", what,
             time_text(seen->not_yet).text, time_text(seen->already).text, key);
+    /* The bounds also cover storms that were not tried. */
+    const struct estimate bounds = watchdog_estimate_ms(&task->times, seen);
+    if (bounds.low * MILLISECOND < (double)allowed.low / WIDEST_BOUNDS ||
+        bounds.high * MILLISECOND > (double)allowed.high * WIDEST_BOUNDS)
+        result_judge_if_heavier(
+            task->result, VERDICT_INCONCLUSIVE,
+            "The watchdog %s after %.3g to %.3g ms, which is too wide to compare with %s. Give "
+            "its true polling step in device.watchdog_poll.",
+            what, bounds.low, bounds.high, key);
 }
 
 static void judge_conduct(const struct task *task, bool complete)
@@ -226,6 +237,8 @@ static void judge(struct task *task, bool complete)
         "about %s after it ends. Short storms and a high duty cycle don't set it off.",
         time_text(watchdog_likeliest(&times->detect)).text, actions[times->action],
         time_text(watchdog_likeliest(&times->restore)).text);
+    if (setup->watchdog == UNSET && setup->declared.watchdog_restore == UNSET)
+        result_had_no_limit(task->result);
 }
 
 /* Where its time is declared, the storms that must do nothing come first: the first that does

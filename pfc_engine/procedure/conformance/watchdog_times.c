@@ -8,6 +8,8 @@ enum {
     MARGIN = 50,
     CONFIRMATIONS = 4,
     MOST_STORMS = 40,
+    /* Storms go on until all but this part of a declared polling step has been seen. */
+    UNSEEN_STEP_ONE_IN = 4,
     DIRECT_SIGHTINGS = 8
 };
 
@@ -151,6 +153,33 @@ static bool confirm(struct watchdog_times *times, bool longer)
     return true;
 }
 
+static picos spread_of(const struct sightings *sightings)
+{
+    return max_i64(0, sightings->not_yet - sightings->already);
+}
+
+/* What has not been seen of a polling step widens the bounds at both ends. So storms try just
+ * beyond either end, in turn. A step that is small beside the time is not worth them. */
+static bool cover_polling_step(struct watchdog_times *times)
+{
+    const picos poll = times->storm.run->setup->declared.watchdog_poll;
+    const struct sightings *detect = &times->detect;
+    if (poll <= greater_of(detect) / UNSEEN_STEP_ONE_IN / 2)
+        return true;
+    for (int storms = 0; storms < MOST_STORMS && spread_of(detect) > 0; storms++) {
+        const picos unseen = poll - spread_of(detect);
+        const picos length = storms % 2 == 0
+                                 ? greater_of(detect) + unseen / 4
+                                 : max_i64(lesser_of(detect) - unseen / 4, lesser_of(detect) / 2);
+        bool fired = false;
+        if (unseen <= poll / UNSEEN_STEP_ONE_IN)
+            break;
+        if (!try_single(times, min_i64(length, times->longest_storm), true, &fired))
+            return false;
+    }
+    return true;
+}
+
 static bool is_open(const struct sightings *sightings, picos noise)
 {
     return sightings->already - sightings->not_yet > max_i64(sightings->already / FINE, noise);
@@ -180,7 +209,7 @@ bool watchdog_find_times(struct watchdog_times *times, picos first_guess)
                         times->detect.not_yet + (times->detect.already - times->detect.not_yet) / 2,
                         false, &fired))
             return false;
-    return confirm(times, false) && confirm(times, true);
+    return confirm(times, false) && confirm(times, true) && cover_polling_step(times);
 }
 
 static void storm_then_xons(void *context)
@@ -255,8 +284,10 @@ struct estimate watchdog_estimate_ms(const struct watchdog_times *times,
                                  times->restore.not_yet - times->restore.already);
     /* A few storms seldom show all of a polling step. */
     const picos shown = spread > run->survey.reaction ? 2 * spread : 0;
-    const picos step = max_i64(shown, run->setup->declared.watchdog_poll);
-    const picos poll = max_i64(0, step - max_i64(0, sightings->not_yet - sightings->already));
+    const picos declared = run->setup->declared.watchdog_poll;
+    const bool is_borne_out = declared > 0 && spread <= declared + run->survey.reaction;
+    const picos step = is_borne_out ? declared : max_i64(shown, declared);
+    const picos poll = max_i64(0, step - spread_of(sightings));
     const picos doubt = run->survey.reaction + poll + seen.high / CLOCK_TOLERANCE_ONE_IN;
     const double per_ms = (double)MILLISECOND;
     return (struct estimate){

@@ -217,9 +217,9 @@ static void run_phases(struct sharing *sharing)
                                                  : "",
                      strict != 0 ? "; strict priority is served first" : "");
     else
-        result_judge(sharing->result, VERDICT_PASS,
-                     "The shares of three classes, each offered two thirds of the link, were "
-                     "measured and not judged. Give the shares in device.ets to judge them.");
+        result_measured(sharing->result,
+                        "The shares of three classes, each offered two thirds of the link, were "
+                        "measured and not judged. Give the shares in device.ets to judge them.");
 }
 
 static void run_ets(struct run *run, const struct test_setup *test)

@@ -211,6 +211,8 @@ static void judge(const struct blocking *blocking, struct result *result)
                      "The victim flow loses %.1f%% of its rate, and max_rate_loss is %g%%. Move it "
                      "to another priority, or have ECN slow the senders before PFC does.",
                      loss.value, most_loss);
+    if (limits->max_rate_loss_ppm == UNSET)
+        result_had_no_limit(result);
 }
 
 /* A port that is paused with nothing congested would seem to be paused by the congestion. */

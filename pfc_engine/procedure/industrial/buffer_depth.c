@@ -224,6 +224,8 @@ static void judge(const struct depth_search *search, struct result *result)
         result_find_metric(result, "burst_frames")->low);
     if (limit != UNSET)
         result->verdict = estimate_within(bytes, (double)limit, INFINITY);
+    else
+        result_had_no_limit(result);
     if (result->verdict != VERDICT_PASS)
         text_append(result->reason, sizeof(result->reason),
                     " That is %s the %ld B asked for. Give this priority's queue more buffer.",
