@@ -35,7 +35,7 @@ use_as_a_user() {
         (cd results && sha256sum --check --quiet manifest.sha256)
         pfcbench run switch-100g-smoke --model --json >/dev/null
         pfcbench run $2/share/pfcbench/profiles/model.cfg >/dev/null
-        pfcbench generate null-speed --count 1000 | sed -n 1p | grep '^PASS'
+        pfcbench generate null-speed --count 1000 | sed -n 1p | grep '^MEASURED'
         ls $2/share/man/man1/pfcbench.1* $2/share/man/man5/pfcbench-profile.5* \
             $2/share/bash-completion/completions/pfcbench $2/share/pfcbench/result.schema.json"
 }

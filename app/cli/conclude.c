@@ -39,6 +39,16 @@ static bool left_a_nic_changed(const struct document *document)
     return false;
 }
 
+enum exit_status command_status(const struct document *document)
+{
+    const enum verdict verdict = results_headline(&document->results)->verdict;
+    if (left_a_nic_changed(document))
+        return EXIT_COULD_NOT_RUN;
+    if (verdict == VERDICT_PASS)
+        return EXIT_PASS;
+    return verdict == VERDICT_FAIL ? EXIT_FAIL : EXIT_INCONCLUSIVE;
+}
+
 enum exit_status command_show(const struct options *options, const struct document *document,
                               int status, const struct error *error)
 {
@@ -48,13 +58,7 @@ enum exit_status command_show(const struct options *options, const struct docume
         text_complain(error->text);
     if (!printed)
         text_complain(printing.text);
-    if (status != 0 || !printed || left_a_nic_changed(document))
-        return EXIT_COULD_NOT_RUN;
-
-    const enum verdict verdict = results_headline(&document->results)->verdict;
-    if (verdict == VERDICT_PASS)
-        return EXIT_PASS;
-    return verdict == VERDICT_FAIL ? EXIT_FAIL : EXIT_INCONCLUSIVE;
+    return status != 0 || !printed ? EXIT_COULD_NOT_RUN : command_status(document);
 }
 
 /* The files come first, so that a closed pipe can't cost the result, and a failed file still

@@ -14,6 +14,8 @@ enum exit_status {
 
 /* Says what went wrong on standard error, and returns `status`. */
 enum exit_status command_fail(enum exit_status status, const struct error *error);
+/* What a document that was written and shown in full ends its command with. */
+enum exit_status command_status(const struct document *document);
 /* Writes the document wherever the options ask, and turns its verdict into an exit status. */
 enum exit_status command_conclude(const struct options *options, const struct document *document);
 /* The second half of that, once the files are written. `status` and `error` are of the writing. */

@@ -245,7 +245,6 @@ void value_reset(const struct key *key, void *base)
 bool value_is_given(const struct key *key, void *base)
 {
     const void *field = value_field(key, base);
-    /* A stream's choices all begin with their default. */
     int64_t preset = key->type == KEY_CHOICE ? 0 : UNSET;
     struct error error;
     switch (key->type) {
@@ -263,8 +262,8 @@ bool value_is_given(const struct key *key, void *base)
                 return true;
         return false;
     default:
-        if (key->type == KEY_NUMBER && key->preset)
-            parse_number(key, key->preset, &preset, &error);
+        if ((key->type == KEY_NUMBER || key->type == KEY_CHOICE) && key->preset)
+            store_item(key, &preset, key->preset, &error);
         return *(const int64_t *)field != preset;
     }
 }

@@ -7,7 +7,8 @@
 #include "pfc_engine/generate/tally.h"
 
 enum pause_handling {
-    PAUSES_OBEYED, /* also if none came */
+    PAUSES_OBEYED, /* by the NIC; also if none came */
+    PAUSES_OBEYED_IN_SOFTWARE,
     PAUSES_IGNORED,
     PAUSES_UNSEEN /* some may have come that nothing obeyed */
 };
@@ -58,7 +59,7 @@ static enum pause_handling read_pause_handling(const struct generator *generator
     const struct port_abilities *abilities = port_abilities(port);
     for (size_t queue = 0; queue < generator->request->queue_counts[index]; queue++)
         if (generator->stations[index][queue].receiver.pause_frames > 0)
-            return generator->request->job->obey_pfc ? PAUSES_OBEYED : PAUSES_IGNORED;
+            return generator->request->job->obey_pfc ? PAUSES_OBEYED_IN_SOFTWARE : PAUSES_IGNORED;
     if (abilities->pause_view == PAUSES_AS_FRAMES)
         return PAUSES_OBEYED;
     const int64_t xoffs = port_xoffs(port);
@@ -137,6 +138,13 @@ static void judge_loss(const struct tally *tally, const struct generator_request
     if (pauses == PAUSES_IGNORED) {
         why = ", but the tester ignored the device's pauses. Set generate.obey_pfc = true.";
         code = "pauses-ignored";
+        verdict = VERDICT_INCONCLUSIVE;
+    } else if (pauses == PAUSES_OBEYED_IN_SOFTWARE && tally->departures.late_frames > 0 &&
+               is_lossless(request->setup, stream)) {
+        why =
+            ", but the tester fell behind, and so may have obeyed a pause late. Lower the rate, or "
+            "judge the device with `pfcbench run`.";
+        code = "pauses-obeyed-late";
         verdict = VERDICT_INCONCLUSIVE;
     } else if (pauses == PAUSES_UNSEEN && is_lossless(request->setup, stream)) {
         why = ", but its port hides pause frames, so the tester may have ignored some. Turn PFC on "

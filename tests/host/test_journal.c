@@ -1,7 +1,9 @@
 /* Whatever is changed comes back: on exit, on the next run after a kill, and by `restore`. */
 #include "tests/host/cards.h"
 
+#include "app/cli/conclude.h"
 #include "app/host/leftovers.h"
+#include "app/lab/benches.h"
 
 static const struct {
     enum make make;
@@ -118,6 +120,22 @@ TEST(what_cannot_be_put_back_stays_in_the_journal)
     }
 }
 
+TEST(a_run_that_leaves_a_nic_changed_is_no_pass)
+{
+    for (int stuck = 0; stuck <= 1; stuck++) {
+        plug_in_host(0);
+        struct open_bench bench = {.dpdk = open_and_change()};
+        struct document document = {.name = "lab", .kind = BENCH_DPDK, .profile = ""};
+        result_judge(results_add(&document.results, "headroom"), VERDICT_PASS, "It is enough.");
+        fake.stuck = stuck;
+        benches_close(&bench, &document.results);
+        assert_int_equal(results_headline(&document.results)->verdict,
+                         stuck ? VERDICT_INCONCLUSIVE : VERDICT_PASS);
+        assert_int_equal(command_status(&document), stuck ? EXIT_COULD_NOT_RUN : EXIT_PASS);
+        results_release(&document.results);
+    }
+}
+
 TEST(a_second_tester_is_refused_and_disturbs_nothing)
 {
     for (size_t host = 0; host < 2; host++) {
@@ -156,6 +174,7 @@ RUN_TESTS(CASE(closing_puts_everything_back),
           CASE(runs_after_a_kill_do_not_take_its_leftovers_for_the_originals),
           CASE(restore_puts_everything_back_after_a_kill_and_not_before),
           CASE(what_cannot_be_put_back_stays_in_the_journal),
+          CASE(a_run_that_leaves_a_nic_changed_is_no_pass),
           CASE(a_second_tester_is_refused_and_disturbs_nothing),
           CASE(a_nic_that_goes_on_obeying_pfc_is_refused),
           CASE(a_nic_that_is_itself_under_test_keeps_its_pfc))

@@ -40,7 +40,8 @@ class Formats(InAFolder):
         suites = junitparser.JUnitXml.fromfile(self.path(folder, "junit.xml"))
         outcomes = [case.result[0].type if case.result else "pass"
                     for suite in suites for case in suite]
-        self.assertEqual(outcomes, [each["verdict"] for each in whole["results"]])
+        self.assertEqual(outcomes, [each["verdict"] if each.get("judged", True) else None
+                                    for each in whole["results"]])
         self.assertEqual(suites.failures, outcomes.count("fail"))
         self.assertEqual(sum(row["kind"] == "metric" for row in self.rows(folder)),
                          sum(len(each["metrics"]) for each in whole["results"]))

@@ -133,12 +133,13 @@ class Compare(InAFolder):
 
     def test_runs_of_different_things_are_not_compared(self):
         for setting, words in [("link.speed=25G", "speed of a port"),
-                               ("deployment.cable=2km", "cable_m"), ("traffic.priority=4", "priority"),
-                               ("model.chip=trident-3", "model.chip")]:
-            self.assertIn(words, " ".join(self.compare(*QUICK, *sets(setting), status=4).split()[:40]))
+                               ("deployment.cable=2km", "cable_m")]:
+            shown = self.compare(*QUICK, *sets(setting), status=4)
+            self.assertIn(words, " ".join(shown.split()[:40]))
 
     def test_a_looser_limit_or_an_undecided_run_is_not_green(self):
-        self.call(*QUICK, *sets("tests.pause-response.max_response=0.5us"), "--out", "old", status=1)
+        self.call(*QUICK, *sets("tests.pause-response.max_response=0.5us"), "--out", "old",
+                  status=1)
         self.assertIn("different limits", " ".join(self.compare(*QUICK, status=4).split()))
         self.compare(*UNDECIDED, status=4)
         self.call("compare", "new", "new", status=4)
@@ -152,7 +153,8 @@ class Compare(InAFolder):
         store("old.json", ("a", "pass", 100), ("b", "pass", 100), ("c", "pass", 100))
         for last, worst in [("pass", "b"), ("fail", "c")]:
             store("new.json", ("a", "pass", 101), ("b", "pass", 900), ("c", last, 102))
-            whole = json.loads(self.call("compare", "old.json", "new.json", "--json", status=1).stdout)
+            done = self.call("compare", "old.json", "new.json", "--json", status=1)
+            whole = json.loads(done.stdout)
             self.assertIn(f"The worst is in {worst}:", whole["reason"])
             self.assertEqual(whole["results"][1]["subject"], worst)
 

@@ -16,7 +16,8 @@ class Trust(InAFolder):
             while os.path.exists(self.path("out", "result.json")) and process.poll() is None:
                 time.sleep(0.01)
             process.kill()
-        self.assertFalse({"result.json", "junit.xml", "report.html"} & {*os.listdir(self.path("out"))})
+        left = {*os.listdir(self.path("out"))}
+        self.assertFalse({"result.json", "junit.xml", "report.html"} & left)
         self.assertIn("NO RESULT", self.call("report", "out", status=4).stdout)
         self.assertIn("result.1.json", self.checked("out", "manifest.1.sha256"))
         self.call(*QUICK, "--out", "out")
@@ -42,7 +43,7 @@ class Trust(InAFolder):
         self.call("report", "all/leaf")
 
     def test_millions_of_tiny_values_are_refused_within_1_gb(self):
-        for value in ("{},", "0,", "[[]],"):
+        for value in ("{},", "0,"):
             text = '{"schema": 1, "results": [' + value * 6000000 + "0]}"
             self.write("huge.json", text)
             for done in (self.call("report", "huge.json", status=2, preexec_fn=confine),

@@ -128,7 +128,8 @@ TEST(each_kind_of_damage_is_counted_as_what_it_is)
         assert_exact(result, "tx_frames", 1000);
         for (enum mischief counted = LOSE; counted <= MARK; counted++)
             assert_exact(result, metrics[counted], counted == mischief ? 10 : 0);
-        assert_int_equal(result->verdict, mischief == DAMAGE ? VERDICT_FAIL : VERDICT_PASS);
+        assert_int_equal(result->verdict,
+                         mischief == DAMAGE || mischief == LOSE ? VERDICT_FAIL : VERDICT_PASS);
     }
 }
 
@@ -204,7 +205,7 @@ TEST(a_storm_paced_by_the_wire_leaks_nothing_through_a_stall)
 {
 #define STALLED_STORM                                                                              \
     "link.speed=400G link.mtu=9198 streams.s.rate=1% streams.p.type=pfc streams.p.storm=20ms "     \
-    "model.tester.stall=500us model.tester.shortest_stall=500us "
+    "model.tester.stall=500us model.tester.shortest_stall=500us generate.max_loss=100% "
     assert_verdict(generate(HONEST, 21 * MILLISECOND, STALLED_STORM "hold=wire"), VERDICT_PASS, "");
     assert_exact(results.items[2], "leaked_frames", 0);
     assert_verdict(generate(HONEST, 21 * MILLISECOND, STALLED_STORM "hold=plain"),
@@ -234,7 +235,7 @@ TEST(a_storm_lasts_as_long_as_asked_and_every_leak_counts)
     "model.faults=ignores-pauses model.tester.stall=0 "
     const char *holds[] = {LEAKY "hold=plain", LEAKY "hold=wire"};
     for (size_t i = 0; i < COUNT_OF(holds); i++) {
-        assert_verdict(generate(HONEST, 4 * MILLISECOND, holds[i]), VERDICT_PASS, "LEAKED");
+        assert_verdict(generate(HONEST, 4 * MILLISECOND, holds[i]), VERDICT_FAIL, "leaked through");
         assert_between(metric(results.items[2], "storm_ns").value, 1.998e6, 2.002e6);
         /* 1.197 frames a microsecond, from half a pause after the start. */
         assert_between(metric(results.items[2], "leaked_frames").value, 2185, 2200);
@@ -243,10 +244,16 @@ TEST(a_storm_lasts_as_long_as_asked_and_every_leak_counts)
 
 TEST(a_pause_does_not_hide_a_rate_not_reached)
 {
+    assert_verdict(
+        generate(
+            HONEST, 10 * MILLISECOND,
+            "generate.obey_pfc=true model.tester.frame_cost=1us "
+            "streams.s.rate=5Mpps streams.p.type=pfc streams.p.start=1ms generate.max_loss=1%"),
+        VERDICT_INCONCLUSIVE, "rate was not reached");
     assert_verdict(generate(HONEST, 10 * MILLISECOND,
                             "generate.obey_pfc=true model.tester.frame_cost=1us "
                             "streams.s.rate=5Mpps streams.p.type=pfc streams.p.start=1ms"),
-                   VERDICT_INCONCLUSIVE, "rate was not reached");
+                   VERDICT_INCONCLUSIVE, "obeyed a pause late");
 }
 
 TEST(frames_in_the_ring_never_make_a_rate_above_the_links)

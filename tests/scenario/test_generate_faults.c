@@ -327,7 +327,7 @@ TEST(a_port_that_can_send_no_more_ends_the_run_with_no_verdict)
 
 TEST(a_device_that_dies_gets_no_pass_even_with_no_limit_on_loss)
 {
-    const char *stream = "streams.s.count=1000 streams.s.rate=1kpps generate.max_loss=default";
+    const char *stream = "streams.s.count=1000 streams.s.rate=1kpps generate.max_loss=100%";
     assert_verdict(generate((struct faults){.lose_from = 501, .lose_frames = 500}, stream),
                    VERDICT_INCONCLUSIVE, "still forwards");
     assert_verdict(generate((struct faults){.lose_from = 401, .lose_frames = 500}, stream),
