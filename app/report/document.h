@@ -13,6 +13,8 @@ enum {
 
 /* The name of the result that stands for a run which gave none. */
 #define NO_RESULT "no-result"
+/* The code of the result that says so. */
+#define NIC_LEFT_CHANGED "nic-left-changed"
 
 enum bench_kind {
     BENCH_MODEL,
@@ -43,6 +45,7 @@ struct document {
     const char *reason;        /* NULL for that of the result which decides */
     const char *version;       /* of the program that measured; NULL for this one */
     const char *profile;       /* as it was resolved, or NULL. It is not in the JSON. */
+    const char *commands;      /* the shell commands that it includes, or NULL */
     const char *model_tester;  /* the model's presets; each is NULL for none */
     const char *model_chip;
     /* These are borrowed, are as in the JSON, and may be NULL. */
@@ -57,8 +60,10 @@ struct document {
 };
 
 const char *bench_kind_name(enum bench_kind kind);
-/* In capitals. */
-const char *verdict_word(enum verdict verdict);
+/* Its verdict's name, or "measured". That of the headline is the outcome of the whole. */
+const char *result_outcome(const struct result *result);
+/* The same in capitals. */
+const char *result_outcome_word(const struct result *result);
 /* What follows that word: ", waived" or "". */
 const char *result_waiver_mark(const struct result *result);
 const char *document_version(const struct document *document);

@@ -31,11 +31,15 @@ void out_unlock(int lock);
 
 /* These leave errno set if they fail. The first also clears away the drafts of killed runs. */
 FILE *out_draft_open(const char *path);
+/* For a file that only its owner may read, from its first moment. */
+FILE *out_draft_open_private(const char *path);
 /* Puts it on the disk. A draft that failed is removed. `draft` may be NULL. */
 bool out_draft_close(const char *path, FILE *draft);
 void out_draft_remove(const char *path);
 /* Gives a closed draft its place, and any file that was there the first free number. */
 bool out_draft_install(const char *path);
+/* The name that a file which is there now would then get. */
+struct out_path out_path_when_kept(const char *path);
 /* Gives the file, if there is one, a numbered name too; or instead, where there are no hard links.
  * The number 0 is the first that is free. */
 bool out_file_keep(const char *path, int number);
