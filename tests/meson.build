@@ -51,7 +51,9 @@ pairs = executable('preset_pairs', 'accuracy/test_preset_pairs.c', 'accuracy/obe
 test('preset_pairs', pairs, suite: 'accuracy', protocol: 'tap', env: c_environment, kwargs: slow,
   timeout: 300)
 test('500_preset_pairs', pairs, suite: 'long', protocol: 'tap',
-  env: c_environment + {'PAIR_RUNS': '500', 'PAIR_DEEP': '1'}, timeout: 14400)
+  env: c_environment + {'PAIR_RUNS': '500'}, timeout: 3600)
+test('deep_preset_pairs', pairs, suite: 'long', protocol: 'tap',
+  env: c_environment + {'PAIR_FIRST': '500', 'PAIR_RUNS': '100', 'PAIR_DEEP': '1'}, timeout: 7200)
 
 mishaps = executable('mishaps', 'accuracy/test_mishaps.c', dependencies: support)
 test('mishaps', mishaps, suite: 'accuracy', protocol: 'tap', env: c_environment, timeout: 300)
