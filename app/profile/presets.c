@@ -181,8 +181,8 @@ static void choose_for_rehearsal(struct profile *profile)
     const enum model_nic connectx =
         fastest > 200 * GIGABIT ? MODEL_NIC_CONNECTX_7 : MODEL_NIC_CONNECTX_6;
     preset(profile, "model.tester.nic", fastest > 10 * GIGABIT ? connectx : MODEL_NIC_X520);
-    if (!profile->model_chip && fastest >= 10 * GIGABIT && setup->device_kind == DEVICE_SWITCH &&
-        profile->model.device != MODEL_PLAIN)
+    if (!is_given(profile, "model.chip") && fastest >= 10 * GIGABIT &&
+        setup->device_kind == DEVICE_SWITCH && profile->model.device != MODEL_PLAIN)
         profile->model_chip = chip_find(fastest > 100 * GIGABIT ? "tomahawk-5" : "trident-3");
 }
 
@@ -195,4 +195,6 @@ void presets_apply(struct profile *profile)
         apply_card(profile, (enum model_nic)profile->model.tester.nic);
     if (profile->model_chip)
         apply_chip(profile);
+    if (profile->model.declares_delay && (profile->is_rehearsal || profile->port_count == 0))
+        preset(profile, "deployment.local_delay", profile->model.pause_delay);
 }

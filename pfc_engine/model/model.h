@@ -122,6 +122,7 @@ struct model_config {
     struct model_tester tester;
     struct model_host_nic nic;
     int64_t has_counters;
+    int64_t declares_delay;
     struct switch_config fabric;
     struct plain_config plain;
 };

@@ -61,6 +61,8 @@ picos burst_send(struct held_queue *queue, int64_t total)
         data->pacer.lead = SECOND;
         data->pacer.turn = send_lead(run, total - before);
     }
+    if (queue->marks_bursts && !bench_send_one(bench, queue->fence))
+        trial_void(&run->trials, VOID_PORT_BLOCKED);
     held_fill(queue, total);
     queue->burst_time = (data->sent - before) * slot;
     if (style != HOLD_PLAIN) {

@@ -1,6 +1,7 @@
 /* Is the room that the device was seen to have above XOFF enough for production? */
 #include <math.h>
 
+#include "pfc_engine/procedure/descriptors.h"
 #include "pfc_engine/procedure/headroom_verdict.h"
 #include "pfc_engine/procedure/held_queue.h"
 #include "pfc_engine/procedure/refresh.h"
@@ -35,40 +36,6 @@ static void add_xon(struct run *run, struct thresholds *found, struct result *re
     }
 }
 
-/* A device that has less headroom for these frames than for the largest, in bytes of its buffer,
- * has run out of something other than cells, and more headroom would not help. */
-static void blame_descriptors(struct sweep *sweep, const struct thresholds *found,
-                              struct result *result)
-{
-    struct run *run = sweep->run;
-    const struct cells *cells = &sweep->cells;
-    if (cells->bytes <= 1)
-        return;
-    struct thresholds *large = thresholds_for(run, run_largest_frame(run));
-    if (!capacity_find(run, sweep->test, large) || large->has_capacity != FOUND ||
-        !xoff_find(run, sweep->test, large))
-        return;
-    const int64_t room = cells_room(cells, found->frame_bytes);
-    const int64_t large_room = cells_room(cells, large->frame_bytes);
-    const int64_t large_bytes = large->capacity.bounds.low * large_room;
-    /* The frames that cross XOFF and the drop point may each lie partly in the headroom. */
-    const int64_t most_headroom = found->has_xoff == FOUND ? (found->headroom.high + 2) * room : 0;
-    if (large->has_xoff != FOUND || most_headroom >= large->headroom.low * large_room ||
-        found->capacity.seen.low * room >= large_bytes)
-        return;
-    result_judge(
-        result, VERDICT_FAIL,
-        "The device runs out of packet descriptors before it runs out of buffer: it drops "
-        "after %ld frames of %ld B, which take %ld B, %s, but holds %ld B in frames of %ld "
-        "B. More headroom will not help. Lower the XOFF threshold of priority %d, or give "
-        "it more descriptors.",
-        (long)found->capacity.seen.low, (long)found->frame_bytes,
-        (long)(found->capacity.seen.low * room),
-        found->has_xoff == FOUND ? "too soon after its XOFF" : "with no XOFF", (long)large_bytes,
-        (long)large->frame_bytes, found->priority);
-    result_code(result, "out-of-descriptors");
-}
-
 static void name_method(const struct sweep *sweep, const struct thresholds *found,
                         struct result *result)
 {
@@ -95,14 +62,14 @@ static double test_size(struct sweep *sweep, int64_t frame_bytes, struct result 
     name_method(sweep, found, result);
     if (!measured) {
         if (found->has_xoff == ABSENT)
-            blame_descriptors(sweep, found, result);
+            descriptors_blame(run, sweep->test, found, result);
         return INFINITY;
     }
     add_xon(run, found, result);
     headroom_describe(run, &point, result);
     headroom_judge(run, &point, result);
     if (found->shortest_headroom < requirement->frames.low)
-        blame_descriptors(sweep, found, result);
+        descriptors_blame(run, sweep->test, found, result);
     if (run->setup->deployment.lossless_frame_bytes > run->setup->mtu + TAGGED_OVERHEAD_BYTES)
         result_note(result,
                     "Production's largest frames are over link.mtu, so they were not tried.");

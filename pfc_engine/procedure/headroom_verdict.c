@@ -221,6 +221,7 @@ static void judge_refresh(const struct headroom_point *point, struct result *res
         [REFRESH_IN_TIME] = "in time",
         [REFRESH_LATE] = "too late",
         [REFRESH_LATE_ONCE] = "too late, once",
+        [REFRESH_LOSES] = "too late, unless the tester's NIC did not obey",
         [REFRESH_HIDDEN] = "unchecked: this tester can neither see pause frames nor obey them",
         [REFRESH_TOO_RARE] = "unchecked: device.watchdog allows no hold as long as one pause"};
     const enum verdict verdict =
@@ -232,6 +233,16 @@ static void judge_refresh(const struct headroom_point *point, struct result *res
     if (point->refresh == REFRESH_IN_TIME || point->refresh >= REFRESH_HIDDEN ||
         result->verdict >= verdict)
         return;
+    if (point->refresh == REFRESH_LOSES) {
+        result_judge(
+            result, verdict,
+            "The device lost frames of priority %d from a NIC that was told to obey its "
+            "pauses. Either it lets its XOFF run out: shorten its PFC refresh interval. Or "
+            "the tester's NIC did not obey: have it trust DSCP, or set traffic.vlan.",
+            point->found->priority);
+        result_code(result, "late-refresh");
+        return;
+    }
     result_judge(
         result, verdict,
         "%s lets its XOFF for priority %d run out while its buffer is still full. Its peer "

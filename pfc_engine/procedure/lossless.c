@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "pfc_engine/procedure/burst.h"
+#include "pfc_engine/procedure/descriptors.h"
 #include "pfc_engine/procedure/lossless_burst.h"
 #include "pfc_engine/procedure/sweep_sizes.h"
 
@@ -161,8 +162,11 @@ static bool test_size(struct run *run, const struct test_setup *test, int64_t fr
     text_append(result->method, sizeof(result->method),
                 "A queue held by our pause is filled slowly to near XOFF, and then by one burst "
                 "from a loaded ring. What comes out is counted exactly.");
-    if (!requirement_measure(run, test, found, &requirement, result))
+    if (!requirement_measure(run, test, found, &requirement, result)) {
+        if (found->has_xoff == ABSENT)
+            descriptors_blame(run, test, found, result);
         return false;
+    }
     const struct line_rate rate = line_rate_of(run);
     struct series series = {
         .burst = {.found = found,
@@ -177,6 +181,8 @@ static bool test_size(struct run *run, const struct test_setup *test, int64_t fr
         return false;
     describe(&series, result);
     judge(run, &series, result);
+    if (found->shortest_headroom < requirement.frames.low)
+        descriptors_blame(run, test, found, result);
     requirement_qualify(run, found, result);
     return !series.burst.at_line_rate;
 }

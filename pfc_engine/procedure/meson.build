@@ -2,6 +2,7 @@ engine_sources += files(
   'burst.c',
   'capacity.c',
   'cells.c',
+  'descriptors.c',
   'device_counters.c',
   'edge_search.c',
   'headroom.c',

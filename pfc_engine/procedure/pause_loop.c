@@ -52,15 +52,15 @@ static void burst_across_xoff(void *context)
     held_settle(queue, 0);
     burst_send(queue, probe->frames);
     weigh_gaps(probe);
-    /* Twice as long as the burst can take, and still short of a pause that is never refreshed. */
-    const picos deadline = max_i64(queue->data->pacer.turn, bench_now(bench)) +
-                           thresholds_settle_time(run) +
-                           (probe->frames - probe->slow_frames) * rate.spacing;
     const bool all_taken = queue->data->sent == probe->frames;
-    queue->fence->limit = all_taken;
-    while (queue->fence->sink.received == 0 && all_taken && bench_pass(bench, deadline))
-        continue;
-    probe->blocked = queue->fence->sink.received == 0;
+    queue->fence->limit = queue->fence->sent + all_taken;
+    /* The wait begins when the burst is seen to, since a slow bus delays the fillers before it. It
+     * is twice what the burst can take, and still short of a pause that is never refreshed. */
+    if (!bench_await(bench, queue->fence, 1, run_patience(run)))
+        trial_void(&run->trials, VOID_NO_XOFF);
+    const picos wait =
+        thresholds_settle_time(run) + 2 * (probe->frames - probe->slow_frames) * rate.spacing;
+    probe->blocked = !all_taken || !bench_await(bench, queue->fence, 2, wait);
     held_drain_to_fence(queue);
 }
 
@@ -118,7 +118,7 @@ static bool count_loop(struct run *run, const struct test_setup *test,
                                  .ceiling = found->xoff.bounds.high +
                                             divide_up(2 * thresholds_long_wait(run), slot)};
     held_open(&probe.queue, run, found->frame_bytes);
-    probe.queue.sender_obeys = true;
+    probe.queue.sender_obeys = probe.queue.marks_bursts = true;
     const bool valid = xoff_obey(run, port, setup_lane(run->setup), true) && edge_find(&search);
     if (valid && search.finding == FOUND && !search.is_spurious)
         *delay = (struct pause_delay){FOUND, DELAY_BY_OBEYING_NIC,

@@ -8,7 +8,9 @@ enum {
     MOST_TRIES = 3,
     LAPSES_TO_FAIL = 2,
     /* For which an obeying NIC must stay stopped. */
-    LONGEST_PAUSES = 2
+    LONGEST_PAUSES = 2,
+    /* In which even short lapses add up to the headroom. */
+    OVERFILL_PAUSES = 32
 };
 
 void refresh_note(struct refresh_watch *watch, const struct run *run, const struct arrival *arrival)
@@ -108,6 +110,25 @@ static void watch_obeying_nic(void *context)
     held_drain_to_fence(queue);
 }
 
+/* Where no fence shows what has left: the NIC is given more than the device can hold, and must keep
+ * the rest in its ring. */
+static void overfill_obeying_nic(void *context)
+{
+    struct refresh_probe *probe = context;
+    struct held_queue *queue = &probe->queue;
+    struct run *run = queue->run;
+    struct bench *bench = &run->bench;
+    const picos watch_time =
+        OVERFILL_PAUSES * quanta_time(PAUSE_MAX_QUANTA, bench_speed(bench, queue->data->from));
+    held_begin(queue);
+    held_fill(queue, capacity_overfill(probe->found));
+    const bool has_time = bench_now(bench) + watch_time <= last_safe_moment(bench);
+    bench_wait(bench, has_time ? watch_time : 0);
+    probe->finding = has_time ? REFRESH_IN_TIME : REFRESH_TOO_RARE;
+    if (held_count(queue) != LOSS_NONE)
+        probe->finding = REFRESH_LOSES;
+}
+
 static bool try_until_sure(struct refresh_probe *probe, void (*watch)(void *context))
 {
     int lapses = 0;
@@ -128,7 +149,10 @@ bool refresh_check(struct run *run, const struct thresholds *found, enum refresh
     const size_t port = run->setup->sender;
     const int lane = setup_lane(run->setup);
     const bool by_frames = found->witness == WITNESS_FRAMES;
-    if (*known == REFRESH_NOT_SOUGHT && run->thresholds.delays[found->priority].finding != FOUND)
+    const bool fence_tells = run->thresholds.delays[found->priority].finding == FOUND;
+    void (*const by_nic)(void *) = fence_tells ? watch_obeying_nic : overfill_obeying_nic;
+    if (!by_frames && !fence_tells &&
+        (found->witness == WITNESS_DEVICE_COUNTER || !bench_abilities(&run->bench, port)->can_obey))
         *known = REFRESH_HIDDEN;
     *finding = *known;
     if (*known != REFRESH_NOT_SOUGHT)
@@ -138,7 +162,7 @@ bool refresh_check(struct run *run, const struct thresholds *found, enum refresh
     held_open(&probe.queue, run, found->frame_bytes);
     probe.queue.sender_obeys = !by_frames;
     bool valid = (by_frames || xoff_obey(run, port, lane, true)) &&
-                 try_until_sure(&probe, by_frames ? watch_pauses : watch_obeying_nic);
+                 try_until_sure(&probe, by_frames ? watch_pauses : by_nic);
     held_close(&probe.queue);
     valid = (by_frames || xoff_obey(run, port, lane, false)) && valid;
     if (valid)

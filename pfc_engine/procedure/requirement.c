@@ -256,6 +256,17 @@ static bool find_xoff_point(struct run *run, const struct test_setup *test,
         judge_blindness(run, result);
         return false;
     }
+    if (found->has_xoff == ABSENT && found->witness == WITNESS_DEVICE_COUNTER &&
+        !run->survey.pauses_show) {
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "The device dropped after %ld frames, and its XOFF counter never moved. Check "
+                     "that device.xoff_counter names the pauses that it sends to port %s. If it "
+                     "does, turn on the sending of PFC for priority %ld there.",
+                     (long)found->capacity.seen.low, setup->ports[setup->sender].name,
+                     (long)setup->traffic.priority);
+        result_code(result, "no-xoff");
+        return false;
+    }
     if (found->has_xoff == ABSENT) {
         const bool proven =
             bench_abilities(&run->bench, setup->sender)->pause_view == PAUSES_AS_FRAMES ||
@@ -269,6 +280,7 @@ static bool find_xoff_point(struct run *run, const struct test_setup *test,
                             : " The tester's NIC may also be hiding pause frames, which looks the "
                               "same, so this is not a failure. Calibrate it, or give "
                               "device.counters and device.xoff_counter.");
+        result_code(result, "no-xoff");
         return false;
     }
     if (!found->xoff_confirmed) {

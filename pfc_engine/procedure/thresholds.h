@@ -72,6 +72,7 @@ enum refresh_finding {
     REFRESH_IN_TIME,
     REFRESH_LATE,
     REFRESH_LATE_ONCE,
+    REFRESH_LOSES,    /* frames of a NIC that was told to obey: it is late, or the NIC does not */
     REFRESH_HIDDEN,   /* from this tester */
     REFRESH_TOO_RARE, /* to be seen within device.watchdog */
 };

@@ -53,6 +53,21 @@ TEST(a_slow_pause_does_not_pass_from_a_tester_at_three_fifths_of_line_rate)
     assert_bounds_hold(result_of(played, "headroom"), "local_delay_ns", 3000);
 }
 
+TEST(the_bounds_on_a_delay_hold_however_slow_the_bus_is)
+{
+    const char *const benches[] = {
+        "link.speed=400G",
+        "link.speed=400G model.tester.bus_rate=210G model.tester.calibrated=false",
+        "link.mtu=4200 deployment.max_frame=4222 model.tester.bus_rate=60G",
+        "link.mtu=9100 deployment.max_frame=9122 model.tester.bus_rate=50G"};
+    for (size_t i = 0; i < COUNT_OF(benches); i++) {
+        char settings[256] = "";
+        text_append(settings, sizeof(settings), SMALLEST "model.pause_delay=3us %s", benches[i]);
+        assert_bounds_hold(result_of(seeded("headroom", settings, 0), "headroom"), "local_delay_ns",
+                           3000);
+    }
+}
+
 TEST(a_pause_that_is_slower_than_the_steps_of_a_fill_is_not_credited_to_a_later_one)
 {
     for (int delay_us = 900; delay_us < 4000; delay_us += 600) {
@@ -175,6 +190,8 @@ TEST(a_lack_of_descriptors_is_named)
 {
     assert_code(headline("headroom", SMALLEST "model.buffer.descriptors=6700"), VERDICT_FAIL,
                 "out-of-descriptors");
+    assert_code(headline("lossless", SMALLEST "model.buffer.descriptors=6700"), VERDICT_FAIL,
+                "out-of-descriptors");
     assert_code(headline("headroom", SMALLEST "model.buffer.descriptors=4000"), VERDICT_FAIL,
                 "out-of-descriptors");
 }
@@ -200,6 +217,29 @@ TEST(a_late_refresh_fails_or_is_listed_as_unchecked)
                 VERDICT_FAIL, "late-refresh");
     assert_verdict(headline("headroom", SMALLEST E810 "deployment.local_delay=500ns"), VERDICT_PASS,
                    "refresh of the XOFF is unchecked");
+}
+
+TEST(a_late_refresh_does_not_pass_where_no_fence_gets_through)
+{
+#define WHOLE_LINK_PAUSE SMALLEST "link.flow_control=pause deployment.local_delay=500ns "
+    const struct result *result = headline("headroom", WHOLE_LINK_PAUSE);
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_string_equal(result_find_fact(result, "xoff_refresh"), "in time");
+    assert_code(headline("headroom", WHOLE_LINK_PAUSE "model.faults=late-refresh"),
+                VERDICT_INCONCLUSIVE, "late-refresh");
+}
+
+TEST(a_pool_does_not_pass_on_one_lucky_fill)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        char settings[256] = "";
+        text_append(settings, sizeof(settings),
+                    "tests.headroom-pool.senders=2 model.xoff=200KiB model.headroom=114000 "
+                    "model.drop_jitter=100 model.tester.nic=%s",
+                    seed % 2 ? "ideal" : "connectx-6");
+        assert_verdict(result_of(seeded("headroom-pool", settings, seed), "headroom-pool"),
+                       VERDICT_FAIL, "");
+    }
 }
 
 TEST(every_lossless_priority_is_tried)
@@ -275,6 +315,7 @@ TEST(a_loss_in_a_burst_is_a_failure_only_if_the_tester_can_confirm_it)
 
 RUN_TESTS(CASE(a_slow_pause_fails_from_every_tester_that_can_bound_it),
           CASE(a_slow_pause_does_not_pass_from_a_tester_at_three_fifths_of_line_rate),
+          CASE(the_bounds_on_a_delay_hold_however_slow_the_bus_is),
           CASE(a_pause_that_is_slower_than_the_steps_of_a_fill_is_not_credited_to_a_later_one),
           CASE(a_delay_that_nothing_bounds_has_to_be_declared),
           CASE(a_quick_pause_is_not_failed_on_an_assumed_delay),
@@ -288,7 +329,8 @@ RUN_TESTS(CASE(a_slow_pause_fails_from_every_tester_that_can_bound_it),
           CASE(the_largest_frame_shows_a_leak_out_that_is_counted_in_frames),
           CASE(a_lack_of_descriptors_is_named), CASE(bounds_hold_through_the_batches_of_fec),
           CASE(a_late_refresh_fails_or_is_listed_as_unchecked),
-          CASE(every_lossless_priority_is_tried),
+          CASE(a_late_refresh_does_not_pass_where_no_fence_gets_through),
+          CASE(a_pool_does_not_pass_on_one_lucky_fill), CASE(every_lossless_priority_is_tried),
           CASE(the_headroom_that_a_failure_asks_for_then_passes),
           CASE(a_failing_switch_passes_with_each_thing_that_it_is_said_to_be_safe_for),
           CASE(faults_of_pausing_are_caught_where_pause_frames_are_hidden),

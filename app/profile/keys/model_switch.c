@@ -69,12 +69,11 @@ static int parse_priority(const char *text, void *field, struct error *error)
 static int parse_chip(const char *text, void *field, struct error *error)
 {
     *(const struct chip **)field = chip_find(text);
-    if (chip_find(text))
+    if (chip_find(text) || strcasecmp(text, "none") == 0)
         return 0;
-    error_set(error, 0, "\"%.80s\" is no known chip. Give one of", text);
+    error_set(error, 0, "\"%.80s\" is no known chip. Give one of none", text);
     for (const struct chip *each = chips; each->name; each++)
-        text_append(error->text, sizeof(error->text), "%s %s", each == chips ? "" : ",",
-                    each->name);
+        text_append(error->text, sizeof(error->text), ", %s", each->name);
     return -EINVAL;
 }
 

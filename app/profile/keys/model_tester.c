@@ -9,6 +9,9 @@ static const struct key rows[] = {
      .help = "What the model plays. \"auto\" is whatever the profile's tests are for."},
     {"model.counters", IN_PROFILE(model.has_counters), CHOICE("false", "true"), .preset = "false",
      .help = "Whether the device's own counters can be read, as with device.counters."},
+    {"model.declares_delay", IN_PROFILE(model.declares_delay), CHOICE("false", "true"),
+     .preset = "false",
+     .help = "Whether a modelled run is told model.pause_delay, as by deployment.local_delay."},
     {"model.control", IN_PROFILE(model_control), .type = KEY_TEXT, .is_path = true,
      .unless_set = "none",
      .help = "A folder in which emulate keeps counters.json, and in which a file named stall "

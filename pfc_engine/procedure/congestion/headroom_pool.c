@@ -141,30 +141,55 @@ static void fill_accounts(void *context)
         found->accounts[i].held = trial->queues[i].data->sink.unbroken;
 }
 
-/* Each round seeks every XOFF near where the last found it, until the steps are fine enough. */
-static bool fill_in_rounds(struct pool_trial *trial)
+static void count_fill(struct pool_findings *found, int64_t fills)
 {
+    for (struct account_findings *each = found->accounts; each < found->accounts + found->count;
+         each++) {
+        const struct count_range headroom = {max_i64(0, each->held - each->xoff.high),
+                                             max_i64(0, each->held - each->xoff.low)};
+        bracket_add(&each->headroom, headroom, fills);
+        each->shortest_headroom =
+            fills == 1 ? headroom.high : min_i64(each->shortest_headroom, headroom.high);
+    }
+}
+
+/* Moves each window to where its XOFF was found. Returns whether all were found finely enough. */
+static bool narrow_windows(struct pool_trial *trial, struct count_range widest, int64_t margin)
+{
+    bool is_fine = true;
+    for (size_t i = 0; i < trial->found.count; i++) {
+        const struct account_findings *account = &trial->found.accounts[i];
+        const struct count_range xoff = account->xoff;
+        struct count_range *window = &trial->windows[i];
+        is_fine &= account->has_xoff ? xoff.high - xoff.low <=
+                                           account->requirement.frames.high / FINE_ENOUGH_ONE_IN
+                                     : window->high == widest.high && window->low == widest.low;
+        *window = account->has_xoff
+                      ? (struct count_range){max_i64(1, xoff.low - margin), xoff.high + margin}
+                      : widest;
+    }
+    return is_fine;
+}
+
+/* One fill that counts is enough where one account's fills were all the same. */
+static bool fill_in_rounds(struct pool_trial *trial, const struct test_setup *test)
+{
+    struct run *run = trial->run;
     struct pool_findings *found = &trial->found;
     const struct count_range widest = {1, 2 * found->alone->capacity.bounds.high};
+    const int64_t wanted = run->survey.thresholds_vary ? thresholds_fills_wanted(run, test) : 1;
     int64_t margin = 1 + found->alone->xoff.bounds.high - found->alone->xoff.bounds.low;
-    bool is_fine = false;
     for (size_t i = 0; i < found->count; i++)
         trial->windows[i] = widest;
-    for (int round = 0; round < MOST_ROUNDS && !is_fine; round++, margin *= 2) {
-        if (!trials_run(&trial->run->trials, fill_accounts, trial))
+    for (int64_t fills = 0, coarse_rounds = 0; fills < wanted;) {
+        run_progress(run, fills, wanted, "headroom-pool: filling %zu accounts", found->count);
+        if (!trials_run(&run->trials, fill_accounts, trial))
             return false;
-        is_fine = true;
-        for (size_t i = 0; i < found->count; i++) {
-            const struct account_findings *account = &found->accounts[i];
-            const struct count_range xoff = account->xoff;
-            struct count_range *window = &trial->windows[i];
-            is_fine &= account->has_xoff ? xoff.high - xoff.low <=
-                                               account->requirement.frames.high / FINE_ENOUGH_ONE_IN
-                                         : window->high == widest.high && window->low == widest.low;
-            *window = account->has_xoff
-                          ? (struct count_range){max_i64(1, xoff.low - margin), xoff.high + margin}
-                          : widest;
-        }
+        if (trial->by_counter || narrow_windows(trial, widest, margin) ||
+            ++coarse_rounds >= MOST_ROUNDS)
+            count_fill(found, ++fills);
+        else
+            margin *= 2;
     }
     return true;
 }
@@ -261,10 +286,7 @@ static void fill_pool(struct run *run, const struct test_setup *test,
     trial->found.alone = alone;
     trial->by_counter = alone->witness != WITNESS_FRAMES;
     open_accounts(trial, test, requirement);
-    run_progress(run, 0, 0, "headroom-pool: filling %zu accounts", trial->found.count);
-    if (trial->by_counter
-            ? count_each_xoff(trial, test) && trials_run(&run->trials, fill_accounts, trial)
-            : fill_in_rounds(trial))
+    if ((!trial->by_counter || count_each_xoff(trial, test)) && fill_in_rounds(trial, test))
         pool_judge(run, &trial->found, result);
     close_accounts(trial);
     run->survey.fence_passes = fence_passes;

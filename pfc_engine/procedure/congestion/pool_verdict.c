@@ -11,12 +11,6 @@ enum {
     LEAST_PART_ONE_IN = 8
 };
 
-static struct count_range headroom_of(const struct account_findings *account)
-{
-    return (struct count_range){max_i64(0, account->held - account->xoff.high),
-                                max_i64(0, account->held - account->xoff.low)};
-}
-
 /* A threshold lies within the frame that crosses it. */
 static struct estimate threshold_of(const struct account_findings *account)
 {
@@ -27,12 +21,12 @@ static struct estimate threshold_of(const struct account_findings *account)
 
 static int64_t spare_of(const struct account_findings *account)
 {
-    return headroom_of(account).low - account->requirement.frames.high;
+    return account->headroom.bounds.low - account->requirement.frames.high;
 }
 
 static bool is_short(const struct account_findings *account)
 {
-    return headroom_of(account).high < account->requirement.frames.low;
+    return account->shortest_headroom < account->requirement.frames.low;
 }
 
 static void name_alpha(struct estimate alpha, struct result *result)
@@ -101,11 +95,11 @@ static struct tally describe_headroom(const struct pool_findings *found, struct 
     struct tally tally = {.poorest = found->accounts};
     for (size_t i = 0; i < found->count; i++) {
         const struct account_findings *account = &found->accounts[i];
-        const struct count_range headroom = headroom_of(account);
+        const struct count_range headroom = account->headroom.bounds;
         tally.total.low += headroom.low;
         /* The frame that brought the XOFF may itself lie in the headroom. */
         tally.total.high += headroom.high + 1;
-        tally.ran_out |= headroom.high + SLACK_FRAMES < alone;
+        tally.ran_out |= account->shortest_headroom + SLACK_FRAMES < alone;
         if (is_short(account) != is_short(tally.poorest)
                 ? is_short(account)
                 : spare_of(account) < spare_of(tally.poorest))
@@ -115,7 +109,7 @@ static struct tally describe_headroom(const struct pool_findings *found, struct 
         result_series(result, "account", "headroom_bytes", (double)(i + 1),
                       estimate_of_count(headroom, size));
     }
-    const struct count_range least = headroom_of(tally.poorest);
+    const struct count_range least = tally.poorest->headroom.bounds;
     result_parameter(result, "ports", (double)found->ports);
     result_parameter(result, "priorities", (double)found->priorities);
     result_metric(result, "headroom_frames", estimate_of_count(least, 1));
@@ -186,7 +180,7 @@ void pool_judge(const struct run *run, const struct pool_findings *found, struct
         return;
     describe_thresholds(found, result);
     const struct tally tally = describe_headroom(found, result);
-    const struct count_range least = headroom_of(tally.poorest);
+    const struct count_range least = tally.poorest->headroom.bounds;
     const struct requirement *requirement = &tally.poorest->requirement;
     const char *port = run->setup->ports[tally.poorest->port].name;
     if (requirement_is_met(requirement, least.low)) {
@@ -195,13 +189,14 @@ void pool_judge(const struct run *run, const struct pool_findings *found, struct
         result_judge(result, VERDICT_FAIL,
                      "With %zu accounts full, port %s held only %ld frames of %ld B above XOFF on "
                      "priority %d, and needs %ld at %s with %s of cable. %s",
-                     found->count, port, (long)least.high, (long)requirement->frame_bytes,
-                     tally.poorest->priority, (long)requirement->frames.high,
-                     speed_text(requirement->worst.speed_bps).text,
+                     found->count, port, (long)tally.poorest->shortest_headroom,
+                     (long)requirement->frame_bytes, tally.poorest->priority,
+                     (long)requirement->frames.high, speed_text(requirement->worst.speed_bps).text,
                      length_text(requirement->worst.cable_mm).text,
                      found->alone->headroom.low < requirement->frames.high
                          ? "One port lacks that room even alone: raise its headroom."
                          : "One port alone has enough: raise the shared headroom pool.");
+        result_code(result, "short-headroom");
     } else {
         requirement_judge_doubt(run, requirement, least, result);
         text_append(result->reason, sizeof(result->reason),

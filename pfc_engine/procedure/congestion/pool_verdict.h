@@ -10,7 +10,9 @@ struct account_findings {
     bool has_xoff;
     struct count_range xoff;
     struct requirement requirement; /* of its port's own link */
-    int64_t held;                   /* before its first loss */
+    int64_t held;                   /* before its first loss, in the last fill */
+    struct bracket headroom;        /* over all fills */
+    int64_t shortest_headroom;      /* that some fill surely did not exceed */
 };
 
 struct pool_findings {
