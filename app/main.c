@@ -27,30 +27,39 @@ static void write_overview(FILE *stream)
           stream);
 }
 
-static enum exit_status dispatch(const struct command *command, int count, char **arguments)
+static enum exit_status run_parsed(const struct command *command, const struct options *options)
 {
-    struct options options;
     struct error error;
-    if (command->run_unparsed)
-        return command->run_unparsed(count, arguments);
-    if (options_parse(count, arguments, command->options, &options, &error) != 0)
-        return command_fail(EXIT_BAD_INPUT, &error);
-    if (options.help) {
+    if (options->help) {
         printf("Usage: pfcbench %s %s%s[OPTION...]\n%s\n\n", command->name, command->operands,
                command->operands[0] != '\0' ? " " : "", command->summary);
         options_write_help(command->options, stdout);
         printf("\nExample: %s\n", command->example);
         return EXIT_PASS;
     }
-    if (options.operands.count < command->least_operands ||
-        options.operands.count > command->most_operands) {
+    if (options->operands.count < command->least_operands ||
+        options->operands.count > command->most_operands) {
         error_set(&error, 0, "usage: pfcbench %s %s [OPTION...], such as: %s", command->name,
                   command->operands, command->example);
         return command_fail(EXIT_BAD_INPUT, &error);
     }
     struct profile *profile = profile_create();
-    const enum exit_status status = command->run(&options, profile);
+    const enum exit_status status = command->run(options, profile);
     profile_destroy(profile);
+    return status;
+}
+
+static enum exit_status dispatch(const struct command *command, int count, char **arguments)
+{
+    struct options options;
+    struct error error;
+    if (command->run_unparsed)
+        return command->run_unparsed(count, arguments);
+    const enum exit_status status =
+        options_parse(count, arguments, command->options, &options, &error) == 0
+            ? run_parsed(command, &options)
+            : command_fail(EXIT_BAD_INPUT, &error);
+    options_release(&options);
     return status;
 }
 

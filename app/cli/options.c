@@ -1,10 +1,12 @@
 #include "app/cli/options.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/profile/value.h"
 #include "app/text/spelling.h"
+#include "traffic/memory.h"
 
 /* getopt_long's codes: an operand, and our options, clear of any character. */
 enum {
@@ -121,8 +123,10 @@ int options_reject(const char *word, const struct option *table, struct error *e
 static int take(int code, const char *word, const struct option *table, struct options *options,
                 struct error *error)
 {
-    if (code == OPERAND)
-        return add_word(&options->operands, optarg, error);
+    if (code == OPERAND) {
+        options->operands.items[options->operands.count++] = optarg;
+        return 0;
+    }
     if (code == ':')
         return error_set(error, -EINVAL, "%s needs a value, as in %s %s", word, word,
                          descriptions[optopt - FIRST_OPTION].argument);
@@ -146,6 +150,7 @@ int options_parse(int count, char **arguments, unsigned allowed, struct options 
                 descriptions[id].name, descriptions[id].argument ? required_argument : no_argument,
                 NULL, FIRST_OPTION + id};
     *options = (struct options){.count = -1, .duration = NEVER, .seed = 1};
+    options->operands.items = (const char **)memory_zeroed((size_t)count + 1, sizeof(char *));
     optind = 0;
     for (;;) {
         const char *word = arguments[optind > 0 ? optind : 1];
@@ -160,6 +165,11 @@ int options_parse(int count, char **arguments, unsigned allowed, struct options 
     options->eal_arguments = arguments + optind;
     options->eal_argument_count = (size_t)(count - optind);
     return 0;
+}
+
+void options_release(struct options *options)
+{
+    free((void *)options->operands.items);
 }
 
 void options_write_help(unsigned allowed, FILE *stream)

@@ -45,9 +45,15 @@ struct words {
     size_t count;
 };
 
+/* As many as the command line has. */
+struct operands {
+    const char **items; /* NULL follows the last */
+    size_t count;
+};
+
 /* The strings are the argument vector's. */
 struct options {
-    struct words operands;
+    struct operands operands;
     struct words settings;
     struct words forced;
     const char *only;
@@ -69,6 +75,8 @@ struct options {
 /* arguments[0] is the command's name. `allowed` has a bit for each option that it takes. */
 int options_parse(int count, char **arguments, unsigned allowed, struct options *options,
                   struct error *error);
+/* After options_parse(), whether it succeeded or not. */
+void options_release(struct options *options);
 /* For a word that is none of getopt_long's table. */
 int options_reject(const char *word, const struct option *table, struct error *error);
 void options_write_help(unsigned allowed, FILE *stream);

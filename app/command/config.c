@@ -27,7 +27,8 @@ static const struct vendor *find_vendor(const char *name, struct error *error)
 static int load_profile(const struct options *options, struct profile *profile, struct error *error)
 {
     struct options for_profile = *options;
-    for_profile.operands.items[0] = options->operands.items[1];
+    for_profile.operands.items++;
+    for_profile.operands.count--;
     return benches_load_profile(&for_profile, profile, error);
 }
 

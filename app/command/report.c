@@ -25,7 +25,7 @@ static enum exit_status render(const struct options *options, const char *path)
 
 static enum exit_status merge(const struct options *options)
 {
-    const struct words *paths = &options->operands;
+    const struct operands *paths = &options->operands;
     struct error error;
     struct overview overview = {0};
     int status = 0;

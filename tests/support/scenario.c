@@ -127,7 +127,7 @@ struct profile *scenario_profile(struct scenario scenario)
     text_append(path, sizeof(path), "%s/tests/profiles/model-switch.cfg",
                 getenv("PFCBENCH_SOURCE"));
     text_append(settings, sizeof(settings), "%s", scenario.settings ? scenario.settings : "");
-    options.operands.items[options.operands.count++] = path;
+    options.operands = (struct operands){(const char *[]){path, NULL}, 1};
     if (scenario.force)
         options.forced.items[options.forced.count++] = scenario.force;
     char *rest = NULL;
