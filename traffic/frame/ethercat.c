@@ -1,5 +1,7 @@
 #include "traffic/frame/ethercat.h"
 
+#include "traffic/frame/ip_any.h"
+
 /* Masters map process data upwards from 0. No device answers up here, so a real segment returns
  * our mark as it was sent. */
 #define FIRST_ADDRESS UINT32_C(0xc0000000)
@@ -14,6 +16,10 @@ enum {
     LENGTH_OFFSET = 6,
     DATAGRAM_OVERHEAD_BYTES = ETHERCAT_DATAGRAM_HEADER_BYTES + 2,
     ADDRESSES_PER_STREAM = 2048,
+    APWR = 2,
+    FPWR = 5,
+    BWR = 8,
+    AL_CONTROL = 0x0120,
 };
 
 static uint16_t get_le16(const uint8_t *at)
@@ -81,6 +87,31 @@ bool ethercat_parse(const struct ethernet_frame *frame, struct ethercat_reader *
     return header >> TYPE_SHIFT == TYPE_DATAGRAMS;
 }
 
+/* The port has the EtherType's number. A gateway answers from it. */
+bool ethercat_from_udp(const struct ethernet_frame *frame, struct ethernet_frame *inner)
+{
+    struct ip_packet packet;
+    uint16_t source = 0;
+    uint16_t destination = 0;
+    if (!ip_parse(frame, &packet) || !ip_take_udp(&packet, &source, &destination) ||
+        (source != ETHERTYPE_ETHERCAT && destination != ETHERTYPE_ETHERCAT) ||
+        packet.present < ETHERCAT_HEADER_BYTES)
+        return false;
+    *inner = (struct ethernet_frame){frame->header, packet.payload, packet.present};
+    inner->header.ethertype = ETHERTYPE_ETHERCAT;
+    const uint16_t header = get_le16(packet.payload);
+    return header >> TYPE_SHIFT == TYPE_DATAGRAMS && (header & LENGTH_MASK) <= packet.length;
+}
+
+int ethercat_requested_state(const struct ethercat_datagram *datagram)
+{
+    const bool writes =
+        datagram->command == APWR || datagram->command == FPWR || datagram->command == BWR;
+    return writes && datagram->address >> 16 == AL_CONTROL && datagram->length > 0
+               ? datagram->data[0] & 0x0f
+               : 0;
+}
+
 bool ethercat_next(struct ethercat_reader *reader, struct ethercat_datagram *datagram)
 {
     if (reader->left < DATAGRAM_OVERHEAD_BYTES)
@@ -91,8 +122,9 @@ bool ethercat_next(struct ethercat_reader *reader, struct ethercat_datagram *dat
     const size_t whole = (size_t)DATAGRAM_OVERHEAD_BYTES + length;
     if (reader->left < whole)
         return false;
-    *datagram = (struct ethercat_datagram){at[0], at[INDEX_OFFSET], get_le32(at + ADDRESS_OFFSET),
-                                           length, get_le16(at + whole - 2)};
+    *datagram = (struct ethercat_datagram){
+        at[0],  at[INDEX_OFFSET],         get_le32(at + ADDRESS_OFFSET),
+        length, get_le16(at + whole - 2), at + ETHERCAT_DATAGRAM_HEADER_BYTES};
     reader->next += whole;
     reader->left = (flags & MORE_FOLLOW) != 0 ? reader->left - whole : 0;
     return true;

@@ -7,6 +7,7 @@ enum {
     ETHERTYPE_ETHERCAT = 0x88a4,
     ETHERCAT_HEADER_BYTES = 2,
     ETHERCAT_DATAGRAM_HEADER_BYTES = 10,
+    ETHERCAT_OPERATIONAL = 8, /* the highest state */
 };
 
 /* The commands that carry process data. */
@@ -34,6 +35,7 @@ struct ethercat_datagram {
     uint32_t address; /* logical; or the device in the low half and the register in the high */
     uint16_t length;  /* of its data */
     uint16_t working_counter;
+    const uint8_t *data;
 };
 
 /* The datagrams of a frame that have not yet been read. */
@@ -44,8 +46,13 @@ struct ethercat_reader {
 
 /* False unless it is an EtherCAT frame of datagrams. It may be unpadded, or cut short. */
 bool ethercat_parse(const struct ethernet_frame *frame, struct ethercat_reader *reader);
+/* Gives EtherCAT that travels in UDP the form of a frame of its own. False for any other frame. */
+bool ethercat_from_udp(const struct ethernet_frame *frame, struct ethernet_frame *inner);
 /* False after the last datagram, and at one that is not all there. */
 bool ethercat_next(struct ethercat_reader *reader, struct ethercat_datagram *datagram);
+
+/* The state that a write to the AL control register asks for; 0 for any other datagram. */
+int ethercat_requested_state(const struct ethercat_datagram *datagram);
 
 static inline bool ethercat_is_process_data(const struct ethercat_datagram *datagram)
 {

@@ -44,6 +44,19 @@ uint32_t icrc_compute(const uint8_t *packet, size_t length)
     return crc32_gzip_refl(crc, packet + headers_length, length - headers_length);
 }
 
+uint32_t icrc_compute_v1(const uint8_t *packet, size_t length)
+{
+    const size_t headers_length = IPV6_BYTES + UDP_AND_BTH_BYTES - UDP_BYTES;
+    uint8_t masked[PSEUDO_HEADER_BYTES + IPV6_BYTES + UDP_AND_BTH_BYTES - UDP_BYTES];
+    uint8_t *route = masked + PSEUDO_HEADER_BYTES;
+    memset(masked, 0xff, PSEUDO_HEADER_BYTES);
+    memcpy(route, packet, headers_length);
+    route[0] |= 0x0f;
+    route[1] = route[2] = route[3] = route[7] = route[IPV6_BYTES + 4] = 0xff;
+    const uint32_t crc = crc32_gzip_refl(0, masked, sizeof(masked));
+    return crc32_gzip_refl(crc, packet + headers_length, length - headers_length);
+}
+
 static void fill_patch(struct icrc_patch *patch, size_t bytes_after)
 {
     const uint8_t zero = 0;

@@ -12,6 +12,8 @@ enum {
 /* `packet` runs from the first byte of an IPv4 or IPv6 header up to the ICRC, and holds at least
  * the IP, UDP and base transport headers. */
 uint32_t icrc_compute(const uint8_t *packet, size_t length);
+/* The same for RoCEv1, from its global route header, which the base transport header follows. */
+uint32_t icrc_compute_v1(const uint8_t *packet, size_t length);
 
 /* A CRC is linear, so a change to a 32-bit field changes it by an amount that depends only on the
  * new bits and on how far they are from the end. */

@@ -1,0 +1,18 @@
+/* What capture cards and tap aggregators put in front of a frame, or after its addresses. */
+#pragma once
+
+#include "traffic/frame/captured.h"
+
+enum {
+    ETHERTYPE_HSR = 0x892f,
+    ETHERTYPE_ARISTA = 0xd28b,
+};
+
+/* These take a record of `present` bytes. `length` is what it had before any cut. */
+enum layer erf_unwrap(const uint8_t *bytes, size_t present, struct captured_frame *captured,
+                      struct tap_report *report);
+enum layer netanalyzer_unwrap(const uint8_t *bytes, size_t present, size_t length,
+                              struct captured_frame *captured, struct tap_report *report);
+
+/* Arista's timestamp header or an HSR tag, and any VLAN tags behind it. */
+enum layer inserted_header_unwrap(struct captured_frame *captured, struct tap_report *report);

@@ -1,0 +1,173 @@
+#include "traffic/frame/tunnel.h"
+
+#include <zlib.h>
+
+#include "traffic/frame/ip_any.h"
+
+enum {
+    UDP_PORT_VXLAN = 4789,
+    UDP_PORT_LINUX_VXLAN = 8472,
+    UDP_PORT_GENEVE = 6081,
+    VXLAN_BYTES = 8, /* also Geneve's, without its options */
+    VXLAN_HAS_NETWORK = 0x08,
+
+    GRE_WORD_BYTES = 4,
+    GRE_CHECKSUM = 0x8000,
+    GRE_KEY = 0x2000,
+    GRE_SEQUENCE = 0x1000,
+    GRE_ROUTING_OR_VERSION = 0x4007,
+    GRE_ETHERNET = 0x6558,
+    GRE_ERSPAN = 0x88be,
+    GRE_ERSPAN_3 = 0x22eb,
+
+    ERSPAN_2_BYTES = 8,
+    ERSPAN_3_BYTES = 12,
+    ERSPAN_SUBHEADER_BYTES = 8,
+    ERSPAN_TRUNCATED = 0x0400,
+    ERSPAN_SESSION_MASK = 0x03ff,
+    ERSPAN_TAG_REMOVED = 2,
+    ERSPAN_CRC_ERROR = 3,
+    ERSPAN_FRAME_IS_IP = 2,
+    ERSPAN_EGRESS = 0x0008,
+    ERSPAN_HAS_SUBHEADER = 0x0001,
+};
+
+/* Returns the header, or NULL if it is not all there. */
+static const uint8_t *take(struct ip_packet *packet, size_t count)
+{
+    if (packet->present < count)
+        return NULL;
+    packet->payload += count;
+    packet->present -= count;
+    packet->length -= count;
+    return packet->payload - count;
+}
+
+/* A bare IP packet keeps the outer frame's addresses. */
+static enum layer open_inner(const struct ip_packet *packet, bool is_ip, enum fcs_state fcs,
+                             struct captured_frame *captured)
+{
+    struct ethernet_header header = captured->frame.header;
+    header.ethertype = ip_ethertype_of(packet->payload, packet->present);
+    if (is_ip)
+        *captured = (struct captured_frame){.frame = {header, packet->payload, packet->present},
+                                            .header_bytes = ETHERNET_HEADER_BYTES,
+                                            .missing = packet->length - packet->present,
+                                            .fcs = FCS_ABSENT};
+    else if (!captured_ethernet(packet->payload, packet->present, packet->length, fcs, captured))
+        return LAYER_UNREADABLE;
+    /* Of a frame that the mirror cut short, only its own IP header has the length. */
+    const size_t stated = ip_stated_length(&captured->frame);
+    if (stated > captured->frame.payload_length + captured->missing) {
+        captured->missing = stated - captured->frame.payload_length;
+        captured->fcs = FCS_ABSENT;
+    }
+    captured->cut = captured->missing > 0 || packet->more_fragments;
+    return LAYER_REMOVED;
+}
+
+/* Stamps of 100 us are coarser than any capturing host's, and custom ones have no known unit. */
+static void read_erspan_stamp(const uint8_t *header, struct tap_stamp *stamp)
+{
+    static const enum tap_format by_granularity[] = {TAP_NO_STAMP, TAP_COUNTER_100_NS,
+                                                     TAP_COUNTER_1_NS, TAP_NO_STAMP};
+    const enum tap_format format = by_granularity[header[11] >> 1 & 3];
+    if (format != TAP_NO_STAMP)
+        *stamp = (struct tap_stamp){format, 0, get_be32(header + 4), "ERSPAN"};
+}
+
+static enum layer open_erspan(struct ip_packet *packet, struct captured_frame *captured,
+                              struct tap_report *report)
+{
+    const int version = packet->present > 0 ? packet->payload[0] >> 4 : 0;
+    const bool third = version == 2;
+    const uint8_t *header = take(packet, third ? ERSPAN_3_BYTES : ERSPAN_2_BYTES);
+    if (!header || (version != 1 && !third))
+        return LAYER_UNREADABLE;
+    const uint16_t session = get_be16(header + 2);
+    const uint16_t flags = third ? get_be16(header + 10) : 0;
+    const int kind = session >> 11 & 3; /* the tag's fate in type II, and errors in type III */
+    if ((flags & ERSPAN_HAS_SUBHEADER) && !take(packet, ERSPAN_SUBHEADER_BYTES))
+        return LAYER_UNREADABLE;
+    if (third)
+        read_erspan_stamp(header, &report->stamp);
+    report->port = (session & ERSPAN_SESSION_MASK) + 1U;
+    report->egress = flags & ERSPAN_EGRESS;
+    report->damaged |= third && kind == ERSPAN_CRC_ERROR;
+    if (open_inner(packet, (flags >> 10 & 0x1f) == ERSPAN_FRAME_IS_IP, FCS_UNKNOWN, captured) !=
+        LAYER_REMOVED)
+        return LAYER_UNREADABLE;
+    captured->cut |= (session & ERSPAN_TRUNCATED) != 0;
+    if (!third && kind == ERSPAN_TAG_REMOVED && !captured->frame.header.tagged) {
+        captured->frame.header.tagged = true;
+        captured->frame.header.priority = (uint8_t)(session >> 13);
+        captured->frame.header.vlan = get_be16(header) & 0x0fff;
+        captured->header_bytes += VLAN_TAG_BYTES;
+    }
+    return LAYER_REMOVED;
+}
+
+static enum layer open_gre(struct ip_packet *packet, struct captured_frame *captured,
+                           struct tunnel *tunnel, struct tap_report *report)
+{
+    const uint8_t *header = take(packet, GRE_WORD_BYTES);
+    if (!header)
+        return LAYER_UNREADABLE;
+    const uint16_t flags = get_be16(header);
+    const uint16_t type = get_be16(header + 2);
+    const bool is_ip = type == ETHERTYPE_IPV4 || type == ETHERTYPE_IPV6;
+    tunnel->is_mirror = type == GRE_ERSPAN || type == GRE_ERSPAN_3;
+    tunnel->numbered = flags & GRE_SEQUENCE;
+    if ((flags & GRE_ROUTING_OR_VERSION) || !(is_ip || tunnel->is_mirror || type == GRE_ETHERNET))
+        return LAYER_ABSENT;
+    const size_t key_at = flags & GRE_CHECKSUM ? GRE_WORD_BYTES : 0;
+    const size_t sequence_at = key_at + (flags & GRE_KEY ? GRE_WORD_BYTES : 0);
+    const uint8_t *fields = take(packet, sequence_at + (tunnel->numbered ? GRE_WORD_BYTES : 0));
+    if (!fields)
+        return LAYER_UNREADABLE;
+    /* NVGRE varies the key's last byte from flow to flow. */
+    tunnel->network = flags & GRE_KEY ? get_be32(fields + key_at) >> 8 : 0;
+    tunnel->sequence = tunnel->numbered ? get_be32(fields + sequence_at) : 0;
+    if (!tunnel->is_mirror)
+        return open_inner(packet, is_ip, FCS_ABSENT, captured);
+    report->device = (uint32_t)crc32_z(0, packet->source, packet->address_bytes);
+    report->port = 1;
+    /* Type I has no header of its own, and no sequence number. */
+    return type == GRE_ERSPAN && !tunnel->numbered
+               ? open_inner(packet, false, FCS_UNKNOWN, captured)
+               : open_erspan(packet, captured, report);
+}
+
+static enum layer open_udp(struct ip_packet *packet, struct captured_frame *captured,
+                           struct tunnel *tunnel)
+{
+    uint16_t source = 0;
+    uint16_t port = 0;
+    if (!ip_take_udp(packet, &source, &port) ||
+        (port != UDP_PORT_VXLAN && port != UDP_PORT_LINUX_VXLAN && port != UDP_PORT_GENEVE))
+        return LAYER_ABSENT;
+    const uint8_t *header = take(packet, VXLAN_BYTES);
+    if (!header)
+        return LAYER_UNREADABLE;
+    const bool geneve = port == UDP_PORT_GENEVE;
+    const uint16_t type = geneve ? get_be16(header + 2) : GRE_ETHERNET;
+    const bool is_ip = type == ETHERTYPE_IPV4 || type == ETHERTYPE_IPV6;
+    if (geneve ? header[0] >> 6 != 0 || !(is_ip || type == GRE_ETHERNET)
+               : !(header[0] & VXLAN_HAS_NETWORK))
+        return LAYER_ABSENT;
+    if (geneve && !take(packet, (size_t)(header[0] & 0x3f) * 4))
+        return LAYER_UNREADABLE;
+    tunnel->network = get_be32(header + 4) >> 8;
+    return open_inner(packet, is_ip, FCS_ABSENT, captured);
+}
+
+enum layer tunnel_unwrap(struct captured_frame *captured, struct tunnel *tunnel,
+                         struct tap_report *report)
+{
+    struct ip_packet packet;
+    if (!ip_parse(&captured->frame, &packet))
+        return LAYER_ABSENT;
+    *tunnel = (struct tunnel){0};
+    return packet.protocol == IPPROTO_GRE ? open_gre(&packet, captured, tunnel, report)
+                                          : open_udp(&packet, captured, tunnel);
+}

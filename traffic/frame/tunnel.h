@@ -1,0 +1,16 @@
+/* Frames inside IP: ERSPAN of types I to III, GRE, VXLAN and Geneve. */
+#pragma once
+
+#include "traffic/frame/captured.h"
+
+struct tunnel {
+    /* ERSPAN carries copies from another link. The others may do so, or be that link's traffic. */
+    bool is_mirror;
+    uint32_t network; /* the VNI or GRE's key */
+    bool numbered;
+    uint32_t sequence;
+};
+
+/* Replaces the frame with the one inside it. It is left alone if the layer is absent. */
+enum layer tunnel_unwrap(struct captured_frame *captured, struct tunnel *tunnel,
+                         struct tap_report *report);
