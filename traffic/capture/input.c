@@ -2,15 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "traffic/memory.h"
+#include "traffic/units.h"
 
 enum {
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
+    GATHERING_READS = 64,
+    GATHERING_MILLISECONDS = 100,
     GZIP_FIRST_BYTE = 0x1f,
     GZIP_SECOND_BYTE = 0x8b,
 };
@@ -108,6 +112,17 @@ void input_fill(struct input *input, size_t count)
         input->filled += (input->packed ? unpack : read_file)(input, input->bytes + input->filled);
 }
 
+void input_gather(struct input *input)
+{
+    struct pollfd more = {.fd = input->file, .events = POLLIN};
+    for (int i = 0; i < GATHERING_READS && input_left(input) < INPUT_READ_BYTES / 2; i++) {
+        if (input->ended ||
+            (input->zip.avail_in == 0 && poll(&more, 1, GATHERING_MILLISECONDS) <= 0))
+            return;
+        input_fill(input, input_left(input) + 1);
+    }
+}
+
 void input_begin(struct input *input, int file)
 {
     input->file = file;
@@ -126,6 +141,15 @@ void input_begin(struct input *input, int file)
     input->zip.avail_in = (uInt)input->filled;
     input->filled = 0;
     input->packed = true;
+}
+
+void input_begin_copy(struct input *input, const struct input *other)
+{
+    input->file = -1;
+    input->ended = true;
+    input->bytes = input->buffer;
+    input->filled = (size_t)min_i64((int64_t)input_left(other), INPUT_READ_BYTES);
+    memcpy(input->buffer, other->bytes + other->at, input->filled);
 }
 
 void input_end(struct input *input)

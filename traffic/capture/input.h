@@ -36,9 +36,13 @@ struct input {
 
 /* Into a zeroed input. The file stays the caller's. A signal that breaks a read ends the input. */
 void input_begin(struct input *input, int file);
+/* Into a zeroed input, which then has some of what the other has fetched and not yet given. */
+void input_begin_copy(struct input *input, const struct input *other);
 void input_end(struct input *input);
 /* Reads until `count` bytes are there or the file ends. Moves the bytes. */
 void input_fill(struct input *input, size_t count);
+/* Reads ahead, so that a copy has much to show. A pipe gets a moment to fill. Moves the bytes. */
+void input_gather(struct input *input);
 /* Whether the file is now shorter than it was. Touching what is mapped may then raise SIGBUS. */
 bool input_has_shrunk(const struct input *input);
 /* False if the file ends first. */

@@ -1,5 +1,6 @@
 traffic_sources += files(
   'capture_writer.c',
+  'file_set.c',
   'foreign.c',
   'input.c',
   'mapping.c',

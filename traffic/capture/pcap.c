@@ -72,6 +72,7 @@ bool pcap_begin(struct capture_reader *reader)
     };
     reader->record_header_bytes =
         magic == MAGIC_LONG_RECORDS ? LONG_RECORD_HEADER_BYTES : RECORD_HEADER_BYTES;
+    reader->link_count = 1;
     reader->next = next_record;
     input_skip(&reader->input, FILE_HEADER_BYTES);
     return true;

@@ -16,6 +16,7 @@ enum {
     OPTION_HEADER_BYTES = 4,
     BINARY_RESOLUTION = 0x80,
     MICROSECOND_EXPONENT = 6,
+    PACKET_CRC_ERROR = 1 << 24,
 };
 
 struct stretch {
@@ -153,6 +154,7 @@ static void read_packet_options(const struct capture_reader *reader, struct stre
         const uint32_t flags = reader_u32(reader, option.value.bytes);
         record->direction = (enum capture_direction)((flags & 3) % DIRECTIONS);
         record->has_fcs |= (flags >> 5 & 0x0f) == FCS_BYTES;
+        record->damaged = flags & PACKET_CRC_ERROR;
     }
 }
 

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <stddef.h>
 #include <stdlib.h>
 
 #include "traffic/capture/reader_private.h"
@@ -52,6 +53,7 @@ int capture_reader_open(int file, struct capture_reader **opened, struct error *
     struct capture_reader *reader = memory_zeroed(1, sizeof(*reader));
     input_begin(&reader->input, file);
     if ((pcap_begin(reader) || pcapng_begin(reader)) && reader->notes.damage[0] == '\0') {
+        input_gather(&reader->input);
         *opened = reader;
         return 0;
     }
@@ -63,6 +65,15 @@ int capture_reader_open(int file, struct capture_reader **opened, struct error *
 bool capture_reader_next(struct capture_reader *reader, struct capture_record *record)
 {
     return reader->next(reader, record);
+}
+
+struct capture_reader *capture_reader_preview(const struct capture_reader *reader)
+{
+    struct capture_reader *preview = memory_zeroed(1, sizeof(*preview));
+    memcpy(preview, reader,
+           offsetof(struct capture_reader, links) + reader->link_count * sizeof(reader->links[0]));
+    input_begin_copy(&preview->input, &reader->input);
+    return preview;
 }
 
 const struct capture_notes *capture_reader_notes(const struct capture_reader *reader)
