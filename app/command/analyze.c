@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,26 +13,55 @@
 #include "pfc_engine/capture/analysis.h"
 #include "pfc_engine/capture/provenance.h"
 #include "pfc_engine/warning.h"
+#include "traffic/memory.h"
 
+/* Each is opened to check it. Only those that can't be opened twice, as a pipe, then stay open. */
 struct open_files {
-    struct capture_file files[MOST_CAPTURE_FILES];
-    int descriptors[MOST_CAPTURE_FILES];
-    struct stat identities[MOST_CAPTURE_FILES];
+    struct capture_file *files;
+    struct opened {
+        int descriptor;
+        dev_t device;
+        ino_t inode;
+    } * opened;
     size_t count;
+    struct provenance provenance;
 };
 
-static int check_file(const struct open_files *open, struct error *error)
+static int check_file(const struct open_files *open, int descriptor, const struct stat *identity,
+                      struct error *error)
 {
-    const struct stat *identity = &open->identities[open->count];
     if (S_ISDIR(identity->st_mode))
         return error_set(error, -EISDIR, "is a directory. Give a capture file");
-    if (isatty(open->descriptors[open->count]))
+    if (isatty(descriptor))
         return error_set(error, -EINVAL, "is a terminal. Give a capture file, or pipe one in");
     for (size_t i = 0; i < open->count; i++)
-        if (open->identities[i].st_dev == identity->st_dev &&
-            open->identities[i].st_ino == identity->st_ino)
+        if (open->opened[i].device == identity->st_dev && open->opened[i].inode == identity->st_ino)
             return error_set(error, -EINVAL, "is given twice. Give each capture once");
     return 0;
+}
+
+/* Its cable, errors and limit will be applied to every file. */
+static int read_provenance(struct open_files *open, const struct capture_file *file,
+                           struct error *error)
+{
+    struct provenance own = {0};
+    provenance_read(capture_reader_notes(file->reader)->comment, &own);
+    if (file > open->files &&
+        strcmp(provenance_write(&own, "").text, provenance_write(&open->provenance, "").text) != 0)
+        return error_set(error, -EINVAL,
+                         "%s and %s were not recorded on the same bench. Analyze each by itself",
+                         open->files[0].name, file->name);
+    open->provenance = own;
+    return 0;
+}
+
+static void close_file(const struct open_files *open, size_t index)
+{
+    if (!open->files[index].reader)
+        return;
+    capture_reader_close(open->files[index].reader);
+    close(open->opened[index].descriptor);
+    open->files[index].reader = NULL;
 }
 
 static int open_file(const char *path, struct open_files *open_files, struct error *error)
@@ -42,23 +72,19 @@ static int open_file(const char *path, struct open_files *open_files, struct err
     const int descriptor = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return error_set(error, -ENOENT, "cannot read %s: %s", file->name, strerror(errno));
-    open_files->descriptors[open_files->count] = descriptor;
-    fstat(descriptor, &open_files->identities[open_files->count]);
-    if (check_file(open_files, error) != 0 ||
+    struct stat identity = {0};
+    fstat(descriptor, &identity);
+    if (check_file(open_files, descriptor, &identity, error) != 0 ||
         capture_reader_open(descriptor, &file->reader, error) != 0) {
         close(descriptor);
         return error_set(error, -EINVAL, "%s %s", file->name, error->text);
     }
-    open_files->count++;
-    return 0;
-}
-
-static void close_files(const struct open_files *open)
-{
-    for (size_t i = 0; i < open->count; i++) {
-        capture_reader_close(open->files[i].reader);
-        close(open->descriptors[i]);
-    }
+    open_files->opened[open_files->count++] =
+        (struct opened){descriptor, identity.st_dev, identity.st_ino};
+    const int status = read_provenance(open_files, file, error);
+    if (!piped && S_ISREG(identity.st_mode))
+        close_file(open_files, open_files->count - 1);
+    return status;
 }
 
 /* A long file is mapped, and a capturing program that starts it afresh takes the pages away. Zeros
@@ -104,33 +130,17 @@ static void repeat_warnings(const struct result *frames)
     }
 }
 
-/* Its cable, errors and limit will be applied to every file. */
-static int read_provenance(const struct open_files *open, struct provenance *provenance,
-                           struct error *error)
-{
-    for (size_t i = 0; i < open->count; i++) {
-        struct provenance own = {0};
-        provenance_read(capture_reader_notes(open->files[i].reader)->comment, &own);
-        if (i > 0 &&
-            strcmp(provenance_write(&own, "").text, provenance_write(provenance, "").text) != 0)
-            return error_set(
-                error, -EINVAL,
-                "%s and %s were not recorded on the same bench. Analyze each by itself",
-                open->files[0].name, open->files[i].name);
-        *provenance = own;
-    }
-    return 0;
-}
-
 static enum exit_status analyze_files(const struct options *options, const struct open_files *open)
 {
     struct error error;
-    struct provenance provenance = {0};
+    struct provenance provenance = open->provenance;
     char name[TEXT_BYTES] = "";
-    for (size_t i = 0; i < open->count; i++)
-        text_append(name, sizeof(name), "%s%s", i > 0 ? " and " : "", open->files[i].name);
-    if (read_provenance(open, &provenance, &error) != 0 ||
-        analyze_read_settings(options, &provenance.settings, &error) != 0)
+    text_append(name, sizeof(name), "%s", open->files[0].name);
+    if (open->count == 2)
+        text_append(name, sizeof(name), " and %s", open->files[1].name);
+    else if (open->count > 2)
+        text_append(name, sizeof(name), " and %zu more files", open->count - 1);
+    if (analyze_read_settings(options, &provenance.settings, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options->out && out_folder_prepare(options->out, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
@@ -152,25 +162,30 @@ static enum exit_status analyze(const struct options *options, struct profile *p
 {
     (void)profile;
     struct error error;
-    struct open_files open = {0};
+    const size_t count = options->operands.count;
+    struct open_files open = {.files = memory_zeroed(count, sizeof(*open.files)),
+                              .opened = memory_zeroed(count, sizeof(*open.opened))};
     int status = 0;
-    for (size_t i = 0; status == 0 && i < options->operands.count; i++)
+    for (size_t i = 0; status == 0 && i < count; i++)
         status = open_file(options->operands.items[i], &open, &error);
     const enum exit_status exit_status =
         status == 0 ? analyze_files(options, &open) : command_fail(EXIT_BAD_INPUT, &error);
-    close_files(&open);
+    for (size_t i = 0; i < open.count; i++)
+        close_file(&open, i);
+    free(open.files);
+    free(open.opened);
     return exit_status;
 }
 
 const struct command analyze_command = {
     .name = "analyze",
     .operands = "CAPTURE...",
-    .summary = "Measure from pcap or pcapng files; - is standard input.",
+    .summary = "Judge and measure pcap or pcapng files; - is standard input.",
     .example = "pfcbench analyze tap.pcapng --speed 100G",
     .options = OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_OUT) |
                OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_SPEED) | OPTION_BIT(OPTION_STAMP) |
                OPTION_BIT(OPTION_OFFSET),
     .least_operands = 1,
-    .most_operands = MOST_CAPTURE_FILES,
+    .most_operands = SIZE_MAX,
     .run = analyze,
 };

@@ -16,6 +16,7 @@ enum setting {
     PRIORITY,
     MAX_RESPONSE,
     WATCHDOG_FACTOR,
+    JUDGE,
     SETTINGS
 };
 
@@ -26,14 +27,15 @@ struct rule {
     int64_t most;
 };
 
-/* The few profile keys that mean something without a bench. */
+/* The few profile keys that mean something without a bench, and one of the command's own. */
 static const struct rule rules[SETTINGS] = {
     [SPEED] = {"link.speed", QUANTITY_SPEED, MEGABIT, 10000 * GIGABIT},
     [CABLE] = {"link.cable", QUANTITY_LENGTH, 0, 1000000000},
     [DSCP] = {"traffic.dscp", QUANTITY_COUNT, 0, 63},
     [PRIORITY] = {"traffic.priority", QUANTITY_COUNT, 0, PRIORITIES - 1},
-    [MAX_RESPONSE] = {"tests.pause-response.max_response", QUANTITY_TIME, 1, 10 * SECOND},
-    [WATCHDOG_FACTOR] = {"tests.cyclic.watchdog_factor", QUANTITY_COUNT, 1, 7680},
+    [MAX_RESPONSE] = {"tests.pause-response.max_response", QUANTITY_TIME, 0, 10 * SECOND},
+    [WATCHDOG_FACTOR] = {"tests.cyclic.watchdog_factor", QUANTITY_COUNT, 0, 7680},
+    [JUDGE] = {"analyze.judge", QUANTITY_COUNT, 0, 1},
 };
 
 static int read_value(const struct rule *rule, const char *text, int64_t *value,
@@ -42,6 +44,15 @@ static int read_value(const struct rule *rule, const char *text, int64_t *value,
     const int status = value_parse_in_range(
         rule->quantity, (struct count_range){rule->least, rule->most}, text, value, error);
     return status == 0 ? 0 : error_set(error, status, "%s: %s", rule->key, error->text);
+}
+
+static int read_switch(const char *key, const char *text, int64_t *value, struct error *error)
+{
+    *value = strcmp(text, "true") == 0;
+    return *value || strcmp(text, "false") == 0
+               ? 0
+               : error_set(error, -EINVAL, "%s: \"%.80s\" is neither. Give true or false", key,
+                           text);
 }
 
 static int read_assignment(const char *assignment, int64_t values[SETTINGS], struct error *error)
@@ -54,7 +65,8 @@ static int read_assignment(const char *assignment, int64_t values[SETTINGS], str
     struct spelling spelling = spelling_of(key);
     for (size_t i = 0; i < SETTINGS; i++) {
         if (strcmp(rules[i].key, key) == 0)
-            return read_value(&rules[i], equals + 1, &values[i], error);
+            return i == JUDGE ? read_switch(key, equals + 1, &values[i], error)
+                              : read_value(&rules[i], equals + 1, &values[i], error);
         spelling_consider(&spelling, rules[i].key);
     }
     error_set(error, 0, "--set: \"%s\" has no bearing on a capture", key);
@@ -85,7 +97,12 @@ static int read_options(const struct options *options, struct capture_settings *
 int analyze_read_settings(const struct options *options, struct capture_settings *settings,
                           struct error *error)
 {
-    int64_t values[SETTINGS] = {[CABLE] = -1, [DSCP] = -1, [PRIORITY] = -1};
+    int64_t values[SETTINGS] = {[CABLE] = -1,
+                                [DSCP] = -1,
+                                [PRIORITY] = -1,
+                                [MAX_RESPONSE] = USUAL_LIMIT,
+                                [WATCHDOG_FACTOR] = USUAL_LIMIT,
+                                [JUDGE] = 1};
     for (size_t i = 0; i < options->settings.count; i++)
         if (read_assignment(options->settings.items[i], values, error) != 0)
             return -EINVAL;
@@ -101,8 +118,10 @@ int analyze_read_settings(const struct options *options, struct capture_settings
     if (values[CABLE] >= 0)
         settings->path = cable_time_range(2 * values[CABLE]);
     settings->speed_bps = values[SPEED];
-    if (values[MAX_RESPONSE] > 0)
+    /* A live run's capture brings the limit that the run had. */
+    if (values[MAX_RESPONSE] != USUAL_LIMIT || !settings->provoked)
         settings->max_response = values[MAX_RESPONSE];
     settings->watchdog_factor = values[WATCHDOG_FACTOR];
+    settings->measures_only = !values[JUDGE];
     return read_options(options, settings, error);
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "pfc_engine/capture/census.h"
+#include "pfc_engine/capture/finding.h"
+#include "pfc_engine/capture/interface.h"
 #include "traffic/memory.h"
 
 enum {
@@ -10,16 +12,18 @@ enum {
     MOST_SECONDS = 1000000
 };
 
-struct source {
-    struct capture_record record;
-    bool has_record;
+/* A file, and those that continue it. */
+struct series {
+    struct interface *interfaces;
+    size_t interface_count;
+    bool has_stamp;
     struct capture_time last;
-    uint8_t channels[CAPTURE_MOST_LINKS][DIRECTIONS]; /* a number plus one, or 0 */
+    picos last_stamp;
+    struct silence_log silences;
 };
 
 struct analysis {
-    const struct analysis_request *request;
-    struct source sources[MOST_CAPTURE_FILES];
+    struct series *series;
     struct channel channels[MOST_CHANNELS];
     size_t channel_count;
     bool has_origin;
@@ -27,44 +31,50 @@ struct analysis {
     struct census census;
 };
 
-static bool is_before(struct capture_time a, struct capture_time b)
+static struct interface *interface_of(struct series *series, const struct file_set_record *next)
 {
-    return a.seconds != b.seconds ? a.seconds < b.seconds : a.fraction < b.fraction;
-}
-
-static void advance(struct analysis *analysis, size_t file)
-{
-    struct source *source = &analysis->sources[file];
-    struct capture_time *time = &source->record.time;
-    source->has_record =
-        capture_reader_next(analysis->request->files[file].reader, &source->record);
-    if (!source->has_record || !source->record.stamped)
-        return;
-    analysis->census.steps_back += is_before(*time, source->last);
-    source->last = *time;
-    if (file == 1 && analysis->request->settings.offset != 0) {
-        const picos fraction = time->fraction + analysis->request->settings.offset;
-        const int64_t carry = fraction / SECOND - (fraction % SECOND < 0);
-        *time = (struct capture_time){time->seconds + carry, fraction - carry * SECOND};
+    while (series->interface_count <= next->record.link->index) {
+        series->interfaces = memory_for_one_more(series->interfaces, series->interface_count,
+                                                 sizeof(*series->interfaces));
+        series->interfaces[series->interface_count++] = (struct interface){0};
     }
+    struct interface *interface = &series->interfaces[next->record.link->index];
+    if (!interface->previewed)
+        interface_preview(interface, next->reader, &next->record);
+    return interface;
 }
 
 /* Channels beyond the limit share the last. */
-static uint8_t channel_of(struct analysis *analysis, size_t file)
+static uint8_t find_channel(struct analysis *analysis, const struct file_set_record *next,
+                            const struct unwrapped *unwrapped)
 {
-    struct source *source = &analysis->sources[file];
-    const struct capture_link *link = source->record.link;
-    uint8_t *number = &source->channels[link->index][sighting_direction(&source->record)];
-    if (*number == 0) {
-        analysis->census.crowded |= analysis->channel_count == MOST_CHANNELS;
-        if (!analysis->census.crowded)
-            analysis->channels[analysis->channel_count++] =
-                (struct channel){.file = file, .link = link->index, .speed_bps = link->speed_bps};
-        *number = (uint8_t)analysis->channel_count;
+    const struct capture_link *link = next->record.link;
+    const struct tap_report *tap = &unwrapped->tap;
+    for (size_t i = 0; i < analysis->channel_count; i++) {
+        const struct channel *channel = &analysis->channels[i];
+        if (channel->tap_port == tap->port && channel->tap_device == tap->device &&
+            channel->direction == unwrapped->direction && channel->link == link->index &&
+            channel->file == next->first_file)
+            return (uint8_t)i;
     }
-    struct channel *channel = &analysis->channels[*number - 1];
-    channel->declared_resolution = max_i64(channel->declared_resolution, link->resolution);
-    return (uint8_t)(*number - 1);
+    analysis->census.crowded |= analysis->channel_count == MOST_CHANNELS;
+    /* The speed that a file declares is the capturing port's, and not a mirrored link's. */
+    if (!analysis->census.crowded)
+        analysis->channels[analysis->channel_count++] = (struct channel){
+            next->first_file, link->index, unwrapped->direction,
+            tap->port,        tap->device, .speed_bps = tap->device != 0 ? 0 : link->speed_bps};
+    return (uint8_t)(analysis->channel_count - 1);
+}
+
+static uint8_t channel_of(struct analysis *analysis, struct interface *interface,
+                          const struct file_set_record *next, const struct unwrapped *unwrapped)
+{
+    if (unwrapped->tap.port != 0)
+        return find_channel(analysis, next, unwrapped);
+    uint8_t *known = &interface->channels[unwrapped->direction];
+    if (*known == 0)
+        *known = (uint8_t)(find_channel(analysis, next, unwrapped) + 1);
+    return (uint8_t)(*known - 1);
 }
 
 static picos stamp_of(struct analysis *analysis, struct capture_time time)
@@ -99,13 +109,15 @@ static bool take_pause(struct census *census, const struct sighting *sighting)
     census->pfc += opcode == PFC_OPCODE;
     census->pause += opcode == PAUSE_OPCODE;
     census->invalid_pauses += !valid && (opcode == PFC_OPCODE || opcode == PAUSE_OPCODE);
+    census->unstamped_pauses += valid && !sighting->stamped;
     if (valid && sighting->stamped)
         pauses_add_pause(&census->pauses, sighting, &pause);
     return valid;
 }
 
+/* `on_link` is the frame that took up the link's time, which in an overlay is the outer one. */
 static void take_frame(struct census *census, const struct sighting *sighting,
-                       const struct channel *channel)
+                       const struct sighting *on_link, const struct channel *channel)
 {
     const struct ethernet_frame *frame = &sighting->frame;
     struct roce_packet packet;
@@ -114,6 +126,7 @@ static void take_frame(struct census *census, const struct sighting *sighting,
     census->corrupt += sighting->corrupt;
     if (roce_parse(frame, &packet)) {
         numbering.after_loss = queue_pairs_add(&census->queue_pairs, sighting, &packet);
+        census->unstamped_roce += !sighting->stamped;
         numbering.mid_message = roce_is_mid_message(&packet);
     } else if (frame->header.ethertype == ETHERTYPE_MAC_CONTROL) {
         if (take_pause(census, sighting))
@@ -126,82 +139,131 @@ static void take_frame(struct census *census, const struct sighting *sighting,
         cyclic_streams_add(&census->cyclic, sighting, channel);
     }
     if (sighting->stamped)
-        pauses_add_frame(&census->pauses, sighting, numbering);
+        pauses_add_frame(&census->pauses, on_link, numbering);
 }
 
-static void take_record(struct analysis *analysis, size_t file)
+/* Stamps of the tap and of the file are never mixed: a frame that lacks the tap's has none. */
+static void stamp_sighting(struct analysis *analysis, struct interface *interface,
+                           const struct file_set_record *next, const struct tap_report *tap,
+                           struct sighting *sighting)
 {
-    const struct source *source = &analysis->sources[file];
-    const struct capture_record *record = &source->record;
     struct census *census = &analysis->census;
-    struct sighting sighting = {.stamped = record->stamped, .channel = channel_of(analysis, file)};
-    struct channel *channel = &analysis->channels[sighting.channel];
+    struct series *series = &analysis->series[next->series];
+    struct channel *channel = &analysis->channels[sighting->channel];
+    struct capture_time time = next->record.time;
+    picos resolution = next->record.link->resolution;
+    sighting->stamped = next->record.stamped;
+    if (interface->clock.source) {
+        sighting->stamped = tap_clock_read(&interface->clock, tap, &time);
+        resolution = tap_clock_resolution(&interface->clock);
+        census->stamps_from = interface->clock.source;
+    }
+    channel->declared_resolution = max_i64(channel->declared_resolution, resolution);
+    census->unstamped += !sighting->stamped;
+    sighting->stamp = series->last_stamp;
+    sighting->era = census->leaps + census->breaks;
+    sighting->silences = &series->silences;
+    if (!sighting->stamped)
+        return;
+    census->steps_back += series->has_stamp && capture_time_is_before(time, series->last);
+    series->last = time;
+    time = capture_time_plus(time, next->offset);
+    if (!analysis->has_origin)
+        census->first_stamp = time;
+    census->last_stamp = time;
+    sighting->stamp = stamp_of(analysis, time);
+    sighting->era = census->leaps + census->breaks;
+    if (series->has_stamp)
+        silence_log_add(&series->silences, sighting->stamp - series->last_stamp, sighting->stamp);
+    series->has_stamp = true;
+    series->last_stamp = sighting->stamp;
+    channel_note_stamp(channel, sighting->stamp, series->last.fraction);
+}
+
+/* A host's own frames have no FCS, so one that is only guessed to be wrong proves nothing. */
+static bool is_surely_damaged(const struct unwrapped *unwrapped, const struct sighting *sighting)
+{
+    return unwrapped->tap.damaged ||
+           (sighting->corrupt && (unwrapped->captured.fcs == FCS_DECLARED ||
+                                  sighting->frame.header.ethertype == ETHERTYPE_PROFINET ||
+                                  sighting->frame.header.ethertype == ETHERTYPE_ETHERCAT ||
+                                  sighting->frame.header.ethertype == ETHERTYPE_MAC_CONTROL));
+}
+
+static void take_record(struct analysis *analysis, const struct file_set_record *next)
+{
+    const struct capture_record *record = &next->record;
+    struct census *census = &analysis->census;
+    struct interface *interface = interface_of(&analysis->series[next->series], next);
+    struct unwrapped unwrapped;
+    const enum layer layer = unwrap(record, &interface->history, &unwrapped);
     census->total++;
     census->bytes += (int64_t)record->length;
     census->cut += record->captured < record->length;
-    census->unstamped += !record->stamped;
-    if (record->stamped) {
-        if (!analysis->has_origin)
-            census->first_stamp = record->time;
-        census->last_stamp = record->time;
-        sighting.stamp = stamp_of(analysis, record->time);
-        sighting.era = census->leaps;
-        channel_note_stamp(channel, sighting.stamp, source->last.fraction);
+    census->lost_by_tap = max_i64(0, min_i64(NEVER, census->lost_by_tap + unwrapped.lost));
+    if (next->after_break) {
+        pauses_break(&census->pauses);
+        census->breaks++;
     }
-    if (sighting_of(record, channel, &sighting))
-        take_frame(census, &sighting, channel);
-    else
-        census->undecoded++;
+    if (layer == LAYER_NO_FRAME)
+        return;
+    /* Field by field, since clearing all of it first takes 2% of the time. */
+    struct sighting sighting;
+    sighting.channel = channel_of(analysis, interface, next, &unwrapped);
+    sighting.network = unwrapped.network;
+    struct channel *channel = &analysis->channels[sighting.channel];
+    stamp_sighting(analysis, interface, next, &unwrapped.tap, &sighting);
+    census->undecoded += layer == LAYER_UNREADABLE;
+    if (layer == LAYER_UNREADABLE)
+        return;
+    sighting_of(&unwrapped.captured, channel, &sighting);
+    census->damaged += is_surely_damaged(&unwrapped, &sighting);
+    sighting.corrupt |= unwrapped.tap.damaged;
+    struct sighting carrier;
+    const struct sighting *on_link = &sighting;
+    if (unwrapped.in_overlay) {
+        interface->tunnels_mirror |= sighting.frame.header.ethertype == ETHERTYPE_MAC_CONTROL;
+        carrier = sighting;
+        sighting_of(&unwrapped.carrier, channel, &carrier);
+        on_link = interface->tunnels_mirror ? &sighting : &carrier;
+    }
+    take_frame(census, &sighting, on_link, channel);
 }
 
-/* The file whose record is next; the count of files if none has one. */
-static size_t earliest_file(const struct analysis *analysis)
+static void read_all(struct analysis *analysis, const struct analysis_request *request)
 {
-    const size_t count = analysis->request->file_count;
-    const struct source *sources = analysis->sources;
-    size_t best = count;
-    for (size_t file = 0; file < count; file++)
-        if (sources[file].has_record &&
-            (best == count || is_before(sources[file].record.time, sources[best].record.time)))
-            best = file;
-    return best;
-}
-
-static void read_all(struct analysis *analysis)
-{
-    const struct analysis_request *request = analysis->request;
-    for (size_t file = 0; file < request->file_count; file++) {
-        analysis->sources[file].last.seconds = INT64_MIN;
-        advance(analysis, file);
-    }
-    while (!*request->stop) {
-        const size_t file = earliest_file(analysis);
-        if (file == request->file_count)
-            break;
-        take_record(analysis, file);
-        advance(analysis, file);
-    }
+    struct file_set *files =
+        file_set_open(request->files, request->file_count, request->settings.offset);
+    analysis->series = memory_zeroed(request->file_count, sizeof(*analysis->series));
+    for (const struct file_set_record *next; !*request->stop && (next = file_set_next(files));)
+        take_record(analysis, next);
     pauses_break(&analysis->census.pauses);
+    file_set_close(files, &analysis->census.files);
+    for (size_t i = 0; i < request->file_count; i++)
+        free(analysis->series[i].interfaces);
+    free(analysis->series);
 }
 
 void analysis_run(const struct analysis_request *request, struct results *results)
 {
     struct analysis *analysis = memory_zeroed(1, sizeof(*analysis));
     struct census *census = &analysis->census;
-    analysis->request = request;
     queue_pairs_init(&census->queue_pairs);
     cyclic_streams_init(&census->cyclic);
     pauses_init(&census->pauses, &request->settings, analysis->channels);
 
-    read_all(analysis);
+    read_all(analysis, request);
 
-    census_describe(census, request, results_add(results, "frames"));
+    const struct cyclic_context context = {analysis->channels, request->settings.watchdog_factor,
+                                           census_dropped(census), census->leaps + census->breaks};
+    census_describe(census, results_add(results, "frames"));
     pauses_describe(&census->pauses, results);
     queue_pairs_describe(&census->queue_pairs, analysis->channels, results);
     adverts_describe(&census->adverts, results);
-    cyclic_streams_describe(&census->cyclic, analysis->channels, request->settings.watchdog_factor,
-                            results);
-    census_check_judged(census, request, results);
+    cyclic_streams_describe(&census->cyclic, &context, results);
+    census_judge(census, request, results);
+    for (size_t i = 0; i < results->count && request->settings.measures_only; i++)
+        only_measure(results->items[i]);
     pauses_release(&census->pauses);
     cyclic_streams_release(&census->cyclic);
     queue_pairs_release(&census->queue_pairs);

@@ -1,10 +1,15 @@
 #include "pfc_engine/capture/census.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "pfc_engine/capture/finding.h"
 #include "pfc_engine/warning.h"
 
 static void describe_counts(const struct census *census, struct result *result)
 {
-    const struct roce_counts *roce = &census->queue_pairs.total;
+    const struct roce_counts total = queue_pairs_total(&census->queue_pairs);
+    const struct roce_counts *roce = &total;
     const struct {
         const char *name;
         int64_t count;
@@ -29,6 +34,8 @@ static void describe_counts(const struct census *census, struct result *result)
         {"fcs_bad", census->corrupt, false},
         {"invalid_pauses", census->invalid_pauses, false},
         {"undecoded_frames", census->undecoded, false},
+        {"roce_unfollowed_frames", census->queue_pairs.unfollowed.frames, false},
+        {"joined_files", census->files.joined, false},
     };
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (counts[i].always || counts[i].count > 0)
@@ -43,34 +50,79 @@ static void describe_stamp(const char *name, struct capture_time time, struct re
     result_fact(result, name, "%ld.%09ld", (long)time.seconds, (long)(time.fraction / NANOSECOND));
 }
 
-static void warn_of_files(const struct analysis_request *request, struct result *result)
+int64_t census_dropped(const struct census *census)
 {
-    char damage[RESULT_TEXT_BYTES] = "";
-    int64_t dropped = 0;
-    for (size_t i = 0; i < request->file_count; i++) {
-        const struct capture_notes *notes = capture_reader_notes(request->files[i].reader);
-        const char *name = request->files[i].name;
-        dropped = min_i64(NEVER, dropped + notes->dropped);
-        /* A long path keeps its end. */
-        if (notes->damage[0] != '\0')
-            text_append(damage, sizeof(damage), " %s %s.",
-                        name + max_i64(0, (int64_t)strlen(name) - RESULT_TEXT_BYTES / 4),
-                        notes->damage);
-    }
-    if (damage[0] != '\0')
-        warning_add(result, "%s The results are of the frames before that.", damage + 1);
-    if (dropped > 0)
-        warning_add(result, "The capturing program says that it lost %ld frames.", (long)dropped);
+    return min_i64(NEVER, census->files.dropped + census->lost_by_tap);
 }
 
-static void warn_of_limits(const struct census *census, struct result *result)
+void census_describe(const struct census *census, struct result *result)
+{
+    describe_counts(census, result);
+    if (census->total > census->unstamped) {
+        describe_stamp("first_stamp", census->first_stamp, result);
+        describe_stamp("last_stamp", census->last_stamp, result);
+    }
+    if (census->stamps_from)
+        result_fact(result, "stamps_from", "%s", census->stamps_from);
+    text_append(result->method, sizeof(result->method), "Counted.");
+}
+
+/* It is also a warning, so that it is seen whichever result gives the verdict. */
+PRINTF_LIKE(3)
+static void add_doubt(struct result *result, const char *code, const char *format, ...)
+{
+    char text[RESULT_TEXT_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    add_finding(result, VERDICT_INCONCLUSIVE, code, "%s", text);
+    warning_add(result, "%s", text);
+}
+
+static void judge_damage(const struct census *census, struct result *result)
+{
+    const struct roce_counts *rest = &census->queue_pairs.unfollowed;
+    if (census->damaged > 0)
+        add_finding(result, VERDICT_FAIL, "wrong-fcs",
+                    "%ld frames were damaged on the wire. Check the cable and the optics.",
+                    (long)census->damaged);
+    else if (census->corrupt > 0)
+        add_doubt(result, "wrong-fcs",
+                  "%ld frames have a wrong FCS, or are the capturing host's own and have none. "
+                  "Capture only what it receives.",
+                  (long)census->corrupt);
+    if (rest->naks + rest->icrc_bad > 0)
+        add_finding(result, VERDICT_FAIL, rest->naks > 0 ? "nak" : "wrong-icrc",
+                    "Queue pairs with no result of their own have %ld NAKs and %ld wrong ICRCs.",
+                    (long)rest->naks, (long)rest->icrc_bad);
+}
+
+static void judge_files(const struct census *census, bool stopped, struct result *result)
+{
+    if (census->files.damage[0] != '\0')
+        add_doubt(result, "not-read-to-end", "%s The results are of the frames before that.",
+                  census->files.damage);
+    else if (stopped)
+        add_finding(result, VERDICT_INCONCLUSIVE, "not-read-to-end", "It was not read to its end.");
+    if (census->files.dropped > 0)
+        add_doubt(result, "capture-loss",
+                  "The capturing program says that it lost %ld frames. Capture fewer bytes of "
+                  "each, or with a larger buffer.",
+                  (long)census->files.dropped);
+    else if (census->lost_by_tap > 0)
+        add_doubt(result, "capture-loss",
+                  "The tap or the mirror lost frames. Give it less to copy, or a faster port.");
+}
+
+static void judge_limits(const struct census *census, struct result *result)
 {
     const struct {
         int64_t frames;
         int most;
         const char *what;
     } limits[] = {
-        {census->queue_pairs.unfollowed_frames, MOST_FOLLOWED_PAIRS, "RoCEv2 flows (queue pairs)"},
+        {census->queue_pairs.unfollowed.frames, MOST_FOLLOWED_PAIRS, "RoCEv2 flows (queue pairs)"},
         {census->cyclic.unfollowed_frames, MOST_CYCLIC_STREAMS, "cyclic streams"},
         {census->adverts.unfollowed_frames, MOST_ADVERTS, "sets of DCBX tables"},
         {census->pauses.pauser_table.count > 0 && census->pauses.unfollowed_frames > 0, MOST_PATHS,
@@ -86,55 +138,36 @@ static void warn_of_limits(const struct census *census, struct result *result)
             text_append(passed, sizeof(passed), "%s more than %d %s", passed[0] ? ", and" : "",
                         limits[i].most, limits[i].what);
     if (passed[0] != '\0')
-        warning_add(result,
-                    "The capture has%s, which is the limit. The rest are in these "
-                    "counts, but have no result of their own.",
-                    passed);
-    if (census->queue_pairs.unfollowed_frames > 0)
-        result_count(result, "roce_unfollowed_frames", census->queue_pairs.unfollowed_frames);
+        add_doubt(result, "too-many",
+                  "There are too many to judge: the capture has%s. The rest are only counted. "
+                  "Split it with a filter.",
+                  passed);
 }
 
-static void warn_of_frames(const struct census *census, struct result *result)
+static void judge_frames(const struct census *census, struct result *result)
 {
     if (census->undecoded > 0)
-        warning_add(result,
-                    "%ld frames are only in the total: their link type is "
-                    "unknown, or they end inside its header.",
-                    (long)census->undecoded);
+        add_doubt(result, "undecoded-frames",
+                  "%ld frames could not be read: their link type or tunnel is unknown, or they end "
+                  "inside its header. Capture them whole, as Ethernet.",
+                  (long)census->undecoded);
     if (census->invalid_pauses > 0)
-        warning_add(result,
-                    "%ld pause frames are cut, corrupt, tagged or wrongly "
-                    "addressed. They are counted, and taken to pause nothing.",
-                    (long)census->invalid_pauses);
-    if (census->queue_pairs.total.icrc_bad > 0)
-        warning_add(result, "%ld RoCEv2 frames have a wrong ICRC.",
-                    (long)census->queue_pairs.total.icrc_bad);
-    if (census->unstamped > 0)
-        result_note(result, "%ld frames have no stamp, or an impossible one, and are only counted.",
+        add_doubt(result, "invalid-pauses",
+                  "%ld pause frames are cut, corrupt, tagged or wrongly addressed, and are taken "
+                  "to pause nothing. Check their sender.",
+                  (long)census->invalid_pauses);
+    if (census->unstamped_pauses + census->cyclic.unstamped_frames > 0 ||
+        (census->unstamped_roce > 0 && census->pauses.pauser_table.count > 0))
+        add_doubt(result, "unstamped-frames",
+                  "%ld frames have no stamp, or an impossible one, so pauses or cycles could not "
+                  "be timed. Capture with a stamp on every frame.",
+                  (long)census->unstamped);
+    else if (census->unstamped > 0 && result->note_count < RESULT_NOTES)
+        result_note(result, "%ld frames have no stamp, or an impossible one, and are not timed.",
                     (long)census->unstamped);
-    if (census->steps_back + census->leaps > 0)
+    if (census->steps_back + census->leaps > 0 && result->note_count < RESULT_NOTES)
         result_note(result, "Stamps step back or leap. Records that are merely out of order were "
                             "sorted, and no pause is timed across a step of the clock.");
-}
-
-void census_describe(const struct census *census, const struct analysis_request *request,
-                     struct result *result)
-{
-    describe_counts(census, result);
-    if (census->total > census->unstamped) {
-        describe_stamp("first_stamp", census->first_stamp, result);
-        describe_stamp("last_stamp", census->last_stamp, result);
-    }
-    warn_of_files(request, result);
-    warn_of_limits(census, result);
-    warn_of_frames(census, result);
-    text_append(result->method, sizeof(result->method), "Counted.");
-    if (census->total == 0)
-        result_judge(result, VERDICT_INCONCLUSIVE, "The capture holds no frame.");
-    else
-        result_judge(result, VERDICT_PASS, "The capture holds %ld frame%s over %s.",
-                     (long)census->total, census->total == 1 ? "" : "s",
-                     time_text(census->pauses.watched).text);
 }
 
 static bool has_result(const struct results *results, const char *name)
@@ -145,44 +178,37 @@ static bool has_result(const struct results *results, const char *name)
     return false;
 }
 
-static bool was_read_whole(const struct analysis_request *request)
+static void judge_findings(const struct capture_settings *settings, struct results *results)
 {
-    for (size_t i = 0; i < request->file_count; i++)
-        if (capture_reader_notes(request->files[i].reader)->damage[0] != '\0')
-            return false;
-    return !*request->stop;
+    const char *lacking = NULL;
+    if (results->count == 1)
+        lacking = "pause, RoCE, DCBX or cyclic stream";
+    else if (settings->max_response > 0 && !has_result(results, RESPONSE_RESULT))
+        lacking = "paused sender";
+    else if (settings->watchdog_factor > 0 && !has_result(results, CYCLIC_RESULT))
+        lacking = "cyclic stream";
+    if (lacking)
+        add_finding(results->items[0], VERDICT_INCONCLUSIVE, "nothing-to-judge",
+                    "It has no %s to judge. Check the port and the filter of the capture.",
+                    lacking);
 }
 
-void census_check_judged(const struct census *census, const struct analysis_request *request,
-                         struct results *results)
+void census_judge(const struct census *census, const struct analysis_request *request,
+                  struct results *results)
 {
-    const struct capture_settings *settings = &request->settings;
-    const struct pauses *pauses = &census->pauses;
-    const struct {
-        bool has_limit;
-        bool overflowed;
-        const char *result;
-        const char *what;
-    } limits[] = {
-        {settings->max_response > 0,
-         pauses->unfollowed_frames + pauses->unfollowed_pauses > 0 || pauses->unfollowed_senders ||
-             pauses->senders.overflowed,
-         RESPONSE_RESULT, "paused sender"},
-        {settings->watchdog_factor > 0, census->cyclic.unfollowed_frames > 0, CYCLIC_RESULT,
-         "cyclic stream"},
-    };
-    for (size_t i = 0; i < COUNT_OF(limits) && census->total > 0; i++) {
-        if (limits[i].has_limit && !has_result(results, limits[i].result))
-            result_judge(results->items[0], VERDICT_INCONCLUSIVE,
-                         "A limit was given, but the capture has no %s to judge by it.",
-                         limits[i].what);
-        else if (limits[i].has_limit && limits[i].overflowed)
-            result_judge(results->items[0], VERDICT_INCONCLUSIVE,
-                         "Not every %s was judged: there are too many. Filter the capture.",
-                         limits[i].what);
-        else if (limits[i].has_limit && !was_read_whole(request))
-            result_judge(
-                results->items[0], VERDICT_INCONCLUSIVE,
-                "The capture was not read to its end, so the limit was tried on only a part.");
-    }
+    struct result *result = results->items[0];
+    if (census->total == 0)
+        result_judge(result, VERDICT_PASS, "The capture holds no frame.");
+    else
+        result_judge(result, VERDICT_PASS, "The capture holds %ld frame%s over %s.",
+                     (long)census->total, census->total == 1 ? "" : "s",
+                     time_text(census->pauses.watched).text);
+    judge_damage(census, result);
+    judge_files(census, *request->stop, result);
+    judge_limits(census, result);
+    judge_frames(census, result);
+    judge_findings(&request->settings, results);
+    /* Reading it all earns no pass by itself. */
+    if (result->verdict == VERDICT_PASS)
+        only_measure(result);
 }

@@ -15,8 +15,15 @@ struct census {
     int64_t cut;
     int64_t with_fcs;
     int64_t corrupt;
+    int64_t damaged; /* of the corrupt, those of which there is no doubt */
     int64_t undecoded;
     int64_t unstamped;
+    int64_t unstamped_pauses;
+    int64_t unstamped_roce;
+    const char *stamps_from; /* the kind of tap; NULL for the file's own */
+    int64_t lost_by_tap;
+    struct file_set_notes files;
+    int64_t breaks; /* between files that were joined */
     int64_t steps_back;
     int64_t leaps; /* of the stamps, beyond what a capture can span */
     int64_t pfc;
@@ -30,8 +37,10 @@ struct census {
     struct pauses pauses;
 };
 
-void census_describe(const struct census *census, const struct analysis_request *request,
-                     struct result *result);
-/* After all the results: a limit that some frames escaped, or that met none, can't have passed. */
-void census_check_judged(const struct census *census, const struct analysis_request *request,
-                         struct results *results);
+/* The frames that the capturing program, a tap or a mirror says that it lost. */
+int64_t census_dropped(const struct census *census);
+void census_describe(const struct census *census, struct result *result);
+/* After all the results, of which `frames` is the first. It stands for all that has no result of
+ * its own: what was damaged, lost, or not read. */
+void census_judge(const struct census *census, const struct analysis_request *request,
+                  struct results *results);

@@ -138,9 +138,6 @@ void dcbx_describe(const struct dcbx *dcbx, struct result *result)
         if (dcbx->dialect == DCBX_CEE)
             describe_feature("applications", dcbx->applications.feature, result);
     }
-    if (dcbx->malformed)
-        text_append(odd.text, sizeof(odd.text),
-                    " An item is cut short, so a table may be missing.");
     if (odd.text[0] != '\0')
         warning_add(result, "%s", odd.text + 1);
 }

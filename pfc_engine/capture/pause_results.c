@@ -1,6 +1,9 @@
 /* Which senders the pauses were for, whether the speed can be believed, and the results. */
 #include "pfc_engine/capture/pauses.h"
 
+#include "pfc_engine/capture/finding.h"
+#include "pfc_engine/formula/allowance.h"
+
 /* Paced frames pass for a slower link, but then the sender seems to cut its pauses short, or
  * catches up faster than that link could. */
 static bool speed_is_believed(const struct pauses *pauses, size_t pauser)
@@ -97,6 +100,7 @@ static void describe_unmeasured(const struct pauses *pauses, size_t number, stru
                      pauser->speed_bps > 0
                          ? "the pauses don't bear out what the frames' spacing suggests"
                          : "no frames ran back to back for long enough to show it");
+    result_code(result, "response-unknown");
 }
 
 static void describe_responses(const struct pauses *pauses, size_t pauser, struct results *results)
@@ -107,7 +111,11 @@ static void describe_responses(const struct pauses *pauses, size_t pauser, struc
         if (paused->pauser != pauser || !is_shown(pauses, i) || is_bystander(pauses, paused))
             continue;
         struct result *result = results_add(results, RESPONSE_RESULT);
-        stops_describe(&paused->stops, pauses->settings->max_response, result);
+        const picos limit = pauses->settings->max_response;
+        stops_describe(&paused->stops,
+                       limit == USUAL_LIMIT ? allowance_for_device(paused->stops.scan.speed_bps)
+                                            : limit,
+                       result);
         channel_describe(&pauses->channels[paused->channel], result);
         note_speed(&pauses->pausers[pauser], result);
         result->decisive = result->verdict == VERDICT_PASS;
@@ -136,6 +144,24 @@ static picos time_watched(const struct pauses *pauses, const struct pauser *paus
     return has_data && pauses->breaks == 1 ? span_width(stamps) : pauses->watched;
 }
 
+/* Without the speed only an XON ends a pause, so the longest is an upper bound. */
+static void judge_storms(const struct lane_activity *lane, bool timed, struct result *result)
+{
+    result->decisive = lane->storms > 0;
+    if (lane->storms == 0)
+        add_finding(result, VERDICT_PASS, "", "No pause lasted the %s that make a storm.",
+                    time_text(ACTIVITY_STORM).text);
+    else if (timed)
+        add_finding(result, VERDICT_FAIL, "pause-storm",
+                    "That is a pause storm: %s without a break, and the limit is %s. Find what "
+                    "stalled its receiver, and turn on the peer's PFC watchdog.",
+                    time_text(lane->longest).text, time_text(ACTIVITY_STORM).text);
+    else
+        add_finding(result, VERDICT_INCONCLUSIVE, "unknown-speed",
+                    "It went %s without an XON, which may be a storm. Give --speed.",
+                    time_text(lane->longest).text);
+}
+
 static void describe_activity(const struct pauses *pauses, size_t number, int lane,
                               struct result *result)
 {
@@ -157,11 +183,15 @@ static void describe_activity(const struct pauses *pauses, size_t number, int la
     result_judge(result, VERDICT_PASS, "%s sent %ld XOFF and %ld XON frames (%s).", address.text,
                  (long)activity->lanes[lane].xoffs, (long)activity->lanes[lane].xons,
                  lane_text(lane).text);
+    if (pauses->settings->provoked)
+        only_measure(result);
+    else
+        judge_storms(&activity->lanes[lane], timed, result);
     if (timed) {
         result_parameter(result, "speed_bps", (double)pauser->speed_bps);
         note_speed(pauser, result);
     } else {
-        result_note(result, "The time paused, and storms, need the link's speed. Give --speed.");
+        result_note(result, "The time paused needs the link's speed. Give --speed.");
     }
 }
 

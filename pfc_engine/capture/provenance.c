@@ -72,6 +72,7 @@ bool provenance_read(const char *comment, struct provenance *provenance)
     settings->path = (struct span){values[PATH_LOW], max_i64(values[PATH_LOW], values[PATH_HIGH])};
     settings->frame_error = values[FRAME_ERROR];
     settings->pause_error = values[PAUSE_ERROR];
+    settings->provoked = true;
     settings->maps_dscp = true;
     settings->dscp = (int)values[DSCP];
     settings->priority = (int)values[PRIORITY];

@@ -3,30 +3,27 @@
 #include <arpa/inet.h>
 #include <stdlib.h>
 
-#include "pfc_engine/warning.h"
+#include "pfc_engine/capture/finding.h"
+#include "pfc_engine/capture/psn.h"
 #include "traffic/memory.h"
 
+/* A new connection takes longer to set up than the first, and no capture stalls for the second. */
+#define SHORTEST_SET_UP MILLISECOND
+#define LONGEST_STALL (500 * MILLISECOND)
+
 enum {
-
-    SMALLEST_PATH_MTU = 256,
-    LARGEST_PATH_MTU = 4096,
-};
-
-struct sequence {
-    bool begun;
-    uint32_t last;
-    uint32_t highest;
-    int64_t read_bytes; /* if the last was a READ request: what it asked for, or -1; else 0 */
+    LONGEST_RETRY = 1 << 20 /* in sequence numbers */
 };
 
 struct queue_pair {
     struct roce_counts counts;
-    struct sequence requests;
-    struct sequence read_responses; /* numbered by the other end */
-    int64_t gaps;
-    int64_t missing;
-    int64_t repeated;
-    int64_t advances; /* frames with a number beyond all before */
+    struct psn_counts numbers;
+    bool told_to_retry;      /* by an RNR NAK */
+    int64_t invited_repeats; /* which such a NAK asked for */
+    int64_t reconnections;
+    bool reopened; /* by the connection manager, since its last frame */
+    uint16_t source_port;
+    bool port_varies; /* within a connection, as where frames are sprayed over paths */
     int64_t bytes;
     int64_t timed_frames; /* each with the time from it to the next */
     int64_t timed_bytes;
@@ -38,6 +35,8 @@ struct queue_pair {
     uint8_t channel;
     bool ipv6;
     uint32_t number;
+    struct psn_sequence requests;
+    struct psn_sequence read_responses; /* numbered by the other end */
 };
 
 void queue_pairs_init(struct queue_pairs *pairs)
@@ -45,61 +44,62 @@ void queue_pairs_init(struct queue_pairs *pairs)
     *pairs =
         (struct queue_pairs){.pairs = memory_zeroed(MOST_FOLLOWED_PAIRS, sizeof(*pairs->pairs))};
     table_init(&pairs->table, MOST_FOLLOWED_PAIRS);
+    pairs->marks = memory_zeroed(2 * (size_t)MOST_FOLLOWED_PAIRS, PSN_WINDOW);
+    for (size_t i = 0; i < MOST_FOLLOWED_PAIRS; i++) {
+        pairs->pairs[i].requests.marks = pairs->marks + 2 * i * PSN_WINDOW;
+        pairs->pairs[i].read_responses.marks = pairs->pairs[i].requests.marks + PSN_WINDOW;
+    }
 }
 
 void queue_pairs_release(struct queue_pairs *pairs)
 {
     table_release(&pairs->table);
     free(pairs->pairs);
+    free(pairs->marks);
 }
 
-/* A READ uses up a number for each frame of its answer, whose size the capture doesn't tell. */
-static uint32_t numbers_used(const struct sequence *sequence, uint32_t step)
+/* Each connection begins at a number of its own choice, and usually from another UDP port. */
+static bool is_new_connection(const struct queue_pair *pair, const struct psn_sequence *sequence,
+                              const struct sighting *sighting, const struct roce_packet *packet)
 {
-    if (sequence->read_bytes <= 0)
-        return sequence->read_bytes < 0 ? step : 1;
-    for (int64_t mtu = SMALLEST_PATH_MTU; mtu <= LARGEST_PATH_MTU; mtu *= 2)
-        if (divide_up(sequence->read_bytes, mtu) <= step)
-            return (uint32_t)divide_up(sequence->read_bytes, mtu);
-    return step;
-}
-
-/* Returns whether it skipped forward. What it skips on going back over old ground is no new gap. */
-static bool follow(struct queue_pair *pair, struct sequence *sequence, uint32_t number,
-                   bool may_skip)
-{
-    const uint32_t step = (number - sequence->last) & SEQUENCE_MASK;
-    const uint32_t lead = (number - sequence->highest) & SEQUENCE_MASK;
-    const bool forward = sequence->begun && step > 0 && step < HALF_OF_SEQUENCES;
-    const uint32_t skipped = forward && !may_skip ? step - numbers_used(sequence, step) : 0;
-    if (sequence->begun && (lead == 0 || lead >= HALF_OF_SEQUENCES)) {
-        pair->repeated++;
-    } else {
-        const int64_t missing = min_i64(skipped, (int64_t)lead - 1);
-        pair->gaps += missing > 0;
-        pair->missing += max_i64(0, missing);
-        pair->advances++;
-        sequence->highest = number;
-    }
-    sequence->begun = true;
-    sequence->last = number;
-    return skipped > 0;
+    const int32_t distance = psn_distance(sequence, packet->sequence);
+    if (!sequence->begun || distance == 1)
+        return false;
+    const picos silence = sighting->stamped ? sighting->stamp - pair->last_stamp : 0;
+    /* The last READ may have used any count of numbers. */
+    const bool far =
+        distance < -PSN_WINDOW || distance > PSN_WINDOW + max_i64(0, sequence->read.bytes) / 256;
+    if (packet->source_port != pair->source_port && !pair->port_varies)
+        return far || silence >= (distance > 0 ? LONGEST_STALL : SHORTEST_SET_UP);
+    return distance < -LONGEST_RETRY || (far && silence >= LONGEST_STALL);
 }
 
 /* Acknowledgements echo a number, and datagrams from many senders share one queue pair. */
-static bool follow_numbers(struct queue_pair *pair, const struct roce_packet *packet)
+static enum psn_step follow_numbers(struct queue_pair *pair, const struct sighting *sighting,
+                                    const struct roce_packet *packet)
 {
     const int operation = packet->opcode & ~ROCE_TRANSPORT_MASK;
     if (packet->opcode == ROCE_CNP || (packet->opcode & ROCE_TRANSPORT_MASK) == ROCE_DATAGRAM ||
         operation == ROCE_ACK || operation == ROCE_ATOMIC_ACK)
-        return false;
-    if (operation >= ROCE_READ_RESPONSE_FIRST && operation <= ROCE_READ_RESPONSE_ONLY)
-        return follow(pair, &pair->read_responses, packet->sequence,
-                      operation == ROCE_READ_RESPONSE_FIRST ||
-                          operation == ROCE_READ_RESPONSE_ONLY);
-    const bool skipped = follow(pair, &pair->requests, packet->sequence, false);
-    pair->requests.read_bytes = operation == ROCE_READ_REQUEST ? roce_read_bytes(packet) : 0;
-    return skipped;
+        return PSN_OLD;
+    struct psn_sequence *sequence =
+        psn_is_read_response(packet) ? &pair->read_responses : &pair->requests;
+    if (pair->reopened || is_new_connection(pair, sequence, sighting, packet)) {
+        pair->reconnections += pair->requests.begun || pair->read_responses.begun;
+        pair->reopened = pair->port_varies = false;
+        psn_restart(&pair->requests);
+        psn_restart(&pair->read_responses);
+    }
+    pair->port_varies |= sequence->begun && packet->source_port != pair->source_port;
+    pair->source_port = packet->source_port;
+    const int64_t repeated = pair->numbers.repeated;
+    const bool was_going_back = sequence->going_back;
+    const enum psn_step step = psn_follow(sequence, packet, sighting->stamp, &pair->numbers);
+    if (pair->told_to_retry) {
+        pair->invited_repeats += pair->numbers.repeated - repeated;
+        pair->told_to_retry = step == PSN_OLD || !was_going_back;
+    }
+    return step;
 }
 
 static void count(struct roce_counts *counts, const struct roce_packet *packet,
@@ -111,7 +111,9 @@ static void count(struct roce_counts *counts, const struct roce_packet *packet,
     counts->not_ready += answer == ROCE_ANSWER_NOT_READY;
     counts->marked += packet->ecn == ECN_CE;
     counts->icrc_bad += icrc == ROCE_ICRC_WRONG;
-    counts->icrc_unchecked += icrc == ROCE_ICRC_CUT_OFF;
+    counts->icrc_unchecked += icrc == ROCE_ICRC_CUT_OFF || icrc == ROCE_ICRC_BLANK;
+    counts->icrc_blank += icrc == ROCE_ICRC_BLANK;
+    counts->answers_cut_off += answer == ROCE_ANSWER_CUT_OFF;
 }
 
 /* The time across a step of the clock is left out. A short step back is the clock's only if the
@@ -133,31 +135,74 @@ static void time_frame(struct queue_pair *pair, const struct sighting *sighting,
     pair->last_bytes = sighting->frame_bytes;
 }
 
-static struct table_key key_of(const struct sighting *sighting, const struct roce_packet *packet)
+/* `addresses` are the source and then the destination. */
+static struct table_key key_of(const struct sighting *sighting, const uint8_t *addresses,
+                               size_t address_bytes, uint32_t queue_pair)
 {
     struct table_key key = {{0}};
-    if (packet->address_bytes == sizeof(struct in6_addr)) {
-        memcpy(key.words, packet->addresses, 2 * sizeof(struct in6_addr));
+    const bool ipv6 = address_bytes == sizeof(struct in6_addr);
+    if (ipv6) {
+        memcpy(key.words, addresses, 2 * sizeof(struct in6_addr));
     } else {
         uint64_t both;
-        memcpy(&both, packet->addresses, sizeof(both));
+        memcpy(&both, addresses, sizeof(both));
         key.words[0] = both;
     }
-    key.words[KEY_WORDS - 1] =
-        packet->address_bytes << 40 | (uint64_t)sighting->channel << 32 | packet->queue_pair;
+    key.words[KEY_WORDS - 1] = (uint64_t)sighting->network << 40 | (uint64_t)ipv6 << 32 |
+                               (uint64_t)sighting->channel << 24 | queue_pair;
     return key;
+}
+
+/* The frames for that queue pair go the other way, so they may be on any channel. */
+static void note_opening(struct queue_pairs *pairs, const struct sighting *sighting,
+                         const struct roce_packet *packet, uint32_t queue_pair)
+{
+    const size_t length = packet->address_bytes;
+    uint8_t addresses[2 * sizeof(struct in6_addr)] = {0};
+    memcpy(addresses, packet->addresses + length, length);
+    memcpy(addresses + length, packet->addresses, length);
+    for (struct sighting any = {.network = sighting->network}; any.channel < MOST_CHANNELS;
+         any.channel++) {
+        const struct table_key key = key_of(&any, addresses, length, queue_pair);
+        const int number = table_find(&pairs->table, &key);
+        if (number >= 0)
+            pairs->pairs[number].reopened = true;
+    }
+}
+
+/* An answer doesn't name the queue pair that it is for, so its addresses and number must tell. */
+static void note_not_ready(struct queue_pairs *pairs, const struct roce_packet *packet)
+{
+    const size_t length = packet->address_bytes;
+    for (size_t i = 0; i < pairs->table.count; i++) {
+        struct queue_pair *pair = &pairs->pairs[i];
+        const uint8_t *addresses = (const uint8_t *)pairs->table.keys[i].words;
+        const int32_t distance = psn_distance(&pair->requests, packet->sequence);
+        pair->told_to_retry |= pair->requests.begun && distance <= 0 && distance > -PSN_WINDOW &&
+                               memcmp(addresses, packet->addresses + length, length) == 0 &&
+                               memcmp(addresses + length, packet->addresses, length) == 0;
+    }
 }
 
 bool queue_pairs_add(struct queue_pairs *pairs, const struct sighting *sighting,
                      const struct roce_packet *packet)
 {
     const enum roce_answer answer = roce_answer(packet);
-    const enum roce_icrc icrc = roce_check_icrc(packet);
-    count(&pairs->total, packet, answer, icrc);
-    const struct table_key key = key_of(sighting, packet);
+    const struct table_key key =
+        key_of(sighting, packet->addresses, packet->address_bytes, packet->queue_pair);
     const int number = table_number(&pairs->table, &key);
+    /* The frames that stream past push the pair out of the cache. The ICRC's time hides that. */
+    for (size_t at = 0; number >= 0 && at < offsetof(struct queue_pair, read_responses);
+         at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)&pairs->pairs[number] + at);
+    const enum roce_icrc icrc = roce_check_icrc(packet);
+    uint32_t opened = 0;
+    if (roce_opens_queue_pair(packet, &opened))
+        note_opening(pairs, sighting, packet, opened);
+    if (answer == ROCE_ANSWER_NOT_READY)
+        note_not_ready(pairs, packet);
     if (number == TABLE_FULL) {
-        pairs->unfollowed_frames++;
+        count(&pairs->unfollowed, packet, answer, icrc);
         return false;
     }
     struct queue_pair *pair = &pairs->pairs[number];
@@ -166,11 +211,28 @@ bool queue_pairs_add(struct queue_pairs *pairs, const struct sighting *sighting,
     pair->number = packet->queue_pair;
     pair->bytes += sighting->frame_bytes;
     count(&pair->counts, packet, answer, icrc);
-    const int64_t advances = pair->advances;
-    const bool skipped = follow_numbers(pair, packet);
+    const enum psn_step step = follow_numbers(pair, sighting, packet);
     if (sighting->stamped)
-        time_frame(pair, sighting, pair->advances > advances);
-    return skipped;
+        time_frame(pair, sighting, step != PSN_OLD);
+    return step == PSN_AFTER_GAP;
+}
+
+struct roce_counts queue_pairs_total(const struct queue_pairs *pairs)
+{
+    struct roce_counts total = pairs->unfollowed;
+    for (size_t i = 0; i < pairs->table.count; i++) {
+        const struct roce_counts *counts = &pairs->pairs[i].counts;
+        total.frames += counts->frames;
+        total.cnps += counts->cnps;
+        total.naks += counts->naks;
+        total.not_ready += counts->not_ready;
+        total.marked += counts->marked;
+        total.icrc_bad += counts->icrc_bad;
+        total.icrc_unchecked += counts->icrc_unchecked;
+        total.icrc_blank += counts->icrc_blank;
+        total.answers_cut_off += counts->answers_cut_off;
+    }
+    return total;
 }
 
 static void name_pair(const struct queue_pair *pair, const struct table_key *key,
@@ -196,16 +258,66 @@ static struct estimate rate_of(double amount, double duration, double error)
                              amount / (duration - error)};
 }
 
+static void judge_damage(const struct queue_pair *pair, struct result *result)
+{
+    const struct roce_counts *counts = &pair->counts;
+    if (counts->icrc_bad > 0)
+        add_finding(result, VERDICT_FAIL, "wrong-icrc",
+                    "A frame with a wrong ICRC was changed on its way. Check the links' error "
+                    "counters, and whatever rewrites headers.");
+    if (counts->naks > 0)
+        add_finding(result, VERDICT_FAIL, "nak",
+                    "A NAK means that the receiver missed or refused a request. Check the drop "
+                    "counters and PFC on the path towards %s.",
+                    result_find_fact(result, "source"));
+    if (pair->numbers.resent > 0)
+        add_finding(result, VERDICT_FAIL, "lost-frames",
+                    "%ld missing frames were sent again, so the network lost them. Check the drop "
+                    "counters and PFC on the path.",
+                    (long)pair->numbers.resent);
+}
+
+static void judge_doubts(const struct queue_pair *pair, struct result *result)
+{
+    const struct psn_counts *numbers = &pair->numbers;
+    if (numbers->missing > 0)
+        add_finding(result, VERDICT_INCONCLUSIVE, "sequence-gaps",
+                    "The network or the capture lost %ld frames. Capture both directions, with a "
+                    "short snap length so that the capture keeps up.",
+                    (long)numbers->missing);
+    else if (numbers->repeated > pair->invited_repeats)
+        add_finding(result, VERDICT_INCONCLUSIVE, "repeated-frames",
+                    "%ld frames came twice: they were sent again, or copied twice. Capture one "
+                    "port, at the receiver.",
+                    (long)numbers->repeated);
+    if (pair->counts.answers_cut_off > 0)
+        add_finding(result, VERDICT_INCONCLUSIVE, "cut-frames",
+                    "%ld acknowledgements are cut off, and may be NAKs. Capture 128 bytes of each "
+                    "frame or more.",
+                    (long)pair->counts.answers_cut_off);
+}
+
 static void judge_pair(const struct queue_pair *pair, struct result *result)
 {
     const struct roce_counts *counts = &pair->counts;
-    const bool troubled = pair->gaps + counts->naks + counts->icrc_bad > 0;
-    result_judge(result, VERDICT_PASS, "%ld frames; sequence gaps %ld, NAKs %ld, wrong ICRCs %ld.",
-                 (long)counts->frames, (long)pair->gaps, (long)counts->naks,
-                 (long)counts->icrc_bad);
-    if (troubled)
-        warning_add(result, "%s%s", result->reason,
-                    pair->gaps > 0 ? " A gap may be the capture's own loss." : "");
+    result_judge(result, VERDICT_PASS,
+                 "%s has %ld frames; sequence gaps %ld, NAKs %ld, wrong ICRCs %ld.",
+                 result->subject, (long)counts->frames, (long)pair->numbers.gaps,
+                 (long)counts->naks, (long)counts->icrc_bad);
+    judge_damage(pair, result);
+    if (result->verdict == VERDICT_FAIL)
+        return;
+    if (counts->icrc_blank == counts->frames) {
+        add_finding(result, VERDICT_PASS, "",
+                    "No frame has its ICRC yet, so these are not from a wire and are not judged.");
+        only_measure(result);
+        result->decisive = true;
+        return;
+    }
+    judge_doubts(pair, result);
+    if (counts->icrc_unchecked > 0)
+        add_finding(result, VERDICT_PASS, "", "The capture lacks %ld of the ICRCs.",
+                    (long)counts->icrc_unchecked);
 }
 
 static void describe_pair(const struct queue_pair *pair, picos resolution, struct result *result)
@@ -220,9 +332,12 @@ static void describe_pair(const struct queue_pair *pair, picos resolution, struc
         result_metric(result, "rate_pps",
                       rate_of((double)pair->timed_frames, pair->duration, error));
     }
-    result_count(result, "sequence_gaps", pair->gaps);
-    result_count(result, "missing_frames", pair->missing);
-    result_count(result, "repeated_frames", pair->repeated);
+    result_count(result, "sequence_gaps", pair->numbers.gaps);
+    result_count(result, "missing_frames", pair->numbers.missing);
+    result_count(result, "repeated_frames", pair->numbers.repeated);
+    result_count(result, "reordered_frames", pair->numbers.reordered);
+    if (pair->reconnections > 0)
+        result_count(result, "connections", pair->reconnections + 1);
     result_count(result, "naks", counts->naks);
     result_count(result, "rnr_naks", counts->not_ready);
     result_count(result, "ce_frames", counts->marked);

@@ -1,4 +1,4 @@
-/* RoCEv2, for each source, destination and destination queue pair. */
+/* RoCE, for each source, destination and destination queue pair. */
 #pragma once
 
 #include "pfc_engine/capture/sighting.h"
@@ -18,6 +18,8 @@ struct roce_counts {
     int64_t marked;
     int64_t icrc_bad;
     int64_t icrc_unchecked;
+    int64_t icrc_blank;      /* of the unchecked */
+    int64_t answers_cut_off; /* so that an ACK can't be told from a NAK */
 };
 
 struct queue_pair;
@@ -25,8 +27,8 @@ struct queue_pair;
 struct queue_pairs {
     struct table table;
     struct queue_pair *pairs;
-    struct roce_counts total;
-    int64_t unfollowed_frames; /* of pairs beyond the table; they are in the total */
+    uint8_t *marks;                /* for each pair's two sequences */
+    struct roce_counts unfollowed; /* of pairs beyond the table */
 };
 
 void queue_pairs_init(struct queue_pairs *pairs);
@@ -34,5 +36,6 @@ void queue_pairs_release(struct queue_pairs *pairs);
 /* Returns whether frames of its pair are missing just before it. */
 bool queue_pairs_add(struct queue_pairs *pairs, const struct sighting *sighting,
                      const struct roce_packet *packet);
+struct roce_counts queue_pairs_total(const struct queue_pairs *pairs);
 void queue_pairs_describe(const struct queue_pairs *pairs, const struct channel *channels,
                           struct results *results);

@@ -5,7 +5,10 @@
 
 #include "traffic/units.h"
 
-/* All zeros knows nothing and judges nothing. */
+/* For a limit: the one that a live run applies by default. */
+#define USUAL_LIMIT INT64_C(-1)
+
+/* All zeros knows nothing, and sets no limit on the response or on a cyclic stream. */
 struct capture_settings {
     int64_t speed_bps;
     bool stamps_end; /* of each frame, and not its start */
@@ -18,6 +21,8 @@ struct capture_settings {
     bool maps_dscp; /* untagged frames of this DSCP, and no other, have this priority */
     int dscp;
     int priority;
-    picos max_response;
-    int64_t watchdog_factor;
+    picos max_response;      /* or USUAL_LIMIT: the allowance for the link's speed */
+    int64_t watchdog_factor; /* or USUAL_LIMIT: the connection's own, or else 3 */
+    bool provoked;           /* a live test sent or caused the pauses */
+    bool measures_only;
 };

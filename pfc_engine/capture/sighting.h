@@ -1,9 +1,10 @@
 /* A record of a capture as an Ethernet frame, whatever header it had and with no FCS. */
 #pragma once
 
+#include "pfc_engine/capture/silence_log.h"
 #include "pfc_engine/result.h"
 #include "traffic/capture/reader.h"
-#include "traffic/frame/ethernet.h"
+#include "traffic/frame/captured.h"
 
 /* Stamps that wander further than this, and than half a slot, were not taken at the wire. */
 #define MOST_WANDER (100 * NANOSECOND)
@@ -14,10 +15,14 @@ enum {
     MOST_CHANNELS = 64
 };
 
-/* Where frames were seen: one interface of one file, and one direction if the file tells. */
+/* Where frames were seen: one interface of one series of files, and one direction or port of a
+ * tap if the file tells. */
 struct channel {
     size_t file;
     size_t link;
+    enum capture_direction direction;
+    uint32_t tap_port; /* this and the next are as in a tap_report */
+    uint32_t tap_device;
     int64_t speed_bps; /* 0 unless the file declares it */
     picos declared_resolution;
     picos grid; /* every stamp so far is a multiple */
@@ -35,23 +40,24 @@ struct sighting {
     int64_t frame_bytes;         /* on the wire: with the padding and the FCS */
     bool cut;
     bool had_fcs;
-    bool corrupt; /* it is not IP, and its FCS is wrong where the others' are right */
+    bool
+        corrupt; /* the tap says so; or it is not IP, and its FCS is wrong where others are right */
     bool stamped;
     uint8_t channel;
+    uint32_t network; /* of the overlay that it came in; or 0 */
     picos stamp;
-    int64_t era; /* stamps of different eras have different origins */
+    int64_t era;                        /* stamps of different eras have different origins */
+    const struct silence_log *silences; /* of its series of files */
 };
 
-/* Fills in all but the channel, the stamp and the era. False if the link type is unknown, or the
- * frame ends inside its header. */
-bool sighting_of(const struct capture_record *record, struct channel *channel,
+/* Fills in the frame, its size and its flags from `cut` to `corrupt`. */
+void sighting_of(const struct captured_frame *captured, struct channel *channel,
                  struct sighting *sighting);
-/* What the record or its cooked header says. */
-enum capture_direction sighting_direction(const struct capture_record *record);
 
 /* `fraction` is the part of a second, as the file has it. */
 void channel_note_stamp(struct channel *channel, picos stamp, picos fraction);
 /* What the stamps show, where that is coarser than the file declares. */
 picos channel_resolution(const struct channel *channel);
-/* Adds the parameters that tell it from others: its file and interface, each counted from 0. */
+/* Adds the parameters that tell it from others: its file and interface, each counted from 0, and
+ * any port of a tap. */
 void channel_describe(const struct channel *channel, struct result *result);

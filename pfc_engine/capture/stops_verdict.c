@@ -1,9 +1,8 @@
 /* How far a capture's stops can be believed, and the result that says so. */
 #include <math.h>
 
+#include "pfc_engine/capture/finding.h"
 #include "pfc_engine/capture/stops.h"
-#include "pfc_engine/formula/allowance.h"
-#include "pfc_engine/warning.h"
 
 enum {
     /* So few doubtful pauses can't move the typical figure out of its bounds. */
@@ -264,31 +263,50 @@ static void judge_measured(const struct stops *stops, picos limit, struct result
                     "Capture more pauses.");
 }
 
+static void judge_slow(const struct stops *stops, picos limit, struct result *result)
+{
+    result_judge(result, VERDICT_FAIL,
+                 "%s (%s) is too slow to stop: its slowest response took at least %s, and the "
+                 "limit is %s.%s",
+                 mac_text(&stops->sender).text, lane_text(stops->lane).text,
+                 time_text_down(stops->response.slowest.low).text, time_text(limit).text,
+                 stops->response.path.high > 0
+                     ? ""
+                     : " That takes the capture to be at the sender. If a cable lay between "
+                       "them, give --set link.cable.");
+}
+
+/* Nothing then tells a stop from a burst that always ends as long after the pause. */
+static bool may_have_run_dry(const struct stops *stops)
+{
+    return !was_kept_loaded(stops) && stops->message_cuts.count == 0;
+}
+
 static void judge(const struct stops *stops, picos limit, struct result *result)
 {
-    const picos least = stops->response.slowest.low;
-    const picos allowance = allowance_for_device(stops->scan.speed_bps);
-    const bool trusted = trust_of(stops) != TRUST_NONE;
-    if (stops->outcomes[OUTCOME_IGNORED] > 0 && !stops->wrong_stamp)
+    if (stops->outcomes[OUTCOME_IGNORED] > 0 && !stops->wrong_stamp) {
         judge_ignored(stops, result);
-    else if (!trusted)
+        result_code(result, "ignored-pauses");
+    } else if (trust_of(stops) == TRUST_NONE) {
         judge_untrusted(stops, result);
-    else if (limit > 0 && least > limit)
-        result_judge(result, VERDICT_FAIL,
-                     "%s (%s) is too slow to stop: its slowest response took at least %s, and the "
-                     "limit is %s.",
-                     mac_text(&stops->sender).text, lane_text(stops->lane).text,
-                     time_text_down(least).text, time_text(limit).text);
-    else if (stops->outcomes[OUTCOME_EARLY] > 0)
+        result_code(result, "response-unknown");
+    } else if (limit > 0 && stops->response.slowest.low > limit) {
+        judge_slow(stops, limit, result);
+        result_code(result, "slow-response");
+    } else if (stops->outcomes[OUTCOME_EARLY] > 0) {
         judge_early(stops, result);
-    else
+        result_code(result, "early-resume");
+    } else {
         judge_measured(stops, limit, result);
-    if (trusted && limit == 0 && least > allowance)
-        warning_add(result,
-                    "The slowest took at least %s, and the usual allowance at %s "
-                    "is %s.",
-                    time_text_down(least).text, speed_text(stops->scan.speed_bps).text,
-                    time_text(allowance).text);
+        if (limit == 0)
+            only_measure(result);
+        else if (result->verdict != VERDICT_PASS)
+            result_code(result, "response-at-limit");
+        else if (may_have_run_dry(stops))
+            add_finding(result, VERDICT_INCONCLUSIVE, "idle-link",
+                        "But the link was idle at times, so it may have run out of frames. Keep it "
+                        "loaded, or use messages of several frames.");
+    }
 }
 
 static void explain(const struct stops *stops, struct result *result)
@@ -314,7 +332,7 @@ static void explain(const struct stops *stops, struct result *result)
         result_note(result,
                     "The stops differ, and some may be the sender running out of frames. The "
                     "typical figure's bounds allow for it.");
-    if (trust_of(stops) != TRUST_NONE && !was_kept_loaded(stops) && stops->message_cuts.count == 0)
+    if (trust_of(stops) != TRUST_NONE && may_have_run_dry(stops))
         result_note(
             result,
             "The link was idle at times. Bursts that always end the same time after "

@@ -8,7 +8,7 @@ test('planted_captures', planted_captures, suite: 'captures', protocol: 'tap', e
 test('many_planted_captures', planted_captures, suite: 'long', protocol: 'tap',
   env: c_environment + {'PLANTED_SEEDS': '1000'}, timeout: 1800)
 
-foreach name : ['clocks', 'evidence', 'files', 'shared']
+foreach name : ['cases', 'clocks', 'evidence', 'files', 'shared', 'verdicts', 'wrapping']
   test('capture_' + name, python, args: [tap, 'captures.test_' + name], suite: 'captures',
     protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 300)
 endforeach

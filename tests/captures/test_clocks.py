@@ -1,10 +1,8 @@
 """`analyze` on stamps that wrap or step. test_planted.c has the steps in the middle of a pause."""
-import struct
+from captures.files import (EPOCH, CaptureTest, paused_link, pcap, pcapng, pfc, piped, roce, values)
+from captures.industrial import MILLISECOND, ethercat, profinet
 
-from captures.files import (A, B, EPOCH, CaptureTest, ethernet, paused_link, pcap, pcapng, pfc,
-                            piped, roce, values)
-
-MILLISECOND, SECOND = 10**6, 10**9
+SECOND = 10**9
 YEARS = 50 * 365 * 86400 * SECOND + 123456789
 WATCHDOG = ("--set", "tests.cyclic.watchdog_factor=3")
 
@@ -12,19 +10,6 @@ WATCHDOG = ("--set", "tests.cyclic.watchdog_factor=3")
 def stepped(frames, step):
     half = len(frames) // 2
     return frames[:half] + [(time + step, frame) for time, frame in frames[half:]]
-
-
-def profinet(cycles, late=lambda cycle: 0):
-    """The cycle is 1 ms, and the counter wraps in the 17th."""
-    def trailer(cycle):
-        return struct.pack(">HBB", (65000 + 32 * cycle) % 65536, 0x35, 0)
-    return [(cycle * MILLISECOND + late(cycle),
-             ethernet(A, B, 0x8892, b"\x80\x01" + bytes(40) + trailer(cycle))) for cycle in cycles]
-
-
-def ethercat(cycles):
-    datagram = struct.pack("<HBBIHH4xH", 0x1000 | 16, 12, 0, 0x10000, 4, 0, 0)
-    return [(cycle * MILLISECOND, ethernet(A, B, 0x88a4, datagram)) for cycle in cycles]
 
 
 class Pauses(CaptureTest):
@@ -121,7 +106,7 @@ class Cycles(CaptureTest):
             dying = piped(pcap(sorted(steady + other[:lasts])), *WATCHDOG)
             self.assertEqual([each["verdict"] for each in dying.all("cyclic")].count("pass"), 1)
             self.assertEqual(dying.status, 4)
-        self.assertEqual(piped(pcap(steady)[:-9]).status, 0)
+        self.assertEqual(piped(pcap(steady)[:-9]).status, 4)
         self.assertEqual(piped(pcap(steady)[:-9], *WATCHDOG).status, 4)
         on_the_limit = profinet([*range(50), *range(52, 100)])
         self.assertEqual(piped(pcap(on_the_limit), *WATCHDOG).status, 4)

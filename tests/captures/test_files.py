@@ -69,7 +69,8 @@ class Containers(CaptureTest):
                 self.assertEqual(analysis.errors, "")
 
     def test_a_clock_that_steps_back_spoils_no_pause(self):
-        analysis = piped(pcap(LINK + [(time + 300, frame) for time, frame in LINK]))
+        analysis = piped(pcap(LINK + [(time + 300, frame) for time, frame in LINK]),
+                         "--set", "analyze.judge=false")
         self.assert_response(analysis, trials=80)
         self.assert_values(analysis.one("frames"), steps_back=1)
 
@@ -84,8 +85,7 @@ class Containers(CaptureTest):
     def test_a_limit_that_some_senders_escaped_is_no_pass(self):
         crowd = [(i, pfc(0, source=bytes([2, 0, 0, 0, 0, i]))) for i in range(64)]
         content = pcap(LINK + [(10**6 + time, frame) for time, frame in crowd])
-        self.assertEqual(piped(content).status, 0)
-        analysis = piped(content, "--set", "tests.pause-response.max_response=2us")
+        analysis = piped(content)
         self.assertEqual(analysis.status, 4)
         self.assertIn("too many", analysis.document["reason"])
 
@@ -173,6 +173,10 @@ class DrySenders(CaptureTest):
             self.assertIn("run out of frames", response["reason"])
             self.assertFalse({"response_ns", "response_bound_ns"} & set(response["metrics"]))
 
+    def test_one_that_may_have_run_dry_passes_no_limit(self):
+        response = self.response(lambda _: 2000, idle=9000)
+        self.assertEqual((response["verdict"], response["code"]), ("inconclusive", "idle-link"))
+
     def test_one_that_does_so_at_times_gets_bounds_that_hold(self):
         for response in (self.response(lambda chance: chance.randrange(25000), message=8),
                          self.response(lambda chance: chance.randrange(60000), idle=9000),
@@ -186,7 +190,7 @@ class BadInput(CaptureTest):
         for content in (pcap(LINK)[:-500], pcapng(LINK)[:-500], gzip.compress(pcap(LINK))[:-40],
                         pcap(LINK[:-1]) + b"\xff" * 40):
             analysis = piped(content)
-            self.assertEqual(analysis.status, 0)
+            self.assertEqual(analysis.status, 4)
             self.assertIn("warning: standard input", analysis.errors)
             self.assertIn("Warning", analysis.one("frames")["notes"][0])
             self.assertIn(values(analysis.one("frames"))["total"], range(len(LINK) - 5, len(LINK)))
@@ -203,7 +207,7 @@ class BadInput(CaptureTest):
                 process.stdin.flush()
                 os.truncate(path, 0)
                 output, errors = process.communicate(timeout=120)
-            self.assertEqual(process.returncode, 0)
+            self.assertEqual(process.returncode, 4)
             self.assertIn(b"long was truncated while it was being read", errors)
             self.assertIn(values(result(json.loads(output), "frames"))["total"], range(3000, 3003))
 

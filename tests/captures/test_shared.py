@@ -63,7 +63,8 @@ class Shared(CaptureTest):
         for name, facts in indexed():
             with self.subTest(name):
                 analysis = analyze(name)
-                self.assertEqual(analysis.status, 0)
+                has_ours = not name.startswith(("container", "profinet-dcp"))
+                self.assertEqual(analysis.status, 0 if has_ours else 4)
                 self.assert_values(
                     analysis.one("frames"), total=number(r"^frames=(\d+)", facts),
                     total_bytes=number(r"wire_bytes=(\d+)", facts),
@@ -98,6 +99,7 @@ class Shared(CaptureTest):
         self.assert_values(streams[0xc000], cyclic_frames=56, missed_cycles=0, jitter_ns=126000)
         self.assert_values(streams[0xc002], cyclic_frames=46, missed_cycles=0, jitter_ns=9249000)
         for stream in streams.values():
+            self.assertEqual(stream["params"]["watchdog_factor"], 24)
             self.assertAlmostEqual(values(stream)["cycle_ns"], 8e6, delta=4e4)
         self.assertEqual(analyze("profinet-dcp-vlan.pcap").all("cyclic"), [])
         ethercat = analyze("ethercat-dc.pcapng").one("cyclic")

@@ -1,11 +1,16 @@
 /* The input is a capture file. Its last byte also chooses the options of `analyze`. */
 #include <fcntl.h>
 #include <math.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "pfc_engine/capture/analysis.h"
+#include "pfc_engine/capture/ethercat_exchange.h"
 #include "pfc_engine/capture/provenance.h"
+#include "pfc_engine/capture/unwrap.h"
 #include "tests/fuzz/fuzz.h"
+#include "traffic/frame/profinet_cm.h"
+#include "traffic/frame/roce_any.h"
 
 enum {
     SPEED_BITS = 0x03,
@@ -20,10 +25,14 @@ static void choose_settings(uint8_t choice, struct capture_settings *settings)
     static const int64_t speeds[] = {0, 10 * GIGABIT, MEGABIT, 10000 * GIGABIT};
     settings->speed_bps = speeds[choice & SPEED_BITS];
     settings->stamps_end = choice & STAMPS_END;
-    settings->offset = choice & OFFSET_IS_LONG ? -1000000 * SECOND : 400 * NANOSECOND;
+    settings->offset = choice & OFFSET_IS_LONG ? -1000000 * SECOND
+                       : choice & STAMPS_END   ? 0
+                                               : 400 * NANOSECOND;
     if (choice & WITH_LIMITS) {
         settings->max_response = MICROSECOND;
         settings->watchdog_factor = 3;
+    } else {
+        settings->max_response = settings->watchdog_factor = USUAL_LIMIT;
     }
 }
 
@@ -38,11 +47,47 @@ static void check_figures(const struct result *result)
     REQUIRE(result->reason[0] != '\0');
 }
 
+/* In the reader's buffer a decoder could read past its record unseen, so each gets a copy. */
+static void decode_record(struct capture_record record, struct unwrap_history *history)
+{
+    uint8_t *copy = fuzz_copy(record.bytes, record.captured);
+    struct unwrapped unwrapped;
+    record.bytes = copy;
+    if (unwrap(&record, history, &unwrapped) == LAYER_REMOVED) {
+        struct sighting sighting;
+        sighting_of(&unwrapped.captured, &(struct channel){0}, &sighting);
+        struct ethernet_frame frame = sighting.frame;
+        REQUIRE(frame.payload >= copy &&
+                frame.payload + frame.payload_length <= copy + record.captured);
+        struct roce_packet packet;
+        if (roce_parse(&frame, &packet)) {
+            roce_check_icrc(&packet);
+            roce_read_of(&packet);
+            roce_opens_queue_pair(&packet, &(uint32_t){0});
+        }
+        profinet_parse_message(&frame, &(struct profinet_message){0});
+        if (!ethercat_from_udp(&sighting.frame, &frame))
+            frame = sighting.frame;
+        process_data_of(&frame, sighting.cut, &(struct process_data){0});
+    }
+    free(copy);
+}
+
+static void decode_records(const struct capture_reader *reader)
+{
+    struct capture_reader *preview = capture_reader_preview(reader);
+    struct unwrap_history history = {0};
+    for (struct capture_record record; capture_reader_next(preview, &record);)
+        decode_record(record, &history);
+    capture_reader_close(preview);
+}
+
 static void analyse(const struct capture_file *files, size_t count, uint8_t choice)
 {
     static const volatile sig_atomic_t never;
     struct provenance provenance = {0};
     provenance_read(capture_reader_notes(files[0].reader)->comment, &provenance);
+    decode_records(files[0].reader);
     choose_settings(choice, &provenance.settings);
     struct document document = {.name = "input", .kind = BENCH_CAPTURE};
     analysis_run(&(struct analysis_request){files, count, provenance.settings, &never},

@@ -5,6 +5,7 @@
 #include "app/profile/profile.h"
 #include "pfc_engine/bench/intake.h"
 #include "pfc_engine/capture/sighting.h"
+#include "pfc_engine/capture/unwrap.h"
 #include "pfc_engine/generate/lane.h"
 #include "pfc_engine/generate/receiver.h"
 #include "tests/fuzz/fuzz.h"
@@ -35,10 +36,10 @@ static void decode_roce(const struct ethernet_frame *frame)
     REQUIRE(packet.present <= packet.length && packet.present <= frame->payload_length);
     REQUIRE(packet.addresses + 2 * packet.address_bytes <= packet.bth);
     REQUIRE((roce_check_icrc(&packet) == ROCE_ICRC_CUT_OFF) == (packet.present < packet.length));
-    REQUIRE(packet.dscp == ethernet_dscp(frame));
+    REQUIRE(packet.is_v1 || packet.dscp == ethernet_dscp(frame));
     roce_is_mid_message(&packet);
     roce_answer(&packet);
-    roce_read_bytes(&packet);
+    roce_read_of(&packet);
 }
 
 static void decode_pause(const struct ethernet_frame *frame)
@@ -85,7 +86,7 @@ static void decode_cyclic(const struct ethernet_frame *frame)
     REQUIRE(data_bytes <= frame->payload_length);
 }
 
-/* The target for captures can't show a read past a frame's end, since its frames share a buffer. */
+/* The same bytes as a record of several link types, whole and cut. */
 static void decode_as_captured(const uint8_t *bytes, size_t length)
 {
     static const uint16_t types[] = {LINK_ETHERNET, LINK_RAW_IP, LINK_COOKED, LINK_COOKED_2,
@@ -96,9 +97,11 @@ static void decode_as_captured(const uint8_t *bytes, size_t length)
                                               .captured = length,
                                               .length = length + i % 2 * (length % 8)};
         struct sighting sighting;
-        sighting_direction(&record);
-        if (sighting_of(&record, &(struct channel){0}, &sighting))
-            REQUIRE(sighting.frame.payload + sighting.frame.payload_length <= bytes + length);
+        struct unwrapped unwrapped;
+        if (unwrap(&record, &(struct unwrap_history){0}, &unwrapped) != LAYER_REMOVED)
+            continue;
+        sighting_of(&unwrapped.captured, &(struct channel){0}, &sighting);
+        REQUIRE(sighting.frame.payload + sighting.frame.payload_length <= bytes + length);
     }
 }
 

@@ -7,7 +7,7 @@ import struct
 import sys
 import tempfile
 
-from captures import files
+from captures import files, industrial, test_verdicts, test_wrapping, wrapping
 from formulas import test_audit
 from support.program import document, pfcbench, sets
 
@@ -67,12 +67,31 @@ def frames():
     return [b"".join(struct.pack(">H", len(frame)) + frame for frame in each) for each in bursts()]
 
 
+def wrapped():
+    """Each tunnel and tap, and each protocol that only `analyze` reads."""
+    spaced, read = test_verdicts.spaced, test_verdicts.read
+    few = sorted(industrial.profinet(range(4)) + spaced([files.roce(0), files.pfc(9)], 5))
+    reply = bytes(8) + struct.pack(">4B12xH6x12xI", 1, 7, 2, 3, 0x13, 7 << 8) + bytes(24)
+    streams = [
+        spaced(industrial.connect(3)) + industrial.profinet(range(1, 6)) +
+        spaced([industrial.abort(5), industrial.release()], 10**7),
+        *(industrial.ethercat(range(5), lambda _: 2, udp=udp) +
+          [(10**7, industrial.request_state(4))] for udp in (False, True)),
+        [(time, wrapping.prp(frame, 0)) for time, frame in few],
+        [(time, wrapping.hsr(frame, 0)) for time, frame in few],
+        spaced(map(wrapping.roce_v1, test_verdicts.sends(0, 2, 1, 2))),
+        spaced([read(0, 4096), read(4, 4096), read(7, 1024), files.roce(0, 0x0d),
+                files.roce(3, 0x0f), files.roce(0, 0x64, 1, reply, ends=(files.B, files.A))])]
+    forms = (*test_wrapping.TUNNELS.values(), *test_wrapping.TAPS.values())
+    return [*(test_wrapping.wrapped(few, form) for form in forms), *map(files.pcap, streams)]
+
+
 def captures():
     pfcbench("run", "--only", "pause-response", "--out", "run", check=True)
     link = files.paused_link()
     mixed = [(1000 * index, burst[0]) for index, burst in enumerate(bursts())]
     cooked = [(time, b"\0\4\0\1\0\6" + frame[6:12] + b"\0\0" + frame[12:]) for time, frame in mixed]
-    return [*map(read, glob.glob("run/*.pcapng")),
+    return [*map(read, glob.glob("run/*.pcapng")), *wrapped(),
             *(files.pcap([(10**6 * index, frame) for index, frame in enumerate(each)], snap=128)
               for each in bursts()),
             *(files.pcap(link[:count], snap=58) + end

@@ -1,4 +1,4 @@
-/* RoCEv2 from any sender, perhaps cut short. */
+/* RoCE of either version from any sender, perhaps cut short. */
 #pragma once
 
 #include "traffic/frame/roce.h"
@@ -21,6 +21,8 @@ struct roce_packet {
     const uint8_t *bth;
     size_t length;  /* from the IP header to the end of the ICRC, as the IP header has it */
     size_t present; /* how much of that is there to read */
+    bool is_v1;
+    uint16_t source_port; /* 0 in RoCEv1 */
     uint8_t dscp;
     enum ecn ecn;
     uint8_t opcode;
@@ -33,20 +35,30 @@ enum roce_answer {
     ROCE_ANSWER_ACK,
     ROCE_ANSWER_NOT_READY,
     ROCE_ANSWER_NAK,
+    ROCE_ANSWER_CUT_OFF,
 };
 
 enum roce_icrc {
     ROCE_ICRC_RIGHT,
     ROCE_ICRC_WRONG,
     ROCE_ICRC_CUT_OFF,
+    ROCE_ICRC_BLANK, /* RoCEv1 with zeros in its place, as software writes it for a NIC to fill */
 };
 
-/* False unless the frame is UDP to RoCEv2's port, with all of a base transport header. */
+/* False unless the frame is RoCEv1 or UDP to RoCEv2's port, with all of its BTH. */
 bool roce_parse(const struct ethernet_frame *frame, struct roce_packet *packet);
 enum roce_icrc roce_check_icrc(const struct roce_packet *packet);
 /* Whether it is the first or a middle packet of a SEND, a WRITE or a READ's response. */
 bool roce_is_mid_message(const struct roce_packet *packet);
 /* What an acknowledgement says. */
 enum roce_answer roce_answer(const struct roce_packet *packet);
-/* The bytes that a READ request asks for; -1 if they were cut off. */
-int64_t roce_read_bytes(const struct roce_packet *packet);
+
+struct roce_read {
+    uint64_t address;
+    int64_t bytes; /* -1 if the header was cut off */
+};
+
+/* What a READ request asks for. */
+struct roce_read roce_read_of(const struct roce_packet *packet);
+/* Whether it is the connection manager's request or reply, and so opens its sender's queue pair. */
+bool roce_opens_queue_pair(const struct roce_packet *packet, uint32_t *queue_pair);

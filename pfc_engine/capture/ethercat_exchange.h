@@ -1,0 +1,68 @@
+/* One EtherCAT frame of process data, cycle after cycle: whether it came back from the devices,
+ * and whether they all worked on it. */
+#pragma once
+
+#include "pfc_engine/capture/sighting.h"
+#include "traffic/frame/ethercat.h"
+
+/* How long a device may take to leave a state. */
+#define ETHERCAT_STATE_CHANGE SECOND
+
+enum {
+    MOST_PROCESS_DATAGRAMS = 16
+};
+
+/* The datagrams of one frame that have a logical address. */
+struct process_data {
+    struct ethercat_datagram datagrams[MOST_PROCESS_DATAGRAMS];
+    size_t count;
+    bool worked_on;      /* some working counter is above zero */
+    bool counters_cut;   /* some are not in the capture */
+    int requested_state; /* by any datagram; or 0 */
+};
+
+enum leg {
+    LEG_OUT,
+    LEG_BACK,
+    LEGS
+};
+
+/* All zeros at first. */
+struct ethercat_exchange {
+    bool has_master;
+    struct mac master;
+    /* Each leg is counted where it was first seen, since two taps would show it twice. */
+    struct leg_record {
+        uint8_t channel;
+        int64_t frames;
+        struct span stamps; /* the first and the last */
+    } legs[LEGS];
+    int64_t era;
+    picos longest_wait; /* from one return to the next */
+    struct {
+        uint32_t address;
+        uint8_t command;
+        uint16_t counter; /* the highest since the master last changed a device's state */
+    } usual[MOST_PROCESS_DATAGRAMS];
+    size_t usual_count;
+    bool answered;        /* some device has worked on it */
+    int64_t short_frames; /* that came back with a lower working counter */
+    uint16_t fell_from;
+    uint16_t fell_to;
+    int64_t unread_frames; /* that came back, with a working counter cut off */
+    bool changing_state;
+    picos changed_at;
+};
+
+/* False unless it is a frame of datagrams. */
+bool process_data_of(const struct ethernet_frame *frame, bool cut, struct process_data *data);
+enum leg ethercat_exchange_add(struct ethercat_exchange *exchange, const struct sighting *sighting,
+                               const struct process_data *data);
+/* The master has asked for this state. Devices that leave the highest stop counting. */
+void ethercat_exchange_note_state(struct ethercat_exchange *exchange, int state, picos stamp);
+
+/* Both are 0 unless both legs were captured. */
+int64_t ethercat_exchange_unreturned(const struct ethercat_exchange *exchange);
+/* The longest time in which the master sent and nothing came back. */
+picos ethercat_exchange_longest_wait(const struct ethercat_exchange *exchange,
+                                     const struct channel *channels);
