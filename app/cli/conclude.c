@@ -30,6 +30,25 @@ static int print(const struct options *options, const struct document *document,
     return standard_output_flush(error);
 }
 
+/* Only a document of this run has a profile. Showing a stored one changes no NIC. */
+static bool left_a_nic_changed(const struct document *document)
+{
+    for (size_t i = 0; document->profile && i < document->results.count; i++)
+        if (strcmp(document->results.items[i]->code, NIC_LEFT_CHANGED) == 0)
+            return true;
+    return false;
+}
+
+enum exit_status command_status(const struct document *document)
+{
+    const enum verdict verdict = results_headline(&document->results)->verdict;
+    if (left_a_nic_changed(document))
+        return EXIT_COULD_NOT_RUN;
+    if (verdict == VERDICT_PASS)
+        return EXIT_PASS;
+    return verdict == VERDICT_FAIL ? EXIT_FAIL : EXIT_INCONCLUSIVE;
+}
+
 enum exit_status command_show(const struct options *options, const struct document *document,
                               int status, const struct error *error)
 {
@@ -39,13 +58,7 @@ enum exit_status command_show(const struct options *options, const struct docume
         text_complain(error->text);
     if (!printed)
         text_complain(printing.text);
-    if (status != 0 || !printed)
-        return EXIT_COULD_NOT_RUN;
-
-    const enum verdict verdict = results_headline(&document->results)->verdict;
-    if (verdict == VERDICT_PASS)
-        return EXIT_PASS;
-    return verdict == VERDICT_FAIL ? EXIT_FAIL : EXIT_INCONCLUSIVE;
+    return status != 0 || !printed ? EXIT_COULD_NOT_RUN : command_status(document);
 }
 
 /* The files come first, so that a closed pipe can't cost the result, and a failed file still

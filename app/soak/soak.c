@@ -167,6 +167,7 @@ static int save(struct soak *soak, bool complete, struct error *error)
     document->seed = soak->options->seed;
     document->command = invocation_command();
     document->profile = soak->profile->resolved;
+    document->commands = soak->profile->resolved_commands;
     document->tester = document->tester ? invocation_tester() : NULL;
     const int status = out_folder_save(soak->options->out, document,
                                        soak->saved ? REPLACE_EARLIER : KEEP_EARLIER, error);
@@ -177,7 +178,9 @@ static int save(struct soak *soak, bool complete, struct error *error)
 static enum exit_status repeat(struct soak *soak)
 {
     struct error error;
-    int status = make_round_folder(soak, &error);
+    int status = out_folder_begin(soak->options->out, &error);
+    if (status == 0)
+        status = make_round_folder(soak, &error);
     for (bool complete = false; status == 0;) {
         const double began = elapsed(soak);
         const int exit_status = run_round(soak);
