@@ -23,6 +23,8 @@ static const struct rule {
 } rules[] = {
     {"lost_frames", MORE_IS_WORSE, 0},
     {"missed_cycles", MORE_IS_WORSE, 0},
+    {"unreturned_frames", MORE_IS_WORSE, 0},
+    {"low_working_counter_frames", MORE_IS_WORSE, 0},
     {"watchdog_trips", MORE_IS_WORSE, 0},
     {"cell_missed_cycles", MORE_IS_WORSE, 0},
     {"ignored_pauses", MORE_IS_WORSE, 0},

@@ -297,14 +297,6 @@ void held_drain(struct held_queue *queue)
         trial_void(&run->trials, VOID_STRAY_FRAMES);
 }
 
-void held_drain_to_fence(struct held_queue *queue)
-{
-    struct run *run = queue->run;
-    held_drain(queue);
-    if (!bench_await(&run->bench, queue->fence, queue->fence->limit, run_patience(run)))
-        trial_void(&run->trials, held_slow_drain(queue) ? VOID_TOO_FAST : VOID_UNEXPECTED_LOSS);
-}
-
 static enum loss loss_of(const struct flow *data)
 {
     if (data->sink.received == data->sent)

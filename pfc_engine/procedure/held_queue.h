@@ -50,8 +50,6 @@ void held_settle(struct held_queue *queue, picos extra);
 int64_t held_let_out(struct held_queue *queue, picos gap);
 /* Ends the pause. Afterwards the data's sink holds the final count. */
 void held_drain(struct held_queue *queue);
-/* Voids the trial if a fence that was sent never comes: it was lost, and not held up. */
-void held_drain_to_fence(struct held_queue *queue);
 /* The same, for a trial that counts what the device held. Loss from the middle may be the tester's
  * own, or come of too fast a fill, so it voids the trial for as long as either can be slowed. */
 enum loss held_count(struct held_queue *queue);

@@ -54,14 +54,14 @@ static void burst_across_xoff(void *context)
     weigh_gaps(probe);
     const bool all_taken = queue->data->sent == probe->frames;
     queue->fence->limit = queue->fence->sent + all_taken;
-    /* The wait begins when the burst is seen to, since a slow bus delays the fillers before it. It
-     * is twice what the burst can take, and still short of a pause that is never refreshed. */
+    /* The first fence shows that fences get through, and when the burst began: a slow bus delays
+     * it. The wait is twice what it can take, and still short of a pause that is never renewed. */
     if (!bench_await(bench, queue->fence, 1, run_patience(run)))
         trial_void(&run->trials, VOID_NO_XOFF);
     const picos wait =
         thresholds_settle_time(run) + 2 * (probe->frames - probe->slow_frames) * rate.spacing;
     probe->blocked = !all_taken || !bench_await(bench, queue->fence, 2, wait);
-    held_drain_to_fence(queue);
+    held_drain(queue);
 }
 
 static bool try_burst(void *context, int64_t frames, bool *blocked)

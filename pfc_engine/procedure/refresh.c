@@ -107,7 +107,10 @@ static void watch_obeying_nic(void *context)
     else
         probe->finding =
             bench_await(bench, queue->fence, 1, watch_time) ? REFRESH_LATE : REFRESH_IN_TIME;
-    held_drain_to_fence(queue);
+    held_drain(queue);
+    /* A fence that never comes was lost, and not held up. */
+    if (!bench_await(bench, queue->fence, 1, run_patience(run)))
+        trial_void(&run->trials, held_slow_drain(queue) ? VOID_TOO_FAST : VOID_UNEXPECTED_LOSS);
 }
 
 /* Where no fence shows what has left: the NIC is given more than the device can hold, and must keep

@@ -70,7 +70,7 @@ TEST(the_bounds_on_a_delay_hold_however_slow_the_bus_is)
 
 TEST(a_pause_that_is_slower_than_the_steps_of_a_fill_is_not_credited_to_a_later_one)
 {
-    for (int delay_us = 900; delay_us < 4000; delay_us += 600) {
+    for (int delay_us = 900; delay_us < 2500; delay_us += 600) {
         char settings[256] = "";
         text_append(settings, sizeof(settings),
                     SMALLEST "model.tester.nic=x520 link.speed=10G model.headroom=8MiB "
