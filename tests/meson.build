@@ -81,14 +81,15 @@ test('acceptance_on_every_card', python, args: [tap, 'cli.test_acceptance.AtLeng
   suite: 'long', protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 3600)
 test('decoders', python, args: [tap, 'wire.test_decoders'], suite: 'decoders', protocol: 'tap',
   env: test_environment, depends: pfcbench, timeout: 120)
-foreach name : ['veth', 'safety', 'streams', 'lab', 'conformance.Quick', 'faults.Quick']
+foreach name : ['veth', 'safety', 'streams', 'lab', 'conformance.Quick', 'faults.Quick',
+    'real_ways.Quick']
   test('wire_' + name.to_lower().underscorify(),
     python, args: [tap, '--own-network', 'wire.test_' + name], suite: 'wire',
     protocol: 'tap', env: test_environment, depends: pfcbench, kwargs: real_time, timeout: 900)
 endforeach
 
 foreach name, module : {'conformance_on_veth': 'conformance.AtLength', 'faults_on_veth': 'faults',
-    'soak_on_veth': 'soak'}
+    'real_ways_on_veth': 'real_ways.AtLength', 'soak_on_veth': 'soak'}
   test(name, python, args: [tap, '--own-network', 'wire.test_' + module], suite: 'long',
     protocol: 'tap', env: test_environment, depends: pfcbench, kwargs: real_time, timeout: 2400)
 endforeach

@@ -22,8 +22,8 @@ def pfcbench(*arguments, timeout=120, **options):
                           **options)
 
 
-def document(*arguments):
-    done = pfcbench(*arguments, "--json")
+def document(*arguments, **options):
+    done = pfcbench(*arguments, "--json", **options)
     assert done.returncode in (0, 1, 4), done.stderr
     return json.loads(done.stdout)
 

@@ -89,11 +89,11 @@ class OnVeth(unittest.TestCase):
         process.terminate()
         return json.loads(process.communicate(timeout=30)[0])
 
-    def conclusive(self, *arguments):
+    def conclusive(self, *arguments, **options):
         """Skips if the host is the stated reason for having no verdict."""
         if len(CORES) < 2:
             self.skipTest("the tester and the device need a core each")
-        whole = document(*arguments)
+        whole = document(*arguments, **options)
         self.skip_if_busy(whole)
         return whole
 

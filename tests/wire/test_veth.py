@@ -58,61 +58,6 @@ class Measure(OnVeth):
         self.assertEqual(result(whole, "lossless")["metrics"]["lost_frames"]["value"], 13 - 7)
 
 
-class RealWays(OnVeth):
-    """What real switches do, from the emulator and from a switch that is not ours."""
-    EMULATED = ("model.response=1ms", "model.xoff=40KiB", "model.xon=26KiB", "model.headroom=32KiB")
-
-    def other_switch(self, *options):
-        self.start_device(sys.executable, other_switch.__file__, "device-a", "device-b", *options)
-
-    def judged(self, *settings):
-        return self.conclusive(*QUICK_TESTER, "--only", "headroom,lossless",
-                               *sets("tests.lossless.frame_sizes=1024", *settings))
-
-    def assert_passes(self):
-        whole = self.judged()
-        self.assertEqual(whole["verdict"], "pass", whole["reason"])
-        return result(whole, "headroom")["metrics"]
-
-    def assert_delay_fails(self, delay_ns):
-        found = result(self.judged(), "headroom")
-        self.assertEqual((found["verdict"], found["code"]), ("fail", "short-headroom"), found)
-        delay = found["metrics"]["local_delay_ns"]
-        self.assertTrue(delay["low"] - SLOT_NS <= delay_ns <= delay["high"], delay)
-
-    def test_the_emulator_with_wred_and_an_early_xoff(self):
-        self.emulate(*self.EMULATED, "model.ecn.kmin=8KiB", "model.ecn.kmax=24KiB",
-                     "model.ecn.pmax=50%", "model.ecn.not_ect=drop", "model.intake.rate=960pps",
-                     "model.intake.xoff=3KiB")
-        self.assert_passes()
-
-    def test_the_emulator_with_jitter(self):
-        self.emulate(*self.EMULATED, "model.threshold_jitter=10")
-        xoff = self.assert_passes()["xoff_frames"]
-        self.assertLess(xoff["low"], xoff["high"])
-
-    def test_the_emulator_with_a_slow_pause(self):
-        self.emulate(*self.EMULATED, "model.pause_delay=30ms")
-        self.assert_delay_fails(30e6)
-
-    def test_the_other_switch_with_wred_and_an_early_xoff(self):
-        self.other_switch("--wred", "--slow-intake")
-        self.assert_passes()
-
-    def test_the_other_switch_drops_what_it_cannot_mark(self):
-        self.other_switch("--wred")
-        self.assertEqual(result(self.judged("traffic.ecn=none"), "headroom")["code"], "random-loss")
-
-    def test_the_other_switch_with_jitter(self):
-        self.other_switch("--jitter", "2")
-        xoff = self.assert_passes()["xoff_frames"]
-        self.assertTrue(xoff["low"] < other_switch.XOFF_FRAMES < xoff["high"], xoff)
-
-    def test_the_other_switch_with_a_slow_pause(self):
-        self.other_switch("--pause-delay", "0.03")
-        self.assert_delay_fails(30e6)
-
-
 class Diagnose(OnVeth):
     def assert_names(self, cause, *settings):
         whole = document(*QUICK_TESTER, *sets(*settings))
