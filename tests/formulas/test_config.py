@@ -92,7 +92,8 @@ class Config(Case):
                 ("cisco", "device.watchdog=5s", "range is 1 to 10", "shutdown-multiplier 10\n"),
                 ("cisco", "device.xoff=300MB", "not lossless", "pause pfc-cos 3\n"),
                 ("cisco", "device.ets=0:strict,3:9%", "not made strict", "remaining percent 100"),
-                ("nvue", "device.ets=3:50%,4:50%", "share: 0,1,2,5,6,7", "bw-percent 50"),
+                ("nvue", "device.ets=3:50%,4:50%", "share: 0,1,2,5,6,7", "4 bw-percent 47"),
+                ("mlnx", "deployment.cable=1000m", "range is 1 to 999", "cable_len 999\n"),
                 ("nvue", "deployment.cable=200km", "range is 1 to 100000", "length 100000\n"),
                 ("dcb", "deployment.cable=66m", "holds only 65535", "3:on 4:on\n"),
                 ("sonic", "device.watchdog=20ms", "range is 100 to 5000", 'tion_time": "100"'),
@@ -100,6 +101,17 @@ class Config(Case):
             done = self.config(vendor, setting)
             self.assertIn(words, (done.stdout + done.stderr).replace("\n#", "").replace("\n!", ""))
             self.assertIn(line, done.stdout)
+
+    def test_a_nexus_port_gets_the_jumbo_mtu_of_its_policy(self):
+        self.assertIn("  mtu 9216\n  priority-flow-control mode on",
+                      self.config("cisco", "link.mtu=4200").stdout)
+
+    def test_nvue_sets_all_eight_classes_within_the_whole(self):
+        for ets in "0:50%,3:50%", "0:1%,1:1%,3:98%,7:strict":
+            written = commands(self.config("nvue", "device.ets=" + ets).stdout)
+            shares = [int(line.split()[-1]) for line in written if "bw-percent" in line]
+            self.assertEqual(len(shares), 8 - ets.count("strict"))
+            self.assertTrue(min(shares) >= 1 and sum(shares) <= 100, shares)
 
     def test_unsound_designs_are_warned_of(self):
         def found(*settings):
