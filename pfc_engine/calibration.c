@@ -5,6 +5,7 @@
 #include "pfc_engine/measure/estimate.h"
 
 #define LONGEST_DELAY_NS 1e10
+#define MOST_PPS 1e10
 
 static const char port_result_name[] = "calibrated-port";
 static const char only_obeying[] = "only with its PFC on";
@@ -55,11 +56,19 @@ struct calibrated_port calibration_port_of(const struct port_setup *setup, struc
     return out;
 }
 
+/* Another length of a fixed cable has another part number, and the same delays at its ends. */
+static bool is_same_cable(const struct port_identity *then, const struct port_identity *now)
+{
+    return then->cable_kind[0] != '\0' && strcmp(then->cable_kind, now->cable_kind) == 0;
+}
+
 static bool differs(const struct calibrated_port *then, const struct calibrated_port *now,
                     struct error *difference)
 {
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        if (strcmp(or_unknown(text_of(then, i)), or_unknown(text_of(now, i))) == 0)
+        if (strcmp(or_unknown(text_of(then, i)), or_unknown(text_of(now, i))) == 0 ||
+            (text_of(now, i) == now->identity.module &&
+             is_same_cable(&then->identity, &now->identity)))
             continue;
         error_set(difference, 0, "port %s: the %s is %s, and was %s when it was calibrated",
                   now->name, texts[i].label, or_unknown(text_of(now, i)),
@@ -92,10 +101,17 @@ static void describe_port(const struct calibrated_port *port, const struct resul
     result_parameter(result, "speed_bps", (double)port->speed_bps);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         result_fact(result, texts[i].name, "%s", or_unknown(text_of(port, i)));
+    if (port->identity.cable_kind[0] != '\0')
+        result_fact(result, "cable_kind", "%s", port->identity.cable_kind);
     result_fact(result, "pauses_leave", port->pauses_leave ? "yes" : "not shown");
     const char *shown = port->shows_them_plainly ? "yes" : only_obeying;
     result_fact(result, "pauses_arrive", "%s", port->shows_pauses ? shown : "not shown");
+    result_fact(result, "pause_frames_arrive", port->shows_frames ? "yes" : "not shown");
+    if (port->counts_any_priority)
+        result_fact(result, "mac_control_counted", "yes");
     result_fact(result, "zero_source_leaves", port->sourceless_pauses_leave ? "yes" : "not shown");
+    if (port->fillers_leave || port->fillers_fail)
+        result_fact(result, "fillers_leave", port->fillers_leave ? "yes" : "not shown");
     result_judge(result, summary->verdict, "%s", summary->reason);
 }
 
@@ -117,6 +133,11 @@ void calibration_describe(const struct calibration *calibration, struct result *
         result_count(summary, "line_rate_from_bytes", calibration->line_rate_from_bytes);
     if (calibration->obeys)
         result_metric(summary, "obey_response_ns", estimate_of_span(calibration->obey_response));
+    if (calibration->both_sending_percent > 0) {
+        const double percent = calibration->both_sending_percent;
+        result_metric(summary, "both_sending_percent",
+                      (struct estimate){percent, percent - 1, fmin(100, percent + 1)});
+    }
     result_count(summary, "worst_stall_ns", divide_up(calibration->worst_stall, NANOSECOND));
     result_fact(summary, "stamp_marks", "%s", marks[calibration->mark]);
     for (size_t i = 0; i < calibration->port_count; i++)
@@ -151,6 +172,15 @@ static bool read_port(const struct result *result, struct calibrated_port *port)
     port->shows_pauses =
         port->shows_them_plainly || has_fact(result, "pauses_arrive", only_obeying);
     port->sourceless_pauses_leave = has_fact(result, "zero_source_leaves", "yes");
+    /* The first release's files don't tell frames from counts. */
+    port->shows_frames =
+        port->shows_them_plainly && !has_fact(result, "pause_frames_arrive", "not shown");
+    port->counts_any_priority = has_fact(result, "mac_control_counted", "yes");
+    port->fillers_leave = has_fact(result, "fillers_leave", "yes");
+    port->fillers_fail = has_fact(result, "fillers_leave", "not shown");
+    if (result_find_fact(result, "cable_kind"))
+        text_append(port->identity.cable_kind, IDENTITY_BYTES, "%s",
+                    result_find_fact(result, "cable_kind"));
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (!result_find_fact(result, texts[i].name))
             return false;
@@ -161,15 +191,27 @@ static bool read_port(const struct result *result, struct calibrated_port *port)
     return true;
 }
 
+/* 0 if it is missing, or beyond belief. */
+static double read_amount(const struct result *result, const char *name, double most)
+{
+    const struct estimate *estimate = result_find_metric(result, name);
+    return estimate && estimate->value >= 1 && estimate->value <= most ? estimate->value : 0;
+}
+
 bool calibration_read(const struct results *results, struct calibration *calibration)
 {
     *calibration = (struct calibration){0};
     struct span span;
-    if (results->count < 2 || results->count > 1 + CALIBRATED_PORTS ||
+    size_t count = results->count;
+    if (count > 0 && strcmp(results->items[count - 1]->name, CALIBRATION_SCOPE) == 0)
+        count--;
+    if (count < 2 || count > 1 + CALIBRATED_PORTS ||
         !read_span(results->items[0], "worst_stall_ns", &span))
         return false;
     const struct result *summary = results->items[0];
     calibration->worst_stall = span.high;
+    calibration->loss_free_64_pps = read_amount(summary, "loss_free_64_pps", MOST_PPS);
+    calibration->both_sending_percent = read_amount(summary, "both_sending_percent", 100);
     calibration->obeys = read_span(summary, "obey_response_ns", &calibration->obey_response);
     const struct estimate *smallest = result_find_metric(summary, "line_rate_from_bytes");
     if (smallest && smallest->value >= MIN_FRAME_BYTES && smallest->value <= MAX_FRAME_BYTES)
@@ -184,7 +226,7 @@ bool calibration_read(const struct results *results, struct calibration *calibra
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (has_fact(summary, "stamp_marks", marks[i]))
             calibration->mark = (enum stamp_mark)i;
-    for (size_t i = 1; i < results->count; i++)
+    for (size_t i = 1; i < count; i++)
         if (strcmp(results->items[i]->name, port_result_name) != 0 ||
             !read_port(results->items[i], &calibration->ports[calibration->port_count++]))
             return false;

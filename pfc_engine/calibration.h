@@ -6,7 +6,8 @@
 #include "pfc_engine/setup.h"
 
 enum {
-    CALIBRATED_PORTS = 2
+    CALIBRATED_PORTS = 2,
+    BOTH_KEEP_UP_PERCENT = 98 /* as near to all of the link as that figure can show */
 };
 
 /* Which end of a frame a receive stamp marks. */
@@ -33,7 +34,11 @@ struct calibrated_port {
     bool pauses_leave; /* these are true only where it was seen */
     bool shows_pauses;
     bool shows_them_plainly;      /* without having to obey them */
+    bool shows_frames;            /* and not just a count of them */
+    bool counts_any_priority;     /* its count for ANY_PRIORITY moves while it does not obey */
     bool sourceless_pauses_leave; /* with a source address of all zeros */
+    bool fillers_leave;
+    bool fillers_fail; /* they were tried, and not seen to take up the wire */
 };
 
 struct calibration {
@@ -49,6 +54,9 @@ struct calibration {
     bool obeys; /* port a stopped for pauses when told to, and took this long over them: */
     struct span obey_response;
     picos worst_stall; /* 0 if it was not watched for */
+    /* These are 0 if they were not measured. */
+    double loss_free_64_pps;
+    double both_sending_percent; /* of its link, that the slower port fills while both send */
 };
 
 /* The port as it is now. Its link must be up. */
@@ -57,6 +65,9 @@ struct calibrated_port calibration_port_of(const struct port_setup *setup, struc
 const struct calibrated_port *calibration_find(const struct calibration *calibration,
                                                const struct calibrated_port *port,
                                                struct error *difference);
+
+/* The result that lists the tests which the host can run. It comes last. */
+#define CALIBRATION_SCOPE "tests-on-this-host"
 
 /* Adds the delays to `summary`, and a result for each port with the summary's verdict. */
 void calibration_describe(const struct calibration *calibration, struct result *summary,

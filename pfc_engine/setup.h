@@ -150,6 +150,7 @@ struct setup {
     int64_t device_kind;  /* enum device_kind; a NIC has one port, which is both a and b */
     int64_t flow_control; /* enum pause_kind */
     int64_t mtu;
+    int64_t fec; /* enum fec_mode */
     struct traffic_setup traffic;
     struct deployment deployment;
     struct declared declared;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Reserves hugepages and hands NICs to vfio-pci, until --undo or a reboot.
+# Reserves hugepages, hands NICs to vfio-pci and turns RoCE off, until --undo or a reboot.
 # Everything is checked before anything changes, and each change is written down before it is made.
 set -euo pipefail
 shopt -s nullglob
@@ -7,7 +7,7 @@ shopt -s nullglob
 usage() {
     cat <<END
 Usage: setup-host.sh [--dry-run] [--hugepages MIB] [--force NIC]... NIC...
-       setup-host.sh [--dry-run] --undo
+       setup-host.sh [--dry-run] [--force NIC]... --undo
 
 A NIC is a PCI address or an interface's name; \`pfcbench ports\` lists them.
 
@@ -56,7 +56,7 @@ parse_arguments() {
         esac
         shift
     done
-    names+=("${forced[@]}")
+    $undo || names+=("${forced[@]}")
     if $undo && [ -n "${names[*]}$hugepage_mib" ]; then
         fail 2 "--undo puts everything back, and takes no NIC or size"
     elif ! $undo && ! $dry_run && [ -z "${names[*]}$hugepage_mib" ]; then
@@ -98,6 +98,12 @@ needs_binding() {
         [ "$(cat "$devices/$1/vendor")" != 0x15b3 ]
 }
 
+# While RoCE is on, mlx5 keeps the frames for UDP port 4791. Only then has the port a table of GIDs.
+has_roce_on() {
+    local entries=("$devices/$1"/infiniband/*/ports/*/gids/0)
+    [ "$(driver_of "$1")" = mlx5_core ] && [ ${#entries[@]} -gt 0 ]
+}
+
 # Prints why the host seems to need the interface, or nothing. Link-local things don't count.
 use_of_interface() {
     local local_only='(^| )(fe[89ab].:|ff..:|169\.254\.)' link found upper
@@ -117,6 +123,16 @@ use_of_interface() {
     fi
 }
 
+# Whether a program has the card's verbs device open, as DPDK and RDMA programs do.
+has_verbs_user() {
+    local path
+    for path in "$devices/$1"/infiniband_verbs/*; do
+        [ -z "$(find "$root"/proc/[0-9]*/fd /dev/null -lname "/dev/infiniband/${path##*/}" \
+            2>/dev/null)" ] || return 0
+    done
+    return 1
+}
+
 # The destination of each, also where the interface is one of several next hops.
 routes_through() {
     { ip -o -4 route show table all && ip -o -6 route show table all; } 2>/dev/null |
@@ -130,11 +146,15 @@ check_unused() {
         [ "$(address_of "$name")" != "$address" ] || return 0
     done
     local cure="Use a spare NIC, or pass --force $address"
+    ! $undo || cure="A reload would disturb that. End it first, or pass --force $address"
     if [ -d "$devices/$address/net" ] && [ -z "$(interfaces_of "$address")" ]; then
         fail 3 "$address has an interface in another network namespace. $cure"
     fi
     if [ "$(cat "$devices/$address/sriov_numvfs" 2>/dev/null || echo 0)" != 0 ]; then
         fail 3 "$address has virtual functions, which would stop working. $cure"
+    fi
+    if has_verbs_user "$address"; then
+        fail 3 "a program has the RDMA device of $address open. $cure"
     fi
     while read -r interface; do
         use=$(use_of_interface "$interface")
@@ -233,27 +253,71 @@ rebind() {
     [ "$(driver_of "$1")" = "$3" ]
 }
 
-# give_back ADDRESS DRIVER OVERRIDE STATE, with - for none.
-give_back() {
+# udev may still be renaming an interface that has just been made.
+bring_up() {
     local interface
-    rebind "$1" "${3#-}" "${2#-}" || return
-    while [ "$4" = up ] && read -r interface; do
+    [ -n "$root" ] || udevadm settle --timeout=10 2>/dev/null || true
+    while read -r interface; do
         ip link set dev "$interface" up || echo "Bring $interface up yourself" >&2
     done < <(interfaces_of "$1")
+}
+
+# give_back ADDRESS DRIVER OVERRIDE STATE, with - for none.
+give_back() {
+    rebind "$1" "${3#-}" "${2#-}" || return
+    [ "$4" != up ] || bring_up "$1"
     forget binding "$1"
 }
 
+state_of() {
+    local interface
+    interface=$(interfaces_of "$1" | sed -n 1p)
+    if [ -n "$interface" ] && [ -n "$(ip link show dev "$interface" up 2>/dev/null)" ]; then
+        echo up
+    else
+        echo down
+    fi
+}
+
 take() {
-    local address=$1 driver override state=down interface
+    local address=$1 driver override state
     driver=$(driver_of "$address")
     override=$(sed 's/^(null)$//' "$devices/$address/driver_override")
-    interface=$(interfaces_of "$address" | sed -n 1p)
-    [ -z "$interface" ] || [ -z "$(ip link show dev "$interface" up 2>/dev/null)" ] || state=up
+    state=$(state_of "$address")
     note binding "$address" "${driver:--}" "${override:--}" "$state"
     if ! rebind "$address" vfio-pci vfio-pci; then
         give_back "$address" "${driver:--}" "${override:--}" "$state" || true
         fail 3 "vfio-pci would not take $address; dmesg says why. --undo puts back the rest"
     fi
+}
+
+# set_roce ADDRESS true|false. The reload makes the card's interface afresh, and leaves it down.
+set_roce() {
+    devlink dev param set "pci/$1" name enable_roce value "$2" cmode driverinit &&
+        devlink dev reload "pci/$1" >/dev/null
+}
+
+# restore_roce ADDRESS STATE
+restore_roce() {
+    set_roce "$1" true || return
+    [ "$2" != up ] || bring_up "$1"
+    forget roce "$1"
+}
+
+# The interface is left up, or else its link would have to train again for every run.
+turn_roce_off() {
+    local state
+    state=$(state_of "$1")
+    note roce "$1" "$state"
+    if ! devlink dev param set "pci/$1" name enable_roce value false cmode driverinit; then
+        forget roce "$1"
+        fail 3 "the driver of $1 would not turn RoCE off; dmesg says why. --undo puts back the rest"
+    fi
+    if ! devlink dev reload "pci/$1" >/dev/null || has_roce_on "$1"; then
+        restore_roce "$1" "$state" || true
+        fail 3 "$1 would not reload without RoCE; dmesg says why. --undo puts back the rest"
+    fi
+    bring_up "$1"
 }
 
 load_vfio() {
@@ -262,7 +326,7 @@ load_vfio() {
 }
 
 set_up() {
-    local name address node nodes=() to_bind=()
+    local name address node nodes=() to_bind=() with_roce=()
     for name in "${names[@]}"; do
         address=$(address_of "$name")
         [[ " ${addresses[*]} " == *" $address "* ]] || addresses+=("$address")
@@ -275,6 +339,10 @@ set_up() {
             check_unused "$address"
             check_group "$address"
             to_bind+=("$address")
+        elif has_roce_on "$address"; then
+            check_unused "$address"
+            command -v devlink >/dev/null || fail 3 "turning RoCE off needs devlink, from iproute2"
+            with_roce+=("$address")
         else
             echo "$address stays as it is, on $(driver_of "$address")"
         fi
@@ -288,6 +356,9 @@ set_up() {
     for address in "${to_bind[@]}"; do
         name=$(driver_of "$address")
         change "move $address from ${name:-no driver} to vfio-pci" take "$address"
+    done
+    for address in "${with_roce[@]}"; do
+        change "turn RoCE off on $address, and reload its driver" turn_roce_off "$address"
     done
 }
 
@@ -312,6 +383,8 @@ undo_all() {
     while read -r kind subject _; do
         if [ "$kind" = binding ] && is_open "$subject"; then
             fail 3 "a program has $subject open. End it first"
+        elif [ "$kind" = roce ] && [ "$(driver_of "$subject")" = mlx5_core ]; then
+            check_unused "$subject"
         fi
     done <"$record"
     mapfile -t lines < <(tac "$record")
@@ -319,6 +392,12 @@ undo_all() {
         read -r kind subject original override state <<<"$line"
         if [ "$kind" = hugepages ]; then
             change "go back to $original hugepages" release_hugepages "$subject" "$original"
+        elif [ "$kind" = roce ] && [ "$(driver_of "$subject")" = mlx5_core ]; then
+            change "turn RoCE back on for $subject, and reload its driver" \
+                restore_roce "$subject" "$original" ||
+                fail 3 "$subject would not reload with RoCE; dmesg says why"
+        elif [ "$kind" = roce ]; then
+            change "leave $subject, which mlx5_core no longer has" forget roce "$subject"
         elif [[ $(driver_of "$subject") =~ ^(vfio-pci|)$ && -e $devices/$subject ]]; then
             change "give $subject back to ${original/#-/no driver}" \
                 give_back "$subject" "$original" "$override" "$state" ||

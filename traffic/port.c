@@ -51,7 +51,7 @@ uint64_t port_drops(struct port *port)
     if (port->operations->drops)
         return port->operations->drops(port);
     port_status(port, &status);
-    return status.drops;
+    return status.drops - status.mac_drops;
 }
 
 void port_identify(struct port *port, struct port_identity *identity)

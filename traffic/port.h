@@ -30,6 +30,27 @@ enum pause_counting {
     COUNTS_WHILE_OBEYING
 };
 
+/* For port_read_pause_counts(): PFC frames of every priority as one count, XON among them. Only a
+ * port with COUNTS_WHILE_OBEYING may have it, and whether it moves at other times must be seen. */
+enum {
+    ANY_PRIORITY = PAUSE_LANES
+};
+
+/* Forward error correction. */
+enum fec_mode {
+    FEC_AS_FOUND,
+    FEC_AUTO,
+    FEC_OFF,
+    FEC_BASER,
+    FEC_RS
+};
+
+/* As ethtool spells it. */
+static inline const char *fec_name(enum fec_mode mode)
+{
+    return (const char *[]){"as-found", "auto", "off", "baser", "rs"}[mode];
+}
+
 struct port_abilities {
     struct mac mac;
     /* A real wire spaces frames at the link's speed. Without one the speed is nominal: a frame
@@ -47,6 +68,10 @@ struct port_abilities {
     bool counts_xon;                    /* else an XON is not counted, or is counted as an XOFF */
     bool can_obey;                      /* port_obey_pfc() is worth trying */
     bool drops_our_pauses;              /* its driver is known to; false promises nothing */
+    bool keeps_roce;  /* its RDMA engine is on, and takes the RoCEv2 frames that are sent to it */
+    bool refused_fec; /* its driver would not set the mode that was asked for */
+    /* Its stamps and its clock are two timers, which an earlier program may have left apart. */
+    bool stamps_may_be_offset;
     int64_t rx_ring_frames;
     int64_t tx_ring_frames; /* in each queue */
     int64_t max_ip_bytes;   /* the largest IP packet that it carries */
@@ -59,7 +84,8 @@ static inline struct span port_stamp_bounds(const struct port_abilities *abiliti
                          stamp + abilities->stamp_error};
 }
 
-/* Pause frames have a queue of their own, so that they never wait behind data. */
+/* Pause frames have a queue of their own where the port has two, and so skip the backlog of data.
+ * It has no priority: a NIC may serve the two in turn. */
 enum port_queue {
     QUEUE_DATA,
     QUEUE_CONTROL,
@@ -87,6 +113,8 @@ struct port_status {
     uint64_t link_changes;
     /* Rises whenever the tester lost a frame, in either direction, or may have. */
     uint64_t drops;
+    /* The part of those that only the NIC's firmware can tell, which port_drops() leaves out. */
+    uint64_t mac_drops;
 };
 
 /* Pause frames received, since any fixed time. */
@@ -106,6 +134,8 @@ struct port_identity {
     char firmware[IDENTITY_BYTES];
     char fec[IDENTITY_BYTES];    /* the mode in use */
     char module[IDENTITY_BYTES]; /* the transceiver's vendor and part number */
+    /* Of a fixed cable, whose part number changes with its length: what all lengths share. */
+    char cable_kind[IDENTITY_BYTES];
 };
 
 /* Is told of each send, once the port has taken that many of its frames. */
@@ -125,13 +155,14 @@ size_t port_receive(struct port *port, struct port_frame frames[PORT_BURST]);
 bool port_tx_stamp(struct port *port, picos *stamp);
 /* Only with rx_stamps. */
 bool port_read_clock(struct port *port, picos *time);
-/* May take a millisecond, so it belongs between trials. */
+/* May take milliseconds, so it belongs between trials. */
 void port_status(struct port *port, struct port_status *status);
-/* The status's `drops` alone, which takes a fraction of that. */
+/* The status's `drops` less its `mac_drops`, which takes a fraction of that. */
 uint64_t port_drops(struct port *port);
 /* These may take milliseconds. The first is for a port whose link is up. */
 void port_identify(struct port *port, struct port_identity *identity);
-/* False if the port has no such counter just now. The priority may be WHOLE_LINK. */
+/* False if the port has no such counter just now. The priority may be WHOLE_LINK or
+ * ANY_PRIORITY. */
 bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts);
 /* Has the NIC itself stop for the device's pauses, or no longer; a port is opened not obeying. The
  * link may bounce. False if it can't be done. */

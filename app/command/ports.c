@@ -1,10 +1,14 @@
 #include "app/command/command.h"
 #include "app/host/listing.h"
+#include "app/lab/benches.h"
 
 static enum exit_status list_ports(const struct options *options, struct profile *profile)
 {
-    (void)profile;
-    json_t *listing = listing_create();
+    const bool has_job = options->operands.count > 0 || options->settings.count > 0;
+    struct error error;
+    if (has_job && benches_load_profile(options, profile, &error) != 0)
+        return command_fail(EXIT_BAD_INPUT, &error);
+    json_t *listing = listing_create(has_job ? profile : NULL);
     if (options->json) {
         json_dumpf(listing, stdout, JSON_INDENT(2));
         putchar('\n');
@@ -17,9 +21,10 @@ static enum exit_status list_ports(const struct options *options, struct profile
 
 const struct command ports_command = {
     .name = "ports",
-    .operands = "",
+    .operands = "[PROFILE]",
     .summary = "List the NICs, what each can do, and how to fix the host. Changes nothing.",
     .example = "pfcbench ports",
-    .options = OPTION_BIT(OPTION_JSON),
+    .options = OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_SET),
+    .most_operands = 1,
     .run = list_ports,
 };

@@ -93,6 +93,7 @@ static enum exit_status open_and_run(struct job_in_hand *job)
     const bool on_model = benches_on_model(options, job->profile);
     struct error error;
     if (tour_begin(&job->tour, options, job->profile, &error) != 0 ||
+        calibration_rehearse(job->profile, &error) != 0 ||
         calibration_for_run(job->profile, on_model, &job->calibration, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options->out && out_folder_reserve(options->out, &error) != 0)

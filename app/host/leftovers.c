@@ -56,8 +56,8 @@ static enum leftover_outcome restore_in_kernel(const char *name, struct attempt 
 static bool needs_dpdk(const struct journal *journal)
 {
     struct pci_device card;
-    return journal_has(journal, SETTING_CARD_PAUSE) && pci_read(journal->port, &card) &&
-           pci_is_for_dpdk(&card);
+    return (journal_has(journal, SETTING_CARD_PAUSE) || journal_has(journal, SETTING_CARD_FEC)) &&
+           pci_read(journal->port, &card) && pci_is_for_dpdk(&card);
 }
 
 static void take_journal(void *context, const char *name)

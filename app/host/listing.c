@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "app/build_facts.h"
+#include "app/host/capacity.h"
 #include "app/host/problems.h"
 #include "app/text/text.h"
 #include "pfc_engine/procedure/procedure.h"
@@ -111,11 +112,16 @@ static json_t *describe_host(void)
     return host;
 }
 
-json_t *listing_create(void)
+json_t *listing_create(const struct profile *job)
 {
     json_t *ports = json_array();
     nics_visit(add_port, ports);
     const bool has_cards = json_is_string(json_object_get(json_array_get(ports, 0), "pci_id"));
+    json_t *problems = problems_of_host(has_cards);
+    if (job)
+        capacity_check_job(job, problems);
+    else
+        capacity_check_links(ports, problems);
     return json_pack("{si so so so}", "schema", 1, "host", describe_host(), "ports", ports,
-                     "problems", problems_of_host(has_cards));
+                     "problems", problems);
 }

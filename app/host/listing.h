@@ -4,5 +4,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
-json_t *listing_create(void);
+struct profile;
+
+/* With a job, which may be NULL, the host is also checked against that. */
+json_t *listing_create(const struct profile *job);
 void listing_write(const json_t *listing, FILE *stream);

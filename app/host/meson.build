@@ -1,6 +1,7 @@
 app_sources += files(
   '../command/ports.c',
   '../command/restore.c',
+  'capacity.c',
   'host_problems.c',
   'leftovers.c',
   'listing.c',

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "traffic/dpdk/dpdk.h"
+
 struct fix {
     char text[512];
 };
@@ -77,16 +79,40 @@ static void check_sharing(json_t *problems, const struct nic *nic)
         problems_add(problems, "link-type", true,
                      "Set the port's LINK_TYPE to ETH with mstconfig, and reboot.",
                      "The port is in InfiniBand mode.");
+    else if (driver_has(nic->driver, QUIRK_KEEPS_ROCE) && pci_has_roce_on(nic->card.address))
+        problems_add(problems, "roce", true, setup_fix(nic, "").text,
+                     "RoCE is on, so its RDMA engine would take the test's RoCEv2 frames.");
 }
 
-static bool has_ice_package(void)
+/* The folder under /lib/firmware that has the package with that ending, or NULL. */
+static const char *find_ice_package(const char *ending)
 {
-    static const char *const paths[] = {"updates/intel/ice/ddp/ice.pkg", "intel/ice/ddp/ice.pkg",
-                                        "intel/ice/ddp/ice.pkg.xz", "intel/ice/ddp/ice.pkg.zst"};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        found |= host_exists(host_path("/lib/firmware/%s", paths[i]));
-    return found;
+    static const char *const folders[] = {"updates/intel/ice/ddp", "intel/ice/ddp"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (host_exists(host_path("/lib/firmware/%s/ice.pkg%s", folders[i], ending)))
+            return folders[i];
+    return NULL;
+}
+
+/* The kernel reads it however it is compressed, so the card may work until DPDK has it. */
+static void check_ice_package(json_t *problems)
+{
+    const char *as_xz = find_ice_package(".xz");
+    const char *folder = as_xz ? as_xz : find_ice_package(".zst");
+    struct fix fix = {""};
+    if (find_ice_package("") || (as_xz && dpdk_reads_xz()))
+        return;
+    if (!folder) {
+        problems_add(problems, "firmware", true,
+                     "Install the package that has intel/ice/ddp/ice.pkg; on Debian 12, "
+                     "firmware-misc-nonfree.",
+                     "Its packet-processing package is missing, and DPDK won't start it without.");
+        return;
+    }
+    text_append(fix.text, sizeof(fix.text), "cd /lib/firmware/%s && %s | sudo dd of=ice.pkg",
+                folder, as_xz ? "xzcat ice.pkg.xz" : "zstdcat -f ice.pkg.zst");
+    problems_add(problems, "firmware", true, fix.text,
+                 "Its packet-processing package is compressed, and this DPDK can't read it so.");
 }
 
 static void check_card(json_t *problems, const struct nic *nic)
@@ -100,11 +126,8 @@ static void check_card(json_t *problems, const struct nic *nic)
         problems_free_hugepage_bytes(node) == 0)
         problems_add(problems, "hugepages", true, setup_fix(nic, "").text,
                      "No hugepage is free on its NUMA node, %d.", node);
-    if (strcmp(nic->driver->name, "net_ice") == 0 && !has_ice_package())
-        problems_add(problems, "firmware", true,
-                     "Install the package that has intel/ice/ddp/ice.pkg; on Debian 12, "
-                     "firmware-misc-nonfree.",
-                     "Its packet-processing package is missing, and DPDK won't start it without.");
+    if (strcmp(nic->driver->name, "net_ice") == 0)
+        check_ice_package(problems);
     if (nic->card.is_virtual_function)
         problems_add(problems, "virtual-function", false, "Use the card's physical function.",
                      "It is a virtual function, whose pause frames a card normally drops.");

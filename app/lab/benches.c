@@ -157,6 +157,7 @@ int benches_open_dpdk(const struct profile *profile, const struct options *optio
         .untagged = use != USE_TO_EMULATE && !has_vlan(profile),
         .keeps_pfc = use == USE_TO_GENERATE,
         .mtu = setup->mtu,
+        .fec = (enum fec_mode)setup->fec,
         .eal_arguments = options->eal_arguments,
         .eal_argument_count = options->eal_argument_count,
     };
@@ -164,6 +165,8 @@ int benches_open_dpdk(const struct profile *profile, const struct options *optio
         request.ports[i] =
             (struct dpdk_port_request){setup->ports[i].name, profile->ports[i].device,
                                        setup->ports[i].forced, setup->ports[i].speed_bps};
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        request.dscps[priority] = setup_dscp(&setup->traffic, priority);
     for (size_t i = 1; use == USE_TO_GENERATE && i < profile->cores.count && i < MAX_CORES; i++)
         request.cores[request.core_count++] = (int)profile->cores.items[i];
     *bench = (struct open_bench){.core_count = request.core_count};
@@ -191,7 +194,9 @@ void benches_describe(const struct profile *profile, const struct open_bench *be
     /* A modelled run has no time or host, so that its seed gives the same document again. */
     document->tester = bench->dpdk ? invocation_tester() : NULL;
     if (bench->model) {
-        document->model_tester = preset_nics[profile->model.tester.nic];
+        document->model_tester = profile->models_calibration
+                                     ? profile->calibration
+                                     : preset_nics[profile->model.tester.nic];
         document->model_chip = profile->model_chip && profile->model.device != MODEL_PLAIN
                                    ? profile->model_chip->name
                                    : NULL;

@@ -1,7 +1,9 @@
 #include "app/lab/calibration.h"
 
 #include <errno.h>
+#include <unistd.h>
 
+#include "app/lab/rehearsal.h"
 #include "app/report/stored.h"
 #include "pfc_engine/procedure/calibrate/calibrate.h"
 
@@ -74,10 +76,24 @@ void calibration_refuse(const struct profile *profile, struct error *error)
     profile_blame(profile, profile->calibration, NULL, "calibration", error);
 }
 
+int calibration_rehearse(struct profile *profile, struct error *error)
+{
+    struct calibration calibration = {0};
+    if (!profile->is_rehearsal || access(profile->calibration, F_OK) != 0)
+        return 0;
+    const int status = read_file(profile->calibration, &calibration, error);
+    if (status != 0)
+        calibration_refuse(profile, error);
+    /* A model's own file, with no ports to stand in for, is used as it is. */
+    else if (profile->port_count > 0 || !calibration.is_modelled)
+        rehearsal_adopt_tester(profile, &calibration);
+    return status;
+}
+
 int calibration_for_run(const struct profile *profile, bool on_model,
                         struct calibration *calibration, struct error *error)
 {
-    const bool is_rehearsal = on_model && profile->port_count > 0;
+    const bool is_rehearsal = on_model && (profile->port_count > 0 || profile->models_calibration);
     *calibration = (struct calibration){0};
     if (profile->calibration[0] == '\0' || is_rehearsal) {
         if (on_model && profile->model.tester.calibrated)

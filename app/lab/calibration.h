@@ -8,6 +8,9 @@ struct setup calibration_setup(const struct setup *setup);
 void calibration_open_model(const struct model_config *config, const struct setup *setup,
                             struct open_bench *bench);
 
+/* Before a run with --model: has the model play the tester of the profile's calibration file. A
+ * file that has yet to be written leaves the preset's card. */
+int calibration_rehearse(struct profile *profile, struct error *error);
 /* `calibration` is left with no ports if the run is to go without. */
 int calibration_for_run(const struct profile *profile, bool on_model,
                         struct calibration *calibration, struct error *error);

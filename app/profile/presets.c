@@ -193,6 +193,14 @@ void presets_apply(struct profile *profile)
         choose_for_rehearsal(profile);
     if (profile->model.tester.nic != MODEL_NIC_IDEAL)
         apply_card(profile, (enum model_nic)profile->model.tester.nic);
+    if (profile->setup.fec == FEC_OFF)
+        preset(profile, "model.tester.fec", true);
     if (profile->model_chip)
         apply_chip(profile);
+}
+
+void presets_replace(struct profile *profile, const char *path, int64_t value)
+{
+    const struct key *key = key_named(path);
+    preset(profile, path, key->choices ? value : max_i64(key->least, min_i64(key->most, value)));
 }

@@ -9,3 +9,6 @@ extern const char *const preset_nics[];
 
 /* Once the ports are settled. A rehearsal that names no presets gets those of its links' speed. */
 void presets_apply(struct profile *profile);
+/* Afterwards: replaces a preset's value of a key that is one number, within the key's range. It too
+ * leaves alone a key that the profile gives. */
+void presets_replace(struct profile *profile, const char *path, int64_t value);

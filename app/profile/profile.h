@@ -63,6 +63,7 @@ struct profile {
     struct model_config model;
     const struct chip *model_chip; /* may be NULL */
     bool is_rehearsal;             /* its ports are to be modelled; set before it is resolved */
+    bool models_calibration;       /* its modelled tester is the one in the calibration file */
     char model_control[TEXT_BYTES];
     char calibration[TEXT_BYTES];
     struct device_commands commands;

@@ -317,10 +317,14 @@ bool bench_hold(struct bench *bench, enum hold_style style, bool stamp)
     return !bench_halted(bench) && hold_begin(&bench->hold, style, stamp);
 }
 
+static bool can_pace_by_wire(const struct bench *bench)
+{
+    return hold_can_pace_by_wire(&bench->hold) && !bench->fillers_fail;
+}
+
 enum hold_style bench_long_hold_style(const struct bench *bench)
 {
-    return bench->paces_by_wire && hold_can_pace_by_wire(&bench->hold) ? HOLD_WIRE_PACED
-                                                                       : HOLD_PLAIN;
+    return bench->paces_by_wire && can_pace_by_wire(bench) ? HOLD_WIRE_PACED : HOLD_PLAIN;
 }
 
 /* Receives, and sends nothing, so that room in the ring is left for the frame that wants it. */
@@ -368,7 +372,7 @@ bool bench_lift(struct bench *bench, picos gap)
 bool bench_lift_briefly(struct bench *bench, picos gap)
 {
     struct hold *hold = &bench->hold;
-    if (hold->style == HOLD_WIRE_PACED || !hold_can_pace_by_wire(hold))
+    if (hold->style == HOLD_WIRE_PACED || !can_pace_by_wire(bench))
         return bench_lift(bench, gap);
     return hold_lift_in_one_burst(hold, gap);
 }

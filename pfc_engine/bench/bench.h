@@ -86,6 +86,7 @@ struct bench {
     picos hold_limit;
     bool hold_cut_short; /* a hold reached the limit, and was ended */
     bool paces_by_wire;  /* its long holds, if the port can */
+    bool fillers_fail;   /* by the calibration, so that the port can't */
     bool has_sent;
     uint16_t release_quanta; /* that end a hold: 0, or 1 for a device that ignores XON */
     bool port_disabled;      /* by the device, so that nothing more can be tested */

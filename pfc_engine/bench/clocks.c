@@ -7,6 +7,8 @@
 #define LONGEST_DELIVERY (100 * MILLISECOND)
 /* Our allowance for a PHY whose timer is ahead of the one that the host reads. */
 #define LONGEST_LEAD (5 * MICROSECOND)
+/* Far longer than the promptest of many frames takes from its stamp to the host. */
+#define PROMPTEST_DELIVERY (200 * MICROSECOND)
 
 enum {
     ATTEMPTS = 8,
@@ -91,4 +93,15 @@ bool clock_watch_kept_time(const struct clock_watch *watch, struct port *port, s
     return ticked >= passed.low - slack && ticked <= passed.high + slack &&
            watch->offsets.low >= offset.low - slack - LONGEST_DELIVERY &&
            watch->offsets.high <= offset.high + slack + LONGEST_LEAD;
+}
+
+picos clock_watch_offset(const struct clock_watch *watch, picos now)
+{
+    if (!watch->running || watch->offsets.high == -NEVER)
+        return 0;
+    const picos slack = (now - watch->read_at.low) / RATE_TOLERANCE_ONE_IN;
+    const struct span lead = span_shift(watch->read_at, watch->offsets.high - watch->reading);
+    if (lead.low > slack + LONGEST_LEAD)
+        return lead.low;
+    return lead.high < -slack - PROMPTEST_DELIVERY ? lead.high : 0;
 }

@@ -29,6 +29,9 @@ struct clock_watch {
 void clock_watch_start(struct clock_watch *watch, struct port *port, struct clock *host);
 /* False if the clock has stepped since by more than reading it can hide, or a stamp was wild. */
 bool clock_watch_kept_time(const struct clock_watch *watch, struct port *port, struct clock *host);
+/* By how much all the stamps since the start lay ahead of the clock, or behind it if negative; 0 if
+ * they agree with it, or there was none. The watch must be a short one. */
+picos clock_watch_offset(const struct clock_watch *watch, picos now);
 
 /* `seen` is when the frame reached the host. */
 static inline void clock_watch_stamp(struct clock_watch *watch, picos stamp, struct span seen)

@@ -1,8 +1,8 @@
 #include "pfc_engine/bench/links.h"
 
-/* A real link retrains after its port is started. */
-#define WIRE_LINK_TIMEOUT (15 * SECOND)
-#define VIRTUAL_LINK_TIMEOUT SECOND
+/* A real link retrains after its port is started, and 400G optics first boot their firmware. */
+#define WIRE_LINK_TIMEOUT (60 * SECOND)
+#define VIRTUAL_LINK_TIMEOUT (2 * SECOND)
 #define LINK_POLL_TIME (20 * MILLISECOND)
 /* For a link that is going to bounce to have gone down. */
 #define BOUNCE_TIME (200 * MILLISECOND)
@@ -24,6 +24,7 @@ struct links_state links_read(const struct bench *bench)
         links.up &= status.link_up;
         links.right_speed &= has_right_speed(&bench->setup->ports[i], &status);
         links.changes += status.link_changes;
+        links.mac_drops += status.mac_drops;
     }
     return links;
 }
@@ -43,6 +44,34 @@ bool links_have_bounced(struct bench *bench)
     return bench->link_changes != known;
 }
 
+static void explain_link_down(const struct bench *bench, size_t index, struct error *obstacle)
+{
+    error_set(obstacle, 0,
+              "The link of port %s is down. Check its cable, that the device's port is enabled, "
+              "and that both ends have the same speed and FEC mode%s",
+              bench->setup->ports[index].name,
+              bench_abilities(bench, index)->refused_fec
+                  ? ". Its driver would not set link.fec, so change the mode at the device"
+                  : ", which link.fec sets at ours");
+}
+
+/* A driver that would not set the mode may be using it all the same, or may be unable to tell. */
+static bool has_right_fec(const struct bench *bench, size_t index, struct error *obstacle)
+{
+    const char *wanted = fec_name((enum fec_mode)bench->setup->fec);
+    struct port_identity identity;
+    if (!bench_abilities(bench, index)->refused_fec || bench->setup->fec == FEC_AUTO)
+        return true;
+    port_identify(bench->ports[index].port, &identity);
+    if (identity.fec[0] == '\0' || strcmp(identity.fec, wanted) == 0)
+        return true;
+    error_set(obstacle, 0,
+              "The link of port %s has FEC mode %s, and its driver would not set %s. Change the "
+              "mode at the device, or link.fec",
+              bench->setup->ports[index].name, identity.fec, wanted);
+    return false;
+}
+
 static bool await_link(struct bench *bench, size_t index, struct error *obstacle)
 {
     const struct port_setup *port = &bench->setup->ports[index];
@@ -56,17 +85,14 @@ static bool await_link(struct bench *bench, size_t index, struct error *obstacle
         port_status(bench->ports[index].port, &status);
     }
     if (!status.link_up)
-        error_set(obstacle, 0,
-                  "The link of port %s is down. Check its cable, that the device's port is "
-                  "enabled, and that both ends have the same speed and FEC mode",
-                  port->name);
+        explain_link_down(bench, index, obstacle);
     else if (!has_right_speed(port, &status))
         error_set(obstacle, 0,
                   "The link of port %s runs at %s, but the profile says %s. Correct link.speed or "
                   "the link",
                   port->name, speed_text(status.speed_bps).text, speed_text(port->speed_bps).text);
     else
-        return true;
+        return has_right_fec(bench, index, obstacle);
     return false;
 }
 
@@ -163,4 +189,11 @@ bool links_obey_pfc(struct bench *bench, size_t index, int lane, bool obey, stru
     const bool back = links_await(bench, obstacle);
     bench->link_changes += links_read(bench).changes - changes;
     return back;
+}
+
+void links_teach_fillers(struct port *port)
+{
+    struct filler filler;
+    filler_build(&filler, &port_abilities(port)->mac, MIN_FRAME_BYTES);
+    port_send_run(port, QUEUE_DATA, run_of(&filler.template, 0, 1), false);
 }

@@ -3,8 +3,13 @@
 
 #include "pfc_engine/bench/bench.h"
 
+/* The cause and the cure, after "The NIC of port X ". */
+#define LINKS_KEEPS_ROCE                                                                           \
+    "has RoCE on, so its RDMA engine takes the RoCEv2 frames that are sent to it. Turn that off "  \
+    "with setup-host.sh; `pfcbench ports` gives the command"
+
 /* Waits for every link. False, with the cause and the cure, if one stays down or has another speed
- * than the profile's. */
+ * or FEC mode than the profile's. */
 bool links_await(struct bench *bench, struct error *obstacle);
 /* Returns whether anything heard so far shows that a link is in use. */
 bool links_objection(const struct bench *bench, struct error *objection);
@@ -13,16 +18,19 @@ bool links_objection(const struct bench *bench, struct error *objection);
 bool links_find_gateways(struct bench *bench, struct error *obstacle);
 /* Has the port's NIC obey a lane's pauses, or no longer, and waits for the links to be back. */
 bool links_obey_pfc(struct bench *bench, size_t index, int lane, bool obey, struct error *obstacle);
+/* Sends one filler. A switch would flood a stream of them until it had learnt their address. */
+void links_teach_fillers(struct port *port);
 
 /* All the ports together. */
 struct links_state {
     bool up;
     bool right_speed;
     uint64_t changes;
+    uint64_t mac_drops;
 };
 
 struct links_state links_read(const struct bench *bench);
-/* Quicker than that. */
+/* Quicker than that, and without its `mac_drops`. */
 uint64_t links_drops(const struct bench *bench);
 /* Whether a link has gone down, other than by our own doing, since they were all up or since the
  * last call. */

@@ -147,8 +147,11 @@ static void ask_ports(struct trials *trials)
     if (drops != trials->drops)
         trial_void(trials, VOID_TESTER_DROPS);
     const picos asked = bench_now(bench);
+    const uint64_t mac_drops = trials->links.mac_drops;
     trials->links = links_read(bench);
     const picos took = bench_now(bench) - asked;
+    if (trials->links.mac_drops != mac_drops)
+        trial_void(trials, VOID_TESTER_DROPS);
     trials->drops = bench->setup->device_kind == DEVICE_NIC ? read_drops(bench) : drops;
     trials->answers_last_until = bench_now(bench) + min_i64(LONGEST_REUSE, took / REUSE_ONE_IN);
 }

@@ -54,19 +54,37 @@ static int find_gateways(struct generator *generator, struct bench *bench, struc
     return 0;
 }
 
+/* A NIC that kept a stream's frames would make the device seem to lose them all. */
+static int check_receivers(const struct generator_request *request, struct error *error)
+{
+    for (size_t i = 0; i < request->job->stream_count; i++) {
+        const struct stream_setup *stream = &request->job->streams[i];
+        if (stream->kind < KIND_UDP && stream->to != NO_PORT &&
+            port_abilities(request->queues[stream->to][0])->keeps_roce)
+            return error_set(error, -EBUSY, "The NIC of port %s " LINKS_KEEPS_ROCE,
+                             request->setup->ports[stream->to].name);
+    }
+    return 0;
+}
+
 static void teach_addresses(const struct generator_request *request)
 {
-    bool taught[MAX_PORTS] = {false};
-    for (size_t i = 0; i < request->job->stream_count && !*request->stop; i++) {
+    bool receives[MAX_PORTS] = {false};
+    bool sends[MAX_PORTS] = {false};
+    for (size_t i = 0; i < request->job->stream_count; i++) {
         const struct stream_setup *stream = &request->job->streams[i];
-        if (!stream_is_data(stream) || stream->to == NO_PORT || stream->to == stream->from ||
-            taught[stream->to])
-            continue;
-        struct port *port = request->queues[stream->to][0];
-        struct filler filler;
-        filler_build(&filler, &port_abilities(port)->mac, MIN_FRAME_BYTES);
-        port_send_run(port, QUEUE_DATA, run_of(&filler.template, 0, 1), false);
-        taught[stream->to] = true;
+        sends[stream->from] = true;
+        if (stream_is_data(stream) && stream->to != NO_PORT && stream->to != stream->from)
+            receives[stream->to] = true;
+    }
+    for (size_t i = 0; i < request->setup->port_count && !*request->stop; i++) {
+        struct port *port = request->queues[i][0];
+        struct filler greeting;
+        if (receives[i] || (sends[i] && port_abilities(port)->has_wire))
+            links_teach_fillers(port);
+        filler_build_greeting(&greeting, &port_abilities(port)->mac);
+        if (receives[i])
+            port_send_run(port, QUEUE_DATA, run_of(&greeting.template, 0, 1), false);
     }
 }
 
@@ -75,7 +93,9 @@ int generator_prepare(struct generator *generator, struct error *error)
     const struct generator_request *request = generator->request;
     if (!request->is_plan) {
         struct bench *bench = memory_zeroed(1, sizeof(*bench));
-        int status = check_links(generator, bench, error);
+        int status = check_receivers(request, error);
+        if (status == 0)
+            status = check_links(generator, bench, error);
         if (status == 0)
             status = find_gateways(generator, bench, error);
         free(bench);

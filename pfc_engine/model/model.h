@@ -29,6 +29,12 @@ enum model_stamp_at {
     MODEL_STAMP_AT_END
 };
 
+enum model_counts {
+    MODEL_COUNTS_ALWAYS,
+    MODEL_COUNTS_OBEYING,
+    MODEL_COUNTS_TOTAL
+};
+
 enum model_nic {
     MODEL_NIC_IDEAL,
     MODEL_NIC_CONNECTX_6,
@@ -64,8 +70,8 @@ struct model_tester {
     picos stall_interval;
     int64_t ring_frames;
     picos phy_delay;
-    int64_t counts_only_obeying;
-    int64_t fec; /* 0 for RS-FEC */
+    int64_t counts_only_obeying; /* enum model_counts */
+    int64_t fec;                 /* 0 for RS-FEC */
     int64_t fec_batches;
     int64_t module; /* only tells one calibration from another */
     int64_t calibrated;

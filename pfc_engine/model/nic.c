@@ -153,6 +153,7 @@ static void note_pause(struct nic *nic, const struct packet *packet)
     struct pause pause;
     if (!ethernet_parse(packet->bytes, packet->length, &frame) || !pause_parse(&frame, &pause))
         return;
+    nic->pfc_frames += pause.kind == PAUSE_PER_PRIORITY;
     for (int lane = 0; lane < PAUSE_LANES; lane++) {
         const int quanta = pause_quanta_of(&pause, lane);
         if (quanta < 0)
@@ -264,10 +265,12 @@ static uint64_t read_drops(struct port *port)
 static bool read_pause_counts(struct port *port, int priority, struct pause_counts *counts)
 {
     struct nic *nic = (struct nic *)port;
-    if (port->abilities.pause_counting == COUNTS_NEVER)
+    if (port->abilities.pause_counting == COUNTS_NEVER ||
+        (priority == ANY_PRIORITY && settings(nic)->counts_only_obeying != MODEL_COUNTS_TOTAL))
         return false;
     spend(nic, settings(nic)->status_time);
-    *counts = nic->pauses[priority];
+    *counts = priority == ANY_PRIORITY ? (struct pause_counts){nic->pfc_frames, 0}
+                                       : nic->pauses[priority];
     return true;
 }
 

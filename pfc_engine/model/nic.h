@@ -37,6 +37,7 @@ struct nic {
     struct lottery lottery;
     struct port_status status;
     struct pause_counts pauses[PAUSE_LANES];
+    uint64_t pfc_frames; /* of any priority */
 };
 
 /* The NIC must not be moved. */

@@ -1,5 +1,6 @@
 #include "pfc_engine/procedure/nic_survey.h"
 
+#include "pfc_engine/bench/links.h"
 #include "pfc_engine/procedure/survey.h"
 
 #define ANNOUNCE_INTERVAL (500 * MILLISECOND)
@@ -43,6 +44,9 @@ static void explain_silence(const struct run *run, struct error *obstacle)
         ip_address_of_port(FAMILY_IPV4, &setup->ports[port].addresses[FAMILY_IPV4], port);
     if (bench->ports[port].own_pauses > 0)
         error_set(obstacle, 0, "Wrong cable: port %s is looped back to itself. Cable it to the NIC",
+                  setup->ports[port].name);
+    else if (!bench->nic.heard && bench_abilities(bench, port)->keeps_roce)
+        error_set(obstacle, 0, "The tester's NIC on port %s " LINKS_KEEPS_ROCE,
                   setup->ports[port].name);
     else if (bench->nic.heard && busiest_priority(&bench->nic) != setup->traffic.priority)
         error_set(obstacle, 0,

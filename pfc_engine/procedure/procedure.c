@@ -163,6 +163,8 @@ static int adopt_calibration(struct run *run, const struct calibration *calibrat
     run->survey.a_is_calibrated = known_a != NULL;
     run->survey.pauses_show = known_a && known_a->shows_pauses;
     run->survey.pauses_show_plainly = known_a && known_a->shows_them_plainly;
+    run->survey.counts_any_priority = known_a && known_a->counts_any_priority;
+    bench->fillers_fail = known_b->fillers_fail;
     bench->paces_by_wire |=
         setup->hold == HOLD_CHOICE_AUTO && calibration->worst_stall > bench->hold.pause_length / 2;
     return 0;

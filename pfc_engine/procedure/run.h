@@ -44,6 +44,8 @@ struct survey {
     bool a_is_calibrated;
     bool pauses_show;         /* at port a, by the calibration or because one has */
     bool pauses_show_plainly; /* and without its having to obey them */
+    bool counts_any_priority; /* port a does, by the calibration, while it does not obey */
+    unsigned counted_lanes;   /* a bit for each in which its own counter has found XOFF */
     bool has_stopped;         /* for some priority, which also proves that our pauses leave */
     bool never_stops;         /* although our pauses do leave, and the cables are right */
 };

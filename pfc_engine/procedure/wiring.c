@@ -6,12 +6,14 @@
 #include "pfc_engine/procedure/pause_activity.h"
 
 #define PROBE_TIMEOUT (250 * MILLISECOND)
+#define STREAM_SAMPLE_TIME (20 * MILLISECOND)
 
 /* Spanning tree may keep a port that has just come up blocked for 30 s. */
 enum {
     WIRE_PROBE_TRIES = 160,
     FIRST_PROBE_TRIES = 8,
     BACK_PROBE_TRIES = 2,
+    ROCE_PROBE_TRIES = 4,
     SIGN_OF_LIFE_TRIES = 8,
     TIMED_PROBES = 32,
     USUAL_PERCENT = 90
@@ -42,6 +44,74 @@ static picos probe(struct bench *bench, struct flow *flow)
     while (flow->sink.next < flow->limit && bench_pass(bench, began + PROBE_TIMEOUT))
         continue;
     return flow->sink.next < flow->limit ? NEVER : flow->heard_at - began;
+}
+
+static bool one_arrives(struct bench *bench, size_t from, size_t to, int priority, bool as_roce)
+{
+    struct roce_spec spec = bench_flow_spec(bench, from, to, priority);
+    spec.opcode = as_roce ? spec.opcode : ROCE_PLAIN_UDP;
+    /* The shortest tagged frames have no room to be RoCEv2. */
+    struct flow *flow = bench_open_flow_as(bench, spec, priority, MIN_FRAME_BYTES + VLAN_TAG_BYTES);
+    const bool arrived = probe(bench, flow) != NEVER;
+    bench_close_flow(flow);
+    return arrived;
+}
+
+/* RoCEv2 is tried again after the plain frame, since the path may have only just opened. */
+bool wiring_blocks_roce(struct run *run, size_t from, size_t to, int priority,
+                        struct error *obstacle)
+{
+    struct bench *bench = &run->bench;
+    const char *name = run->setup->ports[to].name;
+    if (!one_arrives(bench, from, to, priority, false))
+        return false;
+    for (int i = 0; i < ROCE_PROBE_TRIES; i++)
+        if (one_arrives(bench, from, to, priority, true))
+            return false;
+    if (bench_abilities(bench, to)->keeps_roce)
+        error_set(obstacle, 0, "The NIC of port %s " LINKS_KEEPS_ROCE, name);
+    else
+        error_set(obstacle, 0,
+                  "Plain UDP gets from port %s to port %s, so the cables are right, but RoCEv2 "
+                  "(UDP port 4791) does not. Turn off the RDMA engine of the NIC of port %s, and "
+                  "remove any filter for that UDP port from the device",
+                  run->setup->ports[from].name, name, name);
+    return true;
+}
+
+/* Every trial would otherwise be voided as if a PTP daemon had set the clock. */
+bool wiring_check_stamps(struct run *run, size_t from, size_t to, struct error *obstacle)
+{
+    struct bench *bench = &run->bench;
+    struct bench_port *port = &bench->ports[to];
+    if (!port_abilities(port->port)->stamps_may_be_offset)
+        return true;
+    bench_drain(bench);
+    clock_watch_start(&port->clock_watch, port->port, bench->clock);
+    if (run_is_on_nic(run))
+        bench_wait(bench, STREAM_SAMPLE_TIME);
+    for (int i = 0; !run_is_on_nic(run) && i < TIMED_PROBES; i++)
+        if (!one_arrives(bench, from, to, (int)run->setup->traffic.priority, false))
+            break;
+    const picos offset = clock_watch_offset(&port->clock_watch, bench_now(bench));
+    if (offset != 0)
+        error_set(obstacle, 0,
+                  "The timestamps of port %s are %s %s its clock: an earlier program left the "
+                  "card's two timers out of step. Give the card to its kernel driver once, with "
+                  "`setup-host.sh --undo`, and set it up again; or use DPDK 24.11",
+                  run->setup->ports[to].name, time_text(max_i64(offset, -offset)).text,
+                  offset > 0 ? "ahead of" : "behind");
+    return offset == 0;
+}
+
+/* A switch forgets an address when its link bounces, and after some minutes of silence. */
+static void teach_fillers(struct run *run)
+{
+    size_t ports[MAX_PORTS];
+    const size_t count = setup_cabled_ports(run->setup, ports);
+    for (size_t i = 0; i < count && !bench_halted(&run->bench); i++)
+        if (bench_abilities(&run->bench, ports[i])->has_wire)
+            links_teach_fillers(run->bench.ports[ports[i]].port);
 }
 
 static void explain_silence(const struct run *run, const struct flow *forward,
@@ -121,7 +191,9 @@ static bool find_path(struct run *run, struct flow *forward, struct flow *back,
         back->limit++;
         if (i == FIRST_PROBE_TRIES)
             run_progress(run, 0, 0, "waiting for the device to start forwarding");
-        probe(bench, forward);
+        if (probe(bench, forward) == NEVER && i % FIRST_PROBE_TRIES == 1 &&
+            wiring_blocks_roce(run, forward->from, forward->to, forward->priority, obstacle))
+            return false;
     }
     if (forward->sink.received == 0) {
         explain_silence(run, forward, back, obstacle);
@@ -130,7 +202,9 @@ static bool find_path(struct run *run, struct flow *forward, struct flow *back,
     /* A router may have lost the first frames back while it asked for our address. */
     for (int i = 0; i < BACK_PROBE_TRIES && back->sink.received == 0; i++)
         probe(bench, back);
-    return true;
+    /* Tagged, the frames so far were plain UDP. */
+    return run->setup->traffic.vlan == UNSET ||
+           !wiring_blocks_roce(run, forward->from, forward->to, forward->priority, obstacle);
 }
 
 /* Frames go both ways, which teaches a switch both addresses. */
@@ -142,7 +216,9 @@ static bool check_port(struct run *run, size_t port, struct error *obstacle)
     struct flow *forward = bench_open_flow(bench, port, setup->receiver, priority, MIN_FRAME_BYTES);
     struct flow *back = bench_open_flow(bench, setup->receiver, port, priority, MIN_FRAME_BYTES);
     const bool right = find_path(run, forward, back, obstacle) &&
-                       (port != setup->sender || time_loop(run, forward, obstacle));
+                       (port != setup->sender || time_loop(run, forward, obstacle)) &&
+                       wiring_check_stamps(run, port, setup->receiver, obstacle) &&
+                       wiring_check_stamps(run, setup->receiver, port, obstacle);
     bench_close_flow(forward);
     bench_close_flow(back);
     return right;
@@ -153,12 +229,15 @@ bool wiring_check(struct run *run, struct error *obstacle)
     const struct setup *setup = run->setup;
     run_progress(run, 0, 0, "checking the wiring");
     if (run_is_on_nic(run))
-        return links_find_gateways(&run->bench, obstacle) && nic_await_stream(run, obstacle);
+        return links_find_gateways(&run->bench, obstacle) && nic_await_stream(run, obstacle) &&
+               wiring_check_stamps(run, setup->sender, setup->receiver, obstacle);
     size_t ports[MAX_PORTS];
     const size_t count = setup_cabled_ports(setup, ports);
     bool right = links_find_gateways(&run->bench, obstacle);
     for (size_t i = 0; right && i < count; i++)
         right = ports[i] == setup->receiver || check_port(run, ports[i], obstacle);
+    if (right)
+        teach_fillers(run);
     return right;
 }
 
@@ -197,6 +276,7 @@ bool wiring_recheck(struct run *run, struct error *obstacle)
                   setup->ports[ports[i]].name, setup->ports[setup->receiver].name);
         return false;
     }
+    teach_fillers(run);
     return true;
 }
 

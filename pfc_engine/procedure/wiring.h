@@ -13,3 +13,8 @@ bool wiring_check(struct run *run, struct error *obstacle);
 bool wiring_recheck(struct run *run, struct error *obstacle);
 /* Whether a frame that no bridge forwards gets from port b to port a. */
 bool wiring_is_direct(struct run *run);
+/* Whether plain UDP gets from one port to the other and RoCEv2 does not. If so, says why. */
+bool wiring_blocks_roce(struct run *run, size_t from, size_t to, int priority,
+                        struct error *obstacle);
+/* Whether the stamps of port `to` agree with its clock. */
+bool wiring_check_stamps(struct run *run, size_t from, size_t to, struct error *obstacle);

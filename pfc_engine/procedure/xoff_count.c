@@ -9,6 +9,7 @@
 struct counted_fill {
     struct held_queue queue;
     const struct thresholds *found;
+    int counter; /* the lane, or ANY_PRIORITY */
     int64_t slow_frames;
     int64_t frames; /* in all; the rest go at line rate */
     bool heard;
@@ -28,11 +29,11 @@ bool xoff_obey(struct run *run, size_t port, int lane, bool obey)
 
 int64_t xoff_count(struct run *run, enum xoff_witness witness, size_t port, int lane)
 {
-    struct pause_counts counts = run->bench.ports[port].pauses[lane];
+    struct pause_counts counts;
     if (witness == WITNESS_DEVICE_COUNTER)
         return counters_read_xoffs(run, lane);
     if (witness == WITNESS_FRAMES)
-        return (int64_t)counts.xoff;
+        return (int64_t)run->bench.ports[port].pauses[lane].xoff;
     trial_check_drops(&run->trials);
     port_read_pause_counts(run->bench.ports[port].port, lane, &counts);
     trial_catch_up(&run->trials);
@@ -42,7 +43,7 @@ int64_t xoff_count(struct run *run, enum xoff_witness witness, size_t port, int 
 static int64_t read_count(const struct counted_fill *fill)
 {
     struct run *run = fill->queue.run;
-    return xoff_count(run, fill->found->witness, run->setup->sender, setup_lane(run->setup));
+    return xoff_count(run, fill->found->witness, run->setup->sender, fill->counter);
 }
 
 static void fill_once(void *context)
@@ -73,11 +74,17 @@ static void fill_once(void *context)
     fill->last_count = trial_sound(&run->trials) ? after : UNSET;
 }
 
+/* Obeying bounces the link. A count of all priorities needs none, but can stand in only once the
+ * priority's own counter has shown that it is the one which the device pauses. */
 static bool open_fill(struct counted_fill *fill, struct run *run, const struct thresholds *found)
 {
-    *fill = (struct counted_fill){.found = found, .last_count = UNSET};
+    const int lane = setup_lane(run->setup);
+    const bool by_total = found->witness == WITNESS_OBEYING_NIC && lane != WHOLE_LINK &&
+                          run->survey.counts_any_priority && run->survey.counted_lanes >> lane & 1;
+    *fill = (struct counted_fill){
+        .found = found, .counter = by_total ? ANY_PRIORITY : lane, .last_count = UNSET};
     held_open(&fill->queue, run, found->frame_bytes);
-    fill->queue.sender_obeys = found->witness == WITNESS_OBEYING_NIC;
+    fill->queue.sender_obeys = found->witness == WITNESS_OBEYING_NIC && !by_total;
     return !fill->queue.sender_obeys ||
            xoff_obey(run, run->setup->sender, setup_lane(run->setup), true);
 }
@@ -125,6 +132,8 @@ bool xoff_find_by_counter(struct run *run, const struct test_setup *test, struct
     found->has_xoff = search.finding;
     found->xoff = search.edge;
     found->xoff_confirmed = !fill.stray && !search.is_spurious;
+    if (valid && found->has_xoff == FOUND && found->xoff_confirmed)
+        run->survey.counted_lanes |= 1U << setup_lane(run->setup);
     take_headroom(found);
     return close_fill(&fill) && valid;
 }

@@ -23,10 +23,12 @@ enum make {
 enum {
     FAKE_CARDS = 2,
     FAKE_QUEUES = 4,
-    FAKE_INBOX = 16,
+    FAKE_RING = 256, /* descriptors, each way */
+    FAKE_DSCPS = 64,
     FIRST_FAKE_INDEX = 100, /* of the interfaces */
 };
 
+#define FAKE_SPEED (25 * GIGABIT)
 #define FAKE_CABLE_TIME (700 * NANOSECOND)
 
 /* What outlives a process. */
@@ -34,6 +36,8 @@ struct fake_settings {
     struct rte_eth_fc_conf flow_control;
     uint32_t mtu;
     uint8_t pfc;
+    uint8_t dscp_entries[FAKE_DSCPS]; /* each one more than its priority; 0 for none */
+    uint32_t fec;                     /* as the kernel or ethdev has it set */
     bool enabled;
     bool promiscuous;
 };
@@ -47,13 +51,21 @@ struct fake_card {
     bool link_up;
     uint32_t carrier_changes;
     uint64_t missed_frames;
+    uint64_t mac_discards; /* which mlx5 has only among the kernel's counters, as it has the next */
+    uint64_t crc_errors;
+    uint64_t pfc_frames; /* of any priority */
+    bool roce_on;
+    int64_t clock_ppm;
+    picos wire_free_at;
+    unsigned ring_place;           /* of the next frame to be received */
     uint64_t xoff[PRIORITIES + 1]; /* the last is for 802.3x */
     uint64_t xon[PRIORITIES + 1];
     uint64_t tx_latch;
     uint64_t clock_offset; /* in ticks, for a card with an oscillator of its own */
     rte_eth_dev_cb_fn link_callback;
     void *link_context;
-    struct rte_mbuf *inbox[FAKE_INBOX];
+    struct rte_mbuf *inbox[FAKE_RING];
+    picos inbox_times[FAKE_RING]; /* at which each began to leave the other card */
     uint16_t inbox_count;
 };
 
@@ -69,6 +81,17 @@ struct fake {
     picos now;
     bool ice_timer_runs; /* its owner is the second card */
     uint64_t ice_timer_offset;
+    picos ice_timer_stopped_at; /* by timesync's being disabled, while the PHY's runs on; or 0 */
+    picos ice_phy_lead;         /* of the PHY's timer, which stamps, over the one that is read */
+    bool counts_control;        /* mlx5's MAC counts PFC frames that it does not obey */
+    bool swallows_fillers;      /* wherever they are addressed to */
+    bool unplugged;             /* both links are up, and no frame crosses */
+    picos links_up_at;
+    int64_t bus_bps;    /* that the two ports share; 0 for no limit */
+    uint16_t max_mtu;   /* 0 if the driver does not say */
+    const char *part;   /* the module's number */
+    bool optical;       /* it is a transceiver, and not passive copper */
+    int firmware_calls; /* that mlx5 has made for its link or for its MAC's counters */
     struct fake_card cards[FAKE_CARDS];
 };
 
@@ -89,5 +112,8 @@ bool fake_has_interfaces(void);
 const char *fake_address(size_t card);
 void fake_require_journalled(size_t card, const char *setting);
 uint64_t fake_ticks(size_t card, picos time);
+bool fake_link_is_up(size_t card);
+/* When the next frame can be received; NEVER if there is none. */
+picos fake_next_arrival(void);
 void fake_connect(uint16_t card);
 void fake_read_module(uint8_t *bytes, size_t size);

@@ -21,6 +21,7 @@ int rte_eth_dev_info_get(uint16_t port_id, struct rte_eth_dev_info *dev_info)
     *dev_info = (struct rte_eth_dev_info){
         .driver_name = fake.by_name ? "net_af_packet" : names[fake.make],
         .dev_flags = &flags,
+        .max_mtu = fake.max_mtu,
         .max_rx_queues = fake.make == EM ? 2 : FAKE_QUEUES,
         .max_tx_queues = fake.make == EM ? 2 : FAKE_QUEUES,
         .rx_offload_capa = advertises_stamps ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0,
@@ -38,13 +39,14 @@ int rte_eth_dev_configure(uint16_t port_id, uint16_t nb_rx_queue, uint16_t nb_tx
 {
     fake.cards[port_id].conf = *eth_conf;
     fake.cards[port_id].tx_queues = nb_tx_queue;
-    return nb_rx_queue == 1 ? 0 : -EINVAL;
+    const bool fits = fake.max_mtu == 0 || eth_conf->rxmode.mtu <= fake.max_mtu;
+    return nb_rx_queue == 1 && fits ? 0 : -EINVAL;
 }
 
 int rte_eth_dev_adjust_nb_rx_tx_desc(uint16_t port_id, uint16_t *nb_rx_desc, uint16_t *nb_tx_desc)
 {
     (void)port_id;
-    *nb_rx_desc = *nb_tx_desc = FAKE_INBOX;
+    *nb_rx_desc = *nb_tx_desc = FAKE_RING;
     return 0;
 }
 
@@ -53,14 +55,14 @@ int rte_eth_rx_queue_setup(uint16_t port_id, uint16_t rx_queue_id, uint16_t nb_r
                            struct rte_mempool *mb_pool)
 {
     fake.cards[port_id].pool = mb_pool;
-    return rx_queue_id == 0 && nb_rx_desc == FAKE_INBOX && socket_id == 0 && !rx_conf ? 0 : -EINVAL;
+    return rx_queue_id == 0 && nb_rx_desc == FAKE_RING && socket_id == 0 && !rx_conf ? 0 : -EINVAL;
 }
 
 int rte_eth_tx_queue_setup(uint16_t port_id, uint16_t tx_queue_id, uint16_t nb_tx_desc,
                            unsigned socket_id, const struct rte_eth_txconf *tx_conf)
 {
     const bool exists = tx_queue_id < fake.cards[port_id].tx_queues;
-    return exists && nb_tx_desc == FAKE_INBOX && socket_id == 0 && !tx_conf ? 0 : -EINVAL;
+    return exists && nb_tx_desc == FAKE_RING && socket_id == 0 && !tx_conf ? 0 : -EINVAL;
 }
 
 /* af_packet sets the interface's flag, which ethdev clears as it starts. */
@@ -141,12 +143,18 @@ int rte_eth_dev_flow_ctrl_set(uint16_t port_id, struct rte_eth_fc_conf *fc_conf)
     return 0;
 }
 
+bool fake_link_is_up(size_t card)
+{
+    return fake.cards[card].link_up && fake.now >= fake.links_up_at;
+}
+
 /* With interrupts asked for, ethdev answers from what the last one left, and em gets none. */
 int rte_eth_link_get_nowait(uint16_t port_id, struct rte_eth_link *link)
 {
     const struct fake_card *card = &fake.cards[port_id];
-    const bool up =
-        card->link_up && !fake.emulated && !(fake.make == EM && card->conf.intr_conf.lsc);
+    fake.firmware_calls += fake.make == MLX5;
+    const bool up = fake_link_is_up(port_id) && !fake.emulated &&
+                    !(fake.make == EM && card->conf.intr_conf.lsc);
     *link = (struct rte_eth_link){.link_status = up ? RTE_ETH_LINK_UP : RTE_ETH_LINK_DOWN,
                                   .link_speed = up ? 25000 : 0};
     return 0;
@@ -241,19 +249,34 @@ int rte_eth_dev_fw_version_get(uint16_t port_id, char *fw_version, size_t fw_siz
 
 int rte_eth_fec_get(uint16_t port_id, uint32_t *fec_capa)
 {
-    (void)port_id;
-    *fec_capa = RTE_ETH_FEC_MODE_CAPA_MASK(BASER);
+    const uint32_t set = fake.cards[port_id].settings.fec;
+    *fec_capa = set == RTE_ETH_FEC_MODE_CAPA_MASK(RS) ? set : RTE_ETH_FEC_MODE_CAPA_MASK(BASER);
     return fake.make == ICE && fake.release >= 2411 ? 0 : -ENOTSUP;
+}
+
+/* ice can't be told to go without. */
+int rte_eth_fec_set(uint16_t port_id, uint32_t fec_capa)
+{
+    if (fake.make != ICE || fake.release < 2411)
+        return -ENOTSUP;
+    if (fec_capa & RTE_ETH_FEC_MODE_CAPA_MASK(NOFEC))
+        return -EINVAL;
+    fake_require_journalled(port_id, "card-fec");
+    fake.cards[port_id].settings.fec = fec_capa;
+    return 0;
 }
 
 /* mlx5 has a QSFP28 module, and the others an SFP. */
 void fake_read_module(uint8_t *bytes, size_t size)
 {
     static const char vendor[] = "ACME  CORP.     ";
-    static const char part[] = "DAC\033-3M         ";
+    char part[17];
+    snprintf(part, sizeof(part), "%-16s", fake.part ? fake.part : "DAC\033-3M");
     assert_true(size >= 256);
     memset(bytes, 'x', size);
     bytes[0] = fake.make == MLX5 ? 0x11 : 0x03;
+    bytes[8] = fake.optical ? 0x00 : 0x04;
+    bytes[147] = fake.optical ? 0x00 : 0xa0;
     memcpy(bytes + (fake.make == MLX5 ? 148 : 20), vendor, sizeof(vendor) - 1);
     memcpy(bytes + (fake.make == MLX5 ? 168 : 40), part, sizeof(part) - 1);
 }

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <ftw.h>
+#include <linux/ethtool.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -78,6 +79,7 @@ void fake_plug_in(enum make make)
         fake.cards[i] = (struct fake_card){
             .link_up = true,
             .settings = {.flow_control = {.mode = RTE_ETH_FC_FULL, .autoneg = make != MLX5},
+                         .fec = make == MLX5 ? ETHTOOL_FEC_AUTO : RTE_ETH_FEC_MODE_CAPA_MASK(AUTO),
                          .mtu = 1500,
                          .enabled = true}};
 }
@@ -96,6 +98,8 @@ static void write_sysfs(size_t card)
                      0);
     if (fake_has_interfaces())
         write_file(host_path_in(pci_path(address, "net"), interface_name(card)), "");
+    if (fake.cards[card].roce_on)
+        write_file(pci_path(address, "infiniband/mlx5_0/ports/1/gids/0"), "");
 }
 
 int fake_open(const struct dpdk_request *wishes, struct dpdk **dpdk, struct error *error)
@@ -107,7 +111,8 @@ int fake_open(const struct dpdk_request *wishes, struct dpdk **dpdk, struct erro
     for (size_t i = 0; i < FAKE_CARDS; i++) {
         write_sysfs(i);
         request.ports[i] = (struct dpdk_port_request){
-            i == 0 ? "a" : "b", fake.by_name ? interface_name(i) : fake_address(i), false, 0};
+            i == 0 ? "a" : "b", fake.by_name ? interface_name(i) : fake_address(i), false,
+            FAKE_SPEED};
     }
     return dpdk_open(&request, dpdk, error);
 }
@@ -223,7 +228,7 @@ static picos read_host(struct clock *clock)
 static picos skip_ahead(struct clock *clock, picos deadline)
 {
     (void)clock;
-    fake.now = deadline;
+    fake.now = max_i64(fake.now, min_i64(deadline, fake_next_arrival()));
     return 0;
 }
 

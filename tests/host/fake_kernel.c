@@ -12,7 +12,7 @@
 
 enum {
     CABLE_ALLOWANCE = 7,
-    MOST_COUNTERS = 2 * (PRIORITIES + 1)
+    MOST_COUNTERS = 2 * (PRIORITIES + 1) + 8
 };
 
 static int card_named(const char *name)
@@ -32,7 +32,7 @@ static void describe_link(size_t index, struct nlmsghdr *reply)
         (card->settings.enabled ? IFF_UP : 0U) | (card->settings.promiscuous ? IFF_PROMISC : 0U);
     mnl_attr_put_strz(reply, IFLA_IFNAME, index == 0 ? "nic0" : "nic1");
     mnl_attr_put_u32(reply, IFLA_MTU, card->settings.mtu);
-    mnl_attr_put_u8(reply, IFLA_CARRIER, card->link_up);
+    mnl_attr_put_u8(reply, IFLA_CARRIER, fake_link_is_up(index));
     mnl_attr_put_u32(reply, IFLA_CARRIER_CHANGES, card->carrier_changes);
     mnl_attr_put(reply, IFLA_STATS64, sizeof(counts), &counts);
 }
@@ -58,6 +58,33 @@ static int answer_link(const struct nlmsghdr *request, struct nlmsghdr *reply)
     return 0;
 }
 
+static void describe_dscps(const struct fake_settings *settings, struct nlmsghdr *reply)
+{
+    struct nlattr *table = mnl_attr_nest_start(reply, DCB_ATTR_IEEE_APP_TABLE);
+    for (int dscp = 0; dscp < FAKE_DSCPS; dscp++) {
+        const struct dcb_app app = {IEEE_8021QAZ_APP_SEL_DSCP,
+                                    (uint8_t)(settings->dscp_entries[dscp] - 1), (uint16_t)dscp};
+        if (settings->dscp_entries[dscp] != 0)
+            mnl_attr_put(reply, DCB_ATTR_IEEE_APP, sizeof(app), &app);
+    }
+    mnl_attr_nest_end(reply, table);
+}
+
+/* mlx5 replaces a DSCP's entry, and deletes one only if its priority is named too. */
+static void change_dscp(size_t index, uint8_t command, const struct nlattr *table)
+{
+    struct dcb_app app = {0};
+    netlink_copy(netlink_nested(table).of[DCB_ATTR_IEEE_APP], &app, sizeof(app));
+    assert_true(fake.make == MLX5 && app.selector == IEEE_8021QAZ_APP_SEL_DSCP &&
+                app.protocol < FAKE_DSCPS);
+    fake_require_journalled(index, "dscp-priority");
+    uint8_t *entry = &fake.cards[index].settings.dscp_entries[app.protocol];
+    if (command == DCB_CMD_IEEE_SET)
+        *entry = (uint8_t)(app.priority + 1);
+    else if (command == DCB_CMD_IEEE_DEL && *entry == app.priority + 1)
+        *entry = 0;
+}
+
 /* A change of PFC toggles the link. */
 static int answer_dcb(const struct nlmsghdr *request, struct nlmsghdr *reply)
 {
@@ -72,10 +99,17 @@ static int answer_dcb(const struct nlmsghdr *request, struct nlmsghdr *reply)
     if (header->cmd == DCB_CMD_IEEE_GET) {
         struct nlattr *nest = mnl_attr_nest_start(reply, DCB_ATTR_IEEE);
         mnl_attr_put(reply, DCB_ATTR_IEEE_PFC, sizeof(pfc), &pfc);
+        describe_dscps(&card->settings, reply);
         mnl_attr_nest_end(reply, nest);
         return 0;
     }
-    assert_true(request->nlmsg_type == RTM_SETDCB && header->cmd == DCB_CMD_IEEE_SET);
+    assert_int_equal(request->nlmsg_type, RTM_SETDCB);
+    const struct nlattr *apps = netlink_nested(table.of[DCB_ATTR_IEEE]).of[DCB_ATTR_IEEE_APP_TABLE];
+    if (apps) {
+        change_dscp((size_t)index, header->cmd, apps);
+        return 0;
+    }
+    assert_int_equal(header->cmd, DCB_CMD_IEEE_SET);
     netlink_copy(netlink_nested(table.of[DCB_ATTR_IEEE]).of[DCB_ATTR_IEEE_PFC], &pfc, sizeof(pfc));
     assert_int_equal(pfc.delay, CABLE_ALLOWANCE);
     fake_require_journalled((size_t)index, "pfc");
@@ -126,10 +160,28 @@ struct counters {
     uint64_t values[MOST_COUNTERS];
 };
 
+static void list_counter(struct counters *list, const char *name, uint64_t value)
+{
+    snprintf(list->names[list->count], ETH_GSTRING_LEN, "%s", name);
+    list->values[list->count++] = value;
+}
+
+static void list_mac_counters(const struct fake_card *card, struct counters *list)
+{
+    const uint64_t link_pauses = card->xoff[PRIORITIES] + card->xon[PRIORITIES];
+    list_counter(list, "rx_pause_ctrl_phy", link_pauses);
+    list_counter(list, "rx_mac_control_phy", link_pauses + card->pfc_frames);
+    list_counter(list, "rx_prio0_buf_discard", card->mac_discards);
+    list_counter(list, "rx_crc_errors_phy", card->crc_errors);
+    list_counter(list, "rx_prio0_bytes", (uint64_t)fake.now);
+}
+
 /* mlx5 lists a priority's counter only while PFC is on for it. */
 static struct counters list_counters(const struct fake_card *card)
 {
     struct counters list = {.count = 1, .names = {"rx_prio3_pause_duration"}, .values = {999}};
+    if (fake.make == MLX5)
+        list_mac_counters(card, &list);
     for (unsigned lane = 0; lane < PRIORITIES; lane++) {
         if (fake.make == MLX5 && card->settings.pfc >> lane & 1) {
             snprintf(list.names[list.count], ETH_GSTRING_LEN, "rx_prio%u_pause", lane);
@@ -159,6 +211,7 @@ static int answer_ethtool(size_t index, void *command)
 {
     const struct rte_eth_fc_conf *pause = &fake.cards[index].settings.flow_control;
     const struct counters counters = list_counters(&fake.cards[index]);
+    const uint32_t fec = fake.cards[index].settings.fec;
     switch (*(const uint32_t *)command) {
     case ETHTOOL_GDRVINFO:
         describe_driver(index, command);
@@ -174,7 +227,16 @@ static int answer_ethtool(size_t index, void *command)
         memcpy(((struct ethtool_gstrings *)command)->data, counters.names,
                counters.count * sizeof(counters.names[0]));
         return 0;
+    case ETHTOOL_GSET:
+        fake.firmware_calls++;
+        ((struct ethtool_cmd *)command)->speed = FAKE_SPEED / MEGABIT;
+        return 0;
+    case ETHTOOL_SFECPARAM:
+        fake_require_journalled(index, "fec");
+        fake.cards[index].settings.fec = ((struct ethtool_fecparam *)command)->fec;
+        return 0;
     case ETHTOOL_GSTATS:
+        fake.firmware_calls++;
         ((struct ethtool_stats *)command)->n_stats = counters.count;
         memcpy(((struct ethtool_stats *)command)->data, counters.values,
                counters.count * sizeof(counters.values[0]));
@@ -183,7 +245,9 @@ static int answer_ethtool(size_t index, void *command)
         ((struct ethtool_channels *)command)->combined_count = 8;
         return 0;
     case ETHTOOL_GFECPARAM:
-        ((struct ethtool_fecparam *)command)->active_fec = ETHTOOL_FEC_RS;
+        ((struct ethtool_fecparam *)command)->active_fec =
+            fec == ETHTOOL_FEC_AUTO ? ETHTOOL_FEC_RS : fec;
+        ((struct ethtool_fecparam *)command)->fec = fec;
         return 0;
     case ETHTOOL_GMODULEEEPROM:
         fake_read_module(((struct ethtool_eeprom *)command)->data,

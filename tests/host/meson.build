@@ -5,7 +5,7 @@ fake_cards = declare_dependency(
     c_args: '-DALLOW_EXPERIMENTAL_API', dependencies: [support, dpdk, libmnl]),
   link_args: '-Wl,--wrap=ioctl,--wrap=netlink_exchange,--wrap=system_clock_start',
   dependencies: [support, dpdk, libmnl])
-foreach name : ['drivers', 'journal']
+foreach name : ['drivers', 'first_day', 'journal']
   test(name, executable(name, 'test_' + name + '.c', dependencies: fake_cards),
     suite: 'host', protocol: 'tap', env: c_environment)
 endforeach
@@ -14,3 +14,5 @@ test('preparing', python, args: [tap, 'host.test_preparing'], suite: 'host', pro
   env: test_environment, depends: pfcbench, timeout: 120)
 test('interfaces', python, args: [tap, '--own-network', 'host.test_interfaces'], suite: 'host',
   protocol: 'tap', env: test_environment, depends: pfcbench, timeout: 300)
+test('rehearsal', python, args: [tap, 'host.test_rehearsal'], suite: 'host', protocol: 'tap',
+  env: test_environment, depends: pfcbench, timeout: 120)

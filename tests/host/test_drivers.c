@@ -20,7 +20,7 @@ static bool send_pause(struct dpdk *dpdk, int lane, uint16_t quanta)
 /* From a to b. */
 static struct port_frame send_data(struct dpdk *dpdk, bool stamp)
 {
-    static const uint8_t bytes[60] = {2};
+    static const uint8_t bytes[60] = {2, 0, 0, 0, 0, 1};
     const struct frame_template template = {
         .head = bytes, .head_length = sizeof(bytes), .length = sizeof(bytes)};
     struct port_frame frames[PORT_BURST];

@@ -9,7 +9,7 @@ static const struct {
 } hosts[] = {{MLX5, false}, {IXGBE, false}, {I40E, false}, {BNXT, false}, {IGC, false},
              {HNS3, false}, {ICE, true},    {IGB, true},   {MLX5, true}};
 
-static const struct dpdk_request jumbo = {.mtu = 9000};
+static const struct dpdk_request jumbo = {.mtu = 9000, .fec = FEC_RS, .dscps[LOSSLESS] = 26};
 
 /* The two cards start unlike, so that neither a default nor the other's settings will do. */
 static void plug_in_host(size_t host)
@@ -33,6 +33,8 @@ static void assert_as_found(const struct fake *found)
         assert_int_equal(is->flow_control.autoneg, was->flow_control.autoneg);
         assert_int_equal(is->flow_control.mac_ctrl_frame_fwd, 0);
         assert_int_equal(is->pfc, was->pfc);
+        assert_int_equal(is->fec, was->fec);
+        assert_memory_equal(is->dscp_entries, was->dscp_entries, FAKE_DSCPS);
         assert_int_equal(is->mtu, was->mtu);
         assert_int_equal(is->enabled, was->enabled);
         assert_int_equal(is->promiscuous, was->promiscuous);

@@ -3,6 +3,7 @@ import json
 import os
 
 from host.tree import PAGES, SETUP, InTree
+from support.program import sets
 
 A, B, OTHER = "0000:3b:00.0", "0000:3b:00.1", "0000:3c:00.0"
 
@@ -21,6 +22,11 @@ class Ports(InTree):
         self.assertEqual(done.returncode, 0, done.stderr)
         whole = json.loads(done.stdout)
         return whole, {port["device"]: port for port in whole["ports"]}
+
+    def for_job(self, *settings):
+        done = self.pfcbench("ports", "switch-100g-smoke", "--json", *sets(*settings))
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return json.loads(done.stdout)
 
     def test_a_prepared_host_has_no_problem_and_is_left_as_it_is(self):
         self.add_card(A, "ice", bound="vfio-pci", node=1)
@@ -76,6 +82,42 @@ class Ports(InTree):
         self.add_card(A, "mlx5_core", bound="vfio-pci")
         self.assertIn("kernel driver", fix(self.listing()[1][A], "binding"))
 
+    def test_roce_blocks_until_it_is_off(self):
+        self.add_connectx(A)
+        problem, = self.listing()[1][A]["problems"]
+        self.assertEqual((problem["kind"], problem["blocks"], problem["fix"]),
+                         ("roce", True, f"sudo scripts/setup-host.sh {A}"))
+        self.assertEqual(self.call(SETUP, A).returncode, 0)
+        self.assertEqual(kinds(self.listing()[1][A]), [])
+
+    def test_a_ddp_package_that_dpdk_cannot_read_is_to_be_decompressed(self):
+        self.add_card(A, "ice", bound="vfio-pci")
+        package = self.root / "lib/firmware/intel/ice/ddp/ice.pkg"
+        package.rename(package.with_name("ice.pkg.zst"))
+        self.assertIn("zstdcat", fix(self.listing()[1][A], "firmware"))
+
+    def test_a_slot_is_checked_against_the_links_and_the_job(self):
+        for index, address in enumerate((A, B, OTHER)):
+            self.add_card(address, "ice", interface=f"fakenic{index}", group=index)
+            self.write(f"sys/bus/pci/devices/{address}/current_link_speed", "8.0 GT/s PCIe")
+            self.write(f"sys/bus/pci/devices/{address}/current_link_width", 16)
+        problem, = (each for each in self.listing()[0]["problems"] if each["kind"] == "pcie")
+        self.assertRegex(problem["problem"], f"{A} .* about 110G. Its links come to 200G")
+        self.assertIn("two cards", problem["fix"])
+        self.assertEqual(kinds(self.for_job(f"ports.b.device={OTHER}")), [])
+        self.assertEqual(kinds(self.for_job("link.speed=50G")), [])
+        self.assertIn("more lanes", fix(self.for_job("link.speed=200G"), "pcie"))
+
+    def test_hugepages_are_checked_against_the_job(self):
+        self.add_card(A, "ice", bound="vfio-pci")
+        self.add_card(B, "ice", bound="vfio-pci")
+        self.add_card(OTHER, "ice", bound="vfio-pci", node=1)
+        cores = "cores=0,1,2,3,4,5,6,7"
+        self.assertEqual(kinds(self.for_job()), [])
+        self.assertEqual(fix(self.for_job(cores), "job-hugepages"),
+                         f"sudo scripts/setup-host.sh --hugepages 1536 {A} {B}")
+        self.assertEqual(kinds(self.for_job(cores, "ports.b.device=3C:00.0")), ["numa"])
+
     def test_a_journal_counts_until_a_reboot(self):
         self.write("run/pfcbench/net-1-9.journal", "boot 10\nport eth9\nindex 9\nmtu 1500")
         self.write("proc/sys/kernel/random/boot_id", "0000000a-0")
@@ -110,6 +152,27 @@ class SetupHost(InTree):
         self.assertEqual(self.call(SETUP, "--undo").returncode, 0)
         self.assertEqual(self.pages(1), 10)
         self.assertIn("nothing to undo", self.call(SETUP, "--undo").stdout)
+
+    def test_roce_is_turned_off_and_back_but_not_under_a_user(self):
+        gid = self.add_connectx(A)
+        self.assertIn(f"Would turn RoCE off on {A}", self.call(SETUP, "--dry-run", A).stdout)
+        self.write("proc/70/comm", "")
+        (self.root / "proc/70/fd").mkdir()
+        (self.root / "proc/70/fd/3").symlink_to("/dev/infiniband/uverbs0")
+        self.assert_setup_refuses("RDMA device", A)
+        self.assertEqual((self.call(SETUP, "--force", A).returncode, gid.exists()), (0, False))
+        self.assert_setup_refuses("RDMA device", "--undo")
+        (self.root / "proc/70/fd/3").unlink()
+        self.assertEqual((self.call(SETUP, "--undo").returncode, gid.exists()), (0, True))
+        self.assertIn("nothing to undo", self.call(SETUP, "--undo").stdout)
+        self.write(f"sys/bus/pci/devices/{A}/sriov_numvfs", 2)
+        self.assert_setup_refuses("virtual functions", A)
+
+    def test_a_reload_that_fails_leaves_no_change_in_store(self):
+        self.add_connectx(A)
+        self.write("refuses-reload", "")
+        self.assertIn("would not reload", self.call(SETUP, A).stderr)
+        self.assertEqual(self.read("enable_roce"), "true")
 
     def test_a_card_that_vfio_does_not_take_is_given_back(self):
         self.add_card(A, "ice")

@@ -13,6 +13,16 @@ MODELS = {"ice": (0x8086, 0x1592), "i40e": (0x8086, 0x1583), "ixgbe": (0x8086, 0
           "mlx5_core": (0x15b3, 0x1017), "nvme": (0x144d, 0xa808), "pcieport": (0x8086, 0x2030),
           "r8169": (0x10ec, 0x8168)}
 CLASSES = {"nvme": 0x010802, "pcieport": 0x060400}
+# The parameter takes effect only at a reload.
+DEVLINK = """#!/bin/sh
+cd "$PFCBENCH_ROOT" || exit
+case "$*" in
+"dev param set pci/{address} name enable_roce value "*" cmode driverinit") echo "$8" >enable_roce ;;
+"dev reload pci/{address}")
+    [ ! -e refuses-reload ] && rm -f {gid} || exit
+    [ "$(cat enable_roce)" = false ] || touch {gid} ;;
+*) exit 1 ;;
+esac"""
 
 
 class InTree(unittest.TestCase):
@@ -67,6 +77,18 @@ class InTree(unittest.TestCase):
             (self.root / place / "net" / interface).mkdir(parents=True)
             self.write(f"sys/class/net/{interface}/carrier", 1)
             self.write(f"sys/class/net/{interface}/speed", 100000)
+
+    def add_connectx(self, address):
+        """With RoCE on, and a devlink for it. Returns the file that is there only while it is."""
+        self.add_card(address, "mlx5_core")
+        place = f"sys/bus/pci/devices/{address}"
+        gid = f"{place}/infiniband/mlx5_0/ports/1/gids/0"
+        self.write(f"{place}/infiniband_verbs/uverbs0", "")
+        self.write(gid, "")
+        self.write("bin/devlink", DEVLINK.format(address=address, gid=gid))
+        (self.root / "bin/devlink").chmod(0o755)
+        self.environment["PATH"] = f"{self.root}/bin:{os.environ['PATH']}"
+        return self.root / gid
 
     def snapshot(self):
         return {path: path.read_bytes() if path.is_file() else None

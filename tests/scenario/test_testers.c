@@ -96,6 +96,21 @@ TEST(any_counter_finds_the_same_thresholds)
     }
 }
 
+#define COUNTING                                                                                   \
+    "model.tester.pauses=counters tests.headroom.frame_sizes=256,512,1024 model.tester.counts="
+
+/* Each change of the NIC's PFC costs 200 ms, and there are two for a size. */
+TEST(a_count_of_all_priorities_saves_the_bounces_after_the_first_size)
+{
+    const struct outcome *played =
+        scenario_play((struct scenario){.only = "headroom", .settings = COUNTING "obeying"});
+    const picos with_bounces = played->duration;
+    const double xoff = metric(result_at(played, 1024), "xoff_frames").value;
+    played = scenario_play((struct scenario){.only = "headroom", .settings = COUNTING "total"});
+    assert_exact(result_at(played, 1024), "xoff_frames", xoff);
+    assert_between(with_bounces - played->duration, 700 * MILLISECOND, 900 * MILLISECOND);
+}
+
 TEST(a_counter_that_misleads_gives_no_verdict)
 {
     assert_verdict(play("headroom", "model.tester.pauses=counters model.faults=chatters"),
@@ -158,6 +173,7 @@ RUN_TESTS(CASE(the_best_method_is_taken_and_named),
           CASE(a_method_that_cannot_be_had_says_what_it_lacks),
           CASE(only_a_calibration_lets_a_device_that_never_stops_fail),
           CASE(any_counter_finds_the_same_thresholds),
+          CASE(a_count_of_all_priorities_saves_the_bounces_after_the_first_size),
           CASE(a_counter_that_misleads_gives_no_verdict),
           CASE(the_devices_counters_stand_beside_ours),
           CASE(a_nic_is_measured_from_frames_of_its_own_sizes),

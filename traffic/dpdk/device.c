@@ -18,7 +18,7 @@ enum {
     PACKET_SLOT_OVERHEAD_BYTES = 128,
     MOST_SLOT_BYTES = 32768,
     LINK_POLL_US = 200000,
-    LINK_POLLS = 50,
+    LINK_POLLS = 300,
 };
 
 static bool starts_with(const char *text, const char *prefix)

@@ -24,6 +24,8 @@ struct dpdk_request {
     /* Leaves a kernel driver's PFC as the host has set it, so that the NIC can be tested. */
     bool keeps_pfc;
     int64_t mtu;
+    enum fec_mode fec;
+    uint8_t dscps[PRIORITIES];  /* that each priority's frames carry, for a NIC that is to obey */
     char *const *eal_arguments; /* passed on after the derived ones */
     size_t eal_argument_count;
 };
@@ -32,6 +34,10 @@ struct dpdk;
 
 /* 2211 for 22.11. */
 int dpdk_release(void);
+/* Whether it can load firmware from a file that is compressed with xz. It knows no other kind. */
+bool dpdk_reads_xz(void);
+/* The hugepages that one PCI port takes on its NUMA node, with so many pairs of queues. */
+int64_t dpdk_port_memory(int64_t mtu, size_t queues);
 
 /* Once per process. Sends nothing. Returns a negative errno: -EBUSY for a port in use. */
 int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct error *error);

@@ -11,20 +11,34 @@
 #define INTEL_KERNEL_LINK_COUNTERS "rx_flow_control_xoff", "rx_flow_control_xon"
 #define INTEL_PRIORITY_COUNTERS "rx_priority#_xoff_packets", "rx_priority#_xon_packets"
 
+/* mlx5_stats_get() has only what found the ring full. The extended statistics have these too, but
+ * mlx5_xstats_get() starts them afresh whenever the kernel's list changes, as it does with PFC. */
+static const char *const mlx5_mac_drops[] = {"rx_discards_phy",
+                                             "rx_prio#_buf_discard",
+                                             "rx_prio#_cong_discard",
+                                             "rx_crc_errors_phy",
+                                             "tx_discards_phy",
+                                             "tx_errors_phy",
+                                             NULL};
+
 static const struct driver drivers[] = {
     /* mlx5_dev_set_flow_ctrl() only relays to ethtool and ignores the forwarding flag. There is no
      * PFC operation and no pause statistic. The kernel lists rx_prioN_pause only while PFC is on
      * for N, and toggles the link to change that. mlx5_dev_spawn() brings the interface up. Stamps
-     * are raw ticks, or nanoseconds if the firmware's clock is in real-time mode. */
+     * are raw ticks, or nanoseconds if the firmware's clock is in real-time mode. UDP port 4791
+     * is ordinary traffic only without enable_roce. mlx5e_dcbnl_ieee_setapp() changes its trust to
+     * DSCP with the first entry, and the deletion of the last one changes it back. */
     {.name = "mlx5_pci",
      .kernel_modules = " mlx5_core ",
      .evidence = EVIDENCE_SOURCE,
      .stamps = STAMPS_DEVICE_TICKS,
      .pause_view = PAUSES_UNPROVEN,
-     .quirks = QUIRK_SHARES_WITH_KERNEL | QUIRK_COUNTS_WHILE_OBEYING,
-     .kernel_counters = {"rx_prio#_pause", NULL, "rx_global_pause", NULL},
-     .remark = "It counts PFC frames only while it obeys them, and its link bounces when that "
-               "changes."},
+     .quirks = QUIRK_SHARES_WITH_KERNEL | QUIRK_COUNTS_WHILE_OBEYING | QUIRK_KEEPS_ROCE |
+               QUIRK_TRUSTS_PCP,
+     .kernel_counters = {"rx_prio#_pause", NULL, "rx_pause_ctrl_phy", NULL, "rx_mac_control_phy"},
+     .mac_drops = mlx5_mac_drops,
+     .remark = "It counts a priority's PFC frames only while it obeys them, and its link bounces "
+               "when that changes."},
     /* There is no flow-control operation, and no counter for a priority before 25.11. All ports of
      * a card share the timer that ice_timesync_enable() starts on its owner, and from 24.11 each
      * call sets it. ice_read_clock(), from 25.07, is the host's clock. The kernel's ice_vsi_setup()
@@ -96,6 +110,17 @@ static const struct driver drivers[] = {
      .pause_view = PAUSES_UNPROVEN,
      .quirks = QUIRK_ONE_TX_QUEUE | QUIRK_EMULATED_LINK_DOWN,
      .kernel_counters = {NULL, NULL, INTEL_KERNEL_LINK_COUNTERS}},
+    /* Run in QEMU. Neither has flow control, pause counters or stamps. */
+    {.name = "net_virtio",
+     .kernel_modules = " virtio-pci virtio_pci ",
+     .evidence = EVIDENCE_EMULATED,
+     .pause_view = PAUSES_UNPROVEN,
+     .quirks = QUIRK_ONE_TX_QUEUE | QUIRK_NO_WIRE},
+    {.name = "net_vmxnet3",
+     .kernel_modules = " vmxnet3 ",
+     .evidence = EVIDENCE_EMULATED,
+     .pause_view = PAUSES_UNPROVEN,
+     .quirks = QUIRK_ONE_TX_QUEUE | QUIRK_NO_WIRE},
 
     /* These may sit on a real NIC, whose kernel driver's row then applies. The stamps of pcap, and
      * of af_packet from 24.11, are the host's and go unused. */

@@ -31,6 +31,10 @@ enum quirk {
     /* Every card has MSI-X. With link interrupts on and none coming, ethdev's link never changes.
      */
     QUIRK_ANNOUNCES_LINK = 1 << 8,
+    QUIRK_KEEPS_ROCE = 1 << 9, /* while its RDMA engine is on */
+    /* It gives an untagged frame priority 0, until a DCB APP entry maps the frame's DSCP. */
+    QUIRK_TRUSTS_PCP = 1 << 10,
+    QUIRK_NO_WIRE = 1 << 11, /* a hypervisor's own device, whose speed is nominal */
 };
 
 /* Of pause frames received. A # stands for the priority, and NULL for no such counter. */
@@ -39,6 +43,7 @@ struct counter_names {
     const char *xon;
     const char *link_xoff;
     const char *link_xon;
+    const char *mac_control; /* PFC and 802.3x together */
 };
 
 struct driver {
@@ -51,7 +56,9 @@ struct driver {
     struct counter_names counters; /* among ethdev's extended statistics */
     int counters_since; /* the DPDK release, as in 2511, that added those for a priority */
     struct counter_names kernel_counters; /* among ethtool's */
-    const char *remark;                   /* for the user, or NULL */
+    /* Frames that the MAC lost and ethdev's statistics lack, among ethtool's; ends with NULL. */
+    const char *const *mac_drops;
+    const char *remark; /* for the user, or NULL */
 };
 
 /* Never NULL: a driver without a row gets one that promises nothing. */

@@ -40,6 +40,15 @@ int dpdk_release(void)
     return RTE_VER_YEAR * 100 + RTE_VER_MONTH;
 }
 
+bool dpdk_reads_xz(void)
+{
+#ifdef RTE_HAS_LIBARCHIVE
+    return true;
+#else
+    return false;
+#endif
+}
+
 static void add_argument(struct dpdk *dpdk, const char *option, const char *value)
 {
     char *word = dpdk->words[dpdk->argument_count];

@@ -3,6 +3,7 @@
 #include "traffic/dpdk/flow_control.h"
 #include "traffic/dpdk/identity.h"
 #include "traffic/dpdk/pause_counters.h"
+#include "traffic/dpdk/status.h"
 
 static inline struct buffer_label *label_of(struct rte_mbuf *buffer, size_t label_offset)
 {
@@ -133,16 +134,25 @@ static struct rte_mempool *common_pool(struct rte_mbuf *const *buffers, unsigned
     return plain ? pool : NULL;
 }
 
+/* A short burst is no proof of an empty ring: ice's ends at the ring's last descriptor, and vector
+ * paths stop at 32. Each call asks for a whole burst, since those paths round a small one to 0. */
+static unsigned take_from_ring(struct ethdev_queue *queue)
+{
+    unsigned count = queue->surplus_count;
+    for (unsigned i = 0; i < count; i++)
+        queue->lent[i] = queue->lent[PORT_BURST + i];
+    for (unsigned taken = 1; taken > 0 && count < PORT_BURST; count += taken)
+        taken = rte_eth_rx_burst(queue->port_id, queue->index, queue->lent + count, PORT_BURST);
+    queue->surplus_count = count > PORT_BURST ? count - PORT_BURST : 0;
+    return count - queue->surplus_count;
+}
+
 static size_t receive_burst(struct port *base, struct port_frame *frames)
 {
     struct ethdev_queue *queue = (struct ethdev_queue *)base;
     const struct stamps *stamps = &queue->owner->stamps;
     return_lent(queue);
-    unsigned count = rte_eth_rx_burst(queue->port_id, queue->index, queue->lent, PORT_BURST);
-    /* Some vector paths stop at half our burst, which must not pass for an empty ring. */
-    if (count == PORT_BURST / 2)
-        count +=
-            rte_eth_rx_burst(queue->port_id, queue->index, queue->lent + count, PORT_BURST / 2);
+    const unsigned count = take_from_ring(queue);
     queue->lent_count = count;
     queue->lent_pool = common_pool(queue->lent, count);
     if (queue->owner->device.silent_ring_frames > 0)
@@ -171,42 +181,13 @@ static bool read_clock(struct port *base, picos *time)
     return stamps_read_clock(&ethdev_port_of(base)->stamps, time);
 }
 
-/* Virtual drivers call their link up whatever the interface beneath is doing. */
-static void read_interface(const struct ethdev_port *port, struct port_status *status)
-{
-    struct interface_state now;
-    status->link_up &= interface_read(port->device.interface.name, &now) == 0 && now.link_up;
-    status->link_changes = now.carrier_changes;
-    if (!port->device.is_pci)
-        status->speed_bps = now.physical_speed_mbps * MEGABIT;
-    const uint64_t drops = device_kernel_drops(&port->device, &now);
-    status->drops = drops > port->earlier_drops ? drops - port->earlier_drops : 0;
-}
-
-static void read_status(struct port *base, struct port_status *status)
-{
-    const struct ethdev_queue *queue = (struct ethdev_queue *)base;
-    struct ethdev_port *port = queue->owner;
-    link_watch_read(&port->link, status);
-    if (!port->device.is_pci)
-        status->speed_bps = 0;
-    if (device_has_interface(&port->device))
-        read_interface(port, status);
-    status->drops += queue->possible_overflows;
-    struct rte_eth_stats stats;
-    if (queue->index != 0 || rte_eth_stats_get(queue->port_id, &stats) != 0)
-        return;
-    /* af_xdp counts a full transmit ring as an error. */
-    status->drops +=
-        stats.imissed + stats.ierrors + stats.rx_nombuf + (port->device.is_xdp ? 0 : stats.oerrors);
-}
-
 const struct port_operations ethdev_port_operations = {
     .send = send_burst,
     .receive = receive_burst,
     .tx_stamp = read_tx_stamp,
     .read_clock = read_clock,
-    .status = read_status,
+    .status = status_read,
+    .drops = status_read_drops,
     .identify = identity_read,
     .read_pause_counts = pause_counters_read,
     .obey_pfc = flow_control_obey,

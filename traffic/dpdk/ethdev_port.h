@@ -19,8 +19,9 @@ struct ethdev_queue {
     struct rte_mempool *tx_pool;    /* never used to receive, so its buffers stay pre-filled */
     size_t label_offset;            /* of a struct buffer_label in each of its mbufs */
     struct rte_mempool *rx_pool;
-    struct rte_mbuf *lent[PORT_BURST]; /* the last burst received */
+    struct rte_mbuf *lent[2 * PORT_BURST]; /* the last burst received, and then the surplus */
     unsigned lent_count;
+    unsigned surplus_count;        /* taken from the ring, and the first of the next burst */
     struct rte_mempool *lent_pool; /* if they can all be put straight back into one */
     int64_t frames_since_empty;
     uint64_t possible_overflows;
@@ -37,9 +38,15 @@ struct ethdev_port {
     bool started;
 
     int64_t speed_bps; /* as it was requested */
+    int64_t mtu;       /* the same, or the card's largest */
+    uint8_t dscps[PRIORITIES];
     struct stamps stamps;
     struct link_watch link;
     uint64_t earlier_drops; /* that the kernel had counted before the port was opened */
+    uint64_t earlier_mac_drops;
+    uint64_t mac_drops;          /* at the last look */
+    int64_t interface_speed_bps; /* 0 until it is known */
+    uint32_t speed_read_after;   /* so many changes of the interface's carrier */
     bool made_promiscuous;
 };
 
@@ -51,6 +58,12 @@ int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *reque
 /* For each port in turn, once all have been started. */
 void ethdev_port_start_clock(struct ethdev_port *ports, size_t index, struct clock *host);
 void ethdev_port_stop(struct ethdev_port *port);
+
+static inline bool ethdev_port_has_wire(const struct ethdev_port *port)
+{
+    return port->device.is_pci && !port->device.card.is_emulated &&
+           !driver_has(port->driver, QUIRK_NO_WIRE);
+}
 
 static inline struct ethdev_port *ethdev_port_of(struct port *port)
 {

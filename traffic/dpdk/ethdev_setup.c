@@ -5,8 +5,10 @@
 #include <rte_errno.h>
 #include <rte_mbuf_dyn.h>
 
+#include "traffic/dpdk/fec.h"
 #include "traffic/dpdk/flow_control.h"
 #include "traffic/dpdk/pause_counters.h"
+#include "traffic/dpdk/status.h"
 #include "traffic/kernel/ethtool.h"
 
 enum {
@@ -14,7 +16,8 @@ enum {
 
     POOL_BUFFERS = 8191,
     POOL_CACHE = 256,
-    RX_BUFFER_STEP = 1024, /* some NICs take their buffer size in whole KiB */
+    RX_BUFFER_STEP = 1024,     /* some NICs take their buffer size in whole KiB */
+    BUFFER_HEADER_BYTES = 192, /* the most that a pool adds, to spread them over the channels */
 
     XDP_FILL_FRAMES = 2048, /* the buffers that af_xdp gives the kernel, whatever the ring's size */
     XDP_BUFFER_BYTES = 4096,
@@ -25,6 +28,9 @@ enum {
  * round trip through its PHY with FEC. */
 #define STAMP_ERROR (8 * NANOSECOND)
 #define STAMP_DEPTH (600 * NANOSECOND)
+/* Our allowances for the hugepages that a driver takes: for each pair of queues, and once. */
+#define RING_MEMORY (4 * MIB)
+#define DRIVER_MEMORY (16 * MIB)
 
 static void clear_buffer(struct rte_mempool *pool, void *context, void *object, unsigned index)
 {
@@ -35,14 +41,32 @@ static void clear_buffer(struct rte_mempool *pool, void *context, void *object, 
     memset(buffer->buf_addr, 0, buffer->buf_len);
 }
 
+static int64_t buffer_room(int64_t frame_bytes)
+{
+    const int64_t frame_room = divide_up(frame_bytes, RX_BUFFER_STEP) * RX_BUFFER_STEP;
+    return max_i64(frame_room, RTE_MBUF_DEFAULT_DATAROOM) + RTE_PKTMBUF_HEADROOM;
+}
+
+static int64_t longest_frame(int64_t mtu)
+{
+    return mtu + TAGGED_OVERHEAD_BYTES + VLAN_TAG_BYTES;
+}
+
+int64_t dpdk_port_memory(int64_t mtu, size_t queues)
+{
+    const int64_t buffers = (int64_t)queues * 2 * POOL_BUFFERS + RING_DESCRIPTORS;
+    const int64_t each =
+        buffer_room(longest_frame(mtu)) + (int64_t)sizeof(struct rte_mbuf) + BUFFER_HEADER_BYTES;
+    return buffers * each + (int64_t)queues * RING_MEMORY + DRIVER_MEMORY;
+}
+
 /* On the card's own NUMA node; for a virtual device, on the first core's. */
 static struct rte_mempool *make_pool(const struct ethdev_queue *queue, const char *use,
                                      unsigned buffers, int64_t frame_bytes)
 {
     char name[RTE_MEMPOOL_NAMESIZE];
     snprintf(name, sizeof(name), "%s%u_%u", use, queue->port_id, queue->index);
-    const int64_t frame_room = divide_up(frame_bytes, RX_BUFFER_STEP) * RX_BUFFER_STEP;
-    const int64_t room = max_i64(frame_room, RTE_MBUF_DEFAULT_DATAROOM) + RTE_PKTMBUF_HEADROOM;
+    const int64_t room = buffer_room(frame_bytes);
     const struct device *device = &queue->owner->device;
     const int socket = rte_eth_dev_socket_id(queue->port_id);
     if (device->is_pci || (device_has_interface(device) && !device->is_xdp))
@@ -76,7 +100,7 @@ static int make_queue(struct ethdev_port *port, uint16_t index, bool with_contro
         .tx_queue = {index, with_control ? port->queue_count : index},
         .label_offset = (size_t)label_offset,
     };
-    const int64_t frame_bytes = mtu + TAGGED_OVERHEAD_BYTES + VLAN_TAG_BYTES;
+    const int64_t frame_bytes = longest_frame(mtu);
     queue->rx_pool =
         make_pool(queue, "rx", POOL_BUFFERS, max_i64(frame_bytes, port->device.slot_bytes));
     queue->tx_pool =
@@ -92,14 +116,16 @@ static int make_queues(struct ethdev_port *port, const struct rte_eth_dev_info *
 {
     const int64_t tx_queues =
         driver_has(port->driver, QUIRK_ONE_TX_QUEUE) ? 1 : info->max_tx_queues;
-    const bool with_control = port->device.is_pci && tx_queues > 1;
+    /* A driver may advertise a queue that its chip lacks, and pauses on that would never leave. */
+    const bool with_control =
+        port->device.is_pci && tx_queues > 1 && port->driver->evidence != EVIDENCE_NONE;
     int64_t count = min_i64(info->max_rx_queues, tx_queues - with_control);
     if (!port->device.is_pci && !driver_has(port->driver, QUIRK_OWN_QUEUES))
         count = 1;
     port->queue_count = (uint16_t)max_i64(1, min_i64(count, (int64_t)request->core_count));
     int status = 0;
     for (uint16_t i = 0; status == 0 && i < port->queue_count; i++)
-        status = make_queue(port, i, with_control && i == 0, request->mtu);
+        status = make_queue(port, i, with_control && i == 0, port->mtu);
     return status;
 }
 
@@ -176,16 +202,27 @@ static void discard_early_frames(struct ethdev_port *port)
     port->queues[0].possible_overflows = 0;
 }
 
-static void describe_abilities(struct ethdev_port *port, int64_t mtu,
+static bool keeps_roce(const struct ethdev_port *port)
+{
+    struct ethtool_identity kernel;
+    return driver_has(port->kernel_driver, QUIRK_KEEPS_ROCE) &&
+           ethtool_identify(port->device.interface.name, &kernel) == 0 &&
+           pci_has_roce_on(kernel.bus_address);
+}
+
+static void describe_abilities(struct ethdev_port *port, enum fec_mode fec,
                                struct port_abilities *abilities)
 {
     const struct device *device = &port->device;
     struct rte_ether_addr address = {0};
     if (rte_eth_macaddr_get(port->id, &address) == 0)
         memcpy(&abilities->mac, &address, MAC_BYTES);
-    abilities->has_wire = device->is_pci;
+    abilities->has_wire = ethdev_port_has_wire(port);
     abilities->stamp_error = STAMP_ERROR;
-    abilities->stamp_lag = fec_codeword_time(port->speed_bps);
+    abilities->stamp_lag =
+        fec == FEC_OFF && !abilities->refused_fec ? 0 : fec_codeword_time(port->speed_bps);
+    abilities->stamps_may_be_offset = port->stamps.source == STAMPS_TIMESYNC;
+    abilities->keeps_roce = keeps_roce(port);
     abilities->stamp_depth = STAMP_DEPTH;
     abilities->can_obey = flow_control_can_obey(port);
     abilities->pause_view = device->interface.is_veth ? PAUSES_AS_FRAMES : port->driver->pause_view;
@@ -194,7 +231,7 @@ static void describe_abilities(struct ethdev_port *port, int64_t mtu,
     pause_counters_describe(port, abilities);
     abilities->max_ip_bytes = !device->is_pci && device_has_interface(device)
                                   ? device->interface.mtu
-                                  : mtu + (device->is_pci ? 0 : VLAN_TAG_BYTES);
+                                  : port->mtu + (device->is_pci ? 0 : VLAN_TAG_BYTES);
     for (size_t i = 0; i < port->queue_count; i++)
         port->queues[i].port.abilities = *abilities;
 }
@@ -234,9 +271,12 @@ static int bring_up(struct ethdev_port *port, const struct rte_eth_dev_info *inf
                     struct error *error)
 {
     if (make_queues(port, info, request) != 0)
-        return error_set(error, -ENOMEM, "no memory for the buffers of %s. Reserve more hugepages",
-                         port->device.name);
-    int status = configure(port, info, request->mtu, port->stamps.source);
+        return error_set(error, -ENOMEM,
+                         "no memory for the buffers of %s, which need %ld MiB of hugepages on its "
+                         "NUMA node. `pfcbench ports PROFILE` gives the command that reserves them",
+                         port->device.name,
+                         (long)divide_up(dpdk_port_memory(port->mtu, port->queue_count), MIB));
+    int status = configure(port, info, port->mtu, port->stamps.source);
     if (status == 0)
         status = set_up_rings(port, abilities);
     if (status == 0)
@@ -272,7 +312,12 @@ int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *reque
         request->wants_stamps && (info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP) != 0;
     port->stamps = (struct stamps){.source = stamped ? port->driver->stamps : STAMPS_NONE,
                                    .port_id = port->id};
-    status = fit_shared_mtu(&port->device, request->mtu, error);
+    /* The tests that need larger frames than the card takes then say so, and the rest run. */
+    port->mtu = port->device.is_pci && info.max_mtu >= RTE_ETHER_MTU
+                    ? min_i64(request->mtu, info.max_mtu)
+                    : request->mtu;
+    memcpy(port->dscps, request->dscps, sizeof(port->dscps));
+    status = fit_shared_mtu(&port->device, port->mtu, error);
     if (status == 0)
         status = bring_up(port, &info, request, &abilities, error);
     /* Only now, because ixgbe and igc set flow control afresh as they start. */
@@ -280,14 +325,15 @@ int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *reque
         status = flow_control_turn_off(port, request->keeps_pfc, error);
     if (status != 0)
         return status;
+    abilities.refused_fec = !fec_ask_for(port, request->fec);
     device_await_link(&port->device);
     take_all_frames(port);
     link_watch_start(&port->link, port->id, host,
                      port->device.card.is_emulated &&
                          driver_has(port->driver, QUIRK_EMULATED_LINK_DOWN));
-    port->earlier_drops = device_kernel_drops(&port->device, &port->device.interface);
+    status_start(port);
     stamps_enable(&port->stamps);
-    describe_abilities(port, request->mtu, &abilities);
+    describe_abilities(port, request->fec, &abilities);
     return 0;
 }
 
@@ -308,9 +354,10 @@ void ethdev_port_start_clock(struct ethdev_port *ports, size_t index, struct clo
 static void bring_down(struct ethdev_port *port)
 {
     for (size_t i = 0; i < port->queue_count; i++)
-        rte_pktmbuf_free_bulk(port->queues[i].lent, port->queues[i].lent_count);
+        rte_pktmbuf_free_bulk(port->queues[i].lent,
+                              port->queues[i].lent_count + port->queues[i].surplus_count);
     link_watch_stop(&port->link);
-    stamps_stop(&port->stamps);
+    fec_restore_card(port);
     flow_control_restore_card(port);
     if (port->made_promiscuous)
         rte_eth_promiscuous_disable(port->id);

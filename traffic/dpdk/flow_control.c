@@ -87,6 +87,31 @@ bool flow_control_can_obey(const struct ethdev_port *port)
            setting_read(port->device.interface.name, SETTING_PFC, &priorities) == 0;
 }
 
+/* A NIC stops only the frames that it classifies into the paused priority. If it can't be told of
+ * their DSCP, a VLAN tag may still do, and a test sees whether it stops. */
+static void classify(struct ethdev_port *port, int priority, bool obey)
+{
+    struct journal *journal = &port->device.journal;
+    if (!driver_has(port->kernel_driver, QUIRK_TRUSTS_PCP))
+        return;
+    /* The journal has room for one DSCP, so any earlier one goes back first. */
+    if (journal_has(journal, SETTING_DSCP)) {
+        if (journal_change(journal, SETTING_DSCP, journal->originals[SETTING_DSCP]) != 0)
+            return;
+        journal_forget(journal, SETTING_DSCP);
+    }
+    if (obey)
+        journal_change(journal, SETTING_DSCP, setting_dscp_entry(port->dscps[priority], priority));
+}
+
+static bool obey_priority(struct ethdev_port *port, int priority, bool obey)
+{
+    const bool done =
+        change_kernel(&port->device, SETTING_PFC, 1U << priority, obey ? 1U << priority : 0);
+    classify(port, priority, obey && done);
+    return done;
+}
+
 /* Through ethdev, a NIC obeys PFC only with its queues laid out for DCB, which ours are not. */
 bool flow_control_obey(struct port *base, int priority, bool obey)
 {
@@ -95,7 +120,7 @@ bool flow_control_obey(struct port *base, int priority, bool obey)
     if (priority == WHOLE_LINK)
         done = obey_link_pause(port, obey);
     else if (priority >= 0 && priority < PRIORITIES && device_is_kernels_nic(&port->device))
-        done = change_kernel(&port->device, SETTING_PFC, 1U << priority, obey ? 1U << priority : 0);
+        done = obey_priority(port, priority, obey);
     if (done)
         device_await_link(&port->device);
     return done;

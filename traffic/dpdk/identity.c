@@ -21,20 +21,73 @@ static void append_field(char *text, const uint8_t *field)
         text_append(text, IDENTITY_BYTES, "%s%.*s", text[0] != '\0' ? " " : "", length, clean);
 }
 
+enum cable {
+    CABLE_NONE, /* a transceiver, with a fibre of its own */
+    CABLE_PASSIVE,
+    CABLE_ACTIVE_COPPER,
+    CABLE_ACTIVE
+};
+
+/* SFF-8472 has a bit each for a passive and an active cable. */
+static enum cable cable_of_sfp(const uint8_t *memory)
+{
+    if (memory[8] & 0x04)
+        return CABLE_PASSIVE;
+    return memory[8] & 0x08 ? CABLE_ACTIVE : CABLE_NONE;
+}
+
+/* SFF-8636 gives the transmitter's technology, and a connector type for "not separable". */
+static enum cable cable_of_qsfp(const uint8_t *memory)
+{
+    const int technology = memory[147] >> 4;
+    if (technology >= 0x0a)
+        return technology <= 0x0b ? CABLE_PASSIVE : CABLE_ACTIVE_COPPER;
+    return memory[130] == 0x23 ? CABLE_ACTIVE : CABLE_NONE;
+}
+
+/* CMIS gives the type of media, and the same technology codes. */
+static enum cable cable_of_cmis(const uint8_t *memory)
+{
+    if (memory[85] == 0x03)
+        return CABLE_PASSIVE;
+    if (memory[85] != 0x04)
+        return CABLE_NONE;
+    return memory[212] >= 0x0a && memory[212] <= 0x0f ? CABLE_ACTIVE_COPPER : CABLE_ACTIVE;
+}
+
+/* Passive copper adds no delay of its own, whoever made it. An active cable's electronics do. */
+static void describe_cable(enum cable cable, const uint8_t *vendor, char *text)
+{
+    static const char *const kinds[] = {[CABLE_NONE] = "",
+                                        [CABLE_PASSIVE] = "passive copper",
+                                        [CABLE_ACTIVE_COPPER] = "active copper from",
+                                        [CABLE_ACTIVE] = "active cable from"};
+    text_append(text, IDENTITY_BYTES, "%s", kinds[cable]);
+    if (cable > CABLE_PASSIVE)
+        append_field(text, vendor);
+}
+
 /* The first byte is the module's SFF-8024 identifier, which gives its memory map. */
-static void describe_module(const uint8_t memory[MODULE_BYTES], char *text)
+static void describe_module(const uint8_t memory[MODULE_BYTES], struct port_identity *identity)
 {
     static const struct {
         uint8_t identifier, vendor_offset, part_offset;
+        enum cable (*cable_of)(const uint8_t *memory);
     } maps[] = {
-        {0x03, 20, 40},                                       /* SFP */
-        {0x0c, 148, 168}, {0x0d, 148, 168}, {0x11, 148, 168}, /* QSFP, QSFP+ and QSFP28 */
-        {0x18, 129, 148}, {0x19, 129, 148}, {0x1e, 129, 148}, /* QSFP-DD, OSFP and QSFP112 */
+        {0x03, 20, 40, cable_of_sfp},    /* SFP */
+        {0x0c, 148, 168, cable_of_qsfp}, /* QSFP */
+        {0x0d, 148, 168, cable_of_qsfp}, /* QSFP+ */
+        {0x11, 148, 168, cable_of_qsfp}, /* QSFP28 */
+        {0x18, 129, 148, cable_of_cmis}, /* QSFP-DD */
+        {0x19, 129, 148, cable_of_cmis}, /* OSFP */
+        {0x1e, 129, 148, cable_of_cmis}, /* QSFP112 */
     };
     for (size_t i = 0; i < COUNT_OF(maps); i++) {
         if (maps[i].identifier == memory[0]) {
-            append_field(text, memory + maps[i].vendor_offset);
-            append_field(text, memory + maps[i].part_offset);
+            const uint8_t *vendor = memory + maps[i].vendor_offset;
+            append_field(identity->module, vendor);
+            append_field(identity->module, memory + maps[i].part_offset);
+            describe_cable(maps[i].cable_of(memory), vendor, identity->cable_kind);
         }
     }
 }
@@ -58,7 +111,7 @@ static void ask_kernel(const char *interface, struct port_identity *identity)
     text_append(identity->firmware, IDENTITY_BYTES, "%s", kernel.firmware);
     text_append(identity->fec, IDENTITY_BYTES, "%s", ethtool_fec(interface));
     if (ethtool_read_module(interface, memory, sizeof(memory)) == 0)
-        describe_module(memory, identity->module);
+        describe_module(memory, identity);
 }
 
 /* In the kernel's words. "Automatic" alone does not say what is in use. */
@@ -83,7 +136,7 @@ static void ask_ethdev(const struct ethdev_port *port, struct port_identity *ide
         identity->firmware[0] = '\0';
     text_append(identity->fec, IDENTITY_BYTES, "%s", card_fec(port->id));
     if (rte_eth_dev_get_module_eeprom(port->id, &module) == 0)
-        describe_module(memory, identity->module);
+        describe_module(memory, identity);
 }
 
 void identity_read(struct port *base, struct port_identity *identity)

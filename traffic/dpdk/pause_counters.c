@@ -82,8 +82,22 @@ void pause_counters_describe(const struct ethdev_port *port, struct port_abiliti
     abilities->counts_xon = pair.xon.found;
 }
 
+/* What the MAC took for control frames, less those of 802.3x. */
+static bool read_any_priority(const struct ethdev_port *port, struct pause_counts *counts)
+{
+    const struct counter_names *names = &port->kernel_driver->kernel_counters;
+    struct counter_pair pair = {counter_named(names->mac_control, 0),
+                                counter_named(names->link_xoff, 0)};
+    if (names->mac_control)
+        ethtool_visit_counters(port->device.interface.name, offer, &pair);
+    counts->xoff = pair.xoff.value > pair.xon.value ? pair.xoff.value - pair.xon.value : 0;
+    return pair.xoff.found && pair.xon.found;
+}
+
 bool pause_counters_read(struct port *base, int priority, struct pause_counts *counts)
 {
+    if (priority == ANY_PRIORITY)
+        return read_any_priority(ethdev_port_of(base), counts);
     if (priority < 0 || priority > WHOLE_LINK)
         return false;
     const struct counter_pair pair = read_pair(ethdev_port_of(base), priority);

@@ -86,14 +86,14 @@ static bool fit_rate(struct stamps *stamps, struct clock *host)
     return true;
 }
 
+/* Nothing ever disables timesync. ice_timesync_disable() stops the card's main timer and leaves the
+ * PHY's running, and before DPDK 24.11 no later call puts the two back in step. */
 void stamps_enable(struct stamps *stamps)
 {
     if (stamps->source == STAMPS_NONE)
         return;
-    if (stamps->source == STAMPS_TIMESYNC)
-        stamps->timesync_enabled = rte_eth_timesync_enable(stamps->port_id) == 0;
-    if (rte_mbuf_dyn_rx_timestamp_register(&stamps->field_offset, &stamps->flag) != 0 ||
-        (stamps->source == STAMPS_TIMESYNC && !stamps->timesync_enabled))
+    if ((stamps->source == STAMPS_TIMESYNC && rte_eth_timesync_enable(stamps->port_id) != 0) ||
+        rte_mbuf_dyn_rx_timestamp_register(&stamps->field_offset, &stamps->flag) != 0)
         stamps->source = STAMPS_NONE;
 }
 
@@ -121,12 +121,6 @@ void stamps_fit_clock(struct stamps *stamps, struct clock *host)
         stamps->source = STAMPS_NONE;
 }
 
-void stamps_stop(const struct stamps *stamps)
-{
-    if (stamps->timesync_enabled)
-        rte_eth_timesync_disable(stamps->port_id);
-}
-
 bool stamps_read_clock(const struct stamps *stamps, picos *time)
 {
     uint64_t ticks = 0;
@@ -150,7 +144,7 @@ void stamps_ask(struct stamps *stamps, struct rte_mbuf *buffer)
         buffer->ol_flags |= RTE_MBUF_F_TX_IEEE1588_TMST;
 }
 
-/* Before DPDK 24.11 ice returns its latch whether or not it is fresh, so a stamp counts only if
+/* An E810 returns its latch whether or not it is fresh, in any DPDK, so a stamp counts only if
  * it lies between the request and now. */
 bool stamps_of_sent(struct stamps *stamps, picos *stamp)
 {

@@ -13,7 +13,6 @@ struct stamps {
     uint64_t flag;
     uint64_t origin_ticks;
     double picos_per_tick;
-    bool timesync_enabled;
     bool awaiting_tx;
     picos asked_at;
 };
@@ -24,7 +23,6 @@ void stamps_enable(struct stamps *stamps);
 /* If both ports read one counter, gives them one origin and rate, so that their stamps compare. */
 bool stamps_share_clock(struct stamps *stamps, const struct stamps *fitted);
 void stamps_fit_clock(struct stamps *stamps, struct clock *host);
-void stamps_stop(const struct stamps *stamps);
 bool stamps_read_clock(const struct stamps *stamps, picos *time);
 bool stamps_of_received(const struct stamps *stamps, const struct rte_mbuf *buffer, picos *stamp);
 /* Just before the buffer is sent. */

@@ -1,21 +1,40 @@
 #include "traffic/frame/filler.h"
 
+#include <string.h>
+
 #include "traffic/units.h"
 
 enum {
     ETHERTYPE_LOCAL_EXPERIMENT = 0x88b6,
+    LOCALLY_ADMINISTERED = 0x02,
+    /* Flipped as well, for a port whose own address is locally administered. */
+    ANOTHER_BIT = 0x80
 };
+
+static struct mac address_for(const struct mac *sender)
+{
+    struct mac address = *sender;
+    address.bytes[0] = (uint8_t)((address.bytes[0] | LOCALLY_ADMINISTERED) ^ ANOTHER_BIT);
+    return address;
+}
 
 void filler_build(struct filler *filler, const struct mac *sender, int64_t largest_frame_bytes)
 {
+    const struct mac address = address_for(sender);
     const struct ethernet_header header = {
-        .destination = *sender, .source = *sender, .ethertype = ETHERTYPE_LOCAL_EXPERIMENT};
+        .destination = address, .source = address, .ethertype = ETHERTYPE_LOCAL_EXPERIMENT};
     ethernet_write(filler->head, &header);
     filler->template =
         (struct frame_template){.head = filler->head,
                                 .id = template_new_id(),
                                 .head_length = sizeof(filler->head),
                                 .length = (uint16_t)(largest_frame_bytes - FCS_BYTES)};
+}
+
+void filler_build_greeting(struct filler *filler, const struct mac *sender)
+{
+    filler_build(filler, sender, MIN_FRAME_BYTES);
+    memcpy(filler->head + MAC_BYTES, sender, MAC_BYTES);
 }
 
 struct frame_run filler_run(const struct filler *filler, int64_t gap_bytes, int64_t most_frames)
@@ -35,6 +54,9 @@ struct frame_run filler_run(const struct filler *filler, int64_t gap_bytes, int6
 
 bool frame_is_filler(const struct ethernet_frame *frame)
 {
-    return frame->header.ethertype == ETHERTYPE_LOCAL_EXPERIMENT &&
-           mac_equal(&frame->header.source, &frame->header.destination);
+    const struct ethernet_header *header = &frame->header;
+    const struct mac greeted = address_for(&header->source);
+    return header->ethertype == ETHERTYPE_LOCAL_EXPERIMENT &&
+           (mac_equal(&header->destination, &header->source) ||
+            mac_equal(&header->destination, &greeted));
 }

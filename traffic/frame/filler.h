@@ -1,5 +1,6 @@
-/* Valid frames that only take up time on the wire. A filler is addressed to its own sender, so a
- * switch learns that address and then discards it. */
+/* Valid frames that only take up time on the wire. A filler's source and destination are one
+ * address, so a switch learns it and then discards them. It is not the port's own address, since a
+ * card may turn such a frame round inside itself. */
 #pragma once
 
 #include "traffic/frame/ethernet.h"
@@ -13,6 +14,9 @@ struct filler {
 
 /* The largest must be at least 148 bytes, so that every gap of 84 or more can be made. */
 void filler_build(struct filler *filler, const struct mac *sender, int64_t largest_frame_bytes);
+/* A short frame from the sender's own address to that of its fillers. After a filler it teaches a
+ * switch the sender's address, and is discarded too. */
+void filler_build_greeting(struct filler *filler, const struct mac *sender);
 /* The next run, of at most `most_frames`, towards filling a gap of so many bytes of wire time
  * exactly. Its count is 0 if the gap is shorter than any frame. */
 struct frame_run filler_run(const struct filler *filler, int64_t gap_bytes, int64_t most_frames);

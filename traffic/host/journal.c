@@ -239,7 +239,7 @@ void journal_note_own_xdp_program(struct journal *journal, uint32_t program)
 int journal_change(struct journal *journal, enum setting setting, uint32_t value)
 {
     struct interface_state interface;
-    uint32_t present = 0;
+    uint32_t present = value; /* which tells SETTING_DSCP the DSCP to read */
     int status = interface_read_by_index(journal->interface_index, &interface);
     if (status == 0)
         status = setting_read(interface.name, setting, &present);

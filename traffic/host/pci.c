@@ -1,5 +1,6 @@
 #include "traffic/host/pci.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,9 @@ enum {
     QEMU_SUBSYSTEM_VENDOR = 0x1af4,
     QEMU_SUBSYSTEM_DEVICE = 0x1100,
 };
+
+/* What the headers of 256-byte transactions, and the descriptors, leave of a link's data rate. */
+#define USABLE_SHARE 0.875
 
 struct host_path pci_path(const char *address, const char *file)
 {
@@ -59,4 +63,31 @@ bool pci_is_for_dpdk(const struct pci_device *device)
 {
     return strcmp(device->driver, "vfio-pci") == 0 || strcmp(device->driver, "igb_uio") == 0 ||
            strcmp(device->driver, "uio_pci_generic") == 0;
+}
+
+/* With RoCE off, mlx5_query_port_roce() gives the port no GID table, so sysfs lists no entry. */
+bool pci_has_roce_on(const char *address)
+{
+    glob_t found;
+    const bool on =
+        glob(pci_path(address, "infiniband/*/ports/*/gids/0").text, 0, NULL, &found) == 0;
+    globfree(&found);
+    return on;
+}
+
+struct pci_link pci_link_of(const char *address)
+{
+    const double rate = strtod(host_first_line(pci_path(address, "current_link_speed")).text, NULL);
+    const int64_t lanes = host_number(pci_path(address, "current_link_width"), 0);
+    /* A function with no link of its own reads as 0 or 63 lanes. */
+    if (!(rate > 0 && rate < 1000) || lanes < 1 || lanes > 32)
+        return (struct pci_link){0};
+    const double coding = rate < 8 ? 8.0 / 10 : 128.0 / 130;
+    return (struct pci_link){rate, (int)lanes,
+                             (int64_t)(rate * (double)lanes * coding * USABLE_SHARE) * 1000000000};
+}
+
+bool pci_same_card(const char *one, const char *other)
+{
+    return strncmp(one, other, strcspn(one, ".") + 1) == 0;
 }

@@ -24,3 +24,16 @@ struct host_path pci_path(const char *address, const char *file);
 bool pci_read(const char *address, struct pci_device *device);
 /* Whether its kernel driver only hands it to a program, as vfio-pci does. */
 bool pci_is_for_dpdk(const struct pci_device *device);
+/* Whether an mlx5 port's RDMA engine is running, whatever devlink has in store for a reload. */
+bool pci_has_roce_on(const char *address);
+
+struct pci_link {
+    double gigatransfers; /* a second, on each lane */
+    int lanes;
+    int64_t usable_bps; /* of Ethernet, each way; 0 if the link is not known */
+};
+
+/* As it was trained, which may be less than the card can do. */
+struct pci_link pci_link_of(const char *address);
+/* Whether the two are ports of one card. */
+bool pci_same_card(const char *one, const char *other);

@@ -21,9 +21,9 @@ struct interface_state {
     uint32_t physical_speed_mbps; /* 0 for a virtual interface, or if it is not known */
     uint32_t master_index;        /* 0 for none */
     uint32_t xdp_program;         /* its id; 0 for none */
-    uint64_t drops;               /* frames that it could not send, or had no room to receive */
-    uint32_t peer_index;          /* of a veth */
-    int32_t peer_namespace;       /* negative for this one */
+    uint64_t drops;         /* frames that it could not send, had no room for, or got damaged */
+    uint32_t peer_index;    /* of a veth */
+    int32_t peer_namespace; /* negative for this one */
 };
 
 /* These return a negative errno, -ENODEV if there is no such interface. */

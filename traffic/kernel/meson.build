@@ -1,4 +1,5 @@
 traffic_sources += files(
+  'dcb.c',
   'ethtool.c',
   'interface.c',
   'netlink.c',

@@ -1,10 +1,10 @@
 #include "traffic/kernel/settings.h"
 
 #include <errno.h>
-#include <linux/dcbnl.h>
 #include <linux/ethtool.h>
 #include <linux/if_link.h>
 
+#include "traffic/kernel/dcb.h"
 #include "traffic/kernel/ethtool.h"
 #include "traffic/kernel/interface.h"
 #include "traffic/kernel/netlink.h"
@@ -14,64 +14,48 @@ const char *setting_name(enum setting setting)
     static const char *const names[SETTINGS] = {
         [SETTING_ENABLED] = "up",
         [SETTING_MTU] = "mtu",
+        [SETTING_FEC] = "fec",
+        [SETTING_DSCP] = "dscp-priority",
         [SETTING_PFC] = "pfc",
         [SETTING_PAUSE] = "flow-control",
         [SETTING_PROMISCUOUS] = "promiscuous",
         [SETTING_XDP] = "xdp-program",
         [SETTING_CARD_PAUSE] = "card-flow-control",
+        [SETTING_CARD_FEC] = "card-fec",
     };
     return names[setting];
 }
 
-struct dcb_reply {
-    bool has_pfc;
-    struct ieee_pfc pfc;
-};
-
-static int read_dcb_reply(const struct nlmsghdr *message, void *data)
+static int read_dscp(const char *interface, uint32_t *entry)
 {
-    struct dcb_reply *reply = data;
-    const struct netlink_table table = netlink_attributes(message, sizeof(struct dcbmsg));
-    const struct nlattr *pfc = netlink_nested(table.of[DCB_ATTR_IEEE]).of[DCB_ATTR_IEEE_PFC];
-    reply->has_pfc = pfc != NULL;
-    netlink_copy(pfc, &reply->pfc, sizeof(reply->pfc));
-    return MNL_CB_STOP;
+    const int dscp = (int)(*entry / DSCP_ENTRY_BASE);
+    int priority = -1;
+    const int status = dcb_read_dscp(interface, dscp, &priority);
+    *entry = setting_dscp_entry(dscp, priority < 0 ? DSCP_UNMAPPED : priority);
+    return status;
 }
 
-static struct nlmsghdr *begin_dcb(struct netlink_request *request, const char *interface,
-                                  uint8_t command)
+static int write_dscp(const char *interface, uint32_t entry)
 {
-    struct nlmsghdr *message =
-        netlink_begin(request, command == DCB_CMD_IEEE_SET ? RTM_SETDCB : RTM_GETDCB, 0);
-    struct dcbmsg *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
-    header->cmd = command;
-    mnl_attr_put_strz(message, DCB_ATTR_IFNAME, interface);
-    return message;
+    const int priority = (int)(entry % DSCP_ENTRY_BASE);
+    return dcb_write_dscp(interface, (int)(entry / DSCP_ENTRY_BASE),
+                          priority == DSCP_UNMAPPED ? -1 : priority);
 }
 
-static int read_pfc(const char *interface, struct dcb_reply *reply)
+static int read_fec(const char *interface, uint32_t *modes)
 {
-    struct netlink_request request;
-    const int status =
-        netlink_exchange(begin_dcb(&request, interface, DCB_CMD_IEEE_GET), read_dcb_reply, reply);
-    return status == 0 && !reply->has_pfc ? -EOPNOTSUPP : status;
+    struct ethtool_fecparam fec = {.cmd = ETHTOOL_GFECPARAM};
+    const int status = ethtool_call(interface, &fec);
+    *modes = fec.fec;
+    return status;
 }
 
-/* The rest of the structure, such as the cable allowance, goes back as it came. The driver's own
- * refusal is not in the reply's status, and shows when the value is read back. */
-static int write_pfc(const char *interface, uint32_t priorities)
+/* ice reads "automatic" back with the modes that it chooses among, and takes only one at a time. */
+static int write_fec(const char *interface, uint32_t modes)
 {
-    struct dcb_reply reply = {0};
-    const int status = read_pfc(interface, &reply);
-    if (status != 0)
-        return status;
-    reply.pfc.pfc_en = (uint8_t)priorities;
-    struct netlink_request request;
-    struct nlmsghdr *message = begin_dcb(&request, interface, DCB_CMD_IEEE_SET);
-    struct nlattr *nest = mnl_attr_nest_start(message, DCB_ATTR_IEEE);
-    mnl_attr_put(message, DCB_ATTR_IEEE_PFC, sizeof(reply.pfc), &reply.pfc);
-    mnl_attr_nest_end(message, nest);
-    return netlink_exchange(message, read_dcb_reply, &reply);
+    struct ethtool_fecparam fec = {.cmd = ETHTOOL_SFECPARAM,
+                                   .fec = modes & ETHTOOL_FEC_AUTO ? ETHTOOL_FEC_AUTO : modes};
+    return ethtool_call(interface, &fec);
 }
 
 static int read_pause(const char *interface, uint32_t *bits)
@@ -125,25 +109,42 @@ static int write_link_setting(const char *interface, enum setting setting, uint3
 
 int setting_read(const char *interface, enum setting setting, uint32_t *value)
 {
-    if (setting == SETTING_PAUSE)
+    switch (setting) {
+    case SETTING_PAUSE:
         return read_pause(interface, value);
-    if (setting != SETTING_PFC)
+    case SETTING_FEC:
+        return read_fec(interface, value);
+    case SETTING_DSCP:
+        return read_dscp(interface, value);
+    case SETTING_PFC:
+        return dcb_read_pfc(interface, value);
+    default:
         return read_link_setting(interface, setting, value);
-    struct dcb_reply reply = {0};
-    const int status = read_pfc(interface, &reply);
-    *value = reply.pfc.pfc_en;
-    return status;
+    }
+}
+
+static int write_unchecked(const char *interface, enum setting setting, uint32_t value)
+{
+    switch (setting) {
+    case SETTING_PAUSE:
+        return write_pause(interface, value);
+    case SETTING_FEC:
+        return write_fec(interface, value);
+    case SETTING_DSCP:
+        return write_dscp(interface, value);
+    case SETTING_PFC:
+        return dcb_write_pfc(interface, value);
+    default:
+        return write_link_setting(interface, setting, value);
+    }
 }
 
 int setting_write(const char *interface, enum setting setting, uint32_t value)
 {
-    /* Some drivers read back what was negotiated, which takes seconds to follow. */
-    if (setting == SETTING_PAUSE)
-        return write_pause(interface, value);
-    int status = setting == SETTING_PFC ? write_pfc(interface, value)
-                                        : write_link_setting(interface, setting, value);
+    int status = write_unchecked(interface, setting, value);
     uint32_t kept = value;
-    if (status == 0)
+    /* Of these two, some drivers read back what was negotiated, which takes seconds to follow. */
+    if (status == 0 && setting != SETTING_PAUSE && setting != SETTING_FEC)
         status = setting_read(interface, setting, &kept);
     return status == 0 && kept != value ? -EIO : status;
 }

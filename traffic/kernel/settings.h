@@ -8,6 +8,8 @@
 enum setting {
     SETTING_ENABLED,
     SETTING_MTU,
+    SETTING_FEC,   /* of ethtool's ETHTOOL_FEC bits */
+    SETTING_DSCP,  /* the priority of one DSCP, as setting_dscp_entry() makes it */
     SETTING_PFC,   /* a bit for each priority */
     SETTING_PAUSE, /* of enum pause_bit */
     SETTING_PROMISCUOUS,
@@ -15,6 +17,7 @@ enum setting {
     KERNEL_SETTINGS,
     /* Of a card that DPDK has taken from the kernel, so only its driver can write it. */
     SETTING_CARD_PAUSE = KERNEL_SETTINGS,
+    SETTING_CARD_FEC, /* of ethdev's mode bits */
     SETTINGS
 };
 
@@ -26,9 +29,21 @@ enum pause_bit {
     PAUSE_PASSED_UP = 8,
 };
 
+/* In decimal it reads as the DSCP and then the priority: 263 for DSCP 26 on priority 3. */
+enum {
+    DSCP_ENTRY_BASE = 10,
+    DSCP_UNMAPPED = 9 /* for the priority, where the NIC has no entry */
+};
+
+static inline uint32_t setting_dscp_entry(int dscp, int priority)
+{
+    return (uint32_t)(dscp * DSCP_ENTRY_BASE + priority);
+}
+
 /* One word, for files and messages. */
 const char *setting_name(enum setting setting);
 /* For the kernel's settings. These return a negative errno: -EOPNOTSUPP if the driver has no such
- * setting, and -EIO if it accepted a value that it then did not keep. */
+ * setting, and -EIO if it accepted a value that it then did not keep. To read
+ * SETTING_DSCP, `value` must already hold an entry for the DSCP in question. */
 int setting_read(const char *interface, enum setting setting, uint32_t *value);
 int setting_write(const char *interface, enum setting setting, uint32_t value);

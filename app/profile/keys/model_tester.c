@@ -32,8 +32,9 @@ static const struct key rows[] = {
     {"model.tester.phy_delay", IN_PROFILE(model.tester.phy_delay), TIME(0, 10 * MICROSECOND),
      .preset = "0", .help = "From its stamps to its connector, both ways together."},
     {"model.tester.counts", IN_PROFILE(model.tester.counts_only_obeying),
-     CHOICE("always", "obeying"), .preset = "always",
-     .help = "When its pause counters count: \"obeying\" is only while its own PFC is on."},
+     CHOICE("always", "obeying", "total"), .preset = "always",
+     .help = "When its pause counters count: \"obeying\" is only while its own PFC is on, and "
+             "\"total\" is that with one count of all priorities at any time."},
     {"model.tester.stamps", IN_PROFILE(model.tester.stamps), CHOICE("tx-rx", "rx", "none"),
      .preset = "tx-rx", .help = "The tester NIC's hardware timestamps."},
     {"model.tester.pauses", IN_PROFILE(model.tester.pauses), CHOICE("frames", "counters", "none"),

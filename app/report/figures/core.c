@@ -57,5 +57,6 @@ const struct figure core_figures[] = {
     {"clock_drift_ppm", "clock b against a", NULL, NULL},
     {"loss_free_pps", "loss-free rate", NULL, NULL},
     {"loss_free_64_pps", "the same at 64 B", NULL, NULL},
+    {"both_sending_percent", "with both sending", NULL, NULL},
     {0},
 };

@@ -11,15 +11,26 @@ enum {
     CABLE_TRIES = 20
 };
 
-static bool frames_arrive(struct bench *bench, size_t from, size_t to)
+static bool frames_arrive(struct run *run, size_t from, size_t to, struct error *obstacle)
 {
+    struct bench *bench = &run->bench;
+    const struct port_setup *ports = run->setup->ports;
     struct flow *flow = bench_open_flow(bench, from, to, 0, MIN_FRAME_BYTES);
     for (int i = 0; i < CABLE_TRIES && flow->sink.received == 0; i++) {
         flow->limit++;
         bench_await(bench, flow, 1, LOOPBACK_TIMEOUT);
     }
     bench_close_flow(flow);
-    return flow->sink.received > 0;
+    const bool arrived = flow->sink.received > 0;
+    /* Tagged, those frames were plain UDP. */
+    if ((!arrived || run->setup->traffic.vlan != UNSET) &&
+        wiring_blocks_roce(run, from, to, 0, obstacle))
+        return false;
+    if (!arrived)
+        error_set(obstacle, 0, "Frames don't get from port %s to port %s. %s", ports[from].name,
+                  ports[to].name,
+                  from == to ? "Put a loopback module in it" : "Cable the two to each other");
+    return arrived && wiring_check_stamps(run, from, to, obstacle);
 }
 
 /* A switch in the loop would pass for a slow tester, and make every device seem that much faster.
@@ -27,20 +38,15 @@ static bool frames_arrive(struct bench *bench, size_t from, size_t to)
 static bool check_cable(struct run *run, struct error *obstacle)
 {
     const struct setup *setup = run->setup;
-    const char *a = setup->ports[setup->sender].name;
-    const char *b = setup->ports[setup->receiver].name;
-    const bool one_port = setup->sender == setup->receiver;
-    if (!frames_arrive(&run->bench, setup->sender, setup->receiver) ||
-        !frames_arrive(&run->bench, setup->receiver, setup->sender))
-        error_set(obstacle, 0, "Frames don't get from port %s to port %s and back. %s", a, b,
-                  one_port ? "Put a loopback module in it" : "Cable the two to each other");
-    else if (!wiring_is_direct(run))
-        error_set(obstacle, 0,
-                  "Wrong cable: there is a switch between ports %s and %s, whose latency would be "
-                  "taken for the tester's. Cable the two straight to each other",
-                  a, b);
-    else
+    if (!frames_arrive(run, setup->sender, setup->receiver, obstacle) ||
+        !frames_arrive(run, setup->receiver, setup->sender, obstacle))
+        return false;
+    if (wiring_is_direct(run))
         return true;
+    error_set(obstacle, 0,
+              "Wrong cable: there is a switch between ports %s and %s, whose latency would be "
+              "taken for the tester's. Cable the two straight to each other",
+              setup->ports[setup->sender].name, setup->ports[setup->receiver].name);
     return false;
 }
 
@@ -56,6 +62,21 @@ static struct timing loopback_timing(const struct run *run, const struct calibra
         timing.mark = calibration->mark;
     }
     return timing;
+}
+
+static void find_limits(struct run *run, struct calibration *calibration, struct result *result)
+{
+    const size_t ends[CALIBRATED_PORTS] = {run->setup->sender, run->setup->receiver};
+    const size_t count = calibration->port_count;
+    run_progress(run, 0, 0, "watching for stalls");
+    calibration->worst_stall = loopback_watch_stalls(&run->bench);
+    loopback_find_rates(run, result);
+    run_progress(run, 0, 0, "sending fillers");
+    for (size_t from = 0; from < count && from < CALIBRATED_PORTS; from++)
+        loopback_prove_fillers(run, ends[from], ends[count > 1 ? 1 - from : from],
+                               &calibration->ports[from]);
+    if (count > 1 && calibration->ports[0].fillers_leave && calibration->ports[1].fillers_leave)
+        calibration->both_sending_percent = loopback_send_from_both(run);
 }
 
 static bool measure(struct run *run, struct calibration *calibration, struct result *result,
@@ -97,11 +118,8 @@ static bool measure(struct run *run, struct calibration *calibration, struct res
     const struct line_rate rate = line_rate_measure(run);
     calibration->line_rate_from_bytes = rate.is_reached ? rate.frame_bytes : 0;
     loopback_time_obeying(run, calibration, rate.frame_bytes);
-    if (!result)
-        return true;
-    run_progress(run, 0, 0, "watching for stalls");
-    calibration->worst_stall = loopback_watch_stalls(bench);
-    loopback_find_rates(run, result);
+    if (result)
+        find_limits(run, calibration, result);
     return true;
 }
 
@@ -173,9 +191,11 @@ int calibrate_run(const struct run_request *request, struct calibration *calibra
     if (result && done) {
         text_append(result->method, sizeof(result->method),
                     "Single frames each way over a loopback cable, whose length is taken out; then "
-                    "a second of watching for stalls, and short runs at falling rates.");
+                    "a second of watching for stalls, short runs at falling rates, and fillers "
+                    "from each port and from both.");
         judge(run, calibration, result);
         calibration_describe(calibration, result, results);
+        scope_describe(run, calibration, result, results);
     } else if (result) {
         result_judge(result, VERDICT_INCONCLUSIVE, "%s.",
                      *request->stop ? "The calibration was interrupted" : obstacle.text);

@@ -11,56 +11,77 @@ enum {
     MARK_TRAIN_FRAMES = 32
 };
 
-static uint64_t pauses_shown(struct bench *bench, size_t port)
+struct pause_probe {
+    struct bench *bench;
+    size_t from;
+    size_t to;
+    int counter; /* the lane whose count is watched, or ANY_PRIORITY */
+};
+
+static uint64_t frames_shown(const struct pause_probe *probe)
+{
+    const struct bench_port *port = &probe->bench->ports[probe->to];
+    return (uint64_t)port->own_pauses + port->pauses[setup_lane(probe->bench->setup)].xoff;
+}
+
+static uint64_t pauses_shown(const struct pause_probe *probe)
 {
     struct pause_counts counts;
-    port_read_pause_counts(bench->ports[port].port, setup_lane(bench->setup), &counts);
-    return counts.xoff + (uint64_t)bench->ports[port].own_pauses +
-           bench->ports[port].pauses[setup_lane(bench->setup)].xoff;
+    port_read_pause_counts(probe->bench->ports[probe->to].port, probe->counter, &counts);
+    return counts.xoff + frames_shown(probe);
 }
 
 /* The pauses are as short as can be, so that they end by themselves. */
-static bool try_pauses(struct bench *bench, size_t from, size_t to, const struct mac *source)
+static bool try_pauses(const struct pause_probe *probe, const struct mac *source)
 {
+    struct bench *bench = probe->bench;
     uint8_t bytes[PAUSE_LENGTH];
     const struct pause pause = pause_for_lane(setup_lane(bench->setup), 1);
-    const bool counts = bench_abilities(bench, to)->pause_counting != COUNTS_NEVER;
-    const uint64_t before = pauses_shown(bench, to);
+    const bool counts = bench_abilities(bench, probe->to)->pause_counting != COUNTS_NEVER;
+    const uint64_t before = pauses_shown(probe);
     const picos deadline = bench_now(bench) + (counts ? COUNTER_TIMEOUT : LOOPBACK_TIMEOUT);
     pause_write(bytes, source, &pause);
     for (int i = 0; i < PROBES; i++)
-        bench_send(bench, from, bytes, sizeof(bytes), false);
+        bench_send(bench, probe->from, bytes, sizeof(bytes), false);
     for (picos wait = 10 * MICROSECOND; bench_now(bench) < deadline && !bench_halted(bench);
          wait *= 2) {
         bench_wait(bench, wait);
-        if (pauses_shown(bench, to) >= before + PROBES / 2)
+        if (pauses_shown(probe) >= before + PROBES / 2)
             return true;
     }
     return false;
 }
 
-static bool try_both_sources(struct bench *bench, size_t from, size_t to,
-                             struct calibrated_port *sender)
+static bool try_both_sources(const struct pause_probe *probe, struct calibrated_port *sender)
 {
-    sender->pauses_leave = try_pauses(bench, from, to, &bench_abilities(bench, from)->mac);
-    bench_wait(bench, MILLISECOND);
-    sender->sourceless_pauses_leave =
-        sender->pauses_leave && try_pauses(bench, from, to, &(struct mac){{0}});
-    return sender->pauses_leave;
+    const bool shown = try_pauses(probe, &bench_abilities(probe->bench, probe->from)->mac);
+    bench_wait(probe->bench, MILLISECOND);
+    sender->pauses_leave |= shown;
+    sender->sourceless_pauses_leave |= shown && try_pauses(probe, &(struct mac){{0}});
+    return shown;
 }
 
+/* Only the far port's counts are proof. The sender's may include what its firmware then drops. */
 void loopback_prove_pauses(struct bench *bench, size_t from, size_t to,
                            struct calibrated_port *sender, struct calibrated_port *receiver)
 {
+    const int lane = setup_lane(bench->setup);
+    const struct pause_probe probe = {bench, from, to, lane};
+    const uint64_t frames_before = frames_shown(&probe);
+    struct pause_counts counts;
     struct error obstacle;
-    receiver->shows_pauses = receiver->shows_them_plainly =
-        try_both_sources(bench, from, to, sender);
+    receiver->shows_pauses = receiver->shows_them_plainly = try_both_sources(&probe, sender);
+    receiver->shows_frames = frames_shown(&probe) >= frames_before + PROBES / 2;
     if (receiver->shows_pauses ||
         bench_abilities(bench, to)->pause_counting != COUNTS_WHILE_OBEYING)
         return;
-    if (links_obey_pfc(bench, to, setup_lane(bench->setup), true, &obstacle))
-        receiver->shows_pauses = try_both_sources(bench, from, to, sender);
-    links_obey_pfc(bench, to, setup_lane(bench->setup), false, &obstacle);
+    receiver->counts_any_priority =
+        lane != WHOLE_LINK &&
+        port_read_pause_counts(bench->ports[to].port, ANY_PRIORITY, &counts) &&
+        try_both_sources(&(struct pause_probe){bench, from, to, ANY_PRIORITY}, sender);
+    if (links_obey_pfc(bench, to, lane, true, &obstacle))
+        receiver->shows_pauses = try_both_sources(&probe, sender);
+    links_obey_pfc(bench, to, lane, false, &obstacle);
 }
 
 struct mark_probe {

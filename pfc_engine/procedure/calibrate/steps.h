@@ -15,6 +15,15 @@ enum stamp_mark loopback_find_mark(struct run *run);
 bool loopback_time_delays(struct run *run, struct calibration *calibration, struct result *result);
 /* Needs the survey's `timing`. Times port a's NIC as it obeys the pauses of port b, if it can. */
 void loopback_time_obeying(struct run *run, struct calibration *calibration, int64_t frame_bytes);
+/* Needs the survey's `timing`. Notes whether the fillers of one port take up its wire. */
+void loopback_prove_fillers(struct run *run, size_t from, size_t to,
+                            struct calibrated_port *sender);
+/* The percentage of its link that the slower port fills while both send large fillers. */
+double loopback_send_from_both(struct run *run);
 
 picos loopback_watch_stalls(struct bench *bench);
 void loopback_find_rates(struct run *run, struct result *result);
+
+/* Adds the table of the tests that this host can run, with the summary's verdict. */
+void scope_describe(const struct run *run, const struct calibration *calibration,
+                    const struct result *summary, struct results *results);

@@ -1,0 +1,44 @@
+"""A calibration's table of tests, and a rehearsal with the tester that it describes."""
+import json
+
+from support.program import WithFolder, document, pfcbench, result, sets
+
+SMOKE = "switch-100g-smoke"
+
+
+class Rehearsal(WithFolder):
+    def calibrate(self, *settings):
+        """The file is made to read as one from real ports."""
+        document("calibrate", SMOKE, "--model", "--out", self.folder, *sets(*settings))
+        with open(self.path("calibration.json")) as file:
+            whole = json.load(file)
+        whole["bench"] = {"kind": "dpdk", "modelled": False}
+        with open(self.path("tester.json"), "w") as file:
+            json.dump(whole, file)
+        return whole
+
+    def rehearse(self, tests, *settings):
+        return document("run", SMOKE, "--model", "--only", tests,
+                        *sets("calibration=" + self.path("tester.json"), "model.xoff=200KiB",
+                              "model.xon=180KiB", "tests.pause-response.trials=100", *settings))
+
+    def test_the_table_foretells_a_rehearsal_on_another_card_than_the_profiles(self):
+        table = self.calibrate("model.tester.nic=e810")["results"][-1]["facts"]
+        self.assertIn("by stamps", table["pause-response"])
+        self.assertIn("device's counters", table["headroom"])
+        self.assertRegex(table["pfc-format"], "^no")
+        self.assertIn("both sending", table["wire-paced_holds"])
+        whole = self.rehearse("pause-response,headroom")
+        self.assertEqual(whole["bench"]["tester"], self.path("tester.json"))
+        self.assertIn("hardware", result(whole, "pause-response")["facts"]["timing"])
+        self.assertEqual(result(whole, "pause-response")["verdict"], "pass")
+        self.assertEqual(result(whole, "headroom")["verdict"], "unsupported")
+        whole = self.rehearse("pause-response", "model.tester.stamps=rx")
+        self.assertIn("markers", result(whole, "pause-response")["facts"]["timing"])
+
+    def test_a_file_that_is_not_there_yet_leaves_the_preset_and_a_bad_one_is_refused(self):
+        self.assertEqual(self.rehearse("pause-response")["bench"]["tester"], "connectx-6")
+        with open(self.path("tester.json"), "w") as file:
+            file.write("{}")
+        done = pfcbench("run", SMOKE, "--model", *sets("calibration=" + self.path("tester.json")))
+        self.assertEqual(done.returncode, 2, done.stderr)
