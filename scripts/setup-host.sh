@@ -70,7 +70,7 @@ address_of() {
     [[ ! $name =~ ^[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$ ]] || name=0000:$name
     for path in "$devices"/*; do
         if [ "${path##*/}" = "$name" ] ||
-            grep -qxF -- "$1" <<<"$(interfaces_of "${path##*/}")"; then
+            { [[ $name != *:* ]] && grep -qxF -- "$1" <<<"$(interfaces_of "${path##*/}")"; }; then
             echo "${path##*/}"
             return
         fi

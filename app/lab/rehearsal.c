@@ -62,11 +62,15 @@ static void adopt_rates(struct profile *profile, const struct calibration *calib
                         smallest > MIN_FRAME_BYTES
                             ? divide_up(speed, 8 * (smallest + PREAMBLE_AND_GAP_BYTES))
                             : 0);
-    /* One core both sent and received each of those frames. */
-    if (loss_free > 0) {
-        presets_replace(profile, "model.tester.frame_cost", SECOND / loss_free / 2);
-        presets_replace(profile, "model.tester.receive_cost", profile->model.tester.frame_cost);
-        if (loss_free > profile->model.tester.receive_pps && profile->model.tester.receive_pps > 0)
+    /* One core both sent and received each of those frames. If it filled the link so, the figure
+     * is no measure of the core, unless it shows that the preset's is too slow. */
+    const struct model_tester *tester = &profile->model.tester;
+    const picos each = loss_free > 0 ? SECOND / loss_free : 0;
+    const bool filled = each < slot_time(MIN_FRAME_BYTES, speed) / 10 * 11;
+    if (loss_free > 0 && (!filled || each < tester->frame_cost + tester->receive_cost)) {
+        presets_replace(profile, "model.tester.frame_cost", each / 2);
+        presets_replace(profile, "model.tester.receive_cost", each / 2);
+        if (loss_free > tester->receive_pps && tester->receive_pps > 0)
             presets_replace(profile, "model.tester.receive_rate", loss_free);
     }
     if (both > 0) {

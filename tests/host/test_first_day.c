@@ -2,8 +2,9 @@
  * a calibration. */
 #include <linux/ethtool.h>
 
-#include "app/profile/profile.h"
+#include "app/profile/streams.h"
 #include "pfc_engine/bench/links.h"
+#include "pfc_engine/generate/generator.h"
 #include "pfc_engine/procedure/calibrate/calibrate.h"
 #include "pfc_engine/procedure/wiring.h"
 #include "tests/host/cards.h"
@@ -117,6 +118,25 @@ TEST(a_card_that_keeps_roce_is_named_at_once_and_the_cables_are_not_blamed)
     fake.unplugged = true;
     assert_false(passes_preflight(""));
     assert_contains(lab.obstacle.text, "No frame sent from port a reaches port b");
+}
+
+TEST(generate_refuses_a_receiver_that_would_keep_its_frames)
+{
+    plug_in(MLX5);
+    fake.cards[1].roce_on = true;
+    const struct run_request opened = open_lab("");
+    assert_int_equal(streams_resolve(lab.profile, UNSET, &lab.obstacle), 0);
+    const struct generator_request request = {.setup = opened.setup,
+                                              .job = &lab.profile->job,
+                                              .queues = {{lab.ports[0]}, {lab.ports[1]}},
+                                              .queue_counts = {1, 1},
+                                              .core_count = 1,
+                                              .clock = opened.clock,
+                                              .stop = opened.stop};
+    struct generator *generator = generator_create(&request);
+    assert_int_equal(generator_prepare(generator, &lab.obstacle), -EBUSY);
+    assert_contains(lab.obstacle.text, "port b has RoCE on");
+    generator_destroy(generator);
 }
 
 static void lose_one(void *counter)
@@ -343,6 +363,7 @@ TEST(an_unknown_driver_gets_one_queue_and_the_frames_that_its_card_takes)
 }
 
 RUN_TESTS(CASE(a_card_that_keeps_roce_is_named_at_once_and_the_cables_are_not_blamed),
+          CASE(generate_refuses_a_receiver_that_would_keep_its_frames),
           CASE(what_mlx5s_mac_loses_voids_the_trial),
           CASE(mlx5_is_asked_for_its_drops_and_its_link_without_the_slow_calls),
           CASE(an_obeying_mlx5_puts_the_tests_dscp_in_the_paused_priority),

@@ -166,7 +166,8 @@ TEST(the_rate_is_kept_through_stalls_which_count_as_late)
     const struct result *result =
         generate(HONEST, 100 * MILLISECOND, "traffic.rate=1234567pps model.tester.stall=100us");
     assert_exact(result, "tx_frames", 123457);
-    assert_between(metric(result, "tx_pps").value, 1234567 * 0.9999, 1234567 * 1.0001);
+    /* One stall may hold up the first frame or the last. */
+    assert_between(metric(result, "tx_pps").value, 1234567 * 0.999, 1234567 * 1.001);
     assert_between(metric(result, "late_frames").value, 1000, 10000);
     assert_exact(generate(HONEST, MILLISECOND, "traffic.rate=10% model.tester.stall=0"),
                  "late_frames", 0);

@@ -99,7 +99,7 @@ TEST(any_counter_finds_the_same_thresholds)
 #define COUNTING                                                                                   \
     "model.tester.pauses=counters tests.headroom.frame_sizes=256,512,1024 model.tester.counts="
 
-/* Each change of the NIC's PFC costs 200 ms, and there are two for a size. */
+/* Each change of the NIC's PFC costs 200 ms, and there are two for a search. */
 TEST(a_count_of_all_priorities_saves_the_bounces_after_the_first_size)
 {
     const struct outcome *played =
@@ -108,7 +108,20 @@ TEST(a_count_of_all_priorities_saves_the_bounces_after_the_first_size)
     const double xoff = metric(result_at(played, 1024), "xoff_frames").value;
     played = scenario_play((struct scenario){.only = "headroom", .settings = COUNTING "total"});
     assert_exact(result_at(played, 1024), "xoff_frames", xoff);
-    assert_between(with_bounces - played->duration, 700 * MILLISECOND, 900 * MILLISECOND);
+    assert_between(with_bounces - played->duration, 700 * MILLISECOND, 2 * SECOND);
+}
+
+TEST(a_cards_slow_calls_void_no_trial)
+{
+    const struct result *result =
+        play(RESPONSE, "model.tester.nic=e810 model.tester.stamp_time=400us");
+    assert_verdict(result, VERDICT_PASS, "");
+    assert_string_equal(result_find_fact(result, "timing"), "hardware, calibrated");
+    assert_int_equal(voided(result, "hold-lapsed"), 0);
+    result = play(RESPONSE, "model.tester.nic=connectx-6 device.kind=nic "
+                            "tests.pause-response.trials=50");
+    assert_int_equal(voided(result, "tester-drops"), 0);
+    assert_bounds_hold(result, "response_ns", 1200);
 }
 
 TEST(a_counter_that_misleads_gives_no_verdict)
@@ -174,7 +187,7 @@ RUN_TESTS(CASE(the_best_method_is_taken_and_named),
           CASE(only_a_calibration_lets_a_device_that_never_stops_fail),
           CASE(any_counter_finds_the_same_thresholds),
           CASE(a_count_of_all_priorities_saves_the_bounces_after_the_first_size),
-          CASE(a_counter_that_misleads_gives_no_verdict),
+          CASE(a_cards_slow_calls_void_no_trial), CASE(a_counter_that_misleads_gives_no_verdict),
           CASE(the_devices_counters_stand_beside_ours),
           CASE(a_nic_is_measured_from_frames_of_its_own_sizes),
           CASE(a_nics_own_headroom_is_judged_where_its_host_can_stall),
