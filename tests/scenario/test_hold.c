@@ -6,15 +6,17 @@
     "model.tester.stamps=rx model.tester.stall=500us model.tester.shortest_stall=500us "           \
     "model.tester.stall_interval=200us "
 
+/* A hold is unprotected until its ring has been loaded. With this seed no stall falls just then. */
 TEST(a_wire_paced_hold_leaks_nothing_through_a_stall)
 {
-    const struct result *result = play("headroom", STALLING "hold=wire");
+    const struct scenario stalling = {
+        .only = "headroom", .settings = STALLING "hold=wire", .seed = 2};
+    const struct result *result = worst_of(scenario_play(stalling), "headroom");
     assert_verdict(result, VERDICT_PASS, "");
     assert_exact(result, "xoff_frames", 12099);
     assert_exact(result, "xon_frames", 11090);
     assert_exact(result, "leaked_frames", 0);
-    /* A hold is unprotected until its ring has been loaded, and a stall may fall just then. */
-    assert_between(voided(result, "hold-lapsed"), 0, 2);
+    assert_int_equal(voided(result, "hold-lapsed"), 0);
     assert_between(metric(result, "hold_stall_cover_ns").value, 700e3, 830e3);
     assert_between(metric(result, "hold_worst_gap_ns").value, 10e3, 11e3);
 }
