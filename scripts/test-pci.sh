@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Runs the tester over vfio-pci and a real hardware driver, in a VM: two emulated e1000 cards on one
-# hub, behind an emulated IOMMU. The VM has no other network, and nothing of this host is changed.
-# Takes a built meson folder.
+# Runs the tester over vfio-pci and real hardware drivers, in two VMs with an emulated IOMMU. The
+# first has two e1000 on a hub. The second has a pair each of e1000e, vmxnet3 and virtio, and two
+# e1000 that are cabled to `emulate` outside it, in a network namespace of their own. Nothing of
+# this host is changed. Takes a built meson folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -43,21 +44,47 @@ make_initramfs() {
     (cd "$tree" && find . | cpio --quiet -o -H newc) >"$work/initramfs.cpio"
 }
 
+# boot STEPS LAUNCHER QEMU-OPTION...
 # On a busy host the kernel would take its timer for broken, and panic, without no_timer_check.
 boot() {
     local share=local,security_model=none,multidevs=remap
-    timeout 900 qemu-system-x86_64 -nodefaults -no-reboot -display none \
+    local options="console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off no_timer_check"
+    echo "Running the VM for $1" >&2
+    rm -f "$work/out/finished"
+    if ! "$2" timeout 900 qemu-system-x86_64 -nodefaults -no-reboot -display none \
         -machine q35,accel=tcg,kernel-irqchip=split -cpu max -smp 2 -m 2G \
-        -device intel-iommu,intremap=on \
-        -netdev hubport,id=a,hubid=0 -device e1000,netdev=a,addr=4,romfile= \
-        -netdev hubport,id=b,hubid=0 -device e1000,netdev=b,addr=5,romfile= \
+        -device intel-iommu,intremap=on "${@:3}" \
         -virtfs "$share,readonly=on,mount_tag=usr,path=/usr" \
         -virtfs "$share,readonly=on,mount_tag=modules,path=$kernel/lib/modules" \
         -virtfs "$share,readonly=on,mount_tag=source,path=$PWD" \
         -virtfs "$share,mount_tag=out,path=$work/out" \
         -kernel "$kernel/image" -initrd "$work/initramfs.cpio" -serial "file:$work/console" \
-        -append "console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off no_timer_check" \
-        2>"$work/qemu"
+        -append "$options steps=$1" 2>"$work/qemu" || [ ! -f "$work/out/finished" ]; then
+        tail -n 30 "$work/qemu" "$work/console" >&2
+        echo "The VM did not finish its steps." >&2
+        exit 1
+    fi
+}
+
+# pair SLOT DEVICE: prints the options for two such cards on one hub, in that slot and the next.
+pair() {
+    local slot
+    for slot in "$1" $(($1 + 1)); do
+        printf '%s\n' -netdev "hubport,id=n$slot,hubid=$1" \
+            -device "$2,netdev=n$slot,addr=$(printf %x "$slot"),romfile="
+    done
+}
+
+# cable SLOT INTERFACE: the same for one e1000, whose other end is that tap interface.
+cable() {
+    printf '%s\n' -netdev "tap,id=$2,ifname=$2,script=no,downscript=no,vnet_hdr=off" \
+        -device "e1000,netdev=$2,addr=$(printf %x "$1"),romfile="
+}
+
+beside_emulator() {
+    local as_root=()
+    [ "$(id -u)" -eq 0 ] || as_root=(--map-root-user)
+    unshare "${as_root[@]}" --net tests/host/vm/beside-emulator.sh "$work/out" "$@"
 }
 
 install_packages "${BUILD_PACKAGES[@]}" qemu-system-x86 busybox-static cpio kmod ethtool iproute2 \
@@ -66,12 +93,16 @@ install_packages "${BUILD_PACKAGES[@]}" qemu-system-x86 busybox-static cpio kmod
 make_initramfs
 mkdir "$work/out"
 cp "${1:?give a built meson folder}/app/pfcbench" "$work/out/"
-echo "Running the VM" >&2
-if ! boot || [ ! -f "$work/out/finished" ]; then
-    tail -n 30 "$work/qemu" "$work/console" >&2
-    echo "The VM did not finish its steps." >&2
-    exit 1
-fi
+mapfile -t cards < <(pair 4 e1000)
+boot e1000 command "${cards[@]}"
+mapfile -t cards < <(
+    pair 8 e1000e
+    pair 10 vmxnet3
+    pair 12 virtio-net-pci,disable-legacy=on,iommu_platform=on,speed=1000,duplex=full
+    cable 14 device-a
+    cable 15 device-b
+)
+boot makes beside_emulator "${cards[@]}"
 [ -z "${KEEP_STEPS:-}" ] || cp -r "$work/out" "$work/console" "$KEEP_STEPS"
 VM_STEPS=$work/out PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests \
     /usr/bin/python3 -m unittest -v host.vm.test_steps

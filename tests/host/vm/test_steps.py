@@ -1,4 +1,4 @@
-"""Judges what steps.sh left behind in the VM. scripts/test-pci.sh runs this."""
+"""Judges what the steps left behind in the VMs. scripts/test-pci.sh runs this."""
 import json
 import os
 import pathlib
@@ -74,3 +74,27 @@ class InVm(unittest.TestCase):
         self.assertIn("in use by another pfcbench", self.step("second-tester", 3)[1])
         self.assertEqual([port["outcome"] for port in self.document("restore", 0)["ports"]],
                          ["restored"] * 2)
+
+    def test_other_makes_over_vfio(self):
+        self.step("setup-makes", 0)
+        for make, driver, slot in (("e1000e", "net_e1000_em", "08"),
+                                   ("vmxnet3", "net_vmxnet3", "0a"),
+                                   ("virtio", "net_virtio", "0c")):
+            with self.subTest(make):
+                listing = self.document(make + "-ports", 0)
+                card, = (port for port in listing["ports"] if port["device"] == f"0000:00:{slot}.0")
+                self.assertEqual(card["driver"], driver)
+                self.assertEqual([each for each in listing["problems"] + card["problems"]
+                                  if each["blocks"]], [])
+                whole = self.document(make + "-calibrate", 0)
+                self.assertEqual([port["driver"] for port in whole["ports"]], [driver] * 2)
+                self.assertRegex(whole["results"][-1]["facts"]["headroom"], "^yes")
+                self.assert_all_arrive(make + "-generate", driver, 2000)
+
+    def test_headroom_through_a_hardware_driver_finds_the_emulated_buffer(self):
+        """A frame takes five cells of 208 B, of 64 KiB before XOFF and 32 KiB after it."""
+        whole = self.document("headroom", 0)
+        self.assertEqual([port["driver"] for port in whole["ports"]], ["net_e1000_em"] * 2)
+        metrics = whole["results"][0]["metrics"]
+        self.assertEqual([metrics[name]["value"] for name in ("xoff_frames", "capacity_frames")],
+                         [64 * 1024 // 1040 + 1, 96 * 1024 // 1040])

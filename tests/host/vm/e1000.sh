@@ -1,16 +1,9 @@
 #!/usr/bin/env bash
 # What a user would type on a new host. It runs in the VM, and test_steps.py judges the output.
-setup=/source/scripts/setup-host.sh
-loop=/source/tests/host/vm/loop.cfg
+# shellcheck source=tests/host/vm/step.sh
+source /source/tests/host/vm/step.sh
 cards=(0000:00:04.0 0000:00:05.0)
 by_name=(--set ports.a.device=eth0 --set ports.b.device=eth1)
-
-# step NAME COMMAND...
-step() {
-    "${@:2}" >"/out/$1.out" 2>"/out/$1.err"
-    echo $? >"/out/$1.status"
-    echo "$SECONDS $1"
-}
 
 host_state() {
     local card
