@@ -11,7 +11,7 @@ TEST(a_wire_paced_hold_leaks_nothing_through_a_stall)
 {
     const struct scenario stalling = {
         .only = "headroom", .settings = STALLING "hold=wire", .seed = 2};
-    const struct result *result = worst_of(scenario_play(stalling), "headroom");
+    const struct result *result = result_of(scenario_play(stalling), "headroom");
     assert_verdict(result, VERDICT_PASS, "");
     assert_exact(result, "xoff_frames", 12099);
     assert_exact(result, "xon_frames", 11090);

@@ -153,8 +153,8 @@ static enum fix obstacle_to(const struct scope *scope, const struct procedure *p
 
 static void describe_test(struct scope *scope, const struct procedure *procedure)
 {
-    const size_t ports = test_ports_needed(
-        &(struct test_setup){.procedure = procedure, .congestion.senders = UNSET});
+    const size_t ports = test_ports_needed(&(struct test_setup){
+        .procedure = procedure, .congestion = {.senders = UNSET, .rivals = 1}});
     const enum fix obstacle = obstacle_to(scope, procedure);
     if (obstacle != FIXES) {
         SAY(scope, obstacle == FIX_XOFF_HIDDEN ? "only with the device's counters" : "no");
