@@ -215,7 +215,7 @@ static uint16_t receive_burst(void *queue, struct rte_mbuf **frames, uint16_t ro
 {
     struct fake_card *card = &fake.cards[((const struct queue *)queue)->card];
     const int64_t most =
-        fake.make == ICE ? min_i64(room, FAKE_RING - card->ring_place) : room / 4 * 4;
+        fake.make == ICE ? min_i64(room, FAKE_RING - card->ring_place) : room - room % 4;
     uint16_t count = 0;
     for (; count < most && count < card->inbox_count && card->inbox_times[count] <= fake.now;
          count++)

@@ -35,7 +35,8 @@ static const struct driver drivers[] = {
      .pause_view = PAUSES_UNPROVEN,
      .quirks = QUIRK_SHARES_WITH_KERNEL | QUIRK_COUNTS_WHILE_OBEYING | QUIRK_KEEPS_ROCE |
                QUIRK_TRUSTS_PCP,
-     .kernel_counters = {"rx_prio#_pause", NULL, "rx_pause_ctrl_phy", NULL, "rx_mac_control_phy"},
+     .kernel_counters = {"rx_prio#_pause", NULL, "rx_pause_ctrl_phy", NULL},
+     .mac_control = "rx_mac_control_phy",
      .mac_drops = mlx5_mac_drops,
      .remark = "It counts a priority's PFC frames only while it obeys them, and its link bounces "
                "when that changes."},

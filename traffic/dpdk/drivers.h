@@ -43,7 +43,6 @@ struct counter_names {
     const char *xon;
     const char *link_xoff;
     const char *link_xon;
-    const char *mac_control; /* PFC and 802.3x together */
 };
 
 struct driver {
@@ -56,6 +55,7 @@ struct driver {
     struct counter_names counters; /* among ethdev's extended statistics */
     int counters_since; /* the DPDK release, as in 2511, that added those for a priority */
     struct counter_names kernel_counters; /* among ethtool's */
+    const char *mac_control; /* ethtool's count of PFC and 802.3x frames together, or NULL */
     /* Frames that the MAC lost and ethdev's statistics lack, among ethtool's; ends with NULL. */
     const char *const *mac_drops;
     const char *remark; /* for the user, or NULL */

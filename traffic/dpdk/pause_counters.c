@@ -85,10 +85,10 @@ void pause_counters_describe(const struct ethdev_port *port, struct port_abiliti
 /* What the MAC took for control frames, less those of 802.3x. */
 static bool read_any_priority(const struct ethdev_port *port, struct pause_counts *counts)
 {
-    const struct counter_names *names = &port->kernel_driver->kernel_counters;
-    struct counter_pair pair = {counter_named(names->mac_control, 0),
-                                counter_named(names->link_xoff, 0)};
-    if (names->mac_control)
+    const struct driver *driver = port->kernel_driver;
+    struct counter_pair pair = {counter_named(driver->mac_control, 0),
+                                counter_named(driver->kernel_counters.link_xoff, 0)};
+    if (driver->mac_control)
         ethtool_visit_counters(port->device.interface.name, offer, &pair);
     counts->xoff = pair.xoff.value > pair.xon.value ? pair.xoff.value - pair.xon.value : 0;
     return pair.xoff.found && pair.xon.found;
