@@ -97,6 +97,7 @@ static enum exit_status open_and_run(struct job_in_hand *job)
     struct error error;
     if ((on_model && model_size_check(job->profile, &error) != 0) ||
         tour_begin(&job->tour, options, job->profile, &error) != 0 ||
+        calibration_rehearse(job->profile, &error) != 0 ||
         calibration_for_run(job->profile, on_model, &job->calibration, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options->out &&

@@ -3,6 +3,7 @@ app_sources += files(
   'calibration.c',
   'device.c',
   'model_size.c',
+  'rehearsal.c',
   'shell.c',
   'tour.c',
 )
