@@ -64,6 +64,8 @@ picos burst_send(struct held_queue *queue, int64_t total)
     if (queue->marks_bursts && !bench_send_one(bench, queue->fence))
         trial_void(&run->trials, VOID_PORT_BLOCKED);
     held_fill(queue, total);
+    if (queue->marks_bursts && data->sent == total && !bench_send_one(bench, queue->fence))
+        queue->fence->limit++;
     queue->burst_time = (data->sent - before) * slot;
     if (style != HOLD_PLAIN) {
         bench_wait(bench, data->pacer.turn - bench_now(bench));

@@ -4,6 +4,8 @@ enum {
     /* An end that has moved goes this part of the width beyond the fill that moved it. */
     STRIDE_ONE_IN = 2,
     STEP_ONE_IN = 8,
+    /* 19 times in 20, 15 fills that agree leave less than this part of an even spread beyond. */
+    UNSEEN_ONE_IN = 5,
     /* It strides while fewer fills than this have agreed with it. */
     FILLS_NEAR_THE_END = 2
 };
@@ -81,7 +83,7 @@ bool edge_find(struct edge_search *search)
         if (!try_end(search, is_top ? &top : &bottom, is_top, top.frames - bottom.frames))
             return false;
     }
-    const int64_t unseen = (top.frames - bottom.frames - 1) / STEP_ONE_IN;
+    const int64_t unseen = max_i64(0, top.frames - bottom.frames - STEP_ONE_IN) / UNSEEN_ONE_IN;
     search->edge.bounds = (struct count_range){max_i64(search->floor, bottom.frames - unseen) + 1,
                                                top.frames + unseen};
     return true;

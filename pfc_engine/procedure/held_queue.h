@@ -16,7 +16,7 @@ struct held_queue {
     struct flow *tail;
     int64_t let_out;      /* frames that have left by our leave */
     picos burst_time;     /* of the last burst, at line rate */
-    bool marks_bursts;    /* a fence goes just ahead of each */
+    bool marks_bursts;    /* a fence goes just ahead of each, and one just behind */
     bool sender_obeys;    /* so a fill may end early, with the port's ring full */
     bool drains_gently;   /* in parts a quarter of the usual size, to confirm a loss */
     int64_t drops_before; /* of a NIC */

@@ -52,15 +52,15 @@ static void burst_across_xoff(void *context)
     held_settle(queue, 0);
     burst_send(queue, probe->frames);
     weigh_gaps(probe);
-    const bool all_taken = queue->data->sent == probe->frames;
-    queue->fence->limit = queue->fence->sent + all_taken;
     /* The first fence shows that fences get through, and when the burst began: a slow bus delays
      * it. The wait is twice what it can take, and still short of a pause that is never renewed. */
     if (!bench_await(bench, queue->fence, 1, run_patience(run)))
         trial_void(&run->trials, VOID_NO_XOFF);
     const picos wait =
         thresholds_settle_time(run) + 2 * (probe->frames - probe->slow_frames) * rate.spacing;
-    probe->blocked = !all_taken || !bench_await(bench, queue->fence, 2, wait);
+    if (!bench_await(bench, queue->fence, 2, wait))
+        bench_drain(bench);
+    probe->blocked = queue->fence->sink.received < 2;
     held_drain(queue);
 }
 

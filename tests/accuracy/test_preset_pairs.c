@@ -64,6 +64,8 @@ static void draw_pair(struct pair *pair, uint64_t seed)
     ADD(" deployment.max_frame=%d", pick(&random, 0, 1) ? 9238 : 4222);
     ADD(" deployment.lossless_frame=%d", pick(&random, 0, 1) ? 4222 : 1522);
     ADD(" tests.headroom.frame_sizes=64 tests.lossless.frame_sizes=64");
+    if (seed % 7 == 0)
+        ADD(" hold=wire");
     if (strcmp(nic, "e810") == 0)
         ADD(" model.counters=true deployment.local_delay=%ldns", pair->pause_delay_ns);
     if (number_from_environment("PAIR_DEEP", 0) == 0)

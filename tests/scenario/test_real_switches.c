@@ -53,9 +53,11 @@ TEST(a_slow_pause_does_not_pass_from_a_tester_at_three_fifths_of_line_rate)
     assert_bounds_hold(result_of(played, "headroom"), "local_delay_ns", 3000);
 }
 
-TEST(the_bounds_on_a_delay_hold_however_slow_the_bus_is)
+TEST(the_bounds_on_a_delay_hold_with_any_bus_and_any_hold)
 {
     const char *const benches[] = {
+        "hold=wire",
+        "hold=wire link.speed=25G",
         "link.speed=400G",
         "link.speed=400G model.tester.bus_rate=210G model.tester.calibrated=false",
         "link.mtu=4200 deployment.max_frame=4222 model.tester.bus_rate=60G",
@@ -315,7 +317,7 @@ TEST(a_loss_in_a_burst_is_a_failure_only_if_the_tester_can_confirm_it)
 
 RUN_TESTS(CASE(a_slow_pause_fails_from_every_tester_that_can_bound_it),
           CASE(a_slow_pause_does_not_pass_from_a_tester_at_three_fifths_of_line_rate),
-          CASE(the_bounds_on_a_delay_hold_however_slow_the_bus_is),
+          CASE(the_bounds_on_a_delay_hold_with_any_bus_and_any_hold),
           CASE(a_pause_that_is_slower_than_the_steps_of_a_fill_is_not_credited_to_a_later_one),
           CASE(a_delay_that_nothing_bounds_has_to_be_declared),
           CASE(a_quick_pause_is_not_failed_on_an_assumed_delay),
