@@ -159,6 +159,16 @@ bool bench_send_one(struct bench *bench, struct flow *flow)
     return sent;
 }
 
+bool bench_send_on_control(struct bench *bench, struct flow *flow, bool stamp)
+{
+    const struct frame_run run =
+        run_of(&flow->frame.template, flow->sink.first_sequence + (uint32_t)flow->sent, 1);
+    if (port_send_run(bench->ports[flow->from].port, QUEUE_CONTROL, run, stamp) == 0)
+        return false;
+    flow->limit = ++flow->sent;
+    return true;
+}
+
 static void send_due(struct bench *bench, picos now)
 {
     struct hold *hold = &bench->hold;

@@ -143,6 +143,8 @@ void bench_close_flow(struct flow *flow);
 
 /* Hands the flow's next frame to its port at once. False if the port would not take it. */
 bool bench_send_one(struct bench *bench, struct flow *flow);
+/* The same on the control queue, as a pause goes. It reads no clock. */
+bool bench_send_on_control(struct bench *bench, struct flow *flow, bool stamp);
 /* One frame of the caller's, on the control queue. False if the port would not take it. A pause
  * sent so is the caller's to end. */
 bool bench_send(struct bench *bench, size_t port, const uint8_t *bytes, size_t length, bool stamp);

@@ -46,6 +46,24 @@ static picos send_lead(struct run *run, int64_t frames)
     return drained;
 }
 
+/* The fillers of a wire-paced hold would take the card's bus from the burst. On a busy bus they
+ * last longer than their wire time, so a frame sent behind them shows when they have gone. */
+static void stop_hold_fillers(struct run *run)
+{
+    struct bench *bench = &run->bench;
+    if (!bench->hold.active || bench->hold.style != HOLD_WIRE_PACED)
+        return;
+    bench_restyle_hold(bench, HOLD_PLAIN);
+    struct flow *marker = bench_open_flow(bench, run->setup->receiver, run->setup->sender,
+                                          run_other_priority(run), MIN_FRAME_BYTES);
+    const picos deadline = bench_now(bench) + run_patience(run);
+    while (!bench_send_on_control(bench, marker, false) && bench_pass(bench, deadline))
+        continue;
+    if (!bench_await(bench, marker, 1, run_patience(run)))
+        trial_void(&run->trials, VOID_NOTHING_ARRIVED);
+    bench_close_flow(marker);
+}
+
 picos burst_send(struct held_queue *queue, int64_t total)
 {
     struct run *run = queue->run;
@@ -54,8 +72,7 @@ picos burst_send(struct held_queue *queue, int64_t total)
     const int64_t before = data->sent;
     const picos slot = slot_time(data->frame_bytes, bench_speed(bench, data->from));
     const enum hold_style style = bench->hold.style;
-    /* The fillers of a wire-paced hold would take the card's bus from the burst. */
-    bench_restyle_hold(bench, HOLD_PLAIN);
+    stop_hold_fillers(run);
     data->pacer = run_pacer(run, slot);
     if (bench_abilities(bench, data->from)->has_wire) {
         data->pacer.lead = SECOND;

@@ -64,6 +64,7 @@ static int64_t bytes_to_configure(const struct headroom_point *point)
     const struct requirement *requirement = &point->requirement;
     const struct storage storage = storage_of(point);
     const struct count_range held = point->found->headroom;
+    const struct count_range xoff = point->found->xoff.bounds;
     struct headroom_link link = requirement->worst;
     if (requirement->measured.finding == FOUND &&
         link.local_delay == requirement->measured.bounds.high)
@@ -71,7 +72,7 @@ static int64_t bytes_to_configure(const struct headroom_point *point)
     const struct buffer_need need = buffer_need(&link, storage);
     const int64_t bytes = max_i64(need.bytes + need.room_bytes,
                                   (requirement_frames(requirement, &link) + 1) * room_of(point)) +
-                          (held.high - held.low) * room_of(point);
+                          max_i64(held.high - held.low, xoff.high - xoff.low) * room_of(point);
     return (divide_up(bytes, storage.cell_bytes) - 1) * storage.cell_bytes;
 }
 

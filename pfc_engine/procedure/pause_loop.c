@@ -120,9 +120,10 @@ static bool count_loop(struct run *run, const struct test_setup *test,
     held_open(&probe.queue, run, found->frame_bytes);
     probe.queue.sender_obeys = probe.queue.marks_bursts = true;
     const bool valid = xoff_obey(run, port, setup_lane(run->setup), true) && edge_find(&search);
-    if (valid && search.finding == FOUND && !search.is_spurious)
-        *delay = (struct pause_delay){FOUND, DELAY_BY_OBEYING_NIC,
-                                      delay_in(run, loop_of(&probe, &search.edge, &found->xoff))};
+    const struct span bounds = delay_in(run, loop_of(&probe, &search.edge, &found->xoff));
+    /* A loop that is shorter than the tester's own part of it was not counted right. */
+    if (valid && search.finding == FOUND && !search.is_spurious && bounds.high > 0)
+        *delay = (struct pause_delay){FOUND, DELAY_BY_OBEYING_NIC, bounds};
     held_close(&probe.queue);
     return xoff_obey(run, port, setup_lane(run->setup), false) && valid;
 }

@@ -161,14 +161,16 @@ static void fill_and_await_xoff(void *context)
     struct held_queue *queue = &fill->queue;
     struct run *run = queue->run;
     struct bench *bench = &run->bench;
+    const picos patience = max_i64(run_patience(run), thresholds_long_wait(run));
     fill->heard_after = NEVER;
-    bench_wait(bench, thresholds_long_wait(run));
+    /* Late pauses of the last fill must not pass for this one's. */
+    bench_wait(bench, patience);
     held_begin(queue);
     bench->observer = (struct observer){note_pause, fill};
     fill->step_began = bench_now(bench);
     held_fill(queue, fill->found->xoff.seen.high);
     const picos filling = bench_now(bench) - fill->step_began;
-    const picos deadline = bench_now(bench) + filling + thresholds_long_wait(run);
+    const picos deadline = bench_now(bench) + patience;
     while (fill->heard_after == NEVER && bench_pass(bench, deadline))
         continue;
     bench->observer = (struct observer){0};
@@ -193,7 +195,9 @@ static bool rule_out_late_xoff(struct xoff_search *search)
     run->survey.xoff_lateness = max_i64(run->survey.xoff_lateness, fill->heard_after);
     search->slowest = max_i64(search->slowest, fill->heard_after);
     run->survey.xoff_wait = 2 * search->slowest + thresholds_settle_time(run);
-    search->fills = 0;
+    search->fills = search->margin = 0;
+    search->located.low = 1;
+    search->is_locating = true;
     return true;
 }
 
@@ -222,7 +226,8 @@ static bool search_for_xoff(struct xoff_search *search, const struct test_setup 
         if (search->fills > 0 && !run->survey.xoff_is_timely && !rule_out_late_xoff(search))
             return false;
     }
-    search->found->xoff_confirmed = search->fills >= thresholds_fills_wanted(run, test);
+    search->found->xoff_confirmed =
+        run->survey.xoff_is_timely && search->fills >= thresholds_fills_wanted(run, test);
     return true;
 }
 

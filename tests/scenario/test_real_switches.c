@@ -58,6 +58,7 @@ TEST(the_bounds_on_a_delay_hold_with_any_bus_and_any_hold)
     const char *const benches[] = {
         "hold=wire",
         "hold=wire link.speed=25G",
+        "hold=wire link.speed=200G link.mtu=4200",
         "link.speed=400G",
         "link.speed=400G model.tester.bus_rate=210G model.tester.calibrated=false",
         "link.mtu=4200 deployment.max_frame=4222 model.tester.bus_rate=60G",
@@ -72,7 +73,7 @@ TEST(the_bounds_on_a_delay_hold_with_any_bus_and_any_hold)
 
 TEST(a_pause_that_is_slower_than_the_steps_of_a_fill_is_not_credited_to_a_later_one)
 {
-    for (int delay_us = 900; delay_us < 2500; delay_us += 600) {
+    for (int delay_us = 900; delay_us <= 2700; delay_us += 900) {
         char settings[256] = "";
         text_append(settings, sizeof(settings),
                     SMALLEST "model.tester.nic=x520 link.speed=10G model.headroom=8MiB "

@@ -54,17 +54,6 @@ static bool await_tx_stamp(struct bench *bench, size_t port, struct span *start)
     return true;
 }
 
-/* On the control queue, as a pause goes. The clocks are read just as they are for one. */
-static bool send_one(struct flow *flow, struct bench *bench, bool stamp)
-{
-    const struct frame_run run =
-        run_of(&flow->frame.template, flow->sink.first_sequence + (uint32_t)flow->sent, 1);
-    if (port_send_run(bench->ports[flow->from].port, QUEUE_CONTROL, run, stamp) == 0)
-        return false;
-    flow->limit = ++flow->sent;
-    return true;
-}
-
 static bool await_one(struct flow *flow, struct bench *bench)
 {
     return bench_await(bench, flow, flow->sink.received + 1, LOOPBACK_TIMEOUT) &&
@@ -76,7 +65,7 @@ static bool time_by_cpu(struct probe *probe, size_t way)
     struct bench *bench = probe->bench;
     struct flow *flow = probe->flows[way];
     const picos called = bench_now(bench);
-    if (!send_one(flow, bench, false) || !await_one(flow, bench))
+    if (!bench_send_on_control(bench, flow, false) || !await_one(flow, bench))
         return false;
     const picos length = bench_abilities(bench, flow->to)->has_wire
                              ? wire_time(MIN_FRAME_BYTES, bench_speed(bench, flow->to))
@@ -101,7 +90,7 @@ static bool time_by_nic(struct probe *probe, size_t way, enum delay_kind kind)
     if (!clock_fix_take(to, from, &before) || !port_read_clock(from, &left.low))
         return true;
     left.high = left.low + port_abilities(from)->stamp_error;
-    if (!send_one(flow, bench, kind == DELAY_DEPTH) || !await_one(flow, bench))
+    if (!bench_send_on_control(bench, flow, kind == DELAY_DEPTH) || !await_one(flow, bench))
         return false;
     if (!probe->stamped || (kind == DELAY_DEPTH && !await_tx_stamp(bench, flow->from, &left)) ||
         !clock_fix_take(to, from, &after))
