@@ -93,36 +93,21 @@ static int64_t shared_bytes(struct database *database, const struct pool_claims 
     return given > 0 ? given : divide_up(headroom, max_i64(1, pools_oversubscription(database)));
 }
 
-static int64_t largest_pool(struct database *database)
+/* Of the claims on one pool, or of all if that is NULL. It leaves shared_bytes at 0. */
+static struct totals add_up(const struct pool_claims *claims, const json_t *pool)
 {
-    struct entry pool = {.table = "BUFFER_POOL"};
-    int64_t largest = 0;
-    json_object_foreach(json_object_get(database->root, pool.table), pool.key, pool.fields)
-        largest = max_i64(largest, database_number(database, pool, "size", audit_parse_bytes));
-    return largest;
-}
-
-/* The size of the pools that the groups draw on; 0 if the file leaves that to SONiC. */
-static int64_t add_pools(const struct audit *audit, struct database *database,
-                         const struct pool_claims *claims, struct totals *totals,
-                         struct result *result)
-{
-    int64_t size = 0;
+    struct totals totals = {0};
     for (size_t i = 0; i < claims->count; i++) {
-        const struct entry pool = claims->items[i].pool;
-        size_t first = 0;
-        while (claims->items[first].pool.fields != pool.fields)
-            first++;
-        if (first < i)
+        const struct pool_claim *claim = &claims->items[i];
+        if (pool && claim->pool.fields != pool)
             continue;
-        const int64_t shared = shared_bytes(database, claims, pool);
-        if (shared > 0)
-            judge_shared_pool(audit, claims, pool.fields, shared, result);
-        totals->shared_bytes += shared;
-        size += pool.fields ? max_i64(0, database_number(database, pool, "size", audit_parse_bytes))
-                            : largest_pool(database);
+        totals.groups += claim->groups;
+        totals.headroom_bytes += claim->headroom_bytes;
+        totals.reserved_bytes += claim->reserved_bytes;
+        totals.largest_reserve_bytes =
+            max_i64(totals.largest_reserve_bytes, claim->reserved_bytes / claim->groups);
     }
-    return size;
+    return totals;
 }
 
 /* On a Spectrum, a pool's size is what is left once the groups have taken their own. */
@@ -151,26 +136,52 @@ static void judge_buffer(const struct audit *audit, const struct totals *totals,
     result_code(result, "buffer-too-small");
 }
 
+/* Each pool is judged alone, since a group can't draw on another's. --buffer stands for the sizes,
+ * but does not make up for a pool of none. Returns the sum of the sizes that the file gives. */
+static int64_t judge_pools(const struct audit *audit, struct database *database,
+                           const struct pool_claims *claims, struct totals *totals,
+                           struct result *result)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        const struct entry pool = claims->items[i].pool;
+        size_t first = 0;
+        while (claims->items[first].pool.fields != pool.fields)
+            first++;
+        if (first < i)
+            continue;
+        struct totals own = add_up(claims, pool.fields);
+        own.shared_bytes = shared_bytes(database, claims, pool);
+        if (own.shared_bytes > 0)
+            judge_shared_pool(audit, claims, pool.fields, own.shared_bytes, result);
+        totals->shared_bytes += own.shared_bytes;
+        const int64_t size = database_number(database, pool, "size", audit_parse_bytes);
+        if (size == 0) {
+            result_judge(result, VERDICT_FAIL,
+                         "The lossless groups draw on %.80s, whose size is 0. Raise size in "
+                         "BUFFER_POOL.",
+                         pool.key);
+            result_code(result, "buffer-too-small");
+        } else if (size > 0 && !audit->flags->text[FLAG_BUFFER]) {
+            judge_buffer(audit, &own, size, result);
+        }
+        sum += max_i64(0, size);
+    }
+    return sum;
+}
+
 void pools_judge(struct audit *audit, struct database *database, const struct pool_claims *claims)
 {
     if (claims->count == 0)
         return;
-    struct totals totals = {0};
-    for (size_t i = 0; i < claims->count; i++) {
-        const struct pool_claim *claim = &claims->items[i];
-        totals.groups += claim->groups;
-        totals.headroom_bytes += claim->headroom_bytes;
-        totals.reserved_bytes += claim->reserved_bytes;
-        totals.largest_reserve_bytes =
-            max_i64(totals.largest_reserve_bytes, claim->reserved_bytes / claim->groups);
-    }
+    struct totals totals = add_up(claims, NULL);
     struct result *result = results_add(&audit->switches, "switch");
     char *name = text_clean(database->namespace, true);
     text_append(result->subject, sizeof(result->subject), "%s", name);
     free(name);
     result_measured(result, "The file gives no size of a pool. --buffer would judge the total.");
     const int64_t buffer =
-        flags_or(audit->flags, FLAG_BUFFER, add_pools(audit, database, claims, &totals, result));
+        flags_or(audit->flags, FLAG_BUFFER, judge_pools(audit, database, claims, &totals, result));
     sheet_count(result, "switch_bytes", "headroom of all ports", totals.headroom_bytes,
                 "the sum over %ld lossless groups", (long)totals.groups);
     if (totals.shared_bytes > 0)
@@ -180,5 +191,6 @@ void pools_judge(struct audit *audit, struct database *database, const struct po
         return;
     sheet_count(result, "switch_buffer_bytes", "the switch's buffer", buffer, "%s",
                 audit->flags->text[FLAG_BUFFER] ? "--buffer" : "size in BUFFER_POOL");
-    judge_buffer(audit, &totals, buffer, result);
+    if (audit->flags->text[FLAG_BUFFER])
+        judge_buffer(audit, &totals, buffer, result);
 }

@@ -127,18 +127,6 @@ static int64_t find_headroom(const struct audit *audit, struct database *databas
     return UNSET;
 }
 
-/* Without a shared pool, a Spectrum takes the headroom out of the profile's size, beside xon. Other
- * chips reserve xoff apart. Returns `xoff` if the size is no limit. */
-static int64_t within_size(struct database *database, const struct lossless_groups *groups,
-                           int64_t xoff)
-{
-    const int64_t size = database_number(database, groups->profile, "size", audit_parse_bytes);
-    const int64_t xon = database_number(database, groups->profile, "xon", audit_parse_bytes);
-    if (groups->is_dynamic || size == UNSET || shares_headroom(database, groups))
-        return xoff;
-    return min_i64(xoff, max_i64(0, size - max_i64(0, xon)));
-}
-
 static bool may_be_spectrum(const struct audit *audit)
 {
     const struct chip *named = audit_chip(audit);
@@ -150,13 +138,36 @@ static bool may_be_spectrum(const struct audit *audit)
     return found;
 }
 
+/* Without a shared pool the headroom comes out of the profile's size, and on a Spectrum so does
+ * xon. On any chip, a size of just xon is that of a profile which counts on a shared pool. Returns
+ * `xoff` if the size is no limit. */
+static int64_t within_size(const struct audit *audit, struct database *database,
+                           const struct lossless_groups *groups, int64_t xoff)
+{
+    const int64_t size = database_number(database, groups->profile, "size", audit_parse_bytes);
+    const int64_t xon = database_number(database, groups->profile, "xon", audit_parse_bytes);
+    if (groups->is_dynamic || size == UNSET || shares_headroom(database, groups))
+        return xoff;
+    const int64_t taken = may_be_spectrum(audit) || size == xon ? max_i64(0, xon) : 0;
+    return min_i64(xoff, max_i64(0, size - taken));
+}
+
+/* Only a Spectrum is known to reserve nothing beyond the size, so only there does it fail. */
 static void judge_size(const struct audit *audit, struct database *database,
                        const struct lossless_groups *groups, int64_t xoff, struct result *result)
 {
-    const int64_t left = within_size(database, groups, xoff);
+    const int64_t left = within_size(audit, database, groups, xoff);
     const struct estimate *need = result_find_metric(result, "required_bytes");
-    if (left == xoff || (double)left >= need->high || !may_be_spectrum(audit))
+    if (left == xoff || (double)left >= need->high)
         return;
+    if (!may_be_spectrum(audit)) {
+        result_judge_if_heavier(result, VERDICT_INCONCLUSIVE,
+                                "The file has no shared headroom pool, and the profile's size "
+                                "covers only %s B of its xoff of %s B. Raise size to xon plus "
+                                "xoff, or give the pool an xoff in BUFFER_POOL.",
+                                grouped(left).text, grouped(xoff).text);
+        return;
+    }
     const bool has_pool = port_pool(database, groups).fields != NULL;
     if (audit_chip(audit) && has_pool && (double)left < need->low) {
         result_judge(result, VERDICT_FAIL,
@@ -177,6 +188,12 @@ static void judge_size(const struct audit *audit, struct database *database,
 static void judge_doubts(const struct database *database, const struct lossless_groups *groups,
                          const struct port_link *link, struct result *result)
 {
+    if (!port_pool(database, groups).fields &&
+        json_object_size(json_object_get(database->root, "BUFFER_POOL")) > 0)
+        result_judge_if_heavier(result, VERDICT_INCONCLUSIVE,
+                                "The headroom is enough, but BUFFER_POOL lacks the profile's pool, "
+                                "without which SONiC can't apply it. Add that pool, or correct "
+                                "pool in BUFFER_PROFILE.");
     if (link->may_be_faster)
         result_judge_if_heavier(result, VERDICT_INCONCLUSIVE,
                                 "The headroom is enough at %s, but the port has autoneg on and no "

@@ -37,7 +37,7 @@ int port_map(struct database *database, const char *port, const char *field, con
 
 struct entry port_pool(const struct database *database, const struct lossless_groups *groups)
 {
-    if (!groups->profile.fields)
+    if (database_text(groups->profile.fields, "pool")[0] == '\0')
         return database_entry(database, "BUFFER_POOL", "ingress_lossless_pool");
     return database_follow(database, groups->profile.fields, "pool", "BUFFER_POOL");
 }

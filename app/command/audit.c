@@ -21,7 +21,7 @@ static const struct usage usage = {
          {FLAG_SPEED, NULL, "of a port that has none, or may negotiate any"},
          {FLAG_CABLE, NULL, "of a port for which the file gives none"},
          {FLAG_PORTS, NULL, "how many ports pause at once, for a shared headroom pool"},
-         {FLAG_BUFFER, NULL, "the switch's buffer (default: its largest pool)"})};
+         {FLAG_BUFFER, NULL, "the switch's buffer (default: each pool's size)"})};
 
 static enum exit_status judge(struct audit *audit)
 {

@@ -15,7 +15,7 @@ DATABASE = {
              "Ethernet4": {"speed": "100000", "mtu": "9100", "lanes": "4,5,6,7"}},
     "CABLE_LENGTH": {"LAB": {"Ethernet0": "5m", "Ethernet4": "40m"}},
     "BUFFER_POOL": {"pool": {"type": "ingress", "mode": "dynamic", "size": "8000000"}},
-    "BUFFER_PROFILE": {"lossless": {"pool": "pool", "size": "0", "xoff": "200000",
+    "BUFFER_PROFILE": {"lossless": {"pool": "pool", "size": "200000", "xoff": "200000",
                                     "dynamic_th": "0"},
                        "lossy": {"pool": "pool", "size": "0", "dynamic_th": "3"}},
     "BUFFER_PG": {"Ethernet0|0": {"profile": "lossy"}, "Ethernet0|3-4": {"profile": "lossless"},
@@ -220,13 +220,38 @@ class ConfigDb(Case):
 
     def test_a_spectrum_takes_the_headroom_from_the_size_or_a_shared_pool(self):
         spectrum = ["--chip", "spectrum-2"]
+        empty = ("BUFFER_PROFILE", "lossless", "size", "0")
         self.assert_verdicts(
-            ([], spectrum, "fail", "reserves 0 B"),
-            ([], ["--cell", "144"], "inconclusive", "give --chip"),
+            ([empty], spectrum, "fail", "reserves 0 B"),
+            ([empty], ["--cell", "144"], "inconclusive", "give --chip"),
             ([("BUFFER_PROFILE", "lossless", "size", "150000")], spectrum, "pass", ""),
             ([("BUFFER_PROFILE", "lossless", "size", "150000"),
               ("BUFFER_PROFILE", "lossless", "xon", "100000")], spectrum, "fail", "50,000 B"),
-            ([("BUFFER_POOL", "pool", "xoff", "800000")], spectrum, "pass", ""))
+            ([empty, ("BUFFER_POOL", "pool", "xoff", "800000")], spectrum, "pass", ""))
+
+    def test_no_chip_passes_with_headroom_in_neither_the_size_nor_a_shared_pool(self):
+        for size, xon in [("0", "18432"), ("18432", "18432"), ("1248", "2288"),
+                          ("200000", "200000")]:
+            profile = [("BUFFER_PROFILE", "lossless", "size", size),
+                       ("BUFFER_PROFILE", "lossless", "xon", xon)]
+            self.assert_verdicts(
+                (profile, [], "inconclusive", "no shared headroom pool"),
+                (profile + [("BUFFER_POOL", "pool", "xoff", "800000")], [], "pass", ""))
+        self.assert_verdicts(([("BUFFER_PROFILE", "lossless", "xon", "100000")], [], "pass", ""))
+
+    def test_a_group_draws_only_on_the_pool_that_its_profile_names(self):
+        empty = [("BUFFER_POOL", "pool", "size", "0")]
+        missing = [("BUFFER_PROFILE", "lossless", "pool", "gone")]
+        second = [("BUFFER_POOL", "second", "size", "300000"),
+                  ("BUFFER_PROFILE", "other", {"pool": "second", "size": "200000",
+                                               "xoff": "200000"}),
+                  ("BUFFER_PG", "Ethernet4|3-4", "profile", "other")]
+        self.assert_verdicts(
+            (empty, [], "fail", "size is 0"), (empty, ["--buffer", "32MB"], "fail", "size is 0"),
+            (missing, [], "inconclusive", "lacks the profile's pool"),
+            (missing, ["--buffer", "32MB"], "inconclusive", "lacks the profile's pool"),
+            ([("BUFFER_PROFILE", "lossless", "pool", None)], [], "inconclusive", "lacks"),
+            (second, [], "fail", "reserve 400,000 B"))
 
     def test_pools_are_judged(self):
         shared = [("BUFFER_POOL", "pool", "xoff", "400000")]
@@ -273,7 +298,7 @@ class ConfigDb(Case):
     def test_a_dump_of_appl_db_is_read_in_each_of_its_forms(self):
         tables = {"PORT_TABLE": {"Ethernet8": {"speed": "100000"}},
                   "BUFFER_PROFILE_TABLE": {"pg_lossless_100000_5m_mtu9100_profile":
-                                           {"size": "0", "xoff": "200000"}},
+                                           {"size": "200000", "xoff": "200000"}},
                   "BUFFER_PG_TABLE": {"Ethernet8:3-4": {
                       "profile": "[BUFFER_PROFILE_TABLE:pg_lossless_100000_5m_mtu9100_profile]"}}}
         flat = {f"{table}:{key}": {"type": "hash", "value": fields}
@@ -302,7 +327,7 @@ class ConfigDb(Case):
 
     def test_unsound_settings_are_warned_of(self):
         for change, words in [
-                (("WRED_PROFILE", "marks", "green_min_threshold", "4000000"), "ECN would start"),
+                (("WRED_PROFILE", "marks", "green_min_threshold", "4200000"), "ECN would start"),
                 (("PFC_WD", "Ethernet0", "detection_time", "3"), "honest drain"),
                 (("BUFFER_PROFILE", "lossless", "xoff", "2200000"), "pause is too short")]:
             whole = self.audit([change])
