@@ -3,6 +3,7 @@
 
 #include "app/build_facts.h"
 #include "app/command/command.h"
+#include "app/command/refusal.h"
 #include "app/report/invocation.h"
 #include "app/report/standard_output.h"
 #include "app/text/spelling.h"
@@ -49,7 +50,7 @@ static enum exit_status run_parsed(const struct command *command, const struct o
     return status;
 }
 
-static enum exit_status dispatch(const struct command *command, int count, char **arguments)
+static enum exit_status parse_and_run(const struct command *command, int count, char **arguments)
 {
     struct options options;
     struct error error;
@@ -60,6 +61,14 @@ static enum exit_status dispatch(const struct command *command, int count, char 
             ? run_parsed(command, &options)
             : command_fail(EXIT_BAD_INPUT, &error);
     options_release(&options);
+    return status;
+}
+
+static enum exit_status dispatch(const struct command *command, int count, char **arguments)
+{
+    const enum exit_status status = parse_and_run(command, count, arguments);
+    if (status == EXIT_BAD_INPUT || status == EXIT_COULD_NOT_RUN)
+        refusal_mark_folder(command, count, arguments);
     return status;
 }
 

@@ -142,7 +142,8 @@ static enum exit_status analyze_files(const struct options *options, const struc
         text_append(name, sizeof(name), " and %zu more files", open->count - 1);
     if (analyze_read_settings(options, &provenance.settings, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
-    if (options->out && out_folder_prepare(options->out, &error) != 0)
+    if (options->out && (out_folder_prepare(options->out, &error) != 0 ||
+                         out_folder_set_aside(options->out, &error) != 0))
         return command_fail(EXIT_COULD_NOT_RUN, &error);
 
     const struct analysis_request request = {open->files, open->count, provenance.settings,

@@ -9,6 +9,7 @@ app_sources += files(
   'emulate.c',
   'generate.c',
   'list.c',
+  'refusal.c',
   'report.c',
   'run.c',
 )

@@ -29,6 +29,9 @@ static bool check_line(const char *folder, const char *line, const char *result_
         return false;
     const char *name = line + DIGEST_DIGITS + 2;
     name += strncmp(name, "./", 2) == 0 ? 2 : 0;
+    /* A manifest that was numbered on a full disk still has the plain name. */
+    if (strcmp(name, "result.json") == 0)
+        name = result_name;
     const struct out_path path = out_path_in(folder, name);
     if (strchr(name, '/') || !is_plain_file(path.text) || !SHA256File(path.text, digest))
         return false;

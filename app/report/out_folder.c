@@ -38,6 +38,9 @@ static char own_digest[SHA256_DIGEST_STRING_LENGTH];
 /* The number that out_folder_begin() gave an earlier run, or 0. */
 static int set_aside_as;
 
+/* Whether this process has set an earlier run aside. A result that appears later is no older. */
+static bool has_set_aside;
+
 int out_file_prepare(const char *path, struct error *error)
 {
     struct stat file;
@@ -235,7 +238,8 @@ static bool remove_parts(const char *folder, enum part first)
     return true;
 }
 
-static bool set_aside(const char *folder)
+/* The note comes first, but a disk with no room for it must not keep the older result in place. */
+static bool set_aside(const char *folder, const char *why)
 {
     const struct out_path failure = out_path_in(folder, FAILURE_FILE);
     set_aside_as = 0;
@@ -244,24 +248,44 @@ static bool set_aside(const char *folder)
     set_aside_as = free_number(folder);
     FILE *note = out_draft_open(failure.text);
     if (note)
-        fprintf(note,
-                "The latest run gave no result: it died, or has not ended yet. The run "
-                "before it is in %s.\n",
+        fprintf(note, "The latest run gave no result: %s. The run before it is in %s.\n", why,
                 out_path_numbered(RESULT_FILE, set_aside_as).text);
-    return out_draft_close(failure.text, note) &&
-           rename(out_path_of_draft(failure.text).text, failure.text) == 0 &&
-           keep_earlier(folder, set_aside_as) && remove_parts(folder, RESULT);
+    const bool is_noted = out_draft_close(failure.text, note) &&
+                          rename(out_path_of_draft(failure.text).text, failure.text) == 0;
+    return keep_earlier(folder, set_aside_as) && remove_parts(folder, RESULT) && is_noted;
+}
+
+static int lock_and_set_aside(const char *folder, const char *why, struct error *error)
+{
+    const int lock = out_lock(folder);
+    const int status = set_aside(folder, why) ? 0 : out_file_failure(folder, error);
+    out_unlock(lock);
+    has_set_aside = true;
+    return status;
+}
+
+int out_folder_set_aside(const char *folder, struct error *error)
+{
+    return lock_and_set_aside(folder, "it died, or has not ended yet", error);
 }
 
 int out_folder_begin(const char *folder, struct error *error)
 {
-    int status = out_folder_reserve(folder, error);
-    if (status != 0)
-        return status;
-    const int lock = out_lock(folder);
-    status = set_aside(folder) ? 0 : out_file_failure(folder, error);
-    out_unlock(lock);
-    return status;
+    const int status = out_folder_reserve(folder, error);
+    return status != 0 ? status : out_folder_set_aside(folder, error);
+}
+
+void out_folder_give_up(const char *folder)
+{
+    const struct out_path result = out_path_in(folder, RESULT_FILE);
+    struct error error;
+    if (has_set_aside || own_digest[0] != '\0' || !out_path_exists(result.text))
+        return;
+    if (lock_and_set_aside(folder, "it was refused, or could not run", &error) == 0 ||
+        !out_path_exists(result.text))
+        return;
+    error_set(&error, 0, "%s is an earlier run's, and could not be moved aside", result.text);
+    text_complain(error.text);
 }
 
 /* Another run may have written to the folder since this one did. Samples that have no successor

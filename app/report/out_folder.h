@@ -21,6 +21,11 @@ enum earlier_file {
 /* Before a run that may die: holds room, and numbers an earlier run's files, so that they can't be
  * taken for this one's. A failure.txt stands in for them until a result is saved. */
 int out_folder_begin(const char *folder, struct error *error);
+/* The same without holding room, for a folder that is prepared. */
+int out_folder_set_aside(const char *folder, struct error *error);
+/* The same after a command has failed, unless it has begun the folder or saved a result. It makes
+ * no folder, and says on standard error if the earlier result has to stay. */
+void out_folder_give_up(const char *folder);
 
 /* Writes the result in every format, and a manifest. */
 int out_folder_save(const char *folder, const struct document *document, enum earlier_file earlier,

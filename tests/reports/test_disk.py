@@ -62,6 +62,15 @@ class Writing(InAFolder):
     def contents(self, folder):
         return {name: self.read(folder, name) for name in os.listdir(self.path(folder))}
 
+    def assert_set_aside(self, earlier, folder, command):
+        """The earlier run's files are all kept, but no longer stand for the folder."""
+        now = self.contents(folder)
+        now.pop("failure.txt", None)
+        self.assertEqual(now, {name.replace(".", ".1."): text for name, text in earlier.items()},
+                         command)
+        self.call("report", folder, status=(2, 4))
+        self.call("report", folder + "/result.1.json")
+
 
 class SmallDisk(Writing):
     def disk(self, size):
@@ -77,7 +86,7 @@ class SmallDisk(Writing):
             self.skipTest("mounting a small disk needs root")
         return f"/proc/{keeper.pid}/cwd/disk"
 
-    def test_a_full_one_is_found_first_and_the_earlier_result_stays(self):
+    def test_a_full_one_is_found_first_and_the_earlier_result_is_kept(self):
         disk = self.disk("1m")
         self.call(*CALC, "--out", disk + "/out")
         earlier = self.contents(disk + "/out")
@@ -85,7 +94,7 @@ class SmallDisk(Writing):
         for command in self.brief_commands() + ENDLESS:
             done = self.call(*command, "--out", disk + "/out", status=3)
             self.assertIn("No space left", done.stderr)
-            self.assertEqual(self.contents(disk + "/out"), earlier, command)
+            self.assert_set_aside(earlier, disk + "/out", command)
 
     def test_too_little_room_for_a_result_is_found_first(self):
         disk = self.disk("64k")
@@ -154,9 +163,9 @@ class Refusals(Writing):
         for command in self.brief_commands() + ENDLESS:
             done = self.call(*command, "--out", "out", status=3, **limited_to(200))
             self.assertIn("ulimit -f", done.stderr)
-            self.assertEqual(self.contents("out"), earlier, command)
+            self.assert_set_aside(earlier, "out", command)
         self.call(*CAPTURE, "out/frames.pcap", status=3, **limited_to(200))
-        self.assertEqual(self.contents("out"), earlier)
+        self.assert_set_aside(earlier, "out", CAPTURE)
 
     def test_a_file_that_does_not_fit_costs_no_other(self):
         done = self.call("run", "--only", "pause-response", "--out", "out",

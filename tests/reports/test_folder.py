@@ -77,6 +77,36 @@ class Folder(InAFolder):
         self.assertEqual(plans[0], plans[1])
 
 
+class Refused(InAFolder):
+    PASSING = ("calc", "quanta", "--speed", "100G", "--drain", "4MB", "--out", "out")
+
+    def test_an_earlier_result_is_set_aside_whole(self):
+        self.write("bad.cfg", "link = {")
+        for number, words in enumerate([
+                ("run", "bad.cfg"), ("run", "--nonesuch"), ("generate", "bad.cfg"),
+                ("calibrate", "bad.cfg"), ("emulate", "bad.cfg"), ("analyze", "missing.pcap"),
+                ("audit", "missing.json"), ("audit", "--cell", "x"), ("calc", "nonesuch"),
+                ("config", "dcb", "bad.cfg"), ("report", "missing"), ("compare", "a", "b")], 1):
+            self.call(*self.PASSING)
+            earlier = self.read("out", "result.json")
+            self.call(*words, *(("--out", "out") if number % 2 else ("--out=out",)), status=2)
+            self.assertFalse(os.path.exists(self.path("out", "result.json")), words)
+            self.assertEqual(self.read("out", f"result.{number}.json"), earlier)
+            self.checked("out", f"manifest.{number}.sha256")
+            self.call("report", "out", status=4)
+
+    def test_what_would_not_replace_the_result_leaves_it(self):
+        self.call(*self.PASSING)
+        files = sorted(os.listdir(self.path("out")))
+        for words in [("run", "missing.cfg", "--dry-run"), ("run", "missing.cfg", "--resume"),
+                      ("run", "--nonesuch", "--help"), ("report", "./out/", "--nonesuch"),
+                      ("compare", "out/result.json", "missing")]:
+            self.call(*words, "--out", "out", status=2)
+            self.assertEqual(sorted(os.listdir(self.path("out"))), files, words)
+        self.call("run", "missing.cfg", "--out", "new", status=2)
+        self.assertFalse(os.path.exists(self.path("new")))
+
+
 class Soak(InAFolder):
     def test_it_keeps_each_round_and_reports_the_worst(self):
         self.call(*QUICK, "--soak", "1.2s", "--seed", "7", "--out", "out")
