@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "app/profile/value.h"
+#include "app/report/secrets.h"
 #include "app/text/spelling.h"
 #include "traffic/memory.h"
 
@@ -116,17 +117,29 @@ int options_reject(const char *word, const struct option *table, struct error *e
         snprintf(name, sizeof(name), "--%s", table->name);
         spelling_consider(&spelling, name);
     }
-    error_set(error, 0, "\"%.80s\" is not an option of this command", word);
+    error_set(error, 0, "\"%s\" is not an option of this command", typed);
     return spelling_hint(&spelling, NULL, error);
+}
+
+/* A shell command that lacks its --set would be shown as the name of a missing file. */
+static int take_operand(const char *word, struct options *options, struct error *error)
+{
+    char *hidden = secret_hidden_in(word);
+    if (!hidden) {
+        options->operands.items[options->operands.count++] = word;
+        return 0;
+    }
+    error_set(error, 0, "%.*s is a key. Put --set in front of it", (int)strcspn(hidden, "="),
+              hidden);
+    free(hidden);
+    return -EINVAL;
 }
 
 static int take(int code, const char *word, const struct option *table, struct options *options,
                 struct error *error)
 {
-    if (code == OPERAND) {
-        options->operands.items[options->operands.count++] = optarg;
-        return 0;
-    }
+    if (code == OPERAND)
+        return take_operand(optarg, options, error);
     if (code == ':')
         return error_set(error, -EINVAL, "%s needs a value, as in %s %s", word, word,
                          descriptions[optopt - FIRST_OPTION].argument);

@@ -1,6 +1,7 @@
 #include "app/profile/keys.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <strings.h>
 
 #include "app/profile/keys/rows.h"
@@ -104,6 +105,10 @@ static int refuse_key(enum key_scope scope, const struct procedure *procedure, c
     }
     for (enum key_scope list = SCOPE_PORT; list <= SCOPE_TEST; list++)
         spelling_consider(&spelling, key_scope_list(list));
+    if (strcasecmp(spelling.nearest, path) == 0)
+        return error_set(error, -EINVAL,
+                         "%s is a group. Give one of its keys, which `pfcbench list keys` shows",
+                         spelling.nearest);
     error_set(error, 0, "unknown key \"%.80s\"", path);
     return spelling_hint(&spelling, "`pfcbench list keys` shows them all", error);
 }

@@ -8,6 +8,8 @@
 #include "app/report/secrets.h"
 #include "traffic/memory.h"
 
+#define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
 struct override {
     struct profile *profile;
     const char *where;
@@ -132,16 +134,35 @@ static int apply(struct override *override, char *assignment)
     return status != 0 ? status : store(override, override->profile);
 }
 
+/* A value that no key took may be a shell command under a mistyped key, and so may whatever
+ * follows the key in a word of another form. Neither is shown. */
+static int blame(const struct override *override, const char *assignment, bool has_command,
+                 int status)
+{
+    struct error *error = override->error;
+    const bool has_key = override->key && override->key->path;
+    if (has_key && !has_command)
+        return error_set(error, status, "%s: %s", override->where, error->text);
+    const char *key = assignment + strspn(assignment, " \"");
+    const size_t length = strspn(key, KEY_CHARACTERS);
+    const char after = key[length + strspn(key + length, " \"")];
+    if (after != '=' || (has_key && !secret_is_key(override->key->path)))
+        error_set(error, 0, "give one KEY=VALUE, such as link.speed=100G");
+    return error_set(error, status, "--set %.*s: %s", (int)min_i64((int64_t)length, 200), key,
+                     error->text);
+}
+
 int profile_set(struct profile *profile, const char *assignment, struct error *error)
 {
     char where[TEXT_BYTES] = "";
     char *hidden = secret_hidden_in(assignment);
     text_append(where, sizeof(where), "--set %.*s", hidden ? (int)strcspn(hidden, "=") : 200,
                 hidden ? hidden : assignment);
+    const bool has_command = hidden != NULL;
     free(hidden);
     char *copy = memory_copy_of(assignment);
     struct override override = {.profile = profile, .where = where, .error = error};
     const int status = apply(&override, copy);
     free(copy);
-    return status == 0 ? 0 : error_set(error, status, "%s: %s", where, error->text);
+    return status == 0 ? 0 : blame(&override, assignment, has_command, status);
 }

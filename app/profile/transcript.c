@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "app/profile/keys.h"
+#include "app/report/secrets.h"
 #include "traffic/memory.h"
 
 enum {
@@ -53,10 +55,44 @@ static bool is_in_list(const struct transcript *transcript)
     return transcript->depth > 0 && transcript->levels[transcript->depth].closer != '}';
 }
 
+/* Text is quoted in an error only under a key that is known to take no shell command. Under any
+ * other it may be part of one whose key is mistyped or whose quotes are wrong. */
+static bool may_show_text(const struct transcript *transcript)
+{
+    const char *path = transcript->here.key;
+    for (enum key_scope scope = SCOPE_PORT; scope <= SCOPE_TEST; scope++) {
+        const size_t length = strlen(key_scope_list(scope));
+        if (strncasecmp(path, key_scope_list(scope), length) == 0 && path[length] == '.')
+            return true;
+    }
+    const struct key *key = NULL;
+    struct error ignored;
+    return key_find(SCOPE_PROFILE, NULL, path, &key, &ignored) == 0 && !secret_is_key(key->path);
+}
+
+/* For an error that quotes the profile. */
+static int withhold_text(const struct transcript *transcript, struct error *error)
+{
+    if (may_show_text(transcript))
+        return -EINVAL;
+    return error_set(error, -EINVAL,
+                     "syntax error. " SYNTAX_CURE ". Within quotes, write \\\" for a quote");
+}
+
+/* A quote inside a shell command ends its string, and what follows may look like a key. */
+static bool continues_hidden_text(const struct transcript *transcript, const struct token *token)
+{
+    const struct token *previous = &transcript->previous;
+    return previous->kind == TOKEN_STRING && token->text == previous->text + previous->length + 1 &&
+           !may_show_text(transcript);
+}
+
 static int add_key(struct transcript *transcript, const struct token *token, struct error *error)
 {
     struct transcript_level *level = &transcript->levels[transcript->depth];
     char *key = transcript->here.key;
+    if (continues_hidden_text(transcript, token))
+        return withhold_text(transcript, error);
     key[0] = '\0';
     text_append(key, NAME_BYTES, "%s%s%.*s", level->opened.key,
                 level->opened.key[0] != '\0' ? "." : "", shown(token->length), token->text);
@@ -186,7 +222,7 @@ static int check_value_is_due(const struct transcript *transcript, const struct 
 static int add_value(struct transcript *transcript, const struct token *token, struct error *error)
 {
     if (check_value_is_due(transcript, token, error) != 0)
-        return -EINVAL;
+        return is_in_list(transcript) ? -EINVAL : withhold_text(transcript, error);
     if (++transcript->values > MOST_PROFILE_VALUES)
         return error_set(error, -E2BIG, "a profile can have at most %d values. Split it",
                          MOST_PROFILE_VALUES);
@@ -196,7 +232,7 @@ static int add_value(struct transcript *transcript, const struct token *token, s
     if (token->kind == TOKEN_MARK)
         return open_level(transcript, token->text[0], error);
     if (token->kind == TOKEN_WORD)
-        return add_word(transcript, token, error);
+        return add_word(transcript, token, error) == 0 ? 0 : withhold_text(transcript, error);
     add_string(transcript, token);
     return 0;
 }

@@ -57,3 +57,26 @@ class Commands(InAFolder):
         self.call("report", "old.json", "--out", "again")
         self.assertEqual({os.path.basename(name) for name in self.holders("hunter2")},
                          {"lab.cfg", "old.json", "commands.cfg"})
+
+    def test_an_error_in_set_names_the_key_and_not_the_text(self):
+        for words, named in [
+                (sets("device.counter=echo hunter2"), 'Did you mean "device.counters"'),
+                (sets("device.counters echo hunter2"), "--set device.counters: give one KEY="),
+                (sets("device.counters env hunter2=1"), "--set device.counters: give one KEY="),
+                (sets('device={counters="echo hunter2";}'), "device is a group"),
+                (sets("tests.headroom.counters=echo hunter2"), "unknown key"),
+                (sets("link.speed=100G device.stall=echo hunter2"), "give one KEY="),
+                (["--sett=device.counters=echo hunter2"], '"--sett"'),
+                (["device.counters=echo hunter2"], "Put --set in front")]:
+            said = self.call("run", *words, status=2).stderr
+            self.assertNotIn("hunter2", said)
+            self.assertIn(named, said)
+
+    def test_nor_does_an_error_in_a_file_show_it(self):
+        for text in ['counters = "ssh -p "hunter2" x"', 'counter = "ssh -p "hunter2" x"',
+                     'counters = "ssh "hunter2:x"@y"', "stall = 'hunter2 x'", "stall = hunter2",
+                     'stall "hunter2"', 'stall = ["ssh", hunter2]', 'stall = "a "hunter2.b=1""']:
+            self.write("bad.cfg", 'link = { speed = "100G"; };\ndevice = { %s; };' % text)
+            said = self.call("run", "bad.cfg", status=2).stderr
+            self.assertNotIn("hunter2", said)
+            self.assertIn("bad.cfg:2: device", said)

@@ -100,7 +100,7 @@ TEST(set_reaches_every_kind_of_key)
     load("traffic = { vlan = 5; };", "traffic.vlan=default", NULL);
     assert_true(profile->setup.traffic.vlan == UNSET);
     assert_int_not_equal(load_bytes(NAMED, strlen(NAMED), "model.respons=1us", NULL), 0);
-    assert_contains(error.text, "--set model.respons=1us: unknown key");
+    assert_contains(error.text, "--set model.respons: unknown key");
 }
 
 TEST(ports_a_and_b_keep_their_roles_in_any_order)
