@@ -51,7 +51,8 @@ static enum exit_status run(const struct options *options, struct profile *profi
     const struct vendor *vendor = find_vendor(options->operands.items[0], &error);
     if (!vendor || load_profile(options, profile, &error) != 0 ||
         design_make(profile, options->given[OPTION_FROM], vendor == &sonic_vendor, &design,
-                    &error) != 0)
+                    &error) != 0 ||
+        vendor_check(vendor, &design, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (options->out && out_folder_prepare(options->out, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);

@@ -60,6 +60,7 @@ struct profile {
     struct profile_port ports[MAX_PORTS];
     size_t port_count; /* 0: it runs on its model */
     struct setup setup;
+    unsigned given_lossless; /* a bit for each in device.lossless or in a test's priorities */
     struct model_config model;
     const struct chip *model_chip; /* may be NULL */
     bool is_rehearsal;             /* its ports are to be modelled; set before it is resolved */

@@ -135,6 +135,8 @@ static void derive_defaults(struct profile *profile)
     unless_set(&traffic->frame_bytes,
                min_i64(USUAL_FRAME_BYTES, setup->mtu + UNTAGGED_OVERHEAD_BYTES));
     derive_deployment(setup);
+    for (size_t i = 0; i < setup->declared.lossless.count; i++)
+        profile->given_lossless |= 1U << setup->declared.lossless.items[i];
     number_list_insert(&setup->declared.lossless, traffic->priority);
 }
 

@@ -13,6 +13,7 @@ DCB = shutil.which("dcb", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
 PROFILE = """
 link = { speed = "100G"; mtu = 4200; };
 ports = ( { name = "a"; device = "net_null0"; }, { name = "b"; device = "net_null1"; } );
+traffic = { dscp = 26; };
 deployment = { cable = "40m"; peer_response = "1.5us"; max_frame = 4222; };
 device = {
     cell = "trident-3"; lossless = [3, 4]; dscp = ["32:4", "48:6"]; interfaces = ["nonesuch0"];
@@ -128,13 +129,58 @@ class Config(Case):
         self.assertTrue(0 <= value(kept["results"][0], "headroom_bytes") - 200 * 1024 < 300)
 
     def test_nothing_is_written_that_nobody_gave(self):
-        bare = ("deployment.cable=default", "deployment.max_frame=default", "device.dscp=3:3,4:4")
+        bare = ("deployment.cable=default", "deployment.max_frame=default", "device.dscp=3:3,4:4",
+                "traffic.dscp=default")
         for vendor in VENDORS:
             written = " ".join(commands(self.config(vendor, *bare).stdout))
-            self.assertNotRegex(written, r"(?i)mtu|cable|delay|dscp\D{1,12}(0|26|32|48|56)\b")
+            self.assertNotRegex(written, r"(?i)mtu|delay|dscp\D{1,12}(0|26|32|48|56)\b")
+            self.assertEqual("cable" in written.lower(), vendor == "mlnx")
         tables = json.loads(self.config("sonic", *bare).stdout)
         self.assertEqual(tables["DSCP_TO_TC_MAP"], {"PFCBENCH_UNTESTED": {"3": "3", "4": "4"}})
         self.assertIn("priority 4 no DSCP", self.config("arista", "device.dscp=26:3").stdout)
+
+    def bare(self, vendor, *settings, status=0):
+        path = self.save('link = { speed = "100G"; }; device = { lossless = [3, 4]; };')
+        done = pfcbench("config", vendor, path, *sets(*settings))
+        self.assertEqual(done.returncode, status, (vendor, settings, done.stderr))
+        return done
+
+    def test_with_no_dscp_given_the_devices_map_is_left_alone(self):
+        for vendor in VENDORS:
+            done = self.bare(vendor)
+            self.assertNotRegex(" ".join(commands(done.stdout)),
+                                r"(?i)dscp\D{1,12}26|dscp[ -]\d|dscp2|dscp-|dscp_to|CLASSIFY")
+            self.assertIn("priority 3,4 no DSCP", done.stdout + done.stderr)
+
+    def test_a_map_that_is_replaced_whole_needs_a_dscp_for_each_lossless_priority(self):
+        for vendor in ("cisco", "sonic"):
+            self.assertIn("device.dscp: lossless priority 3",
+                          self.bare(vendor, "device.dscp=26:4", status=2).stderr)
+            self.bare(vendor, "device.dscp=26:4", "traffic.vlan=5")
+        self.assertEqual([line for line in commands(self.bare("dcb", "device.dscp=26:4").stdout)
+                          if "dscp" in line], ["dcb app add dev eth0 dscp-prio 26:4"])
+
+    def test_only_declared_priorities_become_lossless(self):
+        for settings, lossless in [(["device.lossless=4"], "4"), (["device.lossless=default"], "3"),
+                                   (["device.lossless=4", "traffic.priority=3"], "3,4"),
+                                   (["device.lossless=4", "tests.headroom.priorities=5"], "4,5")]:
+            tables = json.loads(self.bare("sonic", *settings).stdout)
+            self.assertEqual(tables["PORT_QOS_MAP"]["Ethernet0"]["pfc_enable"], lossless)
+        self.assertIn("Give traffic.priority",
+                      self.bare("dcb", "device.lossless=4", "traffic.dscp=26", status=2).stderr)
+
+    def test_mlx5_is_not_left_with_too_little_when_no_cable_is_given(self):
+        path = self.save('link = { speed = "100G"; };', "nic.cfg")
+        found = document("config", "mlnx", path)
+        metres = commands(found["configuration"])[-1].split("--cable_len ")[1]
+        kept = document("calc", "mlx5", "--speed=100G", f"--cable={metres}m", "--mtu=9216")
+        self.assertGreaterEqual(value(kept["results"][0], "headroom_bytes"),
+                                value(found["results"][0], "headroom_bytes"))
+        self.assertNotIn("--cable_len", self.bare("mlnx", "link.speed=1G", "device.cell=1").stdout)
+        self.bare("mlnx", "device.headroom=1MB", status=1)
+
+    def test_nvue_is_not_left_with_a_shorter_cable_than_the_labs(self):
+        self.assertIn("cable-length 300\n", self.bare("nvue", "link.cable=300m").stdout)
 
     def test_a_cell_of_cyclic_devices_gets_no_roce_settings(self):
         for name in ("profinet-rt", "ethercat"):
@@ -193,7 +239,7 @@ class Config(Case):
                 "deployment.lossless_frame": "default 1100", "device.lossless": "3 0,3,4,7",
                 "deployment.headroom_pool": "default 1KB 9MB", "traffic.vlan": "default 5",
                 "device.watchdog": "1ms 150ms 60s", "device.watchdog_poll": "default 1ms 9s",
-                "device.ets": "default 3:0.1%,0:7%"}.items()]
+                "device.ets": "default 3:0.1%,0:7%", "device.dscp": "1:0,32:4,56:7"}.items()]
             tables = json.loads(self.config("sonic", *settings).stdout)
             self.assert_within_yang(tables)
             self.assertEqual(document("audit", self.save(tables), "--chip=trident-3")

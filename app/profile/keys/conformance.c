@@ -44,9 +44,13 @@ static int resolve(struct profile *profile, struct error *error)
 {
     (void)error;
     struct setup *setup = &profile->setup;
-    for (size_t i = 0; i < profile->test_count; i++)
-        for (size_t each = 0; each < profile->tests[i].priorities.count; each++)
-            number_list_insert(&setup->declared.lossless, profile->tests[i].priorities.items[each]);
+    for (size_t i = 0; i < profile->test_count; i++) {
+        const struct number_list *tested = &profile->tests[i].priorities;
+        for (size_t each = 0; each < tested->count; each++) {
+            number_list_insert(&setup->declared.lossless, tested->items[each]);
+            profile->given_lossless |= 1U << tested->items[each];
+        }
+    }
     if (setup->device_kind == DEVICE_NIC || setup->flow_control == PAUSE_WHOLE_LINK)
         return 0;
     for (size_t i = 0; i < profile->test_count; i++) {
