@@ -5,6 +5,7 @@
 #include "pfc_engine/capture/census.h"
 #include "pfc_engine/capture/finding.h"
 #include "pfc_engine/capture/interface.h"
+#include "traffic/frame/ip_any.h"
 #include "traffic/memory.h"
 
 enum {
@@ -115,6 +116,17 @@ static bool take_pause(struct census *census, const struct sighting *sighting)
     return valid;
 }
 
+/* A snap length that leaves out every transport header still lets pauses be timed. */
+static void count_hidden(struct census *census, const struct sighting *sighting)
+{
+    const struct ethernet_frame *frame = &sighting->frame;
+    if (sighting->cut && ip_stated_length(frame) > 0 &&
+        frame->payload_length < IPV6_BYTES + UDP_BYTES + BTH_BYTES)
+        census->headless_roce++;
+    else
+        census->undecoded++;
+}
+
 /* `on_link` is the frame that took up the link's time, which in an overlay is the outer one. */
 static void take_frame(struct census *census, const struct sighting *sighting,
                        const struct sighting *on_link, const struct channel *channel)
@@ -123,7 +135,6 @@ static void take_frame(struct census *census, const struct sighting *sighting,
     struct roce_packet packet;
     struct numbering numbering = {0};
     census->with_fcs += sighting->had_fcs;
-    census->corrupt += sighting->corrupt;
     if (roce_parse(frame, &packet)) {
         numbering.after_loss = queue_pairs_add(&census->queue_pairs, sighting, &packet);
         census->unstamped_roce += !sighting->stamped;
@@ -137,6 +148,8 @@ static void take_frame(struct census *census, const struct sighting *sighting,
             adverts_add(&census->adverts, frame);
     } else {
         cyclic_streams_add(&census->cyclic, sighting, channel);
+        if (tunnel_hides_frame(frame))
+            count_hidden(census, sighting);
     }
     if (sighting->stamped)
         pauses_add_frame(&census->pauses, on_link, numbering);
@@ -180,16 +193,6 @@ static void stamp_sighting(struct analysis *analysis, struct interface *interfac
     channel_note_stamp(channel, sighting->stamp, series->last.fraction);
 }
 
-/* A host's own frames have no FCS, so one that is only guessed to be wrong proves nothing. */
-static bool is_surely_damaged(const struct unwrapped *unwrapped, const struct sighting *sighting)
-{
-    return unwrapped->tap.damaged ||
-           (sighting->corrupt && (unwrapped->captured.fcs == FCS_DECLARED ||
-                                  sighting->frame.header.ethertype == ETHERTYPE_PROFINET ||
-                                  sighting->frame.header.ethertype == ETHERTYPE_ETHERCAT ||
-                                  sighting->frame.header.ethertype == ETHERTYPE_MAC_CONTROL));
-}
-
 static void take_record(struct analysis *analysis, const struct file_set_record *next)
 {
     const struct capture_record *record = &next->record;
@@ -216,15 +219,14 @@ static void take_record(struct analysis *analysis, const struct file_set_record 
     census->undecoded += layer == LAYER_UNREADABLE;
     if (layer == LAYER_UNREADABLE)
         return;
-    sighting_of(&unwrapped.captured, channel, &sighting);
-    census->damaged += is_surely_damaged(&unwrapped, &sighting);
-    sighting.corrupt |= unwrapped.tap.damaged;
+    sighting_of(&unwrapped.captured, unwrapped.tap.damaged, channel, &sighting);
+    census->fcs.damaged += unwrapped.tap.damaged;
     struct sighting carrier;
     const struct sighting *on_link = &sighting;
     if (unwrapped.in_overlay) {
         interface->tunnels_mirror |= sighting.frame.header.ethertype == ETHERTYPE_MAC_CONTROL;
         carrier = sighting;
-        sighting_of(&unwrapped.carrier, channel, &carrier);
+        sighting_of(&unwrapped.carrier, unwrapped.tap.damaged, channel, &carrier);
         on_link = interface->tunnels_mirror ? &sighting : &carrier;
     }
     take_frame(census, &sighting, on_link, channel);
@@ -244,6 +246,19 @@ static void read_all(struct analysis *analysis, const struct analysis_request *r
     free(analysis->series);
 }
 
+/* What these frames mean depends on the rest of the capture. */
+static void settle_counts(struct analysis *analysis)
+{
+    struct census *census = &analysis->census;
+    for (size_t i = 0; i < analysis->channel_count; i++) {
+        const struct fcs_errors errors = fcs_errors_of(&analysis->channels[i].fcs);
+        census->fcs.damaged += errors.damaged;
+        census->fcs.doubtful += errors.doubtful;
+    }
+    if (census->queue_pairs.table.count > 0)
+        census->undecoded += census->headless_roce;
+}
+
 void analysis_run(const struct analysis_request *request, struct results *results)
 {
     struct analysis *analysis = memory_zeroed(1, sizeof(*analysis));
@@ -253,6 +268,7 @@ void analysis_run(const struct analysis_request *request, struct results *result
     pauses_init(&census->pauses, &request->settings, analysis->channels);
 
     read_all(analysis, request);
+    settle_counts(analysis);
 
     const struct cyclic_context context = {analysis->channels, request->settings.watchdog_factor,
                                            census_dropped(census), census->leaps + census->breaks};

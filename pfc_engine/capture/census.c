@@ -31,7 +31,7 @@ static void describe_counts(const struct census *census, struct result *result)
         {"ce_frames", roce->marked, false},
         {"icrc_unchecked", roce->icrc_unchecked, roce->frames > 0},
         {"fcs_frames", census->with_fcs, false},
-        {"fcs_bad", census->corrupt, false},
+        {"fcs_bad", census->fcs.damaged + census->fcs.doubtful, false},
         {"invalid_pauses", census->invalid_pauses, false},
         {"undecoded_frames", census->undecoded, false},
         {"roce_unfollowed_frames", census->queue_pairs.unfollowed.frames, false},
@@ -83,15 +83,15 @@ static void add_doubt(struct result *result, const char *code, const char *forma
 static void judge_damage(const struct census *census, struct result *result)
 {
     const struct roce_counts *rest = &census->queue_pairs.unfollowed;
-    if (census->damaged > 0)
+    if (census->fcs.damaged > 0)
         add_finding(result, VERDICT_FAIL, "wrong-fcs",
                     "%ld frames were damaged on the wire. Check the cable and the optics.",
-                    (long)census->damaged);
-    else if (census->corrupt > 0)
+                    (long)census->fcs.damaged);
+    else if (census->fcs.doubtful > 0)
         add_doubt(result, "wrong-fcs",
-                  "%ld frames have a wrong FCS, or are the capturing host's own and have none. "
-                  "Capture only what it receives.",
-                  (long)census->corrupt);
+                  "%ld frames have a wrong FCS, which the capture may have caused. Capture only "
+                  "received frames, on a port that keeps their FCS.",
+                  (long)census->fcs.doubtful);
     if (rest->naks + rest->icrc_bad > 0)
         add_finding(result, VERDICT_FAIL, rest->naks > 0 ? "nak" : "wrong-icrc",
                     "Queue pairs with no result of their own have %ld NAKs and %ld wrong ICRCs.",
@@ -148,8 +148,8 @@ static void judge_frames(const struct census *census, struct result *result)
 {
     if (census->undecoded > 0)
         add_doubt(result, "undecoded-frames",
-                  "%ld frames could not be read: their link type or tunnel is unknown, or they end "
-                  "inside its header. Capture them whole, as Ethernet.",
+                  "%ld frames could not be read: their link type, tag or tunnel is unknown, or "
+                  "they end inside a header. Capture them whole, as Ethernet.",
                   (long)census->undecoded);
     if (census->invalid_pauses > 0)
         add_doubt(result, "invalid-pauses",

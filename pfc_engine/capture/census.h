@@ -14,9 +14,9 @@ struct census {
     int64_t bytes; /* as the files have them, before any cut */
     int64_t cut;
     int64_t with_fcs;
-    int64_t corrupt;
-    int64_t damaged; /* of the corrupt, those of which there is no doubt */
+    struct fcs_errors fcs; /* with the frames that a tap marks as damaged */
     int64_t undecoded;
+    int64_t headless_roce; /* cut before the end of the BTH */
     int64_t unstamped;
     int64_t unstamped_pauses;
     int64_t unstamped_roce;

@@ -31,13 +31,14 @@ struct cyclic_stream {
     picos longest_step;
     bool released; /* in order: by a Release, or by an EtherCAT master's change of state */
     picos released_at;
+    bool split; /* it is also in a file that was not joined to its own */
 
     /* PROFINET */
     bool has_counter;
     uint16_t counter;
     uint8_t data_status;
     bool was_valid;
-    int64_t invalid_frames; /* after its data had been valid */
+    int64_t invalid_frames; /* but for those before its first valid one */
     int64_t unhealthy_frames;
     int64_t own_factor; /* this and the next are 0 unless its set-up was captured */
     picos own_cycle;
@@ -46,6 +47,7 @@ struct cyclic_stream {
     /* EtherCAT */
     struct ethercat_exchange *exchange;
     enum leg leg;
+    picos longest_halt; /* of the gaps that a change of state may or may not explain */
 };
 
 struct cyclic_context {

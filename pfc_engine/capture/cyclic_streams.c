@@ -123,7 +123,8 @@ static void note_data_status(struct cyclic_stream *stream, uint8_t status)
     const bool valid = status & PROFINET_DATA_VALID;
     stream->data_status = status;
     stream->unhealthy_frames += (status & healthy) != healthy;
-    stream->invalid_frames += stream->was_valid && !valid;
+    /* A provider's data is invalid until it has started up. */
+    stream->invalid_frames = valid && !stream->was_valid ? 0 : stream->invalid_frames + !valid;
     stream->was_valid |= valid;
 }
 
@@ -199,7 +200,8 @@ static struct table_key ends_of(const struct sighting *sighting)
     return (struct table_key){{key_word(&ends[swap]), key_word(&ends[!swap]), sighting->network}};
 }
 
-static void note_state(struct cyclic_streams *streams, const struct sighting *sighting, int state)
+static void note_state(struct cyclic_streams *streams, const struct sighting *sighting,
+                       const struct process_data *request)
 {
     const struct table_key ends = ends_of(sighting);
     for (size_t i = 0; i < streams->table.count; i++) {
@@ -210,12 +212,35 @@ static void note_state(struct cyclic_streams *streams, const struct sighting *si
             streams->exchange_table.keys[stream->exchange - streams->exchanges].words;
         if (words[0] != ends.words[0] || words[1] != ends.words[1])
             continue;
-        ethercat_exchange_note_state(stream->exchange, state, sighting->stamp);
-        if (state < ETHERCAT_OPERATIONAL && !stream->released) {
+        ethercat_exchange_note_state(stream->exchange, request, sighting->stamp);
+        if (request->requested_state < ETHERCAT_OPERATIONAL && !stream->released) {
             stream->released = true;
             stream->released_at = sighting->stamp;
         }
     }
+}
+
+/* Process data may go on in a lower state, and is then timed as ever. A master that halts it has
+ * taken every device out of OP, and asks for a state before it starts again. With only one of
+ * those two signs, the gap is in doubt. Returns whether the gap before this frame is left out. */
+static bool take_halt(struct cyclic_stream *stream, const struct sighting *sighting)
+{
+    struct ethercat_exchange *exchange = stream->exchange;
+    const picos gap = sighting->stamp - stream->last_stamp;
+    if (!stream->released || stream->frames < 2 || sighting->era != stream->era ||
+        gap <= 2 * max_i64(stream->cycles.longest_gap, stream->elapsed / (stream->frames - 1)))
+        return false;
+    const bool all_left = exchange->all_left || exchange->idle;
+    const bool asked = exchange->changed_at > stream->last_stamp;
+    if (!all_left && !asked)
+        return false;
+    if (!all_left || !asked)
+        stream->longest_halt = max_i64(stream->longest_halt, gap);
+    if (stream->leg == LEG_OUT && stream->channel == exchange->legs[LEG_OUT].channel)
+        exchange->halted = min_i64(NEVER / 4, exchange->halted + gap);
+    stream->frames++;
+    stream->last_stamp = sighting->stamp;
+    return true;
 }
 
 static void add_ethercat(struct cyclic_streams *streams, const struct sighting *sighting,
@@ -227,7 +252,7 @@ static void add_ethercat(struct cyclic_streams *streams, const struct sighting *
     if (sighting->corrupt || !sighting->stamped || !process_data_of(frame, sighting->cut, &data))
         return;
     if (data.requested_state != 0)
-        note_state(streams, sighting, data.requested_state);
+        note_state(streams, sighting, &data);
     if (data.count == 0)
         return;
     const struct ethercat_datagram *first = &data.datagrams[0];
@@ -244,14 +269,8 @@ static void add_ethercat(struct cyclic_streams *streams, const struct sighting *
         return;
     stream->exchange = &streams->exchanges[number];
     stream->leg = leg;
-    /* Process data may go on in a lower state. After a halt, its next frame starts afresh. */
-    if (stream->released && sighting->stamp - stream->last_stamp > 2 * stream->cycles.longest_gap &&
-        stream->cycles.frames > 0) {
-        stream->frames++;
-        stream->last_stamp = sighting->stamp;
-    } else {
+    if (!take_halt(stream, sighting))
         time_frame(stream, sighting, CYCLES_NO_COUNTER, channel);
-    }
     stream->released &= stream->exchange->changing_state &&
                         sighting->stamp - stream->released_at <= ETHERCAT_STATE_CHANGE;
 }
@@ -285,6 +304,18 @@ static bool is_shown(const struct cyclic_stream *stream)
     return stream->leg == LEG_OUT && mac_equal(&stream->header.source, &exchange->master);
 }
 
+static bool is_split(const struct cyclic_streams *streams, const struct cyclic_stream *stream,
+                     const struct channel *channels)
+{
+    for (const struct cyclic_stream *other = streams->streams;
+         other < streams->streams + streams->table.count; other++)
+        if (other->id == stream->id && mac_equal(&other->header.source, &stream->header.source) &&
+            mac_equal(&other->header.destination, &stream->header.destination) &&
+            channels_are_consecutive(&channels[other->channel], &channels[stream->channel]))
+            return true;
+    return false;
+}
+
 void cyclic_streams_describe(struct cyclic_streams *streams, const struct cyclic_context *context,
                              struct results *results)
 {
@@ -293,6 +324,7 @@ void cyclic_streams_describe(struct cyclic_streams *streams, const struct cyclic
         if (!is_shown(stream) ||
             (context->watchdog_factor == 0 && stream->frames < FEWEST_CYCLIC_FRAMES))
             continue;
+        stream->split = is_split(streams, stream, context->channels);
         settle_suspect(stream, true);
         cycles_finish(&stream->cycles);
         cyclic_stream_describe(stream, context, results_add(results, CYCLIC_RESULT));

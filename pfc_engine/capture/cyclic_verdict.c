@@ -152,6 +152,13 @@ static void judge_gap(const struct cyclic_stream *stream, const struct findings 
     if (stream->steps > 0)
         add_finding(result, VERDICT_INCONCLUSIVE, "clock-step",
                     "Not every gap could be timed. Capture without a break, on a steady clock.");
+    if ((double)stream->longest_halt > found->allowed)
+        add_finding(result, VERDICT_INCONCLUSIVE, "state-change",
+                    "It halts for %s around a change of state, and devices may still have been "
+                    "in OP. Capture while the master changes no state.",
+                    time_text(stream->longest_halt).text);
+    if (stream->split)
+        add_split_finding(result);
 }
 
 /* A capture that has a connection's set-up would have its release too, unless it lost frames or

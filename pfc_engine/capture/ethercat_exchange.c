@@ -1,5 +1,10 @@
 #include "pfc_engine/capture/ethercat_exchange.h"
 
+enum {
+    /* A device adds 1 to a working counter for reading, and 2 for writing in the same datagram. */
+    MOST_COUNTED_BY_A_DEVICE = 3
+};
+
 bool process_data_of(const struct ethernet_frame *frame, bool cut, struct process_data *data)
 {
     struct ethercat_reader reader;
@@ -8,10 +13,14 @@ bool process_data_of(const struct ethernet_frame *frame, bool cut, struct proces
         return false;
     data->count = 0;
     data->requested_state = 0;
+    data->addressed = 0;
+    data->broadcast = false;
     data->worked_on = false;
     while (ethercat_next(&reader, &datagram)) {
         const int state = ethercat_requested_state(&datagram);
         data->requested_state = state != 0 ? state : data->requested_state;
+        data->addressed += state != 0;
+        data->broadcast |= state != 0 && datagram.command == ETHERCAT_BWR;
         data->worked_on |= datagram.working_counter > 0;
         if (ethercat_is_process_data(&datagram) && data->count < MOST_PROCESS_DATAGRAMS)
             data->datagrams[data->count++] = datagram;
@@ -44,6 +53,39 @@ static enum leg leg_of(struct ethercat_exchange *exchange, const struct ethernet
     return mac_equal(&header->source, &exchange->master) ? LEG_OUT : LEG_BACK;
 }
 
+static void note_fall(struct ethercat_exchange *exchange, uint16_t from, uint16_t to)
+{
+    if (from - to > exchange->fell_from - exchange->fell_to) {
+        exchange->fell_from = from;
+        exchange->fell_to = to;
+    }
+}
+
+/* A change of state excuses only what the devices that were asked had counted. A counter that then
+ * rises unasked did not fall for that reason. Returns whether it is too low now. */
+static bool check_counter(struct ethercat_exchange *exchange, struct usual_counter *usual,
+                          uint16_t counter)
+{
+    const int fall = usual->counter - counter;
+    const int64_t asked = max_i64(exchange->addressed[LEG_OUT], exchange->addressed[LEG_BACK]);
+    if (fall > 0) {
+        if (!exchange->changing_state ||
+            (!exchange->all_left && usual->excused + fall > MOST_COUNTED_BY_A_DEVICE * asked)) {
+            note_fall(exchange, usual->counter, counter);
+            return true;
+        }
+        usual->excused += fall;
+        usual->before = usual->before > 0 ? usual->before : usual->counter;
+    } else if (fall < 0 && usual->before > 0) {
+        note_fall(exchange, usual->before, usual->counter);
+        exchange->short_frames = max_i64(exchange->short_frames, usual->low_frames);
+        usual->before = 0;
+    }
+    usual->low_frames = usual->before > 0 ? usual->low_frames + 1 : 0;
+    usual->counter = counter;
+    return false;
+}
+
 static void check_counters(struct ethercat_exchange *exchange, const struct process_data *data)
 {
     bool fell = false;
@@ -58,17 +100,9 @@ static void check_counters(struct ethercat_exchange *exchange, const struct proc
         exchange->usual_count += i == exchange->usual_count;
         exchange->usual[i].address = datagram->address;
         exchange->usual[i].command = datagram->command;
-        const uint16_t usual = exchange->usual[i].counter;
-        if (datagram->working_counter >= usual || exchange->changing_state) {
-            exchange->usual[i].counter = datagram->working_counter;
-            continue;
-        }
-        fell = true;
-        if (usual - datagram->working_counter > exchange->fell_from - exchange->fell_to) {
-            exchange->fell_from = usual;
-            exchange->fell_to = datagram->working_counter;
-        }
+        fell |= check_counter(exchange, &exchange->usual[i], datagram->working_counter);
     }
+    exchange->idle = !data->worked_on && !data->counters_cut;
     exchange->answered |= data->worked_on;
     exchange->short_frames += fell;
     exchange->unread_frames += data->counters_cut;
@@ -89,8 +123,9 @@ enum leg ethercat_exchange_add(struct ethercat_exchange *exchange, const struct 
         exchange->legs[LEG_OUT].stamps = exchange->legs[LEG_BACK].stamps = (struct span){now, now};
     exchange->era = sighting->era;
     if (leg == LEG_BACK) {
-        if (!exchange->changing_state)
-            exchange->longest_wait = max_i64(exchange->longest_wait, now - record->stamps.high);
+        exchange->longest_wait =
+            max_i64(exchange->longest_wait, now - record->stamps.high - exchange->halted);
+        exchange->halted = 0;
         exchange->changing_state &= now - exchange->changed_at <= ETHERCAT_STATE_CHANGE;
         check_counters(exchange, data);
     }
@@ -99,8 +134,22 @@ enum leg ethercat_exchange_add(struct ethercat_exchange *exchange, const struct 
     return leg;
 }
 
-void ethercat_exchange_note_state(struct ethercat_exchange *exchange, int state, picos stamp)
+void ethercat_exchange_note_state(struct ethercat_exchange *exchange,
+                                  const struct process_data *request, picos stamp)
 {
+    const int state = request->requested_state;
+    const bool begins = !exchange->changing_state;
+    for (size_t i = 0; i < exchange->usual_count; i++) {
+        if (begins)
+            exchange->usual[i].excused = 0;
+        if (state > exchange->requested_state || state >= ETHERCAT_OPERATIONAL)
+            exchange->usual[i].before = 0;
+    }
+    if (begins)
+        exchange->addressed[LEG_OUT] = exchange->addressed[LEG_BACK] = 0;
+    exchange->addressed[request->worked_on ? LEG_BACK : LEG_OUT] += request->addressed;
+    exchange->all_left = state < ETHERCAT_OPERATIONAL && (exchange->all_left || request->broadcast);
+    exchange->requested_state = state;
     exchange->changing_state = state < ETHERCAT_OPERATIONAL;
     exchange->changed_at = stamp;
 }
@@ -126,6 +175,7 @@ picos ethercat_exchange_longest_wait(const struct ethercat_exchange *exchange,
     /* Two files need not begin and end together. */
     if (channels[out->channel].file != channels[back->channel].file)
         return exchange->longest_wait;
-    return max_i64(exchange->longest_wait, max_i64(back->stamps.low - out->stamps.low,
-                                                   out->stamps.high - back->stamps.high));
+    return max_i64(exchange->longest_wait,
+                   max_i64(back->stamps.low - out->stamps.low,
+                           out->stamps.high - back->stamps.high - exchange->halted));
 }

@@ -19,6 +19,8 @@ struct process_data {
     bool worked_on;      /* some working counter is above zero */
     bool counters_cut;   /* some are not in the capture */
     int requested_state; /* by any datagram; or 0 */
+    int addressed;       /* the devices that it asks, one by one */
+    bool broadcast;      /* it asks them all */
 };
 
 enum leg {
@@ -39,10 +41,16 @@ struct ethercat_exchange {
     } legs[LEGS];
     int64_t era;
     picos longest_wait; /* from one return to the next */
-    struct {
+    picos halted;       /* since the last return, the time for which the master had halted */
+    struct usual_counter {
         uint32_t address;
         uint8_t command;
         uint16_t counter; /* the highest since the master last changed a device's state */
+        int64_t excused;  /* how far it has fallen in this change of state */
+        /* What it was before a fall that was excused, and the returns since. Both are 0 again
+         * once the master asks for a higher state. */
+        uint16_t before;
+        int64_t low_frames;
     } usual[MOST_PROCESS_DATAGRAMS];
     size_t usual_count;
     bool answered;        /* some device has worked on it */
@@ -52,14 +60,19 @@ struct ethercat_exchange {
     int64_t unread_frames; /* that came back, with a working counter cut off */
     bool changing_state;
     picos changed_at;
+    int requested_state;
+    int64_t addressed[LEGS]; /* devices that were asked in this change of state */
+    bool all_left;           /* every device was asked to leave OP, and none to return to it */
+    bool idle;               /* no device worked on the last return */
 };
 
 /* False unless it is a frame of datagrams. */
 bool process_data_of(const struct ethernet_frame *frame, bool cut, struct process_data *data);
 enum leg ethercat_exchange_add(struct ethercat_exchange *exchange, const struct sighting *sighting,
                                const struct process_data *data);
-/* The master has asked for this state. Devices that leave the highest stop counting. */
-void ethercat_exchange_note_state(struct ethercat_exchange *exchange, int state, picos stamp);
+/* The master has asked for a state. Devices that leave the highest stop counting. */
+void ethercat_exchange_note_state(struct ethercat_exchange *exchange,
+                                  const struct process_data *request, picos stamp);
 
 /* Both are 0 unless both legs were captured. */
 int64_t ethercat_exchange_unreturned(const struct ethercat_exchange *exchange);

@@ -19,6 +19,13 @@ void add_finding(struct result *result, enum verdict verdict, const char *code, 
     }
 }
 
+void add_split_finding(struct result *result)
+{
+    add_finding(result, VERDICT_INCONCLUSIVE, "files-not-joined",
+                "It is in another file too, and the time between them is not judged. Give the "
+                "files names that differ only in digits, or analyze each by itself.");
+}
+
 void only_measure(struct result *result)
 {
     char reason[RESULT_TEXT_BYTES];

@@ -9,6 +9,7 @@ engine_sources += files(
   'ethercat_exchange.c',
   'evidence.c',
   'evidence_file.c',
+  'fcs.c',
   'finding.c',
   'interface.c',
   'pause_results.c',

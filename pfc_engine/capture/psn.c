@@ -2,8 +2,12 @@
 
 /* No queue holds a frame for longer, so one that comes later than this was sent again. */
 #define LONGEST_REORDERING (10 * MILLISECOND)
+/* Paths may differ by this much, however fast the flow is. */
+#define SHORTEST_TIMEOUT (100 * MICROSECOND)
 
 enum {
+    SPACINGS_IN_A_SILENCE = 4,
+    MOST_RISE_IN_RATE = 4,
     SMALLEST_PATH_MTU = 256,
     LARGEST_PATH_MTU = 4096,
 };
@@ -18,6 +22,16 @@ int32_t psn_distance(const struct psn_sequence *sequence, uint32_t number)
 {
     const int32_t ahead = (int32_t)((number - (uint32_t)sequence->highest) & SEQUENCE_MASK);
     return ahead < (int32_t)HALF_OF_SEQUENCES ? ahead : ahead - (int32_t)SEQUENCE_MASK - 1;
+}
+
+bool psn_is_out_of_reach(const struct psn_sequence *sequence, int32_t distance, picos silence)
+{
+    if (silence < PSN_IDLE)
+        return false;
+    if (distance < 0)
+        return sequence->highest + distance < sequence->first - PSN_WINDOW;
+    return (double)distance * (double)sequence->busy >
+           MOST_RISE_IN_RATE * (double)silence * (double)(sequence->highest - sequence->first);
 }
 
 void psn_restart(struct psn_sequence *sequence)
@@ -177,13 +191,27 @@ static void go_back(struct psn_sequence *sequence, int64_t position, struct roce
         take_repeat(sequence, follows, counts);
         if (mark == MARK_MISSING)
             *mark_at(sequence, position) = MARK_SEEN;
-    } else if (stamp - sequence->gap_stamp > LONGEST_REORDERING) {
+    } else if (stamp - sequence->gap_stamp > LONGEST_REORDERING ||
+               position < sequence->silent_after) {
         take_repeat(sequence, false, counts);
         sequence->late.resent = mark == MARK_MISSING;
     } else {
         sequence->going_back = false;
         take_late(sequence, position, read, counts);
     }
+}
+
+/* A sender waits in silence for its timeout, and a frame that was only overtaken comes with the
+ * rest. The spacing rises slowly, so that one idle time doesn't hide the next silence. */
+static void note_spacing(struct psn_sequence *sequence, picos stamp)
+{
+    const picos gap = max_i64(0, min_i64(stamp - sequence->last_stamp, SECOND));
+    if (gap > SHORTEST_TIMEOUT && gap > SPACINGS_IN_A_SILENCE * sequence->spacing)
+        sequence->silent_after = sequence->highest;
+    sequence->spacing = min_i64(gap, 2 * sequence->spacing + SHORTEST_TIMEOUT);
+    if (gap < PSN_IDLE)
+        sequence->busy = min_i64(NEVER, sequence->busy + gap);
+    sequence->last_stamp = stamp;
 }
 
 enum psn_step psn_follow(struct psn_sequence *sequence, const struct roce_packet *packet,
@@ -194,7 +222,11 @@ enum psn_step psn_follow(struct psn_sequence *sequence, const struct roce_packet
         sequence->first = packet->sequence;
         sequence->marked_until = sequence->first - PSN_WINDOW;
         sequence->highest = sequence->first - 1;
-        sequence->gap_stamp = stamp;
+        sequence->gap_stamp = sequence->last_stamp = stamp;
+        sequence->silent_after = sequence->marked_until;
+        sequence->spacing = LONGEST_REORDERING;
+    } else {
+        note_spacing(sequence, stamp);
     }
     const int64_t step = psn_distance(sequence, packet->sequence);
     const int64_t position = sequence->highest + step;

@@ -4,6 +4,9 @@
 #include "traffic/frame/roce_any.h"
 #include "traffic/units.h"
 
+/* A flow that is silent for this long is idle, and the time is no part of its rate. */
+#define PSN_IDLE (10 * MILLISECOND)
+
 enum {
     PSN_WINDOW = 2048 /* how far back a late frame is still matched with its gap */
 };
@@ -29,6 +32,10 @@ struct psn_sequence {
     struct roce_read read; /* of the highest frame; no bytes unless it is a READ request */
     int64_t least_mtu;     /* what the READ requests have shown of the path's; or 0 */
     picos gap_stamp;
+    picos last_stamp;
+    picos spacing;        /* of its latest frames */
+    picos busy;           /* the time in which it was not idle */
+    int64_t silent_after; /* the highest position at its latest silence */
     /* What the latest late frames changed, in case they prove to be the start of a retry. */
     struct psn_counts late;
     uint8_t *marks;
@@ -42,6 +49,9 @@ enum psn_step {
 
 /* From the highest number so far, either way. */
 int32_t psn_distance(const struct psn_sequence *sequence, uint32_t number);
+/* Whether a step of this distance, after this silence, is one that neither loss nor a retry can
+ * explain: far more than its own rate would have sent, or back to well before its first number. */
+bool psn_is_out_of_reach(const struct psn_sequence *sequence, int32_t distance, picos silence);
 /* The next frame begins a new connection. */
 void psn_restart(struct psn_sequence *sequence);
 /* For a request, or for a READ's response. Each kind needs a sequence of its own. */

@@ -71,7 +71,8 @@ static bool is_new_connection(const struct queue_pair *pair, const struct psn_se
         distance < -PSN_WINDOW || distance > PSN_WINDOW + max_i64(0, sequence->read.bytes) / 256;
     if (packet->source_port != pair->source_port && !pair->port_varies)
         return far || silence >= (distance > 0 ? LONGEST_STALL : SHORTEST_SET_UP);
-    return distance < -LONGEST_RETRY || (far && silence >= LONGEST_STALL);
+    return distance < -LONGEST_RETRY ||
+           (far && (silence >= LONGEST_STALL || psn_is_out_of_reach(sequence, distance, silence)));
 }
 
 /* Acknowledgements echo a number, and datagrams from many senders share one queue pair. */
@@ -287,8 +288,9 @@ static void judge_doubts(const struct queue_pair *pair, struct result *result)
                     (long)numbers->missing);
     else if (numbers->repeated > pair->invited_repeats)
         add_finding(result, VERDICT_INCONCLUSIVE, "repeated-frames",
-                    "%ld frames came twice: they were sent again, or copied twice. Capture one "
-                    "port, at the receiver.",
+                    "%ld frames came twice: they were sent again or copied twice, or a new "
+                    "connection began at the same number. Capture one port, at the receiver, "
+                    "with the connection's set-up.",
                     (long)numbers->repeated);
     if (pair->counts.answers_cut_off > 0)
         add_finding(result, VERDICT_INCONCLUSIVE, "cut-frames",
@@ -349,6 +351,19 @@ static void describe_pair(const struct queue_pair *pair, picos resolution, struc
     judge_pair(pair, result);
 }
 
+static bool is_split(const struct queue_pairs *pairs, size_t index, const struct channel *channels)
+{
+    const struct queue_pair *pair = &pairs->pairs[index];
+    for (size_t i = 0; i < pairs->table.count; i++)
+        if (pairs->pairs[i].number == pair->number &&
+            channels_are_consecutive(&channels[pairs->pairs[i].channel],
+                                     &channels[pair->channel]) &&
+            memcmp(pairs->table.keys[i].words, pairs->table.keys[index].words,
+                   2 * sizeof(struct in6_addr)) == 0)
+            return true;
+    return false;
+}
+
 void queue_pairs_describe(const struct queue_pairs *pairs, const struct channel *channels,
                           struct results *results)
 {
@@ -358,5 +373,7 @@ void queue_pairs_describe(const struct queue_pairs *pairs, const struct channel 
         name_pair(pair, &pairs->table.keys[i], result);
         channel_describe(&channels[pair->channel], result);
         describe_pair(pair, channel_resolution(&channels[pair->channel]), result);
+        if (result->verdict == VERDICT_PASS && is_split(pairs, i, channels))
+            add_split_finding(result);
     }
 }

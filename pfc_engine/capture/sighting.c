@@ -1,65 +1,23 @@
 #include "pfc_engine/capture/sighting.h"
 
-#include <zlib.h>
-
-#include "traffic/frame/ip_any.h"
 #include "traffic/frame/trailer.h"
 
 /* Counters step by powers of two or ten of a nanosecond, all of which divide this. */
 #define COARSEST_GRID (64 * MICROSECOND)
 
 enum {
-    STAMPS_THAT_SHOW_A_GRID = 8,
-    /* Where this many frames in a row have no FCS, few of the rest are tried for one. */
-    FCS_TRIES = 64,
-    RIGHT_FOR_EACH_CORRUPT = 8,
+    STAMPS_THAT_SHOW_A_GRID = 8
 };
 
-/* Returns whether it has an FCS, right or wrong. */
-static bool try_fcs(const struct captured_frame *captured, struct channel *channel,
-                    struct sighting *sighting)
-{
-    if (channel->fcs_right == 0 && channel->fcs_wrong >= FCS_TRIES &&
-        channel->frames % FCS_TRIES != 0)
-        return channel->fcs_likely;
-    const uint8_t *fcs = captured->frame.payload + captured->frame.payload_length - FCS_BYTES;
-    if (crc32_z(0, captured->first, (size_t)(fcs - captured->first)) == get_le32(fcs)) {
-        channel->fcs_right++;
-        return channel->fcs_likely = true;
-    }
-    sighting->corrupt = channel->fcs_right >= RIGHT_FOR_EACH_CORRUPT * ++channel->fcs_wrong;
-    return sighting->corrupt || (channel->fcs_likely && channel->fcs_right == 0);
-}
-
-/* An IP packet shows an FCS by its length, even if it is cut or the FCS is a stand-in. */
-static bool has_fcs(const struct captured_frame *captured, struct channel *channel,
-                    struct sighting *sighting)
-{
-    const size_t packet = ip_stated_length(&captured->frame);
-    const size_t payload = captured->frame.payload_length + captured->missing;
-    const size_t length = captured_length(captured);
-    const bool declared = captured->fcs == FCS_DECLARED;
-    if (captured->fcs == FCS_PRESENT || captured->fcs == FCS_ABSENT)
-        return captured->fcs == FCS_PRESENT;
-    if (length < MIN_FRAME_BYTES)
-        return declared;
-    if (packet > 0 && payload < packet + FCS_BYTES)
-        return channel->fcs_likely = false;
-    if (packet > 0 && payload == packet + FCS_BYTES && length > MIN_FRAME_BYTES + VLAN_TAG_BYTES)
-        return channel->fcs_likely = true;
-    if (captured->cut || !captured->first)
-        return declared || channel->fcs_likely;
-    return try_fcs(captured, channel, sighting) || declared;
-}
-
-void sighting_of(const struct captured_frame *captured, struct channel *channel,
+void sighting_of(const struct captured_frame *captured, bool marked, struct channel *channel,
                  struct sighting *sighting)
 {
     struct ethernet_frame *frame = &sighting->frame;
     *frame = captured->frame;
     sighting->cut = captured->cut;
-    sighting->corrupt = false;
-    sighting->had_fcs = has_fcs(captured, channel, sighting);
+    const enum fcs_finding fcs = fcs_check(&channel->fcs, captured, marked);
+    sighting->corrupt = marked || fcs == FCS_FOUND_CORRUPT;
+    sighting->had_fcs = fcs != FCS_FOUND_NONE;
     if (sighting->had_fcs && captured->missing <= FCS_BYTES) {
         frame->payload_length -=
             (size_t)min_i64((int64_t)frame->payload_length, FCS_BYTES - (int64_t)captured->missing);
@@ -96,6 +54,11 @@ picos channel_resolution(const struct channel *channel)
     const bool shown =
         channel->frames >= STAMPS_THAT_SHOW_A_GRID || channel->grid % MICROSECOND == 0;
     return max_i64(channel->declared_resolution, shown ? min_i64(channel->grid, MICROSECOND) : 0);
+}
+
+bool channels_are_consecutive(const struct channel *a, const struct channel *b)
+{
+    return a->file != b->file && (a->stamps.high < b->stamps.low || b->stamps.high < a->stamps.low);
 }
 
 void channel_describe(const struct channel *channel, struct result *result)

@@ -1,6 +1,7 @@
 /* A record of a capture as an Ethernet frame, whatever header it had and with no FCS. */
 #pragma once
 
+#include "pfc_engine/capture/fcs.h"
 #include "pfc_engine/capture/silence_log.h"
 #include "pfc_engine/result.h"
 #include "traffic/capture/reader.h"
@@ -29,10 +30,8 @@ struct channel {
     int64_t frames;
     struct span stamps; /* the earliest and the latest */
     picos last_stamp;
-    picos disorder;    /* the longest step back that may be a record out of order */
-    bool fcs_likely;   /* the last frame that could show it had one */
-    int64_t fcs_right; /* of the frames whose last bytes were tried as an FCS */
-    int64_t fcs_wrong;
+    picos disorder; /* the longest step back that may be a record out of order */
+    struct fcs_history fcs;
 };
 
 struct sighting {
@@ -40,8 +39,7 @@ struct sighting {
     int64_t frame_bytes;         /* on the wire: with the padding and the FCS */
     bool cut;
     bool had_fcs;
-    bool
-        corrupt; /* the tap says so; or it is not IP, and its FCS is wrong where others are right */
+    bool corrupt; /* the tap says so, or its FCS is wrong where others have been right */
     bool stamped;
     uint8_t channel;
     uint32_t network; /* of the overlay that it came in; or 0 */
@@ -50,14 +48,17 @@ struct sighting {
     const struct silence_log *silences; /* of its series of files */
 };
 
-/* Fills in the frame, its size and its flags from `cut` to `corrupt`. */
-void sighting_of(const struct captured_frame *captured, struct channel *channel,
+/* Fills in the frame, its size and its flags from `cut` to `corrupt`. The tap may have `marked`
+ * it as damaged. */
+void sighting_of(const struct captured_frame *captured, bool marked, struct channel *channel,
                  struct sighting *sighting);
 
 /* `fraction` is the part of a second, as the file has it. */
 void channel_note_stamp(struct channel *channel, picos stamp, picos fraction);
 /* What the stamps show, where that is coarser than the file declares. */
 picos channel_resolution(const struct channel *channel);
+/* Whether they are of files that were not joined, though one ends before the other begins. */
+bool channels_are_consecutive(const struct channel *a, const struct channel *b);
 /* Adds the parameters that tell it from others: its file and interface, each counted from 0, and
  * any port of a tap. */
 void channel_describe(const struct channel *channel, struct result *result);

@@ -73,5 +73,8 @@ def ethercat(cycles, counter=lambda cycle: None, master=A, udp=False):
     return frames
 
 
-def request_state(state):
-    return ethernet(A, b"\xff" * 6, 0x88a4, datagrams((8, 0x120 << 16, bytes([state, 0]), 0)))
+def request_state(state, device=None):
+    """Of one device, or else of all."""
+    command, address = (8, 0) if device is None else (5, device)
+    return ethernet(A, b"\xff" * 6, 0x88a4,
+                    datagrams((command, 0x120 << 16 | address, bytes([state, 0]), 0)))

@@ -2,7 +2,7 @@
 import struct
 
 from captures.files import (A, B, CaptureTest, block, ethernet, paused_link, pcap, pcapng, pfc,
-                            piped, roce)
+                            piped, roce, with_fcs)
 from captures.industrial import (MILLISECOND, abort, connect, ethercat, profinet, release,
                                  request_state)
 from captures.wrapping import roce_v1
@@ -64,6 +64,36 @@ class Whole(VerdictTest):
         self.assertEqual(piped(pcap(frames), "--set", "analyze.judge=maybe").status, 2)
 
 
+class FrameChecks(VerdictTest):
+    DECLARED = 0x24000001
+    KINDS = (spaced(roce(number, rest=bytes(256)) for number in range(60)),
+             spaced(roce(number, rest=bytes(4)) for number in range(60)), profinet(range(60)))
+
+    def frames(self, frames, link, spoilt, last=b"\1\2\3\4"):
+        analysis = piped(pcap(((time, frame + last if index in spoilt else with_fcs(frame))
+                               for index, (time, frame) in enumerate(frames)), link=link))
+        return analysis.status, analysis.one("frames")
+
+    def test_a_wrong_fcs_fails_wherever_the_right_ones_are(self):
+        for frames in self.KINDS:
+            for link in (1, self.DECLARED):
+                self.assertEqual(self.frames(frames, link, ())[0], 0)
+                for spoilt in ((0,), (30,), range(30), range(1, 60), range(0, 60, 2)):
+                    status, result = self.frames(frames, link, spoilt)
+                    self.assertEqual((status, result["code"]), (1, "wrong-fcs"))
+                    self.assert_values(result, fcs_bad=len(spoilt))
+
+    def test_a_declared_fcs_that_is_never_right_or_is_zero_is_the_captures_doing(self):
+        for frames in self.KINDS:
+            for spoilt in ((range(60),), (range(60), bytes(4)), ((30,), bytes(4))):
+                status, result = self.frames(frames, self.DECLARED, *spoilt)
+                self.assertEqual((status, result["code"]), (4, "wrong-fcs"))
+
+    def test_the_capturing_hosts_own_frames_need_no_fcs(self):
+        received = [(time + 9, with_fcs(frame)) for time, frame in profinet(range(60), ends=(B, A))]
+        self.verdict(profinet(range(60)) + received, "cyclic", 0)
+
+
 class QueuePairs(VerdictTest):
     def test_damage_fails_in_either_version(self):
         for version in (lambda frame, spoil=0: roce(1, spoil=1) if spoil else frame, roce_v1):
@@ -97,6 +127,30 @@ class QueuePairs(VerdictTest):
         self.verdict(spaced(sends(0, 0, 1, 1, 2, 2)), "roce", 4, "repeated-frames")
         self.verdict(spaced(sends(0, 2)) + spaced(sends(1), SECOND), "roce", 4, "sequence-gaps")
         self.verdict(spaced(sends(0, 2)) + spaced(sends(1, 2), SECOND), "roce", 1, "lost-frames")
+
+    def test_a_frame_that_comes_after_a_silence_was_not_reordered(self):
+        burst = spaced(sends(*range(20), *range(21, 40)), SECOND)
+        for before in ([], spaced(sends(-1))):
+            for wait in (300000, 4 * MILLISECOND, 8 * MILLISECOND):
+                for after in ((20,), (40, 20)):
+                    frames = before + burst + spaced(sends(*after), SECOND + wait)
+                    self.assert_values(self.verdict(frames, "roce", 4, "sequence-gaps"),
+                                       missing_frames=1, reordered_frames=0)
+        self.verdict(burst + spaced(sends(20), SECOND + 90000), "roce", 0)
+        self.verdict(burst[:20] + spaced(sends(21, 20), 2 * SECOND), "roce", 0)
+        slow = [(index * MILLISECOND, frame) for index, frame in enumerate(sends(0, 1, 3, 2, 4))]
+        self.verdict(slow, "roce", 0)
+
+    def test_a_jump_that_no_loss_or_retry_explains_is_a_new_connection(self):
+        first = spaced(sends(*range(500000, 500040)))
+        for start in (4000000, 1000):
+            for idle in (20, 200):
+                frames = first + spaced(sends(start, start + 1), idle * MILLISECOND)
+                self.assert_values(self.verdict(frames, "roce", 0), missing_frames=0,
+                                   repeated_frames=0, connections=2)
+        for start, code in ((700000, "sequence-gaps"), (499990, "repeated-frames"),
+                            (500000, "repeated-frames")):
+            self.verdict(first + spaced(sends(start), 200 * MILLISECOND), "roce", 4, code)
 
     def test_a_retry_that_the_receiver_asked_for_is_no_fault(self):
         for first, again in (((3, 4), (4, 5)), ((3, 4, 5), (6, 4, 5, 6, 7))):
@@ -169,6 +223,9 @@ class Profinet(VerdictTest):
         self.verdict(profinet(range(9)) + profinet(range(9, 50), status=0x31), "cyclic", 4,
                      "invalid-data")
 
+    def test_data_that_is_never_valid_is_no_pass(self):
+        self.verdict(profinet(range(50), status=0x31), "cyclic", 4, "invalid-data")
+
     def test_one_silent_device_is_no_step_of_the_clock(self):
         for silence in (20, 130, 1500):
             def late(cycle):
@@ -210,6 +267,33 @@ class Ethercat(VerdictTest):
         frames = ethercat(range(60), lambda cycle: 2 * (cycle <= 50)) + [(SECOND, roce(0))]
         self.verdict(frames, "cyclic", 1, "working-counter-fell")
         self.verdict(frames + [(50500000, request_state(4))], "cyclic", 0)
+
+    def test_a_request_hides_no_fault_of_process_data_that_goes_on(self):
+        for device in (None, 0x1003):
+            request = [(30500000, request_state(4, device))]
+            self.verdict(request + ethercat(range(300), lambda cycle: 9), "cyclic", 0)
+            for low, code in ((None, "watchdog-tripped"), (0, "working-counter-fell"),
+                              (8, "working-counter-fell")):
+                frames = ethercat(range(300), lambda cycle: low if 100 <= cycle < 150 else 9)
+                self.verdict(request + frames, "cyclic", 1, code)
+
+    def test_a_device_that_leaves_op_takes_only_its_own_count(self):
+        request = [(30500000, request_state(4, 0x1003))]
+        self.verdict(request + ethercat(range(99), lambda cycle: 9 - (cycle > 31)), "cyclic", 0)
+        self.verdict(request + ethercat(range(99), lambda cycle: 9 * (cycle < 31)), "cyclic", 1,
+                     "working-counter-fell")
+        self.verdict(request + [(60500000, request_state(8, 0x1003))] +
+                     ethercat(range(99), lambda cycle: 9 - (31 < cycle < 62)), "cyclic", 0)
+
+    def test_a_halt_passes_only_if_every_device_was_stopped_and_started_again(self):
+        for first in (40, 100):
+            frames = ethercat([*range(first), *range(150, 300)], lambda cycle: 9)
+            for device, asks_again, status, code in (
+                    (3, False, 1, "watchdog-tripped"), (3, True, 4, "state-change"),
+                    (None, False, 4, "state-change"), (None, True, 0, None)):
+                requests = [(30500000, request_state(2, device))]
+                requests += [(140 * MILLISECOND, request_state(4, device))] * asks_again
+                self.verdict(frames + requests, "cyclic", status, code)
 
     def test_counters_that_are_cut_off_are_no_pass(self):
         stream = piped(pcap(ethercat(range(99), lambda cycle: 2), snap=40)).one("cyclic")

@@ -8,8 +8,8 @@ import subprocess
 import unittest
 
 from captures import wrapping as w
-from captures.files import (A, B, Analysis, CaptureTest, paused_link, pcap, pcapng, piped, roce,
-                            values, with_fcs)
+from captures.files import (A, B, Analysis, CaptureTest, ethernet, paused_link, pcap, pcapng, pfc,
+                            piped, roce, values, with_fcs)
 from captures.industrial import MILLISECOND, connect, profinet
 
 LINK = paused_link()
@@ -26,6 +26,8 @@ TUNNELS = {
     "VXLAN": (1, lambda n, t, f: w.vxlan(f)),
     "VXLAN in IPv6, with an FCS": (1, lambda n, t, f: w.vxlan(with_fcs(f), ipv6=True)),
     "Geneve": (1, lambda n, t, f: w.geneve(f)),
+    "GRE of type 0x8949": (1, lambda n, t, f: w.gre(f, 0x8949)),
+    "VXLAN-GPE": (1, lambda n, t, f: w.in_udp(4790, bytes.fromhex("0c00000300006400") + f)),
     "netANALYZER": (240, lambda n, t, f: w.netanalyzer(f, f[11] & 1)),
     "netANALYZER, transparent": (241, lambda n, t, f: w.netanalyzer(f, transparent=True)),
     "an unknown trailer": (1, lambda n, t, f: with_fcs(f) + b"\xee" * 14),
@@ -150,7 +152,8 @@ class Forms(CaptureTest):
 
     @unittest.skipUnless(shutil.which("tshark"), "tshark is not installed")
     def test_wireshark_finds_the_same_frames(self):
-        forms = [form for form in (*TUNNELS.values(), *TAPS.values()) if form[0] != 241]
+        forms = [form for name, form in (*TUNNELS.items(), *TAPS.items())
+                 if form[0] != 241 and "0x8949" not in name]
         records = [wrap(0, 5, roce(77, rest=bytes(64))) for _, wrap in forms]
         records.append(w.roce_v1(roce(77)))
         links = [(link, 9) for link, _ in forms] + [(1, 9)]
@@ -159,6 +162,56 @@ class Forms(CaptureTest):
         numbers = subprocess.run(["tshark", "-r", path, "-T", "fields", "-e", "infiniband.bth.psn"],
                                  capture_output=True, text=True, check=True).stdout.split("\n")
         self.assertEqual(numbers, ["77"] * len(records) + [""])
+
+
+def tagged(tag):
+    return lambda frame: frame[:12] + bytes.fromhex(tag) + frame[12:]
+
+
+def labelled(labels, start=14):
+    return lambda frame: ethernet(A, B, 0x8847, bytes.fromhex(labels) + frame[start:])
+
+
+class BesideAGoodFlow(CaptureTest):
+    NAK = roce(4, 0x11, 9, b"\x60\0\0\0", ends=(B, A))
+    KNOWN = (*map(tagged, ("9100006481000065", "892600010002", "893f000000010000", "f1c100000001",
+                           "8909010100010002")),
+             labelled("00064140"), labelled("0006404000065140"),
+             lambda frame: with_fcs(labelled("00064140")(frame)),
+             lambda frame: w.in_ip(4, frame[14:]), lambda frame: w.in_ip(4, frame[14:], ipv6=True),
+             lambda frame: w.in_udp(4790, bytes.fromhex("0c00000100006400") + frame[14:]))
+
+    def analyze(self, frame):
+        return piped(pcap([(0, roce(0)), (1000, frame), (2000, roce(1))]))
+
+    def test_a_nak_is_found_under_each_known_tag_and_tunnel(self):
+        for wrap in self.KNOWN:
+            analysis = self.analyze(wrap(self.NAK))
+            self.assertEqual(analysis.status, 1)
+            self.assert_values(analysis.one("frames"), naks=1, icrc_bad=0)
+
+    def test_what_may_hide_one_prevents_a_pass(self):
+        unknown = (tagged("88b50001"), labelled("0006414000000000", 0),
+                   lambda frame: w.in_udp(9999, bytes(8) + frame),
+                   lambda frame: w.gre(frame, 0x88b5), lambda frame: w.in_ip(97, b"\x30\0" + frame))
+        frames = [wrap(each) for wrap in unknown
+                  for each in (self.NAK, w.roce_v1(self.NAK), pfc(9))]
+        for frame in (*frames, ethernet(A, B, 0x88e5, bytes(80)), self.NAK[:50]):
+            analysis = self.analyze(frame)
+            self.assertEqual((analysis.status, analysis.one("frames")["code"]),
+                             (4, "undecoded-frames"))
+
+    def test_so_does_a_flow_whose_transport_headers_alone_are_cut_off(self):
+        analysis = piped(pcap([(0, roce(0)), (1000, w.roce_v1(self.NAK))], snap=60))
+        self.assertEqual((analysis.status, analysis.one("frames")["code"]), (4, "undecoded-frames"))
+
+    def test_unrelated_traffic_does_not(self):
+        tcp = w.in_ip(6, bytes(20) + self.NAK)
+        noise = random.Random(1).randbytes(200)
+        for frame in (ethernet(A, B, 0x806, bytes(28)), ethernet(A, B, 0x88f7, noise), tcp,
+                      w.in_udp(53, noise), w.in_ip(1, bytes(8) + self.NAK[14:]), w.gre(b"", 0),
+                      w.in_udp(6343, bytes(40) + self.NAK), *(wrap(tcp) for wrap in self.KNOWN)):
+            self.assertEqual(self.analyze(frame).status, 0)
 
 
 class RotatedFiles(CaptureTest):
@@ -188,6 +241,17 @@ class RotatedFiles(CaptureTest):
                                 self.save("x.pcap1", pcap(second)))
             self.assertEqual(analysis.status, status)
             self.assert_values(analysis.one("cyclic"), missed_cycles=gap * (status == 1))
+
+    def test_a_flow_in_files_that_are_not_joined_is_no_pass(self):
+        cycles = [*range(50), *range(1600, 1650)]
+        name = ("xaa", "xab").__getitem__
+        for frames, kind in ((profinet(cycles), "cyclic"),
+                             ([(each * MILLISECOND, roce(each)) for each in cycles], "roce")):
+            analysis = Analysis(*self.rotate(frames, 50, name))
+            self.assertEqual((analysis.status, [each["code"] for each in analysis.all(kind)]),
+                             (4, ["files-not-joined"] * 2))
+        unrelated = profinet(cycles[:50]) + profinet(cycles[50:], frame_id=0x8003)
+        self.assertEqual(Analysis(*self.rotate(unrelated, 50, name)).status, 0)
 
     def test_a_release_may_be_hidden_by_a_break(self):
         first = [(0, connect(3)[0])] + profinet(range(1, 50))

@@ -55,7 +55,8 @@ static void decode_record(struct capture_record record, struct unwrap_history *h
     record.bytes = copy;
     if (unwrap(&record, history, &unwrapped) == LAYER_REMOVED) {
         struct sighting sighting;
-        sighting_of(&unwrapped.captured, &(struct channel){0}, &sighting);
+        sighting_of(&unwrapped.captured, false, &(struct channel){0}, &sighting);
+        tunnel_hides_frame(&sighting.frame);
         struct ethernet_frame frame = sighting.frame;
         REQUIRE(frame.payload >= copy &&
                 frame.payload + frame.payload_length <= copy + record.captured);

@@ -100,7 +100,8 @@ static void decode_as_captured(const uint8_t *bytes, size_t length)
         struct unwrapped unwrapped;
         if (unwrap(&record, &(struct unwrap_history){0}, &unwrapped) != LAYER_REMOVED)
             continue;
-        sighting_of(&unwrapped.captured, &(struct channel){0}, &sighting);
+        sighting_of(&unwrapped.captured, false, &(struct channel){0}, &sighting);
+        tunnel_hides_frame(&sighting.frame);
         REQUIRE(sighting.frame.payload + sighting.frame.payload_length <= bytes + length);
     }
 }

@@ -18,7 +18,6 @@ enum {
     ADDRESSES_PER_STREAM = 2048,
     APWR = 2,
     FPWR = 5,
-    BWR = 8,
     AL_CONTROL = 0x0120,
 };
 
@@ -106,7 +105,7 @@ bool ethercat_from_udp(const struct ethernet_frame *frame, struct ethernet_frame
 int ethercat_requested_state(const struct ethercat_datagram *datagram)
 {
     const bool writes =
-        datagram->command == APWR || datagram->command == FPWR || datagram->command == BWR;
+        datagram->command == APWR || datagram->command == FPWR || datagram->command == ETHERCAT_BWR;
     return writes && datagram->address >> 16 == AL_CONTROL && datagram->length > 0
                ? datagram->data[0] & 0x0f
                : 0;

@@ -7,6 +7,7 @@ enum {
     ETHERTYPE_ETHERCAT = 0x88a4,
     ETHERCAT_HEADER_BYTES = 2,
     ETHERCAT_DATAGRAM_HEADER_BYTES = 10,
+    ETHERCAT_BWR = 8,         /* the command that writes to every device */
     ETHERCAT_OPERATIONAL = 8, /* the highest state */
 };
 

@@ -98,7 +98,10 @@ enum layer netanalyzer_unwrap(const uint8_t *bytes, size_t present, size_t lengt
 
 enum {
     ETHERTYPE_BYTES = 2,
-    HSR_FIELDS_BYTES = 4,
+    ETHERTYPE_CISCO_METADATA = 0x8909,
+    ETHERTYPE_VN_TAG = 0x8926,
+    ETHERTYPE_E_TAG = 0x893f,
+    ETHERTYPE_R_TAG = 0xf1c1,
     ARISTA_FIXED_BYTES = 4, /* the subtype and the version */
     ARISTA_TIMESTAMP = 1,
     /* The version's other bits give the timescale and the hardware. */
@@ -126,23 +129,55 @@ static size_t read_arista(const struct ethernet_frame *frame, struct tap_stamp *
     }
 }
 
+/* The bytes between a tag's EtherType and the next; 0 if it is no such tag. */
+static size_t tag_fields_bytes(uint16_t ethertype)
+{
+    switch (ethertype) {
+    case ETHERTYPE_HSR:
+    case ETHERTYPE_VN_TAG:
+    case ETHERTYPE_R_TAG:
+        return 4;
+    case ETHERTYPE_E_TAG:
+    case ETHERTYPE_CISCO_METADATA:
+        return 6;
+    default:
+        return 0;
+    }
+}
+
+/* Switches stacked VLANs under these types before 802.1ad gave them one. */
+static bool is_early_service_vlan(uint16_t ethertype)
+{
+    return ethertype == 0x9100 || ethertype == 0x9200 || ethertype == 0x9300;
+}
+
+static enum layer take_vlans(struct captured_frame *captured)
+{
+    const size_t with_tags = captured->frame.payload_length;
+    if (!ethernet_take_tags(&captured->frame))
+        return LAYER_UNREADABLE;
+    captured->header_bytes += with_tags - captured->frame.payload_length;
+    return LAYER_REMOVED;
+}
+
 enum layer inserted_header_unwrap(struct captured_frame *captured, struct tap_report *report)
 {
     struct ethernet_frame *frame = &captured->frame;
-    const bool hsr = frame->header.ethertype == ETHERTYPE_HSR;
-    if (!hsr && frame->header.ethertype != ETHERTYPE_ARISTA)
+    if (is_early_service_vlan(frame->header.ethertype)) {
+        frame->header.ethertype = ETHERTYPE_SERVICE_VLAN;
+        return take_vlans(captured);
+    }
+    const size_t tag = tag_fields_bytes(frame->header.ethertype);
+    if (tag == 0 && frame->header.ethertype != ETHERTYPE_ARISTA)
         return LAYER_ABSENT;
-    const size_t fields = hsr ? HSR_FIELDS_BYTES : read_arista(frame, &report->stamp);
+    const size_t fields = tag > 0 ? tag : read_arista(frame, &report->stamp);
     const size_t whole = fields + ETHERTYPE_BYTES;
     if (fields == 0 || frame->payload_length < whole)
         return LAYER_UNREADABLE;
     frame->header.ethertype = get_be16(frame->payload + fields);
     frame->payload += whole;
     frame->payload_length -= whole;
-    const size_t with_tags = frame->payload_length;
-    if (!ethernet_take_tags(frame))
-        return LAYER_UNREADABLE;
-    /* An HSR tag was on the wire, and Arista's header was not. */
-    captured->header_bytes += (hsr ? whole : 0) + with_tags - frame->payload_length;
-    return LAYER_REMOVED;
+    /* A tag was on the wire, and Arista's header was not. */
+    captured->header_bytes += tag > 0 ? whole : 0;
+    return take_vlans(captured);
 }

@@ -14,5 +14,5 @@ enum layer erf_unwrap(const uint8_t *bytes, size_t present, struct captured_fram
 enum layer netanalyzer_unwrap(const uint8_t *bytes, size_t present, size_t length,
                               struct captured_frame *captured, struct tap_report *report);
 
-/* Arista's timestamp header or an HSR tag, and any VLAN tags behind it. */
+/* Arista's timestamp header, or a tag that ethernet_parse() leaves, and any VLAN tags behind it. */
 enum layer inserted_header_unwrap(struct captured_frame *captured, struct tap_report *report);

@@ -2,14 +2,31 @@
 
 #include <zlib.h>
 
+#include "traffic/frame/ethercat.h"
 #include "traffic/frame/ip_any.h"
+#include "traffic/frame/pause.h"
+#include "traffic/frame/profinet.h"
+#include "traffic/frame/roce.h"
 
 enum {
     UDP_PORT_VXLAN = 4789,
     UDP_PORT_LINUX_VXLAN = 8472,
+    UDP_PORT_VXLAN_GPE = 4790,
     UDP_PORT_GENEVE = 6081,
+    UDP_PORT_SFLOW = 6343,
     VXLAN_BYTES = 8, /* also Geneve's, without its options */
     VXLAN_HAS_NETWORK = 0x08,
+    GPE_HAS_PROTOCOL = 0x04,
+    GPE_IPV4 = 1,
+    GPE_IPV6 = 2,
+    GPE_ETHERNET = 3,
+
+    ETHERTYPE_MPLS = 0x8847,
+    ETHERTYPE_MACSEC = 0x88e5,
+    MPLS_LABEL_BYTES = 4,
+    MPLS_CONTROL_CHANNEL = 1,
+    /* How far into a frame an unknown tunnel's headers may reach. */
+    DEEPEST_HEADER = 160,
 
     GRE_WORD_BYTES = 4,
     GRE_CHECKSUM = 0x8000,
@@ -17,6 +34,9 @@ enum {
     GRE_SEQUENCE = 0x1000,
     GRE_ROUTING_OR_VERSION = 0x4007,
     GRE_ETHERNET = 0x6558,
+    GRE_MIRRORED_ETHERNET = 0x8949,
+    GRE_PPP = 0x880b,
+    GRE_LAST_CONTROL_TYPE = 0x2001, /* keepalives, IS-IS, CDP and NHRP */
     GRE_ERSPAN = 0x88be,
     GRE_ERSPAN_3 = 0x22eb,
 
@@ -118,8 +138,11 @@ static enum layer open_gre(struct ip_packet *packet, struct captured_frame *capt
     const bool is_ip = type == ETHERTYPE_IPV4 || type == ETHERTYPE_IPV6;
     tunnel->is_mirror = type == GRE_ERSPAN || type == GRE_ERSPAN_3;
     tunnel->numbered = flags & GRE_SEQUENCE;
-    if ((flags & GRE_ROUTING_OR_VERSION) || !(is_ip || tunnel->is_mirror || type == GRE_ETHERNET))
+    if (!is_ip && (type <= GRE_LAST_CONTROL_TYPE || type == GRE_PPP))
         return LAYER_ABSENT;
+    if ((flags & GRE_ROUTING_OR_VERSION) ||
+        !(is_ip || tunnel->is_mirror || type == GRE_ETHERNET || type == GRE_MIRRORED_ETHERNET))
+        return LAYER_UNREADABLE;
     const size_t key_at = flags & GRE_CHECKSUM ? GRE_WORD_BYTES : 0;
     const size_t sequence_at = key_at + (flags & GRE_KEY ? GRE_WORD_BYTES : 0);
     const uint8_t *fields = take(packet, sequence_at + (tunnel->numbered ? GRE_WORD_BYTES : 0));
@@ -138,13 +161,23 @@ static enum layer open_gre(struct ip_packet *packet, struct captured_frame *capt
                : open_erspan(packet, captured, report);
 }
 
+static enum layer open_gpe(struct ip_packet *packet, const uint8_t *header,
+                           struct captured_frame *captured)
+{
+    const int protocol = header[0] & GPE_HAS_PROTOCOL ? header[3] : GPE_ETHERNET;
+    if (protocol != GPE_IPV4 && protocol != GPE_IPV6 && protocol != GPE_ETHERNET)
+        return LAYER_UNREADABLE;
+    return open_inner(packet, protocol != GPE_ETHERNET, FCS_ABSENT, captured);
+}
+
 static enum layer open_udp(struct ip_packet *packet, struct captured_frame *captured,
                            struct tunnel *tunnel)
 {
     uint16_t source = 0;
     uint16_t port = 0;
     if (!ip_take_udp(packet, &source, &port) ||
-        (port != UDP_PORT_VXLAN && port != UDP_PORT_LINUX_VXLAN && port != UDP_PORT_GENEVE))
+        (port != UDP_PORT_VXLAN && port != UDP_PORT_LINUX_VXLAN && port != UDP_PORT_GENEVE &&
+         port != UDP_PORT_VXLAN_GPE))
         return LAYER_ABSENT;
     const uint8_t *header = take(packet, VXLAN_BYTES);
     if (!header)
@@ -158,16 +191,88 @@ static enum layer open_udp(struct ip_packet *packet, struct captured_frame *capt
     if (geneve && !take(packet, (size_t)(header[0] & 0x3f) * 4))
         return LAYER_UNREADABLE;
     tunnel->network = get_be32(header + 4) >> 8;
-    return open_inner(packet, is_ip, FCS_ABSENT, captured);
+    return port == UDP_PORT_VXLAN_GPE ? open_gpe(packet, header, captured)
+                                      : open_inner(packet, is_ip, FCS_ABSENT, captured);
+}
+
+/* No field names what follows the labels, so only IP is taken, by its version and length. */
+static enum layer open_mpls(struct captured_frame *captured)
+{
+    const struct ethernet_frame *frame = &captured->frame;
+    struct ip_packet rest = {.payload = frame->payload,
+                             .length = frame->payload_length + captured->missing,
+                             .present = frame->payload_length};
+    const uint8_t *label = take(&rest, MPLS_LABEL_BYTES);
+    while (label && !(label[2] & 1))
+        label = take(&rest, MPLS_LABEL_BYTES);
+    const int version = label && rest.present > 0 ? rest.payload[0] >> 4 : 0;
+    if (version == MPLS_CONTROL_CHANNEL)
+        return LAYER_ABSENT;
+    const size_t stated = ip_stated_length(&(struct ethernet_frame){
+        {.ethertype = ip_ethertype_of(rest.payload, rest.present)}, rest.payload, rest.present});
+    if ((version != 4 && version != 6) || stated < IPV4_BYTES || stated > rest.length)
+        return LAYER_UNREADABLE;
+    rest.length = stated;
+    rest.present = stated < rest.present ? stated : rest.present;
+    return open_inner(&rest, true, FCS_ABSENT, captured);
 }
 
 enum layer tunnel_unwrap(struct captured_frame *captured, struct tunnel *tunnel,
                          struct tap_report *report)
 {
     struct ip_packet packet;
+    *tunnel = (struct tunnel){0};
+    if (captured->frame.header.ethertype == ETHERTYPE_MPLS)
+        return open_mpls(captured);
     if (!ip_parse(&captured->frame, &packet))
         return LAYER_ABSENT;
-    *tunnel = (struct tunnel){0};
+    if (packet.protocol == IPPROTO_IPIP || packet.protocol == IPPROTO_IPV6)
+        return open_inner(&packet, true, FCS_ABSENT, captured);
     return packet.protocol == IPPROTO_GRE ? open_gre(&packet, captured, tunnel, report)
                                           : open_udp(&packet, captured, tunnel);
+}
+
+/* Each pattern fixes 40 bits or more, so that other data is not taken for it. */
+static bool begins_roce_or_pfc(const uint8_t *at, size_t present)
+{
+    const size_t header = at[0] == IPV4_NO_OPTIONS ? IPV4_BYTES : at[0] >> 4 == 6 ? IPV6_BYTES : 0;
+    if (header > 0 && present >= header + UDP_BYTES) {
+        const bool ipv4 = header == IPV4_BYTES;
+        const size_t payload = ipv4 ? get_be16(at + 2) - header : get_be16(at + 4);
+        return at[ipv4 ? 9 : 6] == IPPROTO_UDP && get_be16(at + header + 2) == UDP_PORT_ROCE &&
+               get_be16(at + header + 4) == payload;
+    }
+    if (present < 12)
+        return false;
+    if (get_be16(at) == ETHERTYPE_ROCE_V1)
+        return at[2] >> 4 == 6 && at[6] <= 0x10 && at[7] % 4 == 0 && at[8] == 0x1b &&
+               (get_be16(at + 10) == 0xfe80 || get_be16(at + 10) == 0);
+    return get_be16(at) == ETHERTYPE_MAC_CONTROL && get_be16(at + 2) == PFC_OPCODE && at[4] == 0;
+}
+
+/* ICMP and sFlow quote the headers of other frames, and TCP may carry a capture file. */
+static bool may_be_tunnel(const struct ethernet_frame *frame)
+{
+    struct ip_packet packet;
+    uint16_t source = 0;
+    uint16_t port = 0;
+    if (!ip_parse(frame, &packet))
+        return frame->header.ethertype != ETHERTYPE_PROFINET &&
+               frame->header.ethertype != ETHERTYPE_ETHERCAT;
+    if (ip_take_udp(&packet, &source, &port))
+        return port != UDP_PORT_SFLOW;
+    return packet.protocol != IPPROTO_TCP && packet.protocol != IPPROTO_ICMP &&
+           packet.protocol != IPPROTO_ICMPV6;
+}
+
+bool tunnel_hides_frame(const struct ethernet_frame *frame)
+{
+    if (frame->header.ethertype == ETHERTYPE_MACSEC || frame->header.ethertype == ETHERTYPE_ROCE_V1)
+        return true;
+    if (!may_be_tunnel(frame))
+        return false;
+    for (size_t at = 0; at < frame->payload_length && at < DEEPEST_HEADER; at += 2)
+        if (begins_roce_or_pfc(frame->payload + at, frame->payload_length - at))
+            return true;
+    return false;
 }

@@ -1,4 +1,4 @@
-/* Frames inside IP: ERSPAN of types I to III, GRE, VXLAN and Geneve. */
+/* Frames inside others: ERSPAN of types I to III, GRE, VXLAN, Geneve, IP in IP, and IP in MPLS. */
 #pragma once
 
 #include "traffic/frame/captured.h"
@@ -14,3 +14,7 @@ struct tunnel {
 /* Replaces the frame with the one inside it. It is left alone if the layer is absent. */
 enum layer tunnel_unwrap(struct captured_frame *captured, struct tunnel *tunnel,
                          struct tap_report *report);
+
+/* For a frame that no decoder took: whether it is encrypted by MACsec, or has the headers of RoCE
+ * or PFC near its start, as under an unknown tag or tunnel. */
+bool tunnel_hides_frame(const struct ethernet_frame *frame);
