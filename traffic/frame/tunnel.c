@@ -205,7 +205,9 @@ static enum layer open_mpls(struct captured_frame *captured)
     const uint8_t *label = take(&rest, MPLS_LABEL_BYTES);
     while (label && !(label[2] & 1))
         label = take(&rest, MPLS_LABEL_BYTES);
-    const int version = label && rest.present > 0 ? rest.payload[0] >> 4 : 0;
+    if (!label || rest.present == 0)
+        return LAYER_UNREADABLE;
+    const int version = rest.payload[0] >> 4;
     if (version == MPLS_CONTROL_CHANNEL)
         return LAYER_ABSENT;
     const size_t stated = ip_stated_length(&(struct ethernet_frame){
