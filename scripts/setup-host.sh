@@ -98,10 +98,19 @@ needs_binding() {
         [ "$(cat "$devices/$1/vendor")" != 0x15b3 ]
 }
 
-# While RoCE is on, mlx5 keeps the frames for UDP port 4791. Only then has the port a table of GIDs.
+has_link_layer() {
+    grep -qsxF "$2" "$devices/$1"/infiniband/*/ports/*/link_layer /dev/null
+}
+
+is_infiniband() {
+    has_link_layer "$1" InfiniBand && ! has_link_layer "$1" Ethernet
+}
+
+# While RoCE is on, mlx5 keeps the frames for UDP port 4791. Only then has an Ethernet port a table
+# of GIDs.
 has_roce_on() {
     local entries=("$devices/$1"/infiniband/*/ports/*/gids/0)
-    [ "$(driver_of "$1")" = mlx5_core ] && [ ${#entries[@]} -gt 0 ]
+    [ "$(driver_of "$1")" = mlx5_core ] && [ ${#entries[@]} -gt 0 ] && ! is_infiniband "$1"
 }
 
 # Prints why the host seems to need the interface, or nothing. Link-local things don't count.
@@ -291,15 +300,20 @@ take() {
     fi
 }
 
-# set_roce ADDRESS true|false. The reload makes the card's interface afresh, and leaves it down.
-set_roce() {
-    devlink dev param set "pci/$1" name enable_roce value "$2" cmode driverinit &&
-        devlink dev reload "pci/$1" >/dev/null
+# store_roce ADDRESS true|false: for the next reload.
+store_roce() {
+    devlink dev param set "pci/$1" name enable_roce value "$2" cmode driverinit
+}
+
+# This makes the card's interface afresh, and leaves it down.
+reload() {
+    devlink dev reload "pci/$1" >/dev/null
 }
 
 # restore_roce ADDRESS STATE
 restore_roce() {
-    set_roce "$1" true || return
+    store_roce "$1" true || return
+    has_roce_on "$1" || reload "$1" || return
     [ "$2" != up ] || bring_up "$1"
     forget roce "$1"
 }
@@ -309,11 +323,11 @@ turn_roce_off() {
     local state
     state=$(state_of "$1")
     note roce "$1" "$state"
-    if ! devlink dev param set "pci/$1" name enable_roce value false cmode driverinit; then
+    if ! store_roce "$1" false; then
         forget roce "$1"
         fail 3 "the driver of $1 would not turn RoCE off; dmesg says why. --undo puts back the rest"
     fi
-    if ! devlink dev reload "pci/$1" >/dev/null || has_roce_on "$1"; then
+    if ! reload "$1" || has_roce_on "$1"; then
         restore_roce "$1" "$state" || true
         fail 3 "$1 would not reload without RoCE; dmesg says why. --undo puts back the rest"
     fi
@@ -339,6 +353,9 @@ set_up() {
             check_unused "$address"
             check_group "$address"
             to_bind+=("$address")
+        elif is_infiniband "$address"; then
+            fail 3 "$address is in InfiniBand mode. Set the port's LINK_TYPE to ETH with \
+mstconfig, and reboot"
         elif has_roce_on "$address"; then
             check_unused "$address"
             command -v devlink >/dev/null || fail 3 "turning RoCE off needs devlink, from iproute2"
@@ -370,12 +387,33 @@ is_open() {
 }
 
 release_hugepages() {
-    echo "$2" >"$(hugepage_folder "$1")/nr_hugepages"
+    echo "$2" >"$(hugepage_folder "$1")/nr_hugepages" || return
     forget hugepages "$1"
 }
 
+# undo_entry KIND SUBJECT ORIGINAL [OVERRIDE STATE]: an entry that fails stays in the record.
+undo_entry() {
+    local kind=$1 subject=$2 original=$3 action
+    if [ "$kind" = hugepages ]; then
+        change "go back to $original hugepages" release_hugepages "$subject" "$original" ||
+            fail 3 "the kernel would not go back to $original hugepages"
+    elif [ "$kind" = roce ] && [ "$(driver_of "$subject")" = mlx5_core ]; then
+        action="turn RoCE back on for $subject, and reload its driver"
+        ! has_roce_on "$subject" || action="keep RoCE on for $subject"
+        change "$action" restore_roce "$subject" "$original" ||
+            fail 3 "$subject would not go back to RoCE; dmesg says why"
+    elif [ "$kind" = roce ]; then
+        change "leave $subject, which mlx5_core no longer has" forget roce "$subject"
+    elif [[ $(driver_of "$subject") =~ ^(vfio-pci|)$ && -e $devices/$subject ]]; then
+        change "give $subject back to ${original/#-/no driver}" give_back "${@:2}" ||
+            fail 3 "${original/#-/the kernel} would not take $subject back; dmesg says why"
+    else
+        change "leave $subject, which vfio-pci no longer has" forget binding "$subject"
+    fi
+}
+
 undo_all() {
-    local lines line kind subject original override state
+    local lines line kind subject original override state failed=false
     if [ ! -f "$record" ]; then
         echo "There is nothing to undo"
         return
@@ -384,28 +422,16 @@ undo_all() {
         if [ "$kind" = binding ] && is_open "$subject"; then
             fail 3 "a program has $subject open. End it first"
         elif [ "$kind" = roce ] && [ "$(driver_of "$subject")" = mlx5_core ]; then
-            check_unused "$subject"
+            has_roce_on "$subject" || check_unused "$subject"
         fi
     done <"$record"
     mapfile -t lines < <(tac "$record")
     for line in "${lines[@]}"; do
         read -r kind subject original override state <<<"$line"
-        if [ "$kind" = hugepages ]; then
-            change "go back to $original hugepages" release_hugepages "$subject" "$original"
-        elif [ "$kind" = roce ] && [ "$(driver_of "$subject")" = mlx5_core ]; then
-            change "turn RoCE back on for $subject, and reload its driver" \
-                restore_roce "$subject" "$original" ||
-                fail 3 "$subject would not reload with RoCE; dmesg says why"
-        elif [ "$kind" = roce ]; then
-            change "leave $subject, which mlx5_core no longer has" forget roce "$subject"
-        elif [[ $(driver_of "$subject") =~ ^(vfio-pci|)$ && -e $devices/$subject ]]; then
-            change "give $subject back to ${original/#-/no driver}" \
-                give_back "$subject" "$original" "$override" "$state" ||
-                fail 3 "${original/#-/the kernel} would not take $subject back; dmesg says why"
-        else
-            change "leave $subject, which vfio-pci no longer has" forget binding "$subject"
-        fi
+        # In a subshell, so that a failure ends only this entry.
+        (undo_entry "$kind" "$subject" "$original" "$override" "$state") || failed=true
     done
+    ! $failed || fail 3 "the rest is put back. --undo tries again what failed"
 }
 
 parse_arguments "$@"

@@ -1,6 +1,7 @@
 #include "app/host/capacity.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/host/problems.h"
@@ -20,17 +21,55 @@ struct loads {
     size_t count;
 };
 
-/* Takes a device string, whose address may lack its domain. Anything but a PCI NIC is left out. */
-static void add_load(struct loads *loads, const char *device, int64_t speed_bps)
+struct address {
+    char text[32];
+};
+
+/* A device string's PCI address as sysfs spells it; empty if it names something else. */
+static struct address address_in(const char *device)
 {
-    char address[32] = "";
-    const int length = (int)strcspn(device, ",");
-    text_append(address, sizeof(address), "%s%.*s", length == (int)strlen("3b:00.0") ? "0000:" : "",
-                length, device);
-    for (char *at = address; *at != '\0'; at++)
-        *at = (char)tolower((unsigned char)*at);
-    if (loads->count < MOST_LOADS && pci_read(address, &loads->of[loads->count].card))
-        loads->of[loads->count++].speed_bps = speed_bps;
+    struct address address = {""};
+    unsigned long parts[4] = {0};
+    char separators[COUNT_OF(parts) + 1] = "";
+    size_t count = 0;
+    for (const char *at = device; count < COUNT_OF(parts) && isxdigit((unsigned char)*at);) {
+        char *end;
+        parts[count] = strtoul(at, &end, 16);
+        if (*end != ':' && *end != '.') {
+            if (*end == '\0' || *end == ',')
+                separators[count] = '$';
+            break;
+        }
+        separators[count++] = *end;
+        at = end + 1;
+    }
+    if (strcmp(separators, "::.$") == 0 || strcmp(separators, ":.$") == 0)
+        text_append(address.text, sizeof(address.text), "%04lx:%02lx:%02lx.%lx",
+                    count == 3 ? parts[0] : 0, parts[count - 2], parts[count - 1], parts[count]);
+    return address;
+}
+
+/* Anything but a PCI NIC is left out. False for a PCI address at which there is none. */
+static bool add_load(struct loads *loads, const char *device, int64_t speed_bps)
+{
+    const struct address address = address_in(device);
+    if (address.text[0] == '\0' || loads->count == MOST_LOADS)
+        return true;
+    struct pci_device *card = &loads->of[loads->count].card;
+    if (!pci_read(address.text, card) || !card->is_network)
+        return false;
+    loads->of[loads->count++].speed_bps = speed_bps;
+    return true;
+}
+
+static void report_missing(const char *port, const char *device, json_t *problems)
+{
+    char fix[256] = "";
+    text_append(fix, sizeof(fix), "Set ports.%s.device to a NIC that `pfcbench ports` lists.",
+                port);
+    problems_add(problems, "no-device", true, fix,
+                 "The profile's port %s is %s, and this host has no NIC at that address.", port,
+                 address_in(device).text);
 }
 
 static void check_slot(const struct loads *loads, size_t first, json_t *problems)
@@ -106,7 +145,8 @@ void capacity_check_job(const struct profile *profile, json_t *problems)
 {
     struct loads loads = {.count = 0};
     for (size_t i = 0; i < profile->port_count; i++)
-        add_load(&loads, profile->ports[i].device, profile->setup.ports[i].speed_bps);
+        if (!add_load(&loads, profile->ports[i].device, profile->setup.ports[i].speed_bps))
+            report_missing(profile->setup.ports[i].name, profile->ports[i].device, problems);
     bool one_node = true;
     for (size_t i = 0; i < loads.count; i++) {
         check_slot(&loads, i, problems);

@@ -75,7 +75,8 @@ static void check_sharing(json_t *problems, const struct nic *nic)
     else if (!host_exists(pci_path(nic->card.address, "infiniband_verbs")))
         problems_add(problems, "verbs", true, "sudo modprobe -a ib_uverbs mlx5_ib",
                      "It has no verbs device, through which DPDK reaches it.");
-    else if (nic->state.index != 0 && !nic->state.is_ethernet)
+    else if (pci_is_infiniband(nic->card.address) ||
+             (nic->state.index != 0 && !nic->state.is_ethernet))
         problems_add(problems, "link-type", true,
                      "Set the port's LINK_TYPE to ETH with mstconfig, and reboot.",
                      "The port is in InfiniBand mode.");

@@ -76,12 +76,27 @@ void calibration_refuse(const struct profile *profile, struct error *error)
     profile_blame(profile, profile->calibration, NULL, "calibration", error);
 }
 
+/* A rehearsal has no card to compare with the file's, but it has the speed of port b. */
+static int check_speed(const struct setup *setup, const struct calibration *calibration,
+                       struct error *error)
+{
+    const struct port_setup *b = &setup->ports[setup->receiver];
+    const struct calibration then = {
+        .ports = {{.speed_bps = calibration->ports[calibration->port_count - 1].speed_bps}},
+        .port_count = 1};
+    struct calibrated_port now = {.speed_bps = b->speed_bps};
+    text_append(now.name, sizeof(now.name), "%s", b->name);
+    return calibration_find(&then, &now, error) ? 0 : -ESTALE;
+}
+
 int calibration_rehearse(struct profile *profile, struct error *error)
 {
     struct calibration calibration = {0};
     if (!profile->is_rehearsal || access(profile->calibration, F_OK) != 0)
         return 0;
-    const int status = read_file(profile->calibration, &calibration, error);
+    int status = read_file(profile->calibration, &calibration, error);
+    if (status == 0)
+        status = check_speed(&profile->setup, &calibration, error);
     if (status != 0)
         calibration_refuse(profile, error);
     /* A model's own file, with no ports to stand in for, is used as it is. */

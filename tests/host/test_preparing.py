@@ -103,6 +103,29 @@ class Ports(InTree):
         self.assertEqual(self.call(SETUP, A).returncode, 0)
         self.assertEqual(kinds(self.listing()[1][A]), [])
 
+    def test_an_infiniband_port_is_not_taken_for_one_with_roce_on(self):
+        self.add_connectx(A, "InfiniBand")
+        self.write(f"sys/bus/pci/devices/{A}/class", "0x020700")
+        problem, = self.listing()[1][A]["problems"]
+        self.assertEqual((problem["kind"], problem["blocks"]), ("link-type", True))
+        self.assertIn("LINK_TYPE to ETH", problem["fix"])
+        self.set_hugepages(0, 0)
+        self.assert_setup_refuses("LINK_TYPE to ETH", A)
+        self.assert_setup_refuses("InfiniBand mode", "--force", A)
+
+    def test_a_profiles_address_without_a_nic_blocks(self):
+        self.add_card(A, "ice", bound="vfio-pci")
+        self.add_card(B, "ice", bound="vfio-pci")
+        self.add_card(OTHER, "pcieport")
+        for device, address in (("0000:3c:00.1", "0000:3c:00.1"), ("3C:00.0,x=1", OTHER)):
+            whole = self.for_job(f"ports.b.device={device}")
+            problem, = (each for each in whole["problems"] if each["kind"] == "no-device")
+            self.assertTrue(problem["blocks"])
+            self.assertIn(f"port b is {address},", problem["problem"])
+            self.assertIn("ports.b.device", problem["fix"])
+        for device in ("3B:00.1", "3b:0.1", f"{B},x=1", "eth1", "ae0.100", "net_null0"):
+            self.assertEqual(kinds(self.for_job(f"ports.b.device={device}")), [], device)
+
     def test_a_ddp_package_that_dpdk_cannot_read_is_to_be_decompressed(self):
         self.add_card(A, "ice", bound="vfio-pci")
         package = self.root / "lib/firmware/intel/ice/ddp/ice.pkg"
@@ -183,9 +206,35 @@ class SetupHost(InTree):
 
     def test_a_reload_that_fails_leaves_no_change_in_store(self):
         self.add_connectx(A)
+        self.set_hugepages(0, 0)
         self.write("refuses-reload", "")
         self.assertIn("would not reload", self.call(SETUP, A).stderr)
         self.assertEqual(self.read("enable_roce"), "true")
+        self.assertNotIn("roce", self.read("run/pfcbench/setup-host.undo"))
+        self.assertEqual((self.call(SETUP, "--undo").returncode, self.pages(0)), (0, 0))
+        self.assertIn("nothing to undo", self.call(SETUP, "--undo").stdout)
+
+    def test_undo_does_not_reload_a_card_whose_roce_is_on(self):
+        self.add_connectx(A)
+        self.write("run/pfcbench/setup-host.undo", f"roce {A} down")
+        self.write("enable_roce", "false")
+        self.write("refuses-reload", "")
+        self.write(f"sys/bus/pci/devices/{A}/sriov_numvfs", 2)
+        self.assertEqual(self.call(SETUP, "--undo").returncode, 0)
+        self.assertEqual(self.read("enable_roce"), "true")
+        self.assertIn("nothing to undo", self.call(SETUP, "--undo").stdout)
+
+    def test_undo_goes_on_past_an_entry_that_fails_and_keeps_it(self):
+        gid = self.add_connectx(A)
+        self.set_hugepages(0, 0)
+        self.assertEqual((self.call(SETUP, A).returncode, self.pages(0)), (0, 512))
+        self.write("refuses-reload", "")
+        done = self.call(SETUP, "--undo")
+        self.assertEqual((done.returncode, self.pages(0)), (3, 0))
+        self.assertIn(f"{A} would not go back", done.stderr)
+        self.assertEqual(self.read("run/pfcbench/setup-host.undo"), f"roce {A} down")
+        (self.root / "refuses-reload").unlink()
+        self.assertEqual((self.call(SETUP, "--undo").returncode, gid.exists()), (0, True))
 
     def test_a_card_that_vfio_does_not_take_is_given_back(self):
         self.add_card(A, "ice")

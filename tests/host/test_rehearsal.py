@@ -25,7 +25,9 @@ class Rehearsal(WithFolder):
     def test_the_table_foretells_a_rehearsal_on_another_card_than_the_profiles(self):
         table = self.calibrate("model.tester.nic=e810")["results"][-1]["facts"]
         self.assertIn("by stamps", table["pause-response"])
-        self.assertIn("device's counters", table["headroom"])
+        limit = r"^only with the device's counters \[\d\]: "
+        self.assertRegex(table["headroom"], limit + "64 to 4218 B, .* must be declared")
+        self.assertRegex(table["lossless"], limit + r"at line rate from \d+ to 4218 B")
         self.assertRegex(table["pfc-format"], "^no")
         self.assertIn("both sending", table["wire-paced_holds"])
         whole = self.rehearse("pause-response,headroom")
@@ -35,6 +37,14 @@ class Rehearsal(WithFolder):
         self.assertEqual(result(whole, "headroom")["verdict"], "unsupported")
         whole = self.rehearse("pause-response", "model.tester.stamps=rx")
         self.assertIn("markers", result(whole, "pause-response")["facts"]["timing"])
+
+    def test_a_file_of_another_speed_is_refused_as_on_real_ports(self):
+        self.calibrate()
+        done = pfcbench("run", "switch-400g-smoke", "--model",
+                        *sets("calibration=" + self.path("tester.json")))
+        self.assertEqual(done.returncode, 2, done.stderr)
+        self.assertIn("port b: the speed is 400G, and was 100G when it was calibrated. Run",
+                      " ".join(done.stderr.split()))
 
     def test_a_file_that_is_not_there_yet_leaves_the_preset_and_a_bad_one_is_refused(self):
         self.assertEqual(self.rehearse("pause-response")["bench"]["tester"], "connectx-6")

@@ -78,13 +78,14 @@ class InTree(unittest.TestCase):
             self.write(f"sys/class/net/{interface}/carrier", 1)
             self.write(f"sys/class/net/{interface}/speed", 100000)
 
-    def add_connectx(self, address):
+    def add_connectx(self, address, link_layer="Ethernet"):
         """With RoCE on, and a devlink for it. Returns the file that is there only while it is."""
         self.add_card(address, "mlx5_core")
         place = f"sys/bus/pci/devices/{address}"
         gid = f"{place}/infiniband/mlx5_0/ports/1/gids/0"
         self.write(f"{place}/infiniband_verbs/uverbs0", "")
         self.write(gid, "")
+        self.write(f"{place}/infiniband/mlx5_0/ports/1/link_layer", link_layer)
         self.write("bin/devlink", DEVLINK.format(address=address, gid=gid))
         (self.root / "bin/devlink").chmod(0o755)
         self.environment["PATH"] = f"{self.root}/bin:{os.environ['PATH']}"

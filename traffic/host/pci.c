@@ -65,14 +65,35 @@ bool pci_is_for_dpdk(const struct pci_device *device)
            strcmp(device->driver, "uio_pci_generic") == 0;
 }
 
-/* With RoCE off, mlx5_query_port_roce() gives the port no GID table, so sysfs lists no entry. */
+static bool has_link_layer(const char *address, const char *layer)
+{
+    glob_t found = {0};
+    bool has = false;
+    if (glob(pci_path(address, "infiniband/*/ports/*/link_layer").text, 0, NULL, &found) == 0) {
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            struct host_path path = {""};
+            text_append(path.text, sizeof(path.text), "%s", found.gl_pathv[i]);
+            has |= strcmp(host_first_line(path).text, layer) == 0;
+        }
+    }
+    globfree(&found);
+    return has;
+}
+
+bool pci_is_infiniband(const char *address)
+{
+    return has_link_layer(address, "InfiniBand") && !has_link_layer(address, "Ethernet");
+}
+
+/* With RoCE off, mlx5_query_port_roce() gives the port no GID table, so sysfs lists no entry. An
+ * InfiniBand port always has one. */
 bool pci_has_roce_on(const char *address)
 {
     glob_t found;
     const bool on =
         glob(pci_path(address, "infiniband/*/ports/*/gids/0").text, 0, NULL, &found) == 0;
     globfree(&found);
-    return on;
+    return on && !pci_is_infiniband(address);
 }
 
 struct pci_link pci_link_of(const char *address)

@@ -24,6 +24,8 @@ struct host_path pci_path(const char *address, const char *file);
 bool pci_read(const char *address, struct pci_device *device);
 /* Whether its kernel driver only hands it to a program, as vfio-pci does. */
 bool pci_is_for_dpdk(const struct pci_device *device);
+/* Whether it has an RDMA port in InfiniBand mode, and none in Ethernet mode. */
+bool pci_is_infiniband(const char *address);
 /* Whether an mlx5 port's RDMA engine is running, whatever devlink has in store for a reload. */
 bool pci_has_roce_on(const char *address);
 

@@ -156,12 +156,14 @@ static void describe_test(struct scope *scope, const struct procedure *procedure
     const size_t ports = test_ports_needed(&(struct test_setup){
         .procedure = procedure, .congestion = {.senders = UNSET, .rivals = 1}});
     const enum fix obstacle = obstacle_to(scope, procedure);
-    if (obstacle != FIXES) {
+    if (obstacle == FIXES) {
+        SAY(scope, procedure->needs.only_nic ? "yes, on a NIC" : "yes");
+    } else {
         SAY(scope, obstacle == FIX_XOFF_HIDDEN ? "only with the device's counters" : "no");
         name_fix(scope, obstacle);
-        return;
+        if (obstacle != FIX_XOFF_HIDDEN)
+            return;
     }
-    SAY(scope, procedure->needs.only_nic ? "yes, on a NIC" : "yes");
     if (ports > 2)
         SAY(scope, ", with %zu ports", ports);
     if (procedure == &pause_response_procedure)
