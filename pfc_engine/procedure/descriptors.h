@@ -3,6 +3,7 @@
 
 #include "pfc_engine/procedure/run.h"
 
-/* For a size that is short of headroom, or has no XOFF. Judges the result anew if that is why. */
-void descriptors_blame(struct run *run, const struct test_setup *test,
+/* For a size that is short of headroom, or has no XOFF. If that is why, it fails the result and
+ * returns true. */
+bool descriptors_blame(struct run *run, const struct test_setup *test,
                        const struct thresholds *found, struct result *result);

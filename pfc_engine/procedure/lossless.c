@@ -167,6 +167,9 @@ static bool test_size(struct run *run, const struct test_setup *test, int64_t fr
             descriptors_blame(run, test, found, result);
         return false;
     }
+    if (found->shortest_headroom < requirement.frames.low &&
+        descriptors_blame(run, test, found, result))
+        return false;
     const struct line_rate rate = line_rate_of(run);
     struct series series = {
         .burst = {.found = found,
@@ -181,8 +184,6 @@ static bool test_size(struct run *run, const struct test_setup *test, int64_t fr
         return false;
     describe(&series, result);
     judge(run, &series, result);
-    if (found->shortest_headroom < requirement.frames.low)
-        descriptors_blame(run, test, found, result);
     requirement_qualify(run, found, result);
     return !series.burst.at_line_rate;
 }

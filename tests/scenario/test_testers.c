@@ -130,7 +130,7 @@ TEST(a_counter_that_misleads_gives_no_verdict)
                    VERDICT_INCONCLUSIVE, "would not hold still");
     assert_verdict(
         play("headroom", "model.tester.pauses=none model.counters=true model.faults=no-xoff"),
-        VERDICT_INCONCLUSIVE, "no XOFF");
+        VERDICT_INCONCLUSIVE, "counter never moved");
     assert_verdict(play("headroom", "model.tester.pauses=counters model.faults=no-xoff"),
                    VERDICT_FAIL, "no XOFF");
 }

@@ -55,7 +55,10 @@ class Measure(OnVeth):
             "tests.pause-response.trials=15", "tests.lossless.repeats=1"))
         self.assertEqual({(each["name"], each["verdict"]) for each in whole["results"]},
                          {(name, "fail") for name in ("pause-response", "headroom", "lossless")})
-        self.assertEqual(result(whole, "lossless")["metrics"]["lost_frames"]["value"], 13 - 7)
+        burst = {name: figure["value"]
+                 for name, figure in result(whole, "lossless")["metrics"].items()}
+        self.assertEqual(burst["capacity_frames"] - burst["xoff_frames"], 7)
+        self.assertEqual(burst["lost_frames"], burst["burst_frames"] - burst["capacity_frames"])
 
 
 class Diagnose(OnVeth):
