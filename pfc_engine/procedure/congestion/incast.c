@@ -17,7 +17,8 @@ enum {
     USUAL_BURSTS = 10,
     SLOW_LINK_BURSTS = 2,
     /* A window in which a sender's backlog is not served so many times says nothing of shares. */
-    LEAST_TURNOVER = 2
+    LEAST_TURNOVER = 2,
+    LEAST_OFFERED_PERCENT = 90
 };
 
 struct incast {
@@ -141,6 +142,15 @@ static struct estimate allow_for_one_cycle(const struct crowd *crowd, struct est
     return part;
 }
 
+static bool sent_its_offer(const struct incast *incast, const struct member *sender)
+{
+    const struct flow *flow = sender->flow;
+    const picos slot =
+        slot_time(flow->frame_bytes, bench_speed(&incast->crowd->run->bench, flow->from));
+    return (double)(sender->sent * slot) / (double)incast->duration * WHOLE_PPM >=
+           (double)sender->offer_ppm * LEAST_OFFERED_PERCENT / 100;
+}
+
 /* A sender that is never paused gets all that it offers, however little. */
 static void judge_sustained(const struct incast *incast, struct result *result)
 {
@@ -165,6 +175,11 @@ static void judge_sustained(const struct incast *incast, struct result *result)
                      "No frame was lost, but %s is too short for the device's buffer to fill and "
                      "turn over. Raise `duration`.",
                      time_text(incast->duration).text);
+    else if (!held_back && part.low < limit && !sent_its_offer(incast, slowest))
+        result_judge(result, VERDICT_INCONCLUSIVE,
+                     "No frame was lost, but the tester sent too little from port %s to show "
+                     "whether it gets its share. Use larger frames or fewer senders.",
+                     setup->ports[slowest->flow->from].name);
     else if (fairness == VERDICT_PASS)
         result_judge(
             result, VERDICT_PASS,
