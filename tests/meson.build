@@ -71,7 +71,7 @@ fuzz_inputs = executable('fuzz_inputs', 'fuzz/test_inputs.c', link_with: fuzz_ta
 test('fuzz_inputs', fuzz_inputs, suite: 'unit', protocol: 'tap', env: c_environment, timeout: 120)
 
 tap = files('support/tap.py')
-foreach name : ['cases', 'commands', 'generate', 'lab', 'waivers']
+foreach name : ['cases', 'commands', 'generate', 'lab', 'released', 'waivers']
   test(name, python, args: [tap, 'cli.test_' + name], suite: 'cli', protocol: 'tap',
     env: test_environment, depends: pfcbench, timeout: 120)
 endforeach
