@@ -33,7 +33,7 @@ class Measure(OnVeth):
             whole = self.conclusive(*TESTER, "--seed", str(run))
             seconds = time.monotonic() - began
             stalls = result(self.finish(emulator), "emulate")["metrics"]
-            found = {name: figure["value"] for each in whole["results"]
+            found = {name: figure["value"] for each in reversed(whole["results"])
                      for name, figure in each["metrics"].items()}
             print(f"# {seconds:.1f} s; off by {found['response_ns'] / 1e3 - response_us:.0f} us;",
                   "points {xoff_frames}, {xon_frames}, {headroom_frames};".format(**found),
