@@ -82,18 +82,20 @@ static const struct key rows[] = {
      .unless_set = "just the one that is cabled",
      .help = "The device's ports, to which the cable of port b is moved in turn."},
     {"device.counters", IN_COMMANDS(counters),
-     .help = "A shell command that prints the device's counters, as JSON or as `ethtool -S` does. "
-             "It is run before and after each test."},
+     .help = "A shell command that prints the device's counters, as SONiC's show commands or "
+             "`ethtool -S` do, or as JSON. It is run before and after each test."},
     {"device.xoff_counter", IN_COMMANDS(xoff_counter),
      .help = "The counter in device.counters of the XOFFs sent to port a, for a tester that can't "
-             "see them. If each priority has its own, write {priority} for the number."},
+             "see them. If each priority has its own, write {priority} for the number. "
+             "In a run that goes port by port, {port} is the present one."},
     {"device.drop_counter", IN_COMMANDS(drop_counter),
      .help = "The counter in device.counters of the frames that a NIC had no room for."},
     {"device.stall", IN_COMMANDS(stall),
      .help = "A shell command that stops the host of a NIC under test from taking frames."},
     {"device.unstall", IN_COMMANDS(unstall), .help = "A shell command that undoes device.stall."},
     {"device.counter_lag", IN_PROFILE(commands.lag), TIME(0, 600 * SECOND), .default_text = "1s",
-     .help = "How far the device's counters may lag. They are read only after this long."},
+     .help = "How far the device's counters may lag. They are read only after this long, and "
+             "again until they have settled. With 0 they are read once."},
     {"device.command_timeout", IN_PROFILE(commands.timeout), TIME(MILLISECOND, 3600 * SECOND),
      .default_text = "30s",
      .help = "A shell command that takes longer than this is ended, and has failed."},

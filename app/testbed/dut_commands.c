@@ -14,6 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "app/testbed/counter_output.h"
 #include "app/text/text.h"
 #include "traffic/base/error.h"
 #include "traffic/base/memory.h"
@@ -140,112 +141,27 @@ static int shell_run(const char *command, picos timeout, char **output, struct e
     return status;
 }
 
-#define ETHTOOL_HEADING "NIC statistics:"
-
-enum {
-    MOST_COUNTERS = 16384,
-    DEEPEST_NESTING = 16
-};
-
-static void add_counter(struct counters *counters, const char *name, double value)
-{
-    counters->items = memory_for_one_more(counters->items, counters->count, sizeof(struct counter));
-    struct counter *counter = &counters->items[counters->count++];
-    *counter = (struct counter){.value = value};
-    text_append(counter->name, sizeof(counter->name), "%s", name);
-}
-
-/* Switches print counts as text too, and with commas. */
-static bool read_count(const json_t *value, double *count)
-{
-    const char *text = json_string_value(value);
-    *count = json_number_value(value);
-    if (!text)
-        return json_is_number(value);
-    for (const char *at = text; *at >= '0' && *at <= '9'; at += 1 + (at[1] == ','))
-        *count = 10 * *count + (*at - '0');
-    return text[0] != '\0' && text[0] != ',' && text[strspn(text, "0123456789,")] == '\0' &&
-           strlen(text) < 32;
-}
-
-/* A counter's name is its path, with dots. */
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST_NESTING */
-static void flatten(json_t *value, const char *path, int depth, struct counters *counters)
-{
-    double count = 0;
-    if (depth > DEEPEST_NESTING || counters->count > MOST_COUNTERS)
-        return;
-    if (read_count(value, &count))
-        add_counter(counters, path, count);
-    void *member = json_object_iter(value);
-    for (size_t i = 0; member || i < json_array_size(value); i++) {
-        char name[sizeof(counters->items->name)] = "";
-        text_append(name, sizeof(name), "%s%s", path, depth > 0 ? "." : "");
-        if (member)
-            text_append(name, sizeof(name), "%s", json_object_iter_key(member));
-        else
-            text_append(name, sizeof(name), "%zu", i);
-        flatten(member ? json_object_iter_value(member) : json_array_get(value, i), name, depth + 1,
-                counters);
-        member = member ? json_object_iter_next(value, member) : NULL;
-    }
-}
-
-/* `ethtool -S` prints a heading, and then "NAME: COUNT" on each line. A name may have a colon. */
-static int parse_ethtool(char *text, struct counters *counters, struct error *error)
-{
-    int headings = 0;
-    for (char *line = strsep(&text, "\r\n"); line && counters->count <= MOST_COUNTERS;
-         line = strsep(&text, "\r\n")) {
-        headings += strcmp(line, ETHTOOL_HEADING) == 0;
-        char *colon = strrchr(line, ':');
-        const char *digits = colon ? colon + 1 + strspn(colon + 1, " ") : "";
-        if (digits[0] == '\0' || digits[strspn(digits, "0123456789")] != '\0' ||
-            strlen(digits) > 20)
-            continue;
-        *colon = '\0';
-        if (headings > 0)
-            add_counter(counters, line + strspn(line, " \t"), strtod(digits, NULL));
-    }
-    return headings > 1 ? error_set(error, -EINVAL,
-                                    "printed the counters of %d interfaces, whose names would "
-                                    "clash, and not of one",
-                                    headings)
-                        : 0;
-}
-
-static int parse_counters(char *text, struct counters *counters, struct error *error)
-{
-    json_error_t fault;
-    json_t *root = json_loads(text, JSON_DECODE_INT_AS_REAL, &fault);
-    if (!root && !strstr(text, ETHTOOL_HEADING))
-        return error_set(error, -EINVAL,
-                         "printed no JSON (line %d: %s), nor the output of `ethtool -S`",
-                         fault.line, fault.text);
-    if (!root && parse_ethtool(text, counters, error) != 0)
-        return -EINVAL;
-    flatten(root, "", 0, counters);
-    json_decref(root);
-    if (counters->count > MOST_COUNTERS)
-        return error_set(error, -E2BIG, "printed over %d counters", MOST_COUNTERS);
-    return counters->count > 0 ? 0 : error_set(error, -EINVAL, "printed no numbers");
-}
-
 static bool command_counters(void *context, struct counters *counters, struct error *error)
 {
     const struct device_commands *commands = context;
-    const struct timespec lag = {commands->lag / SECOND, commands->lag % SECOND / NANOSECOND};
     char *output = NULL;
-    nanosleep(&lag, NULL);
     int status = shell_run(commands->counters, commands->timeout, &output, error);
     if (status == 0 && output)
-        status = parse_counters(output, counters, error);
+        status = counter_output_parse(output, counters, error);
+    counters->device_port = getenv("PFCBENCH_DEVICE_PORT");
     free(output);
     if (status != 0) {
         counters->count = 0;
         error_set(error, 0, "The command device.counters %s. Try it in a shell", error->text);
     }
     return status == 0;
+}
+
+static int64_t wait_on_wall_clock(void *context, picos time)
+{
+    (void)context;
+    nanosleep(&(struct timespec){time / SECOND, time % SECOND / NANOSECOND}, NULL);
+    return milliseconds_now();
 }
 
 static bool command_stall(void *context, bool stalled, struct error *error)
@@ -264,8 +180,8 @@ static bool command_stall(void *context, bool stalled, struct error *error)
 static bool modelled_counters(void *context, struct counters *counters, struct error *error)
 {
     (void)error;
-    add_counter(counters, "xoff_frames", (double)model_counters(context).xoff_frames);
-    add_counter(counters, "dropped_frames", (double)model_counters(context).dropped_frames);
+    counters_add(counters, "xoff_frames", (double)model_counters(context).xoff_frames);
+    counters_add(counters, "dropped_frames", (double)model_counters(context).dropped_frames);
     return true;
 }
 
@@ -296,6 +212,8 @@ static struct device_host counters_and_stall(struct profile *profile, const stru
         .context = commands,
         .xoff_counter = unless_empty(commands->xoff_counter),
         .drop_counter = unless_empty(commands->drop_counter),
+        .counter_lag = commands->lag,
+        .wait = wait_on_wall_clock,
     };
     if (!is_rehearsal)
         return host;

@@ -3,6 +3,18 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define PORT_PLACEHOLDER "{port}"
+/* Beyond the declared lag, a counter that has not moved in this time never will. */
+#define LONGEST_POLL (15 * SECOND)
+#define LONGEST_STEP SECOND
+#define TIMING_STEP (20 * MILLISECOND)
+
+enum {
+    MOST_READINGS = 12, /* so a lag of 1 s outlasts a poll of 10 s */
+    TIMED_UPDATES = 4,
+    MOST_LISTED_AT_0 = 2048
+};
+
 static struct tester_counts count_ours(const struct run *run)
 {
     const struct engine *engine = run_engine(run);
@@ -24,14 +36,60 @@ static const struct counter *find(const struct counters *counters, const char *n
     return NULL;
 }
 
-void counters_begin_test(struct run *run, struct counters_before *before)
+/* Gives the device's time after the wait. */
+static picos wait_for(const struct run *run, picos time, int64_t origin_ms)
 {
     const struct device_host *host = run_host(run);
-    *before = (struct counters_before){0};
-    if (!host->read_counters)
-        return;
+    return host->wait ? (host->wait(host->context, time) - origin_ms) * MILLISECOND : 0;
+}
+
+static int64_t milliseconds_now(const struct run *run)
+{
+    return run_host(run)->wait ? run_host(run)->wait(run_host(run)->context, 0) : 0;
+}
+
+static bool read_all(const struct run *run, struct counters *counters, struct error *error)
+{
+    *counters = (struct counters){0};
+    return run_host(run)->read_counters(run_host(run)->context, counters, error);
+}
+
+static bool are_same(const struct counters *a, const struct counters *b)
+{
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (a->items[i].value != b->items[i].value)
+            return false;
+    return a->count == b->count;
+}
+
+/* Counters have settled when two readings agree, their usual poll has passed, and they are no
+ * longer those from before the test. That is `earlier`, or NULL. */
+static bool read_settled(struct run *run, const struct counters *earlier, struct counters *latest,
+                         struct error *error)
+{
+    const picos lag = run_host(run)->counter_lag;
+    const int64_t origin = milliseconds_now(run);
     run_progress(run, 0, 0, "reading the device's counters");
-    host->read_counters(host->context, &before->device, &before->error);
+    wait_for(run, lag, origin);
+    bool read = read_all(run, latest, error);
+    bool settled = lag == 0;
+    for (int i = 1; i < MOST_READINGS && read && !settled && !engine_halted(run_engine(run)); i++) {
+        struct counters previous = *latest;
+        const picos waited = wait_for(run, min_i64(lag, LONGEST_STEP), origin);
+        read = read_all(run, latest, error);
+        settled = are_same(&previous, latest) && waited > latest->poll_interval &&
+                  !(earlier && are_same(earlier, latest));
+        free(previous.items);
+    }
+    return read;
+}
+
+void counters_begin_test(struct run *run, struct counters_before *before)
+{
+    *before = (struct counters_before){0};
+    if (!run_host(run)->read_counters)
+        return;
+    read_settled(run, NULL, &before->device, &before->error);
     engine_drain(run_engine(run));
     before->tester = count_ours(run);
 }
@@ -47,59 +105,239 @@ static void add_ours(const struct tester_counts *before, const struct tester_cou
                    (double)after->rx_xoff_frames);
 }
 
+/* A whole switch prints thousands of counters that stay at 0, which would swell every result. */
+static void add_the_devices(const struct counters *before, const struct counters *after,
+                            struct result *result)
+{
+    bool any_fell = false;
+    for (size_t i = 0; i < after->count; i++) {
+        const struct counter *now = &after->items[i];
+        const struct counter *earlier = find(before, now->name, i);
+        char name[sizeof(result->counters->name)] = "";
+        if (!earlier || (after->count > MOST_LISTED_AT_0 && earlier->value == 0 && now->value == 0))
+            continue;
+        text_append(name, sizeof(name), "device.%s", now->name);
+        result_counter(result, name, earlier->value, now->value);
+        any_fell |= now->value < earlier->value;
+    }
+    if (before->clearing != after->clearing)
+        result_note(result, "The device's counters were cleared during the test, so their changes "
+                            "are too low.");
+    else if (any_fell)
+        result_note(result, "Some of the device's counters fell during the test. If they were "
+                            "cleared, their changes are too low.");
+}
+
 void counters_end_test(struct run *run, struct counters_before *before, struct result *result)
 {
-    const struct device_host *host = run_host(run);
     struct counters after = {0};
-    if (!host->read_counters)
+    if (!run_host(run)->read_counters)
         return;
     const struct tester_counts ours = count_ours(run);
-    if (before->error.text[0] == '\0' && host->read_counters(host->context, &after, &before->error))
+    if (before->error.text[0] == '\0' &&
+        read_settled(run, &before->device, &after, &before->error)) {
         add_ours(&before->tester, &ours, result);
-    else
+        add_the_devices(&before->device, &after, result);
+    } else {
         result_note(result, "The device's counters were not read. %s.", before->error.text);
-    for (size_t i = 0; i < after.count; i++) {
-        const struct counter *earlier = find(&before->device, after.items[i].name, i);
-        char name[sizeof(result->counters->name)] = "";
-        text_append(name, sizeof(name), "device.%s", after.items[i].name);
-        if (earlier)
-            result_counter(result, name, earlier->value, after.items[i].value);
     }
     free(before->device.items);
     free(after.items);
 }
 
-int64_t counters_read_one(struct run *run, const char *name)
+/* One counter, at one time. */
+struct reading {
+    char name[TEXT_BYTES];
+    int64_t value;
+    uint64_t clearing;
+};
+
+enum timing_state {
+    NOT_TIMED,
+    BEING_TIMED,
+    TIMED,
+    STOOD_STILL /* although it had cause to move */
+};
+
+struct counter_history {
+    struct reading last;
+    enum timing_state state;
+    picos update_time; /* the device updates it at least this often */
+};
+
+static struct counter_history *history_of(const struct run *run, enum evidence_counter counter)
 {
-    struct error error;
-    struct counters counters = {0};
-    trial_sound(run);
-    const bool read = run_host(run)->read_counters(run_host(run)->context, &counters, &error);
-    const struct counter *counter = find(&counters, name, 0);
+    static const struct finding_kind kind = {
+        "counter history", EVIDENCE_COUNTERS * sizeof(struct counter_history), NULL};
+    return (struct counter_history *)run_finding(run, &kind) + counter;
+}
+
+static void fill_in(char name[TEXT_BYTES], const char *placeholder, const char *text)
+{
+    char *place = strstr(name, placeholder);
+    char rest[TEXT_BYTES] = "";
+    if (!place || !text)
+        return;
+    text_append(rest, sizeof(rest), "%s%s", text, place + strlen(placeholder));
+    *place = '\0';
+    text_append(name, TEXT_BYTES, "%s", rest);
+}
+
+/* The one whose name begins most like this. */
+static const char *likest_name(const struct counters *counters, const char *name)
+{
+    const char *likest = "";
+    size_t most = 0;
+    for (size_t i = 0; i < counters->count; i++) {
+        const char *each = counters->items[i].name;
+        size_t same = 0;
+        while (name[same] != '\0' && name[same] == each[same])
+            same++;
+        if (i == 0 || same > most) {
+            likest = each;
+            most = same;
+        }
+    }
+    return likest;
+}
+
+static bool read_one(const struct run *run, enum evidence_counter which, int pause_class,
+                     struct reading *reading, struct error *error)
+{
+    struct counters counters;
+    char priority[16] = "";
+    const bool read = read_all(run, &counters, error);
+    *reading = (struct reading){.clearing = counters.clearing};
+    text_append(priority, sizeof(priority), "%d", pause_class);
+    text_append(reading->name, sizeof(reading->name), "%s",
+                which == XOFF_COUNTER ? run_host(run)->xoff_counter : run_host(run)->drop_counter);
+    fill_in(reading->name, PRIORITY_PLACEHOLDER, priority);
+    fill_in(reading->name, PORT_PLACEHOLDER, counters.device_port);
+    const struct counter *counter = find(&counters, reading->name, 0);
     const bool usable = counter && fabs(counter->value) < 0x1p53;
-    const int64_t value = usable ? (int64_t)counter->value : 0;
-    if (read && !usable)
-        error_set(&error, 0,
-                  "device.counters prints no count named \"%.96s\". Give the name as a result's "
-                  "`counters` show it, without \"device.\"",
-                  name);
-    if (!read || !usable)
-        trial_command_failed(run, &error);
+    if (usable)
+        reading->value = (int64_t)counter->value;
+    else if (read)
+        error_set(
+            error, 0,
+            "device.counters prints no count named \"%.96s\", or N/A for it. Give a name such "
+            "as \"%s\": a result's `counters` has them all, with \"device.\" in front",
+            reading->name, likest_name(&counters, reading->name));
     free(counters.items);
+    return usable;
+}
+
+bool counters_need_timing(const struct run *run, enum evidence_counter counter)
+{
+    return run_host(run)->wait && history_of(run, counter)->state != TIMED;
+}
+
+/* Times are from `origin_ms`. */
+struct update_watch {
+    enum evidence_counter counter;
+    int64_t origin_ms;
+    struct reading reading;
+    picos last_unchanged; /* when the last reading began that did not show the first update */
+    int updates;
+};
+
+/* Reads the counter until it moves or never will. False if the command failed. */
+static bool await_update(struct run *run, struct update_watch *watch, struct error *error)
+{
+    const int64_t old = watch->reading.value;
+    const picos deadline =
+        wait_for(run, 0, watch->origin_ms) + run_host(run)->counter_lag + LONGEST_POLL;
+    for (picos step = 0, began = 0; began < deadline && !engine_halted(run_engine(run));
+         step = min_i64(TIMING_STEP + 2 * step, LONGEST_STEP / 4)) {
+        began = wait_for(run, step, watch->origin_ms);
+        if (!read_one(run, watch->counter, setup_pause_class(run_setup(run)), &watch->reading,
+                      error))
+            return false;
+        if (watch->reading.value != old) {
+            watch->updates++;
+            break;
+        }
+        if (watch->updates == 0)
+            watch->last_unchanged = began;
+    }
+    return true;
+}
+
+static void explain_staleness(const struct run *run, const char *name, struct error *error)
+{
+    error_set(error, 0,
+              "The counter \"%.96s\" moves, but once stood still for %s although it had cause to "
+              "move. Have the device update it more often, or raise device.counter_lag",
+              name, time_text(run_host(run)->counter_lag + LONGEST_POLL).text);
+}
+
+/* Each trial follows an update at once, and shows only with the next. So the time that N updates
+ * take is at least N - 1 of the device's polls, whenever in a poll the first trial came. */
+bool counters_time_updates(struct run *run, enum evidence_counter counter,
+                           void (*trial)(void *context), void *context)
+{
+    struct counter_history *history = history_of(run, counter);
+    struct update_watch watch = {.counter = counter, .origin_ms = milliseconds_now(run)};
+    struct error error;
+    bool read = read_one(run, counter, setup_pause_class(run_setup(run)), &watch.reading, &error);
+    bool valid = true;
+    history->state = BEING_TIMED;
+    for (int i = 0; read && valid && i == watch.updates && i < TIMED_UPDATES; i++) {
+        run_progress(run, i, TIMED_UPDATES, "timing the updates of the device's counter");
+        valid = trials_run(run, trial, context);
+        read = !valid || await_update(run, &watch, &error);
+        trial_catch_up(run);
+    }
+    const picos poll =
+        (wait_for(run, 0, watch.origin_ms) - watch.last_unchanged) / (TIMED_UPDATES - 1);
+    history->state = watch.updates == TIMED_UPDATES ? TIMED
+                     : read && valid                ? STOOD_STILL
+                                                    : NOT_TIMED;
+    history->update_time = history->state == TIMED ? poll + poll / 8 : 0;
+    history->last = watch.reading;
+    /* The search that follows finds for itself that a counter never moves. */
+    if (!valid || (read && (history->state == TIMED || watch.updates == 0)))
+        return valid;
+    if (read)
+        explain_staleness(run, watch.reading.name, &error);
+    error.cause = "command-failed";
+    trials_give_up(run, &error);
+    return false;
+}
+
+static int64_t read_in_trial(struct run *run, enum evidence_counter counter, int pause_class)
+{
+    const struct device_host *host = run_host(run);
+    struct counter_history *history = history_of(run, counter);
+    struct reading reading;
+    struct error error;
+    trial_sound(run);
+    if (history->state != BEING_TIMED && host->wait)
+        host->wait(host->context, max_i64(host->counter_lag, history->update_time));
+    const bool read = read_one(run, counter, pause_class, &reading, &error);
+    const bool is_same = read && strcmp(reading.name, history->last.name) == 0;
+    const bool is_late =
+        is_same && history->state == STOOD_STILL && reading.value > history->last.value;
+    if (is_late)
+        explain_staleness(run, reading.name, &error);
+    if (!read || is_late)
+        trial_command_failed(run, &error);
+    else if (is_same &&
+             (reading.value < history->last.value || reading.clearing != history->last.clearing))
+        trial_void(run, VOID_COUNTER_CLEARED);
+    history->last = reading;
     trial_catch_up(run);
-    return value;
+    return reading.value;
+}
+
+int64_t counters_read_drops(struct run *run)
+{
+    return read_in_trial(run, DROP_COUNTER, setup_pause_class(run_setup(run)));
 }
 
 int64_t counters_read_xoffs(struct run *run, int pause_class)
 {
-    const char *pattern = run_host(run)->xoff_counter;
-    const char *place = strstr(pattern, PRIORITY_PLACEHOLDER);
-    char name[TEXT_BYTES] = "";
-    if (!place)
-        return counters_read_one(run, pattern);
-    text_append(name, sizeof(name), "%.*s%d%s", (int)(place - pattern), pattern, pause_class,
-                place + strlen(PRIORITY_PLACEHOLDER));
-    return counters_read_one(run, name);
+    return read_in_trial(run, XOFF_COUNTER, pause_class);
 }
 
 void counters_stall_receiver(struct run *run, bool stalled)

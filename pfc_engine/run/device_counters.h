@@ -16,12 +16,27 @@ struct counters_before {
 
 #define PRIORITY_PLACEHOLDER "{priority}"
 
-/* Around one test. They do nothing unless the device has counters. */
+/* Around one test. They wait for the counters to settle, and do nothing if the device has none. */
 void counters_begin_test(struct run *run, struct counters_before *before);
 void counters_end_test(struct run *run, struct counters_before *before, struct result *result);
 
-/* These are for a trial that holds no pause, which they void if the command fails. */
-int64_t counters_read_one(struct run *run, const char *name);
-/* By device.xoff_counter, with the pause class for any {priority} in it. */
+/* The counters on which a verdict can rest. */
+enum evidence_counter {
+    XOFF_COUNTER,
+    DROP_COUNTER,
+    EVIDENCE_COUNTERS
+};
+
+/* Whether a reading of it may still be stale. */
+bool counters_need_timing(const struct run *run, enum evidence_counter counter);
+/* Between trials. Measures how often the device updates the counter, so that every later reading
+ * waits for an update. `trial` must move the counter. False if the trials were given up. */
+bool counters_time_updates(struct run *run, enum evidence_counter counter,
+                           void (*trial)(void *context), void *context);
+
+/* These are for a trial that holds no pause. They void it if the command fails, or if the counter
+ * was cleared since it was last read. */
+int64_t counters_read_drops(struct run *run);
+/* With the pause class for any {priority} in the counter's name. */
 int64_t counters_read_xoffs(struct run *run, int pause_class);
 void counters_stall_receiver(struct run *run, bool stalled);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "traffic/base/error.h"
+#include "traffic/base/units.h"
 
 struct counter {
     char name[96];
@@ -14,6 +15,9 @@ struct counter {
 struct counters {
     struct counter *items;
     size_t count;
+    uint64_t clearing;       /* changes when they are cleared, if the device tells of that */
+    picos poll_interval;     /* at which such a device usually updates them; or 0 */
+    const char *device_port; /* under test in a run that goes port by port; or NULL */
 };
 
 /* The program on the host of a NIC under test that connects to us. */
@@ -28,12 +32,15 @@ struct nic_client {
 
 /* The functions may be NULL. They return false with the reason. */
 struct device_host {
-    /* Waits first, for as long as the counters may lag. */
     bool (*read_counters)(void *context, struct counters *counters, struct error *error);
     /* Stops a NIC's host from taking frames, or lets it go on. */
     bool (*stall)(void *context, bool stalled, struct error *error);
     void *context;
     const char *xoff_counter; /* of the XOFFs that it sends to port a; may be NULL */
     const char *drop_counter; /* of the frames that a NIC had no room for; may be NULL */
+    picos counter_lag;        /* as declared */
+    /* Waits on the device's clock, which is never the model's, and gives its time in milliseconds.
+     * NULL if the counters are always up to date. */
+    int64_t (*wait)(void *context, picos time);
     struct nic_client client;
 };

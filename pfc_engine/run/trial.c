@@ -59,6 +59,9 @@ static const struct {
                           "helps, unless `hold` is \"plain\""},
     [VOID_FOREIGN_FRAMES] = {"foreign-frames", "another sender's frames were in the lossless queue",
                              "Isolate the device, or pass --force with the port that hears them"},
+    [VOID_COUNTER_CLEARED] = {"counter-cleared", "the device's counter was cleared, or fell",
+                              "Let nothing clear its counters during a run, not even "
+                              "device.counters"},
     [VOID_CLOCK_STEP] = {"clock-step", "a NIC's clock was set, or its timestamps wrapped",
                          "Stop any PTP daemon on the tester's NICs"},
     [VOID_LATE_READS] = {"late-reads", "the NIC may have run out of the tester's READs",

@@ -26,6 +26,7 @@ enum void_cause {
     /* What the testbed sees, which explains any of the above and so takes their place. */
     VOID_HOLD_LAPSED,
     VOID_FOREIGN_FRAMES,
+    VOID_COUNTER_CLEARED,
     VOID_CLOCK_STEP,
     VOID_LATE_READS,
     VOID_TESTER_DROPS,

@@ -98,6 +98,23 @@ class DeviceCommands(ProgramTest):
         self.assertEqual(whole["verdict"], "inconclusive")
         self.assertIn('"pfc3"', whole["reason"])
 
+    def test_a_late_counter_is_read_when_it_has_settled(self):
+        with open(self.path("show"), "w") as script:
+            script.write("""echo >> "$0.calls"; n=$(wc -l < "$0.calls")
+                set -- 7 7 7 7 900 1,207 1,207 9,999; shift $((n - 1))
+                printf '  Port Tx    PFC3\\n---------  ------\\nEthernet0  %6s\\n' $1""")
+        counters = self.counters("sh " + self.path("show"), "device.counter_lag=1ms")["counters"]
+        self.assertEqual(counters["device.Ethernet0.PFC3_TX"],
+                         {"before": 7, "after": 1207, "change": 1200})
+
+    def test_a_counters_name_follows_the_port_and_the_priority(self):
+        whole = document("run", SWITCH, "--only", "headroom",
+                         *sets("model.tester.pauses=none", "device.ports=Ethernet8",
+                               r"device.counters=printf 'Port Tx  PFC3\nEthernet0  5\n'",
+                               "device.xoff_counter={port}.PFC{priority}_TX",
+                               "device.counter_lag=0"))
+        self.assertRegex(whole["reason"], 'named "Ethernet8.PFC3_TX".* as "Ethernet0.PFC3_TX"')
+
     def test_a_rehearsal_runs_no_command(self):
         document(*QUICK, "--model", *sets("ports.a.device=x", "ports.b.device=y",
                                           "device.counters=touch " + self.path("ran")))

@@ -213,6 +213,9 @@ const struct outcome *scenario_play(struct scenario scenario)
     struct calibration calibration;
     if (calibration_for_run(profile, true, &calibration, &outcome.error) != 0)
         fail_msg("%s", outcome.error.text);
+    struct device_host host = device_host_for(profile, &testbed);
+    if (scenario.amend_host)
+        scenario.amend_host(&host);
     const struct run_request request = {.setup = &profile->setup,
                                         .tests = profile->tests,
                                         .test_count = profile->test_count,
@@ -223,7 +226,7 @@ const struct outcome *scenario_play(struct scenario scenario)
                                         .progress = {interrupt_on_cue, &scenario},
                                         .calibration =
                                             calibration.port_count > 0 ? &calibration : NULL,
-                                        .host = device_host_for(profile, &testbed)};
+                                        .host = host};
     outcome.status = procedures_run(&request, &outcome.results, outcome.foreign, &outcome.error);
     outcome.duration = clock_now(testbed.clock);
     for (size_t i = 0; i < profile->setup.port_count; i++)

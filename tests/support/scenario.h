@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/testbed/testbed.h"
+#include "pfc_engine/run/device_host.h"
 #include "tests/support/check.h"
 
 /* The least step of a clock that is noticed even if it steps back within the same trial. */
@@ -16,6 +17,8 @@ struct scenario {
     const char *interrupt_at;
     picos interrupt_after; /* or at this time of the model's; 0 for never */
     bool on_presets;       /* over tests/support/profiles/stock-switch.cfg instead */
+    /* Changes what the run can ask of the device; may be NULL. */
+    void (*amend_host)(struct device_host *host);
 };
 
 /* What the tester put on the wire. */

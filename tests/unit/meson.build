@@ -1,5 +1,5 @@
 # One module at a time.
-foreach name : ['analyze', 'check', 'congestion_parts', 'cyclic_frames', 'endpoint',
+foreach name : ['analyze', 'check', 'congestion_parts', 'counter_output', 'cyclic_frames', 'endpoint',
     'endpoint_captures', 'engine', 'foreign', 'formula',
     'frames', 'icrc', 'measure', 'pacer', 'profile', 'quantity', 'receive', 'sink', 'text', 'timetable']
   test(name, executable(name, f'test_@name@.c', dependencies: [support, dependency('threads')]),
