@@ -234,15 +234,13 @@ static void finish_step(struct stream *stream)
         stream->queue_pair = 0;
 }
 
-struct frame_run stream_take(struct stream *stream, int64_t most)
+/* Moves on by at most so many frames of one shape, and returns how many. */
+static uint32_t advance(struct stream *stream, uint32_t most)
 {
     const struct pattern *pattern = stream->pattern;
-    const struct roce_frame *frame =
-        &stream->frames[stream->queue_pair * pattern->shape_count + stream_next_shape(stream)];
-    const uint32_t first = stream->sequence;
     if (pattern->frames == 1 && stream->queue_pairs == 1) {
-        stream->sequence += (uint32_t)most;
-        return run_of(&frame->template, first, most);
+        stream->sequence += most;
+        return most;
     }
     const uint32_t left = pattern->steps[stream->step].frames - stream->sent_in_step;
     const uint32_t count = (uint32_t)min_i64(most, left);
@@ -250,5 +248,14 @@ struct frame_run stream_take(struct stream *stream, int64_t most)
     stream->sent_in_step += count;
     if (count == left)
         finish_step(stream);
-    return run_of(&frame->template, first, count);
+    return count;
+}
+
+struct frame_run stream_take(struct stream *stream, int64_t most)
+{
+    const struct pattern *pattern = stream->pattern;
+    const struct roce_frame *frame =
+        &stream->frames[stream->queue_pair * pattern->shape_count + stream_next_shape(stream)];
+    const uint32_t first = stream->sequence;
+    return run_of(&frame->template, first, advance(stream, (uint32_t)most));
 }
