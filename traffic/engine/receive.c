@@ -156,7 +156,8 @@ __attribute__((target("avx2"))) static bool read_alike(struct queue *queue,
         const uint8_t *bytes = frames[i].bytes;
         if (RARELY(frames[i].length != length))
             return false;
-        ip_differences |= _mm256_loadu_si256((const void *)(bytes + windows.ip)) ^ ip;
+        /* GCC would split a plain unaligned load in two. */
+        ip_differences |= _mm256_lddqu_si256((const void *)(bytes + windows.ip)) ^ ip;
         udp_differences |= _mm_loadu_si128((const void *)(bytes + windows.udp)) ^ udp;
         const uint8_t *numbers = bytes + windows.udp + UDP_BYTES + BTH_QUEUE_PAIR_OFFSET;
         const __m128i words = _mm_insert_epi32(_mm_loadl_epi64((const void *)numbers),

@@ -80,12 +80,26 @@ static bool sample_flow(struct worker *worker, const struct flow *flow, picos no
     return true;
 }
 
+/* The reader's core last held the flow's sample, and the rest is seldom in any cache. */
+static void prefetch_for_next_pass(const struct worker *worker, size_t index)
+{
+    const struct flow *flow = worker->engine->scheduled[index];
+    const struct timed_sample *sample = &worker->sampler->flows[index];
+    __builtin_prefetch(&flow->queue);
+    __builtin_prefetch(&flow->queue_pairs);
+    __builtin_prefetch(&worker->counts.arrivals[index].latency, 1);
+    __builtin_prefetch(&sample->sample, 1);
+    __builtin_prefetch(&sample->at, 1);
+}
+
 void samples_go_on(struct worker *worker, picos now)
 {
     struct sampler *sampler = worker->sampler;
     const struct engine *engine = worker->engine;
     if (sampler->next_flow < engine->scheduled_count) {
         sampler->next_flow += sample_flow(worker, engine->scheduled[sampler->next_flow], now);
+        if (sampler->next_flow < engine->scheduled_count)
+            prefetch_for_next_pass(worker, sampler->next_flow);
         return;
     }
     for (size_t i = 0; i < worker->queue_count; i++)
