@@ -175,7 +175,7 @@ static void send_streams(const struct work *work)
 {
     const struct generator *generator = work->generator;
     struct engine *engine = generator->engine;
-    while (schedule_next_due(engine) != NEVER)
+    while (!schedule_is_over(engine))
         step(work, NEVER);
     while (generator->only_expects && !generator_was_interrupted(generator) &&
            engine_now(engine) < generator->run.high)

@@ -315,7 +315,7 @@ static void command_running_cores(void *wrong)
         run_until_received(1, 400);
         for (size_t i = 0; i < FLOWS; i++)
             flow_stop(lab.flows[i]);
-        while (schedule_next_due(lab.engine) != NEVER)
+        while (!schedule_is_over(lab.engine))
             engine_step(lab.engine, NEVER);
         engine_empty_rings(lab.engine);
         for (size_t i = 0; i < FLOWS; i++) {

@@ -284,6 +284,15 @@ picos schedule_next_due(const struct engine *engine)
     return next;
 }
 
+/* While core 0 has work, no other core's cache line is read. */
+bool schedule_is_over(const struct engine *engine)
+{
+    for (size_t core = 0; core < engine->config.cores.count; core++)
+        if (engine->workers[core].next_due != NEVER)
+            return false;
+    return true;
+}
+
 picos schedule_last_activity(const struct engine *engine)
 {
     picos last = 0;

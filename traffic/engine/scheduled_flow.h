@@ -95,6 +95,8 @@ void schedule_hold_back(struct engine *engine, size_t port, picos until);
 void schedule_stop(struct engine *engine);
 /* When a scheduled flow or a pause stream next has something to do; NEVER once all are over. */
 picos schedule_next_due(const struct engine *engine);
+/* Whether that is NEVER. It is cheap enough to ask in every pass while the other cores run. */
+bool schedule_is_over(const struct engine *engine);
 /* When the last counted frame arrived, or the last frame will have left a wire-paced ring. */
 picos schedule_last_activity(const struct engine *engine);
 

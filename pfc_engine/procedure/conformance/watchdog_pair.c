@@ -167,7 +167,7 @@ static void storm(struct pair *pair, picos length, picos patience)
         send_one(pair, queues[i].queued);
         send_one(pair, queues[i].keepalive);
     }
-    while (schedule_next_due(engine) != NEVER)
+    while (!schedule_is_over(engine))
         engine_step(engine, NEVER);
     for (size_t i = pair->from; i < QUEUES; i++)
         queues[i].xon = storms[i] ? end_storm(pair, storms[i], length) : queues[FIRST_QUEUE].xon;
