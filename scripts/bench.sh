@@ -11,7 +11,7 @@ source scripts/common.sh
 
 install_packages "${BUILD_PACKAGES[@]}" dpdk-dev jq time valgrind
 build build -Dtests=disabled
-ninja -C build scripts/bench/{acknowledge,bare_loop} >/dev/null
+ninja -C build scripts/bench/{acknowledge,bare_loop,libseparate_queues.so} >/dev/null
 
 rounds=${ROUNDS:-8}
 mapfile -t cpus < <(taskset -cp $$ | sed 's/.*: //; s/,/\n/g' | while IFS=- read -r from to; do
@@ -121,15 +121,20 @@ run_pps() {
         jq -e '.results[0].metrics.throughput_pps.value'
 }
 
+separate_queues=$PWD/build/scripts/bench/libseparate_queues.so
 round_run() {
     run_pps "$core"
     run_pps "$other_core,$core"
+    LD_PRELOAD=$separate_queues run_pps "$core"
+    LD_PRELOAD=$separate_queues run_pps "$other_core,$core"
 }
 
 bench_run() {
     in_rounds run
     echo "run, sending and counting 64 B: $(mpps run 1) Mpps on one core;" \
         "$(mpps run 2) on two, $(ratio run 2 1) x one"
+    echo "the same, with each of the driver's queues on a cache line of its own: $(mpps run 3) Mpps;" \
+        "$(mpps run 4) on two, $(ratio run 4 3) x one"
 }
 
 many=(--set streams.many.copies=1024)
