@@ -17,6 +17,7 @@ traffic_sources += files(
   'replay.c',
   'sample.c',
   'scheduled_flow.c',
+  'send_order.c',
   'sink.c',
   'slipping_pacer.c',
   'stream.c',

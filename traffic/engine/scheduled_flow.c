@@ -100,10 +100,10 @@ static void prepare_sending(struct flow *flow, const struct flow_spec *spec)
                     spec->first_combination);
     flow->queue = &engine->ports[spec->from].queues[spec->queue];
     set_intervals(flow, spec->rate, spec->shares);
-    /* The queue's core does not look at the array of a set that is empty. */
-    struct flow_set *set = transmit_set_of(flow);
-    if (!set->turns)
-        set->turns = memory_zeroed(engine->scheduled_room, sizeof(*set->turns));
+    /* The queue's core does not look at the array of an order that is empty. */
+    struct send_order *order = transmit_order_of(flow);
+    if (!order->turns)
+        order->turns = memory_zeroed(engine->scheduled_room, sizeof(*order->turns));
 }
 
 struct flow *schedule_add(struct engine *engine, const struct flow_spec *spec)

@@ -42,82 +42,12 @@ static inline void prefetch_template(const struct flow *flow)
         __builtin_prefetch((const char *)flow->stream.frames + at);
 }
 
-/* Puts the turn in the place of the heap's first, and moves it down to where it belongs. */
-static void sift_down(struct flow_set *set, struct turn turn)
+static void remove_first(struct sender *sender, struct send_order *order, const struct flow *flow)
 {
-    struct turn *heap = set->turns;
-    const size_t count = set->count;
-    size_t place = 0;
-    for (size_t child = 1; child < count; child = 2 * place + 1) {
-        child += child + 1 < count && heap[child + 1].due < heap[child].due;
-        if (heap[child].due > turn.due)
-            break;
-        heap[place] = heap[child];
-        place = child;
-    }
-    heap[place] = turn;
-}
-
-static void heap_add(struct flow_set *set, struct flow *flow)
-{
-    size_t place = set->count++;
-    for (; place > 0 && set->turns[(place - 1) / 2].due > flow->timetable.due;
-         place = (place - 1) / 2)
-        set->turns[place] = set->turns[(place - 1) / 2];
-    set->turns[place] = (struct turn){flow->timetable.due, flow};
-}
-
-static void heap_remove_first(struct flow_set *set)
-{
-    set->count--;
-    sift_down(set, set->turns[set->count]);
-}
-
-/* The set must have a flow. */
-static struct flow *first_due(const struct flow_set *set)
-{
-    struct flow *lined = set->line_first;
-    return lined && (set->count == 0 || lined->timetable.due < set->turns[0].due)
-               ? lined
-               : set->turns[0].flow;
-}
-
-/* For the flow that was the first due, once its timetable has moved on. */
-static void requeue(const struct sender *sender, struct flow_set *set, struct flow *flow)
-{
-    const bool was_lined = flow == set->line_first;
-    if (was_lined)
-        set->line_first = flow->next_in_line;
-    if (sender->paced_count < FEWEST_FOR_A_LINE ||
-        (set->line_first && flow->timetable.due < set->line_last->timetable.due)) {
-        if (was_lined)
-            heap_add(set, flow);
-        else
-            sift_down(set, (struct turn){flow->timetable.due, flow});
-        return;
-    }
-    if (!was_lined)
-        heap_remove_first(set);
-    *(set->line_first ? &set->line_last->next_in_line : &set->line_first) = flow;
-    set->line_last = flow;
-    flow->next_in_line = NULL;
-}
-
-static void remove_first(struct sender *sender, struct flow_set *set, const struct flow *flow)
-{
-    if (flow == set->line_first)
-        set->line_first = flow->next_in_line;
-    else
-        heap_remove_first(set);
+    send_order_remove_first(order, flow);
     sender->paced_count--;
-    if (set->count == 0 && !set->line_first)
+    if (order->count == 0 && !order->line_first)
         sender->paced_priorities &= ~(1U << flow->priority);
-}
-
-static void move_line_to_heap(struct flow_set *set)
-{
-    for (; set->line_first; set->line_first = set->line_first->next_in_line)
-        heap_add(set, set->line_first);
 }
 
 void transmit_begin(struct queue *queue, const struct port_schedule *schedule)
@@ -143,7 +73,7 @@ void transmit_begin(struct queue *queue, const struct port_schedule *schedule)
                      engine_largest_filler(engine, queue->index));
 }
 
-struct flow_set *transmit_set_of(const struct flow *flow)
+struct send_order *transmit_order_of(const struct flow *flow)
 {
     struct sender *sender = &flow->queue->sender;
     return is_unpaced(flow) ? &sender->unpaced : &sender->paced[flow->priority];
@@ -152,16 +82,16 @@ struct flow_set *transmit_set_of(const struct flow *flow)
 void transmit_add(struct flow *flow)
 {
     struct sender *sender = &flow->queue->sender;
-    struct flow_set *set = transmit_set_of(flow);
+    struct send_order *order = transmit_order_of(flow);
     sender->next_send = min_i64(sender->next_send, sender->schedule.due.low);
     if (flow->left == 0 || flow->timetable.due >= sender->schedule.due.high)
         return;
     sender->skips |= flow->policy == FLOW_SKIPS;
     if (is_unpaced(flow)) {
-        set->turns[set->count++].flow = flow;
+        order->turns[order->count++].flow = flow;
         return;
     }
-    heap_add(set, flow);
+    send_order_add(order, flow);
     sender->paced_priorities |= 1U << flow->priority;
     sender->paced_count++;
 }
@@ -169,28 +99,27 @@ void transmit_add(struct flow *flow)
 /* A paced flow is moved to the top of its heap, as if it were the first due, and taken off. */
 void transmit_remove(struct flow *flow)
 {
-    struct flow_set *set = transmit_set_of(flow);
-    move_line_to_heap(set);
+    struct send_order *order = transmit_order_of(flow);
+    send_order_empty_line(order);
     size_t place = 0;
-    while (place < set->count && set->turns[place].flow != flow)
+    while (place < order->count && order->turns[place].flow != flow)
         place++;
-    if (place == set->count)
+    if (place == order->count)
         return;
     if (is_unpaced(flow)) {
-        set->turns[place] = set->turns[--set->count];
+        order->turns[place] = order->turns[--order->count];
         return;
     }
-    for (; place > 0; place = (place - 1) / 2)
-        set->turns[place] = set->turns[(place - 1) / 2];
-    remove_first(&flow->queue->sender, set, flow);
+    send_order_promote(order, place);
+    remove_first(&flow->queue->sender, order, flow);
 }
 
 /* A paused sender owes nothing for the pause, so its whole timetable moves. */
 static void resume(struct sender *sender, int priority, picos now)
 {
     const picos paused = now - sender->paused_since[priority];
-    struct flow_set *paced = &sender->paced[priority];
-    move_line_to_heap(paced);
+    struct send_order *paced = &sender->paced[priority];
+    send_order_empty_line(paced);
     for (size_t i = 0; i < paced->count; i++) {
         struct turn *turn = &paced->turns[i];
         turn->flow->departures.paused += paused;
@@ -236,7 +165,7 @@ static inline struct flow *earliest_flow(const struct sender *sender)
     struct flow *earliest = NULL;
     for (unsigned left = sender->paced_priorities & ~sender->paused_priorities; left != 0;
          left &= left - 1) {
-        struct flow *flow = first_due(&sender->paced[__builtin_ctz(left)]);
+        struct flow *flow = send_order_first(&sender->paced[__builtin_ctz(left)]);
         if (!earliest || flow->timetable.due <= earliest->timetable.due)
             earliest = flow;
     }
@@ -250,10 +179,10 @@ static void add_run(struct batch *batch, struct frame_run run, struct batch_entr
     batch->frames += run.count;
 }
 
-/* The flow must be the first due of its set. */
+/* The flow must be the first due of its order. */
 static void take_paced(struct sender *sender, struct flow *flow, picos horizon, int64_t most)
 {
-    struct flow_set *set = &sender->paced[flow->priority];
+    struct send_order *order = &sender->paced[flow->priority];
     if (flow->next_in_line)
         prefetch_flow(flow->next_in_line);
     prefetch_template(flow);
@@ -279,9 +208,9 @@ static void take_paced(struct sender *sender, struct flow *flow, picos horizon, 
     if (RARELY(timetable->due >= rate_changes_at))
         schedule_follow_ramp(flow);
     if (RARELY(flow->left == 0 || timetable->due >= sender->schedule.due.high))
-        remove_first(sender, set, flow);
+        remove_first(sender, order, flow);
     else
-        requeue(sender, set, flow);
+        send_order_requeue(order, flow, sender->paced_count >= FEWEST_FOR_A_LINE);
 }
 
 static void tell_departure(const struct sender *sender, struct departure departure)
@@ -325,7 +254,7 @@ __attribute__((flatten)) static void fill_paced(struct sender *sender, picos now
 /* Returns when a flow that has yet to start does. */
 static picos fill_unpaced(struct sender *sender, picos now)
 {
-    struct flow_set *ring = &sender->unpaced;
+    struct send_order *ring = &sender->unpaced;
     picos first_start = NEVER;
     if (now >= sender->schedule.due.high)
         ring->count = 0;

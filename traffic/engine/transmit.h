@@ -3,25 +3,12 @@
 
 #include "traffic/engine/pause_timers.h"
 #include "traffic/engine/scheduled_flow.h"
+#include "traffic/engine/send_order.h"
 #include "traffic/engine/timetable.h"
 #include "traffic/engine/wire_clock.h"
 #include "traffic/frame/filler.h"
 
 struct queue;
-
-/* The unpaced flows of a queue, which take turns, or its paced flows of one priority.
- *
- * Paced flows are in a heap by when they are due. But flows of one rate keep their order, so one
- * that is due after all of the line joins its end instead, which takes no sorting. */
-struct flow_set {
-    struct turn {
-        picos due;
-        struct flow *flow;
-    } * turns; /* NULL until a flow is added that would go in it */
-    size_t count;
-    struct flow *line_first; /* NULL while the line is empty */
-    struct flow *line_last;
-};
 
 /* Frames that have their numbers, and that the port has not yet taken. */
 struct batch {
@@ -45,10 +32,10 @@ struct sender {
     picos next_send;                   /* NEVER once it will send no more */
     picos held_until;
 
-    struct flow_set paced[PRIORITIES];
-    unsigned paced_priorities; /* a bit for each set that has flows */
+    struct send_order paced[PRIORITIES];
+    unsigned paced_priorities; /* a bit for each order that has flows */
     size_t paced_count;
-    struct flow_set unpaced;
+    struct send_order unpaced;
     size_t next_unpaced;
     bool skips; /* some flow does */
     unsigned paused_priorities;
@@ -79,8 +66,8 @@ void transmit_add(struct flow *flow);
 void transmit_remove(struct flow *flow);
 /* Sends at most a few bursts. Returns when to call it again; NEVER once it will send no more. */
 picos transmit_due(struct queue *queue, picos now);
-/* The set that the flow is in while it runs. */
-struct flow_set *transmit_set_of(const struct flow *flow);
+/* The order that the flow is in while it runs. */
+struct send_order *transmit_order_of(const struct flow *flow);
 
 /* `count` frames, due `spacing` apart, were handed over `lateness` after the first was due. */
 static inline void departures_add(struct departures *departures, int64_t count, picos lateness,
