@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "pfc_engine/fixture/flow_group.h"
+#include "pfc_engine/fixture/group_loss.h"
 #include "pfc_engine/formula/ets.h"
 #include "pfc_engine/formula/warning.h"
 #include "pfc_engine/result/check.h"

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "pfc_engine/fixture/at_once.h"
+#include "pfc_engine/fixture/group_loss.h"
 #include "pfc_engine/fixture/group_on_cores.h"
 #include "pfc_engine/fixture/thresholds.h"
 #include "pfc_engine/formula/warning.h"

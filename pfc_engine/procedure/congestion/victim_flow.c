@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "pfc_engine/fixture/flow_group.h"
+#include "pfc_engine/fixture/group_loss.h"
 #include "pfc_engine/result/check.h"
 #include "pfc_engine/run/test_keys.h"
 
