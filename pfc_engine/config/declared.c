@@ -17,12 +17,6 @@ struct level {
     int64_t bytes;
 };
 
-bool declared_has_levels(const struct declared *declared)
-{
-    return declared->xoff_bytes != UNSET || declared->xon_bytes != UNSET ||
-           declared->headroom_bytes != UNSET;
-}
-
 static struct unit_text range_text(const struct estimate *frames, int64_t scale)
 {
     struct unit_text out = {""};

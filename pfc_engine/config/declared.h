@@ -48,7 +48,6 @@ struct declared {
 struct result;
 struct setup;
 
-bool declared_has_levels(const struct declared *declared);
 /* Puts what is declared beside the figures in a result of the headroom test, and warns where they
  * differ or the design is unsound. `room_bytes` is the buffer that one frame was seen to take, or
  * 0. The verdict stays as it is. */

@@ -30,17 +30,20 @@ class Streams(OnVeth):
             lost = result(whole, "stream")["metrics"]["lost_frames"]["value"]
             self.assertEqual(lost > 0, overrun)
 
-    def test_a_signal_ends_a_storm_with_xon(self):
-        with open_port("device-b") as watcher:
+    def assert_a_signal_ends_the_pauses(self, port, *settings):
+        with open_port(port) as watcher:
             watcher.settimeout(60)
-            tester = self.start(*GENERATE, "--json", *sets(
-                "streams.storm.type=pfc", "streams.storm.storm=100s"))
+            tester = self.start(*GENERATE, "--json", *sets(*settings))
             while quanta(watcher.recv(2048)) != 0xffff:
                 continue
             tester.send_signal(signal.SIGTERM)
             self.assertTrue(json.loads(tester.communicate(timeout=30)[0])["interrupted"])
             sent = [quanta(frame) for frame in waiting_frames(watcher)]
         self.assertEqual([each for each in sent if each is not None][-1], 0)
+
+    def test_a_signal_ends_a_storm_with_xon(self):
+        self.assert_a_signal_ends_the_pauses(
+            "device-b", "streams.storm.type=pfc", "streams.storm.storm=100s")
 
     def test_a_replayed_capture_leaves_byte_for_byte_beside_a_stream(self):
         noise = random.Random(1)
@@ -60,16 +63,8 @@ class Streams(OnVeth):
 
     def test_a_signal_ends_replayed_pauses_with_xon(self):
         path = self.save(pcap([(0, pfc(0xffff)), (10**7, pfc(0xffff))]))
-        with open_port("device-a") as watcher:
-            watcher.settimeout(60)
-            tester = self.start(*GENERATE, "--json", *sets(*("streams.r." + key for key in (
-                "type=replay", f"file={path}", "loops=0", "pauses=send"))))
-            while quanta(watcher.recv(2048)) != 0xffff:
-                continue
-            tester.send_signal(signal.SIGTERM)
-            self.assertTrue(json.loads(tester.communicate(timeout=30)[0])["interrupted"])
-            sent = [quanta(frame) for frame in waiting_frames(watcher)]
-        self.assertEqual([each for each in sent if each is not None][-1], 0)
+        self.assert_a_signal_ends_the_pauses("device-a", *("streams.r." + key for key in (
+            "type=replay", f"file={path}", "loops=0", "pauses=send")))
 
     def lossless_run(self):
         """Returns once its frames flow."""
