@@ -32,7 +32,7 @@ summarise() {
 }
 
 long_parts() {
-    printf '%s\n' sanitize release analyse fuzz loaded
+    printf '%s\n' sanitize release analyse fuzz loaded taprio
     meson test -C build-test --no-rebuild --list --suite long | awk '{print $NF}'
 }
 
@@ -67,6 +67,7 @@ run_long_part() {
     analyse) scripts/lint.sh build-test --deep || status=1 ;;
     loaded) run_under_load ;;
     fuzz) scripts/fuzz.sh || status=1 ;;
+    taprio) scripts/test-taprio.sh build-test || status=1 ;;
     *) run_tests build-test --suite long "$1" ;;
     esac
 }

@@ -23,4 +23,5 @@ extern const struct key_table deployment_keys;
 extern const struct key_table model_switch_keys;
 extern const struct key_table model_tester_keys;
 extern const struct key_table model_plain_keys;
+extern const struct key_table gate_keys;
 extern const struct key_table test_keys;

@@ -14,7 +14,7 @@ enum {
 
 static const struct key_table *const tables[] = {
     &link_keys,         &lab_keys,          &stream_keys,      &device_keys, &deployment_keys,
-    &model_switch_keys, &model_tester_keys, &model_plain_keys, &test_keys};
+    &model_switch_keys, &model_tester_keys, &model_plain_keys, &gate_keys,   &test_keys};
 
 static struct key all[MOST_KEYS + 1];
 

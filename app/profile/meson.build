@@ -13,6 +13,7 @@ app_sources += files(
   'deployment_keys.c',
   'device_keys.c',
   'field_values.c',
+  'gate_keys.c',
   'industrial_streams.c',
   'keys.c',
   'lab_keys.c',

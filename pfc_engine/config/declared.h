@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pfc_engine/config/number_list.h"
-#include "traffic/base/units.h"
+#include "traffic/base/gate_list.h"
 
 enum watchdog_action {
     WATCHDOG_ANY,
@@ -40,6 +40,7 @@ struct declared {
     int64_t ecn_kmax_bytes;
     int64_t ecn_pmax_ppm;
     struct ets_table ets;
+    struct gate_list gates;
     int64_t cell_bytes; /* 0 if it is not stated */
     int64_t buffer_bytes;
     struct interface_list interfaces;

@@ -291,6 +291,14 @@ const char *result_find_fact(const struct result *result, const char *name)
     return NULL;
 }
 
+const struct result_series *result_find_series(const struct result *result, const char *y_name)
+{
+    for (size_t i = 0; i < result->series_count; i++)
+        if (strcmp(result->series[i].y_name, y_name) == 0)
+            return &result->series[i];
+    return NULL;
+}
+
 bool result_has_step(const struct result *result, const char *name)
 {
     for (size_t i = 0; i < result->step_count; i++)

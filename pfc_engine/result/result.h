@@ -206,6 +206,7 @@ struct result_distribution *result_distribution(struct result *result, const cha
 const struct estimate *result_find_metric(const struct result *result, const char *name);
 const double *result_find_parameter(const struct result *result, const char *name);
 const char *result_find_fact(const struct result *result, const char *name);
+const struct result_series *result_find_series(const struct result *result, const char *y_name);
 bool result_has_step(const struct result *result, const char *name);
 
 double in_nanoseconds(picos time);

@@ -45,6 +45,8 @@ static bool is_claimed_elsewhere(const char *fault)
         claimed |= strcmp(row->fault, fault) == 0;
     for (const struct fault_row *row = forwarding_fault_rows; row->test; row++)
         claimed |= strcmp(row->fault, fault) == 0;
+    for (const struct fault_row *row = gate_fault_rows; row->test; row++)
+        claimed |= strcmp(row->fault, fault) == 0;
     for (size_t i = 0; i < COUNT_OF(only_noted); i++)
         claimed |= strcmp(only_noted[i], fault) == 0;
     return claimed;

@@ -66,6 +66,8 @@ static const struct pairing {
      PLAIN "streams.drive.type=profinet streams.drive.copies=4 tests.cyclic.duration=200ms "
            "tests.cyclic.search=false model.plain.reserved=12KiB",
      "model.plain.reserved=0"},
+    {"gate-schedule", PLAIN "device.gates=40\t300us,bf\t700us tests.gate-schedule.cycles=8",
+     "model.faults=wrong-window"},
 };
 
 static const char *const mishaps[] = {"link-down",   "link-slows",  "device-dies",

@@ -21,9 +21,11 @@ RUNS = {
     "ecn": ("run", "congestion", "--only", "ecn,pause-duration"),
     "forwarding": ("run", "rfc2544"),
     "cyclic": ("run", "profinet-rt", "--only", "cyclic"),
+    "gates": ("run", "gates"),
     "overview": ("report", "pass", "fail", "inconclusive"),
 }
-PLOTS = {"pass": "One pause", "ecn": "ECN curve", "cyclic": "Cyclic jitter"}
+PLOTS = {"pass": "One pause", "ecn": "ECN curve", "cyclic": "Cyclic jitter",
+         "gates": "When each gate is open"}
 
 
 @unittest.skipUnless(webdriver and shutil.which("chromedriver") and shutil.which("pdftotext"),

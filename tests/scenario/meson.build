@@ -1,6 +1,6 @@
 # Whole tests on the model, each with a few settings over one profile.
 programs = {}
-foreach name : ['at_once', 'conformance', 'congestion', 'forwarding', 'generate',
+foreach name : ['at_once', 'conformance', 'congestion', 'forwarding', 'gates', 'generate',
     'generate_faults', 'headroom', 'hold', 'industrial', 'ipv6', 'lossless', 'nic', 'pause_response',
     'real_switches', 'rules', 'stale_counters', 'testers']
   programs += {name: executable(name, f'test_@name@.c', dependencies: support)}
@@ -10,5 +10,7 @@ endforeach
 
 test('congestion_50_seeds', programs['congestion'], suite: 'long', protocol: 'tap',
   env: test_environment + {'MATRIX_SEEDS': '50'}, timeout: 900)
+test('gates_300_schedules', programs['gates'], suite: 'long', protocol: 'tap',
+  env: test_environment + {'GATE_SCHEDULES': '300'}, timeout: 900)
 test('ipv6_every_fault', programs['ipv6'], suite: 'long', protocol: 'tap',
   env: test_environment + {'EVERY_FAULT': '1'}, timeout: 900)

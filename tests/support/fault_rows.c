@@ -106,3 +106,11 @@ const struct fault_row forwarding_fault_rows[] = {
     {"frame-loss", "slow-forwarding", "tests.frame-loss.max_loss=0%", "frame-loss", ""},
     {0},
 };
+
+#define GATES "link.speed=100M device.gates=40\t300us,bf\t700us"
+
+const struct fault_row gate_fault_rows[] = {
+    {"gate-schedule", "wrong-window", GATES, "wrong-window", ""},
+    {"gate-schedule", "no-guard-band", GATES, "no-guard-band", ""},
+    {0},
+};

@@ -13,3 +13,4 @@ struct fault_row {
 extern const struct fault_row link_fault_rows[];
 extern const struct fault_row congestion_fault_rows[];
 extern const struct fault_row forwarding_fault_rows[];
+extern const struct fault_row gate_fault_rows[];

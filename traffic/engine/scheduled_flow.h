@@ -66,6 +66,8 @@ struct port_schedule {
     /* Fillers keep the wire busy, so that the NIC keeps the time. Only the first queue can do this,
      * for paced flows that ignore PFC. */
     bool by_wire;
+    /* With `by_wire`, on a port that has a `launch_error`: launch times take the fillers' place. */
+    bool by_launch_time;
     bool checks_icrc; /* of what the port receives */
 };
 

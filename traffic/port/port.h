@@ -81,6 +81,9 @@ struct port_abilities {
     bool timestamps_may_be_offset;
     bool steers;   /* else any frame may reach any of its queues */
     bool launches; /* it holds a queue back until a burst's `launch_at` */
+    /* 0 unless every frame may be sent alone with its own `launch_at`, and then starts no further
+     * than this from that time. */
+    picos launch_error;
     int64_t rx_ring_frames;
     int64_t tx_ring_frames; /* in each queue */
     int64_t max_ip_bytes;   /* the largest IP packet that it carries */

@@ -7,6 +7,7 @@ app_sources += files(
   'page.c',
   'plot.c',
   'plot_forwarding.c',
+  'plot_gates.c',
   'plot_pause.c',
   'plot_series.c',
   'plot_time.c',

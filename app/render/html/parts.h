@@ -39,6 +39,7 @@ void plot_headroom(struct markup *markup, const struct results *sweep);
 void plot_histograms(struct markup *markup, const struct result *result);
 void plot_series(struct markup *markup, const struct result *result);
 void plot_forwarding(struct markup *markup, const struct results *sweep);
+void plot_gates(struct markup *markup, const struct results *priorities);
 void plot_jitter_by_stream(struct markup *markup, const struct results *streams);
 /* Of the results of `generate`, whose series plot_series() leaves to this. */
 bool plot_is_over_time(const struct result *result);

@@ -179,7 +179,8 @@ void plot_series(struct markup *markup, const struct result *result)
         const struct result_series *series = &result->series[i];
         struct figure_text plain;
         if (strcmp(series->y_name, "frame_start_ns") == 0 ||
-            strcmp(series->y_name, "loss_percent") == 0 || series->count < 2)
+            strcmp(series->x_name, "window") == 0 || strcmp(series->y_name, "loss_percent") == 0 ||
+            series->count < 2)
             continue;
         draw_series(markup, result, series, wording_for(series->y_name, &plain).title);
         if (strcmp(series->y_name, "marked_percent") == 0)

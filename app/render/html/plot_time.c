@@ -25,14 +25,6 @@ static const struct quantity_over_time {
 
 static const char *const colours[] = {"t2", "t3", "t5", "t6", "t1", "t4", "t0", "t7"};
 
-static const struct result_series *find_series(const struct result *result, const char *name)
-{
-    for (size_t i = 0; i < result->series_count; i++)
-        if (strcmp(result->series[i].y_name, name) == 0)
-            return &result->series[i];
-    return NULL;
-}
-
 bool plot_is_over_time(const struct result *result)
 {
     return strcmp(result->name, "generate") == 0 || strcmp(result->name, "stream") == 0 ||
@@ -56,7 +48,7 @@ static bool follows_on(const struct result *result, const struct result_series *
 
 static void draw_line(const struct plot *plot, const struct result *result, const char *colour)
 {
-    const struct result_series *series = find_series(result, plot->y.name);
+    const struct result_series *series = result_find_series(result, plot->y.name);
     char style[32] = "";
     text_append(style, sizeof(style), "coloured %s", colour);
     for (size_t i = 0; series && i < series->count; i++) {
@@ -74,7 +66,7 @@ static void draw(struct markup *markup, const struct results *lines,
     struct plot plot = {markup, axis_for("time", "time_ns"),
                         axis_for(quantity->label, quantity->name), .height = HEIGHT};
     for (size_t i = 0; i < lines->count; i++) {
-        const struct result_series *series = find_series(lines->items[i], quantity->name);
+        const struct result_series *series = result_find_series(lines->items[i], quantity->name);
         for (size_t point = 0; series && point < series->count; point++) {
             axis_include(&plot.x, series->points[point].x);
             axis_include(&plot.y, series->points[point].y.value);
@@ -90,7 +82,8 @@ static void draw(struct markup *markup, const struct results *lines,
         draw_line(&plot, lines->items[i], colours[i]);
     plot_caption(&plot);
     for (size_t i = 0; i < lines->count; i++)
-        if (lines->items[i]->subject[0] != '\0' && find_series(lines->items[i], quantity->name))
+        if (lines->items[i]->subject[0] != '\0' &&
+            result_find_series(lines->items[i], quantity->name))
             plot_key(&plot, colours[i], lines->items[i]->subject);
     plot_end(&plot, "");
 }

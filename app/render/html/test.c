@@ -275,6 +275,7 @@ static void write_together(struct markup *markup, const struct results *test,
         write_table(markup, test, deciding);
     plot_headroom(markup, test);
     plot_forwarding(markup, test);
+    plot_gates(markup, test);
     plot_jitter_by_stream(markup, test);
     plot_over_time(markup, test);
     if (test->count > 1)

@@ -67,6 +67,15 @@ static picos stopped_until(const struct egress *egress, int priority)
     return max_i64(egress->pauses[priority].paused_until, egress->pauses[WHOLE_LINK].paused_until);
 }
 
+/* The first time from `from` on at which its gate lets the packet start. */
+static picos gated_until(const struct egress *egress, const struct packet *packet, picos from)
+{
+    if (!gates_are_scheduled(&egress->gates))
+        return from;
+    return gates_next_start(&egress->gates, packet->priority, from,
+                            slot_time(packet_frame_bytes(packet), egress->speed_bps));
+}
+
 static void wake_at(struct egress *egress, picos at)
 {
     if (!timer_is_set(&egress->scheduler) || egress->scheduler.at > at)
@@ -118,8 +127,11 @@ static unsigned ready_priorities(const struct egress *egress, picos *next_resume
     unsigned ready = 0;
     for (unsigned left = egress->waiting; left != 0; left &= left - 1) {
         const int priority = __builtin_ctz(left);
-        const picos until = stopped_until(egress, egress->queues[priority].head->priority);
-        if (until <= now(egress) || leaks_out(egress, priority))
+        const struct packet *head = egress->queues[priority].head;
+        const picos resumes =
+            leaks_out(egress, priority) ? 0 : stopped_until(egress, head->priority);
+        const picos until = max_i64(resumes, gated_until(egress, head, now(egress)));
+        if (until <= now(egress))
             ready |= 1U << priority;
         else
             *next_resume = min_i64(*next_resume, until);
@@ -198,7 +210,8 @@ bool egress_send_if_idle(struct egress *egress, struct packet *packet)
 {
     const picos start = max_i64(max_i64(packet->start, egress->busy_until),
                                 stopped_until(egress, packet->priority));
-    if (start > now(egress) || egress->waiting != 0 || timer_is_set(&egress->scheduler))
+    if (start > now(egress) || egress->waiting != 0 || timer_is_set(&egress->scheduler) ||
+        gated_until(egress, packet, start) > start)
         return false;
     transmit(egress, packet, start);
     return true;

@@ -1,7 +1,8 @@
 /* An egress port of a switch or a NIC: a queue for each priority, and the scheduler that serves
- * them. It obeys pauses and marks congestion. */
+ * them. It obeys pauses and gates, and marks congestion. */
 #pragma once
 
+#include "pfc_engine/model/dut/gates.h"
 #include "pfc_engine/model/dut/pause_rx.h"
 
 /* What a frame holds of the buffer, until its last bit has left. */
@@ -42,6 +43,7 @@ struct egress {
     unsigned waiting; /* a bit for each queue that has a frame */
     struct pause_timer pauses[PAUSE_CLASSES];
     struct ets ets;
+    struct gates gates; /* always open, unless its owner sets them up */
     struct timer scheduler;
     picos busy_until;
     struct buffer_charge on_wire;
@@ -56,7 +58,7 @@ void egress_init(struct egress *egress, struct sim *sim, int64_t speed_bps, stru
  * this call. */
 void egress_enqueue(struct egress *egress, struct packet *packet);
 /* Sends the packet past the queues, from as early as its `start`, which is in the past if it is cut
- * through. False if the port is busy or paused, and the packet is still the caller's. */
+ * through. False if the port is busy, paused or gated, and the packet is still the caller's. */
 bool egress_send_if_idle(struct egress *egress, struct packet *packet);
 /* What it takes goes out next, whatever is paused. */
 struct packet_sink egress_control_queue(struct egress *egress);

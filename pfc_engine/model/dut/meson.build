@@ -4,6 +4,7 @@ engine_sources += files(
   'dut.c',
   'ecn.c',
   'egress.c',
+  'gates.c',
   'host_nic.c',
   'lldp_agent.c',
   'mac_table.c',

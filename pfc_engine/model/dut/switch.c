@@ -328,6 +328,8 @@ static void init_front_port(struct model_switch *dut, size_t index, struct packe
     const size_t end_of_chain = index == sim->wiring.receiver ? dut->node_count - 1 : 0;
     init_port(dut, port, sim_is_plain(sim) ? end_of_chain : index % dut->node_count, wire);
     port->mac_table = &(sim_is_plain(sim) ? port->node : dut->nodes)->mac_table;
+    if (index == sim->wiring.receiver)
+        gates_init(&port->egress.gates, sim);
     lldp_agent_init(&port->lldp, sim, dut_port_mac(index), egress_control_queue(&port->egress));
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pfc_engine/model/sim/faults.h"
+#include "traffic/base/gate_list.h"
 #include "traffic/base/rate.h"
 #include "traffic/frame/ip.h"
 #include "traffic/port/port.h"
@@ -124,6 +125,7 @@ struct model_tester {
     int64_t send_pps;      /* of each queue */
     int64_t port_send_pps; /* of all of them */
     int64_t launches;
+    picos launch_error;
     int64_t cores; /* as many as the profile lists */
     int64_t receive_pps;
     int64_t fifo_frames;
@@ -220,6 +222,8 @@ struct model_config {
     struct intake_config intake;
     struct ecn_config ecn;
     int64_t share_ppm[PRIORITIES]; /* 0 for strict priority */
+    struct gate_list gates;
+    int64_t gate_clock_ppm;
     int64_t switches;
     int64_t topology;         /* enum fabric_topology */
     int64_t lldp;             /* enum lldp_mode */

@@ -120,6 +120,12 @@ const struct model_fault_info model_faults[MODEL_FAULTS] = {
     [FAULT_ETS_WASTES_SHARE] = {"ets-wastes-share",
                                 "The link idles through a paused priority's turns.", true},
 
+    [FAULT_WRONG_WINDOW] = {"wrong-window",
+                            "The first change of the gates in each cycle is half an entry late.",
+                            true},
+    [FAULT_NO_GUARD_BAND] = {"no-guard-band",
+                             "A frame starts even if its gate will close before it is over.", true},
+
     [FAULT_DCBX_SILENT] = {"dcbx-silent", "The switch's LLDP has no DCBX.", true},
     [FAULT_DCBX_WRONG_PFC] = {"dcbx-wrong-pfc", "DCBX shows PFC on one further priority.", true},
     [FAULT_DCBX_WRONG_ETS] = {"dcbx-wrong-ets",

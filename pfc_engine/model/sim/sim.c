@@ -42,7 +42,8 @@ static void fill_tables(struct sim *sim)
         spoil_table(sim, sim->priority_of_pcp, PRIORITIES, STRAY_PCP);
 }
 
-/* A plain switch has no ECN, ETS, LLDP or limit on lookups, and none of the DUT's faults. */
+/* A plain switch has no ECN, ETS, LLDP or limit on lookups. Of the DUT's faults it has only those
+ * of the gates. */
 static void turn_off_data_centre_features(struct model_config *config)
 {
     config->ecn.kmin_bytes = INT64_MAX;
@@ -50,7 +51,9 @@ static void turn_off_data_centre_features(struct model_config *config)
     config->lldp = LLDP_OFF;
     config->intake.pps = 0;
     for (int fault = 0; fault < MODEL_FAULTS; fault++)
-        config->faults.planted[fault] &= !model_faults[fault].in_dut;
+        config->faults.planted[fault] &= !model_faults[fault].in_dut ||
+                                         fault == FAULT_WRONG_WINDOW ||
+                                         fault == FAULT_NO_GUARD_BAND;
 }
 
 void sim_init(struct sim *sim, const struct model_config *config, const struct model_wiring *wiring)

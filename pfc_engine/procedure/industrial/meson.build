@@ -1,6 +1,7 @@
 procedures = [
   'cyclic',
   'buffer_depth',
+  'gate_schedule',
 ]
 engine_sources += files(
   'background_load.c',
@@ -9,4 +10,5 @@ engine_sources += files(
   'cyclic_device.c',
   'cyclic_load.c',
   'fieldbus.c',
+  'gate_probe.c',
 )
