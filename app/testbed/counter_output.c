@@ -106,7 +106,7 @@ static bool take_labelled_count(struct parser *parser, char *line)
     char *leader = strstr(name, "...");
     if (leader)
         end = leader;
-    if (!end || end == name || name[0] == '"' ||
+    if (!end || end == name || (!leader && end[1] != ' ') || name[0] == '"' ||
         !read_count(end + strspn(end, ":." BLANKS), &count) ||
         (!leader && name == line && name + strcspn(name, BLANKS) < end))
         return false;

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "pfc_engine/run/run_private.h"
+
 #define PORT_PLACEHOLDER "{port}"
 /* Beyond the declared lag, a counter that has not moved in this time never will. */
 #define LONGEST_POLL (15 * SECOND)
@@ -163,6 +165,8 @@ struct counter_history {
     struct reading last;
     enum timing_state state;
     picos update_time; /* the device updates it at least this often */
+    int64_t read_in;   /* the trial of the last reading */
+    int64_t fresh_for; /* the trial after one whose closing reading waited for an update */
 };
 
 static struct counter_history *history_of(const struct run *run, enum evidence_counter counter)
@@ -305,15 +309,26 @@ bool counters_time_updates(struct run *run, enum evidence_counter counter,
     return false;
 }
 
-static int64_t read_in_trial(struct run *run, enum evidence_counter counter, int pause_class)
+/* A trial opens and closes with a reading, and nothing moves the counter between two trials. */
+static void await_fresh_count(struct run *run, struct counter_history *history)
 {
     const struct device_host *host = run_host(run);
+    const bool closes = history->read_in == run->trials_begun;
+    const bool is_fresh = !closes && history->fresh_for == run->trials_begun;
+    if (history->state == BEING_TIMED || !host->wait)
+        return;
+    host->wait(host->context, max_i64(host->counter_lag, is_fresh ? 0 : history->update_time));
+    history->read_in = run->trials_begun;
+    history->fresh_for = closes ? run->trials_begun + 1 : 0;
+}
+
+static int64_t read_in_trial(struct run *run, enum evidence_counter counter, int pause_class)
+{
     struct counter_history *history = history_of(run, counter);
     struct reading reading;
     struct error error;
     trial_sound(run);
-    if (history->state != BEING_TIMED && host->wait)
-        host->wait(host->context, max_i64(host->counter_lag, history->update_time));
+    await_fresh_count(run, history);
     const bool read = read_one(run, counter, pause_class, &reading, &error);
     const bool is_same = read && strcmp(reading.name, history->last.name) == 0;
     const bool is_late =

@@ -32,6 +32,7 @@ struct run {
     struct finding_store *findings;
 
     struct trials trials;
+    int64_t trials_begun; /* in the whole run */
     struct port_answers answers;
     struct error command_error; /* with VOID_COMMAND_FAILED */
 

@@ -243,6 +243,7 @@ static void begin_trial(struct run *run)
     run->answers.last_until = 0;
     run->answers.late_reads = late_reads(run);
     run->trials.cause = VOID_NONE;
+    run->trials_begun++;
     run->answers.link_changes = run->answers.links.changes;
     run->answers.intruding_frames = intruding_frames(engine);
     engine_clear_hold_record(engine);

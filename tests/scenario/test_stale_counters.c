@@ -88,7 +88,7 @@ TEST(a_prompt_device_is_not_kept_waiting)
     headroom_on(BLIND, (struct polled_device){.poll = 10 * SECOND, .command_time = MILLISECOND});
     const picos slow = device.now;
     headroom_on(BLIND, (struct polled_device){.poll = MILLISECOND, .command_time = MILLISECOND});
-    assert_between(8 * device.now, 0, slow);
+    assert_between(5 * device.now, 0, slow);
 }
 
 TEST(counters_that_are_too_stale_give_no_verdict)

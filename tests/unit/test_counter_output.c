@@ -94,6 +94,13 @@ TEST(the_watchdogs_pairs_and_the_detailed_view_are_read)
                         "WRED Green Dropped Packets=1017 ");
 }
 
+TEST(a_time_at_the_end_of_a_row_is_no_count)
+{
+    assert_string_equal(parsed("       Port    Priority    RX Pause Transitions    Timestamp\n"
+                               "  Ethernet0        PFC3       5    02/03/2031, 04:05:06\n"),
+                        "Ethernet0.PFC3.RX Pause Transitions=5 ");
+}
+
 TEST(ethtool_needs_no_heading)
 {
     assert_string_equal(parsed("Last login: 7\n     tx_prio3_pause: 8\n     [0]: rx discards: 9\n"
@@ -130,6 +137,7 @@ TEST(what_cannot_be_read_is_explained)
 RUN_TESTS(CASE(pfc_counters_are_named_by_their_direction), CASE(rates_and_states_are_no_counts),
           CASE(queues_are_named_within_their_port_on_every_asic),
           CASE(json_may_follow_a_line_of_text_or_more_json),
-          CASE(the_watchdogs_pairs_and_the_detailed_view_are_read), CASE(ethtool_needs_no_heading),
+          CASE(the_watchdogs_pairs_and_the_detailed_view_are_read),
+          CASE(a_time_at_the_end_of_a_row_is_no_count), CASE(ethtool_needs_no_heading),
           CASE(a_name_that_is_printed_twice_stands_for_neither),
           CASE(each_clearing_is_told_from_the_last), CASE(what_cannot_be_read_is_explained))
