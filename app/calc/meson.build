@@ -5,6 +5,8 @@ app_sources += files(
   'fc_credits.c',
   'headroom.c',
   'industrial.c',
+  'links.c',
+  'pool.c',
   'published.c',
   'sizing.c',
   'thresholds.c',

@@ -183,6 +183,11 @@ struct buffer_need sizing_need(const struct sizing *sizing)
     return buffer_need(&sizing->link, worst_storage(sizing));
 }
 
+struct count_range sizing_need_bounds(const struct sizing *sizing)
+{
+    return (struct count_range){need_at_best(sizing).bytes, sizing_need(sizing).bytes};
+}
+
 static void add_terms(const struct sizing *sizing, struct result *result)
 {
     const struct headroom_link *link = &sizing->link;
@@ -396,7 +401,7 @@ static void add_conditions(const struct sizing *sizing, int64_t configured,
 
 void sizing_judge(const struct sizing *sizing, int64_t configured_bytes, struct result *result)
 {
-    const struct count_range need = {need_at_best(sizing).bytes, sizing_need(sizing).bytes};
+    const struct count_range need = sizing_need_bounds(sizing);
     const struct limits limits = limits_of(sizing, configured_bytes);
     result_count(result, "configured_bytes", configured_bytes);
     add_limits(&limits, result);

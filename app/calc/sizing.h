@@ -59,6 +59,8 @@ int sizing_apply(const struct sizing_choices *choices, struct sizing *sizing, st
 double sizing_small_percent(const struct sizing *sizing);
 /* With an assumed cell if it is unknown. */
 struct buffer_need sizing_need(const struct sizing *sizing);
+/* In bytes, from the best that the unknowns allow to the worst. */
+struct count_range sizing_need_bounds(const struct sizing *sizing);
 /* Adds the terms, and the buffer that they need. */
 void sizing_describe(const struct sizing *sizing, struct result *result);
 /* The codes of a failure, from the gravest. */

@@ -1,9 +1,13 @@
 #include <errno.h>
 #include <jansson.h>
+#include <stdlib.h>
 
+#include "app/calc/links.h"
+#include "app/cli/remedy.h"
 #include "app/cli/signals.h"
 #include "app/command/command.h"
 #include "app/profile/plan.h"
+#include "app/render/link_matrix.h"
 #include "app/render/omissions.h"
 #include "app/render/progress.h"
 #include "app/soak/soak.h"
@@ -21,6 +25,8 @@ struct run_job {
     struct port_sweep sweep;
     struct testbed testbed;
     struct document document;
+    char *reason; /* the document borrows these two */
+    char *remedy;
 };
 
 static int load(const struct options *options, struct profile *profile, struct error *error)
@@ -74,6 +80,7 @@ static int measure(struct run_job *job, struct error *error)
         plan_announce_commands(profile);
     testbed_describe(profile, &job->testbed, document);
     document->left_out = list_left_out(profile);
+    document->links = links_describe(profile);
     if (request.calibration)
         document->calibration =
             job->testbed.model && (profile->port_count > 0 || profile->calibration[0] == '\0')
@@ -91,6 +98,17 @@ static int measure(struct run_job *job, struct error *error)
     progress_line_clear(&line);
     document->interrupted = *request.stop != 0;
     return status;
+}
+
+/* What can be said only once every port has its results. */
+static void sum_up(struct run_job *job)
+{
+    struct document *document = &job->document;
+    if (document->links) {
+        links_judge_pool(job->profile, &document->results);
+        document->reason = job->reason = link_matrix_reason(document);
+    }
+    document->remedy = job->remedy = remedy_command(job->options, job->profile, document);
 }
 
 static enum exit_status open_and_run(struct run_job *job)
@@ -114,6 +132,8 @@ static enum exit_status open_and_run(struct run_job *job)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
     const int status = measure(job, &error);
     testbed_close(&job->testbed, &job->document.results);
+    if (status == 0)
+        sum_up(job);
     if (status != -ESTALE)
         return command_finish(options, &job->document, status, &error);
     results_release(&job->document.results);
@@ -127,6 +147,9 @@ static enum exit_status run_once(const struct options *options, struct profile *
     const enum exit_status status = open_and_run(&job);
     port_sweep_end(&job.sweep);
     json_decref(job.document.left_out);
+    json_decref(job.document.links);
+    free(job.reason);
+    free(job.remedy);
     return status;
 }
 

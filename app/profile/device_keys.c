@@ -50,7 +50,7 @@ static int parse_cell(const char *text, void *field, struct error *error)
     return quantity_parse_cell(text, field, error);
 }
 
-static int parse_interface(const char *text, void *field, struct error *error)
+static int add_interface(const char *text, void *field, struct error *error)
 {
     struct interface_list *list = field;
     bool is_plain = isalpha((unsigned char)text[0]) && strlen(text) < INTERFACE_BYTES;
@@ -68,6 +68,11 @@ static int parse_interface(const char *text, void *field, struct error *error)
         return value_refuse_long_list(MOST_INTERFACES, error);
     text_append(list->names[list->count++], INTERFACE_BYTES, "%s", text);
     return 0;
+}
+
+static int parse_interfaces(const char *text, void *field, struct error *error)
+{
+    return value_parse_names(text, add_interface, field, error);
 }
 
 static void close_listed_priorities(const struct number_list *lossless, struct dscp_map *map)
@@ -101,8 +106,9 @@ static int resolve(struct profile *profile, struct error *error)
 
 static const struct key_custom cell = {
     sizeof(int64_t), false, "a size such as 208, or a chip such as \"trident-3\"", parse_cell};
-static const struct key_custom interfaces = {
-    sizeof(struct interface_list), true, "a list such as [\"swp1\", \"swp2\"]", parse_interface};
+const struct key_custom interface_names = {
+    sizeof(struct interface_list), true,
+    "a list of names and ranges, such as [\"swp1\", \"swp{4..8}\"]", parse_interfaces};
 static const struct key_custom dscp_map = {sizeof(struct dscp_map), true,
                                            "a list such as [\"26:3\", \"48:6\"]", parse_dscp};
 static const struct key_custom ets_table = {sizeof(struct ets_table), true,
@@ -148,7 +154,7 @@ static const struct key rows[] = {
      .help = "The size of the device's buffer cells, or its chip; 1 for no cells."},
     {"device.buffer", IN_DECLARED(buffer_bytes), SIZE(KIB, 65536 * MIB), .unless_set = "not stated",
      .help = "The device's whole buffer, in which the headroom of all ports must fit."},
-    {"device.interfaces", IN_DECLARED(interfaces), .type = KEY_CUSTOM, .custom = &interfaces,
+    {"device.interfaces", IN_DECLARED(interfaces), .type = KEY_CUSTOM, .custom = &interface_names,
      .unless_set = "the vendor's first port",
      .help = "The device's names for the ports that `config` sets up."},
     {0},

@@ -15,11 +15,15 @@ struct key_table {
     int (*resolve)(struct profile *profile, struct error *error);
 };
 
+/* A struct interface_list. */
+extern const struct key_custom interface_names;
+
 extern const struct key_table link_keys;
 extern const struct key_table lab_keys;
 extern const struct key_table stream_keys;
 extern const struct key_table device_keys;
 extern const struct key_table deployment_keys;
+extern const struct key_table deployment_link_keys;
 extern const struct key_table model_switch_keys;
 extern const struct key_table model_tester_keys;
 extern const struct key_table model_plain_keys;

@@ -13,8 +13,10 @@ enum {
 };
 
 static const struct key_table *const tables[] = {
-    &link_keys,         &lab_keys,          &stream_keys,      &device_keys, &deployment_keys,
-    &model_switch_keys, &model_tester_keys, &model_plain_keys, &gate_keys,   &test_keys};
+    &link_keys,         &lab_keys,          &stream_keys,
+    &device_keys,       &deployment_keys,   &deployment_link_keys,
+    &model_switch_keys, &model_tester_keys, &model_plain_keys,
+    &gate_keys,         &test_keys};
 
 static struct key all[MOST_KEYS + 1];
 
@@ -28,6 +30,22 @@ static size_t add_keys(size_t count, const struct key *rows, const struct proced
     return count;
 }
 
+/* A kind of link may have its own value of each deployment key. */
+static size_t add_deployment_keys_of_link(size_t count)
+{
+    const size_t end = add_keys(count, deployment_keys.rows, NULL);
+    for (struct key *key = &all[count]; key < &all[end]; key++) {
+        key->unless_set = key->path;
+        key->default_text = NULL;
+        key->help = "The same as the deployment key, for this kind of link alone.";
+        key->path += strlen(DEPLOYMENT_PREFIX);
+        key->scope = SCOPE_LINK;
+        key->offset = key->offset - offsetof(struct profile, setup.deployment) +
+                      offsetof(struct profile_link, deployment);
+    }
+    return end;
+}
+
 /* A test's own keys come before the one that all tests have. */
 const struct key *keys_all(void)
 {
@@ -36,8 +54,11 @@ const struct key *keys_all(void)
     size_t count = 0;
     for (size_t i = 0; procedure_at(i); i++)
         count = add_keys(count, procedure_at(i)->keys, procedure_at(i));
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
         count = add_keys(count, tables[i]->rows, NULL);
+        if (tables[i] == &deployment_link_keys)
+            count = add_deployment_keys_of_link(count);
+    }
     return all;
 }
 
@@ -81,8 +102,10 @@ int keys_check_frame(const struct profile *profile, int64_t frame_bytes, const v
 
 const char *key_scope_list(enum key_scope scope)
 {
-    static const char *const lists[] = {
-        [SCOPE_PORT] = "ports", [SCOPE_STREAM] = "streams", [SCOPE_TEST] = "tests"};
+    static const char *const lists[] = {[SCOPE_PORT] = "ports",
+                                        [SCOPE_STREAM] = "streams",
+                                        [SCOPE_LINK] = "deployment.links",
+                                        [SCOPE_TEST] = "tests"};
     return lists[scope];
 }
 

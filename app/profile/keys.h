@@ -4,6 +4,8 @@
 #include "app/profile/profile.h"
 #include "app/text/quantity.h"
 
+#define DEPLOYMENT_PREFIX "deployment."
+
 /* Ends with a NULL path. */
 const struct key *keys_all(void);
 /* Each area completes and checks its own keys. */

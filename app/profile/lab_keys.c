@@ -1,14 +1,14 @@
 /* The lab around the link: calibration, timing, and how the device is reached and visited. */
 #include <errno.h>
-#include <stdlib.h>
 
 #include "app/profile/key_table.h"
 #include "app/profile/value.h"
 
 #define IN_COMMANDS(field) IN_PROFILE(commands.field), .type = KEY_TEXT, .unless_set = "none"
 
-static int add_device_port(struct device_ports *ports, const char *name, struct error *error)
+static int add_device_port(const char *name, void *field, struct error *error)
 {
+    struct device_ports *ports = field;
     if (name[0] == '\0' || strlen(name) >= NAME_BYTES)
         return error_set(error, -EINVAL, "\"%.80s\" can't name a port. Use 1 to %d bytes", name,
                          NAME_BYTES - 1);
@@ -21,30 +21,9 @@ static int add_device_port(struct device_ports *ports, const char *name, struct 
     return 0;
 }
 
-/* A name, or a range as a shell writes it: NAME{FIRST..LAST} or NAME{FIRST..LAST..STEP}. */
 static int parse_device_ports(const char *text, void *field, struct error *error)
 {
-    const char *brace = strchr(text, '{');
-    if (!brace)
-        return add_device_port(field, text, error);
-    long numbers[3] = {-1, -1, 1};
-    char *end = NULL;
-    const char *at = brace + 1;
-    for (size_t i = 0; i < COUNT_OF(numbers) && (i == 0 || strncmp(end, "..", 2) == 0);
-         i++, at = end + 2) {
-        numbers[i] = strtol(at, &end, 10);
-        numbers[i] = end == at || numbers[i] > INT32_MAX ? -1 : numbers[i];
-    }
-    if (*end != '}' || numbers[0] < 0 || numbers[1] < numbers[0] || numbers[2] < 1)
-        return error_set(error, -EINVAL,
-                         "\"%.80s\" is no range. Write one such as \"Ethernet{0..124..4}\"", text);
-    int status = 0;
-    for (long number = numbers[0]; status == 0 && number <= numbers[1]; number += numbers[2]) {
-        char name[TEXT_BYTES] = "";
-        text_append(name, sizeof(name), "%.*s%ld%s", (int)(brace - text), text, number, end + 1);
-        status = add_device_port(field, name, error);
-    }
-    return status;
+    return value_parse_names(text, add_device_port, field, error);
 }
 
 static const struct key_custom device_ports = {
@@ -68,6 +47,10 @@ static const struct key rows[] = {
      .help = "What the device is, for the report: its make, model and serial number."},
     {"device.firmware", IN_PROFILE(firmware), .type = KEY_TEXT, .unless_set = "none",
      .help = "The device's software version, for the report and for `compare`."},
+    {"device.config_db", IN_PROFILE(config_db), .type = KEY_TEXT, .is_path = true,
+     .unless_set = "none",
+     .help = "The SONiC configuration that the profile was imported from. A failed run names it "
+             "in the `config` command that mends it."},
     {"device.kind", IN_PROFILE(setup.device_kind), CHOICE("switch", "nic"), .default_text = "switch",
      .help = "What is under test. A NIC is tested from one port, to which its host connects "
              "with perftest or sends by itself."},
@@ -79,8 +62,9 @@ static const struct key rows[] = {
     {"device.stream_wait", IN_PROFILE(setup.stream_wait), TIME(0, 3600 * SECOND), .default_text = "30s",
      .help = "How long to wait for a NIC to begin sending."},
     {"device.ports", IN_PROFILE(device_ports), .type = KEY_CUSTOM, .custom = &device_ports,
-     .unless_set = "just the one that is cabled",
-     .help = "The device's ports, to which the cable of port b is moved in turn."},
+     .unless_set = "the one that is cabled; with deployment.links, the first of each kind",
+     .help = "The device's ports, to which the cable of port b is moved in turn. With "
+             "deployment.links, \"all\" is every port of every kind."},
     {"device.counters", IN_COMMANDS(counters),
      .help = "A shell command that prints the device's counters, as SONiC's show commands or "
              "`ethtool -S` do, or as JSON. It is run before and after each test."},

@@ -11,6 +11,7 @@ configure_file(output: 'built_in_profiles.h',
 
 app_sources += files(
   'deployment_keys.c',
+  'deployment_link_keys.c',
   'device_keys.c',
   'field_values.c',
   'gate_keys.c',
@@ -18,6 +19,7 @@ app_sources += files(
   'keys.c',
   'lab_keys.c',
   'link_keys.c',
+  'links.c',
   'model_plain_keys.c',
   'model_switch_keys.c',
   'model_tester_keys.c',

@@ -89,6 +89,18 @@ static int set_in_stream(struct override *override, const char *name, const char
     return status != 0 ? status : store(override, &profile->streams[index]);
 }
 
+static int set_in_link(struct override *override, const char *name, const char *path, char *value)
+{
+    struct profile *profile = override->profile;
+    const size_t index = profile_find_link(profile, name);
+    int status = find_key(override, SCOPE_LINK, NULL, path, value);
+    if (status == 0 && index == profile->link_count) {
+        status = profile_add_link(profile, name, override->error);
+        profile_note_origin(profile, &profile->links[index], override->where);
+    }
+    return status != 0 ? status : store(override, &profile->links[index]);
+}
+
 static int set_in_tests(struct override *override, const char *name, const char *path, char *value)
 {
     struct profile *profile = override->profile;
@@ -108,10 +120,12 @@ static const struct {
     const char *prefix;
     const char *example;
     int (*set)(struct override *override, const char *name, const char *path, char *value);
+    bool names_have_dots; /* and then its keys have none */
 } lists[] = {
-    {"ports.", "a.device=eth1", set_in_port},
-    {"streams.", "data.rate=50%", set_in_stream},
-    {"tests.", "pause-response.trials=50", set_in_tests},
+    {"ports.", "a.device=eth1", set_in_port, false},
+    {"streams.", "data.rate=50%", set_in_stream, false},
+    {"deployment.links.", "uplink.cable=300m", set_in_link, true},
+    {"tests.", "pause-response.trials=50", set_in_tests, false},
 };
 
 static int apply(struct override *override, char *assignment)
@@ -124,11 +138,12 @@ static int apply(struct override *override, char *assignment)
         if (strncasecmp(path, lists[i].prefix, strlen(lists[i].prefix)) != 0)
             continue;
         path += strlen(lists[i].prefix);
-        const char *name = strsep(&path, ".");
-        if (!path)
+        char *dot = lists[i].names_have_dots ? strrchr(path, '.') : strchr(path, '.');
+        if (!dot)
             return error_set(override->error, -EINVAL, "give a name and a key, such as %s%s",
                              lists[i].prefix, lists[i].example);
-        return lists[i].set(override, name, path, value);
+        *dot = '\0';
+        return lists[i].set(override, path, dot + 1, value);
     }
     const int status = find_key(override, SCOPE_PROFILE, NULL, path, value);
     return status != 0 ? status : store(override, override->profile);

@@ -74,13 +74,28 @@ static int take_buffer(const struct result *result, struct measured *measured, s
     if (cell && cell->high >= 1 && cell->high <= MAX_FRAME_BYTES)
         measured->cell_bytes = max_i64(measured->cell_bytes, (int64_t)cell->high);
     const bool asks = take_asked(result, measured);
+    measured->is_short |=
+        result->verdict != VERDICT_PASS && result_find_metric(result, "required_buffer_bytes");
     if (!find_time(result, "local_delay_ns", &delay))
         return asks ? take_speed(result, measured, error) : 0;
     measured->local_delay = max_i64(measured->local_delay, delay.high);
     return take_speed(result, measured, error);
 }
 
-static int take_document(const struct document *document, bool response_only,
+static int take_result(const struct result *result, bool response_only, struct measured *measured,
+                       struct error *error)
+{
+    const struct procedure *procedure = procedure_named(result->name);
+    if (procedure && procedure->measures_response)
+        return take_response(result, measured, error);
+    if (!response_only && procedure &&
+        (procedure->measures_headroom || result_find_metric(result, "required_buffer_bytes")))
+        return take_buffer(result, measured, error);
+    return 0;
+}
+
+/* `link` is NULL for the results of any. */
+static int take_document(const struct document *document, const char *link, bool response_only,
                          struct measured *measured, struct error *error)
 {
     if (document->kind == TESTBED_FORMULA)
@@ -88,34 +103,49 @@ static int take_document(const struct document *document, bool response_only,
                          "was calculated, and not measured. Give the result.json of a run");
     measured->modelled = document->kind == TESTBED_MODEL || document->of_model;
     int status = 0;
-    for (size_t i = 0; status == 0 && i < document->results.count; i++) {
-        const struct result *result = document->results.items[i];
-        const struct procedure *procedure = procedure_named(result->name);
-        if (procedure && procedure->measures_response)
-            status = take_response(result, measured, error);
-        else if (!response_only && procedure &&
-                 (procedure->measures_headroom ||
-                  result_find_metric(result, "required_buffer_bytes")))
-            status = take_buffer(result, measured, error);
-    }
-    if (status != 0 || measured->has_response || measured->cell_bytes > 0 ||
+    for (size_t i = 0; status == 0 && i < document->results.count; i++)
+        if (!link || strcmp(document->results.items[i]->link, link) == 0)
+            status = take_result(document->results.items[i], response_only, measured, error);
+    if (status != 0 || link || measured->has_response || measured->cell_bytes > 0 ||
         measured->local_delay != UNSET)
         return status;
     return error_set(error, -EINVAL, "has no pause-response result. Run that test on the peer");
 }
 
-int peer_file_load(const char *path, int64_t speed_bps, bool response_only,
-                   struct measured *measured, struct error *error)
+static int load(const char *path, const char *link, int64_t speed_bps, bool response_only,
+                struct measured *measured, struct error *error)
 {
     struct stored_document stored;
     *measured = (struct measured){.speed_bps = speed_bps, .local_delay = UNSET};
     int status = stored_read(path, &stored, error);
     if (status != 0)
         error_set(error, status, "%s. Give the result.json of a run", error->text);
-    else if (take_document(&stored.document, response_only, measured, error) != 0)
+    else if (take_document(&stored.document, link, response_only, measured, error) != 0)
         status = error_set(error, -EINVAL, "%s %s", path, error->text);
     stored_release(&stored);
     return status;
+}
+
+int peer_file_load(const char *path, int64_t speed_bps, bool response_only,
+                   struct measured *measured, struct error *error)
+{
+    return load(path, NULL, speed_bps, response_only, measured, error);
+}
+
+int peer_file_load_link(const char *path, const struct profile_link *link,
+                        struct measured *measured, struct error *error)
+{
+    return load(path, link->name, link->speed_bps, false, measured, error);
+}
+
+struct measured measured_on_link(const struct results *results, const struct profile_link *link)
+{
+    struct measured measured = {.speed_bps = link->speed_bps, .local_delay = UNSET};
+    struct error ignored;
+    for (size_t i = 0; i < results->count; i++)
+        if (strcmp(results->items[i]->link, link->name) == 0)
+            take_result(results->items[i], false, &measured, &ignored);
+    return measured;
 }
 
 int peer_file_read(struct peer_response *peer, int64_t speed_bps, struct error *error)

@@ -1,8 +1,10 @@
 #include "app/profile/plan.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 
+#include "app/profile/links.h"
 #include "app/profile/value.h"
 #include "app/render/document.h"
 #include "app/render/secrets.h"
@@ -10,18 +12,20 @@
 #include "traffic/base/memory.h"
 
 enum {
-    LINE_BYTES = 2048,
-    MOST_COMMANDS = sizeof(struct device_commands) / TEXT_BYTES,
-    PLAN_LINES = 5 + MOST_COMMANDS + MAX_PORTS + MOST_TESTS
+    LINE_BYTES = 2048
 };
 
 struct plan {
-    char lines[PLAN_LINES][LINE_BYTES];
+    enum plan_form form;
+    char (*lines)[LINE_BYTES];
     size_t count;
 };
 
+/* It lasts until the next is begun. */
 static char *new_line(struct plan *plan)
 {
+    plan->lines = memory_for_one_more(plan->lines, plan->count, LINE_BYTES);
+    plan->lines[plan->count][0] = '\0';
     return plan->lines[plan->count++];
 }
 
@@ -75,28 +79,146 @@ static void describe_cell(const struct job *cell, char *line)
                     each->reflect ? " and back" : "");
 }
 
-static void describe_parameter(const struct key *key, struct test_setup *test, char *line)
+static struct quantity_text rate_text(struct rate rate)
 {
-    const struct number_list *list = value_field(key, test);
-    const int64_t *number = value_field(key, test);
-    if (key->type == KEY_TEXT && !value_is_given(key, test))
+    if (rate.kind == RATE_MAX)
+        return (struct quantity_text){"max"};
+    if (rate.kind == RATE_SHARE)
+        return quantity_text(QUANTITY_SHARE, rate.value);
+    return quantity_text(rate.kind == RATE_FRAMES ? QUANTITY_FRAME_RATE : QUANTITY_SPEED,
+                         rate.value);
+}
+
+/* A stored plan has the rule for a default, since the tester may change when it is resumed. What is
+ * still unset in any other is no limit, or is chosen from what the run finds. */
+static const char *unset_text(const struct key *key, enum plan_form form)
+{
+    if (form == PLAN_TO_STORE)
+        return key->unless_set;
+    return strcmp(key->unless_set, "not judged") == 0 ? "none" : "auto";
+}
+
+static void describe_parameter(const struct key *key, struct test_setup *test, enum plan_form form,
+                               char *line)
+{
+    const void *field = value_field(key, test);
+    const struct number_list *list = field;
+    const int64_t *number = field;
+    const bool is_unset = !key->default_text && !value_is_given(key, test);
+    if (key->type == KEY_TEXT && is_unset)
         return;
     text_append(line, LINE_BYTES, " %s =", key->path);
-    if (key->type == KEY_TEXT)
-        text_append(line, LINE_BYTES, " \"%s\"", (const char *)value_field(key, test));
-    else if (key->type == KEY_CHOICE)
+    if (key->type == KEY_CHOICE)
         text_append(line, LINE_BYTES, " %s", key->choices[*number]);
-    else if (key->type != KEY_LIST && key->type != KEY_NUMBER)
-        text_append(line, LINE_BYTES, " %s",
-                    key->default_text || value_is_given(key, test) ? "as in the profile"
-                                                                   : key->unless_set);
-    else if (key->type == KEY_LIST ? list->count == 0 : *number == UNSET)
-        text_append(line, LINE_BYTES, " %s", key->unless_set);
+    else if (is_unset)
+        text_append(line, LINE_BYTES, " %s", unset_text(key, form));
+    else if (key->type == KEY_TEXT)
+        text_append(line, LINE_BYTES, " \"%s\"", (const char *)field);
     else if (key->type == KEY_NUMBER)
         text_append(line, LINE_BYTES, " %s", quantity_text(key->quantity, *number).text);
+    else if (key->type == KEY_RATE)
+        text_append(line, LINE_BYTES, " %s", rate_text(*(const struct rate *)field).text);
+    else if (key->type != KEY_LIST)
+        text_append(line, LINE_BYTES, " as in the profile");
     for (size_t i = 0; key->type == KEY_LIST && i < list->count; i++)
         text_append(line, LINE_BYTES, " %ld", (long)list->items[i]);
     text_append(line, LINE_BYTES, ";");
+}
+
+static void describe_tests(const struct profile *profile, struct plan *plan)
+{
+    for (size_t i = 0; i < profile->test_count; i++) {
+        struct test_setup test = profile->tests[i];
+        char *line = new_line(plan);
+        if (plan->form != PLAN_TO_STORE) {
+            test = test_settled(&test, &profile->setup);
+            if (test.priorities.count == 0)
+                number_list_insert(&test.priorities, profile->setup.traffic.priority);
+        }
+        text_append(line, LINE_BYTES, "%s:", test.procedure->name);
+        for (const struct key *key = keys_all(); key->path; key++)
+            if (key_applies(key, SCOPE_TEST, test.procedure))
+                describe_parameter(key, &test, plan->form, line);
+    }
+}
+
+static void describe_one_link(const struct profile *profile, struct plan *plan)
+{
+    describe_job(&profile->setup, plan);
+    if (profile->job.stream_count > 0)
+        describe_cell(&profile->job, new_line(plan));
+    describe_tests(profile, plan);
+}
+
+static void describe_kind(const struct profile *whole, const struct profile_link *link,
+                          struct plan *plan)
+{
+    const struct declared *declared = &link->profile->setup.declared;
+    char *line = new_line(plan);
+    text_append(line, LINE_BYTES, "link %s: %zu port%s at %s", link->name, link->interfaces.count,
+                link->interfaces.count == 1 ? "" : "s", speed_text(link->speed_bps).text);
+    for (size_t i = 0; i < declared->lossless.count; i++) {
+        const int priority = (int)declared->lossless.items[i];
+        text_append(line, LINE_BYTES, "; priority %d", priority);
+        if (declared->headroom_bytes != UNSET)
+            text_append(line, LINE_BYTES, " has %ld B of headroom",
+                        (long)declared_headroom(declared, priority));
+    }
+    if (plan->form != PLAN_TO_STORE && link_is_too_fast(whole, link)) {
+        text_append(line, LINE_BYTES, "; not measured, since the tester is slower");
+        return;
+    }
+    for (size_t i = 0, named = 0; plan->form != PLAN_TO_STORE && i < whole->device_ports.count; i++)
+        if (profile_link_of(whole, whole->device_ports.names[i]) == link)
+            text_append(line, LINE_BYTES, "%s%s", named++ == 0 ? "; tested on " : ", ",
+                        whole->device_ports.names[i]);
+    describe_one_link(link->profile, plan);
+}
+
+/* In seconds, of one port. */
+static double usual_seconds(const struct profile *profile)
+{
+    const struct setup *setup = &profile->setup;
+    const bool has_counters = profile->commands.counters[0] != '\0';
+    double time = (double)setup->listen;
+    for (size_t i = 0; i < profile->test_count; i++) {
+        const struct test_setup test = test_settled(&profile->tests[i], setup);
+        const picos once =
+            test_usual_time(&test, setup) + (has_counters ? 2 * profile->commands.lag : 0);
+        time += (double)once * (double)max_i64(1, (int64_t)test.priorities.count);
+    }
+    return time / (double)SECOND;
+}
+
+/* A rough figure is given in a coarse unit. */
+static struct unit_text rough_time_text(double seconds)
+{
+    struct unit_text out = {""};
+    if (seconds < 90)
+        text_append(out.text, sizeof(out.text), "%.0f s", 5 * ceil(seconds / 5));
+    else if (seconds < 90 * 60)
+        text_append(out.text, sizeof(out.text), "%.0f min", ceil(seconds / 60));
+    else
+        text_append(out.text, sizeof(out.text), "%.0f h", ceil(seconds / 3600));
+    return out;
+}
+
+static void describe_time(const struct profile *profile, char *line)
+{
+    const struct device_ports *ports = &profile->device_ports;
+    double seconds = ports->count == 0 ? usual_seconds(profile) : 0;
+    size_t visits = 0;
+    for (size_t i = 0; i < ports->count; i++) {
+        const struct profile_link *link = profile_link_of(profile, ports->names[i]);
+        if (link && link_is_too_fast(profile, link))
+            continue;
+        seconds += usual_seconds(link ? link->profile : profile);
+        visits++;
+    }
+    text_append(line, LINE_BYTES, "time: about %s on real ports", rough_time_text(seconds).text);
+    if (visits > 0)
+        text_append(line, LINE_BYTES, ", and what it takes to move the cable to %zu port%s", visits,
+                    visits == 1 ? "" : "s");
 }
 
 static void write_json(const struct plan *plan, bool on_model, FILE *stream)
@@ -137,22 +259,20 @@ void plan_announce_commands(const struct profile *profile)
 void plan_write(const struct profile *profile, bool on_model, enum plan_form form, FILE *stream)
 {
     const bool as_json = form == PLAN_AS_JSON;
-    struct plan *plan = memory_zeroed(1, sizeof(*plan));
+    struct plan *plan = &(struct plan){.form = form};
     text_append(new_line(plan), LINE_BYTES, "Plan, on %s; nothing is sent: %s",
                 on_model ? "the MODEL" : "DPDK ports", profile->name);
-    for (size_t i = 0; i < profile->setup.port_count; i++)
+    /* Each kind of link has its own speed, so a faster tester may finish what a slower one began.
+     */
+    const bool names_ports = form != PLAN_TO_STORE || profile->link_count == 0;
+    for (size_t i = 0; names_ports && i < profile->setup.port_count; i++)
         describe_port(profile, i, on_model, new_line(plan));
-    describe_job(&profile->setup, plan);
-    if (profile->job.stream_count > 0)
-        describe_cell(&profile->job, new_line(plan));
-    for (size_t i = 0; i < profile->test_count; i++) {
-        struct test_setup test = profile->tests[i];
-        char *line = new_line(plan);
-        text_append(line, LINE_BYTES, "%s:", test.procedure->name);
-        for (const struct key *key = keys_all(); key->path; key++)
-            if (key_applies(key, SCOPE_TEST, test.procedure))
-                describe_parameter(key, &test, line);
-    }
+    if (profile->link_count == 0)
+        describe_one_link(profile, plan);
+    for (size_t i = 0; i < profile->link_count; i++)
+        describe_kind(profile, &profile->links[i], plan);
+    if (form != PLAN_TO_STORE)
+        describe_time(profile, new_line(plan));
     for (const struct key *key = keys_all(); form != PLAN_TO_STORE && key->path; key++) {
         const char *command = command_of(profile, key);
         if (command)
@@ -163,5 +283,5 @@ void plan_write(const struct profile *profile, bool on_model, enum plan_form for
         write_json(plan, on_model, stream);
     for (size_t i = 0; !as_json && i < plan->count; i++)
         text_write_paragraph(stream, 0, plan->lines[i]);
-    free(plan);
+    free(plan->lines);
 }

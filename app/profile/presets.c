@@ -136,13 +136,20 @@ static int64_t stock_headroom(const struct profile *profile, int64_t speed_bps, 
     return buffer_need(&link, storage).bytes;
 }
 
+/* `otherwise`, unless the model is to be a declared switch. */
+static int64_t modelled_cell(const struct profile *profile, int64_t otherwise)
+{
+    const int64_t declared = profile->setup.declared.cell_bytes;
+    return profile->whole && declared > 0 ? declared : otherwise;
+}
+
 static void apply_chip(struct profile *profile)
 {
     const int64_t speed = profile->setup.ports[profile->setup.sender].speed_bps;
     const struct stock_switch *stock = switches;
     while (stock->chip && strcmp(stock->chip, profile->model_chip->name) != 0)
         stock++;
-    preset(profile, "model.cell", profile->model_chip->cell_bytes);
+    preset(profile, "model.cell", modelled_cell(profile, profile->model_chip->cell_bytes));
     preset(profile, "model.threshold_jitter", stock->jitter_cells);
     preset(profile, "model.pause_delay", stock->pause_delay_ns * NANOSECOND);
     preset(profile, "model.headroom",
@@ -159,9 +166,36 @@ static void apply_chip(struct profile *profile)
     preset(profile, "model.leak_out.bytes", wire_bytes(LEAK_OUT_TIME, speed));
 }
 
-static void choose_for_rehearsal(struct profile *profile)
+static void preset_if_declared(struct profile *profile, const char *path, int64_t value)
+{
+    if (value != UNSET)
+        preset(profile, path, value);
+}
+
+/* A kind of link is rehearsed on the switch that the profile declares, and not on a stock one. */
+static void apply_declared(struct profile *profile)
 {
     const struct setup *setup = &profile->setup;
+    const struct declared *declared = &setup->declared;
+    struct model_config *model = &profile->model;
+    preset(profile, "model.cell", modelled_cell(profile, model->cell_bytes));
+    preset_if_declared(profile, "model.headroom", declared->headroom_bytes);
+    if (!profile_gives(profile, "model.headroom"))
+        memcpy(model->extra_headroom_bytes, declared->extra_headroom_bytes,
+               sizeof(model->extra_headroom_bytes));
+    preset_if_declared(profile, "model.buffer.headroom_pool",
+                       setup->deployment.headroom_pool_bytes);
+    preset_if_declared(profile, "model.watchdog.detect", setup->watchdog);
+    preset_if_declared(profile, "model.watchdog.restore", declared->watchdog_restore);
+    preset_if_declared(profile, "model.watchdog.poll", declared->watchdog_poll);
+    if (declared->watchdog_action != WATCHDOG_ANY)
+        preset(profile, "model.watchdog.action", declared->watchdog_action - WATCHDOG_DROPS);
+}
+
+/* All the kinds of link have one tester and one chip. */
+static void choose_for_rehearsal(struct profile *profile)
+{
+    const struct setup *setup = profile->whole ? &profile->whole->setup : &profile->setup;
     int64_t fastest = 0;
     for (size_t i = 0; i < setup->port_count; i++)
         fastest = max_i64(fastest, setup->ports[i].speed_bps);
@@ -184,6 +218,8 @@ void presets_apply(struct profile *profile)
         preset(profile, "model.tester.fec", true);
     if (profile->model_chip)
         apply_chip(profile);
+    if (profile->whole)
+        apply_declared(profile);
     if (profile->model.declares_delay && (profile->is_rehearsal || profile->port_count == 0))
         preset(profile, "deployment.local_delay", profile->model.pause_delay);
 }

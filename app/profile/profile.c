@@ -8,6 +8,7 @@
 
 #include "app/profile/value.h"
 #include "app/text/spelling.h"
+#include "app/text/text.h"
 #include "traffic/base/memory.h"
 
 static void set_defaults(enum key_scope scope, const struct procedure *procedure, void *base)
@@ -26,10 +27,32 @@ struct profile *profile_create(void)
     return profile;
 }
 
+struct profile *profile_copy(const struct profile *profile)
+{
+    struct profile *copy = memory_zeroed(1, sizeof(*copy));
+    memcpy(copy, profile,
+           offsetof(struct profile, streams) + profile->stream_count * sizeof(profile->streams[0]));
+    copy->stream_indexes = json_deep_copy(profile->stream_indexes);
+    copy->given = json_deep_copy(profile->given);
+    copy->link_count = 0;
+    copy->origins = NULL;
+    copy->origin_count = 0;
+    for (size_t i = 0; i < profile->origin_count; i++) {
+        const struct origin *origin = &profile->origins[i];
+        const size_t offset = (uintptr_t)origin->field - (uintptr_t)profile;
+        if (offset < offsetof(struct profile, links))
+            profile_note_origin(copy, (char *)copy + offset, origin->where);
+    }
+    return copy;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a link's profile has no links */
 void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
+    for (size_t i = 0; i < profile->link_count; i++)
+        profile_destroy(profile->links[i].profile);
     for (size_t i = 0; i < profile->origin_count; i++)
         free(profile->origins[i].where);
     free(profile->origins);
@@ -51,6 +74,17 @@ size_t profile_find_port(const struct profile *profile, const char *name)
     return i;
 }
 
+static int check_room(const char *name, const char *what, bool taken, size_t count, size_t most,
+                      struct error *error)
+{
+    if (taken)
+        return error_set(error, -EINVAL, "there are two %ss named \"%s\". Rename one", what, name);
+    if (count == most)
+        return error_set(error, -EINVAL, "a profile can list at most %zu %ss. Remove some", most,
+                         what);
+    return 0;
+}
+
 static int check_new_name(const char *name, const char *what, bool taken, size_t count, size_t most,
                           struct error *error)
 {
@@ -61,12 +95,7 @@ static int check_new_name(const char *name, const char *what, bool taken, size_t
         return error_set(error, -EINVAL,
                          "\"%.80s\" can't name a %s. Use up to %d letters, digits, _, - and /",
                          name, what, NAME_BYTES - 1);
-    if (taken)
-        return error_set(error, -EINVAL, "there are two %ss named \"%s\". Rename one", what, name);
-    if (count == most)
-        return error_set(error, -EINVAL, "a profile can list at most %zu %ss. Remove some", most,
-                         what);
-    return 0;
+    return check_room(name, what, taken, count, most, error);
 }
 
 size_t profile_find_stream(const struct profile *profile, const char *name)
@@ -101,6 +130,44 @@ int profile_add_port(struct profile *profile, const char *name, struct error *er
     set_defaults(SCOPE_PORT, NULL, port);
     snprintf(port->setup.name, sizeof(port->setup.name), "%s", name);
     return 0;
+}
+
+size_t profile_find_link(const struct profile *profile, const char *name)
+{
+    size_t i = 0;
+    while (i < profile->link_count && strcmp(profile->links[i].name, name) != 0)
+        i++;
+    return i;
+}
+
+int profile_add_link(struct profile *profile, const char *name, struct error *error)
+{
+    char *clean = text_clean(name, true);
+    const bool is_fit = name[0] != '\0' && strlen(name) < NAME_BYTES && strcmp(clean, name) == 0;
+    free(clean);
+    if (!is_fit)
+        return error_set(error, -EINVAL,
+                         "\"%.80s\" can't name a link. Use 1 to %d bytes of printable text", name,
+                         NAME_BYTES - 1);
+    const int status =
+        check_room(name, "link", profile_find_link(profile, name) < profile->link_count,
+                   profile->link_count, MOST_LINKS, error);
+    if (status != 0)
+        return status;
+    struct profile_link *link = &profile->links[profile->link_count++];
+    set_defaults(SCOPE_LINK, NULL, link);
+    snprintf(link->name, sizeof(link->name), "%s", name);
+    return 0;
+}
+
+const struct profile_link *profile_link_of(const struct profile *profile, const char *port)
+{
+    for (const struct profile_link *link = profile->links;
+         link < profile->links + profile->link_count; link++)
+        for (size_t i = 0; i < link->interfaces.count; i++)
+            if (strcmp(link->interfaces.names[i], port) == 0)
+                return link;
+    return NULL;
 }
 
 int profile_find_procedure(const char *name, const struct procedure **procedure,

@@ -14,6 +14,8 @@
 enum {
     MOST_TESTS = 64,
     MOST_DEVICE_PORTS = 1024,
+    MOST_LINKS = 64,
+    BUFFER_PROFILE_BYTES = 128,
     MOST_STREAM_ENTRIES = 4096
 };
 
@@ -51,6 +53,24 @@ struct device_ports {
     size_t count;
 };
 
+struct priority_sizes {
+    int64_t bytes[PRIORITIES];
+    unsigned given; /* a bit for each */
+};
+
+/* One kind of link that a switch has. Its keys are as they were given, but for the speed. */
+struct profile_link {
+    char name[NAME_BYTES];
+    struct interface_list interfaces;
+    int64_t speed_bps;
+    int64_t mtu;
+    struct number_list lossless;
+    struct priority_sizes headroom;
+    char buffer_profiles[PRIORITIES][BUFFER_PROFILE_BYTES];
+    struct deployment deployment;
+    struct profile *profile; /* the whole profile, resolved for this kind alone */
+};
+
 /* Where a key got its value, for errors that only show once all are known. */
 struct origin {
     const void *field;
@@ -62,6 +82,7 @@ struct profile {
     char name[TEXT_BYTES];
     char product[TEXT_BYTES];
     char firmware[TEXT_BYTES];
+    char config_db[TEXT_BYTES];
     int64_t speed_bps;
     int64_t cable_mm;
     struct number_list cores;
@@ -76,14 +97,14 @@ struct profile {
     char model_control[TEXT_BYTES];
     char calibration[TEXT_BYTES];
     struct device_commands commands;
-    struct device_ports device_ports;
+    struct device_ports device_ports; /* with links, those to visit, kind by kind */
     struct test_setup tests[MOST_TESTS];
     size_t test_count;
-    struct profile_stream streams[MOST_STREAM_ENTRIES];
     size_t stream_count;
     struct json_t *stream_indexes; /* by name */
     struct job job;
-    struct stream_setup resolved_streams[MOST_STREAM_ENTRIES]; /* the job's */
+    size_t link_count;
+    const struct profile *whole; /* of which this is one kind of link; else NULL */
 
     struct origin *origins;
     size_t origin_count;
@@ -94,6 +115,11 @@ struct profile {
     char *resolved;          /* the whole profile as text */
     char *resolved_commands; /* the file that it includes, or NULL */
     struct json_t *declared; /* the device.* keys that were given */
+
+    /* These are large and mostly unused, so they come last, and a copy leaves out their ends. */
+    struct profile_stream streams[MOST_STREAM_ENTRIES];
+    struct stream_setup resolved_streams[MOST_STREAM_ENTRIES]; /* the job's */
+    struct profile_link links[MOST_LINKS];
 };
 
 /* An example profile that is compiled in. It opens with a comment that says what it is for. */
@@ -116,13 +142,21 @@ void profile_destroy(struct profile *profile);
 
 /* `name` is a file or, failing that, a built-in profile; NULL for the default one. */
 int profile_read(struct profile *profile, const char *name, struct error *error);
-/* "KEY=VALUE". A port, stream or test that the profile lacks is added. */
+/* "KEY=VALUE". A port, stream, link or test that the profile lacks is added. */
 int profile_set(struct profile *profile, const char *assignment, struct error *error);
 /* Works out the defaults that depend on other keys, checks the keys against each other, and puts
  * the tests in order. `only` is a list of test names with commas, or NULL for all. */
 int profile_resolve(struct profile *profile, const char *only, struct error *error);
 
+/* The kind that one of the device's ports is of; NULL if there is none. */
+const struct profile_link *profile_link_of(const struct profile *profile, const char *port);
+
 /* For the steps above. */
+/* Of a profile that is not yet resolved. The copy has no links. */
+struct profile *profile_copy(const struct profile *profile);
+int profile_add_link(struct profile *profile, const char *name, struct error *error);
+/* The link count if there is none. */
+size_t profile_find_link(const struct profile *profile, const char *name);
 int profile_add_port(struct profile *profile, const char *name, struct error *error);
 /* In any letter case. The port count if there is none. */
 size_t profile_find_port(const struct profile *profile, const char *name);

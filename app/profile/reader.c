@@ -117,6 +117,13 @@ static int begin_stream(const struct reader *reader, const char *name, struct ta
     return profile_add_stream(profile, name, reader->error);
 }
 
+static int begin_link(const struct reader *reader, const char *name, struct target *target)
+{
+    struct profile *profile = reader->profile;
+    *target = (struct target){SCOPE_LINK, &profile->links[profile->link_count], NULL};
+    return profile_add_link(profile, name, reader->error);
+}
+
 static int begin_test(const struct reader *reader, const char *name, struct target *target)
 {
     struct profile *profile = reader->profile;
@@ -136,16 +143,20 @@ struct entry_kind {
 static const struct entry_kind entry_kinds[] = {
     {"ports", "name", "( { name = \"a\"; device = \"0000:3b:00.0\"; } )", begin_port},
     {"streams", "name", "( { name = \"data\"; rate = \"50%\"; } )", begin_stream},
+    {"deployment.links", "name", "( { name = \"uplink\"; interfaces = [ \"swp1\" ]; } )",
+     begin_link},
     {"tests", "test", "( { test = \"headroom\"; } )", begin_test},
 };
 
 static int misshapen(const struct reader *reader, const struct entry_kind *kind,
                      const config_setting_t *setting)
 {
+    const char *dot = strrchr(kind->list, '.');
     return locate(reader, setting,
                   error_set(reader->error, -EINVAL,
                             "%s must be a list of groups, each with a \"%s\". Write %s = %s;",
-                            kind->list, kind->naming_key, kind->list, kind->example));
+                            kind->list, kind->naming_key, dot ? dot + 1 : kind->list,
+                            kind->example));
 }
 
 static int read_setting(const struct reader *reader, const struct target *target, const char *path,

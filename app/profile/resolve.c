@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "app/profile/keys.h"
+#include "app/profile/links.h"
 #include "app/profile/peer_file.h"
 #include "app/profile/presets.h"
 #include "app/profile/streams.h"
@@ -356,7 +357,7 @@ static int check_points(const struct profile *profile, struct error *error)
     return 0;
 }
 
-int profile_resolve(struct profile *profile, const char *only, struct error *error)
+static int resolve(struct profile *profile, const char *only, struct error *error)
 {
     /* Even a test that is not chosen settles the MTU, so that --only changes no result. */
     unless_set(&profile->setup.mtu, mtu_needed(profile));
@@ -377,4 +378,21 @@ int profile_resolve(struct profile *profile, const char *only, struct error *err
     if (status == 0)
         status = check_points(profile, error);
     return status == 0 ? resolve_peer(profile, error) : status;
+}
+
+int profile_resolve(struct profile *profile, const char *only, struct error *error)
+{
+    int status = links_prepare(profile, error);
+    if (status == 0)
+        status = resolve(profile, only, error);
+    for (struct profile_link *link = profile->links;
+         status == 0 && link < profile->links + profile->link_count; link++) {
+        link_apply(profile, link);
+        status = resolve(link->profile, only, error);
+        if (status == 0)
+            status = link_check_headroom(profile, link, error);
+        if (status != 0)
+            error_set(error, status, "%s (for the link \"%s\")", error->text, link->name);
+    }
+    return status;
 }

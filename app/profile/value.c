@@ -48,6 +48,33 @@ int value_parse_pair(const char **text, struct count_range range, int64_t *first
     return value_parse_in_range(QUANTITY_COUNT, range, number, first, error);
 }
 
+int value_parse_names(const char *text,
+                      int (*add)(const char *name, void *field, struct error *error), void *field,
+                      struct error *error)
+{
+    const char *brace = strchr(text, '{');
+    if (!brace)
+        return add(text, field, error);
+    long numbers[3] = {-1, -1, 1};
+    char *end = NULL;
+    const char *at = brace + 1;
+    for (size_t i = 0; i < COUNT_OF(numbers) && (i == 0 || strncmp(end, "..", 2) == 0);
+         i++, at = end + 2) {
+        numbers[i] = strtol(at, &end, 10);
+        numbers[i] = end == at || numbers[i] > INT32_MAX ? -1 : numbers[i];
+    }
+    if (*end != '}' || numbers[0] < 0 || numbers[1] < numbers[0] || numbers[2] < 1)
+        return error_set(error, -EINVAL,
+                         "\"%.80s\" is no range. Write one such as \"Ethernet{0..124..4}\"", text);
+    int status = 0;
+    for (long number = numbers[0]; status == 0 && number <= numbers[1]; number += numbers[2]) {
+        char name[TEXT_BYTES] = "";
+        text_append(name, sizeof(name), "%.*s%ld%s", (int)(brace - text), text, number, end + 1);
+        status = add(name, field, error);
+    }
+    return status;
+}
+
 static int parse_number(const struct key *key, const char *text, int64_t *value,
                         struct error *error)
 {

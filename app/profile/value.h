@@ -25,6 +25,11 @@ int value_parse_in_range(enum quantity quantity, struct count_range range, const
 /* Reads the count in "COUNT:REST", and leaves `text` at the rest. */
 int value_parse_pair(const char **text, struct count_range range, int64_t *first,
                      struct error *error);
+/* Adds a name, or each of a range as a shell writes it: NAME{FIRST..LAST} or
+ * NAME{FIRST..LAST..STEP}. */
+int value_parse_names(const char *text,
+                      int (*add)(const char *name, void *field, struct error *error), void *field,
+                      struct error *error);
 
 /* What the key accepts, for help. */
 void value_describe(const struct key *key, char *text, size_t size);

@@ -51,8 +51,7 @@ void profile_note_value(struct profile *profile, const struct key *key, void *ba
                         json_pack("{so}", key->path, texts));
 }
 
-/* NULL for a key that has its default. */
-static json_t *given_items(const struct profile *profile, const struct key *key, const void *base)
+json_t *profile_given_items(const struct profile *profile, const struct key *key, const void *base)
 {
     return json_object_get(json_object_get(profile->given, slot_of(profile, key, base).text),
                            key->path);
@@ -60,7 +59,7 @@ static json_t *given_items(const struct profile *profile, const struct key *key,
 
 bool profile_gives(const struct profile *profile, const char *path)
 {
-    const json_t *items = given_items(profile, key_named(path), profile);
+    const json_t *items = profile_given_items(profile, key_named(path), profile);
     const char *first = json_string_value(json_array_get(items, 0));
     return items && !(first && strcasecmp(first, "default") == 0);
 }
@@ -129,16 +128,18 @@ static void add_given(config_setting_t *group, const struct profile *profile, en
                       const struct procedure *procedure, void *base)
 {
     for (const struct key *key = keys_all(); key->path; key++)
-        if (key_applies(key, scope, procedure) && given_items(profile, key, base) &&
+        if (key_applies(key, scope, procedure) && profile_given_items(profile, key, base) &&
             !secret_is_key(key->path))
-            add_setting(group, key, base, given_items(profile, key, base));
+            add_setting(group, key, base, profile_given_items(profile, key, base));
 }
 
 static config_setting_t *add_entry(config_setting_t *root, enum key_scope scope, const char *name)
 {
-    config_setting_t *list = config_setting_get_member(root, key_scope_list(scope));
+    const char *path = key_scope_list(scope);
+    config_setting_t *group = group_for(root, &path);
+    config_setting_t *list = config_setting_get_member(group, path);
     if (!list)
-        list = config_setting_add(root, key_scope_list(scope), CONFIG_TYPE_LIST);
+        list = config_setting_add(group, path, CONFIG_TYPE_LIST);
     config_setting_t *entry = config_setting_add(list, NULL, CONFIG_TYPE_GROUP);
     add_scalar(entry, scope == SCOPE_TEST ? "test" : "name", name, false);
     return entry;
@@ -161,6 +162,9 @@ static void add_lists(config_setting_t *root, struct profile *profile)
     for (size_t i = 0; i < profile->stream_count; i++)
         add_given(add_entry(root, SCOPE_STREAM, profile->streams[i].setup.name), profile,
                   SCOPE_STREAM, NULL, &profile->streams[i]);
+    for (size_t i = 0; i < profile->link_count; i++)
+        add_given(add_entry(root, SCOPE_LINK, profile->links[i].name), profile, SCOPE_LINK, NULL,
+                  &profile->links[i]);
     for (size_t i = 0; i < MOST_TESTS && profile->listed[i]; i++)
         if (is_chosen(profile, profile->listed[i]))
             add_given(add_entry(root, SCOPE_TEST, profile->listed[i]->name), profile, SCOPE_TEST,
@@ -182,7 +186,7 @@ static void write_defaults(struct profile *profile, bool on_model, FILE *stream)
 {
     fputs("\n# The other keys had these values:\n", stream);
     for (const struct key *key = keys_all(); key->path; key++) {
-        if (key->scope != SCOPE_PROFILE || given_items(profile, key, profile) ||
+        if (key->scope != SCOPE_PROFILE || profile_given_items(profile, key, profile) ||
             (!on_model && starts_with(key->path, MODEL)))
             continue;
         const int64_t *number = key->type == KEY_NUMBER ? value_field(key, profile) : NULL;
@@ -207,9 +211,10 @@ struct given_text {
 };
 
 /* Empty for a key that has its default. */
-static struct given_text given_text(const struct profile *profile, const struct key *key)
+static struct given_text given_text(const struct profile *profile, const struct key *key,
+                                    const void *base)
 {
-    const json_t *items = given_items(profile, key, profile);
+    const json_t *items = profile_given_items(profile, key, base);
     struct given_text given = {""};
     for (size_t i = 0; i < json_array_size(items); i++)
         text_append(given.text, sizeof(given.text), "%s%s", i > 0 ? ", " : "",
@@ -217,7 +222,7 @@ static struct given_text given_text(const struct profile *profile, const struct 
     return given;
 }
 
-static bool is_condition(const struct key *key)
+static bool is_condition(const struct profile *profile, const struct key *key)
 {
     static const char *const others[] = {"cores",        "calibration",   "hold",
                                          "timing",       "listen",        "retry_budget",
@@ -225,14 +230,24 @@ static bool is_condition(const struct key *key)
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (starts_with(key->path, others[i]))
             return false;
+    /* Kinds of link have their own speeds, and these two are then only the tester's. */
+    if (profile->link_count > 0 &&
+        (strcmp(key->path, "link.speed") == 0 || strcmp(key->path, "link.fec") == 0))
+        return false;
     return key->scope == SCOPE_PROFILE && !is_shell_command(key);
 }
 
 void profile_write_conditions(const struct profile *profile, FILE *stream)
 {
     for (const struct key *key = keys_all(); key->path; key++)
-        if (is_condition(key) && given_text(profile, key).text[0] != '\0')
-            fprintf(stream, "%s = %s\n", key->path, given_text(profile, key).text);
+        if (is_condition(profile, key) && given_text(profile, key, profile).text[0] != '\0')
+            fprintf(stream, "%s = %s\n", key->path, given_text(profile, key, profile).text);
+    for (const struct profile_link *link = profile->links;
+         link < profile->links + profile->link_count; link++)
+        for (const struct key *key = keys_all(); key->path; key++)
+            if (key->scope == SCOPE_LINK && profile_given_items(profile, key, link))
+                fprintf(stream, "%s.%s.%s = %s\n", key_scope_list(SCOPE_LINK), link->name,
+                        key->path, given_text(profile, key, link).text);
 }
 
 static json_t *declared_device(const struct profile *profile)
@@ -241,7 +256,7 @@ static json_t *declared_device(const struct profile *profile)
     for (const struct key *key = keys_all(); key->path; key++) {
         if (key->scope != SCOPE_PROFILE || !starts_with(key->path, DEVICE) || is_shell_command(key))
             continue;
-        const struct given_text given = given_text(profile, key);
+        const struct given_text given = given_text(profile, key, profile);
         if (given.text[0] != '\0')
             json_object_set_new(declared, key->path + strlen(DEVICE), clean_string(given.text));
     }

@@ -16,6 +16,10 @@ enum {
 #define NO_RESULT "no-result"
 /* The name of each result of `compare` that says how one result changed. */
 #define CHANGE_RESULT "change"
+/* The name of the result that stands for a port of the device which was not measured. */
+#define UNMEASURED_PORT "port-by-port"
+/* The name of the result which says how many ports can pause at once. */
+#define POOL_RESULT "pool"
 /* The code of the result which says that a NIC's settings could not be restored. */
 #define NIC_LEFT_CHANGED "nic-left-changed"
 
@@ -46,6 +50,7 @@ struct document {
     const char *plan; /* of a run that goes port by port, which --resume must repeat; or NULL */
     const char *configuration; /* the text that config wrote, or NULL */
     const char *reason;        /* NULL for that of the result which decides */
+    const char *remedy;        /* a command that mends a failure, or NULL. It is not in the JSON. */
     const char *version;       /* of the program that measured; NULL for this one */
     const char *profile;       /* as it was resolved, or NULL. It is not in the JSON. */
     const char *commands;      /* the shell commands that it includes, or NULL */
@@ -56,6 +61,7 @@ struct document {
     struct json_t *device;
     struct json_t *tester;
     struct json_t *left_out; /* the names of the profile's tests that were not run */
+    struct json_t *links;    /* the kinds of link that the profile has */
     struct json_t *sources;  /* only an overview has them */
     struct document_port ports[MAX_PORTS];
     size_t port_count;

@@ -24,7 +24,7 @@ static void write_escaped(FILE *stream, const char *word)
     fputc('\'', stream);
 }
 
-static json_t *quoted(const char *word)
+json_t *invocation_quoted(const char *word)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/%@";
@@ -60,7 +60,7 @@ void invocation_hide_secrets(json_t *words)
         const char *word = json_string_value(json_array_get(words, i));
         char *hidden = word ? secret_hidden_in(word) : NULL;
         if (hidden)
-            json_array_set_new(words, i, quoted(hidden));
+            json_array_set_new(words, i, invocation_quoted(hidden));
         free(hidden);
     }
 }
@@ -75,7 +75,7 @@ void invocation_remember(int count, char **arguments)
                             words_of(word, "--resume", false);
         for_eal |= strcmp(word, "--") == 0;
         if (for_eal || skipped == 0)
-            json_array_append_new(command, quoted(arguments[i++]));
+            json_array_append_new(command, invocation_quoted(arguments[i++]));
         else
             i += skipped;
     }
@@ -104,7 +104,7 @@ static size_t remove_option(json_t *words, const char *option)
 static void replace_option(json_t *words, const char *option, const char *value)
 {
     const size_t end = remove_option(words, option);
-    json_array_insert_new(words, end, quoted(value));
+    json_array_insert_new(words, end, invocation_quoted(value));
     json_array_insert_new(words, end, json_string(option));
 }
 

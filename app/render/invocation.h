@@ -14,6 +14,8 @@ struct json_t *invocation_command(void);
 /* The host and its software, and the time of the first call. */
 struct json_t *invocation_tester(void);
 
+/* One word, quoted for a shell, as a new string. */
+struct json_t *invocation_quoted(const char *word);
 /* A stored command as one line, which the caller frees. With `only`, it runs just that test. */
 char *invocation_line(const struct json_t *stored, const char *only);
 

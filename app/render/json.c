@@ -156,13 +156,14 @@ static json_t *result_json(const struct result *result)
                   verdict_name(result->verdict), "reason", text(result->reason), "method",
                   text(result->method), "params", parameters, "metrics", metrics);
     const bool waived = result_is_waived(result);
-    json_object_update_new(object, json_pack("{so* so* so* so* so* so* so* so* so*}", "code",
+    json_object_update_new(object, json_pack("{so* so* so* so* so* so* so* so* so* so*}", "code",
                                              text_unless_empty(result->code), "judged",
                                              result_is_measured(result) ? json_false() : NULL,
                                              "waived", waived ? json_true() : NULL, "waiver",
                                              waived ? text(result->waiver) : NULL, "subject",
                                              text_unless_empty(result->subject), "device_port",
-                                             text_unless_empty(result->device_port), "source",
+                                             text_unless_empty(result->device_port), "link",
+                                             text_unless_empty(result->link), "source",
                                              text_unless_empty(result->source), "decisive",
                                              result->decisive ? json_true() : NULL, "counters",
                                              unless_empty(counters_json(result))));
@@ -201,10 +202,10 @@ static json_t *body_json(const struct document *document, const struct result *h
                         text_if_given(document->calibration), "plan", text_if_given(document->plan),
                         "configuration", text_if_given(document->configuration)));
     json_object_update_new(
-        body, json_pack("{sO* sO* sO* sO* so so}", "command", document->command, "device",
+        body, json_pack("{sO* sO* sO* sO* sO* so so}", "command", document->command, "device",
                         json_object_size(document->device) > 0 ? document->device : NULL, "tester",
-                        document->tester, "sources", document->sources, "ports", ports, "results",
-                        results));
+                        document->tester, "sources", document->sources, "links", document->links,
+                        "ports", ports, "results", results));
     return body;
 }
 

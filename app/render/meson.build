@@ -8,6 +8,7 @@ app_sources += files(
   'invocation.c',
   'json.c',
   'junit.c',
+  'link_matrix.c',
   'live_table.c',
   'markup.c',
   'metrics.c',

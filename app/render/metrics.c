@@ -38,6 +38,16 @@ static const struct metric_description soak_metrics[] = {
     {0},
 };
 
+static const struct metric_description pool_metrics[] = {
+    {"max_pausing_ports", "ports that can pause at once", .sense = LOWER_IS_WORSE, .varies = true},
+    {"lossless_ports", "lossless ports", .sense = NEITHER_IS_WORSE},
+    {"pool_bytes", "shared headroom pool", .sense = LOWER_IS_WORSE},
+    {"pool_required_bytes", "headroom required at once", .sense = NEITHER_IS_WORSE},
+    {"max_small_packets_percent", "share of small frames that fits", .sense = LOWER_IS_WORSE,
+     .varies = true},
+    {0},
+};
+
 static struct declared_metric *all;
 static size_t count;
 
@@ -73,6 +83,7 @@ static void gather(void)
         add_kinds("run", procedure->other_results, run_metrics);
     }
     add_table("run", "idle", run_metrics);
+    add_table("run", "pool", pool_metrics);
     add_table("run", "soak", soak_metrics);
     add_kinds("calibrate", calibrate_results, run_metrics);
     add_kinds("generate", generate_results, NULL);

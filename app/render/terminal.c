@@ -8,6 +8,7 @@
 
 #include "app/render/document.h"
 #include "app/render/figures.h"
+#include "app/render/link_matrix.h"
 #include "app/render/omissions.h"
 #include "app/text/text.h"
 #include "traffic/base/memory.h"
@@ -319,24 +320,81 @@ static void write_tests(FILE *stream, const struct results *results, const struc
     write_diagnostics(stream, results);
 }
 
-/* A line for each of the DUT's ports, and then the one that decides in full. */
-static void write_device_ports(FILE *stream, const struct results *results,
+static struct figure_text bytes_text(int64_t bytes)
+{
+    return bytes == UNSET ? figure_format("-") : figure_count((double)bytes);
+}
+
+static void write_link_cell(FILE *stream, int priority, const struct link_cell *cell)
+{
+    write_text(stream, "    priority %d %12s %12s %12s %12s  ", priority,
+               bytes_text(cell->configured_bytes).text, bytes_text(cell->measured_bytes).text,
+               bytes_text(cell->required_bytes).text, bytes_text(cell->margin_bytes).text);
+    if (!cell->is_measured) {
+        write_text(stream, "NOT MEASURED%s%s\n", cell->calculated[0] ? "; calculated: " : "",
+                   cell->calculated);
+        return;
+    }
+    const bool passed = cell->worst->verdict == VERDICT_PASS;
+    write_verdict(stream, cell->worst);
+    write_text(stream, "%s%s\n", passed ? "" : " in ", passed ? "" : cell->worst->name);
+}
+
+static void write_link_matrix(FILE *stream, const struct document *document)
+{
+    struct link_matrix matrix = link_matrix_of(document);
+    if (matrix.row_count > 0)
+        fprintf(stream, "\n%-14s %12s %12s %12s %12s\n", "Headroom, in B", "configured", "measured",
+                "required", "margin");
+    for (const struct link_row *row = matrix.rows; row < matrix.rows + matrix.row_count; row++) {
+        write_text(stream, "  %s: %zu port%s at %s, with %s of cable\n", row->name, row->port_count,
+                   row->port_count == 1 ? "" : "s", speed_text(row->speed_bps).text,
+                   length_text(row->cable_mm).text);
+        for (int priority = 0; priority < PRIORITIES; priority++)
+            if (row->cells[priority].is_lossless)
+                write_link_cell(stream, priority, &row->cells[priority]);
+        text_write_paragraph(stream, 2 * INDENT, row->coverage);
+    }
+    if (matrix.pool)
+        text_write_paragraph(stream, INDENT, matrix.pool->reason);
+    link_matrix_release(&matrix);
+}
+
+static void write_device_port(FILE *stream, const struct result *worst)
+{
+    const bool passed = worst->verdict == VERDICT_PASS;
+    write_text(stream, "  %-*s ", LABEL_WIDTH - 1, worst->device_port);
+    write_verdict(stream, worst);
+    write_text(stream, "%s%s\n", passed ? "" : " in ", passed ? "" : worst->name);
+}
+
+/* The kinds of link, a line for each of the DUT's ports unless the kinds have told of each, and
+ * then the worst port in full. */
+static void write_device_ports(FILE *stream, const struct document *document,
                                const struct result *headline)
 {
-    struct results deciding = {0};
-    fputc('\n', stream);
+    const struct results *results = &document->results;
+    struct results worst = {0};
+    size_t count = 0;
+    write_link_matrix(stream, document);
     for (struct results port = {0}; results_next_group(results, BY_DEVICE_PORT, &port);) {
-        const struct result *worst = results_headline(&port);
-        const bool passed = worst->verdict == VERDICT_PASS;
-        write_text(stream, "  %-*s ", LABEL_WIDTH - 1, worst->device_port);
-        write_verdict(stream, worst);
-        write_text(stream, "%s%s\n", passed ? "" : " in ", passed ? "" : worst->name);
-        if (strcmp(worst->device_port, headline->device_port) == 0)
-            deciding = port;
+        const char *name = port.items[0]->device_port;
+        count += name[0] != '\0';
+        if (name[0] != '\0' &&
+            (!worst.items || strcmp(name, headline->device_port) == 0 ||
+             result_weight(results_headline(&port)) > result_weight(results_headline(&worst))))
+            worst = port;
     }
+    fputs(count > json_array_size(document->links) ? "\n" : "", stream);
+    for (struct results port = {0}; count > json_array_size(document->links) &&
+                                    results_next_group(results, BY_DEVICE_PORT, &port);)
+        if (port.items[0]->device_port[0] != '\0')
+            write_device_port(stream, results_headline(&port));
+    if (!worst.items || (document->links && strcmp(worst.items[0]->name, UNMEASURED_PORT) == 0))
+        return;
     fputc('\n', stream);
-    write_text(stream, "On %s:\n", headline->device_port);
-    write_tests(stream, &deciding, headline, 0);
+    write_text(stream, "On %s:\n", worst.items[0]->device_port);
+    write_tests(stream, &worst, headline, 0);
 }
 
 static void write_scope(FILE *stream, int indent, struct run_record record,
@@ -403,8 +461,8 @@ void terminal_write_document(const struct document *document, FILE *stream)
         fputc('\n', stream);
         for (struct results run = {0}; results_next_group(results, BY_SOURCE, &run);)
             write_source(stream, document, json_array_get(document->sources, number++), &run);
-    } else if (headline->device_port[0] != '\0') {
-        write_device_ports(stream, results, headline);
+    } else if (results->items[0]->device_port[0] != '\0') {
+        write_device_ports(stream, document, headline);
     } else {
         if (document->kind != TESTBED_FORMULA)
             write_verdicts(stream, results);
@@ -413,4 +471,8 @@ void terminal_write_document(const struct document *document, FILE *stream)
     fputc('\n', stream);
     for (size_t i = 0; i < document->port_count; i++)
         write_port(stream, &document->ports[i]);
+    if (document->remedy) {
+        fputs("\nThis writes the change that mends the headroom:\n", stream);
+        write_text(stream, "  %s\n", document->remedy);
+    }
 }

@@ -384,7 +384,7 @@ enum exit_status soak_run(const struct options *options, struct profile *profile
     if (!options->out || profile->device_ports.count > 0) {
         error_set(&error, 0, "--soak: %s",
                   options->out ? "a run that goes port by port waits for a cable to be moved. "
-                                 "Soak one port: --set device.ports="
+                                 "Soak one port, without device.ports and deployment.links"
                                : "a soak keeps its results as it goes. Add --out DIR");
         return command_fail(EXIT_BAD_INPUT, &error);
     }

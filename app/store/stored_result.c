@@ -225,6 +225,7 @@ static int read_result(const json_t *json, struct results *results, struct error
     READ_TEXT(result->method, json, "method");
     READ_TEXT(result->subject, json, "subject");
     READ_TEXT(result->device_port, json, "device_port");
+    READ_TEXT(result->link, json, "link");
     READ_TEXT(result->source, json, "source");
     result->decisive = json_is_true(json_object_get(json, "decisive"));
     read_named_parts(json, result);
@@ -274,6 +275,7 @@ static void read_record(const json_t *json, struct document *document)
     invocation_hide_secrets(document->command);
     document->device = part_at(json, "device", JSON_OBJECT);
     document->tester = part_at(json, "tester", JSON_OBJECT);
+    document->links = part_at(json, "links", JSON_ARRAY);
     document->sources = part_at(json, "sources", JSON_ARRAY);
     for (size_t i = 0; i < json_array_size(document->sources); i++)
         names_at(json_array_get(document->sources, i), "left_out");

@@ -2,6 +2,7 @@ app_sources += files(
   'calibration.c',
   'counter_output.c',
   'dut_commands.c',
+  'link_run.c',
   'port_sweep.c',
   'testbed.c',
 )

@@ -10,6 +10,7 @@
 #include "app/profile/writer.h"
 #include "app/render/omissions.h"
 #include "app/store/out_folder.h"
+#include "app/testbed/link_run.h"
 #include "app/text/text.h"
 #include "traffic/base/memory.h"
 
@@ -34,7 +35,7 @@ int port_sweep_begin(struct port_sweep *sweep, const struct options *options,
         return options->given[OPTION_RESUME]
                    ? error_set(error, -EINVAL,
                                "--resume: only a run that goes port by port can be resumed. List "
-                               "the ports in device.ports")
+                               "the ports in device.ports, or their kinds in deployment.links")
                    : 0;
     sweep->plan = plan_text(options, profile);
     if (!options->out && (options->given[OPTION_RESUME] || !testbed_on_model(options, profile)))
@@ -73,17 +74,20 @@ static bool hears_enter(bool *input_open)
     return typed == '\n';
 }
 
-static void await_cable(const struct run_request *request, const char *name)
+static void await_cable(const struct run_request *request, const char *name,
+                        const struct profile_link *link)
 {
     const struct setup *setup = request->setup;
     struct port *port = request->ports[setup->receiver];
     struct port_status first;
     struct port_status now;
     char prompt[TEXT_BYTES] = "";
-    text_append(
-        prompt, sizeof(prompt),
-        "move the cable of port %s to %s. The run goes on when the link is back, or on Enter",
-        setup->ports[setup->receiver].name, name);
+    text_append(prompt, sizeof(prompt), "move the cable of port %s to %s",
+                setup->ports[setup->receiver].name, name);
+    if (link)
+        text_append(prompt, sizeof(prompt), " (%s, at %s)", link->name,
+                    speed_text(link->speed_bps).text);
+    text_append(prompt, sizeof(prompt), ". The run goes on when the link is back, or on Enter");
     port_status(port, &first);
     /* An Enter that came after the last link was back must not answer this prompt. */
     tcflush(STDIN_FILENO, TCIFLUSH);
@@ -137,104 +141,156 @@ static int run_side(const struct run_request *whole, bool swapped, struct result
     return status;
 }
 
-static void name_port(struct results *results, const char *name)
+/* One of the device's ports, and what is known of it. */
+struct visit {
+    const char *port;
+    const struct profile_link *link; /* NULL in a profile that has none */
+    struct results results;
+    bool is_settled;
+};
+
+/* Takes the results over, in place of those that it had. */
+static void keep(struct visit *visit, struct results *results)
 {
     for (size_t i = 0; i < results->count; i++) {
-        results->items[i]->device_port[0] = '\0';
-        text_append(results->items[i]->device_port, sizeof(results->items[i]->device_port), "%s",
-                    name);
+        struct result *result = results->items[i];
+        snprintf(result->device_port, sizeof(result->device_port), "%s", visit->port);
+        snprintf(result->link, sizeof(result->link), "%s", visit->link ? visit->link->name : "");
     }
+    results_release(&visit->results);
+    visit->results = *results;
 }
 
-/* Moves the earlier results of the port, and returns whether they settle it. A failure does. */
-static bool take_earlier(struct results *earlier, const char *name, struct results *results)
+/* Moves the earlier results of that port to `taken`, if they are of that kind of link. */
+static void take(struct results *earlier, const char *port, const char *link, struct results *taken)
 {
     size_t kept = 0;
     for (size_t i = 0; i < earlier->count; i++) {
         struct result *result = earlier->items[i];
-        if (strcmp(result->device_port, name) != 0) {
+        if (strcmp(result->device_port, port) == 0 && strcmp(result->link, link) == 0)
+            results_append(taken, result);
+        else
             earlier->items[kept++] = result;
-            continue;
-        }
-        results_append(results, result);
     }
     earlier->count = kept;
-    if (results->count > 0)
-        return results_headline(results)->verdict != VERDICT_INCONCLUSIVE;
-    result_conclude(results_add(results, "port-by-port"), VERDICT_INCONCLUSIVE, "port-not-tested",
-                    "%s has not been tested. Run again with --resume.", name);
-    name_port(results, name);
-    return false;
+}
+
+/* Earlier results settle a port unless they are inconclusive, or only say why there are none. */
+static void take_earlier(struct port_sweep *sweep, struct visit *visit)
+{
+    struct results fresh = {0};
+    take(&sweep->earlier.document.results, visit->port, visit->link ? visit->link->name : "",
+         &visit->results);
+    const struct result *headline = results_headline(&visit->results);
+    if (headline && strcmp(headline->name, UNMEASURED_PORT) != 0) {
+        visit->is_settled = headline->verdict != VERDICT_INCONCLUSIVE;
+        return;
+    }
+    visit->is_settled =
+        visit->link && link_is_out_of_reach(sweep->options, sweep->profile, visit->link, &fresh);
+    if (!visit->is_settled)
+        result_conclude(results_add(&fresh, UNMEASURED_PORT), VERDICT_INCONCLUSIVE,
+                        "port-not-tested", "%s has not been tested. Run again with --resume.",
+                        visit->port);
+    keep(visit, &fresh);
 }
 
 /* The document borrows the results. */
-static void gather(const struct results *by_port, size_t count, struct document *document)
+static void gather(const struct visit *visits, size_t count, struct document *document)
 {
     document->results.count = 0;
-    for (size_t port = 0; port < count; port++)
-        for (size_t i = 0; i < by_port[port].count; i++)
-            results_append(&document->results, by_port[port].items[i]);
+    for (const struct visit *visit = visits; visit < visits + count; visit++)
+        for (size_t i = 0; i < visit->results.count; i++)
+            results_append(&document->results, visit->results.items[i]);
+}
+
+static int save(const struct port_sweep *sweep, const struct visit *visits,
+                enum earlier_file earlier, struct document *document, struct error *error)
+{
+    gather(visits, sweep->profile->device_ports.count, document);
+    return sweep->options->out ? out_file_write(sweep->path, document, earlier, error) : 0;
+}
+
+/* The watchdog test, which may disable the port, is on the side that comes last. */
+static int run_both_sides(const struct run_request *request, struct results *results,
+                          struct document *document, struct error *error)
+{
+    const int status = run_side(request, true, results, document, error);
+    return status != 0 ? status : run_side(request, false, results, document, error);
+}
+
+static int run_link(const struct port_sweep *sweep, const struct run_request *whole,
+                    const struct profile_link *link, struct results *results,
+                    struct document *document, struct error *error)
+{
+    struct link_run run;
+    if (document->kind != TESTBED_MODEL && link_is_at_other_speed(whole, link, results))
+        return 0;
+    int status = link_run_open(&run, sweep->options, whole, link, error);
+    if (status == 0)
+        status = run_both_sides(&run.request, results, document, error);
+    link_run_close(&run);
+    link_check_results(results);
+    return status;
 }
 
 /* A port whose tests were cut short keeps what it had. */
-static int visit(const struct run_request *request, const char *name, struct results *port,
-                 struct document *document, struct error *error)
+static int run_visit(const struct port_sweep *sweep, const struct run_request *request,
+                     struct visit *visit, struct document *document, struct error *error)
 {
     struct results fresh = {0};
-    /* The watchdog test, which may disable the port, is on the side that comes last. */
-    int status = run_side(request, true, &fresh, document, error);
-    if (status == 0)
-        status = run_side(request, false, &fresh, document, error);
+    setenv("PFCBENCH_DEVICE_PORT", visit->port, 1);
+    const int status = visit->link ? run_link(sweep, request, visit->link, &fresh, document, error)
+                                   : run_both_sides(request, &fresh, document, error);
     if (status != 0 || (*request->stop && results_headline(&fresh)->verdict != VERDICT_FAIL)) {
         results_release(&fresh);
         return status;
     }
     omissions_mark_if_all_waived(&fresh);
-    name_port(&fresh, name);
-    results_release(port);
-    *port = fresh;
+    keep(visit, &fresh);
     return 0;
 }
 
-static int save(const struct port_sweep *sweep, const struct results *by_port,
-                enum earlier_file earlier, struct document *document, struct error *error)
+/* What was said of the whole switch is worked out again. Results for ports that are no longer
+ * listed stay in the earlier file. */
+static enum earlier_file fate_of_earlier_file(struct port_sweep *sweep)
 {
-    gather(by_port, sweep->profile->device_ports.count, document);
-    return sweep->options->out ? out_file_write(sweep->path, document, earlier, error) : 0;
+    struct results of_whole = {0};
+    take(&sweep->earlier.document.results, "", "", &of_whole);
+    results_release(&of_whole);
+    return sweep->options->given[OPTION_RESUME] && sweep->earlier.document.results.count == 0
+               ? REPLACE_EARLIER
+               : KEEP_EARLIER;
 }
 
 int port_sweep_run(struct port_sweep *sweep, const struct run_request *request,
                    struct document *document, struct error *error)
 {
     const struct device_ports *ports = &sweep->profile->device_ports;
-    const bool resumes = sweep->options->given[OPTION_RESUME] != NULL;
-    struct results by_port[MOST_DEVICE_PORTS] = {0};
-    bool settled[MOST_DEVICE_PORTS] = {0};
-    for (size_t i = 0; i < ports->count; i++)
-        settled[i] = take_earlier(&sweep->earlier.document.results, ports->names[i], &by_port[i]);
+    struct visit visits[MOST_DEVICE_PORTS] = {0};
+    for (size_t i = 0; i < ports->count; i++) {
+        visits[i].port = ports->names[i];
+        visits[i].link = profile_link_of(sweep->profile, ports->names[i]);
+        take_earlier(sweep, &visits[i]);
+    }
     document->plan = sweep->plan;
     document->interrupted = true;
-    /* Results for ports that are no longer listed stay in the earlier file. */
-    int status =
-        save(sweep, by_port,
-             resumes && sweep->earlier.document.results.count == 0 ? REPLACE_EARLIER : KEEP_EARLIER,
-             document, error);
+    int status = save(sweep, visits, fate_of_earlier_file(sweep), document, error);
     for (size_t i = 0; status == 0 && i < ports->count && !*request->stop; i++) {
-        if (settled[i])
+        if (visits[i].is_settled)
             continue;
         if (document->kind != TESTBED_MODEL)
-            await_cable(request, ports->names[i]);
-        setenv("PFCBENCH_DEVICE_PORT", ports->names[i], 1);
-        status = *request->stop ? 0 : visit(request, ports->names[i], &by_port[i], document, error);
+            await_cable(request, visits[i].port, visits[i].link);
+        status = *request->stop ? 0 : run_visit(sweep, request, &visits[i], document, error);
         if (request->progress.show)
             request->progress.show(request->progress.context, "", 0, 0);
         /* Each save rewrites every port. A modelled one takes no longer than that, so the model
          * saves only as the count doubles. */
         if (status == 0 && (document->kind != TESTBED_MODEL || (i & (i + 1)) == 0))
-            status = save(sweep, by_port, REPLACE_EARLIER, document, error);
+            status = save(sweep, visits, REPLACE_EARLIER, document, error);
     }
-    gather(by_port, ports->count, document);
+    gather(visits, ports->count, document);
     for (size_t i = 0; i < ports->count; i++)
-        free((void *)by_port[i].items);
+        free((void *)visits[i].results.items);
     return status;
 }

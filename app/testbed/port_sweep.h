@@ -1,5 +1,6 @@
 /* A big switch with a small tester: the cable of port b visits each of device.ports in turn, while
- * a stays where it is. The results so far are on disk after each. */
+ * a stays where it is. A port of deployment.links is tested by the profile of its kind. The results
+ * so far are on disk after each. */
 #pragma once
 
 #include <limits.h>

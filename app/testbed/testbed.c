@@ -41,6 +41,18 @@ static int force_port(struct profile *profile, const char *name, struct error *e
                      profile->setup.ports[0].name);
 }
 
+static int apply_options(const struct options *options, struct profile *profile,
+                         struct error *error)
+{
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < options->forced.count; i++)
+        status = force_port(profile, options->forced.items[i], error);
+    for (size_t i = 0; options->model && i < profile->test_count; i++)
+        profile->tests[i].unasked = false;
+    profile->setup.seed = options->seed;
+    return status;
+}
+
 int testbed_load_profile(const struct options *options, struct profile *profile,
                          struct error *error)
 {
@@ -51,11 +63,10 @@ int testbed_load_profile(const struct options *options, struct profile *profile,
     profile->is_rehearsal = options->model;
     if (status == 0)
         status = profile_resolve(profile, options->only, error);
-    for (size_t i = 0; status == 0 && i < options->forced.count; i++)
-        status = force_port(profile, options->forced.items[i], error);
-    for (size_t i = 0; options->model && i < profile->test_count; i++)
-        profile->tests[i].unasked = false;
-    profile->setup.seed = options->seed;
+    if (status == 0)
+        status = apply_options(options, profile, error);
+    for (size_t i = 0; status == 0 && i < profile->link_count; i++)
+        status = apply_options(options, profile->links[i].profile, error);
     if (status == 0)
         profile_record(profile, testbed_on_model(options, profile));
     return status;
@@ -171,6 +182,21 @@ void testbed_spare_polling_cores(const struct profile *profile, cpu_set_t *cpus)
         *cpus = spare;
 }
 
+/* A port is opened with one speed, from which it knows how late FEC can make a timestamp. Port b
+ * is to meet every kind of link that it is fast enough for, so it is told the worst of them. */
+static int64_t speed_to_open_with(const struct profile *profile, size_t port)
+{
+    const int64_t own = profile->setup.ports[port].speed_bps;
+    int64_t worst = own;
+    for (size_t i = 0; setup_is_on_link_of_b(&profile->setup, port) && i < profile->link_count;
+         i++) {
+        const int64_t speed = profile->links[i].speed_bps;
+        if (speed < own && fec_codeword_time(speed) > fec_codeword_time(worst))
+            worst = speed;
+    }
+    return worst;
+}
+
 int testbed_open_dpdk(const struct profile *profile, const struct options *options,
                       enum testbed_use use, struct testbed *testbed, struct error *error)
 {
@@ -191,7 +217,7 @@ int testbed_open_dpdk(const struct profile *profile, const struct options *optio
     for (size_t i = 0; i < setup->port_count; i++)
         request.ports[i] =
             (struct dpdk_port_request){setup->ports[i].name, profile->ports[i].device,
-                                       setup->ports[i].forced, setup->ports[i].speed_bps};
+                                       setup->ports[i].forced, speed_to_open_with(profile, i)};
     for (int priority = 0; priority < PRIORITIES; priority++)
         request.dscps[priority] = traffic_dscp(&setup->traffic, priority);
     for (size_t i = 1; use != USE_TO_EMULATE && i < profile->cores.count && i < MAX_CORES; i++)

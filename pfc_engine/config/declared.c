@@ -17,6 +17,13 @@ struct level {
     int64_t bytes;
 };
 
+int64_t declared_headroom(const struct declared *declared, int priority)
+{
+    return declared->headroom_bytes == UNSET
+               ? UNSET
+               : declared->headroom_bytes + declared->extra_headroom_bytes[priority];
+}
+
 static struct unit_text range_text(const struct estimate *frames, int64_t scale)
 {
     struct unit_text out = {""};
@@ -63,7 +70,7 @@ void declared_compare(const struct setup *setup, int64_t frame_bytes, int64_t ro
         {"XOFF", "xoff_frames", "configured_xoff_bytes", "configured_xoff", declared->xoff_bytes},
         {"XON", "xon_frames", "configured_xon_bytes", "configured_xon", declared->xon_bytes},
         {"the headroom", "headroom_frames", "configured_headroom_bytes", "configured_headroom",
-         declared->headroom_bytes},
+         declared_headroom(declared, (int)setup->traffic.priority)},
     };
     if (room_bytes == 0 && declared->cell_bytes > 0)
         room_bytes = buffer_waste_at(declared->cell_bytes, frame_bytes).room_bytes;

@@ -35,7 +35,8 @@ struct declared {
     int64_t watchdog_action; /* enum watchdog_action */
     int64_t xoff_bytes;
     int64_t xon_bytes;
-    int64_t headroom_bytes;
+    int64_t headroom_bytes;                   /* of the priority that has least */
+    int64_t extra_headroom_bytes[PRIORITIES]; /* that each has beyond that */
     int64_t ecn_kmin_bytes;
     int64_t ecn_kmax_bytes;
     int64_t ecn_pmax_ppm;
@@ -49,6 +50,8 @@ struct declared {
 struct result;
 struct setup;
 
+/* Of one priority; UNSET if it is not stated. */
+int64_t declared_headroom(const struct declared *declared, int priority);
 /* Puts what is declared beside the figures in a result of the headroom test, and warns where they
  * differ or the design is unsound. `room_bytes` is the buffer that one frame was seen to take, or
  * 0. The verdict stays as it is. */

@@ -27,6 +27,7 @@ enum key_scope {
     SCOPE_PROFILE, /* the field is in a struct profile */
     SCOPE_PORT,    /* in a struct profile_port */
     SCOPE_STREAM,  /* in a struct profile_stream */
+    SCOPE_LINK,    /* in a struct profile_link */
     SCOPE_TEST,    /* in a struct test_setup */
 };
 
@@ -50,6 +51,8 @@ struct key_custom {
     int (*parse)(const char *text, void *field, struct error *error); /* called for each item */
 };
 
+struct setup;
+
 struct key {
     const char *path; /* within its scope */
     size_t offset;
@@ -67,6 +70,8 @@ struct key {
      * what that means. */
     const char *default_text;
     const char *unless_set;
+    /* Of a test's number whose default follows from the setup: that default. May be NULL. */
+    int64_t (*usual)(const struct setup *setup);
     const struct procedure *procedure; /* that has it, or NULL for all; keys_all() sets this */
     const char *help;
 };

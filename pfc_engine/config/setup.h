@@ -89,6 +89,18 @@ static inline int setup_pause_class(const struct setup *setup)
     return setup->flow_control == PAUSE_WHOLE_LINK ? WHOLE_LINK : (int)setup->traffic.priority;
 }
 
+/* The speed of the link that port b pauses. */
+static inline int64_t setup_speed_of_b(const struct setup *setup)
+{
+    return setup->ports[setup->receiver].speed_bps;
+}
+
+/* Whether the port is b, or the tap that listens to b. */
+static inline bool setup_is_on_link_of_b(const struct setup *setup, size_t port)
+{
+    return port == setup->receiver || (setup->has_tap && port == setup->tap);
+}
+
 /* The ports that are cabled to the device: a, b, and then the others. Returns how many. */
 static inline size_t setup_cabled_ports(const struct setup *setup, size_t ports[MAX_PORTS])
 {

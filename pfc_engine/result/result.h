@@ -114,6 +114,7 @@ struct result {
     const char *name;
     char subject[96];     /* which of several, where no parameter tells; or empty */
     char device_port[64]; /* in a run that goes port by port; or empty */
+    char link[64];        /* that port's kind, among deployment.links; or empty */
     char source[128];     /* the run that it is from, in an overview or a soak; or empty */
     enum verdict verdict;
     char code[48];                  /* names the reason, for scripts */

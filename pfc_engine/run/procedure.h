@@ -86,6 +86,9 @@ struct procedure {
      * the keys against each other. `cyclic` has the profile's cyclic streams, and outlives the run.
      * May be NULL. */
     bool (*resolve)(struct params *params, const struct job *cyclic, struct objection *objection);
+    /* Roughly how long it takes on real ports for one priority, if the device is good. NULL for a
+     * test of a few dozen pauses. */
+    picos (*usual_time)(const struct setup *setup, const struct params *params);
     /* Adds at least one result. */
     void (*run)(struct run *run, const struct params *params);
 
@@ -105,6 +108,11 @@ struct procedure {
     /* It counts or brackets its own frames, so that others on the link can't make it fail. */
     bool bears_foreign_load;
 };
+
+/* The test as it runs on that setup, with the `usual` value of each key that was not given. */
+struct test_setup test_settled(const struct test_setup *test, const struct setup *setup);
+/* Of a settled test, for one priority. */
+picos test_usual_time(const struct test_setup *test, const struct setup *setup);
 
 static inline bool test_is_loopback(const struct test_setup *test)
 {

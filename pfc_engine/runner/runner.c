@@ -54,12 +54,13 @@ static bool suits_testbed(struct run *run, const struct test_setup *test)
 /* Returns false, with the cause and the remedy, if no further test can be run. */
 static bool run_test(struct run *run, const struct test_setup *test, struct error *obstacle)
 {
+    const struct test_setup settled = test_settled(test, run_setup(run));
     struct counters_before before;
     struct health_watch watch;
     counters_begin_test(run, &before);
     health_begin_test(run, &watch);
     run_expect_pauses(run, !test->procedure->fills_nothing);
-    test->procedure->run(run, test_params(test));
+    test->procedure->run(run, test_params(&settled));
     const bool whole = health_end_test(run, &watch, test->procedure, obstacle);
     counters_end_test(run, &before, run_results(run)->items[watch.first_result]);
     return whole;

@@ -4,6 +4,7 @@ cli_tests = ['acceptance.Quick', 'analyze_bug_reports', 'analyze_clocks', 'analy
   'analyze_own_captures', 'analyze_real_captures', 'analyze_tunnels', 'analyze_verdicts', 'audit',
   'audit_files', 'bug_reports', 'calc', 'commands', 'completion_and_man', 'config', 'cyclic',
   'declared_buffers', 'decoders', 'generate', 'host_setup', 'input_limits', 'lab', 'manual',
+  'links',
   'profile_files', 'ramps', 'reference', 'rehearsal', 'released', 'replay', 'statistics',
   'report_and_compare', 'report_folder',
   'report_formats', 'report_omissions', 'report_secrets', 'report_without_limits',

@@ -237,7 +237,7 @@ class Config(ProgramTest):
                                          (SWITCH, "lossless", "deployment.cable=150m")]:
             run = ("run", profile, "--model", "--only", test, *sets(*settings))
             failed = document(*run, *sets("model.headroom=32KiB"))
-            self.assertIn("`pfcbench config VENDOR PROFILE --from RESULT`", failed["reason"])
+            self.assertIn("`pfcbench config`", failed["reason"])
             asked = max(int(figure.replace(",", "")) for figure in
                         re.findall(r"to at least ([\d,]+) B", json.dumps(failed)))
             path, written = self.write("result.json", failed), set()

@@ -213,7 +213,7 @@ TEST(a_failure_says_what_to_configure)
     text_append(advice, sizeof(advice), "priority 3 to at least %ld,%03ld B", bytes / 1000,
                 bytes % 1000);
     assert_contains(result->reason, advice);
-    assert_contains(result->reason, "`pfcbench config VENDOR PROFILE --from RESULT`");
+    assert_contains(result->reason, "`pfcbench config`");
 }
 
 TEST(a_device_that_never_asks_for_a_pause_fails)

@@ -58,8 +58,9 @@ static int64_t headroom_of(const struct port_buffer *in, const struct priority_g
         return 0;
     const bool is_short = sim_has_fault(sim, FAULT_SHORT_SECOND_PRIORITY) &&
                           group != &in->groups[sim->wiring.lossless_priority];
-    return max_i64(0, sim->config.headroom_bytes / (is_short ? SHORT_HEADROOM_ONE_IN : 1) +
-                          group->drop_shift_bytes);
+    const int64_t bytes =
+        sim->config.headroom_bytes + sim->config.extra_headroom_bytes[group - in->groups];
+    return max_i64(0, bytes / (is_short ? SHORT_HEADROOM_ONE_IN : 1) + group->drop_shift_bytes);
 }
 
 static int64_t draw_shift(struct sim *sim, int64_t most_cells)

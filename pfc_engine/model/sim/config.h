@@ -200,6 +200,7 @@ struct model_config {
     int64_t xoff_bytes;
     int64_t xon_bytes;
     int64_t headroom_bytes;
+    int64_t extra_headroom_bytes[PRIORITIES]; /* that each has beyond that */
     int64_t cell_bytes;
     int64_t threshold_jitter_cells;
     int64_t drop_jitter_cells;

@@ -59,6 +59,12 @@ static const struct metric_description metrics[] = {
     {"configured_xon_bytes", "declared XON point", .sense = NEITHER_IS_WORSE, .place = IN_DETAILS},
     {"configured_headroom_bytes", "declared headroom", .sense = NEITHER_IS_WORSE,
      .place = IN_DETAILS},
+    /* These three follow from the counts of frames, which are compared. */
+    {"measured_headroom_bytes", "headroom, in buffer bytes", .sense = NOT_COMPARED,
+     .place = IN_DETAILS},
+    {"margin_bytes", "to spare, in buffer bytes", .sense = NOT_COMPARED, .place = IN_DETAILS},
+    {"pool_share_bytes", "can arrive after XOFF, in buffer bytes", .sense = NOT_COMPARED,
+     .place = IN_DETAILS},
     {0},
 };
 
@@ -137,6 +143,26 @@ static void describe_cables(const struct point *point, struct result *result)
     }
 }
 
+/* What a switch is configured in is bytes of its buffer. */
+static void describe_in_cells(const struct point *point, struct count_range spare,
+                              struct result *result)
+{
+    const struct requirement *requirement = &point->requirement;
+    if (requirement->cells.bytes == 0)
+        return;
+    const int64_t room = cells_room(&requirement->cells, requirement->frame_bytes);
+    struct estimate margin = estimate_of_count(spare, room);
+    struct estimate share = estimate_of_count(requirement->frames, room);
+    margin.value = margin.low;
+    share.value = share.high;
+    result_metric(result, "measured_headroom_bytes",
+                  estimate_of_count(point->found->headroom, room));
+    if (!requirement->delay_is_bounded)
+        return;
+    result_metric(result, "margin_bytes", margin);
+    result_metric(result, "pool_share_bytes", share);
+}
+
 static void describe(const struct point *point, struct result *result)
 {
     const struct thresholds *found = point->found;
@@ -149,6 +175,7 @@ static void describe(const struct point *point, struct result *result)
     result_count(result, "basic_formula_bytes",
                  headroom_basic_bytes(&requirement->worst, run_setup(point->run)->mtu));
     requirement_describe_setting(requirement, found, result);
+    describe_in_cells(point, spare, result);
     if (safety.delay >= 0)
         result_count(result, "max_local_delay_ns", safety.delay / NANOSECOND);
     if (!requirement->delay_is_bounded)

@@ -19,14 +19,25 @@ struct params {
     picos max_response;
 };
 
+static int64_t usual_trials(const struct setup *setup)
+{
+    return setup_speed_of_b(setup) < GIGABIT ? 200 : 1000;
+}
+
+static picos usual_limit(const struct setup *setup)
+{
+    return allowance_for_device(setup_speed_of_b(setup));
+}
+
 /* clang-format off */
 static const struct key keys[] = {
     {FRAME_SIZES_KEY(frame_sizes), .unless_set = "the test's own choice",
      .help = "One result for each of these sizes."},
-    {TRIALS_KEY(trials, 100000000), .unless_set = "1000, or 200 below 1G",
+    {TRIALS_KEY(trials, 100000000), .unless_set = "1000, or 200 below 1G", .usual = usual_trials,
      .help = "Pauses to time."},
     {"max_response", PARAM(max_response), TIME(0, 10 * SECOND),
-     .unless_set = "the per-speed allowance", .help = "The limit on the slowest response."},
+     .unless_set = "the per-speed allowance", .usual = usual_limit,
+     .help = "The limit on the slowest response."},
     {PRIORITIES_KEY},
     {0},
 };
@@ -44,8 +55,6 @@ static const struct metric_description metrics[] = {
 };
 
 enum {
-    USUAL_TRIALS = 1000,
-    SLOW_LINK_TRIALS = 200,
     /* Each ignored pause costs a whole horizon, and the first has settled the verdict. */
     MOST_IGNORED = 20,
     /* Without hardware timestamps, one trial fails a device only if it is late by this many times
@@ -389,14 +398,11 @@ static void test_size(struct series *series, int64_t frame_bytes)
 
 static void run_pause_response(struct run *run, const struct params *params)
 {
-    const int64_t speed = engine_speed(run_engine(run), run_setup(run)->receiver);
-    const int64_t usual_trials = speed < GIGABIT ? SLOW_LINK_TRIALS : USUAL_TRIALS;
     struct random random = random_seeded(run_setup(run)->seed, RANDOM_FOR_PHASE);
     struct series *series = memory_zeroed(1, sizeof(*series));
     series->run = run;
-    series->limit =
-        params->max_response == UNSET ? allowance_for_device(speed) : params->max_response;
-    series->wanted = params->trials == UNSET ? usual_trials : params->trials;
+    series->limit = params->max_response;
+    series->wanted = params->trials;
     series->phase = random_next(&random);
 
     struct number_list sizes = params->frame_sizes;

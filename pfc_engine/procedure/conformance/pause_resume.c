@@ -16,10 +16,16 @@ struct params {
     picos max_resume;
 };
 
+static int64_t usual_trials(const struct setup *setup)
+{
+    return setup_speed_of_b(setup) < GIGABIT ? 20 : 200;
+}
+
 /* clang-format off */
 static const struct key keys[] = {
     {PRIORITIES_KEY},
-    {TRIALS_KEY(trials, 1000000), .unless_set = "200, or 20 below 1G", .help = "XONs to time."},
+    {TRIALS_KEY(trials, 1000000), .unless_set = "200, or 20 below 1G", .usual = usual_trials,
+     .help = "XONs to time."},
     {"max_resume", PARAM(max_resume), TIME(0, 10 * SECOND), .unless_set = "not judged",
      .help = "The limit on the slowest resume."},
     {0},
@@ -31,11 +37,6 @@ static const struct metric_description metrics[] = {
     {"resume_max_ns", "resume, slowest", .sense = HIGHER_IS_WORSE, .column = "slowest",
      .varies = true},
     {0},
-};
-
-enum {
-    USUAL_TRIALS = 200,
-    SLOW_LINK_TRIALS = 20
 };
 
 struct resume_test {
@@ -168,8 +169,6 @@ static void run_pause_resume(struct run *run, const struct params *params)
 {
     struct result *result =
         run_begin_result(run, pause_resume_procedure.name, run_usual_frame(run));
-    const int64_t usual =
-        engine_hold(run_engine(run))->speed_bps < GIGABIT ? SLOW_LINK_TRIALS : USUAL_TRIALS;
     if (run_preflight(run)->reaction > watch_time(run)) {
         result_conclude(
             result, VERDICT_INCONCLUSIVE, "slow-reaction",
@@ -188,7 +187,7 @@ static void run_pause_resume(struct run *run, const struct params *params)
     distribution_reset(&test->usual);
     egress_open(&test->egress, run, (int)run_setup(run)->traffic.priority);
     run_progress(run, 0, 0, "timing the resume");
-    const int64_t trials = params->trials == UNSET ? usual : params->trials;
+    const int64_t trials = params->trials;
     struct repeats repeats = repeat_trial(run, resume_once, test, (int)trials);
     repeats.complete = repeats.complete && rule_out_watchdog(test);
     egress_close(&test->egress);

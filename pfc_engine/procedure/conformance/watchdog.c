@@ -16,15 +16,31 @@ struct params {
     int64_t at_once; /* enum at_once */
 };
 
+static picos patience_for(picos declared, const struct setup *setup, picos if_undeclared)
+{
+    return declared == UNSET ? if_undeclared
+                             : 4 * (declared + max_i64(0, setup->declared.watchdog_poll));
+}
+
+static picos usual_max_storm(const struct setup *setup)
+{
+    return patience_for(setup->watchdog, setup, 4 * SECOND);
+}
+
+static picos usual_max_restore(const struct setup *setup)
+{
+    return patience_for(setup->declared.watchdog_restore, setup, 5 * SECOND);
+}
+
 /* clang-format off */
 static const struct key keys[] = {
     {PRIORITIES_KEY},
     {TOLERANCE_KEY(tolerance_ppm), .help = "How far the watchdog's times may be off."},
     {"max_storm", PARAM(max_storm), TIME(MILLISECOND, 600 * SECOND),
-     .unless_set = "4 x device.watchdog, or 4s",
+     .unless_set = "4 x device.watchdog, or 4s", .usual = usual_max_storm,
      .help = "The longest storm. A watchdog that has not fired by then fails."},
     {"max_restore", PARAM(max_restore), TIME(MILLISECOND, 600 * SECOND),
-     .unless_set = "4 x device.watchdog_restore, or 5s",
+     .unless_set = "4 x device.watchdog_restore, or 5s", .usual = usual_max_restore,
      .help = "A watchdog that has not restored by then fails."},
     {AT_ONCE_KEY(at_once),
      .help = "Also storm two lossless priorities, or two ports, at once. \"auto\" does what the "
@@ -40,9 +56,6 @@ static const struct metric_description metrics[] = {
     {0},
 };
 
-/* Where the profile does not say what to expect. */
-#define USUAL_LONGEST_STORM (4 * SECOND)
-#define USUAL_LONGEST_RESTORE (5 * SECOND)
 /* Bounds that reach beyond the allowed times by more than this factor confirm nothing. */
 #define WIDEST_BOUNDS 1.5
 #define FIRST_STORM (25 * MILLISECOND)
@@ -295,13 +308,6 @@ static bool send_storms(struct watchdog_test *test)
     return (declared != UNSET || try_harmless_storms(test, found)) && try_xon_storm(test);
 }
 
-static picos longest_for(picos given, picos declared, picos poll, picos usual)
-{
-    if (given != UNSET)
-        return given;
-    return declared == UNSET ? usual : 4 * (declared + max_i64(0, poll));
-}
-
 /* The single storms' own bounds count too, since they allow for polling that is not declared. */
 static picos expected_time(const struct watchdog_test *test, const struct observations *seen,
                            picos declared)
@@ -383,17 +389,14 @@ static void storm_pairs(const struct watchdog_test *test, int64_t at_once)
 
 static void run_watchdog(struct run *run, const struct params *params)
 {
-    const struct declared *declared = &run_setup(run)->declared;
     struct result *result = run_begin_result(run, watchdog_procedure.name, run_smallest_frame(run));
     struct watchdog_test test = {.run = run,
                                  .result = result,
                                  .tolerance = (double)params->tolerance_ppm / (double)WHOLE_PPM};
     struct watchdog_search *search = &test.search;
     *search = (struct watchdog_search){
-        .longest_storm = longest_for(params->max_storm, run_setup(run)->watchdog,
-                                     declared->watchdog_poll, USUAL_LONGEST_STORM),
-        .longest_restore = longest_for(params->max_restore, declared->watchdog_restore,
-                                       declared->watchdog_poll, USUAL_LONGEST_RESTORE),
+        .longest_storm = params->max_storm,
+        .longest_restore = params->max_restore,
         .random = random_seeded(run_setup(run)->seed, RANDOM_FOR_STORMS),
         .detect = {.already = NEVER},
         .restore = {.already = NEVER},

@@ -25,7 +25,7 @@ struct params {
 
 /* clang-format off */
 static const struct key keys[] = {
-    {DURATION_KEY(duration), .unless_set = "35s",
+    {DURATION_KEY(duration), .default_text = "35s",
      .help = "How long to wait for the device's DCBX."},
     {"advertise", PARAM(advertise), CHOICE("auto", "ieee", "cee", "never"), .default_text = "auto",
      .help = "The DCBX to send to a device that stays silent; \"auto\" tries both in turn."},
@@ -39,7 +39,6 @@ static const struct metric_description metrics[] = {
 };
 
 /* LLDP's usual interval is 30 s. */
-#define USUAL_PATIENCE (35 * SECOND)
 #define LONGEST_STEP SECOND
 
 enum {
@@ -223,7 +222,7 @@ static void judge_tables(const struct setup *setup, const struct dcbx_heard *hea
 static void run_dcbx(struct run *run, const struct params *params)
 {
     const struct setup *setup = run_setup(run);
-    const picos patience = params->duration == UNSET ? USUAL_PATIENCE : params->duration;
+    const picos patience = params->duration;
     struct reading *reading = memory_zeroed(1, sizeof(*reading));
     reading->run = run;
     reading->advertise = params->advertise;

@@ -22,11 +22,16 @@ struct params {
     int64_t min_pause_cut;
 };
 
+static picos usual_duration(const struct setup *setup)
+{
+    return max_i64(800 * MILLISECOND, least_load_duration(setup));
+}
+
 /* clang-format off */
 static const struct key keys[] = {
     {SENDERS_KEY(senders)},
     {"duration", PARAM(duration), TIME(MILLISECOND, 3600 * SECOND),
-     .unless_set = "800ms, or up to 2s on a slow link",
+     .unless_set = "800ms, or up to 2s on a slow link", .usual = usual_duration,
      .help = "How long DCQCN runs. Shares are counted over the later half."},
     {CNP_PRIORITY_KEY(cnp_priority)},
     {"cnp_interval", PARAM(dcqcn.cnp_interval), TIME(0, 10 * SECOND), .default_text = "50us",
@@ -69,8 +74,6 @@ static const struct metric_description metrics[] = {
     {"ce_frames", "marked CE", .sense = NEITHER_IS_WORSE},
     {0},
 };
-
-#define USUAL_DURATION (800 * MILLISECOND)
 
 enum {
     SLICES = 160,
@@ -207,8 +210,9 @@ static void run_without(void *context)
     struct flow_group *group = loop->group;
     group->listener = (struct listener){0};
     flow_group_start(group, INT64_MAX);
-    flow_group_watch(group, max_i64(loop->duration / BASELINE_ONE_IN,
-                                    min_i64(loop->duration, least_load_duration(group->run))));
+    flow_group_watch(group,
+                     max_i64(loop->duration / BASELINE_ONE_IN,
+                             min_i64(loop->duration, least_load_duration(run_setup(group->run)))));
     flow_group_drain(group);
     loop->baseline_frames = pause_frames(group);
     loop->baseline_pauses = flow_group_rate(group, loop->baseline_frames);
@@ -460,10 +464,9 @@ static void run_dcqcn(struct run *run, const struct params *params)
 {
     struct result *result =
         run_begin_result(run, dcqcn_procedure.name, run_setup(run)->traffic.frame_bytes);
-    struct control_loop loop = {
-        .group = flow_group_create(run, sender_count(run, params->senders), result),
-        .params = params,
-        .duration = load_duration(run, params->duration, USUAL_DURATION)};
+    struct control_loop loop = {.group = flow_group_create(run, (size_t)params->senders, result),
+                                .params = params,
+                                .duration = params->duration};
     text_append(
         result->method, sizeof(result->method),
         "An incast with PFC alone, and then with the tester's own DCQCN in software, whose CNPs "

@@ -147,7 +147,7 @@ static bool await_lock(struct cycle *cycle)
     struct run *run = cycle->group->run;
     const picos quiet = QUIET_TRANSITS * run_transit(run, run_setup(run)->traffic.frame_bytes);
     const picos began = now(cycle);
-    const picos deadline = began + max_i64(FORMING_TIME, least_load_duration(run));
+    const picos deadline = began + max_i64(FORMING_TIME, least_load_duration(run_setup(run)));
     start_storms(cycle, deadline + 2 * cycle->patience + SECOND);
     flow_group_start(cycle->group, INT64_MAX);
     while (now(cycle) < deadline && trial_alive(run)) {

@@ -21,7 +21,7 @@ struct params {
 
 /* clang-format off */
 static const struct key keys[] = {
-    {DURATION_KEY(duration), .unless_set = "12s",
+    {DURATION_KEY(duration), .default_text = "12s",
      .help = "The most time to spend on narrowing the bounds."},
     {0},
 };
@@ -41,7 +41,6 @@ static const struct metric_description metrics[] = {
     {0},
 };
 
-#define USUAL_BUDGET (12 * SECOND)
 /* The half-widths at which sampling stops: as shares of Kmax, and of Pmax. */
 #define DEPTH_PRECISION 0.025
 #define PMAX_PRECISION 0.08
@@ -418,7 +417,6 @@ static void measure(struct marking_trial *trial, const struct params *params, st
 {
     struct run *run = trial->queue.run;
     const int64_t most_bytes = single_search.max_buffer_bytes;
-    const picos budget = params->duration;
     struct ecn_findings found = {.point = MARKS_AT_UNKNOWN};
     if (!marking_explore(trial,
                          min_i64(DEEPEST_FRAMES, most_bytes / flow_frame_bytes(trial->queue.data)),
@@ -427,8 +425,7 @@ static void measure(struct marking_trial *trial, const struct params *params, st
         return;
     found.depths = memory_zeroed((size_t)found.room.frames, sizeof(*found.depths));
     trial->marked = memory_zeroed((size_t)found.room.frames, 1);
-    if (sample(trial, &found, budget == UNSET ? USUAL_BUDGET : budget) &&
-        try_incapable_frames(trial, &found))
+    if (sample(trial, &found, params->duration) && try_incapable_frames(trial, &found))
         judge(run, &found, result);
     free(trial->marked);
     free(found.depths);

@@ -16,9 +16,14 @@ struct params {
     int64_t tolerance_ppm;
 };
 
+static picos usual_duration(const struct setup *setup)
+{
+    return max_i64(5 * MILLISECOND, least_load_duration(setup));
+}
+
 /* clang-format off */
 static const struct key keys[] = {
-    {DURATION_KEY(duration), .unless_set = "5ms, or up to 2s on a slow link",
+    {DURATION_KEY(duration), .unless_set = "5ms, or up to 2s on a slow link", .usual = usual_duration,
      .help = "How long each load is watched."},
     {"tolerance", PARAM(tolerance_ppm), SHARE, .default_text = "2%",
      .help = "By how many points of the link a share may be off."},
@@ -46,7 +51,6 @@ static const struct metric_description metrics[] = {
 /* The table has the shares of each phase in turn, after its first row. */
 #define SHARES_OF(phase) (&metrics[1 + (phase)*PRIORITIES])
 
-#define USUAL_DURATION (5 * MILLISECOND)
 /* Of a sender's link, so that its NIC never has a backlog to send after a pause. */
 #define SENDER_LOAD 0.98
 /* Of the receiver's link. */
@@ -445,7 +449,7 @@ static void run_ets(struct run *run, const struct params *params)
     struct sharing sharing = {.group = flow_group_create(run, SENDERS, result),
                               .tolerance_ppm = params->tolerance_ppm,
                               .result = result,
-                              .duration = load_duration(run, params->duration, USUAL_DURATION)};
+                              .duration = params->duration};
     text_append(result->method, sizeof(result->method),
                 "Two senders offer each class twice its share, and the frames that arrive are "
                 "counted: on a full link, while the tester pauses the lossless class, after that, "

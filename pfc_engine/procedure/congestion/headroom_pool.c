@@ -93,9 +93,9 @@ static void open_groups(struct pool *pool, const struct params *params,
     const struct number_list *lossless = &setup->declared.lossless;
     const bool whole_link = setup->flow_control == PAUSE_WHOLE_LINK;
     pool->priorities = whole_link ? 1 : lossless->count;
-    pool->ports = (size_t)min_i64((int64_t)sender_count(run, params->senders),
-                                  (MOST_TEST_FLOWS - SPARE_FLOWS) /
-                                      (int64_t)(pool->priorities + MARKERS_PER_PORT));
+    pool->ports =
+        (size_t)min_i64(params->senders, (MOST_TEST_FLOWS - SPARE_FLOWS) /
+                                             (int64_t)(pool->priorities + MARKERS_PER_PORT));
     struct pause xoff = pause_for_class(setup_pause_class(setup), PAUSE_MAX_QUANTA);
     for (size_t i = 0; i < pool->ports; i++) {
         const size_t from = sender_port(run, i);
@@ -501,7 +501,7 @@ static void judge(const struct pool *pool, struct result *result)
 static bool can_see_xoff(const struct run *run, const struct params *params, bool by_nic,
                          struct result *result)
 {
-    for (size_t i = 0; i < sender_count(run, params->senders); i++) {
+    for (size_t i = 0; i < (size_t)params->senders; i++) {
         const size_t port = sender_port(run, i);
         if (by_nic && engine_abilities(run_engine(run), port)->pause_view != PAUSES_HIDDEN)
             continue;

@@ -21,15 +21,30 @@ struct params {
     int64_t at_once; /* enum at_once */
 };
 
+static picos usual_duration(const struct setup *setup)
+{
+    return max_i64(10 * MILLISECOND, least_load_duration(setup));
+}
+
+static int64_t usual_burst_bytes(const struct setup *setup)
+{
+    return setup_speed_of_b(setup) < GIGABIT ? 128 * KIB : 512 * KIB;
+}
+
+static int64_t usual_bursts(const struct setup *setup)
+{
+    return setup_speed_of_b(setup) < GIGABIT ? 2 : 10;
+}
+
 /* clang-format off */
 static const struct key keys[] = {
     {SENDERS_KEY(senders)},
-    {DURATION_KEY(duration), .unless_set = "10ms, or up to 2s on a slow link",
+    {DURATION_KEY(duration), .unless_set = "10ms, or up to 2s on a slow link", .usual = usual_duration,
      .help = "How long the load is sustained."},
     {"burst", PARAM(burst_bytes), BUFFER_SIZE(1), .unless_set = "512KiB, or 128KiB below 1G",
-     .help = "What each sender sends in a microburst."},
+     .usual = usual_burst_bytes, .help = "What each sender sends in a microburst."},
     {"bursts", PARAM(bursts), COUNT(0, 1000000), .unless_set = "10, or 2 below 1G",
-     .help = "Microbursts to send."},
+     .usual = usual_bursts, .help = "Microbursts to send."},
     {"min_share", PARAM(min_share_ppm), SHARE, .default_text = "50%",
      .help = "The least that a paused sender may get of an equal share."},
     {AT_ONCE_KEY(at_once),
@@ -54,9 +69,6 @@ static const struct metric_description metrics[] = {
     {0},
 };
 
-#define USUAL_DURATION (10 * MILLISECOND)
-#define USUAL_BURST_BYTES (512 * KIB)
-#define SLOW_LINK_BURST_BYTES (128 * KIB)
 /* Of the receiver's link: a smaller offer proves nothing about congestion. */
 #define LEAST_OVERLOAD 1.1
 #define LEAST_USUAL_PERCENT 90
@@ -67,8 +79,6 @@ static const struct metric_description metrics[] = {
 #define PROVES_RECEIVER 0.94
 
 enum {
-    USUAL_BURSTS = 10,
-    SLOW_LINK_BURSTS = 2,
     /* A window in which a sender's backlog is not served so many times says nothing of shares. */
     LEAST_TURNOVER = 2,
     LEAST_OFFERED_PERCENT = 90,
@@ -558,7 +568,7 @@ static void name_case(const struct run *run, const struct incast *incast, enum i
 
 static void run_case(struct run *run, struct incast *incast, enum incast_case which)
 {
-    const size_t senders = sender_count(run, incast->params->senders) - (which == TWO_PORTS);
+    const size_t senders = (size_t)incast->params->senders - (which == TWO_PORTS);
     struct result *result =
         run_begin_result(run, incast_procedure.name, run_setup(run)->traffic.frame_bytes);
     incast->queue_count = which >= TWO_PRIORITIES ? 2 : 1;
@@ -587,7 +597,7 @@ static void run_case(struct run *run, struct incast *incast, enum incast_case wh
 static void run_two_at_once(struct run *run, struct incast *incast)
 {
     const struct number_list *lossless = &run_setup(run)->declared.lossless;
-    const size_t senders = sender_count(run, incast->params->senders);
+    const size_t senders = (size_t)incast->params->senders;
     const int64_t at_once = incast->params->at_once;
     const bool on_priorities = at_once_on_priorities(run, at_once, incast_procedure.name);
     for (size_t i = 0; on_priorities && i < lossless->count; i++) {
@@ -604,18 +614,14 @@ static void run_two_at_once(struct run *run, struct incast *incast)
 
 static void run_incast(struct run *run, const struct params *params)
 {
-    const bool slow = engine_speed(run_engine(run), run_setup(run)->receiver) < GIGABIT;
-    const int64_t usual_bytes = slow ? SLOW_LINK_BURST_BYTES : USUAL_BURST_BYTES;
-    const int64_t usual_bursts = slow ? SLOW_LINK_BURSTS : USUAL_BURSTS;
     struct incast incast = {
         .params = params,
         .kept_up = 1,
         .on_cores = engine_config(run_engine(run))->cores.count > 1,
         .queues = {{run_setup(run)->receiver, (int)run_setup(run)->traffic.priority}},
-        .duration = load_duration(run, params->duration, USUAL_DURATION),
-        .burst_frames = divide_up(params->burst_bytes == UNSET ? usual_bytes : params->burst_bytes,
-                                  run_setup(run)->traffic.frame_bytes),
-        .bursts = params->bursts == UNSET ? usual_bursts : params->bursts,
+        .duration = params->duration,
+        .burst_frames = divide_up(params->burst_bytes, run_setup(run)->traffic.frame_bytes),
+        .bursts = params->bursts,
     };
     run_case(run, &incast, SUSTAINED);
     if (incast.bursts > 0)

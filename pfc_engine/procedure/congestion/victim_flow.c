@@ -17,9 +17,14 @@ struct params {
     int64_t max_spread_ports;
 };
 
+static picos usual_duration(const struct setup *setup)
+{
+    return max_i64(5 * MILLISECOND, least_load_duration(setup));
+}
+
 /* clang-format off */
 static const struct key keys[] = {
-    {DURATION_KEY(duration), .unless_set = "5ms, or up to 2s on a slow link",
+    {DURATION_KEY(duration), .unless_set = "5ms, or up to 2s on a slow link", .usual = usual_duration,
      .help = "How long each load is watched."},
     {"rivals", PARAM(aggressors), COUNT(1, MAX_PORTS - 2), .default_text = "1",
      .help = "Ports besides a that congest port b. The first is also the victim's receiver."},
@@ -48,7 +53,6 @@ static const struct metric_description metrics[] = {
     {0},
 };
 
-#define USUAL_DURATION (5 * MILLISECOND)
 #define MOST_STALLED 0.1
 /* Of port a's link. The first is more than its part of port b's, against any other aggressor. */
 #define AGGRESSOR_PPM 650000
@@ -276,7 +280,7 @@ static void run_victim_flow(struct run *run, const struct params *params)
     struct blocking blocking = {.group =
                                     flow_group_create(run, 1 + (size_t)params->aggressors, result),
                                 .params = params,
-                                .duration = load_duration(run, params->duration, USUAL_DURATION)};
+                                .duration = params->duration};
     text_append(result->method, sizeof(result->method),
                 "A paced flow to an idle port is counted twice: alone, and while its port also "
                 "sends to a congested one. Every flow obeys the device's pauses in software.");

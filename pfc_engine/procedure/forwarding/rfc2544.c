@@ -2,17 +2,32 @@
 
 #include <math.h>
 
+#include "pfc_engine/formula/ratio.h"
 #include "pfc_engine/run/pause_activity.h"
 
 #define USUAL_DURATION (10 * SECOND)
 
+static const int64_t usual_sizes[] = {64, 128, 256, 512, 1024, 1280, 1518};
+
+picos rfc2544_usual_duration(const struct setup *setup)
+{
+    return setup->has_brief_trials ? UNSET : USUAL_DURATION;
+}
+
+picos rfc2544_usual_time(const struct rfc2544_params *common, int64_t trials)
+{
+    const size_t sizes =
+        common->frame_sizes.count > 0 ? common->frame_sizes.count : COUNT_OF(usual_sizes);
+    return ratio_up(common->duration != UNSET ? common->duration : USUAL_DURATION,
+                    (int64_t)sizes * trials, 1);
+}
+
 static struct number_list sizes_for(const struct run *run, const struct rfc2544_params *common)
 {
-    static const int64_t usual[] = {64, 128, 256, 512, 1024, 1280, 1518};
     struct number_list sizes = common->frame_sizes;
-    for (size_t i = 0; common->frame_sizes.count == 0 && i < COUNT_OF(usual); i++)
-        number_list_insert(
-            &sizes, max_i64(run_smallest_frame(run), min_i64(usual[i], run_largest_frame(run))));
+    for (size_t i = 0; common->frame_sizes.count == 0 && i < COUNT_OF(usual_sizes); i++)
+        number_list_insert(&sizes, max_i64(run_smallest_frame(run),
+                                           min_i64(usual_sizes[i], run_largest_frame(run))));
     return sizes;
 }
 

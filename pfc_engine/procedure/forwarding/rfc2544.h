@@ -23,7 +23,13 @@ struct rfc2544_params {
 #define TRIAL_TIME TIME(100 * MICROSECOND, 3600 * SECOND)
 #define RFC2544_DURATION_KEY                                                                       \
     "duration", PARAM(common.duration), TRIAL_TIME,                                                \
-        .unless_set = "10s; on the model, 4ms or the time of 10,000 frames"
+        .unless_set = "10s; on the model, 4ms or the time of 10,000 frames",                       \
+        .usual = rfc2544_usual_duration
+
+/* UNSET on the model, where it depends on the frame size. */
+picos rfc2544_usual_duration(const struct setup *setup);
+/* Of so many trials of `duration` at each size. */
+picos rfc2544_usual_time(const struct rfc2544_params *common, int64_t trials);
 
 struct rfc2544_test {
     const char *name;

@@ -23,7 +23,7 @@ static const struct key keys[] = {
     {"search_duration", PARAM(search_duration), TRIAL_TIME, .default_text = "1s",
      .help = "The length of the trials that first search for it, if `duration` is longer."},
     {"resolution", PARAM(resolution_ppm), .quantity = QUANTITY_SHARE, .least = 100,
-     .most = WHOLE_PPM / 10, .unless_set = "0.2%",
+     .most = WHOLE_PPM / 10, .default_text = "0.2%",
      .help = "The search ends once a rate that lost frames is within this share of one that did "
              "not."},
     {"min_throughput", PARAM(min_throughput_ppm), SHARE, .least = 1, .unless_set = "not judged",
@@ -178,9 +178,8 @@ static void judge(const struct rate_search *search, const struct params *params,
 static double measure(struct offered_load *load, const struct params *params, picos duration,
                       struct result *result)
 {
-    struct rate_search search = rate_search_make(
-        load, rfc2544_top_rate(load),
-        params->resolution_ppm == UNSET ? USUAL_RESOLUTION_PPM : params->resolution_ppm);
+    struct rate_search search =
+        rate_search_make(load, rfc2544_top_rate(load), params->resolution_ppm);
     text_append(result->method, sizeof(result->method),
                 "A search after RFC 2544, 26.1, with RoCEv2 or UDP frames one way, from port a to "
                 "port b. The figure is the rate at which frames came out in a full-length trial "

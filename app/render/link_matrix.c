@@ -1,0 +1,206 @@
+#include "app/render/link_matrix.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "app/text/text.h"
+#include "traffic/base/memory.h"
+
+enum {
+    MOST_ROWS = 256, /* far more than a profile can have */
+    MOST_NAMED_PORTS = 4
+};
+
+/* A stored figure may be anything. */
+static int64_t whole_or_unset(double value)
+{
+    return fabs(value) < 1e15 ? llround(value) : UNSET;
+}
+
+static int64_t number_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? whole_or_unset(json_number_value(value)) : UNSET;
+}
+
+/* A test that could not begin has no priority. */
+static const double *priority_of(const struct result *result)
+{
+    return result_find_parameter(result, "priority");
+}
+
+static void keep_least(int64_t *least, const struct result *result, const char *metric)
+{
+    const struct estimate *figure = result_find_metric(result, metric);
+    if (figure && (*least == UNSET || figure->low < (double)*least))
+        *least = whole_or_unset(figure->low);
+}
+
+/* The headroom is that of the result with the least margin, so that the figures agree. */
+static void take_figures(struct link_cell *cell, const struct result *result)
+{
+    const struct estimate *required = result_find_metric(result, "required_buffer_bytes");
+    const int64_t margin = cell->margin_bytes;
+    keep_least(&cell->margin_bytes, result, "margin_bytes");
+    if (cell->margin_bytes != margin)
+        cell->measured_bytes = UNSET;
+    if (cell->margin_bytes != margin || margin == UNSET)
+        keep_least(&cell->measured_bytes, result, "measured_headroom_bytes");
+    if (required)
+        cell->required_bytes = max_i64(cell->required_bytes, whole_or_unset(required->high));
+}
+
+static struct link_cell cell_of(const json_t *declared, const struct results *results)
+{
+    const json_t *calculated = json_object_get(declared, "calculated");
+    struct results own = {0};
+    struct link_cell cell = {.is_lossless = true,
+                             .configured_bytes = number_at(declared, "headroom_bytes"),
+                             .measured_bytes = UNSET,
+                             .required_bytes = UNSET,
+                             .margin_bytes = UNSET,
+                             .buffer_profile = document_text_at(declared, "buffer_profile"),
+                             .calculated = document_text_at(calculated, "verdict"),
+                             .calculated_reason = document_text_at(calculated, "reason")};
+    for (size_t i = 0; i < results->count; i++) {
+        const double *priority = priority_of(results->items[i]);
+        if (priority && *priority != (double)number_at(declared, "priority"))
+            continue;
+        results_append(&own, results->items[i]);
+        cell.is_measured |= priority != NULL;
+        take_figures(&cell, results->items[i]);
+    }
+    cell.worst = results_headline(&own);
+    if (!cell.is_measured)
+        cell.required_bytes = number_at(calculated, "required_bytes");
+    free((void *)own.items);
+    return cell;
+}
+
+/* "A, B, C", or "A to Z" for many. */
+static void append_ports(const json_t *names, char *text, size_t size)
+{
+    const size_t count = json_array_size(names);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (i == 0 || count <= MOST_NAMED_PORTS)
+            text_append(text, size, "%s%s", i > 0 ? ", " : "", name);
+        else if (i == count - 1)
+            text_append(text, size, " to %s", name);
+    }
+}
+
+static void describe_coverage(const json_t *interfaces, const struct results *results,
+                              struct link_row *row)
+{
+    json_t *measured = json_array();
+    json_t *others = json_array();
+    json_t *seen = json_object();
+    char *text = row->coverage;
+    const size_t size = sizeof(row->coverage);
+    for (size_t i = 0; i < results->count; i++)
+        if (priority_of(results->items[i]))
+            json_object_set_new(seen, results->items[i]->device_port, json_true());
+    for (size_t i = 0; i < json_array_size(interfaces); i++) {
+        json_t *name = json_array_get(interfaces, i);
+        if (json_is_string(name))
+            json_array_append(json_object_get(seen, json_string_value(name)) ? measured : others,
+                              name);
+    }
+    row->measured_count = json_array_size(measured);
+    row->port_count = row->measured_count + json_array_size(others);
+    if (row->measured_count == 0) {
+        text_append(text, size, "Not measured: %s",
+                    results->count > 0 ? results_headline(results)->reason : "it has no result.");
+    } else {
+        text_append(text, size, "Measured on ");
+        if (row->measured_count > MOST_NAMED_PORTS)
+            text_append(text, size, "%zu ports from ", row->measured_count);
+        append_ports(measured, text, size);
+        if (row->measured_count < row->port_count)
+            text_append(text, size,
+                        ", which stand%s for %zu more: ", row->measured_count == 1 ? "s" : "",
+                        json_array_size(others));
+        append_ports(others, text, size);
+        text_append(text, size, ".");
+    }
+    json_decref(measured);
+    json_decref(others);
+    json_decref(seen);
+}
+
+static void fill_row(const json_t *link, const struct results *all, struct link_row *row)
+{
+    const json_t *priorities = json_object_get(link, "priorities");
+    struct results own = {0};
+    row->name = document_text_at(link, "name");
+    row->speed_bps = max_i64(0, number_at(link, "speed_bps"));
+    row->cable_mm =
+        max_i64(0, whole_or_unset(json_number_value(json_object_get(link, "cable_m")) * 1000));
+    for (size_t i = 0; i < all->count; i++)
+        if (strcmp(all->items[i]->link, row->name) == 0)
+            results_append(&own, all->items[i]);
+    for (size_t i = 0; i < json_array_size(priorities) && i < PRIORITIES; i++) {
+        const int64_t priority = number_at(json_array_get(priorities, i), "priority");
+        if (priority >= 0 && priority < PRIORITIES)
+            row->cells[priority] = cell_of(json_array_get(priorities, i), &own);
+    }
+    describe_coverage(json_object_get(link, "interfaces"), &own, row);
+    free((void *)own.items);
+}
+
+struct link_matrix link_matrix_of(const struct document *document)
+{
+    const struct results *results = &document->results;
+    const size_t count = json_array_size(document->links);
+    struct link_matrix matrix = {.row_count = count < MOST_ROWS ? count : MOST_ROWS};
+    if (count == 0)
+        return matrix;
+    matrix.rows = memory_zeroed(matrix.row_count, sizeof(*matrix.rows));
+    for (size_t i = 0; i < matrix.row_count; i++) {
+        fill_row(json_array_get(document->links, i), results, &matrix.rows[i]);
+        for (int priority = 0; priority < PRIORITIES; priority++)
+            matrix.priorities |= (unsigned)matrix.rows[i].cells[priority].is_lossless << priority;
+    }
+    for (size_t i = 0; i < results->count; i++)
+        if (strcmp(results->items[i]->name, POOL_RESULT) == 0)
+            matrix.pool = results->items[i];
+    return matrix;
+}
+
+void link_matrix_release(struct link_matrix *matrix)
+{
+    free(matrix->rows);
+    *matrix = (struct link_matrix){0};
+}
+
+char *link_matrix_reason(const struct document *document)
+{
+    const struct result *headline = results_headline(&document->results);
+    struct link_matrix matrix = link_matrix_of(document);
+    struct text_buffer buffer;
+    FILE *stream = text_buffer_open(&buffer);
+    size_t measured = 0;
+    size_t stood_for = 0;
+    size_t unmeasured = 0;
+    for (const struct link_row *row = matrix.rows; row < matrix.rows + matrix.row_count; row++) {
+        measured += row->measured_count;
+        *(row->measured_count > 0 ? &stood_for : &unmeasured) +=
+            row->port_count - row->measured_count;
+    }
+    if (headline->link[0] != '\0')
+        fprintf(stream, "%s, on %s: ", headline->link, headline->device_port);
+    fprintf(stream, "%s Of %zu port%s, %zu %s measured", headline->reason,
+            measured + stood_for + unmeasured, measured + stood_for + unmeasured == 1 ? "" : "s",
+            measured, measured == 1 ? "was" : "were");
+    if (stood_for > 0)
+        fprintf(stream, ", and stand%s for %zu more of the same kind", measured == 1 ? "s" : "",
+                stood_for);
+    if (measured > 0 && unmeasured > 0)
+        fprintf(stream, "; %zu %s of a kind that was not measured", unmeasured,
+                unmeasured == 1 ? "is" : "are");
+    fputc('.', stream);
+    link_matrix_release(&matrix);
+    return text_buffer_close(&buffer);
+}
