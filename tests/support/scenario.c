@@ -189,9 +189,9 @@ void assert_every_result_has_a_code(const struct results *results)
 
 const struct outcome *scenario_play(struct scenario scenario)
 {
-    static const struct port_operations spying = {spy_send,         spy_receive,  spy_tx_timestamp,
-                                                  spy_read_clock,   spy_status,   spy_identify,
-                                                  spy_pause_counts, spy_obey_pfc, spy_drops};
+    static const struct port_operations spying = {
+        spy_send,     spy_receive,      spy_tx_timestamp, spy_read_clock,    spy_status,
+        spy_identify, spy_pause_counts, spy_obey_pfc,     .drops = spy_drops};
     struct profile *profile = scenario_profile(scenario);
     struct testbed testbed;
     struct spy spies[MAX_PORTS];

@@ -69,6 +69,12 @@ bool port_read_pause_counts(struct port *port, int priority, struct pause_counts
            port->operations->read_pause_counts(port, priority, counts);
 }
 
+bool port_read_crc_errors(struct port *port, uint64_t *count)
+{
+    *count = 0;
+    return port->operations->read_crc_errors && port->operations->read_crc_errors(port, count);
+}
+
 bool port_obey_pfc(struct port *port, int priority, bool obey)
 {
     return port->operations->obey_pfc && port->operations->obey_pfc(port, priority, obey);

@@ -179,6 +179,9 @@ void port_identify(struct port *port, struct port_identity *identity);
 /* False if the port has no such counter just now. The priority may be WHOLE_LINK or
  * ANY_PRIORITY. */
 bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts);
+/* Frames that came with a wrong FCS, since any fixed time. False if the port has no such counter.
+ */
+bool port_read_crc_errors(struct port *port, uint64_t *count);
 /* Has the NIC itself stop for the device's pauses, or no longer; a port is opened not obeying. The
  * link may bounce. False if it can't be done. */
 bool port_obey_pfc(struct port *port, int priority, bool obey);

@@ -14,6 +14,7 @@ struct port_operations {
     bool (*read_pause_counts)(struct port *port, int priority, struct pause_counts *counts);
     bool (*obey_pfc)(struct port *port, int priority, bool obey);
     uint64_t (*drops)(struct port *port);
+    bool (*read_crc_errors)(struct port *port, uint64_t *count);
 };
 
 struct port {

@@ -350,6 +350,14 @@ static bool read_pause_counts(struct port *port, int priority, struct pause_coun
     return true;
 }
 
+/* No modelled cable damages a frame. */
+static bool read_crc_errors(struct port *port, uint64_t *count)
+{
+    (void)port;
+    *count = 0;
+    return true;
+}
+
 static bool obey_pfc(struct port *port, int priority, bool on)
 {
     struct nic *nic = nic_of(port);
@@ -399,6 +407,7 @@ void nic_init(struct nic *nic, struct sim *sim, size_t index, struct packet_sink
                                                       .drops = read_drops,
                                                       .identify = identify,
                                                       .read_pause_counts = read_pause_counts,
+                                                      .read_crc_errors = read_crc_errors,
                                                       .obey_pfc = obey_pfc};
     const struct model_tester *tester = &sim->config.tester;
     const struct port_abilities abilities = {

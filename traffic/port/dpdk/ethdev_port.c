@@ -116,5 +116,6 @@ const struct port_operations ethdev_port_operations = {
     .drops = status_read_drops,
     .identify = identity_read,
     .read_pause_counts = pause_counters_read,
+    .read_crc_errors = crc_errors_read,
     .obey_pfc = flow_control_obey,
 };

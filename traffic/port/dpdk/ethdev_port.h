@@ -29,12 +29,12 @@ struct ethdev_queue {
 
 struct ethdev_port {
     struct ethdev_queue queues[MAX_CORES];
-    uint16_t queue_count;
     struct device device;
     const char *driver_name;
     const struct driver *driver;
     const struct driver *kernel_driver; /* of a NIC behind an interface; else an empty row */
     uint16_t id;
+    uint16_t queue_count;
     bool started;
     bool steers; /* as in struct dpdk_request */
 

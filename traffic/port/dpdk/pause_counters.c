@@ -104,3 +104,20 @@ bool pause_counters_read(struct port *base, int priority, struct pause_counts *c
     *counts = (struct pause_counts){.xoff = pair.xoff.value, .xon = pair.xon.value};
     return pair.xoff.found;
 }
+
+/* The first name is that of Intel's drivers, and the second is bnxt's. */
+bool crc_errors_read(struct port *base, uint64_t *count)
+{
+    const struct ethdev_port *port = ethdev_port_of(base);
+    if (device_has_interface(&port->device)) {
+        struct interface_state now = {0};
+        const int status = interface_read_by_index(port->device.interface.index, &now);
+        *count = now.crc_errors;
+        return status == 0;
+    }
+    struct counter_pair either = {counter_named("rx_crc_errors", 0),
+                                  counter_named("rx_fcs_err_frames", 0)};
+    read_from_ethdev(port->id, &either);
+    *count = either.xoff.value + either.xon.value;
+    return either.xoff.found || either.xon.found;
+}

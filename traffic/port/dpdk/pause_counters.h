@@ -7,3 +7,5 @@
 void pause_counters_describe(const struct ethdev_port *port, struct port_abilities *abilities);
 /* As port_read_pause_counts(). */
 bool pause_counters_read(struct port *base, int priority, struct pause_counts *counts);
+/* As port_read_crc_errors(). */
+bool crc_errors_read(struct port *base, uint64_t *count);

@@ -41,6 +41,7 @@ static int read_link(const struct nlmsghdr *message, void *data)
             netlink_number_or_zero(netlink_nested(table.of[IFLA_XDP]).of[IFLA_XDP_PROG_ID]),
         .drops = counts.tx_dropped + counts.rx_missed_errors + counts.rx_fifo_errors +
                  counts.rx_crc_errors,
+        .crc_errors = counts.rx_crc_errors,
         .peer_index = netlink_number_or_zero(table.of[IFLA_LINK]),
         .peer_namespace = -1,
     };

@@ -21,7 +21,8 @@ struct interface_state {
     uint32_t physical_speed_mbps; /* 0 for a virtual interface, or if it is not known */
     uint32_t master_index;        /* 0 for none */
     uint32_t xdp_program;         /* its id; 0 for none */
-    uint64_t drops;         /* frames that it could not send, had no room for, or got damaged */
+    uint64_t drops; /* frames that it could not send, had no room for, or got damaged */
+    uint64_t crc_errors;
     uint32_t peer_index;    /* of a veth */
     int32_t peer_namespace; /* negative for this one */
 };
