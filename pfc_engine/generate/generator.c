@@ -74,18 +74,17 @@ static int check_receivers(const struct generator *generator, struct error *erro
     return 0;
 }
 
-static int check_links(const struct generator *generator, struct error *error)
+int generator_check_links(struct engine *engine, picos listen, struct error *error)
 {
-    struct engine *engine = generator->engine;
     if (!links_await(engine, error))
         return -ENOLINK;
-    engine_wait(engine, generator->setup->listen);
+    engine_wait(engine, listen);
     if (links_objection(engine, error))
         return -EBUSY;
     return links_find_gateways(engine, error) ? 0 : -ENOLINK;
 }
 
-static void teach_addresses(const struct generator *generator)
+void generator_teach_addresses(const struct generator *generator)
 {
     struct engine *engine = generator->engine;
     bool receives[MAX_PORTS] = {false};
@@ -111,10 +110,10 @@ int generator_prepare(struct generator *generator, struct error *error)
     if (!generator->is_plan) {
         int status = check_receivers(generator, error);
         if (status == 0)
-            status = check_links(generator, error);
+            status = generator_check_links(generator->engine, generator->setup->listen, error);
         if (status != 0)
             return status;
-        teach_addresses(generator);
+        generator_teach_addresses(generator);
     }
     generator_add_streams(generator);
     generator->timeline = timeline_create(generator);

@@ -34,6 +34,8 @@ void generator_destroy(struct generator *generator);
  * the streams. Returns -EBUSY if a link seems to be in use, and -ENOLINK if one is down or its
  * gateway does not answer; no stream has then sent anything. */
 int generator_prepare(struct generator *generator, struct error *error);
+/* The checks with which that begins. */
+int generator_check_links(struct engine *engine, picos listen, struct error *error);
 /* Returns when the job is done or stopped, with every pause released. */
 void generator_work(struct generator *generator);
 /* Afterwards: a `generate` result with the totals, then one for each stream. `foreign` gets an

@@ -11,6 +11,8 @@
 #define SHORTFALL_WORTH_SAYING 0.0001
 /* On a real host, a short run can end this far behind for one stall. */
 #define USUAL_STALL (100 * MICROSECOND)
+/* For frames that were due before the end, but that a stall held up. */
+#define LONGEST_GRACE (20 * MILLISECOND)
 
 /* One copy of a stream of the job. A data stream is one flow, or one for each core that sends it.
  */
@@ -61,9 +63,16 @@ static inline size_t generator_ring_bytes(const struct generator *generator)
     return (size_t)(generator->helper_cpus ? 32 * MIB : 4 * MIB);
 }
 
+/* generator.c. Has a switch learn where the job's ports are. */
+void generator_teach_addresses(const struct generator *generator);
+
 /* layout.c. Once the gateways are known: adds the streams to the engine. */
 void generator_add_streams(struct generator *generator);
 void generator_start_streams(struct generator *generator, picos start);
+/* That, in its two steps. */
+void generator_schedule_ports(struct generator *generator, struct span run, picos give_up_at);
+void generator_start_stream(const struct generator *generator, struct live_stream *live,
+                            const struct flow_times *times);
 
 /* timeline.c. It is created once the streams are added. */
 struct timeline *timeline_create(const struct generator *generator);

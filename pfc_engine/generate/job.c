@@ -19,12 +19,15 @@ struct stream_spec stream_setup_spec(const struct stream_setup *stream)
         .cyclic = {stream->cycle, stream->frame_id, stream->datagrams,
                    stream->running || stream->writes},
         .headers = {.fields = &stream->fields,
-                    .tcp_flags = (uint8_t)(stream->tcp_flags ? stream->tcp_flags : TCP_FLAG_ACK)},
+                    .tcp_flags = (uint8_t)(stream->tcp_flags ? stream->tcp_flags : TCP_FLAG_ACK),
+                    .is_raw = stream->is_raw,
+                    .ethertype = stream->ethertype},
     };
     /* The tag is the link's, and so is outside. The DSCP and the ECN bits are in both headers. */
     spec.headers.vxlan = (struct vxlan_spec){
         spec.udp,
-        .destination_port = stream->vxlan_linux_port ? UDP_PORT_LINUX_VXLAN : UDP_PORT_VXLAN};
+        .destination_port = stream->vxlan_linux_port ? UDP_PORT_LINUX_VXLAN : UDP_PORT_VXLAN,
+        .has_inner_fcs = stream->has_inner_fcs};
     spec.headers.vxlan.udp.ipv6 = stream->vxlan_ipv6 != 0;
     spec.udp.ethernet.tagged &= !stream_is_wrapped(stream);
     return spec;
@@ -112,4 +115,30 @@ unsigned stream_paused_priorities(const struct stream_setup *setup)
     for (size_t i = 0; setup->kind == KIND_PFC && i < setup->priorities.count; i++)
         priorities |= 1U << setup->priorities.items[i];
     return priorities;
+}
+
+struct pause stream_pause(const struct stream_setup *setup)
+{
+    if (setup->pause)
+        return *setup->pause;
+    if (setup->kind == KIND_PAUSE)
+        return (struct pause){.kind = PAUSE_WHOLE_LINK, .quanta = {(uint16_t)setup->quanta}};
+    struct pause pause = {.kind = PAUSE_PER_PRIORITY,
+                          .enabled = (uint8_t)stream_paused_priorities(setup)};
+    for (size_t i = 0; i < setup->priorities.count; i++)
+        pause.quanta[setup->priorities.items[i]] = (uint16_t)setup->quanta;
+    return pause;
+}
+
+void stream_write_pause(const struct stream_setup *setup, const struct engine *engine,
+                        uint8_t bytes[PAUSE_LENGTH])
+{
+    const struct pause pause = stream_pause(setup);
+    const struct fields *fields = &setup->fields;
+    pause_write(bytes, &engine_abilities(engine, setup->from)->mac, &pause);
+    if (field_is_given(fields, FIELD_DESTINATION_MAC))
+        memcpy(bytes, field_value_at(&fields->of[FIELD_DESTINATION_MAC], 0).bytes, MAC_BYTES);
+    if (field_is_given(fields, FIELD_SOURCE_MAC))
+        memcpy(bytes + MAC_BYTES, field_value_at(&fields->of[FIELD_SOURCE_MAC], 0).bytes,
+               MAC_BYTES);
 }

@@ -1,5 +1,5 @@
 /* What `generate` is to send, as a profile describes it. The fields are its `streams` and
- * `generate` keys; `pfcbench list keys` explains each. */
+ * `generate` keys; `pfcbench list keys` explains each. A few have no key, and are for `serve`. */
 #pragma once
 
 #include "pfc_engine/config/setup.h"
@@ -60,6 +60,10 @@ struct stream_setup {
     int64_t tcp_flags;
     int64_t vxlan_ipv6;
     int64_t vxlan_linux_port;
+    /* These three are as in struct stream_headers and struct vxlan_spec. */
+    bool is_raw;
+    uint16_t ethertype;
+    bool has_inner_fcs;
 
     struct rate rate; /* shared evenly by `shares` streams */
     int64_t shares;
@@ -67,6 +71,7 @@ struct stream_setup {
     picos cycle; /* may be UNSET */
     picos start;
     int64_t count; /* may be UNSET */
+    picos length;  /* in a live job: it ends this long after its start, paused or not; or 0 */
 
     struct rate ramp_to; /* not given for a steady rate */
     int64_t ramp_steps;  /* may be UNSET */
@@ -82,7 +87,8 @@ struct stream_setup {
 
     struct number_list priorities;
     int64_t quanta;
-    picos storm; /* may be UNSET */
+    picos storm;               /* may be UNSET */
+    const struct pause *pause; /* in place of the priorities and the quanta; may be NULL */
 
     /* A replay keeps its capture's timing unless its `rate` is given. */
     struct capture_survey *capture; /* NULL for any other stream */
@@ -97,6 +103,7 @@ struct job {
     const struct stream_setup *streams;
     size_t stream_count;
     int64_t obey_pfc;
+    uint64_t obeying_ports; /* a bit for each that obeys PFC even without that */
     int64_t check_icrc;
     int64_t wire_paced;
     picos late;
@@ -176,6 +183,10 @@ static inline int64_t job_copies(const struct job *job)
 
 /* A bit for each; none for a data stream. */
 unsigned stream_paused_priorities(const struct stream_setup *setup);
+struct pause stream_pause(const struct stream_setup *setup);
+/* The frame of a stream of pauses. */
+void stream_write_pause(const struct stream_setup *setup, const struct engine *engine,
+                        uint8_t bytes[PAUSE_LENGTH]);
 /* All but the ports' addresses. It points into the stream. */
 struct stream_spec stream_setup_spec(const struct stream_setup *stream);
 /* With the addresses. `route` is that of the sending port,

@@ -4,8 +4,6 @@
 #include "traffic/engine/links.h"
 #include "traffic/engine/timetable.h"
 
-/* For frames that were due before the end, but that a stall held up. */
-#define LONGEST_GRACE (20 * MILLISECOND)
 enum {
     GRACE_ONE_IN = 100,
     SMOOTH_RAMP_STEPS = 1000,
@@ -184,7 +182,8 @@ static struct ramp ramp_of(const struct generator *generator, const struct live_
 }
 
 /* The copies and flows of a steady stream start spread over one interval, not all at once. */
-static void start_flows(const struct generator *generator, struct live_stream *live)
+static void start_flows(const struct generator *generator, struct live_stream *live,
+                        const struct flow_times *whole)
 {
     const struct stream_setup *setup = live->setup;
     const int64_t flows = (int64_t)live->flow_count;
@@ -199,31 +198,22 @@ static void start_flows(const struct generator *generator, struct live_stream *l
     if (stream_is_ramp(setup) && setup->from != NO_PORT)
         live->ramp = ramp_of(generator, live);
     for (size_t i = 0; i < live->flow_count; i++) {
-        struct flow_times times = times_of(generator, live);
+        struct flow_times times = *whole;
         flow_set_ramp(live->flows[i], &live->ramp);
         times.start += step * (live->copy * flows + (int64_t)i);
-        if (setup->count != UNSET)
-            times.count = share_of(setup->count, i, live->flow_count);
+        if (whole->count != INT64_MAX)
+            times.count = share_of(whole->count, i, live->flow_count);
         flow_start(live->flows[i], &times);
     }
 }
 
-static struct pause pause_of(const struct stream_setup *setup)
-{
-    if (setup->kind == KIND_PAUSE)
-        return (struct pause){.kind = PAUSE_WHOLE_LINK, .quanta = {(uint16_t)setup->quanta}};
-    struct pause pause = {.kind = PAUSE_PER_PRIORITY,
-                          .enabled = (uint8_t)stream_paused_priorities(setup)};
-    for (size_t i = 0; i < setup->priorities.count; i++)
-        pause.quanta[setup->priorities.items[i]] = (uint16_t)setup->quanta;
-    return pause;
-}
-
 /* A wire-paced storm fills its port's wire, so that port must have no data to send. */
-static void start_pauses(const struct generator *generator, struct live_stream *live)
+static void start_pauses(const struct generator *generator, struct live_stream *live,
+                         const struct flow_times *times)
 {
     const struct stream_setup *setup = live->setup;
-    const struct flow_times times = times_of(generator, live);
+    uint8_t frame[PAUSE_LENGTH];
+    stream_write_pause(setup, generator->engine, frame);
     live->choice = data_streams_from(generator->job, setup->from) == 0
                        ? engine_config(generator->engine)->hold
                        : HOLD_CHOICE_PLAIN;
@@ -231,39 +221,54 @@ static void start_pauses(const struct generator *generator, struct live_stream *
         generator->engine,
         &(struct pause_stream_spec){
             .port = setup->from,
-            .pause = pause_of(setup),
+            .pause = stream_pause(setup),
+            .frame = frame,
             .end = min_i64(generator->run.high,
-                           setup->storm == UNSET ? NEVER : times.start + setup->storm),
+                           setup->storm == UNSET ? NEVER : times->start + setup->storm),
             .is_storm = setup->storm != UNSET,
             .choice = live->choice,
-            .times = times,
+            .times = *times,
             .rate = setup->rate,
             .late = generator->job->late});
 }
 
-void generator_start_streams(struct generator *generator, picos start)
+void generator_start_stream(const struct generator *generator, struct live_stream *live,
+                            const struct flow_times *times)
+{
+    if (live->pattern)
+        start_flows(generator, live, times);
+    else if (live->replay)
+        replay_start(live->replay, times->start);
+    else
+        start_pauses(generator, live, times);
+}
+
+void generator_schedule_ports(struct generator *generator, struct span run, picos give_up_at)
 {
     const struct job *job = generator->job;
-    const picos grace = min_i64(LONGEST_GRACE, job->duration / GRACE_ONE_IN);
-    generator->run = (struct span){start, min_i64(NEVER, start + job->duration)};
+    generator->run = run;
     for (size_t port = 0; port < generator->setup->port_count; port++) {
         const bool by_wire = paces_by_wire(generator, port);
         generator->wire_pacing_refused |= job->wire_paced && !by_wire && !generator->is_plan;
         schedule_port(
             generator->engine, port,
-            &(struct port_schedule){.due = generator->run,
-                                    .give_up_at = min_i64(NEVER, generator->run.high + grace),
+            &(struct port_schedule){.due = run,
+                                    .give_up_at = give_up_at,
                                     .late = job->late,
-                                    .obeys_pfc = job->obey_pfc != 0,
+                                    .obeys_pfc = job->obey_pfc || (job->obeying_ports >> port & 1),
                                     .by_wire = by_wire,
                                     .checks_icrc = job->check_icrc != 0});
     }
+}
+
+void generator_start_streams(struct generator *generator, picos start)
+{
+    const picos duration = generator->job->duration;
+    const picos end = min_i64(NEVER, start + duration);
+    const picos grace = min_i64(LONGEST_GRACE, duration / GRACE_ONE_IN);
+    generator_schedule_ports(generator, (struct span){start, end}, min_i64(NEVER, end + grace));
     for (size_t i = 0; i < generator->stream_count; i++) {
-        if (generator->streams[i].pattern)
-            start_flows(generator, &generator->streams[i]);
-        else if (generator->streams[i].replay)
-            replay_start(generator->streams[i].replay, start + generator->streams[i].setup->start);
-        else
-            start_pauses(generator, &generator->streams[i]);
+        const struct flow_times times = times_of(generator, &generator->streams[i]);
+        generator_start_stream(generator, &generator->streams[i], &times);
     }
 }

@@ -3,6 +3,7 @@ engine_sources += files(
   'generator.c',
   'job.c',
   'layout.c',
+  'live_job.c',
   'metrics.c',
   'pause_verdicts.c',
   'replay_verdicts.c',

@@ -88,6 +88,7 @@ struct queue {
     bool is_steered_to; /* so it receives only the frames of scheduled flows */
     struct engine *engine;
     struct worker *worker;
+    struct queue_monitor *monitor; /* may be NULL */
     struct port_traffic traffic;
     struct {
         _Atomic picos at;
@@ -207,6 +208,9 @@ void classify_frame(struct queue *queue, const struct port_frame *frame, struct 
 int frame_priority(const struct traffic_setup *traffic, const struct ethernet_frame *frame);
 /* replay.c: whether a frame with an Ethernet header is a replayed one. If so, it is counted. */
 bool replays_claim(struct queue *queue, const struct arrival *arrival);
+/* monitor.c */
+void monitor_received(struct queue_monitor *monitor, const struct port_frame *frames, size_t count,
+                      picos now);
 /* scheduled_flow.c */
 void schedule_stop_flow(struct flow *flow);
 /* Moves on to the step of its ramp in which its next frame is due. */

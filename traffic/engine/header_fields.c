@@ -2,6 +2,8 @@
 
 struct field_value field_value_at(const struct field *field, uint32_t index)
 {
+    if (field->list)
+        return field->list[index % field->value_count];
     const struct field_range *range = field->ranges;
     for (index %= field->value_count; index >= range->count; range++)
         index -= range->count;
@@ -16,6 +18,9 @@ struct field_value field_value_at(const struct field *field, uint32_t index)
 bool field_has(const struct field *field, const uint8_t *bytes)
 {
     uint32_t end = 0;
+    for (uint32_t i = 0; field->list && i < field->value_count; i++)
+        if (memcmp(bytes, field->list[i].bytes, field->value_bytes) == 0)
+            return true;
     for (uint32_t i = 0; i < field->range_count; i++) {
         end += field->ranges[i].count;
         if (memcmp(bytes, field->ranges[i].first.bytes, field->value_bytes) >= 0 &&
@@ -66,6 +71,16 @@ static void put_value(enum field_name name, struct field_value value, struct roc
         break;
     case FIELD_SOURCE_PORT:
         udp->source_port = (uint16_t)number;
+        break;
+    case FIELD_TRAFFIC_CLASS:
+        udp->dscp = (uint8_t)(number >> ECN_BITS);
+        udp->ecn = (enum ecn)(number & ECN_CE);
+        break;
+    case FIELD_VLAN_TAG:
+        inner->udp.ethernet.priority = outer->udp.ethernet.priority =
+            (uint8_t)(number >> TAG_PRIORITY_SHIFT);
+        inner->udp.ethernet.vlan = outer->udp.ethernet.vlan =
+            (uint16_t)(number % (1U << TAG_PRIORITY_SHIFT));
         break;
     case FIELD_DESTINATION_PORT:
         inner->has_port = true;

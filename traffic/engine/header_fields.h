@@ -6,7 +6,9 @@
 
 enum {
     MOST_FIELD_RANGES = 16,
-    FIELD_VALUE_BYTES = IPV6_ADDRESS_BYTES
+    FIELD_VALUE_BYTES = IPV6_ADDRESS_BYTES,
+    ECN_BITS = 2,
+    TAG_PRIORITY_SHIFT = 13
 };
 
 enum field_name {
@@ -15,14 +17,16 @@ enum field_name {
     FIELD_SOURCE_IP,
     FIELD_DESTINATION_IP,
     FIELD_SOURCE_PORT,
-    FIELD_OUTER, /* added to one of those above, for VXLAN's outer headers */
+    FIELD_TRAFFIC_CLASS, /* the DSCP and the ECN bits */
+    FIELD_OUTER,         /* added to one of those above, for VXLAN's outer headers */
     FIELD_DESTINATION_PORT = 2 * FIELD_OUTER,
     FIELD_QUEUE_PAIR,
     FIELD_VNI,
+    FIELD_VLAN_TAG, /* the priority and the ID, of a stream that is tagged */
     FIELDS
 };
 
-/* Big-endian, in the first bytes. A port, a queue pair and a VNI take four. */
+/* Big-endian, in the first bytes. All but the addresses take four. */
 struct field_value {
     uint8_t bytes[FIELD_VALUE_BYTES];
 };
@@ -36,6 +40,7 @@ struct field {
         struct field_value first;
         uint32_t count;
     } ranges[MOST_FIELD_RANGES];
+    struct field_value *list; /* every value, in place of the ranges; or NULL */
 };
 
 struct fields {

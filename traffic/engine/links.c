@@ -177,6 +177,23 @@ bool links_find_gateways(struct engine *engine, struct error *obstacle)
     return true;
 }
 
+void links_set_interfaces(struct engine *engine, struct ip_interface *interfaces, size_t count)
+{
+    for (size_t i = 0; i < engine->config.port_count; i++) {
+        engine->ports[i].neighbours.interfaces = interfaces;
+        engine->ports[i].neighbours.interface_count = count;
+    }
+}
+
+bool links_ask_for_interfaces(struct engine *engine)
+{
+    bool complete = true;
+    for (size_t i = 0; i < engine->config.port_count; i++)
+        complete &=
+            neighbours_ask_for_interfaces(&engine->ports[i].neighbours, engine_port(engine, i));
+    return complete;
+}
+
 bool links_obey_pfc(struct engine *engine, size_t index, int pause_class, bool obey,
                     struct error *obstacle)
 {

@@ -18,6 +18,11 @@ bool links_objection(const struct engine *engine, struct error *objection);
 /* Once they may: lets the ports answer ARP and neighbour discovery, and finds each one's gateway.
  * False, with the cause and the remedy, if a gateway does not answer. */
 bool links_find_gateways(struct engine *engine, struct error *obstacle);
+/* While the other cores rest. The ports answer for these too, in place of any earlier ones, and
+ * note in them the gateways that they hear. */
+void links_set_interfaces(struct engine *engine, struct ip_interface *interfaces, size_t count);
+/* The same: asks once for each of those gateways that is not known. True if there was none. */
+bool links_ask_for_interfaces(struct engine *engine);
 /* Has the port's NIC obey a pause class's pauses, or no longer, and waits for the links to be back.
  */
 bool links_obey_pfc(struct engine *engine, size_t index, int pause_class, bool obey,

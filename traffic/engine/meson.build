@@ -8,6 +8,7 @@ traffic_sources += files(
   'hold_commands.c',
   'latency.c',
   'links.c',
+  'monitor.c',
   'neighbours.c',
   'pause_activity.c',
   'pause_stream.c',

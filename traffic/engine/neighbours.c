@@ -40,6 +40,42 @@ static size_t owner_of(const struct engine_config *config, enum ip_family family
     return port;
 }
 
+/* An interface that has found its gateway answers it unasked. A router that had to ask would drop
+ * the first frames meanwhile. */
+static void tell_interface(struct ip_interface *interface, bool may_learn, struct port *port,
+                           const struct neighbour_message *message)
+{
+    const bool learns = may_learn && !interface->resolved &&
+                        ip_address_equal(&message->sender, &interface->gateway);
+    const bool is_asked = !message->is_answer && ip_address_is_set(&message->sender) &&
+                          ip_address_equal(&message->target, &interface->address);
+    struct neighbour_message answer = neighbour_answer(message, &interface->mac);
+    answer.sender = interface->address;
+    if (learns) {
+        interface->gateway_mac = message->sender_mac;
+        interface->resolved = true;
+    }
+    if (learns || is_asked)
+        send_message(port, &(struct ethernet_header){0}, &answer);
+}
+
+/* Returns whether the message is from or for an interface of any port. */
+static bool tell_interfaces(const struct neighbours *neighbours, struct port *port,
+                            const struct neighbour_message *message)
+{
+    bool is_ours = false;
+    for (size_t i = 0; i < neighbours->interface_count; i++) {
+        struct ip_interface *interface = &neighbours->interfaces[i];
+        if (interface->family != message->family)
+            continue;
+        is_ours |= ip_address_equal(&message->sender, &interface->address) ||
+                   ip_address_equal(&message->target, &interface->address);
+        if (interface->port == neighbours->index)
+            tell_interface(interface, !neighbours->is_shared, port, message);
+    }
+    return is_ours;
+}
+
 bool neighbours_take(struct neighbours *neighbours, struct port *port,
                      const struct ethernet_frame *frame)
 {
@@ -47,6 +83,8 @@ bool neighbours_take(struct neighbours *neighbours, struct port *port,
     struct neighbour_message message;
     if (!neighbours->may_answer || !neighbour_parse(frame, &message))
         return false;
+    if (!frame->header.tagged && tell_interfaces(neighbours, port, &message))
+        return true;
     const enum ip_family family = message.family;
     const size_t wanted = owner_of(config, family, &message.target);
     const bool has_sender = ip_address_is_set(&message.sender);
@@ -76,6 +114,23 @@ bool neighbours_ask(const struct neighbours *neighbours, struct port *port)
         if (neighbours->resolved[family] || !ip_address_is_set(gateway))
             continue;
         ask_for(neighbours, port, family, *gateway);
+        complete = false;
+    }
+    return complete;
+}
+
+bool neighbours_ask_for_interfaces(const struct neighbours *neighbours, struct port *port)
+{
+    bool complete = true;
+    for (size_t i = 0; i < neighbours->interface_count; i++) {
+        const struct ip_interface *interface = &neighbours->interfaces[i];
+        if (interface->port != neighbours->index || interface->resolved)
+            continue;
+        send_message(port, &(struct ethernet_header){0},
+                     &(struct neighbour_message){.family = interface->family,
+                                                 .sender_mac = interface->mac,
+                                                 .sender = interface->address,
+                                                 .target = interface->gateway});
         complete = false;
     }
     return complete;

@@ -4,6 +4,17 @@
 #include "traffic/engine/config.h"
 #include "traffic/frame/neighbour.h"
 
+/* A further address that a port answers for, with a MAC address and a gateway of its own. */
+struct ip_interface {
+    size_t port;
+    struct mac mac;
+    enum ip_family family;
+    struct ip_address address;
+    struct ip_address gateway;
+    struct mac gateway_mac;
+    bool resolved;
+};
+
 struct neighbours {
     const struct engine_config *config;
     size_t index;
@@ -12,6 +23,8 @@ struct neighbours {
     bool resolved[IP_FAMILIES];
     struct mac gateways[IP_FAMILIES];
     uint64_t asked_for; /* a bit for each other port whose address was asked for here */
+    struct ip_interface *interfaces; /* of all ports */
+    size_t interface_count;
 };
 
 /* False unless the frame is ARP or neighbour discovery that concerns a tester port. Any answer
@@ -20,6 +33,8 @@ bool neighbours_take(struct neighbours *neighbours, struct port *port,
                      const struct ethernet_frame *frame);
 /* Asks for each gateway that is not yet known; returns whether there was none. */
 bool neighbours_ask(const struct neighbours *neighbours, struct port *port);
+/* The same for the gateways of its further interfaces. */
+bool neighbours_ask_for_interfaces(const struct neighbours *neighbours, struct port *port);
 /* Tells the link of the port's address, in the IP version of the tests. */
 void neighbours_announce(const struct neighbours *neighbours, struct port *port);
 /* Puts in the addresses that the profile gives this port and port `to`, and any gateway's MAC

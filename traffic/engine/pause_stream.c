@@ -173,6 +173,16 @@ static void start(struct worker *worker, void *argument)
                    *worker->engine->config.stop ? 0 : send_due(stream, engine_now(worker->engine)));
 }
 
+static void take_times(struct pause_stream *stream)
+{
+    const struct pause_stream_spec *spec = &stream->spec;
+    stream->timetable = timetable_make(spec->times.start, spec->times.burst, spec->times.cycle);
+    stream->left = spec->times.count;
+    if (!spec->is_storm)
+        stream->interval = timetable_interval(spec->rate, MIN_FRAME_BYTES,
+                                              engine_speed(stream->engine, spec->port), 1);
+}
+
 struct pause_stream *pause_stream_start(struct engine *engine, const struct pause_stream_spec *spec)
 {
     const int64_t speed = engine_speed(engine, spec->port);
@@ -182,14 +192,15 @@ struct pause_stream *pause_stream_start(struct engine *engine, const struct paus
         .spec = *spec,
         .leak_watch = &engine->ports[spec->port].leak_watch,
         .end = spec->end,
-        .timetable = timetable_make(spec->times.start, spec->times.burst, spec->times.cycle),
         .refused_since = NEVER,
-        .left = spec->times.count,
     };
-    if (!spec->is_storm)
-        stream->interval = timetable_interval(spec->rate, MIN_FRAME_BYTES, speed, 1);
+    take_times(stream);
     hold_init(&stream->hold, engine_port(engine, spec->port), engine->config.clock, &spec->pause,
               speed, engine_largest_filler(engine, spec->port));
+    if (spec->frame) {
+        memcpy(stream->hold.usual.xoff, spec->frame, PAUSE_LENGTH);
+        stream->hold.frames = stream->hold.usual;
+    }
     stream->hold.fill_until = stream->end;
     stream->hold.longest_refresh = spec->refresh > 0 ? spec->refresh : NEVER;
     worker_call(worker_of(stream), start, stream);
@@ -218,7 +229,8 @@ static void read_status(struct worker *worker, void *argument)
         .last_sent = hold->last_sent,
         .lapsed = stream->lapsed || (hold->active && hold_lapsed(hold, engine_now(worker->engine))),
         .stuck = stream->stuck,
-        .left_paused = stream->left_paused};
+        .left_paused = stream->left_paused,
+        .is_over = stream->finished};
 }
 
 struct pause_stream_status pause_stream_read(struct pause_stream *stream)
@@ -226,6 +238,38 @@ struct pause_stream_status pause_stream_read(struct pause_stream *stream)
     struct reading reading = {.stream = stream};
     worker_call(worker_of(stream), read_status, &reading);
     return reading.status;
+}
+
+struct retiming {
+    struct pause_stream *stream;
+    struct flow_times times;
+    struct rate rate;
+};
+
+static void retime(struct worker *worker, void *argument)
+{
+    const struct retiming *retiming = argument;
+    retiming->stream->spec.times = retiming->times;
+    retiming->stream->spec.rate = retiming->rate;
+    take_times(retiming->stream);
+    worker_wake_by(worker, 0);
+}
+
+void pause_stream_retime(struct pause_stream *stream, const struct flow_times *times,
+                         struct rate rate)
+{
+    worker_call(worker_of(stream), retime, &(struct retiming){stream, *times, rate});
+}
+
+static void stop(struct worker *worker, void *stream)
+{
+    stop_by(stream, engine_now(worker->engine));
+    worker_wake_by(worker, 0);
+}
+
+void pause_stream_stop(struct pause_stream *stream)
+{
+    worker_call(worker_of(stream), stop, stream);
 }
 
 int64_t pause_stream_sent(const struct pause_stream *stream)

@@ -18,6 +18,7 @@ struct pause_stream_spec {
     struct flow_times times; /* a storm has only the start */
     struct rate rate;        /* where there is no cycle */
     picos late;              /* as in struct port_schedule */
+    const uint8_t *frame;    /* its pause with other addresses than the usual; may be NULL */
 };
 
 struct pause_stream_status {
@@ -33,12 +34,18 @@ struct pause_stream_status {
     bool lapsed;
     bool stuck;       /* the port took none of its frames for too long */
     bool left_paused; /* the port would not take the XON */
+    bool is_over;
 };
 
 /* If it is already due, its first frame is sent before this returns. */
 struct pause_stream *pause_stream_start(struct engine *engine,
                                         const struct pause_stream_spec *spec);
 struct pause_stream_status pause_stream_read(struct pause_stream *stream);
+/* For one on a timetable that has frames left: it goes on with these times, at this rate. */
+void pause_stream_retime(struct pause_stream *stream, const struct flow_times *times,
+                         struct rate rate);
+/* It ends in the next passes, which send the XON. */
+void pause_stream_stop(struct pause_stream *stream);
 /* For any thread. */
 int64_t pause_stream_sent(const struct pause_stream *stream);
 /* If it is still running, sends the XON now. Returns false if the port would not take it. */

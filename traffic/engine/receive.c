@@ -337,6 +337,8 @@ bool receive_burst(struct queue *queue, picos now)
     const struct span seen = {queue->traffic.drained_at, count > 0 ? engine_now(engine) : now};
     if (engine->recorder && !engine->recorder->is_paused)
         recorder_received(engine->recorder, queue->index, seen, frames, count);
+    if (count > 0 && RARELY(queue->monitor != NULL))
+        monitor_received(queue->monitor, frames, count, seen.high);
     if (count > 0 && queue->worker->counts.queue_pairs > 0)
         count_burst(queue, frames, count, seen);
     else

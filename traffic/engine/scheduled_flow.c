@@ -246,6 +246,30 @@ void flow_set_rate(struct flow *flow, struct rate rate, int64_t shares)
     worker_call(flow->queue->worker, change_rate, &(struct new_rate){flow, rate, shares});
 }
 
+static void reset_sender(struct worker *worker, void *argument)
+{
+    struct flow *flow = argument;
+    (void)worker;
+    transmit_discard(flow);
+    stream_rewind(&flow->stream);
+    flow->departures = (struct departures){0};
+    flow->taken = flow->left = 0;
+}
+
+static void reset_counts(struct worker *worker, void *argument)
+{
+    const struct flow *flow = argument;
+    for (uint32_t i = 0; i < flow->queue_pairs; i++)
+        worker->counts.sinks[flow->first_queue_pair + i] = sink_starting_at(flow->stream.sequence);
+    memset(&worker->counts.arrivals[flow->index], 0, sizeof(struct arrivals));
+}
+
+void flow_reset(struct flow *flow)
+{
+    worker_call(flow->queue->worker, reset_sender, flow);
+    on_every_worker(flow->engine, reset_counts, flow);
+}
+
 uint32_t flow_next_sequence(const struct flow *flow)
 {
     return flow->stream.sequence;
@@ -263,6 +287,17 @@ static void hold_back(struct queue *queue, void *until)
 void schedule_hold_back(struct engine *engine, size_t port, picos until)
 {
     on_queues(engine, port, hold_back, &until);
+}
+
+static void settle_pauses(struct queue *queue, void *argument)
+{
+    (void)argument;
+    transmit_settle_pauses(queue, engine_now(queue->engine));
+}
+
+void schedule_settle_pauses(struct engine *engine, size_t port)
+{
+    on_queues(engine, port, settle_pauses, NULL);
 }
 
 static void stop_sending(struct queue *queue, void *argument)

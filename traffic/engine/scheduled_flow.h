@@ -88,11 +88,17 @@ void flow_start(struct flow *flow, const struct flow_times *times);
 void flow_set_ramp(struct flow *flow, const struct ramp *ramp);
 /* From its next frame on. */
 void flow_set_rate(struct flow *flow, struct rate rate, int64_t shares);
+/* For an idle flow of ours: it counts from zero, and will begin with its first frame. One from
+ * before that arrives afterwards is in no count. */
+void flow_reset(struct flow *flow);
 /* The number of its next frame, while it is idle. */
 uint32_t flow_next_sequence(const struct flow *flow);
 
 /* The port sends no scheduled frame before this time, and its timetables don't move. */
 void schedule_hold_back(struct engine *engine, size_t port, picos until);
+/* Moves the timetables of the port's paused flows now, for the pause so far. A flow that is then
+ * read does not seem late, and one that is then started owes nothing for that time. */
+void schedule_settle_pauses(struct engine *engine, size_t port);
 /* Stops the flows of every port. */
 void schedule_stop(struct engine *engine);
 /* When a scheduled flow or a pause stream next has something to do; NEVER once all are over. */

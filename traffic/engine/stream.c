@@ -5,6 +5,7 @@
 #include "traffic/base/memory.h"
 #include "traffic/frame/ethercat.h"
 #include "traffic/frame/profinet.h"
+#include "traffic/frame/raw.h"
 #include "traffic/frame/tcp.h"
 #include "traffic/port/port.h"
 
@@ -165,6 +166,9 @@ static void build_frame(struct roce_frame *frame, const struct pattern *pattern,
     if (pattern->protocol == STREAM_TCP)
         tcp_build(frame, &(struct tcp_spec){shape.udp, roce_plain_port(&shape), headers->tcp_flags,
                                             shape.queue_pair, shape.frame_bytes});
+    else if (headers->is_raw)
+        raw_build(frame, &(struct raw_spec){shape.udp, headers->ethertype, shape.queue_pair,
+                                            shape.frame_bytes});
     else
         roce_build(frame, &shape);
     if (wrapping_bytes(headers) > 0)
@@ -212,6 +216,12 @@ void stream_close(struct stream *stream)
     stream->cyclic = NULL;
     free(stream->frames);
     stream->frames = NULL;
+}
+
+void stream_rewind(struct stream *stream)
+{
+    stream->sequence += (uint32_t)stream->pattern->frames;
+    stream->queue_pair = stream->step = stream->sent_in_step = 0;
 }
 
 int64_t stream_share_of(const struct stream *stream, uint32_t index, int64_t taken)

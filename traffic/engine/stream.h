@@ -41,6 +41,8 @@ struct stream_headers {
     const struct fields *fields; /* may be NULL; must outlast the pattern */
     struct vxlan_spec vxlan;     /* if the fields have a VNI */
     uint8_t tcp_flags;
+    bool is_raw;        /* of a UDP stream: it has no UDP header after all */
+    uint16_t ethertype; /* of a raw one that has no IP header either; else 0 */
 };
 
 struct stream_spec {
@@ -99,6 +101,8 @@ void stream_open(struct stream *stream, const struct pattern *pattern, uint32_t 
 void stream_open_cyclic(struct stream *stream, const struct pattern *pattern, uint32_t id,
                         int64_t device);
 void stream_close(struct stream *stream);
+/* Goes back to its first frame, with a number that none of its queue pairs has had. */
+void stream_rewind(struct stream *stream);
 
 static inline uint32_t stream_next_shape(const struct stream *stream)
 {

@@ -114,6 +114,22 @@ void transmit_remove(struct flow *flow)
     remove_first(&flow->queue->sender, order, flow);
 }
 
+void transmit_discard(const struct flow *flow)
+{
+    struct batch *batch = &flow->queue->sender.batch;
+    size_t kept = 0;
+    for (size_t i = batch->first; i < batch->end; i++) {
+        if (batch->entries[i].flow == flow) {
+            batch->frames -= batch->runs[i].count;
+            continue;
+        }
+        batch->runs[kept] = batch->runs[i];
+        batch->entries[kept++] = batch->entries[i];
+    }
+    batch->first = 0;
+    batch->end = kept;
+}
+
 /* A paused sender owes nothing for the pause, so its whole timetable moves. */
 static void resume(struct sender *sender, int priority, picos now)
 {
@@ -130,6 +146,17 @@ static void resume(struct sender *sender, int priority, picos now)
         if (sender->unpaced.turns[i].flow->priority == priority)
             sender->unpaced.turns[i].flow->departures.paused += paused;
     sender->paused_priorities &= ~(1U << priority);
+}
+
+void transmit_settle_pauses(struct queue *queue, picos now)
+{
+    struct sender *sender = &queue->sender;
+    const unsigned paused = sender->paused_priorities;
+    for (unsigned left = paused; left != 0; left &= left - 1) {
+        resume(sender, __builtin_ctz(left), now);
+        sender->paused_since[__builtin_ctz(left)] = now;
+    }
+    sender->paused_priorities = paused;
 }
 
 /* Returns when the first running pause ends. */

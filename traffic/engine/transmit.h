@@ -64,6 +64,9 @@ struct sender {
 void transmit_begin(struct queue *queue, const struct port_schedule *schedule);
 void transmit_add(struct flow *flow);
 void transmit_remove(struct flow *flow);
+/* Drops those of its frames that the port has not yet taken. */
+void transmit_discard(const struct flow *flow);
+void transmit_settle_pauses(struct queue *queue, picos now);
 /* Sends at most a few bursts. Returns when to call it again; NEVER once it will send no more. */
 picos transmit_due(struct queue *queue, picos now);
 /* The order that the flow is in while it runs. */

@@ -14,6 +14,7 @@ traffic_sources += files(
   'numbered.c',
   'pause.c',
   'profinet.c',
+  'raw.c',
   'roce.c',
   'roce_parse.c',
   'tap.c',

@@ -1,6 +1,7 @@
 #include "traffic/frame/numbered.h"
 
 #include "traffic/frame/ip_parse.h"
+#include "traffic/frame/raw.h"
 #include "traffic/frame/tcp.h"
 #include "traffic/frame/vxlan.h"
 
@@ -26,6 +27,17 @@ static bool read_signature(const uint8_t *at, struct numbered_frame *frame)
     if ((word & ~(uint32_t)SEQUENCE_MASK) != STREAM_SIGNATURE)
         return false;
     frame->stream = word & SEQUENCE_MASK;
+    return true;
+}
+
+static bool read_raw(const uint8_t *payload, size_t length, struct numbered_frame *frame)
+{
+    if (length < RAW_PAYLOAD_BYTES || get_be32(payload) != RAW_MARK ||
+        !read_signature(payload + RAW_SIGNATURE_OFFSET, frame))
+        return false;
+    frame->has_sequence = true;
+    frame->sequence = get_be32(payload + RAW_SEQUENCE_OFFSET) & SEQUENCE_MASK;
+    frame->sent_ns = get_be32(payload + RAW_TIME_OFFSET);
     return true;
 }
 
@@ -65,6 +77,15 @@ static bool read_udp(const uint8_t *ip, const struct ip_packet *packet,
     return true;
 }
 
+static bool read_packet(const uint8_t *ip, const struct ip_packet *packet,
+                        struct numbered_frame *frame)
+{
+    if (packet->protocol == IPPROTO_UDP)
+        return read_udp(ip, packet, frame);
+    return packet->protocol == IPPROTO_TCP ? read_tcp(packet, frame)
+                                           : read_raw(packet->payload, packet->present, frame);
+}
+
 static bool take_vxlan(struct ip_packet *packet)
 {
     uint16_t source = 0;
@@ -80,17 +101,15 @@ bool numbered_parse(const uint8_t *bytes, size_t length, struct numbered_frame *
     for (int depth = 0; depth < 2; depth++) {
         struct ethernet_frame ethernet;
         struct ip_packet packet;
-        if (!ethernet_parse(bytes, length, &ethernet) || !ip_parse(&ethernet, &packet) ||
-            packet.more_fragments)
+        frame->is_roce = false;
+        if (!ethernet_parse(bytes, length, &ethernet))
             return false;
+        if (!ip_parse(&ethernet, &packet) || packet.more_fragments)
+            return read_raw(ethernet.payload, ethernet.payload_length, frame);
         const uint8_t *ip = ethernet.payload;
         frame->congested |=
             (ip[1] >> (packet.address_bytes == IPV6_ADDRESS_BYTES ? 4 : 0) & 3) == ECN_CE;
-        frame->is_roce = false;
-        if (is_ours(ip, &packet) &&
-            (packet.protocol == IPPROTO_TCP
-                 ? read_tcp(&packet, frame)
-                 : packet.protocol == IPPROTO_UDP && read_udp(ip, &packet, frame)))
+        if (is_ours(ip, &packet) && read_packet(ip, &packet, frame))
             return true;
         if (!take_vxlan(&packet))
             return false;

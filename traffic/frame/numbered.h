@@ -1,5 +1,5 @@
-/* Reads any numbered IP frame of a tester's stream: RoCEv2 to any queue pair, UDP to any port or
- * TCP, each bare or in VXLAN. roce_parse_ours() is quicker, and reads only the usual ones. */
+/* Reads any numbered frame of a tester's stream: RoCEv2 to any queue pair, UDP to any port, TCP or
+ * raw, each bare or in VXLAN. roce_parse_ours() is quicker, and reads only the usual ones. */
 #pragma once
 
 #include "traffic/frame/roce.h"

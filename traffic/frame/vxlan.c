@@ -3,8 +3,10 @@
 void vxlan_wrap(struct roce_frame *frame, const struct vxlan_spec *spec)
 {
     struct frame_template *template = &frame->template;
-    const size_t added = vxlan_overhead_bytes(spec);
+    const size_t added = udp_headers_length(&spec->udp) + VXLAN_BYTES;
     uint8_t *vxlan = frame->head + added - VXLAN_BYTES;
+    if (spec->has_inner_fcs)
+        template->length += FCS_BYTES;
     memmove(frame->head + added, frame->head, template->head_length);
     memset(frame->head, 0, added);
     udp_write_headers(frame->head, &spec->udp, spec->destination_port,

@@ -14,12 +14,13 @@ struct vxlan_spec {
     struct udp_spec udp; /* the outer headers */
     uint16_t destination_port;
     uint32_t vni;
+    bool has_inner_fcs; /* four zeros stand for it, although the RFC leaves it out */
 };
 
 /* By how much the frame grows. */
 static inline size_t vxlan_overhead_bytes(const struct vxlan_spec *spec)
 {
-    return udp_headers_length(&spec->udp) + VXLAN_BYTES;
+    return udp_headers_length(&spec->udp) + VXLAN_BYTES + (spec->has_inner_fcs ? FCS_BYTES : 0);
 }
 
 /* The frame must be untagged. Over IPv4 the outer UDP checksum is zero. */

@@ -1,6 +1,7 @@
 traffic_sources += files(
   'file_ports.c',
   'file_set.c',
+  'frame_ring.c',
   'input.c',
   'mapping.c',
   'pcapng_writer.c',
