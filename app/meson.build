@@ -6,7 +6,7 @@ libpci = dependency('libpci')
 libxml = dependency('libxml-2.0', include_type: 'system')
 
 app_sources = []
-foreach folder : ['audit', 'calc', 'cli', 'command', 'host', 'profile', 'render', 'soak',
+foreach folder : ['audit', 'calc', 'cli', 'command', 'host', 'otg', 'profile', 'render', 'soak',
   'store', 'testbed', 'text', 'vendor']
   subdir(folder)
 endforeach

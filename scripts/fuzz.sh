@@ -11,7 +11,7 @@ cd "$(dirname "$0")/.."
 source scripts/common.sh
 
 declare -A longest_input=([audit]=4096 [captures]=32768 [endpoint]=1024 [frames]=2048 [lldp]=1500
-    [profiles]=8192 [quantities]=80 [results]=32768)
+    [otg]=8192 [profiles]=8192 [quantities]=80 [results]=32768)
 mapfile -t targets < <(printf '%s\n' "${!longest_input[@]}" | sort)
 folder=$PWD/build-fuzz
 seconds=600

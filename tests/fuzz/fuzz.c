@@ -11,9 +11,11 @@
 #define FILE_NAME "input"
 
 const struct fuzz_target fuzz_targets[] = {
-    {"audit", fuzz_audit},           {"captures", fuzz_captures}, {"endpoint", fuzz_endpoint},
-    {"frames", fuzz_frames},         {"lldp", fuzz_lldp},         {"profiles", fuzz_profiles},
-    {"quantities", fuzz_quantities}, {"results", fuzz_results},
+    {"audit", fuzz_audit},       {"captures", fuzz_captures},
+    {"endpoint", fuzz_endpoint}, {"frames", fuzz_frames},
+    {"lldp", fuzz_lldp},         {"otg", fuzz_otg},
+    {"profiles", fuzz_profiles}, {"quantities", fuzz_quantities},
+    {"results", fuzz_results},
 };
 const size_t fuzz_target_count = COUNT_OF(fuzz_targets);
 

@@ -17,6 +17,7 @@ void fuzz_captures(const uint8_t *bytes, size_t length);
 void fuzz_endpoint(const uint8_t *bytes, size_t length);
 void fuzz_frames(const uint8_t *bytes, size_t length);
 void fuzz_lldp(const uint8_t *bytes, size_t length);
+void fuzz_otg(const uint8_t *bytes, size_t length);
 void fuzz_profiles(const uint8_t *bytes, size_t length);
 void fuzz_quantities(const uint8_t *bytes, size_t length);
 void fuzz_results(const uint8_t *bytes, size_t length);

@@ -1,5 +1,5 @@
 fuzz_targets = static_library('fuzz_targets', 'audit.c', 'captures.c', 'endpoint.c', 'frames.c',
-  'fuzz.c', 'lldp.c', 'profiles.c', 'quantities.c', 'results.c', dependencies: app,
+  'fuzz.c', 'lldp.c', 'otg.c', 'profiles.c', 'quantities.c', 'results.c', dependencies: app,
   build_by_default: false)
 
 if get_option('fuzzer')

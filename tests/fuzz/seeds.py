@@ -132,6 +132,10 @@ def results():
             for each in documents + pairs for spaces in range(4)]
 
 
+def otg():
+    return []  # Its inputs in the tree are its seeds.
+
+
 def profiles():
     paths = glob.glob(os.path.join(SOURCE, "profiles/*.cfg"))
     pfcbench("run", "congestion", "--only", "dcbx", "--out", "run", check=True)
@@ -154,8 +158,8 @@ def audit():
 
 
 def main(target, folder):
-    makers = {each.__name__: each
-              for each in (audit, captures, endpoint, frames, lldp, profiles, quantities, results)}
+    makers = {each.__name__: each for each in (audit, captures, endpoint, frames, lldp, otg,
+                                               profiles, quantities, results)}
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         with open("link.pcap", "wb") as file:

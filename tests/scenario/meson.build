@@ -1,8 +1,8 @@
 # Whole tests on the model, each with a few settings over one profile.
 programs = {}
 foreach name : ['at_once', 'conformance', 'congestion', 'forwarding', 'gates', 'generate',
-    'generate_faults', 'headroom', 'hold', 'industrial', 'ipv6', 'lossless', 'nic', 'pause_response',
-    'real_switches', 'rules', 'stale_counters', 'testers']
+    'generate_faults', 'headroom', 'hold', 'industrial', 'ipv6', 'lossless', 'nic', 'otg',
+    'pause_response', 'real_switches', 'rules', 'stale_counters', 'testers']
   programs += {name: executable(name, f'test_@name@.c', dependencies: support)}
   test(name, programs[name], suite: 'scenario', protocol: 'tap', env: test_environment,
     timeout: 300)
@@ -14,3 +14,5 @@ test('gates_300_schedules', programs['gates'], suite: 'long', protocol: 'tap',
   env: test_environment + {'GATE_SCHEDULES': '300'}, timeout: 900)
 test('ipv6_every_fault', programs['ipv6'], suite: 'long', protocol: 'tap',
   env: test_environment + {'EVERY_FAULT': '1'}, timeout: 900)
+test('otg_1000_cycles', programs['otg'], suite: 'long', protocol: 'tap',
+  env: test_environment + {'OTG_CYCLES': '1000'}, timeout: 900)

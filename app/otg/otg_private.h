@@ -1,0 +1,106 @@
+/* What the handlers of requests share. A handler runs on its client's thread, one at a time. */
+#pragma once
+
+#include <pthread.h>
+
+#include "app/otg/config.h"
+#include "app/otg/engine_thread.h"
+
+/* For a few frames of ours to leave, and to pass the DUT. */
+#define SETTLING_TIME (5 * MILLISECOND)
+
+enum http_status {
+    HTTP_OK = 200,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_NOT_FOUND = 404,
+    HTTP_METHOD_NOT_ALLOWED = 405,
+    HTTP_CONFLICT = 409,
+    HTTP_TOO_LARGE = 413,
+    HTTP_TESTER_FAULT = 500,
+    HTTP_UNAVAILABLE = 503
+};
+
+/* What a port says of itself. */
+struct port_health {
+    uint64_t drops;
+    uint64_t crc_errors;
+    bool counts_crc_errors;
+    bool link_up;
+};
+
+struct timed_counts {
+    picos at;
+    struct monitor_counts counts;
+};
+
+struct port_state {
+    struct timed_counts older, newer; /* for its rates */
+    struct monitor_counts cleared;
+    uint64_t drops_when_cleared;
+    uint64_t crc_errors_when_configured;
+
+    struct frame_ring *capture; /* the latest; may be NULL */
+    bool is_capturing;
+    uint64_t drops_before_capture;
+    bool capture_has_gaps;
+};
+
+struct flow_state {
+    picos started_at;
+    picos over_by;         /* of pauses: the first start of other flows after its end; else 0 */
+    uint64_t drops_before; /* of its two ports, when it was started */
+    /* Once it is seen to have stopped, later drops are none of its own. */
+    bool is_settled;
+    bool had_drops;
+    int64_t pauses_before; /* that had arrived, if it is of pauses */
+    bool was_abandoned;    /* so the tester ended it */
+};
+
+struct otg {
+    const struct setup *setup;
+    struct engine *engine;
+    struct monitor *monitor;
+    struct engine_thread thread;
+    pthread_mutex_t turn; /* held while a request is answered */
+    int64_t origin_ns;    /* when the engine's clock read 0, since 1970 */
+
+    struct otg_config *config;
+    struct port_state ports[MAX_PORTS]; /* in the profile's order */
+    struct flow_state flows[OTG_MOST_FLOWS];
+
+    picos unattended;
+    picos asked_at; /* by any client */
+    int64_t foreign_frames;
+    picos foreign_until; /* the links are taken to be in use */
+    picos sent_at;       /* the last tick at which a flow was running */
+};
+
+/* A handler acts only if its reader has refused nothing, and otherwise returns REFUSED. */
+#define REFUSED ((struct otg_answer){0})
+typedef struct otg_answer handler(struct otg *otg, struct node request);
+
+/* otg.c */
+/* It takes over the reference. */
+struct otg_answer answer_with(json_t *json);
+/* With the reader's warnings. */
+struct otg_answer answer_done(struct node request);
+/* For each of the profile's ports. On a NIC this takes milliseconds, so it is not left to a core
+ * that polls. */
+void read_health(struct otg *otg, struct port_health health[MAX_PORTS]);
+
+/* control.c */
+handler otg_set_config, otg_get_config, otg_update_config, otg_set_control_state;
+/* On the engine's thread: ends what nobody attends to, and listens. */
+void keep_safe(struct otg *otg, picos now, bool at_rest);
+
+/* metrics.c */
+handler otg_get_metrics, otg_get_states, otg_get_crc_errors;
+/* On the engine's thread. */
+void keep_port_rates(struct otg *otg, picos now);
+void clear_port_counts(struct otg *otg, const struct port_health *health);
+uint64_t drops_of_flow(const struct stream_setup *stream, const struct port_health *health);
+
+/* capture.c */
+handler otg_set_capture_state, otg_get_capture;
+/* On the engine's thread. */
+void discard_captures(struct otg *otg);
