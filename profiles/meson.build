@@ -9,6 +9,7 @@ profile_names = [
   'nic-smoke',
   'null-speed',
   'profinet-irt',
+  'profinet-ring',
   'profinet-rt',
   'rfc2544',
   'streams',

@@ -104,6 +104,8 @@ int cell_add_stream(struct cell_layout *layout, const struct profile *profile,
         return status;
     derive_marking(&profile->setup.traffic, setup);
     derive_phases(layout, &profile->setup, setup);
+    unless_set(&setup->device, layout->last_device + 1);
+    layout->last_device = max_i64(layout->last_device, setup->device + setup->copies - 1);
     return setup->kind == KIND_PROFINET ? number_frames(layout, profile, stream, error)
                                         : fit_datagrams(profile, stream, error);
 }

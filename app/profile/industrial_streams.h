@@ -7,6 +7,7 @@
 struct cell_layout {
     picos next_start[MAX_PORTS];
     int64_t frame_ids;
+    int64_t last_device;
 };
 
 /* For a stream whose ports are known. */

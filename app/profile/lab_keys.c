@@ -77,6 +77,14 @@ static const struct key rows[] = {
     {"device.stall", IN_COMMANDS(stall),
      .help = "A shell command that stops the host of a NIC under test from taking frames."},
     {"device.unstall", IN_COMMANDS(unstall), .help = "A shell command that undoes device.stall."},
+    {"device.break_link", IN_COMMANDS(break_link),
+     .help = "A shell command that breaks a link of the ring, for `switchover`. Without it, you are "
+             "asked to do that."},
+    {"device.mend_link", IN_COMMANDS(mend_link),
+     .help = "A shell command that mends that link. Without it, you are asked to do that."},
+    {"device.link_state", IN_COMMANDS(link_state),
+     .help = "A shell command that prints the state of that link, and nothing else that changes. It "
+             "proves the break of a ring that loses no frame."},
     {"device.counter_lag", IN_PROFILE(commands.lag), TIME(0, 600 * SECOND), .default_text = "1s",
      .help = "How far the device's counters may lag. They are read only after this long, and "
              "again until they have settled. With 0 they are read once."},
@@ -111,6 +119,9 @@ static int check_commands(const struct profile *profile, struct error *error)
     if (commands->stall[0] != '\0' && commands->unstall[0] == '\0')
         return blame(profile, commands->stall, "device.stall",
                      "the host would stay stalled. Give device.unstall too", error);
+    if (commands->break_link[0] != '\0' && commands->mend_link[0] == '\0')
+        return blame(profile, commands->break_link, "device.break_link",
+                     "the link would stay broken. Give device.mend_link too", error);
     return 0;
 }
 

@@ -25,6 +25,10 @@ static const struct key rows[] = {
      .default_text = "off",
      .help = "The pauses that the switch obeys, and sends to a port that has a quarter of the "
              "buffer."},
+    {"model.ring.outage", IN_PROFILE(model.ring.outage), TIME(0, 600 * SECOND), .default_text = "50ms",
+     .help = "How long the ring carries nothing after `switchover` has broken a link; 0 if it is seamless."},
+    {"model.ring.mend_outage", IN_PROFILE(model.ring.mend_outage), TIME(0, 600 * SECOND),
+     .default_text = "10ms", .help = "The same after the link is mended."},
     {0},
 };
 /* clang-format on */

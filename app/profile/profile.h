@@ -39,6 +39,9 @@ struct device_commands {
     char stall[TEXT_BYTES];
     char unstall[TEXT_BYTES];
     char start[TEXT_BYTES];
+    char break_link[TEXT_BYTES];
+    char mend_link[TEXT_BYTES];
+    char link_state[TEXT_BYTES];
     pid_t started; /* the shell of `start`, while it is ours to end; else 0 */
     pid_t keeper;  /* leads that shell's process group, and ends it if we die; else 0 */
     int lifeline;  /* our end of the pipe that the keeper reads */

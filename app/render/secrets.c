@@ -6,8 +6,9 @@
 #include "traffic/base/memory.h"
 #include "traffic/base/units.h"
 
-static const char *const keys[] = {"device.counters", "device.stall", "device.unstall",
-                                   "device.start"};
+static const char *const keys[] = {"device.counters",  "device.stall",      "device.unstall",
+                                   "device.start",     "device.break_link", "device.mend_link",
+                                   "device.link_state"};
 
 bool secret_is_key(const char *path)
 {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "app/render/comparison.h"
 #include "app/render/document.h"
 #include "app/render/figures.h"
 #include "app/render/link_matrix.h"
@@ -213,11 +214,30 @@ static void write_cells(FILE *stream, const struct results *rows, const struct m
     fputs("  ", stream);
 }
 
+/* The worst so many, in their own order, and always the one that decides. */
+static void keep_worst(const struct results *sweep, size_t most, struct results *rows)
+{
+    const struct result *deciding = results_headline(sweep);
+    for (size_t i = 0; i < sweep->count; i++) {
+        rows->items[rows->count++] = sweep->items[i];
+        if (rows->count <= most)
+            continue;
+        size_t best = rows->count - 1 - (sweep->items[i] == deciding);
+        for (size_t each = best; each-- > 0;)
+            if (rows->items[each] != deciding &&
+                comparison_is_worse(rows->items[each], rows->items[best]))
+                best = each;
+        for (rows->count--; best < rows->count; best++)
+            rows->items[best] = rows->items[best + 1];
+    }
+}
+
 static void write_table(FILE *stream, const struct results *sweep)
 {
     const bool is_audit = strcmp(sweep->items[0]->name, "audit") == 0;
-    const size_t most = is_audit ? MOST_AUDIT_ROWS : MOST_ROWS;
-    const struct results rows = {sweep->items, sweep->count < most ? sweep->count : most};
+    struct result *kept[MOST_AUDIT_ROWS + 1];
+    struct results rows = {kept, 0};
+    keep_worst(sweep, is_audit ? MOST_AUDIT_ROWS : MOST_ROWS, &rows);
     const struct metric_list columns = figures_in_columns(&rows);
     bool counts_frames = false;
     for (size_t i = 0; i < columns.count; i++)
@@ -232,8 +252,13 @@ static void write_table(FILE *stream, const struct results *sweep)
         write_text(stream, "%s%s%s\n", result_waiver_mark(row), has_code ? " " : "",
                    has_code ? row->code : "");
     }
+    size_t passed = 0;
+    for (size_t i = 0; i < sweep->count; i++)
+        passed += sweep->items[i]->verdict == VERDICT_PASS;
     if (rows.count < sweep->count)
-        fprintf(stream, "    and %zu more, which --json gives\n", sweep->count - rows.count);
+        fprintf(stream,
+                "    These are the worst of %zu, of which %zu did not pass; --json gives all.\n",
+                sweep->count, sweep->count - passed);
 }
 
 /* A sweep gets a table, and its deciding point is then shown in full. */

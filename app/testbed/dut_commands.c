@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "app/testbed/counter_output.h"
+#include "app/testbed/ring_link.h"
 #include "app/text/text.h"
 #include "traffic/base/error.h"
 #include "traffic/base/memory.h"
@@ -121,9 +122,7 @@ static int collect(pid_t child, int from, FILE *to, picos timeout, struct error 
                : error_set(error, -EIO, "failed with exit status %d", WEXITSTATUS(outcome));
 }
 
-/* Through sh, with no input. Gives what it printed, which the caller frees, even after an error.
- * A command that fails, prints too much or runs out of time is an error that says so. */
-static int shell_run(const char *command, picos timeout, char **output, struct error *error)
+int shell_run(const char *command, picos timeout, char **output, struct error *error)
 {
     struct text_buffer buffer;
     int ends[2];
@@ -314,6 +313,7 @@ struct device_host device_host_for(struct profile *profile, const struct testbed
 {
     struct device_host host = counters_and_stall(profile, testbed);
     profile->commands.spare_cpus = &testbed->spare_cpus;
+    host.ring = ring_link_for(profile, testbed);
     if (testbed->model)
         host.client = (struct nic_client){modelled_start, NULL, testbed->model};
     else if (unless_empty(profile->commands.start))

@@ -4,5 +4,6 @@ app_sources += files(
   'dut_commands.c',
   'link_run.c',
   'port_sweep.c',
+  'ring_link.c',
   'testbed.c',
 )

@@ -17,7 +17,7 @@ struct stream_spec stream_setup_spec(const struct stream_setup *stream)
         .path_mtu = stream->path_mtu,
         .mix = stream->mix,
         .cyclic = {stream->cycle, stream->frame_id, stream->datagrams,
-                   stream->running || stream->writes},
+                   stream->running || stream->writes, stream->device, stream->from_controller != 0},
         .headers = {.fields = &stream->fields,
                     .tcp_flags = (uint8_t)(stream->tcp_flags ? stream->tcp_flags : TCP_FLAG_ACK),
                     .is_raw = stream->is_raw,

@@ -77,7 +77,9 @@ struct stream_setup {
     int64_t ramp_steps;  /* may be UNSET */
     picos ramp_time;     /* may be UNSET */
 
-    picos phase; /* from one copy of a cyclic stream to the next */
+    picos phase;    /* from one copy of a cyclic stream to the next */
+    int64_t device; /* the first copy's number, which gives its address */
+    int64_t from_controller;
     int64_t frame_id;
     int64_t datagrams;
     int64_t running;

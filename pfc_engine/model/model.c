@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/model/dut/dut.h"
+#include "pfc_engine/model/dut/ring.h"
 #include "pfc_engine/model/sim/cable.h"
 #include "pfc_engine/model/tester/cpu.h"
 #include "pfc_engine/model/tester/disruption.h"
@@ -27,6 +28,7 @@ struct model {
     struct timer flap;
     struct timer foreign_frame;
     struct disruption disruption;
+    struct ring ring; /* in front of port b, once a link of it has been broken */
 };
 
 static void flap_link(void *context)
@@ -154,6 +156,24 @@ void model_start(struct model *model, const char *command)
 {
     if (model->dut->start)
         model->dut->start(model->dut, command);
+}
+
+bool model_break_link(struct model *model)
+{
+    const size_t b = model->sim.wiring.receiver;
+    if (sim_has_fault(&model->sim, FAULT_LINK_NOT_BROKEN))
+        return false;
+    if (!model->ring.sim)
+        ring_insert(&model->ring, &model->sim, &model->to_dut[b].line.sink,
+                    &model->to_tester[b].line.sink);
+    ring_break(&model->ring);
+    return true;
+}
+
+void model_mend_link(struct model *model)
+{
+    if (model->ring.sim)
+        ring_mend(&model->ring);
 }
 
 void model_destroy(struct model *model)

@@ -23,4 +23,7 @@ struct model_counters model_counters(const struct model *model);
 void model_stall(struct model *model, bool stalled);
 /* Types a command on that host, in place of any that runs. An empty one only ends that. */
 void model_start(struct model *model, const char *command);
+/* A link of the ring between port b and the other ports. Returns whether it did break. */
+bool model_break_link(struct model *model);
+void model_mend_link(struct model *model);
 void model_destroy(struct model *model);

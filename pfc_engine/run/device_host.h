@@ -30,6 +30,32 @@ struct nic_client {
     void *context;
 };
 
+enum link_work {
+    LINK_WORK_UNDER_WAY,
+    LINK_WORK_DONE,
+    LINK_WORK_FAILED
+};
+
+/* What the DUT itself said of the link. */
+enum link_testimony {
+    LINK_NOT_ASKED,
+    LINK_CHANGED_AND_CAME_BACK,
+    LINK_NEVER_CHANGED,
+    LINK_DID_NOT_COME_BACK
+};
+
+/* Whoever breaks a link of a redundant ring once and mends it: a command, the user, or the model.
+ * Only `open` and `close` may take long, so the others can be called while frames are sent. */
+struct ring_link {
+    void (*open)(void *context);
+    /* The first call begins to break the link, and the second to mend it. */
+    void (*change)(void *context);
+    enum link_work (*work)(void *context);
+    /* Mends the link if need be. False, with the reason, if any of the work failed. */
+    bool (*close)(void *context, enum link_testimony *testimony, struct error *error);
+    void *context;
+};
+
 /* The functions may be NULL. They return false with the reason. */
 struct device_host {
     bool (*read_counters)(void *context, struct counters *counters, struct error *error);
@@ -43,4 +69,5 @@ struct device_host {
      * NULL if the counters are always up to date. */
     int64_t (*wait)(void *context, picos time);
     struct nic_client client;
+    struct ring_link ring;
 };

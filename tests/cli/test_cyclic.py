@@ -1,5 +1,6 @@
 """Cyclic streams as tshark sees them, and the profiles that describe them."""
 import os
+import re
 import subprocess
 import unittest
 
@@ -7,7 +8,7 @@ from support.program import ProgramTest, document, pfcbench, result, sets
 
 FIELDS = """frame.time_epoch frame.len vlan.priority pn_rt.frame_id pn_rt.cycle_counter pn_rt.ds
 pn_rt.transfer_status ecatf.length ecat.cmd ecat.idx ecat.cnt _ws.expert.message
-_ws.malformed""".split()
+_ws.malformed eth.src eth.dst""".split()
 
 
 def stream(name, *keys):
@@ -36,6 +37,18 @@ class Frames(ProgramTest):
             self.assertEqual([int(row[field], 0) for field in FIELDS[1:7]],
                              [124 if device < 32 else 60, 6, 0x8000 + device, 32 * cycle, 0x25, 0])
 
+    def test_each_device_has_an_address_of_its_own(self):
+        rows = self.decode(
+            "profinet-rt", *stream("far", "type=profinet", "from=b"),
+            *stream("master", "type=ethercat"),
+            *stream("out", "type=profinet", "from=b", "sender=controller", "device=33", "copies=2"))
+        ends = {row["pn_rt.frame_id"]: (row["eth.src"], row["eth.dst"]) for row in rows}
+        outputs = [ends.pop(str(0x8000 + 49 + copy)) for copy in range(2)]
+        sources = {source for source, _ in ends.values()}
+        self.assertEqual(len(sources), 50)
+        self.assertEqual({int(source[:2], 16) & 3 for source in sources}, {2})
+        self.assertEqual(outputs, [ends[str(0x8000 + 32 + copy)][::-1] for copy in range(2)])
+
     def test_other_shapes_and_live_frames(self):
         rows = self.decode(
             "ethercat", "link.speed=1G",
@@ -62,6 +75,19 @@ class Profiles(unittest.TestCase):
             whole = document("run", name, *sets("tests.cyclic.duration=200ms"))
             self.assertEqual(whole["verdict"], "pass", name)
 
+    def test_the_ring_example_passes_and_fails(self):
+        for outage, verdict in (("120ms", "pass"), ("500ms", "fail")):
+            whole = document("run", "profinet-ring", *sets("model.ring.outage=" + outage))
+            self.assertEqual({each["verdict"] for each in whole["results"]}, {verdict})
+
+    def test_a_long_table_shows_the_worst_devices_and_counts_the_rest(self):
+        shown = pfcbench("run", "profinet-ring", *sets(
+            "streams.valve.copies=40", "streams.io.watchdog_factor=2",
+            "tests.switchover.settle=200ms")).stdout
+        self.assertEqual(re.findall(r"^ +(\S+) .* FAIL$", shown, re.MULTILINE),
+                         ["io/1", "io/2", "io/3", "io/4"])
+        self.assertIn("worst of 44, of which 4 did not pass", shown)
+
     def test_generate_times_a_reflected_frame_there_and_back(self):
         times = []
         for reflect in ("false", "true"):
@@ -82,6 +108,7 @@ class Profiles(unittest.TestCase):
                 ("streams.drive.frame_id=64500", "0xfc00"),
                 ("streams.drive.rate=1%", "no such thing"),
                 ("streams.drive.to=none", "second port"),
+                ("device.break_link=true", "Give device.mend_link too"),
                 ("tests.cyclic.burst_frame=9000", "raise link.mtu"),
                 ("tests.cyclic.pause_time=1ms", "flow_control")):
             done = pfcbench("run", "profinet-rt", *sets(setting))

@@ -158,6 +158,29 @@ TEST(a_shared_buffer_does_not)
                    135e3);
 }
 
+TEST(an_outage_is_not_blamed_on_the_buffer)
+{
+#define DIES "listen=0 model.mishap.kind=device-dies model.mishap.at=50ms model.mishap.length=20ms "
+    const struct outcome *played = play_all("cyclic,buffer-depth", RESERVED DIES);
+    assert_reason(result_of(played, "cyclic"), VERDICT_FAIL, "outage", "a link that went down");
+    assert_code(result_of(played, "cyclic-load"), VERDICT_INCONCLUSIVE, "outage");
+    for (size_t i = 0; i < played->results.count; i++)
+        assert_null(strcasestr(played->results.items[i]->reason, "reserve"));
+    assert_code(first_device(AXIS DIES), VERDICT_FAIL, "outage");
+}
+
+TEST(a_search_that_is_turned_off_gives_no_figure)
+{
+    static const char *const settings[] = {RESERVED, CELL "tests.cyclic.search=false"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const struct result *load = result_of(play_all("cyclic", settings[i]), "cyclic-load");
+        assert_int_equal(load->verdict, i == 0 ? VERDICT_PASS : VERDICT_FAIL);
+        assert_null(result_find_metric(load, "on_time_burst_bytes"));
+        assert_null(result_find_metric(load, "missing_burst_bytes"));
+        assert_null(strstr(load->reason, " 0 B"));
+    }
+}
+
 TEST(a_burst_that_fits_passes_only_if_it_is_the_stated_one)
 {
     assert_code(play("cyclic", CELL "tests.cyclic.burst=50KB"), VERDICT_PASS, "on-time-under-load");
@@ -337,7 +360,8 @@ RUN_TESTS(CASE(depth_is_recovered_within_two_frames),
           CASE(slow_or_late_senders_neither_flatter_nor_blame),
           CASE(depth_says_what_it_lacks_and_judges_a_limit),
           CASE(a_reserved_buffer_carries_the_cell_through_a_download),
-          CASE(a_shared_buffer_does_not),
+          CASE(a_shared_buffer_does_not), CASE(an_outage_is_not_blamed_on_the_buffer),
+          CASE(a_search_that_is_turned_off_gives_no_figure),
           CASE(a_burst_that_fits_passes_only_if_it_is_the_stated_one),
           CASE(the_depth_must_cover_the_requirement_at_the_cells_priority_and_sizes),
           CASE(one_queue_or_jumbo_frames_in_a_chain_make_frames_late),

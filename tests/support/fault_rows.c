@@ -114,3 +114,12 @@ const struct fault_row gate_fault_rows[] = {
     {"gate-schedule", "no-guard-band", GATES, "no-guard-band", ""},
     {0},
 };
+
+const struct fault_row ring_fault_rows[] = {
+    {"switchover", "ring-recovers-late", "", "watchdog-tripped", ""},
+    {"switchover", "ring-never-recovers", "", "no-recovery", ""},
+    {"switchover", "ring-slow-to-mend", "", "watchdog-tripped", ""},
+    {"switchover", "ring-loops", "", "duplicates", ""},
+    {"switchover", "ring-reorders", "", "reordering", ""},
+    {0},
+};

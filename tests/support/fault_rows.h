@@ -14,3 +14,4 @@ extern const struct fault_row link_fault_rows[];
 extern const struct fault_row congestion_fault_rows[];
 extern const struct fault_row forwarding_fault_rows[];
 extern const struct fault_row gate_fault_rows[];
+extern const struct fault_row ring_fault_rows[];

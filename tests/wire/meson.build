@@ -2,9 +2,9 @@
 # class of test_NAME.py. scripts/test-pci.sh runs the steps in vm/.
 wire_tests = ['conformance.Quick', 'congestion.Quick', 'faults.Quick', 'forwarding.Quick',
   'generate', 'headroom', 'interfaces', 'ipv6.Quick', 'lab', 'linux_bridge',
-  'nic', 'real_switches.Quick', 'respond', 'safety']
+  'nic', 'real_switches.Quick', 'respond', 'ring.Quick', 'safety']
 long_tests = ['capture', 'conformance.AtLength', 'congestion.AtLength', 'faults',
-  'forwarding.AtLength', 'ipv6.AtLength', 'real_switches.AtLength', 'soak']
+  'forwarding.AtLength', 'ipv6.AtLength', 'real_switches.AtLength', 'ring', 'soak']
 
 # Each has the machine to itself, so a core idles until the test before it ends. Least time is lost
 # with all of them together at the end.

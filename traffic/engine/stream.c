@@ -192,7 +192,9 @@ void stream_open_cyclic(struct stream *stream, const struct pattern *pattern, ui
                         int64_t device)
 {
     const struct cyclic_spec *spec = &pattern->cyclic;
-    const struct ethernet_header header = pattern->shapes[0].udp.ethernet;
+    struct ethernet_header header = pattern->shapes[0].udp.ethernet;
+    struct mac *address = spec->from_controller ? &header.destination : &header.source;
+    *address = cyclic_device_address(address, (uint16_t)(spec->first_device + device));
     const size_t frame_bytes = (size_t)pattern->largest_frame_bytes;
     *stream = (struct stream){.pattern = pattern,
                               .frames = memory_zeroed(1, sizeof(*stream->frames)),

@@ -27,6 +27,8 @@ struct cyclic_spec {
     int64_t first_frame_id;
     int64_t datagrams;
     bool live; /* the provider runs, or the datagrams write */
+    int64_t first_device;
+    bool from_controller; /* the device's address is the destination, and not the source */
 };
 
 /* Frame sizes, and how many of each there are in one round. */

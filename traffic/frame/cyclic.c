@@ -7,8 +7,15 @@
 enum {
     MARK_STREAM_OFFSET = 4,
     MARK_SEQUENCE_OFFSET = 8,
-    MARK_TIME_OFFSET = 12
+    MARK_TIME_OFFSET = 12,
+    DEVICE_ADDRESS_PREFIX = 0x72
 };
+
+struct mac cyclic_device_address(const struct mac *port, uint16_t device)
+{
+    return (struct mac){{DEVICE_ADDRESS_PREFIX, port->bytes[3], port->bytes[4], port->bytes[5],
+                         (uint8_t)(device >> 8), (uint8_t)device}};
+}
 
 size_t cyclic_begin(struct cyclic_frame *frame, struct ethernet_header header, uint16_t ethertype,
                     size_t frame_bytes)

@@ -23,6 +23,10 @@ struct cyclic_mark {
     uint32_t sent_ns; /* 0 for none */
 };
 
+/* Of one of the devices that a port stands for. It is locally administered, so no product has it,
+ * and it holds the end of the port's address, so that two ports' devices differ. */
+struct mac cyclic_device_address(const struct mac *port, uint16_t device);
+
 /* For a protocol's writer: an empty frame of this size. Returns where its payload begins. */
 size_t cyclic_begin(struct cyclic_frame *frame, struct ethernet_header header, uint16_t ethertype,
                     size_t frame_bytes);

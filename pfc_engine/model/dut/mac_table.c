@@ -7,7 +7,7 @@
 /* Where the address is, or the free slot where it would go. */
 static size_t slot_of(const struct mac_table *table, const struct mac *mac)
 {
-    size_t slot = (get_be32(mac->bytes + 2) * GOLDEN_RATIO >> 24) % MAC_TABLE_SLOTS;
+    size_t slot = (get_be32(mac->bytes + 2) * GOLDEN_RATIO >> 19) % MAC_TABLE_SLOTS;
     while (table->slots[slot].used && !mac_equal(&table->slots[slot].mac, mac))
         slot = (slot + 1) % MAC_TABLE_SLOTS;
     return slot;

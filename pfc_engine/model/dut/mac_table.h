@@ -4,7 +4,7 @@
 #include "traffic/frame/ethernet.h"
 
 enum {
-    MAC_TABLE_ENTRIES = 128,
+    MAC_TABLE_ENTRIES = 4096,
     MAC_TABLE_SLOTS = 2 * MAC_TABLE_ENTRIES
 };
 

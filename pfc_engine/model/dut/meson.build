@@ -12,6 +12,7 @@ engine_sources += files(
   'pause_tx.c',
   'perftest.c',
   'queue_pair.c',
+  'ring.c',
   'router.c',
   'switch.c',
 )

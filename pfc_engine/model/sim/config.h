@@ -77,6 +77,11 @@ struct plain_config {
     int64_t flow_control; /* enum plain_flow_control */
 };
 
+struct ring_config {
+    picos outage;
+    picos mend_outage;
+};
+
 enum model_device_kind {
     MODEL_AUTO,
     MODEL_SWITCH,
@@ -231,6 +236,7 @@ struct model_config {
     int64_t dcbx_dialect;     /* enum dcbx_dialect */
     struct model_dcqcn dcqcn; /* of the NIC, which has the same ports */
     struct plain_config plain;
+    struct ring_config ring;
 };
 
 static inline bool model_has_fault(const struct model_config *config, enum model_fault fault)

@@ -81,12 +81,19 @@ enum model_fault {
     FAULT_NEVER_RECOVERS,
     /* Its transport. */
     FAULT_IGNORES_NAKS,
+    /* A redundant ring, which the model puts in the cable of port b. */
+    FAULT_RING_RECOVERS_LATE,
+    FAULT_RING_NEVER_RECOVERS,
+    FAULT_RING_SLOW_TO_MEND,
+    FAULT_RING_LOOPS,
+    FAULT_RING_REORDERS,
     /* Cables and the tester. */
     FAULT_DEAD_LINK,
     FAULT_FLAPPING_LINK,
     FAULT_DIRECT_CABLE,
     FAULT_WRONG_PORT,
     FAULT_LIVE_NETWORK,
+    FAULT_LINK_NOT_BROKEN,
     FAULT_TESTER_SWALLOWS_PAUSES,
     FAULT_TESTER_OBEYS_PAUSES,
     FAULT_TESTER_DROPS,

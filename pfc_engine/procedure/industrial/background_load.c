@@ -18,8 +18,8 @@ static picos slot_at(const struct load *load, size_t port)
     return slot_time(load->frame_bytes, engine_speed(load->engine, port));
 }
 
-void load_open(struct load *load, struct run *run, const struct params *params, uint64_t sources,
-               size_t target)
+void load_open(struct load *load, struct run *run, const struct cyclic_params *params,
+               uint64_t sources, size_t target)
 {
     *load =
         (struct load){.run = run,
@@ -140,7 +140,7 @@ void load_begin(struct load *load, int64_t burst_frames, picos cycle, struct spa
 
 static void send_pause(struct load *load)
 {
-    const struct params *params = load->params;
+    const struct cyclic_params *params = load->params;
     const picos quantum = quanta_time(1, engine_speed(load->engine, load->target));
     const int stopped =
         params->flow_control == CYCLIC_PFC ? (int)params->burst_priority : WHOLE_LINK;

@@ -39,7 +39,7 @@ static inline bool load_overflow_is_untried(const struct load_record *record)
 struct load {
     struct run *run;
     struct engine *engine;
-    const struct params *params;
+    const struct cyclic_params *params;
     size_t target;
     int64_t frame_bytes;
     struct flow *flows[MOST_LOAD_PORTS];
@@ -64,8 +64,8 @@ struct load {
 };
 
 /* `sources` has a bit for each port that sends; only the first few are used. */
-void load_open(struct load *load, struct run *run, const struct params *params, uint64_t sources,
-               size_t target);
+void load_open(struct load *load, struct run *run, const struct cyclic_params *params,
+               uint64_t sources, size_t target);
 void load_close(struct load *load);
 /* NULL if the port sends none. */
 struct flow *load_flow_from(const struct load *load, size_t port);

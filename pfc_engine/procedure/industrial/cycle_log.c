@@ -84,10 +84,23 @@ static void settle_arrival(struct cycle_log *log, const struct frame_record *ent
         cycles_add(&totals->cycles, &frame);
 }
 
+/* A consumer discards a frame that was overtaken, so that is as good as lost. */
+static void tell_outages(const struct cycle_log *log, const struct frame_record *entry)
+{
+    struct outage_log *outages = log->plan.outages;
+    const picos due = due_of(log, log->settled);
+    if (entry->fate == FATE_ARRIVED && !entry->overtaken)
+        outage_log_arrived(outages, due, entry->left, entry->arrived, entry->stalled);
+    else if (entry->fate != FATE_SKIPPED)
+        outage_log_lost(outages, due, entry->bunched);
+}
+
 static void settle_oldest(struct cycle_log *log)
 {
     const struct frame_record *entry = &log->frames[log->settled % CYCLE_LOG_FRAMES];
     struct cycle_totals *totals = log->totals;
+    if (log->plan.outages)
+        tell_outages(log, entry);
     if (entry->fate == FATE_ARRIVED) {
         settle_arrival(log, entry);
     } else if (entry->fate == FATE_SKIPPED) {
@@ -136,8 +149,14 @@ void cycle_log_arrive(struct cycle_log *log, uint32_t sequence, struct span arri
 {
     struct cycle_totals *totals = log->totals;
     struct frame_record *entry = cycle_log_find(log, sequence);
+    const struct sink before = log->sink;
     const int64_t index = sink_accept(&log->sink, sequence, totals->cycle_count);
+    const bool is_old = log->sink.next == before.next && log->sink.unsent == before.unsent;
+    const bool is_first_copy = entry || index >= 0;
+    totals->reordered += is_old && is_first_copy;
+    totals->duplicates += is_old && !is_first_copy;
     if (entry) {
+        entry->overtaken = is_old;
         entry->arrived = arrived;
         entry->fate = FATE_ARRIVED;
         entry->stalled |= entry->left.low < stalled_until;
@@ -160,4 +179,6 @@ void cycle_log_finish(struct cycle_log *log)
     if (log->silent > 0)
         feed_watchdog(log, (struct span){0, 0});
     cycles_finish(&log->totals->cycles);
+    if (log->plan.outages)
+        outage_log_finish(log->plan.outages);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pfc_engine/measure/cycles.h"
+#include "pfc_engine/procedure/industrial/outage_log.h"
 #include "traffic/engine/sink.h"
 
 /* A frame that takes more cycles than this is missed without being waited for. */
@@ -21,9 +22,10 @@ struct frame_record {
     struct span left;    /* its first bit */
     struct span arrived; /* its last */
     enum fate fate;
-    bool stalled; /* the tester stalled while it was under way */
-    bool bunched; /* the tester sent it, or one shortly before it, late */
-    bool loaded;  /* a queue of background frames stood when it arrived */
+    bool stalled;   /* the tester stalled while it was under way */
+    bool bunched;   /* the tester sent it, or one shortly before it, late */
+    bool overtaken; /* a later frame arrived before it */
+    bool loaded;    /* a queue of background frames stood when it arrived */
 };
 
 /* Every cycle is on time, missed, doubtful or voided. */
@@ -31,6 +33,8 @@ struct cycle_totals {
     int64_t cycle_count;
     int64_t sent;
     int64_t received;
+    int64_t duplicates;
+    int64_t reordered;
     int64_t late;
     int64_t held;
     /* The bounds of its latency straddle the deadline, or it was lost among frames that the
@@ -64,6 +68,7 @@ struct cycle_plan {
     /* A DUT that runs on the tester's host stalls with it, so not even lateness is then sure. */
     bool shares_host;
     uint32_t first_sequence;
+    struct outage_log *outages; /* is told of each cycle too; may be NULL */
 };
 
 struct cycle_log {

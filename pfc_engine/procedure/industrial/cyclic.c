@@ -9,39 +9,38 @@
 #include "pfc_engine/run/pause_activity.h"
 #include "pfc_engine/run/test_keys.h"
 #include "traffic/base/memory.h"
-#include "traffic/frame/profinet.h"
 
 extern const struct procedure cyclic_procedure;
 
-enum {
-    MOST_IO_DEVICES = 2048
+struct params {
+    struct cyclic_params of;
 };
 
 /* clang-format off */
 static const struct key keys[] = {
-    {"duration", PARAM(duration), TIME(MILLISECOND, LONGEST_DURATION),
+    {"duration", PARAM(of.duration), TIME(MILLISECOND, LONGEST_DURATION),
      .unless_set = "2s, or what 20 cycles and 2 to 40 bursts take", .help = "How long the cyclic streams run."},
-    {"max_latency", PARAM(max_latency), TIME(NANOSECOND, 2 * SECOND), .unless_set = "one cycle",
+    {"max_latency", PARAM(of.max_latency), TIME(NANOSECOND, 2 * SECOND), .unless_set = "one cycle",
      .help = "A frame that takes longer has missed its cycle. A reflected one must be back by then."},
-    {"max_jitter", PARAM(max_jitter), TIME(NANOSECOND, 2 * SECOND), .unless_set = "not judged",
+    {"max_jitter", PARAM(of.max_jitter), TIME(NANOSECOND, 2 * SECOND), .unless_set = "not judged",
      .help = "The limit on the change in latency from one cycle to the next."},
-    {"burst", PARAM(burst_bytes), BUFFER_SIZE(0),
+    {"burst", PARAM(of.burst_bytes), BUFFER_SIZE(0),
      .unless_set = "any, given a third port or a speed step",
      .help = "The best-effort burst that the cyclic streams must withstand; 0 for no load."},
-    {"burst_frame", PARAM(burst_frame_bytes), FRAME_SIZE, .unless_set = "the link's largest",
+    {"burst_frame", PARAM(of.burst_frame_bytes), FRAME_SIZE, .unless_set = "the link's largest",
      .help = "The size of the bursts' frames. Raise link.mtu for jumbo frames."},
-    {"burst_priority", PARAM(burst_priority), COUNT(0, 7), .default_text = "0",
+    {"burst_priority", PARAM(of.burst_priority), COUNT(0, 7), .default_text = "0",
      .help = "Their priority."},
-    {"burst_ports", PARAM(burst_ports), CHOICE("auto", "spare", "all"), .default_text = "auto",
+    {"burst_ports", PARAM(of.burst_ports), CHOICE("auto", "spare", "all"), .default_text = "auto",
      .help = "Bursts come from the ports that no cyclic stream uses, or from the first one's too. \"auto\" "
              "adds that if the others would overload the far port by under 5%."},
-    {"search", PARAM(searches), CHOICE("false", "true"), .default_text = "true",
+    {"search", PARAM(of.searches), CHOICE("false", "true"), .default_text = "true",
      .help = "Also find the largest burst that leaves every cycle on time."},
-    {"flow_control", PARAM(flow_control), CHOICE("off", "pause", "pfc"), .default_text = "off",
+    {"flow_control", PARAM(of.flow_control), CHOICE("off", "pause", "pfc"), .default_text = "off",
      .help = "The device's pauses that our ports obey."},
-    {"pause_time", PARAM(pause_time), TIME(0, SECOND), .default_text = "0",
+    {"pause_time", PARAM(of.pause_time), TIME(0, SECOND), .default_text = "0",
      .help = "With flow_control, the receiving port answers each burst with a pause this long."},
-    {"margin", PARAM(margin_ppm), SHARE, .default_text = "10%",
+    {"margin", PARAM(of.margin_ppm), SHARE, .default_text = "10%",
      .help = "Added to the depth that the cyclic streams require."},
     {0},
 };
@@ -108,21 +107,6 @@ enum {
     FEWEST_CYCLES = 20
 };
 
-static struct stream_setup usual_stream(const struct setup *setup)
-{
-    return (struct stream_setup){.name = "device",
-                                 .kind = KIND_PROFINET,
-                                 .from = setup->sender,
-                                 .to = setup->receiver,
-                                 .copies = 1,
-                                 .priority = PROFINET_PRIORITY,
-                                 .vlan = max_i64(0, setup->traffic.vlan),
-                                 .mix = {{128}, {1}, 1},
-                                 .cycle = MILLISECOND,
-                                 .frame_id = PROFINET_FIRST_RT_ID,
-                                 .watchdog_factor = 3};
-}
-
 /* What the cyclic streams and these ports can offer the target, as a share of its speed. */
 static double offered_share(const struct run *run, const struct job *job, uint64_t ports,
                             size_t target)
@@ -141,7 +125,7 @@ static double offered_share(const struct run *run, const struct job *job, uint64
 /* A bit for each port that is to send bursts; none if no queue can be expected and none was asked
  * for. The first stream shows which way the cyclic frames go. */
 static uint64_t choose_sources(const struct run *run, const struct job *job,
-                               const struct params *params)
+                               const struct cyclic_params *params)
 {
     const struct stream_setup *first = &job->streams[0];
     const uint64_t own = UINT64_C(1) << first->from;
@@ -171,18 +155,12 @@ static bool ports_suit(const struct fieldbus *bus, struct result *result)
 {
     const struct run *run = bus->run;
     bool hides_pauses = false;
+    if (!fieldbus_suits_ports(bus, result))
+        return false;
     for (size_t port = 0; port < run_setup(run)->port_count; port++) {
         const enum pause_view view = engine_abilities(run_engine(run), port)->pause_view;
         const bool sends = bus->ports[port].priorities != 0 || load_flow_from(&bus->load, port);
         hides_pauses |= sends && (view == PAUSES_AS_COUNTERS || view == PAUSES_HIDDEN);
-        if (bus->ports[port].priorities != 0 &&
-            ip_address_is_set(
-                &run_setup(run)->ports[port].gateways[run_setup(run)->traffic.family])) {
-            result_conclude(result, VERDICT_UNSUPPORTED, "routed-device",
-                            "Cyclic frames have no IP header, and can't cross a router. Bridge the "
-                            "device's ports, and remove the gateways.");
-            return false;
-        }
     }
     if (!hides_pauses || bus->params->flow_control == CYCLIC_NO_FLOW_CONTROL)
         return true;
@@ -215,7 +193,7 @@ static bool run_by_wire(const struct cyclic_findings *findings, struct cycle_tot
     run_progress(bus->run, 0, 0, "timing the jitter by the NICs' clocks");
     return fieldbus_run(bus,
                         (struct fieldbus_trial){min_i64(findings->duration, LONGEST_PLAY_BY_WIRE),
-                                                findings->burst_frames, true, totals});
+                                                findings->burst_frames, true, .totals = totals});
 }
 
 /* The IO device that comes nearest to failing speaks for the rest. They share one trial, so the
@@ -257,7 +235,7 @@ static bool all_were_heard(const struct fieldbus *bus, const struct cycle_totals
 
 static void measure(struct fieldbus *bus)
 {
-    const struct params *params = bus->params;
+    const struct cyclic_params *params = bus->params;
     struct cycle_totals *totals = memory_zeroed(2 * bus->device_count, sizeof(*totals));
     struct cyclic_findings findings = {.bus = bus, .totals = totals};
     if (bus->load.flow_count > 0)
@@ -266,9 +244,11 @@ static void measure(struct fieldbus *bus)
                       bus->load.frame_bytes);
     findings.duration = choose_duration(bus, findings.burst_frames);
     run_progress(bus->run, 0, 0, "cycling");
-    const bool valid = fieldbus_run(
-        bus, (struct fieldbus_trial){findings.duration, findings.burst_frames, false, totals});
+    const bool valid =
+        fieldbus_run(bus, (struct fieldbus_trial){findings.duration, findings.burst_frames, false,
+                                                  .totals = totals});
     findings.load = bus->load.record;
+    findings.outage = fieldbus_saw_outage(bus) ? bus->longest_silence : 0;
     const bool heard = valid && all_were_heard(bus, totals);
     if (heard && run_by_wire(&findings, totals + bus->device_count))
         findings.by_wire = totals + bus->device_count;
@@ -285,13 +265,14 @@ static void measure(struct fieldbus *bus)
 static bool finds_hidden_step(struct fieldbus *bus)
 {
     struct result refusal = {0};
-    if (!ports_suit(bus, &refusal) || !run_can_send(bus->run, bus->load.frame_bytes, &refusal))
+    if (!ports_suit(bus, &refusal))
         return false;
     struct cycle_totals *totals = memory_zeroed(bus->device_count, sizeof(*totals));
     const int64_t frames = divide_up(USUAL_BURST_BYTES, bus->load.frame_bytes);
     const picos duration = load_period(&bus->load, frames, bus->longest_cycle);
     run_progress(bus->run, 0, 0, "looking for a speed step in the device");
-    const bool valid = fieldbus_run(bus, (struct fieldbus_trial){duration, frames, false, totals});
+    const bool valid =
+        fieldbus_run(bus, (struct fieldbus_trial){duration, frames, false, .totals = totals});
     free(totals);
     trials_reset(bus->run);
     return valid && bus->load.record.queued && bus->load.record.overflows > 0;
@@ -310,9 +291,10 @@ static void open_load(struct fieldbus *bus, const struct job *job)
     load_open(&bus->load, bus->run, bus->params, sources, first->to);
 }
 
-static void run_cyclic(struct run *run, const struct params *params)
+static void run_cyclic(struct run *run, const struct params *given)
 {
-    const struct stream_setup usual = usual_stream(run_setup(run));
+    const struct cyclic_params *params = &given->of;
+    const struct stream_setup usual = fieldbus_usual_stream(run_setup(run));
     const struct job job = params->cyclic->stream_count > 0
                                ? *params->cyclic
                                : (struct job){.streams = &usual, .stream_count = 1};
@@ -320,11 +302,8 @@ static void run_cyclic(struct run *run, const struct params *params)
     pause_activity_begin(run);
     struct fieldbus *bus = fieldbus_open(run, params, &job);
     open_load(bus, &job);
-    int64_t largest = bus->load.flow_count > 0 ? bus->load.frame_bytes : 0;
-    for (size_t i = 0; i < job.stream_count; i++)
-        largest = max_i64(largest, job.streams[i].mix.sizes[0]);
     struct result refusal = {0};
-    if (ports_suit(bus, &refusal) && run_can_send(run, largest, &refusal)) {
+    if (ports_suit(bus, &refusal)) {
         measure(bus);
     } else {
         struct result *result = results_add(run_results(run), cyclic_procedure.name);
@@ -333,28 +312,9 @@ static void run_cyclic(struct run *run, const struct params *params)
     fieldbus_close(bus);
 }
 
-static bool check_streams(const struct job *cyclic, struct objection *objection)
+static bool resolve(struct params *given, const struct job *cyclic, struct objection *objection)
 {
-    const bool too_many = job_copies(cyclic) > MOST_IO_DEVICES;
-    for (size_t i = 0; i < cyclic->stream_count; i++) {
-        const struct stream_setup *stream = &cyclic->streams[i];
-        if (too_many)
-            error_set(&objection->error, 0, "the cyclic test takes %d devices in all. Use fewer",
-                      MOST_IO_DEVICES);
-        else if (stream->from == NO_PORT || stream->to == NO_PORT || stream->from == stream->to)
-            error_set(&objection->error, 0,
-                      "the cyclic test times frames between two of its own ports. Name two");
-        else
-            continue;
-        objection->stream = stream->name;
-        objection->key = too_many ? "copies" : "to";
-        return false;
-    }
-    return true;
-}
-
-static bool resolve(struct params *params, const struct job *cyclic, struct objection *objection)
-{
+    struct cyclic_params *params = &given->of;
     params->cyclic = cyclic;
     if (params->pause_time > 0 &&
         (params->flow_control == CYCLIC_NO_FLOW_CONTROL || params->burst_bytes == 0)) {
@@ -364,7 +324,7 @@ static bool resolve(struct params *params, const struct job *cyclic, struct obje
             "it needs bursts, and flow_control = \"pause\" or \"pfc\". Set those, or remove it");
         return false;
     }
-    return check_streams(cyclic, objection);
+    return fieldbus_check_streams(cyclic, objection);
 }
 
 const struct procedure cyclic_procedure = {

@@ -71,6 +71,11 @@ struct cause {
     const char *remedy;
 };
 
+static bool is_outage(const struct device_view *view)
+{
+    return view->findings->outage > 0 && view->totals->received < view->totals->sent;
+}
+
 static struct cause cause_of_misses(const struct device_view *view)
 {
     const struct cycle_totals *totals = view->totals;
@@ -82,6 +87,10 @@ static struct cause cause_of_misses(const struct device_view *view)
     if (totals->late == totals->cycle_count - totals->voided)
         return (struct cause){"always-late",
                               "Every frame was late: shorten the path, or raise max_latency"};
+    if (is_outage(view))
+        return (struct cause){"outage",
+                              "No buffer cures that: look in the switches' logs for a link that "
+                              "went down, a topology change or a restart"};
     if (view->findings->burst_frames == 0)
         return (struct cause){
             "missed-cycles", "Check the device's error counters and latency, or raise max_latency"};
@@ -110,13 +119,17 @@ static void explain_misses(const struct device_view *view, struct result *result
     if (totals->voided > 0)
         ADD_TO_REASON(result, "; %ld more were discarded for the tester's stalls",
                       (long)totals->voided);
-    ADD_TO_REASON(result, ". Its watchdog %s. %s.",
+    ADD_TO_REASON(result, ". Its watchdog %s.",
                   totals->watchdog_trips.low > 0    ? "would have tripped"
                   : totals->watchdog_trips.high > 0 ? "may have tripped"
                   : totals->voided > 0              ? "was not seen to trip"
-                                                    : "would have held",
-                  cause.remedy);
-    if (view->findings->burst_frames > 0 && view->bus->params->burst_bytes == UNSET)
+                                                    : "would have held");
+    if (is_outage(view))
+        ADD_TO_REASON(result, " No frame at all arrived for %s.",
+                      time_text_down(view->findings->outage).text);
+    ADD_TO_REASON(result, " %s.", cause.remedy);
+    if (!is_outage(view) && view->findings->burst_frames > 0 &&
+        view->bus->params->burst_bytes == UNSET)
         ADD_TO_REASON(
             result,
             " If bursts are limited in production, give the largest as the test's `burst`, or 0.");

@@ -23,6 +23,7 @@ struct burst_search {
     int64_t missing; /* the smallest seen not to; 0 for none */
     int repeats;     /* of the largest burst, for more exposed frames */
     struct load_record harmless; /* the overflows and exposed frames of the steps on time */
+    bool outage;                 /* the path went down in a step, which ended the search */
     bool unclear; /* a step was too close to call, or the tester saw too little of it */
 };
 
@@ -91,8 +92,11 @@ static bool search_bursts(struct burst_search *search)
     for (int64_t frames = next_burst(search); frames > 0; frames = next_burst(search)) {
         run_progress(bus->run, 0, 0, "bursts of %ld frames", (long)frames);
         if (!fieldbus_run(bus, (struct fieldbus_trial){step_duration(bus, frames), frames, false,
-                                                       search->totals}))
+                                                       .totals = search->totals}))
             return false;
+        search->outage = fieldbus_saw_outage(bus);
+        if (search->outage)
+            return true;
         take_step(search, frames, search->totals, &bus->load.record);
         if (search->unclear && ++unclear_steps < MOST_UNCLEAR_STEPS)
             search->unclear = false;
@@ -211,8 +215,15 @@ static void judge_search(const struct cyclic_findings *findings, const struct bu
     const bool stated = search->bus->params->burst_bytes != UNSET;
     const bool fails =
         search->missing > 0 && (search->missing <= findings->burst_frames || !stated);
-    result_count(result, "on_time_burst_bytes", on_time);
-    if (search->missing > 0) {
+    const bool searched = search->bus->params->searches;
+    if (searched)
+        result_count(result, "on_time_burst_bytes", on_time);
+    if (search->missing > 0 && !searched) {
+        result_conclude(result, VERDICT_FAIL, "harmful-burst",
+                        "Bursts of %ld B caused missed cycles. %s With search = true, the test "
+                        "finds the largest harmless burst.",
+                        (long)search->missing * size, explain_harm(search));
+    } else if (search->missing > 0) {
         result_count(result, "missing_burst_bytes", search->missing * size);
         result_conclude(result, fails ? VERDICT_FAIL : VERDICT_PASS,
                         fails ? "harmful-burst" : "stated-burst-is-harmless",
@@ -224,6 +235,9 @@ static void judge_search(const struct cyclic_findings *findings, const struct bu
                         "Bursts of %ld B overflowed the best-effort queue and left every cycle on "
                         "time, so real-time frames have buffer of their own.",
                         on_time);
+    } else if (search->unclear && !searched) {
+        result_conclude(result, VERDICT_INCONCLUSIVE, "larger-bursts-unclear",
+                        "The tester could not tell whether every cycle was on time. " STALL_REMEDY);
     } else if (search->unclear) {
         result_conclude(result, stated && on_time > 0 ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
                         "larger-bursts-unclear",
@@ -243,6 +257,14 @@ static void judge_search(const struct cyclic_findings *findings, const struct bu
             "so they don't show whether real-time frames have buffer of their own.",
             on_time);
     }
+}
+
+static void explain_outage(struct result *result)
+{
+    result_conclude(result, VERDICT_INCONCLUSIVE, "outage",
+                    "For a while no frame at all arrived, which no full queue explains, so the "
+                    "bursts can't be judged. Look in the switches' logs for a link that went down, "
+                    "a topology change or a restart.");
 }
 
 static bool all_were_tried(const struct cyclic_findings *findings)
@@ -267,7 +289,9 @@ void cyclic_add_load_result(const struct cyclic_findings *findings)
     add_load_figures(findings, result);
     trials_reset(bus->run);
     take_step(&search, findings->burst_frames, findings->totals, &findings->load);
-    if (!findings->load.queued && search.missing == 0) {
+    if (findings->outage > 0) {
+        explain_outage(result);
+    } else if (!findings->load.queued && search.missing == 0) {
         result_conclude(
             result, VERDICT_INCONCLUSIVE, "no-queue",
             "The bursts built no queue in the device, so they prove nothing. Add a third "
@@ -278,7 +302,10 @@ void cyclic_add_load_result(const struct cyclic_findings *findings)
                         "prove nothing. Raise `burst` or `duration`.");
     } else {
         add_round_trip(findings, result);
-        if (!bus->params->searches || search_bursts(&search))
+        const bool finished = !bus->params->searches || search_bursts(&search);
+        if (search.outage)
+            explain_outage(result);
+        else if (finished)
             judge_search(findings, &search, result);
     }
     run_end_result(bus->run, result);

@@ -1,4 +1,4 @@
-/* The parameters of the `cyclic` test. Its keys, in cyclic.c, explain each. */
+/* How the IO devices are run and loaded. The keys of the `cyclic` test explain each field. */
 #pragma once
 
 #include "traffic/base/units.h"
@@ -15,7 +15,7 @@ enum burst_ports {
     BURST_PORTS_ALL
 };
 
-struct params {
+struct cyclic_params {
     const struct job *cyclic; /* the profile's PROFINET and EtherCAT streams; there may be none */
     picos duration;
     picos max_latency;

@@ -4,13 +4,56 @@
 
 #include "traffic/base/memory.h"
 #include "traffic/engine/wire_clock.h"
+#include "traffic/frame/profinet.h"
 
 #define LONGEST_HOST_LATENCY (250 * MICROSECOND)
 #define START_DELAY MILLISECOND
 #define PROGRESS_INTERVAL SECOND
+/* Frames that take this long, as in a DUT that stalls with our host, are still getting through. */
+#define LONGEST_WAIT (100 * MILLISECOND)
 enum {
-    STALL_ONE_IN = 4 /* of the shortest deadline, or of a cycle */
+    MOST_IO_DEVICES = 2048,
+    STALL_ONE_IN = 4, /* of the shortest deadline, or of a cycle */
+    /* After a stall of ours, two frames may leave before the first can arrive. */
+    MOST_UNANSWERED = 2,
+    OUTAGE_SPACINGS = 4
 };
+
+struct stream_setup fieldbus_usual_stream(const struct setup *setup)
+{
+    return (struct stream_setup){.name = "device",
+                                 .kind = KIND_PROFINET,
+                                 .from = setup->sender,
+                                 .to = setup->receiver,
+                                 .copies = 1,
+                                 .priority = PROFINET_PRIORITY,
+                                 .vlan = max_i64(0, setup->traffic.vlan),
+                                 .mix = {{128}, {1}, 1},
+                                 .cycle = MILLISECOND,
+                                 .device = 1,
+                                 .frame_id = PROFINET_FIRST_RT_ID,
+                                 .watchdog_factor = 3};
+}
+
+bool fieldbus_check_streams(const struct job *cyclic, struct objection *objection)
+{
+    const bool too_many = job_copies(cyclic) > MOST_IO_DEVICES;
+    for (size_t i = 0; i < cyclic->stream_count; i++) {
+        const struct stream_setup *stream = &cyclic->streams[i];
+        if (too_many)
+            error_set(&objection->error, 0, "a cyclic test takes %d devices in all. Use fewer",
+                      MOST_IO_DEVICES);
+        else if (stream->from == NO_PORT || stream->to == NO_PORT || stream->from == stream->to)
+            error_set(&objection->error, 0,
+                      "a cyclic test times frames between two of its own ports. Name two");
+        else
+            continue;
+        objection->stream = stream->name;
+        objection->key = too_many ? "copies" : "to";
+        return false;
+    }
+    return true;
+}
 
 static bool has_wire(const struct fieldbus *bus, size_t port)
 {
@@ -52,7 +95,8 @@ static void add_devices(struct fieldbus *bus, const struct stream_setup *stream,
     }
 }
 
-struct fieldbus *fieldbus_open(struct run *run, const struct params *params, const struct job *job)
+struct fieldbus *fieldbus_open(struct run *run, const struct cyclic_params *params,
+                               const struct job *job)
 {
     struct fieldbus *bus = memory_zeroed(1, sizeof(*bus));
     bus->run = run;
@@ -80,6 +124,37 @@ void fieldbus_close(struct fieldbus *bus)
     free(bus->devices);
     free(bus->patterns);
     free(bus);
+}
+
+bool fieldbus_suits_ports(const struct fieldbus *bus, struct result *result)
+{
+    const struct setup *setup = run_setup(bus->run);
+    for (size_t port = 0; port < setup->port_count; port++) {
+        if (bus->ports[port].priorities == 0 ||
+            !ip_address_is_set(&setup->ports[port].gateways[setup->traffic.family]))
+            continue;
+        result_conclude(result, VERDICT_UNSUPPORTED, "routed-device",
+                        "Cyclic frames have no IP header, and can't cross a router. Bridge the "
+                        "device's ports, and remove the gateways.");
+        return false;
+    }
+    int64_t largest = bus->load.flow_count > 0 ? bus->load.frame_bytes : 0;
+    for (size_t i = 0; i < bus->device_count; i++)
+        largest = max_i64(largest, bus->devices[i].setup->mix.sizes[0]);
+    return run_can_send(bus->run, largest, result);
+}
+
+static bool is_silent(const struct io_device *device)
+{
+    return (device->unanswered - MOST_UNANSWERED) * device->setup->cycle > LONGEST_WAIT;
+}
+
+bool fieldbus_all_arrive(const struct fieldbus *bus)
+{
+    for (size_t i = 0; i < bus->device_count; i++)
+        if (bus->trial.totals[i].received == 0 || is_silent(&bus->devices[i]))
+            return false;
+    return true;
 }
 
 bool fieldbus_can_pace_by_wire(const struct fieldbus *bus)
@@ -125,12 +200,22 @@ static struct span time_on_leaving(struct fieldbus *bus, size_t index, picos cal
     return (struct span){start.low, start.high + bus->host_latency};
 }
 
+static void note_unanswered(struct fieldbus *bus, struct io_device *device, picos now)
+{
+    device->unanswered++;
+    if (is_silent(device))
+        bus->device_silent_at = now;
+    bus->silent_since = min_i64(bus->silent_since, now);
+    bus->longest_silence = max_i64(bus->longest_silence, now - bus->silent_since);
+}
+
 /* Time spent waiting out the DUT's pause is the DUT's. */
 static void see_departure(void *context, const struct departure *departure)
 {
     struct fieldbus *bus = context;
     struct fieldbus_port *port = &bus->ports[flow_from(departure->flow)];
-    struct cycle_log *log = &bus->devices[flow_index(departure->flow)].log;
+    struct io_device *device = &bus->devices[flow_index(departure->flow)];
+    struct cycle_log *log = &device->log;
     const picos due = cycle_log_next_due(log);
     if (departure->skipped) {
         const bool held = due >= port->pause.low && due + log->plan.cycle <= port->pause.high;
@@ -150,6 +235,7 @@ static void see_departure(void *context, const struct departure *departure)
         bus->bunched_until = max_i64(bus->bunched_until, left.high + log->plan.cycle);
     cycle_log_send(log, FATE_IN_FLIGHT, left)->bunched = left.low < bus->bunched_until;
     bus->in_flight += departure->count;
+    note_unanswered(bus, device, departure->called_at);
 }
 
 /* The time that the frame spends with us is taken out by moving its departure. */
@@ -182,6 +268,8 @@ static void see_cyclic(struct fieldbus *bus, const struct cyclic_mark *mark,
         reflect(bus, device->flow, cycle_log_find(&device->log, mark->sequence), arrival);
     if (arrival->port != (returns ? device->setup->from : device->setup->to))
         return;
+    device->unanswered = 0;
+    bus->silent_since = NEVER;
     struct span arrived = arrival->seen;
     if (by_wire) {
         arrived = port_timestamp_bounds(engine_abilities(bus->engine, arrival->port),
@@ -224,6 +312,7 @@ static void see_load(void *context, const struct arrival *arrival)
 {
     struct fieldbus *bus = context;
     watch_for_stall(bus, arrival->seen);
+    bus->silent_since = NEVER;
     load_see(&bus->load, arrival);
 }
 
@@ -267,7 +356,9 @@ static void begin_device(struct fieldbus *bus, size_t index, picos start)
         .watchdog_factor = stream->watchdog_factor,
         .shares_host = !has_wire(bus, stream->from),
         .first_sequence = flow_next_sequence(device->flow),
+        .outages = bus->trial.outages ? &bus->trial.outages[index] : NULL,
     };
+    device->unanswered = 0;
     cycle_log_begin(&device->log, &plan, &bus->trial.totals[index]);
     if (stream->to == bus->load.target)
         bus->timetable[bus->load.timetable_size++] = (struct due_times){plan.first_due, plan.cycle};
@@ -278,9 +369,10 @@ static void keep_sending(struct fieldbus *bus, struct span times)
 {
     struct run *run = bus->run;
     const bool on_wire = has_wire(bus, run_setup(run)->sender);
-    picos show_at = times.low + PROGRESS_INTERVAL;
+    const struct fieldbus_trial *trial = &bus->trial;
+    picos show_at = trial->goes_on ? NEVER : times.low + PROGRESS_INTERVAL;
     picos now = engine_now(bus->engine);
-    while (trial_alive(run)) {
+    while (trial_alive(run) && (!trial->goes_on || trial->goes_on(trial->context, now))) {
         const picos next =
             min_i64(schedule_next_due(bus->engine), load_keep_up(&bus->load, bus->timers, now));
         if (next == NEVER)
@@ -311,16 +403,18 @@ static void await_last_frames(struct fieldbus *bus)
     engine_await_quiet(bus->engine, sent_by, patience, last_heard, bus);
 }
 
-static void run_once(void *context)
+void fieldbus_play(struct fieldbus *bus, struct fieldbus_trial trial)
 {
-    struct fieldbus *bus = context;
     struct run *run = bus->run;
+    bus->trial = trial;
     /* Clearing the totals takes a while, so it is done once before the clock is read. */
     memset(bus->trial.totals, 0, bus->device_count * sizeof(*bus->trial.totals));
     const picos start =
         engine_now(bus->engine) + START_DELAY + (picos)bus->device_count * 5 * MICROSECOND;
     const struct span times = {start, start + bus->trial.duration};
     bus->stalled_until = bus->bunched_until = bus->heard_at = bus->in_flight = 0;
+    bus->device_silent_at = bus->longest_silence = 0;
+    bus->silent_since = NEVER;
     bus->load.timetable = bus->timetable;
     bus->load.timetable_size = 0;
     for (size_t i = 0; i < run_setup(run)->port_count; i++)
@@ -348,8 +442,29 @@ static void run_once(void *context)
     }
 }
 
+static void play_again(void *context)
+{
+    struct fieldbus *bus = context;
+    fieldbus_play(bus, bus->trial);
+}
+
 bool fieldbus_run(struct fieldbus *bus, struct fieldbus_trial trial)
 {
     bus->trial = trial;
-    return trials_run(bus->run, run_once, bus);
+    return trials_run(bus->run, play_again, bus);
+}
+
+/* A full queue keeps its port sending, however slowly, so the silence must be far longer than the
+ * time between the load's frames. Pauses silence a port too. */
+bool fieldbus_saw_outage(const struct fieldbus *bus)
+{
+    const struct load_record *load = &bus->load.record;
+    bool lost_two = false;
+    for (size_t i = 0; i < bus->device_count; i++)
+        lost_two |= bus->trial.totals[i].cycles.longest_run > 1 &&
+                    bus->trial.totals[i].sent - bus->trial.totals[i].received > 1 &&
+                    bus->longest_silence > bus->devices[i].setup->cycle * 3 / 2;
+    return lost_two && load->pauses_sent + load->pauses_heard == 0 &&
+           (load->received == 0 ||
+            bus->longest_silence > OUTAGE_SPACINGS * (bus->trial.duration / load->received));
 }

@@ -2,6 +2,7 @@ procedures = [
   'cyclic',
   'buffer_depth',
   'gate_schedule',
+  'switchover',
 ]
 engine_sources += files(
   'background_load.c',
@@ -11,4 +12,5 @@ engine_sources += files(
   'cyclic_load.c',
   'fieldbus.c',
   'gate_probe.c',
+  'outage_log.c',
 )
