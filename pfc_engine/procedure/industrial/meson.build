@@ -10,7 +10,9 @@ engine_sources += files(
   'cyclic_buffer.c',
   'cyclic_device.c',
   'cyclic_load.c',
+  'depth_search.c',
   'fieldbus.c',
   'gate_probe.c',
+  'microburst.c',
   'outage_log.c',
 )
