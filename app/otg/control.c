@@ -187,15 +187,15 @@ static void start_flows(void *argument)
         change->refusal = HTTP_BAD_REQUEST;
     if (change->refusal)
         return;
-    otg->sent_at = otg->asked_at = engine_now(otg->engine);
     if (!was_running)
         clear_port_counts(otg, change->health);
+    otg->sent_at = otg->asked_at = engine_now(otg->engine);
     for (size_t i = 0; i < config->job.stream_count; i++) {
         const struct awaited_pause *awaited = config->flows[i].awaited;
         struct flow_state *state = &otg->flows[i];
         if (change->chosen[i])
             *state = (struct flow_state){
-                otg->asked_at, .drops_before = drops_of_flow(&config->streams[i], change->health),
+                otg->asked_at, .at_start = mishaps_of_flow(&config->streams[i], change->health),
                 .pauses_before = awaited ? awaited->arrivals : 0};
         else if (config->streams[i].pause && state->over_by == 0 &&
                  !live_job_read(otg->thread.job, i).is_running)

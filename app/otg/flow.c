@@ -199,6 +199,11 @@ static void check_receiver(const struct otg_config *config, struct node node,
 static void await_pauses(struct otg_config *config, struct node node, struct otg_flow *flow,
                          const struct stream_setup *stream)
 {
+    if (engine_abilities(config->engine, stream->from)->drops_our_pauses)
+        node_refuse(node,
+                    "the driver of port \"%.80s\" drops the pause frames that it is given. Use "
+                    "another NIC or driver; `pfcbench ports` says which",
+                    flow->from->name);
     if (config->setup->watchdog != UNSET && pause_longest_quanta(&flow->pause) > 0)
         node_warn(node,
                   "its pauses are sent as asked, and may set off the profile's device.watchdog");

@@ -10,4 +10,5 @@ app_sources += files(
   'node.c',
   'otg.c',
   'packet.c',
+  'tester_faults.c',
 )

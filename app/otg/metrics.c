@@ -1,20 +1,7 @@
-/* The requests that only read. OTG has no verdict of "inconclusive", so where the tester's own
- * fault would pass for the device's, the answer is an error. */
+/* The requests that only read. */
 #include <math.h>
 
 #include "app/otg/otg_private.h"
-
-#define RATE_WINDOW (500 * MILLISECOND)
-#define MORE_CORES "Lower the rate, use larger frames, or give the profile more `cores`"
-
-/* What the engine's thread has read. */
-struct survey {
-    struct otg *otg;
-    struct stream_progress flows[OTG_MOST_FLOWS];
-    struct timed_counts older[MAX_PORTS], now[MAX_PORTS];
-    struct ip_interface interfaces[OTG_MOST_ADDRESSES];
-    struct port_health health[MAX_PORTS];
-};
 
 static struct timed_counts read_port(const struct otg *otg, size_t port, picos now)
 {
@@ -33,17 +20,13 @@ void keep_port_rates(struct otg *otg, picos now)
 
 void clear_port_counts(struct otg *otg, const struct port_health *health)
 {
+    otg->cleared_at = engine_now(otg->engine);
     for (size_t i = 0; i < otg->setup->port_count; i++) {
         struct port_state *port = &otg->ports[i];
-        port->older = port->newer = read_port(otg, i, engine_now(otg->engine));
+        port->older = port->newer = read_port(otg, i, otg->cleared_at);
         port->cleared = port->newer.counts;
         port->drops_when_cleared = health[i].drops;
     }
-}
-
-uint64_t drops_of_flow(const struct stream_setup *stream, const struct port_health *health)
-{
-    return health[stream->from].drops + (stream->to == NO_PORT ? 0 : health[stream->to].drops);
 }
 
 /* A pass follows each flow, so that the ports are not left for long. */
@@ -135,64 +118,6 @@ static json_t *flow_row(const struct survey *survey, size_t index)
     return row;
 }
 
-/* A storm that had a gap, or that we ended, lets through what the client expects to be held. NULL
- * if the flow's receiving port sent none such. */
-static const char *broken_storm(const struct survey *survey, size_t flow)
-{
-    const struct otg *otg = survey->otg;
-    for (size_t i = 0; i < otg->config->job.stream_count; i++) {
-        const struct flow_state *storm = &otg->flows[i];
-        if (otg->config->streams[i].from == otg->config->streams[flow].to &&
-            (survey->flows[i].lapsed || storm->was_abandoned) &&
-            (storm->over_by == 0 || otg->flows[flow].started_at < storm->over_by))
-            return otg->config->flows[i].name;
-    }
-    return NULL;
-}
-
-/* Returns whether the flow's counts can't be trusted, and if so says why. */
-static bool find_flow_fault(const struct survey *survey, size_t index, struct error *error)
-{
-    struct otg *otg = survey->otg;
-    const struct stream_setup *stream = &otg->config->streams[index];
-    const struct stream_progress *progress = &survey->flows[index];
-    const char *storm = progress->received > 0 ? broken_storm(survey, index) : NULL;
-    struct flow_state *state = &otg->flows[index];
-    if (!state->is_settled)
-        state->had_drops = drops_of_flow(stream, survey->health) > state->drops_before;
-    state->is_settled = !progress->is_running;
-    if (state->had_drops && !stream->pause && stream->to != NO_PORT &&
-        progress->received < progress->sent)
-        error_set(error, 0,
-                  "is missing %ld frames, but the tester's own ports dropped some, or may "
-                  "have. " MORE_CORES,
-                  (long)(progress->sent - progress->received));
-    else if (progress->behind > 0)
-        error_set(error, 0, "did not reach its rate: the tester fell %s behind. " MORE_CORES,
-                  time_text(progress->behind).text);
-    else if (progress->obeyed_late)
-        error_set(
-            error, 0,
-            "lost %ld frames, but the tester fell behind, and so may have obeyed a pause late. "
-            "Lower the rate or link.speed, or judge the device with `pfcbench run`",
-            (long)progress->lost);
-    else if (progress->lapsed && engine_abilities(otg->engine, stream->from)->has_wire)
-        error_set(error, 0,
-                  "had a gap: the tester stalled, and a pause ran out before the next was sent. "
-                  "Raise the flow's rate, or give the tester an isolated core");
-    else if (storm)
-        error_set(error, 0,
-                  "was not held throughout by \"%.80s\": the tester stalled, or ended that "
-                  "storm since no client had asked about it for %s. Raise the storm's rate, or ask "
-                  "more often",
-                  storm, time_text(otg->unattended).text);
-    else
-        return false;
-    error_set(error, 0, "The counts are not the device's doing alone. Flow \"%.80s\" %s",
-              otg->config->flows[index].name, error->text);
-    return true;
-}
-
 static json_t *port_row(const struct survey *survey, size_t place)
 {
     const struct otg_config *config = survey->otg->config;
@@ -220,16 +145,6 @@ static json_t *port_row(const struct survey *survey, size_t place)
     put_real(row, "bytes_tx_rate", (double)(now->sent.bytes - older->sent.bytes) / seconds);
     put_real(row, "bytes_rx_rate", (double)(now->received.bytes - older->received.bytes) / seconds);
     return row;
-}
-
-static bool find_port_fault(const struct survey *survey, size_t place, struct error *error)
-{
-    const struct otg_port *port = &survey->otg->config->ports[place];
-    error_set(error, 0,
-              "The counts are not the device's doing alone. Port \"%.80s\" dropped frames in "
-              "the tester, or may have, or got damaged ones. " MORE_CORES,
-              port->name);
-    return survey->health[port->index].drops > survey->otg->ports[port->index].drops_when_cleared;
 }
 
 static const struct metric_kind {

@@ -48,6 +48,7 @@ static void ask_ports(void *argument)
             port_status(config->cores.queues[port][queue], &status);
             health->link_up &= status.link_up;
             health->drops += status.drops;
+            health->link_changes += status.link_changes;
         }
         health->counts_crc_errors =
             port_read_crc_errors(config->cores.queues[port][0], &health->crc_errors);

@@ -23,6 +23,7 @@ enum http_status {
 /* What a port says of itself. */
 struct port_health {
     uint64_t drops;
+    uint64_t link_changes;
     uint64_t crc_errors;
     bool counts_crc_errors;
     bool link_up;
@@ -45,13 +46,18 @@ struct port_state {
     bool capture_has_gaps;
 };
 
+/* Of a flow's two ports together. */
+struct mishaps {
+    uint64_t drops;
+    uint64_t link_changes;
+};
+
 struct flow_state {
     picos started_at;
-    picos over_by;         /* of pauses: the first start of other flows after its end; else 0 */
-    uint64_t drops_before; /* of its two ports, when it was started */
-    /* Once it is seen to have stopped, later drops are none of its own. */
-    bool is_settled;
-    bool had_drops;
+    picos over_by; /* of pauses: the first start of other flows after its end; else 0 */
+    struct mishaps at_start;
+    struct mishaps at_end;
+    bool is_settled; /* it has been seen to have stopped, so later mishaps are none of its own */
     int64_t pauses_before; /* that had arrived, if it is of pauses */
     bool was_abandoned;    /* so the tester ended it */
 };
@@ -66,6 +72,7 @@ struct otg {
 
     struct otg_config *config;
     struct port_state ports[MAX_PORTS]; /* in the profile's order */
+    picos cleared_at;                   /* their counts */
     struct flow_state flows[OTG_MOST_FLOWS];
 
     picos unattended;
@@ -93,12 +100,27 @@ handler otg_set_config, otg_get_config, otg_update_config, otg_set_control_state
 /* On the engine's thread: ends what nobody attends to, and listens. */
 void keep_safe(struct otg *otg, picos now, bool at_rest);
 
+/* What the engine's thread has read, and then the ports. */
+struct survey {
+    struct otg *otg;
+    struct stream_progress flows[OTG_MOST_FLOWS];
+    struct timed_counts older[MAX_PORTS], now[MAX_PORTS];
+    struct ip_interface interfaces[OTG_MOST_ADDRESSES];
+    struct port_health health[MAX_PORTS];
+};
+
+/* tester_faults.c */
+struct mishaps mishaps_of_flow(const struct stream_setup *stream, const struct port_health *health);
+/* These return whether the counts of a flow or a port of the configuration can't be trusted, and if
+ * so say why. */
+bool find_flow_fault(const struct survey *survey, size_t place, struct error *error);
+bool find_port_fault(const struct survey *survey, size_t place, struct error *error);
+
 /* metrics.c */
 handler otg_get_metrics, otg_get_states, otg_get_crc_errors;
 /* On the engine's thread. */
 void keep_port_rates(struct otg *otg, picos now);
 void clear_port_counts(struct otg *otg, const struct port_health *health);
-uint64_t drops_of_flow(const struct stream_setup *stream, const struct port_health *health);
 
 /* capture.c */
 handler otg_set_capture_state, otg_get_capture;

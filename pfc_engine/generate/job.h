@@ -105,7 +105,7 @@ struct job {
     const struct stream_setup *streams;
     size_t stream_count;
     int64_t obey_pfc;
-    uint64_t obeying_ports; /* a bit for each that obeys PFC even without that */
+    uint64_t obeying_ports; /* a bit for each that obeys PFC anyway, and sends from one queue */
     int64_t check_icrc;
     int64_t wire_paced;
     picos late;

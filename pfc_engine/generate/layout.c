@@ -25,9 +25,10 @@ static bool paces_by_wire(const struct generator *generator, size_t port)
            wire_clock_is_possible(engine_port(generator->engine, port));
 }
 
+/* A port that must obey promptly sends from the core that reads its pauses. */
 static size_t sending_queues(const struct generator *generator, size_t port)
 {
-    return paces_by_wire(generator, port)
+    return paces_by_wire(generator, port) || (generator->job->obeying_ports >> port & 1)
                ? 1
                : engine_config(generator->engine)->cores.queue_counts[port];
 }

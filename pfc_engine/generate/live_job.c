@@ -10,7 +10,6 @@
 /* A pause moves the timetable of every flow that the engine has, so a flow is handed over only just
  * before its time. */
 #define LAUNCH_LEAD (500 * MICROSECOND)
-#define RATE_WINDOW (500 * MILLISECOND)
 #define CLOSE_LOOK (200 * MICROSECOND)
 /* Leaves room for a storm beside streams that fill the link. */
 #define FULL_LINK 1.001
@@ -31,6 +30,7 @@ struct reading {
     int64_t received;
     int64_t distinct;
     int64_t gaps; /* frames that are missing, with a later one behind them */
+    int64_t late_frames;
     int64_t left;
     picos next_due;
     picos behind;
@@ -136,6 +136,7 @@ static void read_flows(const struct live_job *job, const struct stream_control *
     for (size_t i = 0; i < control->live->flow_count; i++) {
         flow_read(control->live->flows[i], &flow);
         reading->sent += flow.departures.frames;
+        reading->late_frames += flow.departures.late_frames;
         reading->received += flow.received + flow.unplaced + flow.duplicates;
         reading->distinct += flow.received + flow.unplaced;
         reading->gaps += max_i64(0, flow.spanned - flow.received - flow.unplaced);
@@ -473,6 +474,7 @@ struct stream_progress live_job_read(struct live_job *job, size_t stream)
     struct stream_progress progress = {.is_running = control->stage != STOPPED,
                                        .sent = now.sent,
                                        .received = now.received,
+                                       .late_frames = now.late_frames,
                                        .behind = control->missed_by,
                                        .lapsed = now.lapsed,
                                        .left_paused = now.left_paused};

@@ -8,6 +8,8 @@
 
 /* From the command to the streams' time 0, so that the other cores are at work by then. */
 #define LIVE_START_DELAY (5 * MILLISECOND)
+/* A rate is the mean of between one and two of these. */
+#define RATE_WINDOW (500 * MILLISECOND)
 
 struct live_job;
 
@@ -39,14 +41,15 @@ struct stream_progress {
     int64_t sent;
     int64_t received; /* duplicates too */
     int64_t lost;     /* without those that may still be on their way */
-    double tx_pps;    /* these two are for the last half second or more */
+    double tx_pps;
     double rx_pps;
 
     /* The tester's own faults. */
-    picos behind;     /* its timetable; 0 unless that means that it missed its rate */
-    bool obeyed_late; /* it may have, and has lost frames */
-    bool lapsed;      /* its pauses were to follow on each other, and one ran out */
-    bool left_paused; /* its port would not take the XON */
+    int64_t late_frames; /* which it then sent in a burst */
+    picos behind;        /* its timetable; 0 unless that means that it missed its rate */
+    bool obeyed_late;    /* it may have, and has lost frames */
+    bool lapsed;         /* its pauses were to follow on each other, and one ran out */
+    bool left_paused;    /* its port would not take the XON */
 };
 
 struct stream_progress live_job_read(struct live_job *job, size_t stream);

@@ -311,8 +311,10 @@ TEST(frames_from_before_a_start_hide_no_loss_after_it)
     }
     STOP();
     assert_all_arrive(0, 30);
+    const int64_t xoffs_and_xon = count(1, "frames_tx") + 1;
     post("/monitor/metrics", "{'choice': 'port'}");
     assert_int_equal(count(1, "frames_rx"), 60);
+    assert_int_equal(count(1, "frames_tx"), xoffs_and_xon);
 }
 
 TEST(flows_may_fill_a_link_in_turn_but_not_together)
@@ -430,6 +432,42 @@ TEST(only_the_devices_loss_is_given_as_loss)
     assert_refused(ask("POST", "/monitor/metrics", "{'choice': 'port'}"), 500,
                    "dropped frames in the tester");
     assert_refused(send_through("model.tester.frame_cost=30us"), 500, "did not reach its rate");
+    assert_refused(ask("POST", "/monitor/metrics", "{'choice': 'port'}"), 500,
+                   "did not reach its rate");
+}
+
+TEST(a_loss_to_a_link_that_went_down_is_not_the_devices)
+{
+    open_lab("model.mishap.kind=link-down model.mishap.at=2s model.mishap.length=10ms");
+    post("/config", WITH_FLOW(SECONDS(1.05, 0)));
+    START();
+    assert_refused(await_flow(0), 500, "went down");
+}
+
+/* Two lossy flows take 90% of one port, and the switch holds a few milliseconds of the rest. */
+static unsigned send_into_one_port(const char *stalls)
+{
+    char settings[256] = "";
+    text_append(settings, sizeof(settings),
+                "ports.a.device=one ports.b.device=two ports.c.device=three %s", stalls);
+    open_lab(settings);
+    post("/config", "{'ports': [{'name': 'tx', 'location': 'a'}, {'name': 'rx', 'location': 'b'}, "
+                    "{'name': 'c', 'location': 'c'}], "
+                    "'flows': [{" FLOW("f") ", " LOSSY ", " PERCENT(45) ", " PACKETS(
+                        9000) "}, {'name': 'g', "
+                              "'tx_rx': {'port': {'tx_name': 'c', 'rx_name': 'rx'}}, " LOSSY
+                              ", " PERCENT(45) ", " PACKETS(9000) "}]}");
+    START();
+    return await_flow(0);
+}
+
+TEST(a_loss_to_the_bursts_after_a_stall_is_not_the_devices)
+{
+    assert_int_equal(send_into_one_port(""), 200);
+    assert_all_arrive(0, 9000);
+    assert_refused(send_into_one_port("model.tester.stall=19ms model.tester.shortest_stall=18ms "
+                                      "model.tester.stall_interval=60ms"),
+                   500, "in bursts");
 }
 
 TEST(a_storm_with_a_gap_is_the_testers_fault)
@@ -465,11 +503,11 @@ TEST(a_storm_that_nobody_asks_about_ends)
     READ_FLOWS();
 }
 
-/* One pause would hold the frames for 33 ms, and the server takes less than that to end. */
+/* One pause would hold the frames for 3.3 s. */
 TEST(the_end_of_the_server_frees_the_switch)
 {
     struct port_frame frames[PORT_BURST];
-    open_lab("");
+    open_lab("link.speed=10M");
     post("/config", "{" PORTS ", 'flows': [" STORM "]}");
     START();
     stop_server();
@@ -559,6 +597,8 @@ RUN_TESTS(LAB_CASE(a_capture_has_the_frames_asked_for_and_the_ports_count_them),
           LAB_CASE(a_running_flow_takes_a_new_rate_at_once),
           LAB_CASE(a_bad_request_is_refused_by_its_path_and_disturbs_no_flow),
           LAB_CASE(only_the_devices_loss_is_given_as_loss),
+          LAB_CASE(a_loss_to_the_bursts_after_a_stall_is_not_the_devices),
+          LAB_CASE(a_loss_to_a_link_that_went_down_is_not_the_devices),
           LAB_CASE(a_storm_with_a_gap_is_the_testers_fault),
           LAB_CASE(a_nic_is_not_asked_to_obey_in_software),
           LAB_CASE(a_storm_that_nobody_asks_about_ends),

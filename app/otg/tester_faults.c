@@ -1,0 +1,144 @@
+/* OTG has no verdict of "inconclusive". So where a fault of the tester would pass for the device's,
+ * or would spare the device, the client gets an error in place of the counts. */
+#include "app/otg/otg_private.h"
+
+#define MORE_CORES "Lower the rate, use larger frames, or give the profile more `cores`"
+#define ISOLATED_CORE "give the tester an isolated core"
+
+struct mishaps mishaps_of_flow(const struct stream_setup *stream, const struct port_health *health)
+{
+    const struct port_health *from = &health[stream->from];
+    const struct port_health *to = stream->to == NO_PORT ? from : &health[stream->to];
+    return (struct mishaps){from->drops + to->drops, from->link_changes + to->link_changes};
+}
+
+/* A storm that had a gap, or that we ended, lets through what the client expects to be held. NULL
+ * if the flow's receiving port sent none such. */
+static const char *broken_storm(const struct survey *survey, size_t flow)
+{
+    const struct otg *otg = survey->otg;
+    for (size_t i = 0; i < otg->config->job.stream_count; i++) {
+        const struct flow_state *storm = &otg->flows[i];
+        if (otg->config->streams[i].from == otg->config->streams[flow].to &&
+            (survey->flows[i].lapsed || storm->was_abandoned) &&
+            (storm->over_by == 0 || otg->flows[flow].started_at < storm->over_by))
+            return otg->config->flows[i].name;
+    }
+    return NULL;
+}
+
+/* After a stall the senders catch up at line rate. Returns how many frames they have so sent to
+ * this port, if together they are faster than it is. */
+static int64_t frames_in_bursts(const struct survey *survey, size_t port)
+{
+    const struct otg *otg = survey->otg;
+    bool is_counted[MAX_PORTS] = {false};
+    int64_t speed_bps = 0;
+    int64_t frames = 0;
+    for (size_t i = 0; i < otg->config->job.stream_count; i++) {
+        const struct stream_setup *stream = &otg->config->streams[i];
+        if (stream->to != port || stream->pause || survey->flows[i].sent == 0)
+            continue;
+        speed_bps += is_counted[stream->from] ? 0 : engine_speed(otg->engine, stream->from);
+        is_counted[stream->from] = true;
+        frames += survey->flows[i].late_frames;
+    }
+    return speed_bps > engine_speed(otg->engine, port) ? frames : 0;
+}
+
+/* These two give the end of a sentence about the flow. */
+static bool explain_sending(const struct survey *survey, size_t flow, struct error *error)
+{
+    const struct otg *otg = survey->otg;
+    const struct stream_progress *progress = &survey->flows[flow];
+    if (engine_halted(otg->engine) == HALTED_BY_WRONG_NEIGHBOUR)
+        error_set(error, 0,
+                  "may have been cut short: a port heard an unexpected LLDP neighbour. Check the "
+                  "cables, and restart the server");
+    else if (progress->behind > 0)
+        error_set(error, 0, "did not reach its rate: the tester fell %s behind. " MORE_CORES,
+                  time_text(progress->behind).text);
+    else if (progress->lapsed &&
+             engine_abilities(otg->engine, otg->config->streams[flow].from)->has_wire)
+        error_set(error, 0,
+                  "had a gap: the tester stalled, and a pause ran out before the next was sent. "
+                  "Raise the flow's rate, or " ISOLATED_CORE);
+    else
+        return false;
+    return true;
+}
+
+static bool explain_receiving(const struct survey *survey, size_t flow, struct error *error)
+{
+    const struct otg *otg = survey->otg;
+    const struct stream_setup *stream = &otg->config->streams[flow];
+    const struct stream_progress *progress = &survey->flows[flow];
+    const struct flow_state *state = &otg->flows[flow];
+    const long missing = max_i64(progress->lost, progress->sent - progress->received);
+    const char *storm = progress->received > 0 ? broken_storm(survey, flow) : NULL;
+    if (stream->pause || stream->to == NO_PORT)
+        return false;
+    if (missing > 0 && state->at_end.drops > state->at_start.drops)
+        error_set(error, 0,
+                  "is missing %ld frames, but the tester's own ports dropped some, or may "
+                  "have. " MORE_CORES,
+                  missing);
+    else if (missing > 0 && state->at_end.link_changes != state->at_start.link_changes)
+        error_set(error, 0,
+                  "is missing %ld frames, but a link of its ports went down. Check the cables and "
+                  "the modules",
+                  missing);
+    else if (progress->obeyed_late)
+        error_set(
+            error, 0,
+            "lost %ld frames, but the tester fell behind, and so may have obeyed a pause late. "
+            "Lower the rate or link.speed, or judge the device with `pfcbench run`",
+            (long)progress->lost);
+    else if (progress->lost > 0 && progress->lost <= frames_in_bursts(survey, stream->to))
+        error_set(error, 0,
+                  "lost %ld frames, but the tester stalled, and then sent at least as many in "
+                  "bursts that the "
+                  "receiving port can't carry. Lower the rates, or " ISOLATED_CORE,
+                  (long)progress->lost);
+    else if (storm)
+        error_set(error, 0,
+                  "was not held throughout by \"%.80s\": the tester stalled, or ended that "
+                  "storm since no client had asked about it for %s. Raise the storm's rate, or ask "
+                  "more often",
+                  storm, time_text(otg->unattended).text);
+    else
+        return false;
+    return true;
+}
+
+static bool blame(const char *kind, const char *name, struct error *error)
+{
+    error_set(error, 0, "The counts can't be put down to the device. %s \"%.80s\" %s", kind, name,
+              error->text);
+    return true;
+}
+
+bool find_flow_fault(const struct survey *survey, size_t place, struct error *error)
+{
+    const struct otg_config *config = survey->otg->config;
+    struct flow_state *state = &survey->otg->flows[place];
+    if (!state->is_settled)
+        state->at_end = mishaps_of_flow(&config->streams[place], survey->health);
+    state->is_settled = !survey->flows[place].is_running;
+    return (explain_receiving(survey, place, error) || explain_sending(survey, place, error)) &&
+           blame("Flow", config->flows[place].name, error);
+}
+
+bool find_port_fault(const struct survey *survey, size_t place, struct error *error)
+{
+    const struct otg *otg = survey->otg;
+    const struct otg_port *port = &otg->config->ports[place];
+    for (size_t i = 0; i < otg->config->job.stream_count; i++)
+        if (otg->config->flows[i].from == port && otg->flows[i].started_at >= otg->cleared_at &&
+            explain_sending(survey, i, error))
+            return blame("Flow", otg->config->flows[i].name, error);
+    error_set(error, 0,
+              "dropped frames in the tester, or may have, or got damaged ones. " MORE_CORES);
+    return survey->health[port->index].drops > otg->ports[port->index].drops_when_cleared &&
+           blame("Port", port->name, error);
+}
