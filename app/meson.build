@@ -6,8 +6,8 @@ libpci = dependency('libpci')
 libxml = dependency('libxml-2.0', include_type: 'system')
 
 app_sources = []
-foreach folder : ['audit', 'calc', 'cli', 'command', 'host', 'otg', 'profile', 'render', 'soak',
-  'store', 'testbed', 'text', 'vendor']
+foreach folder : ['audit', 'calc', 'cli', 'command', 'host', 'import', 'otg', 'patch', 'profile',
+  'render', 'soak', 'store', 'testbed', 'text', 'vendor']
   subdir(folder)
 endforeach
 

@@ -97,6 +97,14 @@ pfcbench run --set model.headroom=48KiB --out after
 pfcbench compare before after
 ```
 
+Rehearse the acceptance of a SONiC switch from its own configuration, and write the fix:
+
+```
+pfcbench import config_db.json > leaf.cfg
+pfcbench run leaf.cfg --model --out rehearsal
+pfcbench config sonic leaf.cfg --from rehearsal/result.json --against config_db.json > patch.json
+```
+
 Judge a SONiC switch for half small frames, as most vendors size it, instead of the worst case:
 
 ```

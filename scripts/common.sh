@@ -5,7 +5,7 @@ BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libconfig-de
     libisal-dev libmnl-dev libpcap-dev zlib1g-dev libxml2-dev libmd-dev libmagic-dev libpci-dev
     libicu-dev scdoc)
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev clang-format clang-tidy shellcheck
-    flake8 tshark python3-scapy iproute2 python3-jsonschema python3-junitparser strace)
+    flake8 tshark python3-scapy iproute2 python3-jsonpatch python3-jsonschema python3-junitparser strace)
 
 # shellcheck disable=SC2034
 LONG_PACKAGES=(debootstrap chromium-driver python3-selenium poppler-utils)

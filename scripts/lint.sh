@@ -50,7 +50,7 @@ for group in pfc_engine/procedure/*/; do
     forbid "a group of tests is its own" "#include \"$group" --exclude-dir="$(basename "$group")" \
         pfc_engine/procedure
 done
-later=(text render store profile cli testbed soak calc vendor audit host command)
+later=(text render store profile cli testbed soak calc vendor audit patch import host command)
 while [ ${#later[@]} -gt 1 ]; do
     earlier=${later[0]}
     later=("${later[@]:1}")

@@ -1,18 +1,19 @@
 #include "app/audit/audit.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "app/calc/calculation.h"
+#include "app/profile/value.h"
 #include "app/text/text.h"
+#include "app/text/text_file.h"
 #include "pfc_engine/formula/warning.h"
 #include "traffic/frame/pause.h"
 
-/* Warnings that begin alike are of one kind. */
 enum {
-    WARNING_KIND_BYTES = 20
+    LARGEST_FILE_MIB = 16,
+    WARNING_KIND_BYTES = 20 /* warnings that begin alike are of one kind */
 };
 
 int audit_parse_speed(const char *text, int64_t *speed_bps, struct error *error)
@@ -38,6 +39,24 @@ int audit_parse_mtu(const char *text, int64_t *mtu, struct error *error)
     return option_parse_value(OPTION_MTU, text, mtu, error);
 }
 
+int audit_parse_index(const char *text, int64_t *index, struct error *error)
+{
+    return value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, 255}, text, index, error);
+}
+
+int audit_parse_percent(const char *text, int64_t *percent, struct error *error)
+{
+    return value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, 100}, text, percent, error);
+}
+
+int audit_parse_milliseconds(const char *text, picos *time, struct error *error)
+{
+    const int status =
+        value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, 3600000}, text, time, error);
+    *time = status == 0 ? *time * MILLISECOND : 0;
+    return status;
+}
+
 struct result *audit_add(struct audit *audit, const char *subject, struct error *error)
 {
     if (audit->results.count == MOST_AUDIT_RESULTS) {
@@ -51,41 +70,6 @@ struct result *audit_add(struct audit *audit, const char *subject, struct error 
     text_append(result->method, sizeof(result->method),
                 "SONiC's xoff, which is the headroom, against the headroom test's formula.");
     return result;
-}
-
-/* The first match counts. SN5640's Spectrum-5 has the figures of Spectrum-4. */
-static const struct {
-    const char *chip;
-    const char *pattern;
-} models[] = {
-    {"spectrum-1", "*@(mlnx_[lm]sn|nvidia_sn|ACS-?([LM])SN|Mellanox-SN)2[0-9][0-9][0-9]*"},
-    {"spectrum-2", "*@(mlnx_msn|nvidia_sn|ACS-?(M)SN|Mellanox-SN)3[0-9][0-9][0-9]*"},
-    {"spectrum-3", "*@(mlnx_msn|nvidia_sn|ACS-?(M)SN|Mellanox-SN)4[0-9][0-9][0-9]*"},
-    {"spectrum-4", "*@(mlnx_msn|nvidia_sn|ACS-?(M)SN|Mellanox-SN)5[0-9][0-9][0-9]*"},
-    {"spectrum-6", "*@(mlnx_msn|nvidia_sn|ACS-?(M)SN|Mellanox-SN)6[0-9][0-9][0-9]*"},
-    {"trident-2",
-     "*@(arista?7050?(?)qx|@(dell|Force10|ACS)?s6000|Nexus-31[36][24]|accton?as[56]712)*"},
-    {"trident-3", "*@(arista?7050[cs]x3|accton?as7[37]26|dellemc?s52[0-9][0-9]f)*"},
-    {"trident-4", "*@(arista?7050[dp]x4|accton?as9726|ixr7220?d4)*"},
-    {"tomahawk-2", "*@(arista?7260cx3|accton?as7816|dellemc?z9264)*"},
-    {"tomahawk-1", "*@(arista?7060?(?)cx[-_3]|@(dell|Force10)?@(s6100|z9100)|accton?as7712|"
-                   "@(Celestica|Seastone)-DX010|cel_seastone-)*"},
-    {"tomahawk-3", "*@(arista?7060[dp]x4|dellemc?z9332|accton?as9716|ixr7220?h3)*"},
-    {"tomahawk-4", "*@(arista?7060[dp]x5|accton?as9736|ixr7220?h4)*"},
-    {"tomahawk-5",
-     "*@(arista?7060x6|accton?as9817|dell?(emc)?z9864|ixr7220?h5|@(NH|nexthop)?4010)*"},
-    {"tomahawk-6", "*@(ixr7220?h6|@(NH|nexthop)?4210)*"},
-    {"tofino-2", "*@(accton?as9516)*"},
-    {"silicon-one", "*@(x86_64|Cisco)-@(810[12]|8111|88?lc0?36fh)*"},
-    {"jericho-2", "*@(arista?7800r3|arista?7280[cd]r3|ixr7250)*"},
-};
-
-const struct chip *platform_chip(const char *text)
-{
-    for (size_t i = 0; i < COUNT_OF(models); i++)
-        if (fnmatch(models[i].pattern, text, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
-            return chip_find(models[i].chip);
-    return NULL;
 }
 
 const struct chip *audit_chip(const struct audit *audit)
@@ -225,16 +209,49 @@ static bool is_json(char *text)
     return true;
 }
 
-int audit_text(struct audit *audit, char *text, struct error *error)
+/* `wanted` names the files that would do. The caller frees the text. */
+static int read_text(const struct audit *audit, const char *wanted, char **text,
+                     struct error *error)
 {
-    spaces_make_plain(text);
-    const int status = is_json(text) ? audit_config_db(audit, text, error)
-                                     : audit_lookup_table(audit, text, error);
+    const int status = text_file_read(audit->path, LARGEST_FILE_MIB, "a SONiC file", text, error);
     if (status == 0)
-        add_whole(audit, choose_worst(&audit->results));
-    results_release(&audit->switches);
+        spaces_make_plain(*text);
+    else if (status != -EILSEQ)
+        error_set(error, 0, "%s. Give %s", error->text, wanted);
+    return status;
+}
+
+static int audit_json(struct audit *audit, const char *text, struct error *error)
+{
+    json_t *root = database_load(audit->path, text, error);
+    return root ? audit_tables(audit, root, error) : -EINVAL;
+}
+
+int audit_database_file(struct audit *audit, struct error *error)
+{
+    char *text = NULL;
+    int status = read_text(audit, "a config_db.json", &text, error);
+    if (status == 0)
+        status = is_json(text) ? audit_json(audit, text, error)
+                               : error_set(error, -EINVAL,
+                                           "%s: is not JSON. Give the config_db.json that SONiC's "
+                                           "`config save` writes",
+                                           audit->path);
+    free(text);
+    return status;
+}
+
+int audit_file(struct audit *audit, struct error *error)
+{
+    char *text = NULL;
+    int status = read_text(audit, "a config_db.json or a pg_profile_lookup.ini", &text, error);
+    if (status == 0)
+        status =
+            is_json(text) ? audit_json(audit, text, error) : audit_lookup_table(audit, text, error);
+    free(text);
     if (status != 0)
         return status;
+    add_whole(audit, choose_worst(&audit->results));
     if (audit->choices.peer_speed_bps != UNSET && audit->at_measured_speed == 0)
         return error_set(error, -EINVAL,
                          "--from: %s was measured at %s, and nothing in %s runs at that speed. "
@@ -242,4 +259,19 @@ int audit_text(struct audit *audit, char *text, struct error *error)
                          audit->choices.peer.file, speed_text(audit->choices.peer_speed_bps).text,
                          audit->path);
     return 0;
+}
+
+void audit_release(struct audit *audit)
+{
+    struct readings *readings = &audit->readings;
+    results_release(&audit->results);
+    results_release(&audit->switches);
+    for (size_t i = 0; i < readings->database_count; i++) {
+        database_close(readings->databases[i]);
+        free(readings->databases[i]);
+    }
+    free(readings->databases);
+    free(readings->groups);
+    free(readings->pools);
+    json_decref(readings->root);
 }

@@ -1,8 +1,8 @@
 /* Judges the headroom in a SONiC file, with a result for each row or port. */
 #pragma once
 
+#include "app/audit/reading.h"
 #include "app/calc/sizing.h"
-#include "pfc_engine/formula/chip.h"
 
 enum {
     MOST_AUDIT_RESULTS = 8192
@@ -16,10 +16,18 @@ struct audit {
     size_t at_measured_speed; /* results that could use the response in --from */
     const struct chip *chip;  /* that the file names, for the rows at hand; or NULL */
     struct results switches;  /* one for each chip of a database, until they join the results */
+    struct readings readings; /* of a database */
 };
 
-/* The text may be changed. An error is a fault in the file or the flags. */
-int audit_text(struct audit *audit, char *text, struct error *error);
+/* Reads and judges the file at `path`. An error is a fault in the file or the flags. */
+int audit_file(struct audit *audit, struct error *error);
+/* The same for a command that wants the readings: the file must be a database, and no result
+ * speaks for the whole. */
+int audit_database_file(struct audit *audit, struct error *error);
+/* The same for tables in memory, which it takes over. */
+int audit_tables(struct audit *audit, json_t *root, struct error *error);
+/* After any of those, whether it succeeded or not. */
+void audit_release(struct audit *audit);
 
 /* For the two readers below. NULL, with an error, if there are too many. */
 struct result *audit_add(struct audit *audit, const char *subject, struct error *error);
@@ -35,6 +43,9 @@ int audit_parse_speed(const char *text, int64_t *speed_bps, struct error *error)
 int audit_parse_cable(const char *text, int64_t *cable_mm, struct error *error);
 int audit_parse_bytes(const char *text, int64_t *bytes, struct error *error);
 int audit_parse_mtu(const char *text, int64_t *mtu, struct error *error);
+int audit_parse_index(const char *text, int64_t *index, struct error *error);
+int audit_parse_percent(const char *text, int64_t *percent, struct error *error);
+/* A bare number of milliseconds. */
+int audit_parse_milliseconds(const char *text, picos *time, struct error *error);
 
 int audit_lookup_table(struct audit *audit, char *text, struct error *error);
-int audit_config_db(struct audit *audit, const char *text, struct error *error);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "app/audit/port.h"
+#include "traffic/base/memory.h"
 
 static struct lossless_groups read_group(struct database *database, const char *port, size_t group)
 {
@@ -30,18 +31,11 @@ static bool needs_judging(struct database *database, const struct lossless_group
            bytes_in(database, groups->profile, "xoff") > 0;
 }
 
-/* To SONiC a port with no status is down, but a file that gives none at all is only a part. */
-static bool is_down(const struct database *database, const char *port)
-{
-    const char *own = database_text(database_entry(database, "PORT", port).fields, "admin_status");
-    return strcmp(own, "down") == 0 || (own[0] == '\0' && database->has_port_up);
-}
-
 /* A port without PFC is lossy on purpose if it is shut down, or if SONiC makes it no group. */
 static bool is_left_lossy(struct database *database, const struct lossless_groups *groups)
 {
     return groups->priorities == 0 &&
-           (is_down(database, groups->port) ||
+           (database_port_is_down(database, groups->port) ||
             (groups->is_dynamic && port_has_zero_cable(database, groups->port)));
 }
 
@@ -86,10 +80,7 @@ static int judge_ports(struct audit *audit, struct database *database, struct er
     json_t *fields = NULL;
     int status = 0;
     struct pool_claims claims = {0};
-    json_t *ports = json_copy(database->groups);
-    json_object_update_missing(ports, database->maps);
-    json_object_del(ports, "global");
-    json_object_foreach(ports, port, fields)
+    json_object_foreach(database->ports, port, fields)
     {
         const json_t *settings = database_entry(database, "PORT", port).fields;
         const bool is_shut_down = strcmp(database_text(settings, "admin_status"), "down") == 0;
@@ -100,28 +91,43 @@ static int judge_ports(struct audit *audit, struct database *database, struct er
     if (status == 0)
         pools_judge(audit, database, &claims);
     free(claims.items);
-    json_decref(ports);
     return status;
+}
+
+/* The database is kept only if a reading points into it. */
+static void keep_or_close(struct readings *readings, struct database *database)
+{
+    if (readings->group_count > 0 &&
+        readings->groups[readings->group_count - 1].database == database) {
+        readings->databases = memory_for_one_more(readings->databases, readings->database_count,
+                                                  sizeof(struct database *));
+        readings->databases[readings->database_count++] = database;
+        return;
+    }
+    database_close(database);
+    free(database);
 }
 
 static int judge_chip(struct audit *audit, bool *has_ports, const char *namespace, json_t *tables,
                       struct error *error)
 {
-    struct database database;
+    struct database *database = memory_zeroed(1, sizeof(*database));
     int status = 0;
-    database_open(&database, audit->path, namespace, tables);
+    database_open(database, audit->path, namespace, tables);
     /* A chip whose own tables name no platform keeps that of the host. */
-    const struct chip *chip = platform_chip(database_metadata(&database, "platform"));
-    chip = chip ? chip : platform_chip(database_metadata(&database, "hwsku"));
+    const struct chip *chip = platform_chip(database_metadata(database, "platform"));
+    chip = chip ? chip : platform_chip(database_metadata(database, "hwsku"));
     audit->chip = chip ? chip : audit->chip;
-    if (database_has_ports(&database)) {
+    if (database_has_ports(database)) {
         *has_ports = true;
-        status = judge_ports(audit, &database, error);
+        status = judge_ports(audit, database, error);
     }
-    database_close(&database);
-    if (database.status != 0)
-        return error_set(error, database.status, "%s", database.fault.text);
-    return status == 0 ? 0 : error_set(error, status, "%s: %s", audit->path, error->text);
+    if (database->status != 0)
+        status = error_set(error, database->status, "%s", database->fault.text);
+    else if (status != 0)
+        error_set(error, status, "%s: %s", audit->path, error->text);
+    keep_or_close(&audit->readings, database);
+    return status;
 }
 
 /* A switch with several chips has the tables of each under its namespace, after the host's. */
@@ -142,12 +148,11 @@ static int judge_chips(struct audit *audit, bool *has_ports, json_t *root, struc
     return status;
 }
 
-int audit_config_db(struct audit *audit, const char *text, struct error *error)
+int audit_tables(struct audit *audit, json_t *root, struct error *error)
 {
     bool has_ports = false;
-    json_t *root = database_load(audit->path, text, error);
-    const int status = root ? judge_chips(audit, &has_ports, root, error) : -EINVAL;
-    json_decref(root);
+    audit->readings.root = root;
+    const int status = judge_chips(audit, &has_ports, root, error);
     if (status != 0 || audit->results.count > 0)
         return status;
     if (!has_ports)

@@ -119,7 +119,8 @@ static void nest_dumped_keys(json_t *root)
     json_t *tables = json_object();
     const char *key = NULL;
     json_t *fields = NULL;
-    json_object_foreach(root, key, fields)
+    void *next = NULL;
+    json_object_foreach_safe(root, next, key, fields)
     {
         const size_t length = strcspn(key, "|");
         json_t *wrapped = json_object_get(fields, "value");
@@ -129,6 +130,7 @@ static void nest_dumped_keys(json_t *root)
             json_object_setn_new(tables, key, length, json_object());
         json_object_set(json_object_getn(tables, key, length), key + length + 1,
                         json_is_object(wrapped) ? wrapped : fields);
+        json_object_del(root, key);
     }
     json_object_update_recursive(root, tables);
     json_decref(tables);
@@ -264,6 +266,9 @@ void database_open(struct database *database, const char *path, const char *name
     database->groups = sort_by_port(database, "BUFFER_PG", true);
     database->queues = sort_by_port(database, "QUEUE", true);
     database->maps = sort_by_port(database, "PORT_QOS_MAP", false);
+    database->ports = json_copy(database->groups);
+    json_object_update_missing(database->ports, database->maps);
+    json_object_del(database->ports, "global");
     if (json_object_size(json_object_get(database->root, "CABLE_LENGTH")) > MOST_CABLE_TABLES)
         complain(database, database_first(database, "CABLE_LENGTH"), "",
                  "there are too many such entries. Put all the ports in one");
@@ -274,6 +279,7 @@ void database_close(struct database *database)
     json_decref(database->groups);
     json_decref(database->queues);
     json_decref(database->maps);
+    json_decref(database->ports);
 }
 
 struct entry database_entry(const struct database *database, const char *table, const char *key)
@@ -339,6 +345,17 @@ unsigned database_indexes(struct database *database, struct entry entry, const c
     if (spell(entry, field, text, sizeof(text)) && !parse_indexes(text, &bits))
         complain(database, entry, field, "it is no list of priorities. Give one such as \"3,4\"");
     return bits;
+}
+
+bool database_port_is_down(const struct database *database, const char *port)
+{
+    const char *own = database_text(database_entry(database, "PORT", port).fields, "admin_status");
+    return strcmp(own, "down") == 0 || (own[0] == '\0' && database->has_port_up);
+}
+
+bool database_has_dynamic_buffers(const struct database *database)
+{
+    return strcmp(database_metadata(database, "buffer_model"), "dynamic") == 0;
 }
 
 const char *database_metadata(const struct database *database, const char *field)

@@ -28,6 +28,7 @@ struct database {
     json_t *groups; /* BUFFER_PG */
     json_t *queues; /* QUEUE */
     json_t *maps;   /* PORT_QOS_MAP */
+    json_t *ports;  /* its keys are the ports that have groups or maps */
     /* The first value that could not be read, with its place. Reading goes on as if it were
      * absent. */
     int status;
@@ -58,5 +59,8 @@ int64_t database_number(struct database *database, struct entry entry, const cha
                         value_parser *parse);
 /* A bit for each index in a field such as "3,4". */
 unsigned database_indexes(struct database *database, struct entry entry, const char *field);
+/* To SONiC a port with no status is down, but a file that gives none at all is only a part. */
+bool database_port_is_down(const struct database *database, const char *port);
+bool database_has_dynamic_buffers(const struct database *database);
 /* A field of DEVICE_METADATA. */
 const char *database_metadata(const struct database *database, const char *field);

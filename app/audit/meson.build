@@ -3,6 +3,7 @@ app_sources += files(
   'config_db.c',
   'database.c',
   'lookup_table.c',
+  'platforms.c',
   'pools.c',
   'port.c',
 )

@@ -7,14 +7,6 @@
 #include "pfc_engine/result/check.h"
 #include "traffic/base/memory.h"
 
-struct totals {
-    int64_t groups;
-    int64_t headroom_bytes;
-    int64_t reserved_bytes;
-    int64_t largest_reserve_bytes; /* of one group */
-    int64_t shared_bytes;          /* all shared headroom pools; 0 for none */
-};
-
 int64_t pools_oversubscription(struct database *database)
 {
     const struct entry usual = database_first(database, "DEFAULT_LOSSLESS_BUFFER_PARAMETER");
@@ -28,10 +20,8 @@ static int neediest_first(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-/* What the neediest ports of a shared pool take when they pause at once. Lowers `ports` to as many
- * as there are. */
-static struct count_range need_at_once(const struct pool_claims *claims, const json_t *pool,
-                                       int64_t *ports)
+struct count_range pools_need_at_once(const struct pool_claims *claims, const json_t *pool,
+                                      int64_t *ports)
 {
     struct count_range *needs = memory_zeroed(claims->count, sizeof(*needs));
     const char *port = NULL;
@@ -60,7 +50,7 @@ static void judge_shared_pool(const struct audit *audit, const struct pool_claim
 {
     const bool is_told = audit->options->given[OPTION_PORTS] != NULL;
     int64_t ports = options_or(audit->options, OPTION_PORTS, MOST_DATABASE_PORTS);
-    const struct count_range need = need_at_once(claims, pool, &ports);
+    const struct count_range need = pools_need_at_once(claims, pool, &ports);
     const struct check check = {.subject = "The headroom that ports need at once",
                                 .bounds = bounds_between(is_told ? need.low : 0, need.high),
                                 .unit = CHECK_BYTES,
@@ -98,9 +88,9 @@ static int64_t shared_bytes(struct database *database, const struct pool_claims 
 }
 
 /* Of the claims on one pool, or of all if that is NULL. It leaves shared_bytes at 0. */
-static struct totals add_up(const struct pool_claims *claims, const json_t *pool)
+static struct pool_totals add_up(const struct pool_claims *claims, const json_t *pool)
 {
-    struct totals totals = {0};
+    struct pool_totals totals = {0};
     for (size_t i = 0; i < claims->count; i++) {
         const struct pool_claim *claim = &claims->items[i];
         if (pool && claim->pool.fields != pool)
@@ -114,12 +104,10 @@ static struct totals add_up(const struct pool_claims *claims, const json_t *pool
     return totals;
 }
 
-/* On a Spectrum, a pool's size is what is left once the groups have taken their own. */
-static void judge_buffer(const struct audit *audit, const struct totals *totals, int64_t buffer,
-                         struct result *result)
+static void judge_buffer(const struct audit *audit, const struct pool_totals *totals,
+                         int64_t buffer, struct result *result)
 {
     const int64_t reserved = totals->reserved_bytes + totals->shared_bytes;
-    const struct chip *chip = audit_chip(audit);
     if (reserved <= buffer) {
         result_conclude_if_heavier(result, VERDICT_PASS, "within-limit",
                                    "The lossless groups reserve %s B of a buffer of %s B.",
@@ -127,8 +115,8 @@ static void judge_buffer(const struct audit *audit, const struct totals *totals,
         return;
     }
     const bool is_given = audit->options->given[OPTION_BUFFER] != NULL;
-    const bool may_be_more =
-        !is_given && chip && chip->spectrum > 0 && buffer >= totals->largest_reserve_bytes;
+    const bool may_be_more = !is_given && reserves_outside_pool(audit_chip(audit)) &&
+                             buffer >= totals->largest_reserve_bytes;
     if (may_be_more && result->verdict != VERDICT_PASS)
         return;
     result_conclude(
@@ -142,10 +130,16 @@ static void judge_buffer(const struct audit *audit, const struct totals *totals,
                     : "Raise the pool's size, or make fewer ports or priorities lossless.");
 }
 
+static void add_reading(struct readings *all, struct pool_reading reading)
+{
+    all->pools = memory_for_one_more(all->pools, all->pool_count, sizeof(reading));
+    all->pools[all->pool_count++] = reading;
+}
+
 /* Each pool is judged alone, since a group can't draw on another's. --buffer stands for the sizes,
  * but does not make up for a pool of none. Returns the sum of the sizes that the file gives. */
-static int64_t judge_pools(const struct audit *audit, struct database *database,
-                           const struct pool_claims *claims, struct totals *totals,
+static int64_t judge_pools(struct audit *audit, struct database *database,
+                           const struct pool_claims *claims, struct pool_totals *totals,
                            struct result *result)
 {
     int64_t sum = 0;
@@ -156,12 +150,14 @@ static int64_t judge_pools(const struct audit *audit, struct database *database,
             first++;
         if (first < i)
             continue;
-        struct totals own = add_up(claims, pool.fields);
+        struct pool_totals own = add_up(claims, pool.fields);
         own.shared_bytes = shared_bytes(database, claims, pool);
         if (own.shared_bytes > 0)
             judge_shared_pool(audit, claims, pool.fields, own.shared_bytes, result);
         totals->shared_bytes += own.shared_bytes;
         const int64_t size = bytes_in(database, pool, "size");
+        add_reading(&audit->readings,
+                    (struct pool_reading){database, audit_chip(audit), pool, size, own});
         if (size == 0) {
             result_conclude(result, VERDICT_FAIL, "buffer-too-small",
                             "The lossless groups draw on %.80s, whose size is 0. Raise size in "
@@ -179,7 +175,7 @@ void pools_judge(struct audit *audit, struct database *database, const struct po
 {
     if (claims->count == 0)
         return;
-    struct totals totals = add_up(claims, NULL);
+    struct pool_totals totals = add_up(claims, NULL);
     struct result *result = results_add(&audit->switches, "switch");
     char *name = text_clean(database->namespace, true);
     text_append(result->subject, sizeof(result->subject), "%s", name);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "app/audit/audit.h"
-#include "app/audit/database.h"
 
 /* What the groups of one port that share a profile take, all together. */
 struct pool_claim {
@@ -22,6 +21,10 @@ struct pool_claims {
 
 /* Adds to the audit's switches, unless there are no claims. Those of a port must be adjacent. */
 void pools_judge(struct audit *audit, struct database *database, const struct pool_claims *claims);
+/* What the neediest ports of a shared pool take when they pause at once. Lowers `ports` to as many
+ * as there are. */
+struct count_range pools_need_at_once(const struct pool_claims *claims, const json_t *pool,
+                                      int64_t *ports);
 /* A field that is a size; UNSET if it is absent. */
 static inline int64_t bytes_in(struct database *database, struct entry entry, const char *field)
 {

@@ -11,15 +11,6 @@
 #include "pfc_engine/formula/warning.h"
 #include "traffic/base/memory.h"
 
-struct port_link {
-    int64_t speed_bps; /* the highest that it may come up at; these two may be UNSET */
-    int64_t cable_mm;
-    int64_t mtu;
-    bool may_be_faster; /* it negotiates, and nothing says up to which speed */
-    bool is_renamed;    /* the traditional buffer model looks for a profile of another name */
-    char usual_profile[NAME_BYTES]; /* that name */
-};
-
 struct named_link {
     int64_t speed_bps;
     int64_t cable_mm;
@@ -111,23 +102,10 @@ static struct port_link port_link(const struct audit *audit, struct database *da
     return link;
 }
 
-static int parse_index(const char *text, int64_t *index, struct error *error)
-{
-    return value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, 255}, text, index, error);
-}
-
 static int parse_exponent(const char *text, int64_t *exponent, struct error *error)
 {
     return value_parse_in_range(QUANTITY_COUNT, (struct count_range){-16, 16}, text, exponent,
                                 error);
-}
-
-static int parse_milliseconds(const char *text, int64_t *time, struct error *error)
-{
-    const int status =
-        value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, 3600000}, text, time, error);
-    *time = status == 0 ? *time * MILLISECOND : 0;
-    return status;
 }
 
 int port_map(struct database *database, const char *port, const char *field, const char *table,
@@ -136,7 +114,7 @@ int port_map(struct database *database, const char *port, const char *field, con
     const struct entry map =
         database_follow(database, json_object_get(database->maps, port), field, table);
     const char from[] = {(char)('0' + priority), '\0'};
-    const int64_t to = database_number(database, map, from, parse_index);
+    const int64_t to = database_number(database, map, from, audit_parse_index);
     return to >= 0 && to < PRIORITIES ? (int)to : priority;
 }
 
@@ -171,17 +149,20 @@ static int64_t highest_threshold(struct database *database, const struct lossles
     return own + (int64_t)((double)pool * alpha / (alpha + 1));
 }
 
+struct entry port_wred(struct database *database, const char *port, int priority)
+{
+    const int queue = port_map(database, port, "tc_to_queue_map", "TC_TO_QUEUE_MAP", priority);
+    json_t *fields = json_array_get(json_object_get(database->queues, port), (size_t)queue);
+    return database_follow(database, fields, "wred_profile", "WRED_PROFILE");
+}
+
 /* The latest start of marking among the lossless queues, or UNSET. */
 static int64_t latest_marking(struct database *database, const struct lossless_groups *groups)
 {
     const unsigned priorities = groups->priorities != 0 ? groups->priorities : groups->groups;
     int64_t latest = UNSET;
     for (int priority = 0; priority < PRIORITIES; priority++) {
-        const int queue =
-            port_map(database, groups->port, "tc_to_queue_map", "TC_TO_QUEUE_MAP", priority);
-        json_t *fields =
-            json_array_get(json_object_get(database->queues, groups->port), (size_t)queue);
-        const struct entry wred = database_follow(database, fields, "wred_profile", "WRED_PROFILE");
+        const struct entry wred = port_wred(database, groups->port, priority);
         if ((priorities >> priority & 1) &&
             strcmp(database_text(wred.fields, "ecn"), "ecn_none") != 0)
             latest = max_i64(latest, bytes_in(database, wred, "green_min_threshold"));
@@ -197,13 +178,8 @@ static void warn_of_ecn_and_watchdog(struct database *database,
     const struct entry watchdog = database_entry(database, "PFC_WD", groups->port);
     warning_check_ecn(result, latest_marking(database, groups), threshold);
     warning_check_watchdog(
-        result, database_number(database, watchdog, "detection_time", parse_milliseconds),
+        result, database_number(database, watchdog, "detection_time", audit_parse_milliseconds),
         max_i64(0, threshold) + headroom_bytes, speed_bps);
-}
-
-static int parse_percent(const char *text, int64_t *percent, struct error *error)
-{
-    return value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, 100}, text, percent, error);
 }
 
 static size_t count_lanes(const char *lanes)
@@ -219,30 +195,37 @@ static bool shares_headroom(struct database *database, const struct lossless_gro
     return port_shared_pool(database, groups) != UNSET || pools_oversubscription(database) > 0;
 }
 
-/* UNSET if the chip is not one whose formula we know. */
-static int64_t dynamic_headroom(const struct audit *audit, struct database *database,
-                                const struct lossless_groups *groups, const struct port_link *link)
+/* False if the chip is not one whose formula we know. */
+static bool calculate_profile(struct group_reading *reading)
 {
+    struct database *database = reading->database;
+    const struct lossless_groups *groups = &reading->groups;
+    const struct port_link *link = &reading->link;
     const struct entry pattern = database_first(database, "LOSSLESS_TRAFFIC_PATTERN");
     const json_t *settings = database_entry(database, "PORT", groups->port).fields;
     const int64_t small =
-        database_number(database, pattern, "small_packet_percentage", parse_percent);
+        database_number(database, pattern, "small_packet_percentage", audit_parse_percent);
     const int64_t frame = database_number(database, pattern, "mtu", audit_parse_mtu);
     const struct sonic_port port = {
-        .chip = audit_chip(audit),
+        .chip = reading->chip,
         .speed_bps = link->speed_bps,
         .cable_mm = link->cable_mm,
         .mtu = link->mtu,
         .lossless_mtu = frame != UNSET ? frame : SONIC_LOSSLESS_MTU,
         .small_packets_ppm = small != UNSET ? small * 10000 : SONIC_SMALL_PACKETS_PPM,
         .eight_lanes = count_lanes(database_text(settings, "lanes")) == 8,
-        .shared_pool = shares_headroom(database, groups),
+        .shared_pool = reading->is_shared,
     };
-    return port.chip && port.chip->spectrum > 0 ? sonic_headroom(&port).xoff_bytes : UNSET;
+    if (!port.chip || port.chip->spectrum == 0)
+        return false;
+    const struct sonic_headroom profile = sonic_headroom(&port);
+    reading->xoff_bytes = profile.xoff_bytes;
+    reading->xon_bytes = profile.xon_bytes;
+    reading->size_bytes = profile.size_bytes;
+    return true;
 }
 
-/* APPL_DB does not record PFC, nor does a file of only the buffer tables. */
-static bool tells_of_pfc(const struct database *database)
+bool port_pfc_is_recorded(const struct database *database)
 {
     return !database->is_appl_db && (json_object_get(database->root, "PORT") ||
                                      json_object_get(database->root, "PORT_QOS_MAP"));
@@ -252,10 +235,9 @@ static bool tells_of_pfc(const struct database *database)
 static bool fails_outright(struct database *database, const struct lossless_groups *groups,
                            struct result *result)
 {
-    const bool is_dynamic_model =
-        strcmp(database_metadata(database, "buffer_model"), "dynamic") == 0;
+    const bool is_dynamic_model = database_has_dynamic_buffers(database);
     const bool has_headroom = groups->is_dynamic || bytes_in(database, groups->profile, "xoff") > 0;
-    if (groups->priorities == 0 && has_headroom && tells_of_pfc(database)) {
+    if (groups->priorities == 0 && has_headroom && port_pfc_is_recorded(database)) {
         result_conclude(
             result, VERDICT_FAIL, "pfc-off",
             "PFC is off for lossless group %s, so the port never pauses its peer. Add the "
@@ -284,13 +266,16 @@ static bool fails_outright(struct database *database, const struct lossless_grou
     return true;
 }
 
-/* UNSET, with the result judged, if there is no figure to compare. */
-static int64_t find_headroom(const struct audit *audit, struct database *database,
-                             const struct lossless_groups *groups, const struct port_link *link,
-                             struct result *result)
+/* Leaves xoff UNSET, with the result judged, if there is no figure to compare. */
+static void find_headroom(struct group_reading *reading, struct result *result)
 {
-    if (fails_outright(database, groups, result))
-        return UNSET;
+    struct database *database = reading->database;
+    const struct lossless_groups *groups = &reading->groups;
+    const struct port_link *link = &reading->link;
+    if (fails_outright(database, groups, result)) {
+        reading->usable_bytes = 0;
+        return;
+    }
     if (!groups->is_assigned) {
         result_conclude(result, VERDICT_INCONCLUSIVE, "no-profile",
                         "PFC is on, but BUFFER_PG gives these groups no profile. If SONiC adds one "
@@ -304,21 +289,18 @@ static int64_t find_headroom(const struct audit *audit, struct database *databas
             result, VERDICT_INCONCLUSIVE, "unknown-link",
             "The file lacks this port's speed or cable length. Give --speed and --cable.");
     } else if (!groups->is_dynamic) {
-        return bytes_in(database, groups->profile, "xoff");
+        reading->xoff_bytes = bytes_in(database, groups->profile, "xoff");
+        reading->xon_bytes = bytes_in(database, groups->profile, "xon");
+        reading->size_bytes = bytes_in(database, groups->profile, "size");
+    } else if (calculate_profile(reading)) {
+        result_note(result, "The headroom is not in the file: it is what calc sonic gives, with "
+                            "no gearbox. A dump of APPL_DB has the figure in use.");
     } else {
-        const int64_t xoff = dynamic_headroom(audit, database, groups, link);
-        if (xoff != UNSET)
-            result_note(result,
-                        "The headroom is not in the file: it is what calc sonic gives, with "
-                        "no gearbox. A dump of APPL_DB has the figure in use.");
-        else
-            result_conclude(
-                result, VERDICT_INCONCLUSIVE, "dynamic-headroom",
-                "SONiC works out this headroom when it runs. Audit a dump of APPL_DB or, on a "
-                "Spectrum, give --chip.");
-        return xoff;
+        result_conclude(
+            result, VERDICT_INCONCLUSIVE, "dynamic-headroom",
+            "SONiC works out this headroom when it runs. Audit a dump of APPL_DB or, on a "
+            "Spectrum, give --chip.");
     }
-    return UNSET;
 }
 
 static bool may_be_spectrum(const struct audit *audit)
@@ -335,22 +317,23 @@ static bool may_be_spectrum(const struct audit *audit)
 /* Without a shared pool the headroom comes out of the profile's size, and on a Spectrum so does
  * xon. On any chip, a size of just xon is that of a profile which counts on a shared pool. Returns
  * `xoff` if the size is no limit. */
-static int64_t within_size(const struct audit *audit, struct database *database,
-                           const struct lossless_groups *groups, int64_t xoff)
+static int64_t within_size(const struct audit *audit, const struct group_reading *reading)
 {
-    const int64_t size = bytes_in(database, groups->profile, "size");
-    const int64_t xon = bytes_in(database, groups->profile, "xon");
-    if (groups->is_dynamic || size == UNSET || shares_headroom(database, groups))
+    const int64_t xoff = reading->xoff_bytes;
+    const int64_t size = reading->size_bytes;
+    const int64_t xon = reading->xon_bytes;
+    if (reading->groups.is_dynamic || size == UNSET || reading->is_shared)
         return xoff;
     const int64_t taken = may_be_spectrum(audit) || size == xon ? max_i64(0, xon) : 0;
     return min_i64(xoff, max_i64(0, size - taken));
 }
 
 /* Only a Spectrum is known to reserve nothing beyond the size, so only there does it fail. */
-static void judge_size(const struct audit *audit, struct database *database,
-                       const struct lossless_groups *groups, int64_t xoff, struct result *result)
+static void judge_size(const struct audit *audit, const struct group_reading *reading,
+                       struct result *result)
 {
-    const int64_t left = within_size(audit, database, groups, xoff);
+    const int64_t xoff = reading->xoff_bytes;
+    const int64_t left = reading->within_size_bytes;
     const struct estimate *need = result_find_metric(result, "required_bytes");
     if (left == xoff || (double)left >= need->high)
         return;
@@ -362,7 +345,7 @@ static void judge_size(const struct audit *audit, struct database *database,
                                    grouped(left).text, grouped(xoff).text);
         return;
     }
-    const bool has_pool = port_pool(database, groups).fields != NULL;
+    const bool has_pool = reading->pool.fields != NULL;
     if (audit_chip(audit) && has_pool && (double)left < need->low) {
         result_conclude(result, VERDICT_FAIL, "nothing-reserved",
                         "The profile reserves %s B of its xoff of %s B: its size is too small, and "
@@ -402,7 +385,7 @@ static void judge_doubts(const struct database *database, const struct lossless_
             "pg_profile_lookup.ini has a row for the port's speed and cable. "
             "Call it %s to keep it, or audit that table.",
             link->usual_profile);
-    if (!database->is_appl_db && !tells_of_pfc(database))
+    if (!database->is_appl_db && !port_pfc_is_recorded(database))
         result_conclude_if_heavier(
             result, VERDICT_INCONCLUSIVE, "unknown-pfc",
             "The headroom is enough, but the file does not say whether PFC is "
@@ -411,16 +394,18 @@ static void judge_doubts(const struct database *database, const struct lossless_
         calculation_say(result, "APPL_DB has only the headroom: audit config_db.json for PFC.");
 }
 
-static void add_claim(struct database *database, const struct lossless_groups *groups, int64_t xoff,
-                      const struct estimate *need, struct pool_claims *claims)
+static void add_claim(const struct group_reading *reading, const struct estimate *need,
+                      struct pool_claims *claims)
 {
+    const struct lossless_groups *groups = &reading->groups;
     const int64_t count = __builtin_popcount(groups->groups);
-    const int64_t size = bytes_in(database, groups->profile, "size");
-    const bool is_shared = shares_headroom(database, groups);
+    const int64_t xoff = reading->xoff_bytes;
+    const int64_t size = bytes_in(reading->database, groups->profile, "size");
+    const bool is_shared = reading->is_shared;
     claims->items = memory_for_one_more(claims->items, claims->count, sizeof(*claims->items));
     claims->items[claims->count++] = (struct pool_claim){
         .port = groups->port,
-        .pool = port_pool(database, groups),
+        .pool = reading->pool,
         .groups = count,
         .headroom_bytes = count * xoff,
         .reserved_bytes = count * max_i64(size, is_shared ? 0 : xoff),
@@ -428,6 +413,29 @@ static void add_claim(struct database *database, const struct lossless_groups *g
         .need = {count * min_i64(xoff, (int64_t)need->low),
                  count * min_i64(xoff, (int64_t)need->high)},
     };
+}
+
+static struct group_reading *add_reading(struct audit *audit, struct database *database,
+                                         const struct lossless_groups *groups,
+                                         const struct result *result)
+{
+    struct readings *all = &audit->readings;
+    all->groups = memory_for_one_more(all->groups, all->group_count, sizeof(*all->groups));
+    all->groups[all->group_count] = (struct group_reading){
+        .database = database,
+        .chip = audit_chip(audit),
+        .groups = *groups,
+        .link = port_link(audit, database, groups),
+        .priorities = port_pfc_is_recorded(database) ? groups->priorities : groups->groups,
+        .pool = port_pool(database, groups),
+        .is_shared = shares_headroom(database, groups),
+        .xoff_bytes = UNSET,
+        .xon_bytes = UNSET,
+        .size_bytes = UNSET,
+        .usable_bytes = UNSET,
+        .result = result,
+    };
+    return &all->groups[all->group_count++];
 }
 
 int port_judge(struct audit *audit, struct database *database, const struct lossless_groups *groups,
@@ -442,13 +450,17 @@ int port_judge(struct audit *audit, struct database *database, const struct loss
         return -E2BIG;
     if (groups->profile.fields)
         result_fact(result, "profile", "%s", groups->profile.key);
-    const struct port_link link = port_link(audit, database, groups);
-    const int64_t xoff = find_headroom(audit, database, groups, &link, result);
+    struct group_reading *reading = add_reading(audit, database, groups, result);
+    find_headroom(reading, result);
+    const struct port_link link = reading->link;
+    const int64_t xoff = reading->xoff_bytes;
     if (xoff == UNSET)
         return 0;
     struct sizing sizing = sizing_usual(link.speed_bps, link.cable_mm, link.mtu);
     const int64_t pool = port_shared_pool(database, groups);
     const int64_t usable = pool != UNSET ? min_i64(xoff, pool) : xoff;
+    reading->within_size_bytes = within_size(audit, reading);
+    reading->usable_bytes = min_i64(usable, reading->within_size_bytes);
     warn_of_ecn_and_watchdog(database, groups, link.speed_bps, usable, result);
     const int status = audit_judge(audit, &sizing, usable, result, error);
     if (status != 0)
@@ -460,8 +472,8 @@ int port_judge(struct audit *audit, struct database *database, const struct loss
     if (groups->is_dynamic)
         calculation_say(result,
                         "That headroom is calculated as SONiC would, not read from the file.");
-    judge_size(audit, database, groups, xoff, result);
+    judge_size(audit, reading, result);
     judge_doubts(database, groups, &link, result);
-    add_claim(database, groups, xoff, result_find_metric(result, "required_bytes"), claims);
+    add_claim(reading, result_find_metric(result, "required_bytes"), claims);
     return 0;
 }

@@ -15,6 +15,7 @@ void calculation_mention_warnings(struct result *result, int64_t count);
 
 /* The name of the fact that marks a result as resting on a modelled one. */
 #define CALCULATION_MODELLED "modelled"
+#define CALCULATION_MODELLED_TEXT "A figure comes from a MODELLED result, not from hardware."
 /* For the end of a title: what kind of figures these are. */
 const char *calculation_provenance(const struct results *results);
 

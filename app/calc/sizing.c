@@ -93,13 +93,13 @@ int sizing_apply(const struct sizing_choices *choices, struct sizing *sizing, st
     }
     sizing->guesses_jumbo_frames &= !options->given[OPTION_LOSSLESS_FRAME];
     link->local_delay = options_or(options, OPTION_LOCAL_DELAY, link->local_delay);
-    link->extra_delay = options->value[OPTION_EXTRA_DELAY];
-    link->margin.ppm = options->value[OPTION_MARGIN_SHARE];
+    link->extra_delay = options_or(options, OPTION_EXTRA_DELAY, 0);
+    link->margin.ppm = options_or(options, OPTION_MARGIN_SHARE, 0);
     link->lossless_frame_bytes =
         options_or(options, OPTION_LOSSLESS_FRAME, link->lossless_frame_bytes);
     link->max_frame_bytes = max_i64(link->max_frame_bytes, link->lossless_frame_bytes);
     storage->min_frame_bytes = options_or(options, OPTION_MIN_FRAME, storage->min_frame_bytes);
-    storage->large_ppm = WHOLE_PPM - options->value[OPTION_SMALL_PACKETS];
+    storage->large_ppm = WHOLE_PPM - options_or(options, OPTION_SMALL_PACKETS, WHOLE_PPM);
     if (storage->min_frame_bytes <= link->lossless_frame_bytes)
         return 0;
     return error_set(error, -EINVAL,
@@ -257,8 +257,7 @@ void sizing_describe(const struct sizing *sizing, struct result *result)
                   (struct estimate){(double)most.bytes, (double)least.bytes, (double)most.bytes});
     result_count(result, "worst_frame_bytes", most.frame_bytes);
     if (sizing->modelled)
-        result_fact(result, CALCULATION_MODELLED,
-                    "A figure comes from a MODELLED result, not from hardware.");
+        result_fact(result, CALCULATION_MODELLED, CALCULATION_MODELLED_TEXT);
 }
 
 static void explain_failure(const struct sizing *sizing, int64_t configured,

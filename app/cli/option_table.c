@@ -45,6 +45,8 @@ const struct option_spec option_table[OPTION_IDS] = {
         SHARED("stamp", "start|end", "which end of a frame is timestamped (default start)"),
     [OPTION_OFFSET] = SHARED("offset", "TIME", "add this to the timestamps of the second file"),
     [OPTION_FROM] = SHARED("from", "RESULT", "use what this result.json measured"),
+    [OPTION_AGAINST] =
+        SHARED("against", "FILE", "write only what must change in this config_db.json or profile"),
     [OPTION_RESUME] =
         SHARED("resume", NULL, "go on with the device ports that DIR has no result for"),
     [OPTION_SOAK] = SHARED_NUMBER("soak", "TIME", QUANTITY_TIME, LONGEST_DURATION,

@@ -1,19 +1,11 @@
 #include "app/audit/audit.h"
 
-#include <errno.h>
-#include <stdlib.h>
-
 #include "app/calc/calculator.h"
 #include "app/command/command.h"
 #include "app/store/out_folder.h"
-#include "app/text/text_file.h"
 
 #define SUMMARY "Judge the headroom in a SONiC config_db.json or pg_profile_lookup.ini."
 #define EXAMPLE "pg_profile_lookup.ini --chip spectrum-3"
-
-enum {
-    LARGEST_FILE_MIB = 16
-};
 
 static const struct usage usage = {
     "audit", "FILE", SUMMARY, EXAMPLE,
@@ -27,14 +19,7 @@ static const struct usage usage = {
 static enum exit_status judge(struct audit *audit)
 {
     struct error error;
-    char *text = NULL;
-    int status = text_file_read(audit->path, LARGEST_FILE_MIB, "a SONiC file", &text, &error);
-    if (status == 0)
-        status = audit_text(audit, text, &error);
-    else if (status != -EILSEQ)
-        error_set(&error, 0, "%s. Give a config_db.json or a pg_profile_lookup.ini", error.text);
-    free(text);
-    if (status != 0)
+    if (audit_file(audit, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     const struct options *options = audit->options;
     if (options->out && out_folder_prepare(options->out, &error) != 0)
@@ -63,7 +48,7 @@ static enum exit_status run(int count, char **arguments)
         audit.path = options.operands.items[0];
         status = judge(&audit);
     }
-    results_release(&audit.results);
+    audit_release(&audit);
     options_release(&options);
     return status;
 }

@@ -22,6 +22,7 @@ extern const struct command run_command;
 extern const struct command generate_command;
 extern const struct command respond_command;
 extern const struct command emulate_command;
+extern const struct command import_command;
 extern const struct command calc_command;
 extern const struct command config_command;
 extern const struct command audit_command;

@@ -7,6 +7,7 @@ app_sources += files(
   'config.c',
   'emulate.c',
   'generate.c',
+  'import.c',
   'list.c',
   'ports.c',
   'refusal.c',

@@ -50,9 +50,8 @@ static int parse_cell(const char *text, void *field, struct error *error)
     return quantity_parse_cell(text, field, error);
 }
 
-static int add_interface(const char *text, void *field, struct error *error)
+int keys_check_interface(const char *text, struct error *error)
 {
-    struct interface_list *list = field;
     bool is_plain = isalpha((unsigned char)text[0]) && strlen(text) < INTERFACE_BYTES;
     for (const char *at = text; *at != '\0'; at++)
         is_plain = is_plain && (isalnum((unsigned char)*at) || strchr("/._-", *at));
@@ -61,6 +60,14 @@ static int add_interface(const char *text, void *field, struct error *error)
                          "\"%.80s\" is no interface name. Give a letter and up to %d more letters, "
                          "digits and marks out of /._- such as \"Ethernet1/1\"",
                          text, INTERFACE_BYTES - 2);
+    return 0;
+}
+
+static int add_interface(const char *text, void *field, struct error *error)
+{
+    struct interface_list *list = field;
+    if (keys_check_interface(text, error) != 0)
+        return -EINVAL;
     for (size_t i = 0; i < list->count; i++)
         if (strcmp(list->names[i], text) == 0)
             return error_set(error, -EINVAL, "\"%s\" is there twice. Give it once", text);

@@ -29,3 +29,5 @@ int key_find(enum key_scope scope, const struct procedure *procedure, const char
 const struct key *key_named(const char *path);
 /* Whether some key of the profile's scope lies under this path. */
 bool key_is_group(enum key_scope scope, const char *path);
+/* Refuses a name that could be a range, or more than one word of a vendor's command. */
+int keys_check_interface(const char *text, struct error *error);

@@ -90,6 +90,17 @@ void text_write_paragraph(FILE *stream, int indent, const char *text)
     free(clean);
 }
 
+void text_write_comment(FILE *stream, int indent, const char *mark, const char *text)
+{
+    struct text_buffer buffer;
+    text_write_paragraph(text_buffer_open(&buffer), indent, text);
+    char *folded = text_buffer_close(&buffer);
+    for (const char *line = folded; *line != '\0'; line += strcspn(line, "\n") + 1)
+        fprintf(stream, "%*s%s %.*s\n", indent, "", mark, (int)strcspn(line, "\n") - indent,
+                line + indent);
+    free(folded);
+}
+
 void text_complain(const char *text)
 {
     char *clean = text_clean(text, true);

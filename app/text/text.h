@@ -20,6 +20,8 @@ char *text_clean(const char *text, bool for_terminal);
 void text_write(FILE *stream, const char *text);
 /* Cleaned, and folded at spaces into lines that begin with `indent` spaces. */
 void text_write_paragraph(FILE *stream, int indent, const char *text);
+/* The same, with `mark` and a space after the indent of each line. */
+void text_write_comment(FILE *stream, int indent, const char *mark, const char *text);
 /* "pfcbench: text" on standard error, cleaned, in one line. */
 void text_complain(const char *text);
 

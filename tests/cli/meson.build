@@ -3,13 +3,15 @@
 cli_tests = ['acceptance.Quick', 'analyze_bug_reports', 'analyze_clocks', 'analyze_files',
   'analyze_own_captures', 'analyze_real_captures', 'analyze_tunnels', 'analyze_verdicts', 'audit',
   'audit_files', 'bug_reports', 'calc', 'commands', 'completion_and_man', 'config', 'cyclic',
+  'config_against', 'import',
   'declared_buffers', 'decoders', 'generate', 'host_setup', 'input_limits', 'lab', 'manual',
   'links',
   'profile_files', 'ramps', 'reference', 'rehearsal', 'released', 'replay', 'statistics',
   'report_and_compare', 'report_folder',
   'report_formats', 'report_omissions', 'report_secrets', 'report_without_limits',
   'report_words', 'stale_verdicts', 'stream_fields', 'waivers', 'write_failures']
-long_tests = ['acceptance.AtLength', 'cyclic_hour', 'long_soak', 'report_browser']
+long_tests = ['acceptance.AtLength', 'cyclic_hour', 'long_soak', 'long_switch_fix',
+  'report_browser']
 
 # It is loaded into iproute2's dcb, which has no sanitizer's run-time library.
 fake_dcb_device = shared_module('fake_dcb_device', 'data/fake_dcb_device.c',

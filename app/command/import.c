@@ -1,0 +1,34 @@
+#include <stdlib.h>
+
+#include "app/command/command.h"
+#include "app/import/sonic.h"
+#include "app/text/text.h"
+
+/* Nothing is printed unless the whole profile could be written. */
+static enum exit_status run(const struct options *options, struct profile *unused)
+{
+    (void)unused;
+    struct error error;
+    struct text_buffer buffer;
+    FILE *stream = text_buffer_open(&buffer);
+    const int status = import_sonic(options, stream, &error);
+    char *text = text_buffer_close(&buffer);
+    if (status == 0)
+        fputs(text, stdout);
+    free(text);
+    return status == 0 ? EXIT_PASS : command_fail(EXIT_BAD_INPUT, &error);
+}
+
+const struct command import_command = {
+    .name = "import",
+    .operands = "FILE",
+    .summary = "Write a profile from a SONiC config_db.json.",
+    .example = "pfcbench import config_db.json > leaf.cfg",
+    .options = OPTIONS(
+        {OPTION_CHIP, NULL, "the switch's chip, if the file names no known platform"},
+        {OPTION_SPEED, NULL, "of a port that has none, or may negotiate any"},
+        {OPTION_CABLE, NULL, "of a port for which the file gives none"}, {OPTION_SEED, NULL, ""}),
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};
