@@ -10,9 +10,10 @@
 #include "traffic/base/memory.h"
 
 static const struct command *const commands[] = {
-    &run_command,       &generate_command, &respond_command, &emulate_command, &ports_command,
-    &calibrate_command, &restore_command,  &import_command,  &calc_command,    &config_command,
-    &audit_command,     &analyze_command,  &report_command,  &compare_command, &list_command};
+    &run_command,     &generate_command, &respond_command,   &serve_command,
+    &emulate_command, &ports_command,    &calibrate_command, &restore_command,
+    &import_command,  &calc_command,     &config_command,    &audit_command,
+    &analyze_command, &report_command,   &compare_command,   &list_command};
 
 static void write_overview(FILE *stream)
 {

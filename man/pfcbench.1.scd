@@ -14,7 +14,8 @@ pfcbench - test whether a lossless Ethernet link will drop a frame in production
 
 *pfcbench* pauses a device with 802.1Qbb frames, times how fast it stops, counts frames into its
 buffer, and judges the headroom against the cable and the peer that production will have. It also
-tests congestion control and cyclic industrial traffic, generates traffic, and reads captures.
+tests congestion control and cyclic industrial traffic, generates traffic, serves the Open
+Traffic Generator API, and reads captures.
 
 It runs on NICs and virtual devices through DPDK. A profile with no ports runs on a built-in model,
 and needs no privileges; the first line of such a result says MODELLED. Each figure comes with its
@@ -61,6 +62,9 @@ A _PROFILE_ is a file in the format of *pfcbench-profile*(5), or one of these na
 *PFCBENCH_DEVICE_PORT*
 	Set for the *device.counters* command in a run that goes port by port: the present port.
 
+*PFCBENCH_PASSWORD*
+	The password that *serve* asks of its clients. Without it, one is made at each start.
+
 *PFCBENCH_ROOT*
 	For tests: a folder under which to look for _/sys_, _/proc_, _/lib_ and _/run_.
 
@@ -83,6 +87,9 @@ _share/pfcbench/result.schema.json_
 
 _share/pfcbench/scripts/_
 	_setup-host.sh_, which prepares a host, and the Ansible playbook _fleet/fleet.yml_.
+
+_share/pfcbench/sonic-mgmt/_
+	The adapter with which the tests of sonic-mgmt use *serve*. Put it first on *PYTHONPATH*.
 
 _share/doc/pfcbench/_
 	The manual. Start with _README.md_, which has a page for each job.

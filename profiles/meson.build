@@ -8,6 +8,7 @@ profile_names = [
   'nic-acceptance',
   'nic-smoke',
   'null-speed',
+  'otg',
   'profinet-irt',
   'profinet-ring',
   'profinet-rt',

@@ -3,9 +3,10 @@
 
 BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libconfig-dev libjansson-dev
     libisal-dev libmnl-dev libpcap-dev zlib1g-dev libxml2-dev libmd-dev libmagic-dev libpci-dev
-    libicu-dev scdoc)
+    libicu-dev libmicrohttpd-dev libgnutls28-dev scdoc)
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev clang-format clang-tidy shellcheck
-    flake8 tshark python3-scapy iproute2 python3-jsonpatch python3-jsonschema python3-junitparser strace)
+    flake8 mypy tshark python3-scapy iproute2 python3-jsonpatch python3-jsonschema python3-junitparser
+    strace curl openssl)
 
 # shellcheck disable=SC2034
 LONG_PACKAGES=(debootstrap chromium-driver python3-selenium poppler-utils)

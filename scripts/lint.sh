@@ -8,7 +8,9 @@ folder=${1:?give a built meson folder}
 mapfile -t c_files < <(find app pfc_engine traffic scripts tests -name '*.[ch]' | sort)
 clang-format --dry-run --Werror "${c_files[@]}"
 find man scripts share tests \( -name '*.sh' -o -name '*.bash' \) -exec shellcheck -x .ci/run {} +
-flake8 --max-line-length 100 tests
+flake8 --max-line-length 100 scripts share tests
+# Debian has no snappi, which the adapter imports.
+mypy --strict --ignore-missing-imports --cache-dir "$folder/mypy" --no-error-summary share/sonic-mgmt/*/
 
 # forbid RULE PATTERN GREP-ARGUMENT...
 forbid() {
@@ -50,7 +52,7 @@ for group in pfc_engine/procedure/*/; do
     forbid "a group of tests is its own" "#include \"$group" --exclude-dir="$(basename "$group")" \
         pfc_engine/procedure
 done
-later=(text render store profile cli testbed soak calc vendor audit patch import host command)
+later=(text render store profile cli testbed otg serve soak calc vendor audit patch import host command)
 while [ ${#later[@]} -gt 1 ]; do
     earlier=${later[0]}
     later=("${later[@]:1}")

@@ -37,7 +37,8 @@ use_as_a_user() {
         pfcbench run $2/share/pfcbench/profiles/model.cfg >/dev/null
         pfcbench generate null-speed --count 1000 | sed -n 1p | grep '^MEASURED'
         ls $2/share/man/man1/pfcbench.1* $2/share/man/man5/pfcbench-profile.5* \
-            $2/share/bash-completion/completions/pfcbench $2/share/pfcbench/result.schema.json"
+            $2/share/bash-completion/completions/pfcbench $2/share/pfcbench/result.schema.json \
+            $2/share/pfcbench/sonic-mgmt/snappi_ixnetwork/snappi_api.py"
 }
 
 echo "== From a clone" >&2

@@ -20,7 +20,7 @@ _pfcbench_operand() {
     calc:2) _pfcbench_offer '' '' $(_pfcbench_ask '^  [a-z]' calc --help) ;;
     list:2) _pfcbench_offer '' '' tests faults keys metrics profiles ;;
     config:2) _pfcbench_offer '' '' arista cisco nvue mlnx sonic dcb ;;
-    run:* | generate:* | respond:* | emulate:* | calibrate:* | config:*)
+    run:* | generate:* | respond:* | serve:* | emulate:* | calibrate:* | config:*)
         _pfcbench_offer '' '' $(_pfcbench_ask . list profiles)
         compopt -o filenames 2>/dev/null
         mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -d -- "$current"

@@ -57,6 +57,9 @@ const struct option_spec option_table[OPTION_IDS] = {
     [OPTION_SEED] = SHARED_NUMBER("seed", "N", QUANTITY_COUNT, NEVER,
                                   "seed for random phases and for the model (default 1)"),
     [OPTION_FORCE] = SHARED("force", "PORT", "send on this port even if it seems to be in use"),
+    [OPTION_LISTEN] = TEXT("listen", "HOST:PORT"),
+    [OPTION_CERTIFICATE] = TEXT("certificate", "FILE"),
+    [OPTION_KEY] = TEXT("key", "FILE"),
     [OPTION_HELP] = SHARED("help", NULL, "show this help"),
 
     [OPTION_SPEED] = RATE("speed", "speed_bps"),

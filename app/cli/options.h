@@ -30,6 +30,9 @@ enum option_id {
     OPTION_OUT,
     OPTION_SEED,
     OPTION_FORCE,
+    OPTION_LISTEN,
+    OPTION_CERTIFICATE,
+    OPTION_KEY,
     OPTION_HELP,
     /* The inputs of the formulas. */
     OPTION_SPEED,

@@ -21,6 +21,7 @@ struct command {
 extern const struct command run_command;
 extern const struct command generate_command;
 extern const struct command respond_command;
+extern const struct command serve_command;
 extern const struct command emulate_command;
 extern const struct command import_command;
 extern const struct command calc_command;

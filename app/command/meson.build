@@ -15,4 +15,5 @@ app_sources += files(
   'respond.c',
   'restore.c',
   'run.c',
+  'serve.c',
 )

@@ -207,8 +207,8 @@ int testbed_open_dpdk(const struct profile *profile, const struct options *optio
         .core_count = 1,
         .steers = use == USE_TO_MEASURE,
         .wants_timestamps = use == USE_TO_MEASURE,
-        .untagged = use != USE_TO_EMULATE && !has_vlan(profile),
-        .keeps_pfc = use == USE_TO_GENERATE,
+        .untagged = use != USE_TO_EMULATE && use != USE_TO_SERVE && !has_vlan(profile),
+        .keeps_pfc = use == USE_TO_GENERATE || use == USE_TO_SERVE,
         .mtu = setup->mtu,
         .fec = (enum fec_mode)setup->fec,
         .eal_arguments = options->eal_arguments,
@@ -223,8 +223,8 @@ int testbed_open_dpdk(const struct profile *profile, const struct options *optio
     for (size_t i = 1; use != USE_TO_EMULATE && i < profile->cores.count && i < MAX_CORES; i++)
         request.cores[request.core_count++] = (int)profile->cores.items[i];
     *testbed = (struct testbed){0};
-    /* An emulator is often started by a script that reads only its first line. */
-    if (use != USE_TO_EMULATE)
+    /* These two are often started by a script that reads only their first line. */
+    if (use != USE_TO_EMULATE && use != USE_TO_SERVE)
         signals_watch_output();
     sched_getaffinity(0, sizeof(testbed->spare_cpus), &testbed->spare_cpus);
     const int status = dpdk_open(&request, &testbed->dpdk, error);

@@ -23,7 +23,8 @@ struct testbed {
 enum testbed_use {
     USE_TO_MEASURE,
     USE_TO_EMULATE,
-    USE_TO_GENERATE
+    USE_TO_GENERATE,
+    USE_TO_SERVE
 };
 
 /* The operand, with --set, --only, --seed and --force applied. */

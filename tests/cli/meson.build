@@ -9,7 +9,8 @@ cli_tests = ['acceptance.Quick', 'analyze_bug_reports', 'analyze_clocks', 'analy
   'profile_files', 'ramps', 'reference', 'rehearsal', 'released', 'replay', 'statistics',
   'report_and_compare', 'report_folder',
   'report_formats', 'report_omissions', 'report_secrets', 'report_without_limits',
-  'report_words', 'stale_verdicts', 'stream_fields', 'waivers', 'write_failures']
+  'report_words', 'serve', 'sonic_adapter', 'stale_verdicts', 'stream_fields', 'waivers',
+  'write_failures']
 long_tests = ['acceptance.AtLength', 'cyclic_hour', 'long_soak', 'long_switch_fix',
   'report_browser']
 

@@ -2,7 +2,7 @@
 # class of test_NAME.py. scripts/test-pci.sh runs the steps in vm/.
 wire_tests = ['conformance.Quick', 'congestion.Quick', 'faults.Quick', 'forwarding.Quick',
   'generate', 'headroom', 'interfaces', 'ipv6.Quick', 'lab', 'linux_bridge',
-  'nic', 'real_switches.Quick', 'respond', 'ring.Quick', 'safety']
+  'nic', 'real_switches.Quick', 'respond', 'ring.Quick', 'safety', 'serve']
 long_tests = ['capture', 'conformance.AtLength', 'congestion.AtLength', 'faults',
   'forwarding.AtLength', 'ipv6.AtLength', 'real_switches.AtLength', 'ring', 'soak']
 
