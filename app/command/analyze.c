@@ -273,7 +273,7 @@ static enum exit_status analyze_files(const struct options *options, const struc
         return command_fail(EXIT_COULD_NOT_RUN, &error);
 
     const struct analysis_request request = {open->files, open->count, provenance.settings,
-                                             catch_signals()};
+                                             .stop = catch_signals()};
     struct document document = {.name = name,
                                 .kind = TESTBED_CAPTURE,
                                 .of_model = provenance.modelled,

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "app/command/command.h"
+#include "app/import/cell.h"
 #include "app/import/sonic.h"
 #include "app/text/text.h"
 
@@ -11,7 +12,9 @@ static enum exit_status run(const struct options *options, struct profile *unuse
     struct error error;
     struct text_buffer buffer;
     FILE *stream = text_buffer_open(&buffer);
-    const int status = import_sonic(options, stream, &error);
+    const int status = import_is_capture(options->operands.items[0])
+                           ? import_cell(options, stream, &error)
+                           : import_sonic(options, stream, &error);
     char *text = text_buffer_close(&buffer);
     if (status == 0)
         fputs(text, stdout);
@@ -22,11 +25,11 @@ static enum exit_status run(const struct options *options, struct profile *unuse
 const struct command import_command = {
     .name = "import",
     .operands = "FILE",
-    .summary = "Write a profile from a SONiC config_db.json.",
+    .summary = "Write a profile from a SONiC config_db.json, or a capture of a cyclic network.",
     .example = "pfcbench import config_db.json > leaf.cfg",
     .options = OPTIONS(
         {OPTION_CHIP, NULL, "the switch's chip, if the file names no known platform"},
-        {OPTION_SPEED, NULL, "of a port that has none, or may negotiate any"},
+        {OPTION_SPEED, NULL, "of a port that has none or may negotiate; or of a captured link"},
         {OPTION_CABLE, NULL, "of a port for which the file gives none"}, {OPTION_SEED, NULL, ""}),
     .least_operands = 1,
     .most_operands = 1,

@@ -1,4 +1,6 @@
 app_sources += files(
+  'cell.c',
+  'cell_devices.c',
   'link_kinds.c',
   'profile_text.c',
   'sonic.c',

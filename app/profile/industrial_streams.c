@@ -4,7 +4,6 @@
 #include "traffic/frame/ethercat.h"
 #include "traffic/frame/profinet.h"
 
-#define LONGEST_CYCLE (512 * MILLISECOND)
 enum {
     USUAL_FRAME_BYTES = 128,
     USUAL_DATAGRAMS = 3

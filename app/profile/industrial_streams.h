@@ -3,6 +3,8 @@
 
 #include "app/profile/profile.h"
 
+#define LONGEST_CYCLE (512 * MILLISECOND)
+
 /* What the streams so far have taken. All zeros before the first. */
 struct cell_layout {
     picos next_start[MAX_PORTS];

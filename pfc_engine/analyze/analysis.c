@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "pfc_engine/analyze/captured_cell.h"
 #include "pfc_engine/analyze/decapsulate.h"
 #include "pfc_engine/analyze/finding.h"
 #include "pfc_engine/analyze/statistics.h"
@@ -319,6 +320,8 @@ void analysis_run(const struct analysis_request *request, struct results *result
     queue_pairs_describe(&stats->queue_pairs, analysis->points, results);
     adverts_describe(&stats->adverts, results);
     cyclic_streams_describe(&stats->cyclic, &context, results);
+    if (request->cell)
+        captured_cell_fill(request->cell, &stats->cyclic);
     statistics_judge(stats, request, results);
     for (size_t i = 0; i < results->count && request->settings.measures_only; i++) {
         results->items[i]->verdict = VERDICT_PASS;

@@ -110,6 +110,9 @@ static void time_frame(struct cyclic_stream *stream, const struct decoded_frame 
     else
         stream->suspect = gap;
     stream->last_error = error;
+    if (stream->timed_frames == 0)
+        stream->first_timestamp = decoded->timestamp;
+    stream->recent[stream->timed_frames++ % RECENT_TIMESTAMPS] = decoded->timestamp;
     stream->last_timestamp = decoded->timestamp;
     stream->epoch = decoded->epoch;
 }
@@ -148,6 +151,7 @@ static void add_profinet(struct cyclic_streams *streams, const struct decoded_fr
     if (relation && stream->own_factor == 0) {
         stream->own_factor = relation->watchdog_factor;
         stream->own_cycle = relation->cycle;
+        stream->provider = relation->from_device ? PROVIDER_IS_DEVICE : PROVIDER_IS_CONTROLLER;
     }
     picos counted = CYCLES_NO_COUNTER;
     if (!decoded->cut && stream->has_counter)
@@ -267,6 +271,7 @@ static void add_ethercat(struct cyclic_streams *streams, const struct decoded_fr
         return;
     stream->exchange = &streams->exchanges[number];
     stream->leg = leg;
+    stream->datagrams = (int64_t)data.count;
     if (!take_halt(stream, decoded))
         time_frame(stream, decoded, CYCLES_NO_COUNTER, point);
     stream->released &= stream->exchange->changing_state &&
@@ -292,7 +297,7 @@ void cyclic_streams_add(struct cyclic_streams *streams, const struct decoded_fra
 
 /* An exchange is timed on the way out, unless that is only the odd frame that came back
  * unanswered. */
-static bool is_shown(const struct cyclic_stream *stream)
+bool cyclic_stream_is_shown(const struct cyclic_stream *stream)
 {
     const struct ethercat_exchange *exchange = stream->exchange;
     if (!exchange)
@@ -319,7 +324,7 @@ void cyclic_streams_describe(struct cyclic_streams *streams, const struct cyclic
 {
     for (size_t i = 0; i < streams->table.count; i++) {
         struct cyclic_stream *stream = &streams->streams[i];
-        if (!is_shown(stream) ||
+        if (!cyclic_stream_is_shown(stream) ||
             (context->watchdog_factor == 0 && stream->frames < FEWEST_CYCLIC_FRAMES))
             continue;
         stream->split = is_split(streams, stream, context->points);

@@ -6,7 +6,8 @@
 #include "pfc_engine/measure/cycles.h"
 
 enum {
-    FEWEST_CYCLIC_FRAMES = 3
+    FEWEST_CYCLIC_FRAMES = 3,
+    RECENT_TIMESTAMPS = 9
 };
 
 /* From one frame of a stream to the next. */
@@ -16,6 +17,12 @@ struct gap {
     picos resolution;
 };
 
+enum provider {
+    PROVIDER_UNKNOWN,
+    PROVIDER_IS_DEVICE,
+    PROVIDER_IS_CONTROLLER
+};
+
 struct cyclic_stream {
     struct cycles cycles;
     struct ethernet_header header;
@@ -23,7 +30,10 @@ struct cyclic_stream {
     uint32_t id; /* a frame ID, or a logical address */
     int64_t frames;
     int64_t frame_bytes;
+    picos first_timestamp;
     picos last_timestamp;
+    int64_t timed_frames;
+    picos recent[RECENT_TIMESTAMPS]; /* a ring, with the timestamps of the last of those */
     int64_t epoch;
     picos elapsed;      /* without the gaps that were left out */
     picos last_error;   /* of the latest gap, against the counter */
@@ -41,13 +51,15 @@ struct cyclic_stream {
     bool was_valid;
     int64_t invalid_frames; /* but for those before its first valid one */
     int64_t unhealthy_frames;
-    int64_t own_factor; /* this and the next are 0 unless its set-up was captured */
+    int64_t own_factor; /* this and the next two are 0 unless its set-up was captured */
     picos own_cycle;
+    enum provider provider;
     bool consumer_gave_up; /* by an alarm that names the watchdog */
 
     /* EtherCAT */
     struct ethercat_exchange *exchange;
     enum leg leg;
+    int64_t datagrams;  /* of process data */
     picos longest_halt; /* of the gaps that a change of state may or may not explain */
 };
 
@@ -58,7 +70,10 @@ struct cyclic_context {
     int64_t last_epoch;
 };
 
-/* After cycles_finish(). */
+/* Whether it stands for its exchange, of whose two legs only one is timed. */
+bool cyclic_stream_is_shown(const struct cyclic_stream *stream);
+/* These two are for after cycles_finish(). The cycle is 0 if the stream shows none. */
+picos cyclic_stream_cycle(const struct cyclic_stream *stream);
 void cyclic_stream_describe(const struct cyclic_stream *stream,
                             const struct cyclic_context *context, struct result *result);
 

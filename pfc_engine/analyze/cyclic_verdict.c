@@ -59,6 +59,20 @@ static bool has_both_legs(const struct cyclic_stream *stream)
            stream->exchange->legs[LEG_BACK].frames > 0;
 }
 
+/* A counter gives the cycle, however unevenly the frames came. A stall lengthens the mean, and must
+ * not lengthen the watchdog with it. */
+picos cyclic_stream_cycle(const struct cyclic_stream *stream)
+{
+    const struct cycles *cycles = &stream->cycles;
+    if (stream->frames < FEWEST_CYCLIC_FRAMES || cycles->spanned == 0)
+        return 0;
+    if (stream->has_counter)
+        return stream->own_cycle > 0 ? stream->own_cycle : cycles->cycle;
+    return cycles_are_regular(cycles)
+               ? (span_middle(cycles->last.at) - span_middle(cycles->first)) / cycles->spanned
+               : 0;
+}
+
 static struct findings findings_of(const struct cyclic_stream *stream,
                                    const struct cyclic_context *context)
 {
@@ -66,16 +80,12 @@ static struct findings findings_of(const struct cyclic_stream *stream,
     const struct capture_point *point = &context->points[stream->point];
     const picos end =
         stream->released ? stream->released_at : end_of_interface(context->points, point);
-    struct findings found = {.cycle = (span_middle(cycles->last.at) - span_middle(cycles->first)) /
-                                      cycles->spanned,
+    struct findings found = {.cycle = cyclic_stream_cycle(stream),
                              .resolution = capture_point_resolution(point),
                              .longest_gap = cycles->longest_gap,
                              .last_silence = stream->steps == 0 ? end - stream->last_timestamp : 0,
                              .factor = context->watchdog_factor,
                              .factor_from = "as given"};
-    /* A stall lengthens the mean, and must not lengthen the watchdog with it. */
-    if (stream->has_counter)
-        found.cycle = stream->own_cycle > 0 ? stream->own_cycle : cycles->cycle;
     if (stream->exchange)
         found.unreturned = ethercat_exchange_unreturned(stream->exchange);
     if (stream->exchange && stream->steps == 0)
@@ -229,9 +239,7 @@ void cyclic_stream_describe(const struct cyclic_stream *stream,
     name_stream(stream, result);
     capture_point_describe(&context->points[stream->point], result);
     result_count(result, "cyclic_frames", stream->frames);
-    /* A counter gives the cycle, however unevenly the frames came. */
-    if (stream->frames < FEWEST_CYCLIC_FRAMES || cycles->spanned == 0 ||
-        !(stream->has_counter || cycles_are_regular(cycles))) {
+    if (cyclic_stream_cycle(stream) == 0) {
         result_conclude(result, VERDICT_INCONCLUSIVE, "no-cycle", "%s %s", result->subject,
                         cycles->frames < FEWEST_CYCLIC_FRAMES
                             ? "has too few frames to show its cycle. Capture for longer."

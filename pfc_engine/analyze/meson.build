@@ -1,5 +1,6 @@
 engine_sources += files(
   'analysis.c',
+  'captured_cell.c',
   'cyclic_streams.c',
   'cyclic_verdict.c',
   'dcbx_adverts.c',

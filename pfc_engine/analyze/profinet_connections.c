@@ -9,8 +9,8 @@
 
 void profinet_connections_init(struct profinet_connections *connections)
 {
-    connections->items = memory_zeroed(MOST_CONNECTIONS, sizeof(*connections->items));
-    key_table_init(&connections->table, MOST_CONNECTIONS);
+    connections->items = memory_zeroed(MOST_PROFINET_CONNECTIONS, sizeof(*connections->items));
+    key_table_init(&connections->table, MOST_PROFINET_CONNECTIONS);
 }
 
 void profinet_connections_release(struct profinet_connections *connections)

@@ -5,7 +5,7 @@
 #include "traffic/frame/profinet.h"
 
 enum {
-    MOST_CONNECTIONS = 1024
+    MOST_PROFINET_CONNECTIONS = 1024
 };
 
 /* Between a controller and a device. */

@@ -2,12 +2,11 @@
 import gzip
 import os
 import random
-import struct
 import time
 
 from scapy.layers.inet import IP, UDP
 
-from support.capture_files import A, B, ethernet, pcap, pcapng, pfc, roce, with_fcs
+from support.capture_files import A, B, ethernet, frames_in, pcap, pcapng, pfc, roce, with_fcs
 from support.industrial_frames import datagrams, profinet
 from support.program import CORES, ProgramTest, document, profile, result, sets, values
 
@@ -30,13 +29,7 @@ class Replay(ProgramTest):
         self.notes = " ".join(self.replay["notes"])
         self.assertEqual((whole["verdict"], self.replay["judged"]), ("pass", False),
                          whole["reason"])
-        with open(self.path("out.pcap"), "rb") as file:
-            data, place, frames = file.read(), 24, []
-        while place < len(data):
-            seconds, rest, length, _ = struct.unpack_from("4I", data, place)
-            frames.append((seconds * 10**9 + rest, data[place + 16:place + 16 + length]))
-            place += 16 + length
-        return frames
+        return frames_in(self.path("out.pcap"))
 
     def times(self, *arguments, **options):
         return [each for each, _ in self.sent(*arguments, **options)]

@@ -59,6 +59,18 @@ def pcap(frames, order="<", nano=True, link=1, snap=65535):
     return b"".join(parts)
 
 
+def frames_in(path):
+    """(nanoseconds, frame) of a file that `generate` wrote."""
+    with open(path, "rb") as file:
+        content = file.read()
+    frames, at = [], 24
+    while at < len(content):
+        seconds, nanoseconds, size, _ = struct.unpack_from("=4I", content, at)
+        frames.append((seconds * 10**9 + nanoseconds, content[at + 16:at + 16 + size]))
+        at += 16 + size
+    return frames
+
+
 def block(order, kind, body):
     body += bytes(-len(body) % 4)
     length = struct.pack(order + "I", len(body) + 12)
