@@ -119,6 +119,10 @@ static void write_device(const struct audit *audit, const struct link_kinds *kin
     else
         profile_comment(profile, INDENT,
                         "BUFFER_POOL gives no size. Set `buffer` to judge the total headroom.");
+    for (size_t i = 0; i < audit->switches.count; i++)
+        if (audit->switches.items[i]->verdict == VERDICT_FAIL)
+            profile_caution(profile, INDENT, "`pfcbench audit` fails this buffer. %s",
+                            audit->switches.items[i]->reason);
     fprintf(profile, "%*slossless = [ %s ];\n", INDENT, "", priority_list(lossless).text);
     sonic_write_qos(audit, kinds, profile);
     fputs("};\n", profile);

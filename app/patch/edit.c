@@ -151,6 +151,9 @@ void edit_headroom(json_t *root, const struct readings *readings,
     const int64_t size =
         max_i64(reading->size_bytes, reading->within_size_bytes == 0 ? reading->xon_bytes : 0);
     raise_to(database, profile, "xoff", xoff);
+    /* Ports of one speed and cable share an override, and those with eight lanes need more xon. */
+    if (reading->groups.is_dynamic)
+        raise_to(database, profile, "xon", reading->xon_bytes);
     if (!reading->is_shared && reading->size_bytes != UNSET)
         raise_to(database, profile, "size", size + xoff - reading->within_size_bytes);
 }

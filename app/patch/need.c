@@ -75,7 +75,10 @@ struct group_need group_need(const struct designs *designs, const struct group_r
     lower_share(&sizing, small_ppm);
     const int64_t bytes = max_i64(asked, sizing_need(&sizing).bytes);
     const int64_t enough = design_proven_bytes(design, &sizing);
-    const bool is_proven = enough != UNSET && reading->usable_bytes >= enough;
+    /* A pass says nothing of a file that has less than the switch had. */
+    const int64_t tested =
+        declared_headroom(&design->profile->setup.declared, __builtin_ctz(reading->priorities));
+    const bool is_proven = enough != UNSET && reading->usable_bytes >= max_i64(enough, tested);
     const int64_t share = is_proven ? enough : bytes;
     const bool may_pause = design->ports_at_once == UNSET ||
                            (int64_t)place_of(design, reading->groups.port) < design->ports_at_once;

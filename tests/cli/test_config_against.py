@@ -197,6 +197,9 @@ class AfterRun(PatchTest):
         self.assertIn("From a MODELLED result", self.said)
         longer = sets("deployment.links.100G-5m.cable=6m")
         self.assertEqual(len(json.loads(self.config("--from=run/result.json", *longer).stdout)), 2)
+        tables["BUFFER_PROFILE"][NEAR]["xoff"] = str(needed("trident-3", "5m") - 512)
+        self.write("db.json", tables)
+        self.assertEqual(len(json.loads(self.config("--from=run/result.json").stdout)), 2)
 
     @needs_leaf
     def test_from_a_leafs_file_to_a_verified_fix(self):

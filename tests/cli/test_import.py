@@ -99,6 +99,11 @@ class Import(ProgramTest):
         self.assert_has(self.imported(tables)[1], "Left out", "Ethernet4|3,4",
                         "lead to lossless priority 4")
 
+    def test_a_pool_that_can_not_hold_its_groups_is_said(self):
+        tables = leaf()
+        tables["BUFFER_POOL"][POOL]["size"] = "1000000"
+        self.assertIn("The buffer has 1,000,000 B, but 10 lossless", self.imported(tables)[1])
+
     def test_no_link_is_made_up(self):
         tables = leaf()
         tables["CABLE_LENGTH"]["AZURE"]["Ethernet20"] = "None"
