@@ -14,10 +14,13 @@ static enum exit_status conclude(const struct options *options, const struct doc
                                 .kind = TESTBED_FORMULA,
                                 .left_out = new->left_out,
                                 .of_model = document_is_modelled(old) || document_is_modelled(new)};
-    const int status = options->out ? out_folder_prepare(options->out, &error) : 0;
-    if (status == 0)
-        comparison_run(old, new, &document.results);
-    return command_finish(options, &document, status, &error);
+    if (options->out && out_folder_prepare(options->out, &error) != 0)
+        return command_fail(EXIT_COULD_NOT_RUN, &error);
+    struct comparison comparison = comparison_run(old, new, &document.results);
+    document.comparison = &comparison;
+    const enum exit_status exit_status = command_finish(options, &document, 0, &error);
+    comparison_release(&comparison);
+    return exit_status;
 }
 
 static int read_side(const char *path, struct stored_document *side, struct error *error)
@@ -47,7 +50,7 @@ const struct command compare_command = {
     .name = "compare",
     .operands = "OLD NEW",
     .summary = "Show what moved beyond its bounds between two results; fail on a regression.",
-    .example = "pfcbench compare before/result.json after/result.json",
+    .example = "pfcbench compare before after --out changes",
     .options = OPTIONS(USE(JSON), USE(OUT)),
     .least_operands = 2,
     .most_operands = 2,

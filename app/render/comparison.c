@@ -6,7 +6,6 @@
 
 #include "app/render/figures.h"
 #include "app/render/omissions.h"
-#include "traffic/base/memory.h"
 
 #define DIFFERENT "different-tests"
 #define NO_REGRESSION "no-regression"
@@ -55,26 +54,6 @@ bool comparison_is_worse(const struct result *old, const struct result *new)
         return result_is_waived(old);
     const double leading = first_difference(old, new, true);
     return (leading != 0 ? leading : first_difference(old, new, false)) > 0;
-}
-
-static bool same_parameter(const struct result *a, const struct result *b, const char *name)
-{
-    const double *left = result_find_parameter(a, name);
-    const double *right = result_find_parameter(b, name);
-    return left && right ? *left == *right : left == right;
-}
-
-/* An overview's runs have names that last; a soak's rounds do not. */
-static bool same_test(const struct result *a, const struct result *b, bool by_source)
-{
-    return strcmp(a->name, b->name) == 0 && strcmp(a->device_port, b->device_port) == 0 &&
-           (!by_source || strcmp(a->source, b->source) == 0);
-}
-
-static bool same_point(const struct result *a, const struct result *b, bool by_source)
-{
-    return same_test(a, b, by_source) && strcmp(a->subject, b->subject) == 0 &&
-           (a->subject[0] != '\0' || same_parameter(a, b, "frame_size"));
 }
 
 static struct result *add_change(struct results *out, const struct result *about, bool by_source)
@@ -153,35 +132,44 @@ static void note_facts(const struct result *old, const struct result *new, struc
     }
 }
 
+enum movement comparison_movement(const struct result *old, const struct result *new,
+                                  const char *name)
+{
+    /* A line of a calculation, or a metric of another version. */
+    static const struct metric_description undeclared = {.sense = NEITHER_IS_WORSE};
+    const struct estimate *before = result_find_metric(old, name);
+    const struct estimate *after = figure_find(new, name);
+    const struct metric_description *found = metric_find(old->name, name);
+    const struct metric_description *metric = found ? found : &undeclared;
+    if (!before || !after || metric->sense == NOT_COMPARED)
+        return STAYED;
+    const double slack =
+        metric->varies || figure_unit(name)->is_rate ? RUN_TO_RUN * fabs(before->value) : 0;
+    const int moved = (after->low > before->high + slack) - (after->high < before->low - slack);
+    const int harm = moved * direction_of(metric);
+    return moved == 0 ? STAYED : harm == 0 ? MOVED : harm > 0 ? GOT_WORSE : GOT_BETTER;
+}
+
 /* Notes each metric that moved beyond its bounds. Returns the one that got worse by most, or NULL;
  * `size` is that move as a share of the larger of its two values. */
 static const char *note_metrics(const struct result *old, const struct result *new,
                                 struct result *change, double *size)
 {
-    /* A line of a calculation, or a metric of another version. */
-    static const struct metric_description undeclared = {.sense = NEITHER_IS_WORSE};
+    static const char *const remarks[] = {
+        [MOVED] = "", [GOT_BETTER] = ", better", [GOT_WORSE] = ", WORSE"};
     const char *worst = NULL;
     for (size_t i = 0; i < old->metric_count; i++) {
         const char *name = old->metrics[i].name;
-        const struct estimate before = old->metrics[i].estimate;
-        const struct estimate *after = figure_find(new, name);
-        const struct metric_description *found = metric_find(old->name, name);
-        const struct metric_description *metric = found ? found : &undeclared;
-        if (!after || metric->sense == NOT_COMPARED)
+        const enum movement movement = comparison_movement(old, new, name);
+        if (movement == STAYED)
             continue;
-        const double slack =
-            metric->varies || figure_unit(name)->is_rate ? RUN_TO_RUN * fabs(before.value) : 0;
-        const int moved = (after->low > before.high + slack) - (after->high < before.low - slack);
-        const int harm = moved * direction_of(metric);
-        const double larger = fmax(fabs(before.value), fabs(after->value));
-        const double share = larger > 0 ? fmin(1, fabs(after->value - before.value) / larger) : 0;
-        if (moved != 0)
-            result_fact(change, name, "%s -> %s%s", figure_with_bounds(name, before).text,
-                        figure_with_bounds(name, *after).text,
-                        harm > 0   ? ", WORSE"
-                        : harm < 0 ? ", better"
-                                   : "");
-        if (harm > 0 && (!worst || share > *size)) {
+        const struct estimate before = old->metrics[i].estimate;
+        const struct estimate after = *figure_find(new, name);
+        const double larger = fmax(fabs(before.value), fabs(after.value));
+        const double share = larger > 0 ? fmin(1, fabs(after.value - before.value) / larger) : 0;
+        result_fact(change, name, "%s -> %s%s", figure_with_bounds(name, before).text,
+                    figure_with_bounds(name, after).text, remarks[movement]);
+        if (movement == GOT_WORSE && (!worst || share > *size)) {
             worst = name;
             *size = share;
         }
@@ -243,20 +231,29 @@ static double compare_pair(const struct result *old, const struct result *new,
     return gravity_of(old, new, size);
 }
 
-static bool has_test(const struct results *results, const struct result *like, bool by_source)
+/* On its priority, and on its port or any that was paired with that one. */
+static bool was_run_again(const struct comparison *comparison, const struct result *old)
 {
-    for (size_t i = 0; i < results->count; i++)
-        if (same_test(results->items[i], like, by_source) && !result_is_waived(results->items[i]))
+    const double *priority = result_find_parameter(old, "priority");
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct result_pair *pair = &comparison->pairs[i];
+        if (!pair->new || result_is_waived(pair->new) ||
+            !pairing_is_same_test(pair->old ? pair->old : pair->new, old, comparison->by_source))
+            continue;
+        const double *again = result_find_parameter(pair->new, "priority");
+        if (!priority || !again || *again == *priority)
             return true;
+    }
     return false;
 }
 
 /* A sweep chooses its own sizes, so a point that passed may go while its test stays. */
-static void note_gone(const struct result *old, const struct results *new, bool by_source,
+static void note_gone(const struct comparison *comparison, const struct result *old,
                       struct result *change)
 {
-    const bool only_a_size =
-        old->verdict == VERDICT_PASS && old->subject[0] == '\0' && has_test(new, old, by_source);
+    const bool only_a_size = old->verdict == VERDICT_PASS &&
+                             result_own_subject(old).text[0] == '\0' &&
+                             was_run_again(comparison, old);
     result_fact(change, "verdict", "%s%s -> not run", verdict_name(old->verdict),
                 result_waiver_mark(old));
     if (result_is_waived(old) || strcmp(old->name, NOTHING_JUDGED) == 0)
@@ -277,8 +274,8 @@ static void note_added(const struct result *new, struct result *change)
                     "new-result", "It is new. %s", new->reason);
 }
 
-/* The last result is dropped if it has nothing to say. */
-static void count_last(struct results *out, double gravity, struct totals *totals)
+/* Returns the last result, or drops it if it has nothing to say. */
+static const struct result *count_last(struct results *out, double gravity, struct totals *totals)
 {
     struct result *change = out->items[out->count - 1];
     totals->changed += change->fact_count > 0;
@@ -287,40 +284,30 @@ static void count_last(struct results *out, double gravity, struct totals *total
         totals->worst = change;
         totals->worst_gravity = gravity;
     }
-    if (change->fact_count == 0 && change->verdict == VERDICT_PASS)
-        free(out->items[--out->count]);
+    if (change->fact_count > 0 || change->verdict != VERDICT_PASS)
+        return change;
+    free(out->items[--out->count]);
+    return NULL;
 }
 
-static void compare_all(const struct results *old, const struct results *new, bool by_source,
-                        struct results *out, struct totals *totals)
+static void compare_all(const struct comparison *comparison, struct results *out,
+                        struct totals *totals)
 {
-    bool *paired = memory_zeroed(new->count, sizeof(*paired));
-    size_t first_unpaired = 0;
-    for (size_t i = 0; i < old->count; i++) {
-        struct result *change = add_change(out, old->items[i], by_source);
-        while (first_unpaired < new->count && paired[first_unpaired])
-            first_unpaired++;
-        double gravity = 0;
-        size_t twin = first_unpaired;
-        while (twin < new->count &&
-               (paired[twin] || !same_point(old->items[i], new->items[twin], by_source)))
-            twin++;
-        if (twin < new->count) {
-            gravity = compare_pair(old->items[i], new->items[twin], change);
-            paired[twin] = true;
-            totals->compared += new->items[twin]->verdict != VERDICT_UNSUPPORTED;
+    for (size_t i = 0; i < comparison->count; i++) {
+        struct result_pair *pair = &comparison->pairs[i];
+        struct result *change =
+            add_change(out, pair->old ? pair->old : pair->new, comparison->by_source);
+        double gravity = GRAVITY_OF_FAILURE;
+        if (pair->old && pair->new) {
+            gravity = compare_pair(pair->old, pair->new, change);
+            totals->compared += pair->new->verdict != VERDICT_UNSUPPORTED;
+        } else if (pair->old) {
+            note_gone(comparison, pair->old, change);
         } else {
-            note_gone(old->items[i], new, by_source, change);
+            note_added(pair->new, change);
         }
-        count_last(out, gravity, totals);
+        pair->change = count_last(out, gravity, totals);
     }
-    for (size_t i = 0; i < new->count; i++) {
-        if (paired[i])
-            continue;
-        note_added(new->items[i], add_change(out, new->items[i], by_source));
-        count_last(out, GRAVITY_OF_FAILURE, totals);
-    }
-    free(paired);
 }
 
 static void note_difference(struct result *summary, const char *name, const char *old,
@@ -419,12 +406,16 @@ static void note_waivers(const struct results *new, struct result *summary)
     json_decref(waived);
 }
 
-void comparison_run(const struct document *old, const struct document *new, struct results *out)
+struct comparison comparison_run(const struct document *old, const struct document *new,
+                                 struct results *out)
 {
     struct totals totals = {0};
     struct result *summary = results_add(out, "compare");
     const enum verdict verdict = results_headline(&new->results)->verdict;
-    compare_all(&old->results, &new->results, old->sources && new->sources, out, &totals);
+    struct comparison comparison = {old, new, .by_source = old->sources &&new->sources};
+    comparison.pairs =
+        pairing_of(&old->results, &new->results, comparison.by_source, &comparison.count);
+    compare_all(&comparison, out, &totals);
     lead_with(totals.worst, out);
     judge(&totals, out, summary);
     judge_comparability(old, new, out);
@@ -446,4 +437,10 @@ void comparison_run(const struct document *old, const struct document *new, stru
     note_difference(summary, "pfcbench", document_version(old), document_version(new));
     text_append(summary->method, sizeof(summary->method),
                 "A figure has moved if its old and new bounds do not overlap.");
+    return comparison;
+}
+
+void comparison_release(struct comparison *comparison)
+{
+    free(comparison->pairs);
 }

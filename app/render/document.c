@@ -137,15 +137,46 @@ bool results_next_group(const struct results *all, enum grouping by, struct resu
     return first < all->count;
 }
 
-struct result_label result_point_label(const struct result *result)
+int result_swept_priority(const struct result *result)
+{
+    const double *priority = result_find_parameter(result, "priority");
+    if (!priority || !(*priority >= 0 && *priority < PRIORITIES))
+        return -1;
+    const struct figure_text ending = figure_format(", priority %d", (int)*priority);
+    return figure_has_unit(result->subject, ending.text) ||
+                   strcmp(result->subject, ending.text + strlen(", ")) == 0
+               ? (int)*priority
+               : -1;
+}
+
+struct result_label result_own_subject(const struct result *result)
+{
+    struct result_label label = {""};
+    const int length = (int)strlen(result->subject) -
+                       (result_swept_priority(result) < 0 ? 0 : (int)strlen(", priority 0"));
+    text_append(label.text, sizeof(label.text), "%.*s", length < 0 ? 0 : length, result->subject);
+    return label;
+}
+
+static struct result_label or_frame_size(const char *subject, const struct result *result)
 {
     struct result_label label = {""};
     const double *size = result_find_parameter(result, "frame_size");
-    if (result->subject[0] != '\0')
-        text_append(label.text, sizeof(label.text), "%s", result->subject);
+    if (subject[0] != '\0')
+        text_append(label.text, sizeof(label.text), "%s", subject);
     else if (size)
         text_append(label.text, sizeof(label.text), "%s B", figure_count(*size).text);
     return label;
+}
+
+struct result_label result_sized_label(const struct result *result)
+{
+    return or_frame_size(result_own_subject(result).text, result);
+}
+
+struct result_label result_point_label(const struct result *result)
+{
+    return or_frame_size(result->subject, result);
 }
 
 struct result_label result_full_label(const struct result *result)

@@ -36,6 +36,7 @@ struct document_port {
     char driver[NAME_BYTES];
     int64_t speed_bps;
     bool nominal_speed;
+    bool is_tap; /* it listens to a tap, and is not cabled to the DUT */
     int64_t cable_mm;
     struct foreign_traffic foreign;
 };
@@ -63,6 +64,8 @@ struct document {
     struct json_t *left_out; /* the names of the profile's tests that were not run */
     struct json_t *links;    /* the kinds of link that the profile has */
     struct json_t *sources;  /* only an overview has them */
+    /* The two runs, if it is the outcome of `compare`; else NULL. They are not in the JSON. */
+    const struct comparison *comparison;
     struct document_port ports[MAX_PORTS];
     size_t port_count;
     struct results results; /* at least one */
@@ -123,6 +126,12 @@ struct results results_group(const struct results *all, size_t first, enum group
 /* Steps through all the groups: begin with one that is all zeros. False after the last. */
 bool results_next_group(const struct results *all, enum grouping by, struct results *group);
 
+/* A test that ran on several priorities ends each subject with one. This is it; or -1. */
+int result_swept_priority(const struct result *result);
+/* Its subject without that priority. */
+struct result_label result_own_subject(const struct result *result);
+/* The same, or else its frame size; or "". */
+struct result_label result_sized_label(const struct result *result);
 /* Its subject, or else its frame size; or "". */
 struct result_label result_point_label(const struct result *result);
 /* As in "headroom at 64 B on Ethernet4". */

@@ -175,12 +175,13 @@ static json_t *result_json(const struct result *result)
 static json_t *port_json(const struct document_port *port)
 {
     const struct foreign_traffic *heard = &port->foreign;
-    return json_pack("{so so so sI sb so so sI sI}", "name", text(port->name), "device",
+    return json_pack("{so so so sI sb so so sI sI so*}", "name", text(port->name), "device",
                      text(port->device), "driver", text(port->driver), "speed_bps",
                      (json_int_t)port->speed_bps, "nominal_speed", port->nominal_speed, "cable_m",
                      number((double)port->cable_mm / 1000), "neighbour", text(heard->neighbour),
                      "foreign_frames", (json_int_t)heard->foreign_frames, "housekeeping_frames",
-                     (json_int_t)heard->housekeeping_frames);
+                     (json_int_t)heard->housekeeping_frames, "tap",
+                     port->is_tap ? json_true() : NULL);
 }
 
 static json_t *body_json(const struct document *document, const struct result *headline)

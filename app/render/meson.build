@@ -13,6 +13,7 @@ app_sources += files(
   'markup.c',
   'metrics.c',
   'omissions.c',
+  'pairing.c',
   'progress.c',
   'secrets.c',
   'standard_output.c',

@@ -241,6 +241,7 @@ static void read_port(const json_t *json, struct document_port *port)
     READ_TEXT(port->driver, json, "driver");
     READ_TEXT(port->foreign.neighbour, json, "neighbour");
     port->speed_bps = whole(json_object_get(json, "speed_bps"));
+    port->is_tap = json_is_true(json_object_get(json, "tap"));
     port->nominal_speed = json_is_true(json_object_get(json, "nominal_speed"));
     port->cable_mm = fabs(cable_m) < 1e12 ? llround(cable_m * 1000) : 0;
     port->foreign.foreign_frames = whole(json_object_get(json, "foreign_frames"));

@@ -264,6 +264,7 @@ void testbed_describe(const struct profile *profile, const struct testbed *testb
         *port =
             (struct document_port){.speed_bps = setup->ports[i].speed_bps,
                                    .nominal_speed = !port_abilities(testbed->ports[i])->has_wire,
+                                   .is_tap = setup->ports[i].role == ROLE_TAP,
                                    .cable_mm = setup->ports[i].cable_mm};
         text_append(port->name, sizeof(port->name), "%s", setup->ports[i].name);
         if (testbed->dpdk) {

@@ -7,7 +7,7 @@ cli_tests = ['acceptance.Quick', 'analyze_bug_reports', 'analyze_clocks', 'analy
   'declared_buffers', 'decoders', 'generate', 'host_setup', 'import_cell', 'input_limits', 'lab', 'manual',
   'links',
   'profile_files', 'ramps', 'reference', 'rehearsal', 'released', 'replay', 'statistics',
-  'report_and_compare', 'report_folder',
+  'report_and_compare', 'report_cover', 'report_folder',
   'report_formats', 'report_omissions', 'report_secrets', 'report_without_limits',
   'report_words', 'serve', 'sonic_adapter', 'stale_verdicts', 'stream_fields', 'waivers',
   'write_failures']

@@ -6,11 +6,12 @@ import subprocess
 import unittest
 
 from support.program import sets
-from support.reports import FAILING, QUICK, UNDECIDED, ReportTest
+from support.reports import FAILING, QUICK, UNDECIDED, ReportTest, whole_switch
 
 try:
     from selenium import webdriver
     from selenium.webdriver.chrome.service import Service
+    from selenium.webdriver.common.print_page_options import PrintOptions
 except ImportError:
     webdriver = None
 
@@ -23,6 +24,7 @@ RUNS = {
     "cyclic": ("run", "profinet-rt", "--only", "cyclic"),
     "gates": ("run", "gates"),
     "overview": ("report", "pass", "fail", "inconclusive"),
+    "compare": ("compare", "pass", "fail"),
 }
 PLOTS = {"pass": "One pause", "ecn": "ECN curve", "cyclic": "Cyclic jitter",
          "gates": "When each gate is open"}
@@ -50,6 +52,11 @@ class Browser(ReportTest):
                 if event["method"] == "Network.requestWillBeSent"
                 and event["params"]["documentURL"] == url]
 
+    def pages(self, browser, paper=None):
+        return subprocess.run(
+            ["pdftotext", "-", "-"], input=base64.b64decode(browser.print_page(paper)),
+            capture_output=True, check=True).stdout.decode().split("\f")[:-1]
+
     def test_it_loads_quietly_and_prints(self):
         browser = self.open_browser()
         self.write("loud.html", '<img src="absent.png">')
@@ -61,14 +68,31 @@ class Browser(ReportTest):
             self.assertEqual(self.load(browser, url), [url])
             self.assertEqual(browser.get_log("browser"), [])
             text = browser.execute_script("return document.body.innerText")
-            self.assertRegex(text, rf"^{self.stored(name)['verdict'].upper()}\s+MODELLED")
+            whole = self.stored(name)
+            outcome = whole["verdict"] if whole.get("judged", True) else "measured"
+            self.assertRegex(text, rf"^{outcome.upper()}\s.*MODELLED")
             self.assertIn(PLOTS.get(name, ""), text)
             self.assertTrue(browser.execute_script(
                 "return document.documentElement.scrollWidth <= window.innerWidth"))
-            pages = subprocess.run(
-                ["pdftotext", "-", "-"], input=base64.b64decode(browser.print_page()),
-                capture_output=True, check=True).stdout.decode().split("\f")[:-1]
+            pages = self.pages(browser)
             self.assertTrue(all("MODELLED" in page for page in pages))
             digest = self.read(name, "manifest.sha256")[:16]
             self.assertTrue(all(digest in page for page in pages))
-            self.assertIn("Accepted by", pages[-1])
+            self.assertIn("Accepted by", pages[-1 if name in ("overview", "compare") else 0])
+
+    def test_the_fullest_first_page_fits_one_sheet(self):
+        browser = self.open_browser()
+        self.call(*QUICK, "--out", "run")
+        for links, ports, priorities in [(2, 16, 2), (3, 1, 4), (12, 1, 2), (5, 8, 8)]:
+            whole = whole_switch(self.stored("run"), links, ports, priorities)
+            whole.update(name="A long title. " * 30, reason="A long reason. " * 60)
+            whole["results"] += [
+                {"name": f"test-{number}", "verdict": "unsupported", "code": "tester-lacks-ports",
+                 "waived": number < 2, "waiver": "A long excuse. " * 30} for number in range(20)]
+            self.write("full.json", json.dumps(whole))
+            self.call("report", "full.json", "--out", "full", status=4)
+            browser.get("file://" + self.path("full", "report.html"))
+            for width, height in [(21.0, 29.7), (21.59, 27.94)]:
+                paper = PrintOptions()
+                paper.page_width, paper.page_height, paper.page_ranges = width, height, ["1"]
+                self.assertIn("certifies nothing", " ".join(self.pages(browser, paper)[0].split()))

@@ -8,8 +8,10 @@
 static void compare(const struct document *old, const struct document *new)
 {
     struct document document = {.name = "comparison", .kind = TESTBED_FORMULA};
-    comparison_run(old, new, &document.results);
+    struct comparison comparison = comparison_run(old, new, &document.results);
+    document.comparison = &comparison;
     fuzz_render(&document);
+    comparison_release(&comparison);
     results_release(&document.results);
 }
 

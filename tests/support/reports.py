@@ -1,4 +1,5 @@
 """Short runs that pass, fail and are undecided, and readers of the files that they write."""
+import copy
 import csv
 import html.parser
 import re
@@ -13,6 +14,21 @@ QUICK = ("run", *EXACT,
          "--only", "pause-response,headroom")
 FAILING = (*QUICK, *sets("model.headroom=48KiB"))
 UNDECIDED = (*QUICK, *sets("tests.pause-response.max_response=1.25us"))
+
+
+def whole_switch(run, links, ports, priorities):
+    """A stored run of headroom, made into one that measured `ports` of each kind's 16."""
+    headroom = next({**each, "series": {}}
+                    for each in run["results"] if each["name"] == "headroom")
+    kinds = [{"name": f"kind-{link}", "speed_bps": 100 * 10 ** 9, "cable_m": 5 + link,
+              "interfaces": [f"Ethernet{16 * link + port}" for port in range(16)],
+              "priorities": [{"priority": priority, "headroom_bytes": 100000 + link}
+                             for priority in range(priorities)]} for link in range(links)]
+    return {**run, "links": kinds, "results": [
+        copy.deepcopy({**headroom, "link": kind["name"], "device_port": port,
+                       "subject": f"priority {priority}",
+                       "params": {**headroom["params"], "priority": priority}})
+        for kind in kinds for port in kind["interfaces"][:ports] for priority in range(priorities)]}
 
 
 class Page(html.parser.HTMLParser):

@@ -65,6 +65,18 @@ void html_labelled(struct markup *markup, const char *element, const char *label
     markup_close(markup);
 }
 
+void html_prose(struct markup *markup, const char *element, const char *text)
+{
+    markup_open(markup, element);
+    for (const char *from, *to; (from = strchr(text, '`')) && (to = strchr(from + 1, '`'));
+         text = to + 1) {
+        markup_text(markup, "%.*s", (int)(from - text), text);
+        markup_leaf(markup, "code", "%.*s", (int)(to - from - 1), from + 1);
+    }
+    markup_text(markup, "%s", text);
+    markup_close(markup);
+}
+
 void html_command(struct markup *markup, const char *line)
 {
     markup_open(markup, "code");

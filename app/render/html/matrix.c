@@ -12,7 +12,9 @@ static const struct {
     const char *metric;
     const char *heading;
     double sign;
-} key_figures[] = {{"response_ns", ">response", 1}, {"max_cable_m", ">max cable", -1}};
+} key_figures[] = {{"response_ns", ">response", 1},
+                   {"margin_bytes", ">margin", -1},
+                   {"max_cable_m", ">max cable", -1}};
 
 struct matrix {
     struct markup *markup;
@@ -29,7 +31,7 @@ static void find_tests(struct matrix *matrix)
     for (size_t i = 0; i < all->count && matrix->test_count <= MOST_TEST_COLUMNS; i++) {
         const char *name = all->items[i]->name;
         bool known = result_is_absent(all->items[i]) || strcmp(name, NOTHING_JUDGED) == 0 ||
-                     strcmp(name, "port-by-port") == 0;
+                     strcmp(name, UNMEASURED_PORT) == 0 || strcmp(name, POOL_RESULT) == 0;
         for (size_t each = 0; each < matrix->test_count; each++)
             known |= strcmp(matrix->tests[each], name) == 0;
         if (!known)
@@ -101,10 +103,11 @@ static void write_troubles(const struct matrix *matrix)
         markup_open(markup, "tr");
         markup_leaf(markup, "td", "%s", row_name(matrix, deciding));
         html_verdict_cell(markup, "td", deciding);
-        if (result_is_absent(deciding))
-            markup_leaf(markup, "td", "%s", deciding->reason);
-        else
-            markup_leaf(markup, "td", "%s: %s", result_full_label(deciding).text, deciding->reason);
+        char text[sizeof(struct result_label) + RESULT_TEXT_BYTES] = "";
+        if (!result_is_absent(deciding) && strcmp(deciding->name, UNMEASURED_PORT) != 0)
+            text_append(text, sizeof(text), "%s: ", result_full_label(deciding).text);
+        text_append(text, sizeof(text), "%s", deciding->reason);
+        html_prose(markup, "td", text);
         markup_close(markup);
     }
     html_table_end(markup);
@@ -125,9 +128,12 @@ void html_matrix(struct markup *markup, const struct document *document, enum gr
         if (matrix.has_figure[i])
             headings[count++] = key_figures[i].heading;
     }
+    if (rows == BY_DEVICE_PORT)
+        markup_leaf(markup, "h2", "Ports");
     html_table_begin(markup, "table", headings);
     for (struct results row = {0}; results_next_group(all, rows, &row);)
-        write_row(&matrix, &row);
+        if (row_name(&matrix, row.items[0])[0] != '\0')
+            write_row(&matrix, &row);
     html_table_end(markup);
     write_troubles(&matrix);
 }

@@ -2,7 +2,11 @@ configure_file(input: 'style.h.in', output: 'style.h',
   configuration: {'LINES': fs.read('style.css').replace('\n', '\\n", "')})
 
 app_sources += files(
+  'assumptions.c',
+  'cover.c',
+  'diagram.c',
   'elements.c',
+  'margins.c',
   'matrix.c',
   'page.c',
   'plot.c',
@@ -11,6 +15,7 @@ app_sources += files(
   'plot_pause.c',
   'plot_series.c',
   'plot_time.c',
+  'side_by_side.c',
   'test.c',
   'testbed.c',
 )

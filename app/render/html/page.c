@@ -5,6 +5,7 @@
 #include "app/render/html/style.h"
 #include "app/render/invocation.h"
 #include "app/render/omissions.h"
+#include "pfc_engine/procedure/registry.h"
 
 static void write_head(struct markup *markup, const struct document *document,
                        const struct result *headline, const char *digest)
@@ -31,11 +32,15 @@ static void write_head(struct markup *markup, const struct document *document,
     markup_close(markup);
 }
 
-static const char *testbed_in_words(const struct document *document)
+const char *html_testbed_in_words(const struct document *document)
 {
     bool nominal = false;
     for (size_t i = 0; i < document->port_count; i++)
         nominal |= document->ports[i].nominal_speed;
+    if (document_is_modelled(document))
+        return document_modelled_notice(document);
+    if (document->comparison)
+        return "A comparison of stored results";
     if (document->sources)
         return "An overview of stored results";
     if (document->kind == TESTBED_DPDK)
@@ -59,24 +64,27 @@ static void write_scope(struct markup *markup, const struct document *document)
     write_lines(markup, "p", omissions_scope(document_record(document, NULL), &document->results));
 }
 
-static void write_banner(struct markup *markup, const struct document *document,
-                         const struct result *headline)
+const char *html_reason(const struct document *document)
 {
-    markup_open(markup, "header");
-    markup_attribute(markup, "class", "%s", result_outcome(headline));
+    return document->reason ? document->reason : results_headline(&document->results)->reason;
+}
+
+void html_banner(struct markup *markup, const struct document *document, bool with_scope)
+{
+    const struct result *headline = results_headline(&document->results);
+    markup_open(markup, "div");
+    markup_attribute(markup, "class", "banner %s", result_outcome(headline));
     markup_open(markup, "p.headline");
     markup_leaf(markup, "b", "%s ", result_outcome_word(headline));
-    if (document_is_modelled(document))
-        markup_leaf(markup, "span.modelled", "%s", document_modelled_notice(document));
-    else
-        markup_leaf(markup, "span", "%s", testbed_in_words(document));
+    markup_leaf(markup, document_is_modelled(document) ? "span.modelled" : "span", "%s",
+                html_testbed_in_words(document));
     if (document->interrupted)
         markup_leaf(markup, "span.modelled", "Interrupted: these are the results so far");
     markup_close(markup);
-    markup_leaf(markup, "h1", "%s", document->name);
-    markup_leaf(markup, "p", "%s", document->reason ? document->reason : headline->reason);
-    write_scope(markup, document);
-
+    markup_leaf(markup, "h1.brief", "%s", document->name);
+    html_prose(markup, "p", html_reason(document));
+    if (with_scope)
+        write_scope(markup, document);
     markup_close(markup);
 }
 
@@ -84,6 +92,7 @@ static void write_summary(struct markup *markup, const struct results *all)
 {
     if (results_group(all, 0, BY_TEST).count == all->count)
         return;
+    markup_leaf(markup, "h2", "Findings");
     html_table_begin(markup, "table.summary", HEADINGS("Test", "Verdict", "Finding"));
     for (struct results test = {0}; results_next_group(all, BY_TEST, &test);) {
         const struct result *deciding = results_headline(&test);
@@ -95,23 +104,59 @@ static void write_summary(struct markup *markup, const struct results *all)
         markup_close(markup);
         markup_close(markup);
         html_verdict_cell(markup, "td", deciding);
-        markup_leaf(markup, "td", "%s", deciding->reason);
+        html_prose(markup, "td", deciding->reason);
         markup_close(markup);
     }
     html_table_end(markup);
 }
 
-/* Of a run that went port by port, only the port that decides is shown in full. */
-static void write_tests(struct markup *markup, const struct document *document, const char *port)
+bool html_is_measured_port(const struct results *port)
 {
-    json_t *diagnostics = json_array();
-    markup_leaf(markup, "h2", "%s%s", port[0] != '\0' ? "Results on " : "Results", port);
-    for (struct results test = {0}; results_next_group(&document->results, BY_TEST, &test);) {
-        if (strcmp(test.items[0]->device_port, port) != 0)
-            continue;
+    return port->items[0]->device_port[0] != '\0' &&
+           strcmp(port->items[0]->name, UNMEASURED_PORT) != 0;
+}
+
+json_t *html_deciding_ports(const struct results *all)
+{
+    json_t *ports = json_pack("{sb}", "", true);
+    for (size_t first = 0; first < all->count;) {
+        struct results link = {&all->items[first], 0};
+        const bool has_port = link.items[0]->device_port[0] != '\0';
+        while (first + link.count < all->count &&
+               strcmp(link.items[link.count]->link, link.items[0]->link) == 0 &&
+               (link.items[link.count]->device_port[0] != '\0') == has_port)
+            link.count++;
+        json_object_set_new_nocheck(ports, results_headline(&link)->device_port, json_true());
+        first += link.count;
+    }
+    return ports;
+}
+
+static void write_port(struct markup *markup, const struct document *document,
+                       const struct results *port, json_t *diagnostics)
+{
+    const struct result *first = port->items[0];
+    if (first->link[0] != '\0')
+        markup_leaf(markup, "h2.named", "Results for %s, on %s", first->link, first->device_port);
+    else if (first->device_port[0] != '\0')
+        markup_leaf(markup, "h2.named", "Results on %s", first->device_port);
+    else if (document->links || port->items == document->results.items)
+        markup_leaf(markup, "h2", "Results%s", document->links ? " for the whole switch" : "");
+    for (struct results test = {0}; results_next_group(port, BY_TEST, &test);) {
         html_test(markup, document, &test);
         diagnostics_add(diagnostics, &test);
     }
+}
+
+static void write_tests(struct markup *markup, const struct document *document)
+{
+    json_t *diagnostics = json_array();
+    json_t *shown = html_deciding_ports(&document->results);
+    for (struct results port = {0}; results_next_group(&document->results, BY_DEVICE_PORT, &port);)
+        if (json_object_get(shown, port.items[0]->device_port) &&
+            strcmp(port.items[0]->name, UNMEASURED_PORT) != 0)
+            write_port(markup, document, &port, diagnostics);
+    json_decref(shown);
     if (document->configuration) {
         markup_leaf(markup, "h2", "Configuration");
         markup_open(markup, "pre");
@@ -123,19 +168,10 @@ static void write_tests(struct markup *markup, const struct document *document, 
     write_lines(markup, "p.small", diagnostics);
 }
 
-static void write_sign_off(struct markup *markup, const struct document *document,
-                           const char *digest)
+void html_signatures(struct markup *markup, const struct document *document, const char *digest)
 {
     static const char *const roles[] = {"Tested by", "Checked by", "Accepted by"};
-    markup_open(markup, "footer");
-    markup_leaf(markup, "h2", "Sign-off");
-    markup_open(markup, "p");
-    html_verdict(markup, results_headline(&document->results));
-    markup_text(markup, " %s", document->name);
-    markup_close(markup);
-    write_scope(markup, document);
-    if (document_is_modelled(document))
-        markup_leaf(markup, "p.note", "What is MODELLED here is no evidence about any hardware.");
+    markup_open(markup, "div.whole sign-off");
     html_table_begin(markup, "table.signatures", HEADINGS("", "Name", "Signature", "Date"));
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         markup_open(markup, "tr");
@@ -146,11 +182,72 @@ static void write_sign_off(struct markup *markup, const struct document *documen
     }
     html_table_end(markup);
     markup_open(markup, "p.small");
+    if (document_is_modelled(document))
+        markup_leaf(markup, "b", "What is MODELLED here is no evidence about any hardware. ");
     markup_text(markup, "Written %s from result.json, whose SHA-256 is ", invocation_now().text);
     markup_leaf(markup, "code", "%s", digest);
     markup_text(markup, ". The verdict covers these tests under these conditions. It is no "
                         "conformance test, and certifies nothing.");
     markup_close(markup);
+    markup_close(markup);
+}
+
+bool html_is_of_tests(const struct document *document)
+{
+    const char *first = document->results.items[0]->name;
+    return document->port_count > 0 && !document->sources && strcmp(first, "calibrate") != 0 &&
+           (procedure_named(first) || strcmp(first, UNMEASURED_PORT) == 0);
+}
+
+static void write_results(struct markup *markup, const struct document *document)
+{
+    if (document->sources || document->results.items[0]->device_port[0] != '\0')
+        html_matrix(markup, document, document->sources ? BY_SOURCE : BY_DEVICE_PORT);
+    else
+        write_summary(markup, &document->results);
+    if (!document->sources)
+        write_tests(markup, document);
+    html_testbed(markup, document);
+}
+
+/* A run is signed on its first page. */
+static void write_run(struct markup *markup, const struct document *document, const char *digest)
+{
+    struct link_matrix links = html_links_of(document);
+    json_t *waived = omissions_waived(&document->results);
+    html_cover(markup, document, &links, digest);
+    if (json_array_size(waived) > 0) {
+        markup_leaf(markup, "h2", "Waivers");
+        for (size_t i = 0; i < json_array_size(waived); i++)
+            html_labelled(markup, "p", document_text_at(json_array_get(waived, i), "test"),
+                          document_text_at(json_array_get(waived, i), "reason"));
+    }
+    if (document->links)
+        html_links(markup, document, &links);
+    write_results(markup, document);
+    markup_leaf(markup, "p.small", "End of the report, which is signed on its first page.");
+    json_decref(waived);
+    link_matrix_release(&links);
+}
+
+/* Anything else is signed at its end. */
+static void write_other(struct markup *markup, const struct document *document, const char *digest)
+{
+    markup_open(markup, "header");
+    html_banner(markup, document, true);
+    markup_close(markup);
+    if (document->comparison)
+        html_side_by_side(markup, document);
+    else
+        write_results(markup, document);
+    markup_open(markup, "footer");
+    markup_leaf(markup, "h2", "Sign-off");
+    markup_open(markup, "p");
+    html_verdict(markup, results_headline(&document->results));
+    markup_text(markup, " %s", document->name);
+    markup_close(markup);
+    write_scope(markup, document);
+    html_signatures(markup, document, digest);
     markup_close(markup);
 }
 
@@ -163,14 +260,9 @@ void html_write_document(const struct document *document, const char *digest, FI
     markup_attribute(markup, "lang", "en");
     write_head(markup, document, headline, digest);
     markup_open(markup, "body");
-    write_banner(markup, document, headline);
-    if (document->sources || headline->device_port[0] != '\0')
-        html_matrix(markup, document, document->sources ? BY_SOURCE : BY_DEVICE_PORT);
+    if (html_is_of_tests(document))
+        write_run(markup, document, digest);
     else
-        write_summary(markup, &document->results);
-    if (!document->sources)
-        write_tests(markup, document, headline->device_port);
-    html_testbed(markup, document);
-    write_sign_off(markup, document, digest);
+        write_other(markup, document, digest);
     markup_end(markup);
 }

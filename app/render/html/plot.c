@@ -37,6 +37,16 @@ void axis_include(struct axis *axis, double value)
     axis->high = fmax(axis->high, value);
 }
 
+void plot_include(struct plot *plot, const struct result_series *series)
+{
+    axis_include(&plot->y, 0);
+    for (size_t i = 0; i < series->count; i++) {
+        axis_include(&plot->x, series->points[i].x);
+        axis_include(&plot->y, series->points[i].y.low);
+        axis_include(&plot->y, series->points[i].y.high);
+    }
+}
+
 static void choose_unit(const struct axis *axis, struct ticks *ticks)
 {
     const struct unit_description *unit = figure_unit(axis->name);
@@ -226,6 +236,12 @@ void plot_key(const struct plot *plot, const char *style, const char *text)
     markup_close(plot->markup);
     markup_text(plot->markup, "%s", text);
     markup_close(plot->markup);
+}
+
+void plot_old_and_new_keys(const struct plot *plot)
+{
+    plot_key(plot, "before", "old");
+    plot_key(plot, "data", "new");
 }
 
 void plot_end(const struct plot *plot, const char *explanation)

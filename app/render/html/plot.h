@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "app/render/markup.h"
+#include "pfc_engine/result/result.h"
 
 struct axis {
     const char *label; /* NULL for an axis with no ticks */
@@ -24,6 +25,8 @@ struct plot {
 /* An axis that holds nothing yet. */
 struct axis axis_for(const char *label, const char *name);
 void axis_include(struct axis *axis, double value);
+/* Widens both axes to hold the series, and the upright one to hold 0. */
+void plot_include(struct plot *plot, const struct result_series *series);
 
 void plot_begin(struct plot *plot, const char *title);
 /* `style` is a class of the style sheet. A shape with a value that is no number is left out. */
@@ -38,4 +41,6 @@ void plot_mark(const struct plot *plot, const char *style, double x, int row, co
 /* Ends the drawing. Keys may follow, and then plot_end(). */
 void plot_caption(const struct plot *plot);
 void plot_key(const struct plot *plot, const char *style, const char *text);
+/* For the styles "before" and "data". */
+void plot_old_and_new_keys(const struct plot *plot);
 void plot_end(const struct plot *plot, const char *explanation);

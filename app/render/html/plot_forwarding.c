@@ -1,4 +1,5 @@
-/* The graphs that RFC 2544 asks for, each over all the frame sizes of a test. */
+/* Graphs over all the frame sizes of a test, such as those that RFC 2544 asks for. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/render/html/parts.h"
@@ -8,29 +9,28 @@ enum {
     COLOURS = 8
 };
 
+static void add_by_size(const struct result *result, const char *metric, struct result *store)
+{
+    const double *size = result_find_parameter(result, "frame_size");
+    const struct estimate *figure = result_find_metric(result, metric);
+    if (size && figure)
+        result_series(store, "frame_bytes", metric, *size, *figure);
+}
+
 /* A figure of each result against its frame size. */
 static struct result_series by_size(const struct results *sweep, const char *metric,
                                     struct result *store)
 {
     const size_t index = store->series_count;
-    for (size_t i = 0; i < sweep->count; i++) {
-        const double *size = result_find_parameter(sweep->items[i], "frame_size");
-        const struct estimate *figure = result_find_metric(sweep->items[i], metric);
-        if (size && figure)
-            result_series(store, "frame_bytes", metric, *size, *figure);
-    }
+    for (size_t i = 0; i < sweep->count; i++)
+        add_by_size(sweep->items[i], metric, store);
     return store->series[index];
 }
 
 static void include(struct plot *plot, const struct result_series *series)
 {
     axis_include(&plot->x, 0);
-    axis_include(&plot->y, 0);
-    for (size_t i = 0; i < series->count; i++) {
-        axis_include(&plot->x, series->points[i].x);
-        axis_include(&plot->y, series->points[i].y.low);
-        axis_include(&plot->y, series->points[i].y.high);
-    }
+    plot_include(plot, series);
 }
 
 static void draw_curve(const struct plot *plot, const struct result_series *series,
@@ -122,4 +122,41 @@ void plot_forwarding(struct markup *markup, const struct results *sweep)
             plot_by_size(markup, sweep, &size_plots[i]);
     if (strcmp(test, "frame-loss") == 0)
         plot_loss(markup, sweep);
+}
+
+static int by_x(const void *a, const void *b)
+{
+    const struct series_point *left = a;
+    const struct series_point *right = b;
+    return (left->x > right->x) - (left->x < right->x);
+}
+
+void plot_sweep_compared(struct markup *markup, const struct result_pair *const *pairs,
+                         size_t count, const struct metric_description *metric)
+{
+    struct results scratch = {0};
+    struct result_series curves[2];
+    struct plot plot = {markup, axis_for("frame size", "frame_bytes"),
+                        .y = axis_for(metric->label, metric->name)};
+    for (size_t side = 0; side < COUNT_OF(curves); side++) {
+        struct result *store = results_add(&scratch, "");
+        for (size_t i = 0; i < count; i++) {
+            const struct result *result = side == 0 ? pairs[i]->old : pairs[i]->new;
+            if (result && result_own_subject(result).text[0] == '\0')
+                add_by_size(result, metric->name, store);
+        }
+        curves[side] = store->series[0];
+        if (curves[side].count > 0)
+            qsort(curves[side].points, curves[side].count, sizeof(*curves[side].points), by_x);
+        include(&plot, &curves[side]);
+    }
+    if (curves[1].count > 1) {
+        plot_begin(&plot, "At each frame size");
+        draw_curve(&plot, &curves[0], "before");
+        draw_curve(&plot, &curves[1], "data");
+        plot_caption(&plot);
+        plot_old_and_new_keys(&plot);
+        plot_end(&plot, "A stroke through a point shows its bounds.");
+    }
+    results_release(&scratch);
 }

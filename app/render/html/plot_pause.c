@@ -10,14 +10,6 @@ enum {
     TERM_COLOURS = 8
 };
 
-static const struct result_series *find_frames(const struct result *result)
-{
-    for (size_t i = 0; i < result->series_count; i++)
-        if (strcmp(result->series[i].y_name, "frame_start_ns") == 0)
-            return &result->series[i];
-    return NULL;
-}
-
 /* Where the frames' size is not one, each is drawn as a stroke. */
 static double frame_nanoseconds(const struct result *result)
 {
@@ -51,7 +43,7 @@ static void explain_pause(const struct plot *plot, const struct result_series *f
 
 void plot_pause(struct markup *markup, const struct result *result)
 {
-    const struct result_series *frames = find_frames(result);
+    const struct result_series *frames = result_find_series(result, "frame_start_ns");
     const double *limit = result_find_parameter(result, "max_response_ns");
     const struct estimate *slowest = result_find_metric(result, "response_bound_ns");
     if (!frames)
@@ -140,7 +132,7 @@ static void draw_bars(const struct plot *plot, const struct result *result, doub
     label_bar(plot, result, "headroom_frames", held.high, y + 0.32);
 }
 
-void plot_headroom(struct markup *markup, const struct results *sweep)
+static void draw_headroom(struct markup *markup, const struct results *sweep, const char *title)
 {
     const struct result *rows[MOST_SIZES];
     size_t count = 0;
@@ -158,7 +150,7 @@ void plot_headroom(struct markup *markup, const struct results *sweep)
         return;
     plot.y.high = (double)count;
     plot.height = (double)(count + 1) * ROW_PIXELS + 8;
-    plot_begin(&plot, "Required and measured headroom, for each frame size");
+    plot_begin(&plot, title);
     for (size_t i = 0; i < count; i++)
         draw_bars(&plot, rows[i], (double)(count - 1 - i));
     plot_caption(&plot);
@@ -166,7 +158,24 @@ void plot_headroom(struct markup *markup, const struct results *sweep)
         if (rows[0]->terms[i].bytes > 0)
             plot_key(&plot, term_style(i).text, rows[0]->terms[i].label);
     plot_key(&plot, "held", "measured headroom");
-    plot_end(&plot, mixed ? "At each size the lower bar must be at least as long as the upper, "
+    plot_end(&plot, mixed ? "In each pair the lower bar must be at least as long as the upper, "
                             "which is shortened to what the mix of frame sizes needs."
-                          : "At each size the lower bar must be at least as long as the upper.");
+                          : "In each pair the lower bar must be at least as long as the upper.");
+}
+
+void plot_headroom(struct markup *markup, const struct results *sweep)
+{
+    draw_headroom(markup, sweep, "Required and measured headroom, for each frame size");
+}
+
+void plot_headroom_compared(struct markup *markup, const struct result *old,
+                            const struct result *new)
+{
+    struct result sides[] = {*old, *new};
+    struct result *items[] = {&sides[0], &sides[1]};
+    snprintf(sides[0].subject, sizeof(sides[0].subject), "old");
+    snprintf(sides[1].subject, sizeof(sides[1].subject), "new");
+    draw_headroom(
+        markup, &(struct results){items, COUNT_OF(items)},
+        figure_format("Required and measured headroom, at %s", result_sized_label(new).text).text);
 }

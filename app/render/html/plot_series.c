@@ -1,4 +1,5 @@
 /* Histograms, and one quantity against another. */
+#include <ctype.h>
 #include <math.h>
 
 #include "app/render/html/parts.h"
@@ -40,11 +41,12 @@ static struct wording wording_for(const char *name, struct figure_text *plain)
 }
 
 static void explain_histogram(const struct plot *plot, const struct result_distribution *of,
-                              const double *limit)
+                              const double *limit, bool has_old)
 {
-    static const char *const names[DISTRIBUTION_PERCENTILES] = {"Least", "median", NULL, "99%",
+    static const char *const names[DISTRIBUTION_PERCENTILES] = {"least", "median", NULL, "99%",
                                                                 "most"};
     char text[1024] = "";
+    text_append(text, sizeof(text), "%s", has_old ? "In the new run: " : "");
     for (size_t i = 0; i < DISTRIBUTION_PERCENTILES; i++)
         if (names[i])
             text_append(text, sizeof(text), "%s%s %s", i > 0 ? ", " : "", names[i],
@@ -56,12 +58,43 @@ static void explain_histogram(const struct plot *plot, const struct result_distr
     if (limit && (*limit > plot->x.high || *limit < plot->x.low))
         text_append(text, sizeof(text), " The limit, %s, is off the scale.",
                     figure_of_parameter(of->name, *limit).text);
+    text[0] = (char)toupper((unsigned char)text[0]);
     plot_caption(plot);
+    if (has_old)
+        plot_old_and_new_keys(plot);
     plot_end(plot, text);
 }
 
+static void include_bins(struct plot *plot, const struct result_distribution *of)
+{
+    axis_include(&plot->x, of->first_edge);
+    axis_include(&plot->x, of->first_edge + of->bin_width * DISTRIBUTION_BINS);
+    for (size_t i = 0; i < DISTRIBUTION_BINS; i++)
+        axis_include(&plot->y, (double)of->counts[i]);
+}
+
+static void draw_bins(const struct plot *plot, const struct result_distribution *of,
+                      const char *style)
+{
+    for (size_t i = 0; i < DISTRIBUTION_BINS; i++) {
+        const double from = of->first_edge + (double)i * of->bin_width;
+        if (of->counts[i] > 0)
+            plot_box(plot, style, from, from + 0.92 * of->bin_width, 0, (double)of->counts[i]);
+    }
+}
+
+static const struct result_distribution *find_distribution(const struct result *result,
+                                                           const char *name)
+{
+    for (size_t i = 0; result && i < result->distribution_count; i++)
+        if (strcmp(result->distributions[i].name, name) == 0)
+            return &result->distributions[i];
+    return NULL;
+}
+
 static void plot_histogram(struct markup *markup, const struct result *result,
-                           const struct result_distribution *of)
+                           const struct result_distribution *of,
+                           const struct result_distribution *old)
 {
     struct figure_text plain;
     const struct wording wording = wording_for(of->name, &plain);
@@ -70,29 +103,28 @@ static void plot_histogram(struct markup *markup, const struct result *result,
                         .y = axis_for(wording.counted, "")};
     const double width = of->bin_width * DISTRIBUTION_BINS;
     plot.y.whole = true;
-    axis_include(&plot.x, of->first_edge);
-    axis_include(&plot.x, of->first_edge + width);
+    axis_include(&plot.y, 0);
+    include_bins(&plot, of);
+    if (old)
+        include_bins(&plot, old);
     if (limit && fabs(*limit - of->first_edge - width / 2) < 2 * width)
         axis_include(&plot.x, *limit);
-    axis_include(&plot.y, 0);
-    for (size_t i = 0; i < DISTRIBUTION_BINS; i++)
-        axis_include(&plot.y, (double)of->counts[i]);
     plot_begin(&plot, wording.title);
-    for (size_t i = 0; i < DISTRIBUTION_BINS; i++) {
-        const double from = of->first_edge + (double)i * of->bin_width;
-        if (of->counts[i] > 0)
-            plot_box(&plot, "data", from, from + 0.92 * of->bin_width, 0, (double)of->counts[i]);
-    }
+    if (old)
+        draw_bins(&plot, old, "before");
+    draw_bins(&plot, of, old ? "data translucent" : "data");
     if (limit)
         plot_mark(&plot, "limit", *limit, 0, "limit");
-    explain_histogram(&plot, of, limit);
+    explain_histogram(&plot, of, limit, old != NULL);
 }
 
-void plot_histograms(struct markup *markup, const struct result *result)
+void plot_histograms(struct markup *markup, const struct result *result, const struct result *old)
 {
-    for (size_t i = 0; i < result->distribution_count; i++)
-        if (figure_has_unit(result->distributions[i].name, "_ns"))
-            plot_histogram(markup, result, &result->distributions[i]);
+    for (size_t i = 0; i < result->distribution_count; i++) {
+        const struct result_distribution *each = &result->distributions[i];
+        if (figure_has_unit(each->name, "_ns"))
+            plot_histogram(markup, result, each, find_distribution(old, each->name));
+    }
 }
 
 static void mark_metric(const struct plot *plot, const struct result *result, const char *metric,
@@ -132,8 +164,23 @@ static bool is_joined(const struct result_series *series)
     return strchr(series->x_name, '_') || strcmp(series->x_name, "quanta") == 0;
 }
 
+static void draw_points(const struct plot *plot, const struct result_series *series,
+                        const char *colour)
+{
+    const struct figure_text trace = figure_format("trace %s", colour);
+    const struct figure_text bounds = figure_format("bounds %s", colour);
+    for (size_t i = 0; i < series->count; i++) {
+        const struct series_point *at = &series->points[i];
+        if (i > 0 && is_joined(series) && at->x > at[-1].x)
+            plot_line(plot, trace.text, at[-1].x, at->x, at[-1].y.value, at->y.value);
+        plot_line(plot, bounds.text, at->x, at->x, at->y.low, at->y.high);
+        plot_dot(plot, colour, at->x, at->y.value);
+    }
+}
+
 static void draw_series(struct markup *markup, const struct result *result,
-                        const struct result_series *series, const char *title)
+                        const struct result_series *series, const struct result_series *old,
+                        const char *title)
 {
     struct figure_text plain[2];
     struct plot plot = {
@@ -141,22 +188,17 @@ static void draw_series(struct markup *markup, const struct result *result,
         .y = axis_for(wording_for(series->y_name, &plain[1]).label, series->y_name)};
     plot.x.whole = !is_joined(series);
     plot.wide = strcmp(series->y_name, "jitter_ns") == 0;
-    axis_include(&plot.y, 0);
-    for (size_t i = 0; i < series->count; i++) {
-        axis_include(&plot.x, series->points[i].x);
-        axis_include(&plot.y, series->points[i].y.low);
-        axis_include(&plot.y, series->points[i].y.high);
-    }
+    plot_include(&plot, series);
+    if (old)
+        plot_include(&plot, old);
     plot_begin(&plot, title);
-    for (size_t i = 0; i < series->count; i++) {
-        const struct series_point *at = &series->points[i];
-        if (i > 0 && is_joined(series) && at->x > at[-1].x)
-            plot_line(&plot, "trace", at[-1].x, at->x, at[-1].y.value, at->y.value);
-        plot_line(&plot, "bounds", at->x, at->x, at->y.low, at->y.high);
-        plot_dot(&plot, "data", at->x, at->y.value);
-    }
+    if (old)
+        draw_points(&plot, old, "before");
+    draw_points(&plot, series, "data");
     const char *explanation = annotate(&plot, result);
     plot_caption(&plot);
+    if (old)
+        plot_old_and_new_keys(&plot);
     plot_end(&plot, explanation);
 }
 
@@ -170,20 +212,22 @@ static void draw_ramp(struct markup *markup, const struct result *result,
         count++;
     curve.count = count;
     if (pmax && pmax->high < FLAT_RAMP_PERCENT && count > 1)
-        draw_series(markup, result, &curve, "ECN curve below Kmax");
+        draw_series(markup, result, &curve, NULL, "ECN curve below Kmax");
 }
 
-void plot_series(struct markup *markup, const struct result *result)
+/* A run's own report has other plots for loss and for what changes over time. */
+void plot_series(struct markup *markup, const struct result *result, const struct result *old)
 {
-    for (size_t i = 0; i < result->series_count && !plot_is_over_time(result); i++) {
+    for (size_t i = 0; i < result->series_count; i++) {
         const struct result_series *series = &result->series[i];
         struct figure_text plain;
         if (strcmp(series->y_name, "frame_start_ns") == 0 ||
-            strcmp(series->x_name, "window") == 0 || strcmp(series->y_name, "loss_percent") == 0 ||
-            series->count < 2)
+            strcmp(series->x_name, "window") == 0 || series->count < 2 ||
+            (!old && (plot_is_over_time(result) || strcmp(series->y_name, "loss_percent") == 0)))
             continue;
-        draw_series(markup, result, series, wording_for(series->y_name, &plain).title);
-        if (strcmp(series->y_name, "marked_percent") == 0)
+        draw_series(markup, result, series, old ? result_find_series(old, series->y_name) : NULL,
+                    wording_for(series->y_name, &plain).title);
+        if (!old && strcmp(series->y_name, "marked_percent") == 0)
             draw_ramp(markup, result, *series);
     }
 }
@@ -199,6 +243,6 @@ void plot_jitter_by_stream(struct markup *markup, const struct results *streams)
                           *jitter);
     }
     if (all->series[0].count > 1)
-        draw_series(markup, all, &all->series[0], "Greatest jitter of each stream");
+        draw_series(markup, all, &all->series[0], NULL, "Greatest jitter of each stream");
     results_release(&scratch);
 }

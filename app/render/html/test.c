@@ -5,6 +5,7 @@
 #include "app/render/html/parts.h"
 #include "app/render/invocation.h"
 #include "pfc_engine/procedure/registry.h"
+#include "traffic/base/memory.h"
 
 enum {
     MOST_ROWS = 256,
@@ -173,8 +174,8 @@ static void write_details(struct markup *markup, const struct result *result)
     markup_open(markup, "div.beside");
     write_figures(markup, result);
     markup_open(markup, "div.plots");
-    plot_histograms(markup, result);
-    plot_series(markup, result);
+    plot_histograms(markup, result, NULL);
+    plot_series(markup, result, NULL);
     markup_close(markup);
     markup_close(markup);
     if (result->step_count == 0 && result->term_count > 0)
@@ -270,7 +271,7 @@ static void write_apart(struct markup *markup, const struct results *test)
 static void write_together(struct markup *markup, const struct results *test,
                            const struct result *deciding)
 {
-    markup_leaf(markup, "p.reason", "%s", deciding->reason);
+    html_prose(markup, "p.reason", deciding->reason);
     if (test->count > 1)
         write_table(markup, test, deciding);
     plot_headroom(markup, test);
@@ -286,27 +287,68 @@ static void write_together(struct markup *markup, const struct results *test,
     write_details(markup, deciding);
 }
 
-void html_test(struct markup *markup, const struct document *document, const struct results *test)
+void html_test_title(struct markup *markup, const struct result *result)
 {
-    const struct result *deciding = results_headline(test);
-    const bool apart =
-        test->count > 1 && (deciding->metric_count == 0 && deciding->fact_count > 0
-                                ? test->count <= MOST_ROWS
-                                : document->kind == TESTBED_CAPTURE && test->count <= MOST_APART);
-    markup_open(markup, "section");
-    markup_attribute(markup, "id", "test-%td", test->items - document->results.items);
-    markup_open(markup, "h3");
-    markup_text(markup, "%s", test->count == 1 ? result_full_label(deciding).text : deciding->name);
-    if (deciding->source[0] != '\0')
-        markup_text(markup, ", from %s", deciding->source);
-    html_verdict(markup, deciding);
-    markup_close(markup);
+    markup_text(markup, "%s", result->name);
+    if (result_swept_priority(result) >= 0)
+        markup_text(markup, ", priority %d", result_swept_priority(result));
+    if (result->source[0] != '\0')
+        markup_text(markup, ", from %s", result->source);
+}
+
+static void write_points(struct markup *markup, const struct document *document,
+                         const struct results *points)
+{
+    const struct result *deciding = results_headline(points);
+    const bool apart = points->count > 1 &&
+                       (deciding->metric_count == 0 && deciding->fact_count > 0
+                            ? points->count <= MOST_ROWS
+                            : document->kind == TESTBED_CAPTURE && points->count <= MOST_APART);
     if (apart)
-        write_apart(markup, test);
+        write_apart(markup, points);
     else
-        write_together(markup, test, deciding);
-    write_counters(markup, test->items[0]);
+        write_together(markup, points, deciding);
+    write_counters(markup, points->items[0]);
     html_labelled(markup, "p.small", "Method", deciding->method);
     write_repeat(markup, document, deciding->name);
+}
+
+/* The title names the priority, so the rows are copies that name only what is left. */
+static void write_priority(struct markup *markup, const struct document *document,
+                           const struct results *originals)
+{
+    const struct result *deciding = results_headline(originals);
+    struct result *copies = memory_zeroed(originals->count, sizeof(*copies));
+    struct results points = {0};
+    for (size_t i = 0; i < originals->count; i++) {
+        copies[i] = *originals->items[i];
+        copies[i].subject[strlen(result_own_subject(&copies[i]).text)] = '\0';
+        results_append(&points, &copies[i]);
+    }
+    markup_open(markup, "section");
+    markup_attribute(markup, "id", "test-%td", originals->items - document->results.items);
+    markup_open(markup, "h3");
+    html_test_title(markup, deciding);
+    if (points.count == 1 && result_point_label(copies).text[0] != '\0')
+        markup_text(markup, " %s %s", copies->subject[0] != '\0' ? "for" : "at",
+                    result_point_label(copies).text);
+    html_verdict(markup, deciding);
     markup_close(markup);
+    write_points(markup, document, &points);
+    markup_close(markup);
+    free((void *)points.items);
+    free(copies);
+}
+
+void html_test(struct markup *markup, const struct document *document, const struct results *test)
+{
+    for (size_t first = 0; first < test->count;) {
+        struct results priority = {&test->items[first], 1};
+        while (first + priority.count < test->count &&
+               result_swept_priority(priority.items[priority.count]) ==
+                   result_swept_priority(priority.items[0]))
+            priority.count++;
+        write_priority(markup, document, &priority);
+        first += priority.count;
+    }
 }
