@@ -14,7 +14,8 @@
 /* Leaves room for a storm beside streams that fill the link. */
 #define FULL_LINK 1.001
 enum {
-    VIRTUAL_BACKLOG_FRAMES = 4096
+    VIRTUAL_BACKLOG_FRAMES = 4096,
+    BACK_OFF_ONE_IN = 8
 };
 
 enum stage {
@@ -224,9 +225,9 @@ static void look_at_sending(const struct live_job *job, struct stream_control *c
 {
     const struct reading now = read_stream(job, control);
     const picos end = control->time.high;
-    if (now.sent >= control->goal ||
-        (now.at >= end &&
-         (now.next_due >= end || now.at > end + tolerance_of(job, control, now.at)))) {
+    const picos give_up_at = end + tolerance_of(job, control, now.at);
+    if (now.sent >= control->goal || now.at > give_up_at ||
+        (now.at >= end && now.next_due >= end)) {
         end_sending(job, control, &now);
         return;
     }
@@ -234,10 +235,12 @@ static void look_at_sending(const struct live_job *job, struct stream_control *c
         control->older = control->newer;
         control->newer = now;
     }
+    /* A reading costs as much as a hundred frames, so one that is far behind is read seldom. */
     const picos last_due = time_after(now.next_due, now.left - 1, interval_of(job, control));
-    control->look_at = min_i64(control->newer.at + RATE_WINDOW, min_i64(end, last_due));
-    if (control->look_at <= now.at)
-        control->look_at = now.at + CLOSE_LOOK;
+    const picos may_be_done = max_i64(last_due, now.at + now.behind / BACK_OFF_ONE_IN);
+    control->look_at =
+        max_i64(now.at + CLOSE_LOOK, min_i64(min_i64(may_be_done, control->newer.at + RATE_WINDOW),
+                                             now.at < end ? end : give_up_at));
 }
 
 /* The end of a storm frees frames that their streams had given up waiting for. */
@@ -267,7 +270,8 @@ static void look_at_draining(const struct live_job *job, struct stream_control *
             ? now.pauses_are_over
             : now.distinct >= now.sent || silence >= QUIET_TIME || control->setup->to == NO_PORT;
     control->stage = is_over ? STOPPED : DRAINING;
-    control->look_at = is_over ? NEVER : now.at + CLOSE_LOOK + min_i64(silence, QUIET_TIME) / 8;
+    control->look_at =
+        is_over ? NEVER : now.at + CLOSE_LOOK + min_i64(silence, QUIET_TIME) / BACK_OFF_ONE_IN;
     if (is_over && control->live->pauses)
         await_held_frames(job, control->setup->from);
 }
