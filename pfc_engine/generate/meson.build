@@ -7,6 +7,7 @@ engine_sources += files(
   'metrics.c',
   'pause_verdicts.c',
   'replay_verdicts.c',
+  'stream_control.c',
   'stream_counters.c',
   'timeline.c',
   'verdicts.c',

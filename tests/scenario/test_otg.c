@@ -1,17 +1,11 @@
-/* OTG's requests, without HTTP, on a modelled 1G switch. The model's clock follows the real one,
- * and a request waits for it, so a sleep here is at least as long there. */
+/* OTG's requests on the model. Its clock follows the real one, and a request waits for it, so a
+ * sleep here is at least as long there. */
 #include <isa-l/crc.h>
-#include <jansson.h>
 #include <malloc.h>
 #include <pcap/pcap.h>
-#include <pthread.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-#include "app/otg/otg.h"
-#include "tests/support/scenario.h"
+#include "tests/support/otg_lab.h"
 
-/* Requests are written with ' for ". */
 #define PORTS                                                                                      \
     "'ports': [{'name': 'tx', 'location': 'a'}, {'name': 'rx', 'location': '10.0.0.1;1;2'}]"
 #define OBEYING                                                                                    \
@@ -38,152 +32,6 @@
     "'100'}, "                                                                                     \
     "'packet': [{'pfcpause': {'src': {'value': '00:00:fa:ce:fa:ce'}, "                             \
     "'class_enable_vector': {'value': 8}, 'pause_class_3': {'value': 65535}}}]}"
-
-static struct {
-    struct profile *profile;
-    struct testbed testbed;
-    struct otg *otg;
-    pthread_t thread;
-    volatile sig_atomic_t stop;
-    struct otg_answer answer;
-    json_t *json;
-} lab;
-
-static void *run(void *otg)
-{
-    otg_run(otg);
-    return NULL;
-}
-
-static void forget_answer(void)
-{
-    free(lab.answer.body);
-    json_decref(lab.json);
-    lab.answer.body = NULL;
-    lab.json = NULL;
-}
-
-static void stop_server(void)
-{
-    if (!lab.stop) {
-        lab.stop = 1;
-        pthread_join(lab.thread, NULL);
-    }
-}
-
-static int close_lab(void **state __attribute__((unused)))
-{
-    if (!lab.otg)
-        return 0;
-    stop_server();
-    forget_answer();
-    otg_close(lab.otg);
-    testbed_close(&lab.testbed, NULL);
-    profile_destroy(lab.profile);
-    lab.otg = NULL;
-    return 0;
-}
-
-static void open_lab_with(const char *settings, picos unattended)
-{
-    char all[512] = "";
-    struct error error;
-    close_lab(NULL);
-    text_append(all, sizeof(all), "link.speed=1G %s", settings);
-    lab.stop = 0;
-    lab.profile = scenario_profile((struct scenario){.settings = all, .seed = 1});
-    testbed_open_model(lab.profile, &lab.testbed);
-    if (otg_open(lab.profile, &lab.testbed, &lab.stop, unattended, &lab.otg, &error) != 0)
-        fail_msg("%s", error.text);
-    assert_int_equal(pthread_create(&lab.thread, NULL, run, lab.otg), 0);
-}
-
-static void open_lab(const char *settings)
-{
-    open_lab_with(settings, OTG_UNATTENDED_STORM);
-}
-
-static unsigned ask(const char *method, const char *path, const char *quoted)
-{
-    char body[4096] = "";
-    text_append(body, sizeof(body), "%s", quoted);
-    for (char *quote = strchr(body, '\''); quote; quote = strchr(quote, '\''))
-        *quote = '"';
-    forget_answer();
-    lab.answer = otg_answer(lab.otg, &(struct otg_request){method, path, body, strlen(body)});
-    lab.json = json_loadb(lab.answer.body, lab.answer.length, 0, NULL);
-    return lab.answer.status;
-}
-
-static void post(const char *path, const char *body)
-{
-    if (ask("POST", path, body) != 200)
-        fail_msg("%s", lab.answer.body);
-}
-
-static void assert_refused(unsigned status, unsigned expected, const char *part)
-{
-    assert_contains(lab.answer.body, part);
-    assert_int_equal(status, expected);
-}
-
-#define START_BODY "{'traffic': {'flow_transmit': {'state': 'start'}}}"
-#define START() post("/control/state", START_BODY)
-#define STOP() post("/control/state", "{'traffic': {'flow_transmit': {'state': 'stop'}}}")
-#define TRANSMIT(state, name)                                                                      \
-    post("/control/state",                                                                         \
-         "{'traffic': {'flow_transmit': {'state': '" state "', 'flow_names': ['" name "']}}}")
-#define ASK_FLOWS() ask("POST", "/monitor/metrics", "{'choice': 'flow'}")
-#define READ_FLOWS() post("/monitor/metrics", "{'choice': 'flow'}")
-
-static void sleep_ms(unsigned time)
-{
-    usleep(1000 * time);
-}
-
-/* Of the last answer's list. */
-static json_t *cell(size_t row, const char *key)
-{
-    const json_t *rows =
-        json_object_get(lab.json, json_string_value(json_object_get(lab.json, "choice")));
-    json_t *value = json_object_get(json_array_get(rows, row), key);
-    if (!value)
-        fail_msg("%s lacks %s", lab.answer.body, key);
-    return value;
-}
-
-static int64_t count(size_t row, const char *key)
-{
-    return json_integer_value(cell(row, key));
-}
-
-static double real(size_t row, const char *key)
-{
-    return json_real_value(cell(row, key));
-}
-
-static bool is_stopped(size_t row)
-{
-    return strcmp(json_string_value(cell(row, "transmit")), "stopped") == 0;
-}
-
-/* Until the flow has stopped, or its metrics are refused. */
-static unsigned await_flow(size_t row)
-{
-    for (int tries = 0; tries < 1000 && ASK_FLOWS() == 200 && !is_stopped(row); tries++)
-        sleep_ms(5);
-    assert_true(lab.answer.status != 200 || is_stopped(row));
-    return lab.answer.status;
-}
-
-static void assert_all_arrive(size_t row, int64_t frames)
-{
-    if (await_flow(row) != 200)
-        fail_msg("%s", lab.answer.body);
-    assert_int_equal(count(row, "frames_tx"), frames);
-    assert_int_equal(count(row, "frames_rx"), frames);
-    assert_true(real(row, "loss") == 0);
-}
 
 static void check_patterned_frame(const uint8_t *bytes, unsigned index)
 {
@@ -358,6 +206,18 @@ TEST(a_running_flow_takes_a_new_rate_at_once)
     START();
     assert_int_equal(ask("PATCH", "/config", NEW_RATE("f", PERCENT(20))), 200);
     assert_all_arrive(0, 500);
+}
+
+/* It falls about 2 ms behind at the new rate, which is under 1% of its whole time. */
+TEST(a_new_rate_is_judged_by_its_own_time)
+{
+    open_lab("model.tester.frame_cost=6us");
+    post("/config", "{" PORTS ", 'flows': [{" FLOW("f") ", " LOSSY ", 'rate': {'pps': 1}, " PACKETS(
+                        1000) "}]}");
+    START();
+    sleep_ms(500);
+    assert_int_equal(ask("PATCH", "/config", NEW_RATE("f", PERCENT(100))), 200);
+    assert_refused(await_flow(0), 500, "did not reach its rate");
 }
 
 #define WITH_FLOW(part) "{" PORTS ", 'flows': [{" FLOW("f") ", " part "}]}"
@@ -595,6 +455,7 @@ RUN_TESTS(LAB_CASE(a_capture_has_the_frames_asked_for_and_the_ports_count_them),
           LAB_CASE(frames_from_before_a_start_hide_no_loss_after_it),
           LAB_CASE(flows_may_fill_a_link_in_turn_but_not_together),
           LAB_CASE(a_running_flow_takes_a_new_rate_at_once),
+          LAB_CASE(a_new_rate_is_judged_by_its_own_time),
           LAB_CASE(a_bad_request_is_refused_by_its_path_and_disturbs_no_flow),
           LAB_CASE(only_the_devices_loss_is_given_as_loss),
           LAB_CASE(a_loss_to_the_bursts_after_a_stall_is_not_the_devices),
