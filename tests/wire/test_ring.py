@@ -80,7 +80,8 @@ class SpanningTree(OnVeth):
         super().setUp()
         for number in range(3):
             self.add_link(f"bridge{number}", "type bridge stp_state 1 forward_delay 200 "
-                          f"hello_time 100 max_age 600 priority {4096 * number} mcast_snooping 0")
+                          "hello_time 100 max_age 600 ageing_time 100 mcast_snooping 0 "
+                          f"priority {4096 * number}")
             self.add_pair(f"ring{number}", f"ring{number}-peer")
         for number in range(3):
             ip(f"link set ring{number} master bridge{number}",
