@@ -49,7 +49,7 @@ static const struct result *analyze_as(const struct plant *plant, struct capture
     lseek(fileno(stream), 0, SEEK_SET);
     assert_int_equal(capture_reader_open(fileno(stream), &file.reader, &error), 0);
     results_release(&results);
-    analysis_run(&(struct analysis_request){&file, 1, settings, &stop}, &results);
+    analysis_run(&(struct analysis_request){&file, 1, settings, .stop = &stop}, &results);
     capture_reader_close(file.reader);
     fclose(stream);
     return named("pause-response");

@@ -91,7 +91,7 @@ static void analyse(const struct capture_file *files, size_t count, uint8_t choi
     decode_records(files[0].reader);
     choose_settings(choice, &provenance.settings);
     struct document document = {.name = "input", .kind = TESTBED_CAPTURE};
-    analysis_run(&(struct analysis_request){files, count, provenance.settings, &never},
+    analysis_run(&(struct analysis_request){files, count, provenance.settings, .stop = &never},
                  &document.results);
     for (size_t i = 0; i < document.results.count; i++)
         check_figures(document.results.items[i]);
