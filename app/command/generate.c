@@ -152,7 +152,8 @@ static void describe(const struct profile *profile, const struct testbed *testbe
 /* Where the snapshots go. */
 struct watch {
     cpu_set_t cpus; /* for threads other than the engine's */
-    struct live_table table;
+    struct live_table *table;
+    bool is_real_time;
     const volatile sig_atomic_t *stop;
     int stats_file;
     FILE *stats;     /* writes to that; may be NULL */
@@ -164,7 +165,9 @@ static void see(void *context, const struct snapshot *snapshot)
     struct watch *watch = context;
     if (watch->stats && watch->stats_errno == 0)
         live_lines_write(watch->stats, snapshot);
-    live_table_show(&watch->table, snapshot);
+    /* A modelled second takes too long to wait for. */
+    if (snapshot->ends_second || !watch->is_real_time)
+        live_table_set_streams(watch->table, snapshot);
 }
 
 /* A pipe's reader may take its time, until a signal has asked for the run to end. */
@@ -219,14 +222,16 @@ static int send_streams(const struct profile *profile, const struct testbed *tes
 {
     testbed_describe(profile, testbed, document);
     struct engine *engine = start_engine(profile, testbed, stop);
-    watch->table = (struct live_table){engine, .is_real_time = testbed->dpdk != NULL};
+    watch->is_real_time = testbed->dpdk != NULL;
     testbed_spare_polling_cores(profile, &watch->cpus);
     struct generator *generator = generator_create((struct generator_request){
         &profile->setup, &profile->job, engine, .is_plan = testbed->capture != NULL,
         .helper_cpus = testbed->dpdk ? &watch->cpus : NULL, .watcher = {see, watch}});
     int status = generator_prepare(generator, error);
     if (status == 0) {
+        watch->table = live_table_start(engine, &watch->cpus);
         generator_work(generator);
+        live_table_stop(watch->table);
         describe(profile, testbed, generator, document);
     } else if (status == -ENOLINK) {
         result_conclude(results_add(&document->results, "generate"), VERDICT_INCONCLUSIVE,

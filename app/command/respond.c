@@ -34,7 +34,6 @@ static void say_ready(const struct setup *setup, const struct engine *engine)
 static int serve(const struct options *options, const struct setup *setup, struct engine *engine,
                  const cpu_set_t *cpus, struct document *document, struct error *error)
 {
-    struct port_table table;
     struct error refusal;
     struct server *server =
         server_open(setup, engine, (uint64_t)time(NULL) << 32 | (uint32_t)getpid(), error);
@@ -42,13 +41,13 @@ static int serve(const struct options *options, const struct setup *setup, struc
         return -EBUSY;
     const picos deadline = min_i64(NEVER, engine_now(engine) + options->duration);
     say_ready(setup, engine);
-    port_table_start(&table, engine, cpus);
+    struct live_table *table = live_table_start(engine, cpus);
     while (server_work(server, deadline, &refusal)) {
-        port_table_stop(&table);
+        live_table_stop(table);
         fprintf(stderr, "pfcbench: %s.\n", refusal.text);
-        port_table_start(&table, engine, cpus);
+        table = live_table_start(engine, cpus);
     }
-    port_table_stop(&table);
+    live_table_stop(table);
     server_describe(server, &document->results);
     server_destroy(server);
     for (size_t port = 0; port < setup->port_count; port++)
@@ -60,7 +59,6 @@ static enum exit_status respond(const struct options *options, struct profile *p
 {
     struct error error;
     struct testbed testbed;
-    cpu_set_t cpus;
     if (testbed_load_profile(options, profile, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     if (testbed_on_model(options, profile)) {
@@ -70,8 +68,6 @@ static enum exit_status respond(const struct options *options, struct profile *p
                   profile->source);
         return command_fail(EXIT_BAD_INPUT, &error);
     }
-    /* Before DPDK pins this thread. */
-    sched_getaffinity(0, sizeof(cpus), &cpus);
     const volatile sig_atomic_t *stop = signals_catch();
     if ((options->out && out_folder_begin(options->out, &error) != 0) ||
         testbed_open_dpdk(profile, options, USE_TO_GENERATE, &testbed, &error) != 0)
@@ -85,7 +81,8 @@ static enum exit_status respond(const struct options *options, struct profile *p
     config.dut_is_nic = false;
     testbed_describe(profile, &testbed, &document);
     struct engine *engine = engine_create(&config);
-    const int status = serve(options, &profile->setup, engine, &cpus, &document, &error);
+    const int status =
+        serve(options, &profile->setup, engine, &testbed.spare_cpus, &document, &error);
     engine_destroy(engine);
     testbed_close(&testbed, &document.results);
     return command_finish(options, &document, status, &error);

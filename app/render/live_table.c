@@ -2,18 +2,37 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "app/render/figures.h"
+#include "traffic/base/memory.h"
 
-#define SECONDS_PER_MODELLED_DRAW 0.5
 enum {
-    NAPS_PER_SECOND = 20,
+    NAP_MICROSECONDS = 50000,
+    NAPS_PER_DRAWING = 10,
     MOST_ROWS = 16,
     USUAL_SCREEN_LINES = 24,
     OTHER_LINES = 5 /* the headings, the count and the cursor */
+};
+
+struct stream_rows {
+    struct stream_figures figures[MOST_ROWS];
+    size_t count;
+    size_t streams; /* in all */
+    size_t lossy;
+};
+
+struct live_table {
+    const struct engine *engine;
+    pthread_t thread;
+    atomic_bool is_ending;
+    struct port_totals last[MAX_PORTS];
+    pthread_mutex_t lock; /* of the rows */
+    struct stream_rows rows;
 };
 
 static void draw_port(const char *name, const struct port_totals *before,
@@ -68,83 +87,134 @@ static bool is_worse(const struct stream_figures *one, const struct stream_figur
     return one < other;
 }
 
-static void draw_worst(const struct snapshot *snapshot, size_t rows)
+/* `previous` is NULL for the worst of all. The best is followed by itself. */
+static const struct stream_figures *worst_after(const struct snapshot *snapshot,
+                                                const struct stream_figures *previous)
 {
-    const struct stream_figures *drawn = NULL;
-    size_t lossy = 0;
-    for (size_t i = 0; i < snapshot->count; i++)
-        lossy += snapshot->streams[i].lost_frames > 0;
-    for (size_t row = 0; row < rows; row++) {
-        const struct stream_figures *worst = NULL;
-        for (const struct stream_figures *each = snapshot->streams;
-             each < snapshot->streams + snapshot->count; each++)
-            if ((!drawn || is_worse(drawn, each)) && (!worst || is_worse(each, worst)))
-                worst = each;
-        if (worst)
-            draw_stream(drawn = worst);
-    }
-    fprintf(stderr, "These are the worst of %zu streams, of which %zu have lost frames.\n",
-            snapshot->count, lossy);
+    const struct stream_figures *worst = NULL;
+    for (const struct stream_figures *each = snapshot->streams;
+         each < snapshot->streams + snapshot->count; each++)
+        if ((!previous || is_worse(previous, each)) && (!worst || is_worse(each, worst)))
+            worst = each;
+    return worst ? worst : previous;
 }
 
-/* The first rates are over the time that has `elapsed`. */
-static void draw_ports(struct live_table *table, picos elapsed)
+/* All of them in their order if there is room, and otherwise the worst first. */
+static struct stream_rows choose_rows(const struct snapshot *snapshot, size_t room)
+{
+    struct stream_rows rows = {.streams = snapshot->count};
+    const struct stream_figures *chosen = NULL;
+    for (size_t i = 0; i < snapshot->count; i++)
+        rows.lossy += snapshot->streams[i].lost_frames > 0;
+    for (; rows.count < room && rows.count < snapshot->count; rows.count++) {
+        const struct stream_figures *next = &snapshot->streams[rows.count];
+        if (snapshot->count > room)
+            next = chosen = worst_after(snapshot, chosen);
+        rows.figures[rows.count] = *next;
+    }
+    return rows;
+}
+
+void live_table_set_streams(struct live_table *table, const struct snapshot *snapshot)
+{
+    struct winsize screen = {0};
+    if (!table)
+        return;
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &screen);
+    const int64_t room = (screen.ws_row > 0 ? screen.ws_row : USUAL_SCREEN_LINES) - OTHER_LINES -
+                         (int64_t)engine_config(table->engine)->port_count;
+    const struct stream_rows rows =
+        choose_rows(snapshot, (size_t)max_i64(1, min_i64(MOST_ROWS, room)));
+    pthread_mutex_lock(&table->lock);
+    table->rows = rows;
+    pthread_mutex_unlock(&table->lock);
+}
+
+/* These two return how many lines they drew. */
+static size_t draw_ports(struct live_table *table)
 {
     const struct engine_config *config = engine_config(table->engine);
     fprintf(stderr, "%-8s %9s %9s %15s %9s %9s %15s\n", "port", "tx Mpps", "tx Gb/s", "tx frames",
             "rx Mpps", "rx Gb/s", "rx frames");
     for (size_t port = 0; port < config->port_count; port++) {
         const struct port_totals now = schedule_totals(table->engine, port);
-        if (table->last[port].at == 0)
-            table->last[port].at = now.at - elapsed;
         draw_port(config->ports[port].name, &table->last[port], &now);
-        table->last[port] = now;
+        if (now.at > table->last[port].at)
+            table->last[port] = now;
     }
-    table->lines = 1 + config->port_count;
+    return 1 + config->port_count;
 }
 
-static void erase(const struct live_table *table)
+static size_t draw_streams(struct live_table *table)
 {
-    if (table->lines > 0)
-        fprintf(stderr, "\033[%zuA\r\033[J", table->lines);
+    pthread_mutex_lock(&table->lock);
+    const struct stream_rows rows = table->rows;
+    pthread_mutex_unlock(&table->lock);
+    if (rows.count == 0)
+        return 0;
+    fprintf(stderr, "\n%-12s %8s %8s %10s %9s %8s %8s %8s\n", "stream", "tx Mpps", "rx Mpps",
+            "lost", "in flight", "mean us", "max us", "XOFFs/s");
+    for (size_t i = 0; i < rows.count; i++)
+        draw_stream(&rows.figures[i]);
+    if (rows.count == rows.streams)
+        return 2 + rows.count;
+    fprintf(stderr, "These are the worst of %zu streams, of which %zu have lost frames.\n",
+            rows.streams, rows.lossy);
+    return 3 + rows.count;
+}
+
+static void erase(size_t lines)
+{
+    if (lines > 0)
+        fprintf(stderr, "\033[%zuA\r\033[J", lines);
 }
 
 /* Lines are cut at the screen's edge and not wrapped, so that they can be counted and erased. */
-static void draw(struct live_table *table, const struct snapshot *snapshot)
+static void *keep_drawing(void *context)
 {
-    const struct engine_config *config = engine_config(table->engine);
-    struct winsize screen = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &screen);
-    const int64_t room = (screen.ws_row > 0 ? screen.ws_row : USUAL_SCREEN_LINES) - OTHER_LINES -
-                         (int64_t)config->port_count;
-    const size_t rows = (size_t)max_i64(1, min_i64(MOST_ROWS, room));
-    fputs("\033[?7l", stderr);
-    draw_ports(table, snapshot->streams[0].time);
-    fprintf(stderr, "\n%-12s %8s %8s %10s %9s %8s %8s %8s\n", "stream", "tx Mpps", "rx Mpps",
-            "lost", "in flight", "mean us", "max us", "XOFFs/s");
-    if (snapshot->count > rows)
-        draw_worst(snapshot, rows);
-    for (size_t i = 0; snapshot->count <= rows && i < snapshot->count; i++)
-        draw_stream(&snapshot->streams[i]);
-    fputs("\033[?7h", stderr);
-    table->lines = 3 + config->port_count + (snapshot->count > rows ? rows + 1 : snapshot->count);
+    struct live_table *table = context;
+    size_t lines = 0;
+    for (int naps = 1; !table->is_ending; naps++) {
+        usleep(NAP_MICROSECONDS);
+        if (naps % NAPS_PER_DRAWING != 0)
+            continue;
+        erase(lines);
+        fputs("\033[?7l", stderr);
+        lines = draw_ports(table);
+        lines += draw_streams(table);
+        fputs("\033[?7h", stderr);
+    }
+    erase(lines);
+    return NULL;
 }
 
-void live_table_show(struct live_table *table, const struct snapshot *snapshot)
+struct live_table *live_table_start(const struct engine *engine, const cpu_set_t *cpus)
 {
-    struct timespec wall;
-    clock_gettime(CLOCK_MONOTONIC, &wall);
-    const double now = (double)wall.tv_sec + (double)wall.tv_nsec / 1e9;
-    if (table->drawn_at == 0)
-        table->drawn_at = now;
-    const bool is_due = table->is_real_time ? snapshot->ends_second
-                                            : now - table->drawn_at >= SECONDS_PER_MODELLED_DRAW;
-    if (!(is_due || snapshot->is_last) || !isatty(STDERR_FILENO))
+    pthread_attr_t attributes;
+    if (!isatty(STDERR_FILENO) || pthread_attr_init(&attributes) != 0)
+        return NULL;
+    struct live_table *table = memory_zeroed(1, sizeof(*table));
+    *table = (struct live_table){engine, .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t port = 0; port < engine_config(engine)->port_count; port++) {
+        table->last[port] = schedule_totals(engine, port);
+        table->last[port].at = engine_now(engine);
+    }
+    pthread_attr_setaffinity_np(&attributes, sizeof(*cpus), cpus);
+    if (pthread_create(&table->thread, &attributes, keep_drawing, table) != 0) {
+        free(table);
+        table = NULL;
+    }
+    pthread_attr_destroy(&attributes);
+    return table;
+}
+
+void live_table_stop(struct live_table *table)
+{
+    if (!table)
         return;
-    table->drawn_at = now;
-    erase(table);
-    if (!snapshot->is_last)
-        draw(table, snapshot);
+    table->is_ending = true;
+    pthread_join(table->thread, NULL);
+    free(table);
 }
 
 static void write_line(FILE *file, const struct stream_figures *stream, bool is_last)
@@ -180,38 +250,4 @@ void live_lines_write(FILE *file, const struct snapshot *snapshot)
     for (size_t i = 0; snapshot->ends_second && i < snapshot->count; i++)
         write_line(file, &snapshot->streams[i], snapshot->is_last);
     fflush(file);
-}
-
-static void *keep_drawing_ports(void *context)
-{
-    struct port_table *ports = context;
-    for (size_t port = 0; port < engine_config(ports->table.engine)->port_count; port++)
-        ports->table.last[port] = schedule_totals(ports->table.engine, port);
-    for (int naps = 1; !ports->ending; naps++) {
-        usleep(SECOND / MICROSECOND / NAPS_PER_SECOND);
-        if (naps % NAPS_PER_SECOND == 0) {
-            erase(&ports->table);
-            draw_ports(&ports->table, SECOND);
-        }
-    }
-    erase(&ports->table);
-    return NULL;
-}
-
-void port_table_start(struct port_table *ports, const struct engine *engine, const cpu_set_t *cpus)
-{
-    pthread_attr_t attributes;
-    *ports = (struct port_table){.table.engine = engine};
-    if (!isatty(STDERR_FILENO) || pthread_attr_init(&attributes) != 0)
-        return;
-    pthread_attr_setaffinity_np(&attributes, sizeof(*cpus), cpus);
-    ports->running = pthread_create(&ports->thread, &attributes, keep_drawing_ports, ports) == 0;
-    pthread_attr_destroy(&attributes);
-}
-
-void port_table_stop(struct port_table *ports)
-{
-    ports->ending = true;
-    if (ports->running)
-        pthread_join(ports->thread, NULL);
 }

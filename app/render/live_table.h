@@ -1,36 +1,23 @@
 /* Shows a run of `generate` or `respond` while it goes on. */
 #pragma once
 
-#include <pthread.h>
-#include <stdatomic.h>
+#include <sched.h>
 #include <stdio.h>
 
 #include "pfc_engine/generate/snapshot.h"
 #include "traffic/engine/scheduled_flow.h"
 
-/* A table of the ports and the streams on standard error, if that is a terminal. */
-struct live_table {
-    const struct engine *engine;
-    bool is_real_time; /* else it is drawn by the wall clock, since a modelled second takes long */
-    double drawn_at;   /* in seconds */
-    size_t lines;
-    struct port_totals last[MAX_PORTS];
-};
+/* A table of the ports, and of any streams, on standard error. A thread of its own draws it, so
+ * that the engine never waits. */
+struct live_table;
 
-/* The last snapshot erases the table. */
-void live_table_show(struct live_table *table, const struct snapshot *snapshot);
+/* `cpus` are those that the thread may use. Returns NULL unless standard error is a terminal; the
+ * other two then do nothing. */
+struct live_table *live_table_start(const struct engine *engine, const cpu_set_t *cpus);
+/* The table shows these streams from its next drawing on. Any thread may call this. */
+void live_table_set_streams(struct live_table *table, const struct snapshot *snapshot);
+/* Erases the table, and frees it. */
+void live_table_stop(struct live_table *table);
+
 /* A line of JSON for each stream, if the snapshot ends a second. */
 void live_lines_write(FILE *file, const struct snapshot *snapshot);
-
-/* A table of the ports alone. A thread of its own draws it, so that the engine never waits. */
-struct port_table {
-    struct live_table table;
-    pthread_t thread;
-    bool running;
-    atomic_bool ending;
-};
-
-/* `cpus` are those that the thread may use. */
-void port_table_start(struct port_table *ports, const struct engine *engine, const cpu_set_t *cpus);
-/* Erases the table. */
-void port_table_stop(struct port_table *ports);
