@@ -13,6 +13,8 @@ profile_names = [
   'profinet-ring',
   'profinet-rt',
   'rfc2544',
+  'soft-roce-mac',
+  'soft-roce-tester',
   'streams',
   'switch',
   'switch-100g-acceptance',

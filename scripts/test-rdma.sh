@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs stock perftest and rping against `respond`, from a VM with Linux's Soft-RoCE, and then tests
-# that as a NIC. The two share a tap in a network namespace of their own. Takes a built meson folder.
+# that as a NIC. The two share a tap in a network namespace of their own.
+# usage: test-rdma.sh BUILT-MESON-FOLDER [respond|nic]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -15,8 +16,15 @@ beside_tester() {
 }
 
 tap=(-device "virtio-net-pci,netdev=host,romfile="
-    -netdev "tap,id=host,ifname=host,script=no,downscript=no,vnet_hdr=off")
+    -netdev "tap,id=host,ifname=tap0,script=no,downscript=no,vnet_hdr=off")
 prepare_vm "${1:?give a built meson folder}" ibverbs-providers rdmacm-utils perftest
-boot soft-roce beside_endpoint "${tap[@]}"
-boot soft-roce-nic beside_tester "${tap[@]}"
-check_steps wire.vm.test_soft_roce
+checks=()
+if [ "${2:-}" != nic ]; then
+    boot soft-roce beside_endpoint "${tap[@]}"
+    checks+=(wire.vm.test_soft_roce.AgainstSoftRoce)
+fi
+if [ "${2:-}" != respond ]; then
+    boot soft-roce-nic beside_tester "${tap[@]}"
+    checks+=(wire.vm.test_soft_roce.SoftRoceAsNic)
+fi
+check_steps "${checks[@]}"

@@ -77,8 +77,8 @@ prepare_vm() {
     cp "$1/app/pfcbench" "$work/out/"
 }
 
-# check_steps MODULE: runs those Python tests on what the steps left.
+# check_steps TEST...: runs those Python tests on what the steps left.
 check_steps() {
     [ -z "${KEEP_STEPS:-}" ] || cp -r "$work/out" "$work/console" "$KEEP_STEPS"
-    VM_STEPS=$work/out PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests /usr/bin/python3 -m unittest -v "$1"
+    VM_STEPS=$work/out PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests /usr/bin/python3 -m unittest -v "$@"
 }

@@ -11,11 +11,11 @@
 static int check_profile(const struct profile *profile, struct error *error)
 {
     if (profile->port_count < (profile->model.device == MODEL_NIC ? 1 : 2))
-        return error_set(
-            error, -EINVAL,
-            "%s: ports: a switch needs two or more, and a NIC one. Add them, as the veth-device "
-            "profile does",
-            profile->source);
+        return error_set(error, -EINVAL,
+                         "%s: ports: a switch needs two or more, a MAC two, and a NIC one. Add "
+                         "them, as the veth-device "
+                         "profile does",
+                         profile->source);
     if (profile->model.disruption.kind != DISRUPTION_NONE)
         return error_set(error, -EINVAL,
                          "%s: model.mishap.kind: emulate plays only the device, and a mishap "
@@ -118,6 +118,13 @@ static int open_control(const char *folder, struct control *control, struct erro
     return status;
 }
 
+static const char *device_name(const struct model_config *model)
+{
+    if (model->device == MODEL_MAC)
+        return "MAC";
+    return model->device == MODEL_NIC ? "NIC" : "switch";
+}
+
 static enum exit_status emulate(const struct options *options, struct profile *profile)
 {
     struct error error;
@@ -146,8 +153,7 @@ static enum exit_status emulate(const struct options *options, struct profile *p
     struct emulator_report report;
     struct document document = {0};
     fprintf(stderr, "pfcbench: ready: emulating a %s on %zu port%s; Ctrl-C ends it\n",
-            profile->model.device == MODEL_NIC ? "NIC" : "switch", wiring.port_count,
-            wiring.port_count > 1 ? "s" : "");
+            device_name(&profile->model), wiring.port_count, wiring.port_count > 1 ? "s" : "");
     emulator_run(&request, &report);
     testbed_describe(profile, &testbed, &document);
     describe(&report, request.stall_threshold, results_add(&document.results, "emulate"));

@@ -4,9 +4,10 @@
 
 /* clang-format off */
 static const struct key rows[] = {
-    {"model.device", IN_PROFILE(model.device), CHOICE("auto", "switch", "plain", "nic"),
+    {"model.device", IN_PROFILE(model.device), CHOICE("auto", "switch", "plain", "nic", "mac"),
      .default_text = "auto",
-     .help = "What the model plays. \"auto\" is whatever the profile's tests are for."},
+     .help = "What the model plays. \"auto\" is whatever the profile's tests are for. "
+             "\"mac\" is for emulate: a NIC on port b, whose host is a real one on port a."},
     {"model.counters", IN_PROFILE(model.has_counters), CHOICE("false", "true"), .default_text = "false",
      .help = "Whether the device's own counters can be read, as with device.counters."},
     {"model.declares_delay", IN_PROFILE(model.declares_delay), CHOICE("false", "true"),

@@ -19,6 +19,7 @@ struct emulator {
     struct emulator_report report;
     int64_t xoff_frames;
     picos attended_at;
+    bool was_told_to_stall; /* then */
 };
 
 static void send_out(void *context, struct packet *packet)
@@ -26,8 +27,10 @@ static void send_out(void *context, struct packet *packet)
     const struct emulated_port *egress = context;
     struct emulator *emulator = egress->emulator;
     const struct frame_template template = template_of_bytes(packet->bytes, packet->length);
-    emulator->xoff_frames +=
-        egress == &emulator->ports[emulator->sim.wiring.sender] && packet_is_xoff(packet);
+    const struct model_wiring *wiring = &emulator->sim.wiring;
+    const size_t filled =
+        emulator->sim.config.device == MODEL_MAC ? wiring->receiver : wiring->sender;
+    emulator->xoff_frames += egress == &emulator->ports[filled] && packet_is_xoff(packet);
     if (port_send_run(egress->port, QUEUE_DATA, run_of(&template, 0, 1), false) == 1)
         emulator->report.tx_frames++;
     else
@@ -35,7 +38,8 @@ static void send_out(void *context, struct packet *packet)
     packet_free(&emulator->sim.pool, packet);
 }
 
-static void take_in(struct emulator *emulator, size_t port)
+/* Returns whether more frames may be waiting. */
+static bool take_in(struct emulator *emulator, size_t port)
 {
     struct port_frame frames[PORT_BURST];
     const size_t count = port_receive(emulator->ports[port].port, frames);
@@ -43,6 +47,7 @@ static void take_in(struct emulator *emulator, size_t port)
         packet_deliver(emulator->dut->input(emulator->dut, port),
                        packet_of_bytes(&emulator->sim.pool, frames[i].bytes, frames[i].length));
     emulator->report.rx_frames += (int64_t)count;
+    return count == PORT_BURST;
 }
 
 static int64_t all_drops(const struct emulator *emulator)
@@ -64,6 +69,8 @@ static void release_senders(struct emulator *emulator)
     sim_run_until(sim, sim->now + sim->config.pause_delay + longest_frame);
 }
 
+/* A stall ends one turn late, so that what was sent during it is taken in and counted first,
+ * however long this process was away. */
 static void exchange_state(struct emulator *emulator, const struct emulator_request *request)
 {
     struct model_dut *dut = emulator->dut;
@@ -73,7 +80,8 @@ static void exchange_state(struct emulator *emulator, const struct emulator_requ
     const struct host_orders orders = request->attend(
         request->context, &(struct model_counters){emulator->xoff_frames, dut->dropped_frames});
     if (dut->stall)
-        dut->stall(dut, orders.stalled);
+        dut->stall(dut, orders.stalled || emulator->was_told_to_stall);
+    emulator->was_told_to_stall = orders.stalled;
     if (dut->start && orders.command)
         dut->start(dut, orders.command);
 }
@@ -88,9 +96,11 @@ static void forward_until_stopped(struct emulator *emulator, const struct emulat
         report->stalls += now - sim->now > request->stall_threshold;
         report->worst_stall = max_i64(report->worst_stall, now - sim->now);
         sim_run_until(sim, now);
+        bool is_behind = false;
         for (size_t i = 0; i < request->wiring->port_count; i++)
-            take_in(emulator, i);
-        exchange_state(emulator, request);
+            is_behind |= take_in(emulator, i);
+        if (!is_behind)
+            exchange_state(emulator, request);
         clock_wait_until(request->clock, origin + min_i64(sim_next(sim), request->duration));
     }
     report->duration = sim->now;

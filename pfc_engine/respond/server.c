@@ -229,7 +229,7 @@ static void judge(const struct connection *connection, uint64_t drops, struct re
         result_measured(result, "No message was carried.");
     else
         result_conclude(result, VERDICT_PASS, "no-errors",
-                        "%ld messages carried %ld bytes, and no frame was lost or sent again.",
+                        "%ld messages carried %ld bytes, and no loss or repeat was seen.",
                         (long)counters->messages, (long)counters->payload_bytes);
 }
 

@@ -3,6 +3,7 @@
  * first checks. Whatever the endpoint sends must be well formed. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/rdma_host.h"
+#include "traffic/rdma/fill.h"
 
 enum {
     MOST_PEERS = 4,
@@ -99,6 +100,12 @@ static void take_step(uint8_t kind, const uint8_t *bytes, size_t length)
         host.now += MICROSECOND << fields[0] % 26;
         break;
     default:
+        if (fields[0] & 8)
+            endpoint_begin_fill(host.endpoint, connection,
+                                MIN_FRAME_BYTES + get_be16(fields + 4) % LARGEST_PATH_MTU,
+                                &(struct roce_frame){0}, &(uint32_t){0});
+        if (fields[0] & 16)
+            endpoint_end_fill(host.endpoint, connection, fields[6], host.now);
         if (fields[0] & 2)
             endpoint_withhold(host.endpoint, connection, (fields[0] & 4) != 0);
         endpoint_start_stream(host.endpoint, connection,

@@ -1,6 +1,7 @@
 /* The RoCEv2 endpoint's state machines. */
 #include "tests/support/check.h"
 #include "tests/support/rdma_host.h"
+#include "traffic/rdma/fill.h"
 
 static struct host host;
 static struct cm_message reply; /* to the latest request */
@@ -356,6 +357,60 @@ TEST(a_held_client_is_read_from_through_loss_and_pauses)
     hear_echo(1);
 }
 
+static enum operation begin_fill(int64_t frame_bytes, uint32_t offset)
+{
+    struct roce_frame fill;
+    uint32_t first = 0;
+    struct buffer_label label = {0};
+    const enum operation operation =
+        endpoint_begin_fill(host.endpoint, connection, frame_bytes, &fill, &first);
+    memset(host.frame, 0, sizeof(host.frame));
+    template_write(&fill.template, first + 5, 77, host.frame, &label);
+    assert_true(ethernet_parse(host.frame, fill.template.length, &host.ethernet) &&
+                roce_parse(&host.ethernet, &host.roce) && transport_parse(&host.roce, &host.heard));
+    assert_int_equal(fill.template.length + FCS_BYTES, frame_bytes);
+    assert_int_equal(roce_check_icrc(&host.roce), ROCE_ICRC_RIGHT);
+    assert_int_equal(host.heard.sequence, (HOSTS_FIRST + offset + 5) & SEQUENCE_MASK);
+    assert_true(host.heard.operation == operation && host.heard.queue_pair == 2);
+    return operation;
+}
+
+/* Sends ten frames, and hears the WRITE that follows them. */
+static void end_fill(uint32_t offset)
+{
+    endpoint_end_fill(host.endpoint, connection, 10, host.now);
+    hear(OPERATION_WRITE, HOSTS_FIRST + offset);
+}
+
+static void assert_fill(uint32_t last_offset, int64_t taken, bool had_gap)
+{
+    answer(OPERATION_ACK, last_offset, SYNDROME_ACK);
+    assert_int_equal(endpoint_outstanding(host.endpoint, connection), 0);
+    assert_int_equal(endpoint_fill_count(host.endpoint, connection).taken, taken);
+    assert_int_equal(endpoint_fill_count(host.endpoint, connection).had_gap, had_gap);
+}
+
+TEST(a_connection_goes_on_from_where_the_host_lost_a_fill)
+{
+    begin_perftest(true);
+    assert_int_equal(begin_fill(2000, 0), OPERATION_WRITE);
+    assert_true(host.heard.payload_bytes == 1024 && host.heard.buffer.bytes == 1024 &&
+                host.heard.buffer.key == 7);
+    end_fill(10);
+    assert_fill(10, 10, false);
+
+    assert_int_equal(begin_fill(82, 11), OPERATION_WRITE);
+    end_fill(21);
+    answer(OPERATION_ACK, 18, SYNDROME_SEQUENCE_NAK);
+    hear(OPERATION_WRITE, HOSTS_FIRST + 18);
+    assert_fill(18, 7, false);
+
+    assert_int_equal(begin_fill(81, 19), OPERATION_SEND);
+    answer(OPERATION_ACK, 19, SYNDROME_NOT_READY);
+    end_fill(19);
+    assert_fill(19, 0, true);
+}
+
 TEST(our_writes_go_back_at_a_nak_and_end_at_a_refusal)
 {
     begin_perftest(true);
@@ -391,7 +446,8 @@ TEST(a_finished_client_has_its_data_connection_closed)
     assert_int_equal(hear_cm(CM_DISCONNECT).queue_pair, 2);
 }
 
-RUN_TESTS(CASE(frames_are_as_hardware_wants_them_in_both_families),
+RUN_TESTS(CASE(a_connection_goes_on_from_where_the_host_lost_a_fill),
+          CASE(frames_are_as_hardware_wants_them_in_both_families),
           CASE(a_gap_gets_one_nak_for_each_try_and_nothing_counts_twice),
           CASE(a_late_frame_is_no_retry), CASE(a_withheld_frame_is_timed),
           CASE(a_nak_can_be_held_back), CASE(reads_that_may_have_run_out_are_counted),

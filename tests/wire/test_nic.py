@@ -1,9 +1,11 @@
 """An emulated NIC whose host runs perftest, and the command that starts it."""
 import os
 import select
+import socket
+import struct
 
 from support.program import result, sets
-from support.testbed import OnVeth
+from support.testbed import OnVeth, quanta, waiting_frames
 
 TESTER = ["run", "veth-nic-tester", *sets("listen=50ms")]
 
@@ -35,6 +37,15 @@ class ConnectedNic(OnVeth):
             start.write(command.replace("read", "write"))
         self.assertIn("refused our READ", " ".join(tester.communicate(timeout=60)[0].split()))
 
+    def test_a_drop_counter_that_misses_losses_is_caught_by_the_nics_naks(self):
+        self.emulate("model.nic.host=perftest", "model.xoff=4KiB", "model.xon=2KiB",
+                     "model.headroom=4KiB", "model.nic.ring=0", profile="veth-nic")
+        halved = """awk '{print "dropped_frames:", int($4 / 2)}' nic-control/counters.json"""
+        whole = self.timed(*TESTER, "--only", "headroom",
+                           *sets("device.start=echo $PFCBENCH_COMMAND > nic-control/start",
+                                 "device.counters=" + halved))
+        self.assertIn("device.drop_counter rose by only", whole["reason"])
+
     def test_a_start_that_fails_ends_the_wait(self):
         done = self.call(*TESTER, *sets("device.start=exit 7"), status=4)
         self.assertIn("device.start failed with exit status 7", " ".join(done.stdout.split()))
@@ -54,3 +65,44 @@ class ConnectedNic(OnVeth):
             self.assertEqual(os.sched_getaffinity(shell), allowed - {max(allowed)})
         tester.kill()
         self.assertTrue(select.select([ended], [], [], 30)[0])
+
+
+class Mac(OnVeth):
+    """vm/beside-tester.sh puts Soft-RoCE behind it."""
+
+    def test_it_holds_its_hosts_frames_for_a_pause_and_the_wires_for_a_stall(self):
+        self.emulate("ports.a.device=device-a", "model.response=0", "link.mtu=1500",
+                     profile="soft-roce-mac")
+        host, wire = self.watch("tester-a"), self.watch("tester-b")
+        source = bytes.fromhex("020000000099")
+
+        def arrives(port, is_wanted, seconds):
+            while select.select([port], [], [], seconds)[0]:
+                frame, (_, _, kind, *_) = port.recvfrom(2048)
+                if kind != socket.PACKET_OUTGOING and is_wanted(frame):
+                    return True
+            return False
+
+        def pause(time):
+            return (bytes.fromhex("0180c2000001") + source +
+                    struct.pack(">3H6xH", 0x8808, 0x0101, 1 << 3, time)).ljust(60, b"\0")
+
+        data = (source + source + bytes.fromhex("0800456803e8")).ljust(1014, b"\0")
+        wire.send(pause(65535))
+        wire.send(data)
+        self.assertTrue(arrives(host, data.__eq__, 30))
+        host.send(data)
+        self.assertFalse(arrives(wire, data.__eq__, 0.2))
+        wire.send(pause(0))
+        self.assertTrue(arrives(wire, data.__eq__, 30))
+
+        self.write("nic-control/stall", "")
+        for _ in range(1000):
+            wire.send(data)
+            if arrives(wire, quanta, 0.01):
+                break
+        else:
+            self.fail("no XOFF came")
+        list(waiting_frames(host))
+        os.remove(self.path("nic-control/stall"))
+        self.assertTrue(arrives(host, data.__eq__, 30))

@@ -1,4 +1,6 @@
 /* Serves the ports that are RoCEv2 endpoints. */
+#include "traffic/engine/endpoints.h"
+
 #include "traffic/engine/engine_private.h"
 
 #define DISCONNECT_TIME (1100 * MILLISECOND)
@@ -40,6 +42,19 @@ void engine_disconnect_endpoints(struct engine *engine)
                engine_step(engine, deadline) < deadline)
             continue;
     }
+}
+
+enum operation flow_fill_connection(struct flow *flow, const struct connection *connection)
+{
+    return endpoint_begin_fill(engine_endpoint(flow->engine, flow->from), connection,
+                               flow->frame_bytes, &flow->test->frame,
+                               &flow->test->sink.first_sequence);
+}
+
+void flow_set_unbroken(struct flow *flow, int64_t frames)
+{
+    flow->test->sink.unbroken = frames;
+    flow->test->sink.next = flow->test->sink.received;
 }
 
 picos endpoints_deadline(const struct engine *engine)

@@ -318,18 +318,14 @@ const struct connection *endpoint_data_connection(const struct endpoint *endpoin
     return NULL;
 }
 
-static struct queue_pair *pair_of(struct endpoint *endpoint, const struct connection *connection)
-{
-    return &endpoint->pairs[connection->queue_pair % MOST_CONNECTIONS];
-}
-
 void endpoint_start_stream(struct endpoint *endpoint, const struct connection *connection,
                            enum operation operation, uint32_t message_bytes, size_t depth)
 {
     struct queue_pair *pair = pair_of(endpoint, connection);
     const int64_t allowed = operation == OPERATION_READ ? max_i64(1, connection->most_reads)
                                                         : MOST_OUTSTANDING_MESSAGES;
-    if (!connection->is_held || connection->state != CONNECTION_UP || pair->dialogue)
+    if (!connection->is_held || connection->state != CONNECTION_UP || pair->dialogue ||
+        pair->requester.fill.end == OPEN_FILL)
         return;
     pair->requester.stream = (struct message){
         operation, .buffer = {connection->buffer.address, connection->buffer.key, message_bytes}};
@@ -358,7 +354,7 @@ size_t endpoint_write_now(struct endpoint *endpoint, const struct connection *co
     struct queue_pair *pair = pair_of(endpoint, connection);
     const struct requester *requester = &pair->requester;
     const enum ecn usual = connection->path.ecn;
-    if (requester->next < requester->posted || requester->stream_depth > 0 ||
+    if (!requester_has_sent_all(requester) ||
         requester->message_count == MOST_OUTSTANDING_MESSAGES || bytes > connection->path_mtu)
         return 0;
     requester_post(endpoint, pair,

@@ -53,6 +53,15 @@ struct message {
     int64_t end;
 };
 
+#define OPEN_FILL INT64_MAX
+
+/* The latest of fill.h, by position. */
+struct fill {
+    int64_t first;
+    int64_t end; /* OPEN_FILL until the caller has sent it all */
+    int64_t gap; /* that a NAK named before then; else OPEN_FILL */
+};
+
 /* Positions count packets from the connection's first, and don't wrap. */
 struct requester {
     uint32_t first_sequence;
@@ -67,6 +76,7 @@ struct requester {
     picos resume_at; /* after the host was not ready */
     struct message stream;
     size_t stream_depth; /* 0 without a stream */
+    struct fill fill;
     size_t first_message;
     size_t message_count;
     struct message messages[MOST_OUTSTANDING_MESSAGES];
@@ -141,6 +151,19 @@ struct endpoint {
     struct dialogue dialogues[MOST_DIALOGUES];
     struct queue_pair pairs[MOST_CONNECTIONS];
 };
+
+static inline struct queue_pair *pair_of(struct endpoint *endpoint,
+                                         const struct connection *connection)
+{
+    return &endpoint->pairs[connection->queue_pair % MOST_CONNECTIONS];
+}
+
+/* Whether the caller may send the next request itself. */
+static inline bool requester_has_sent_all(const struct requester *requester)
+{
+    return requester->next == requester->posted && requester->stream_depth == 0 &&
+           requester->fill.end != OPEN_FILL;
+}
 
 static inline bool is_open(const struct queue_pair *pair)
 {
@@ -221,6 +244,9 @@ void requester_check_time(struct endpoint *endpoint, struct queue_pair *pair, pi
 /* The message that it would send a packet of, or NULL. */
 const struct message *requester_next(struct endpoint *endpoint, struct queue_pair *pair, picos now);
 size_t requester_write(struct queue_pair *pair, const struct message *message, uint8_t *frame);
+
+/* fill.c: a NAK that allows a retry, for a frame of the fill. */
+void fill_take_nak(struct endpoint *endpoint, struct queue_pair *pair, int64_t position, picos now);
 
 /* dialogue.c */
 /* Takes a SEND that is in order. False if it can't yet, so that the host has to send it again. */

@@ -90,6 +90,12 @@ static void take_response(struct queue_pair *pair, const struct transport_packet
     advance(pair, position + 1, now);
 }
 
+static void take_refusal(struct endpoint *endpoint, struct queue_pair *pair)
+{
+    pair->connection.fault = HOST_REFUSED_REQUEST;
+    manager_disconnect(endpoint, pair);
+}
+
 static void take_ack(struct endpoint *endpoint, struct queue_pair *pair, uint8_t syndrome,
                      int64_t position, picos now)
 {
@@ -107,12 +113,22 @@ static void take_ack(struct endpoint *endpoint, struct queue_pair *pair, uint8_t
         return;
     }
     pair->connection.counters.naks_received++;
-    if (syndrome == SYNDROME_SEQUENCE_NAK) {
+    if (syndrome == SYNDROME_SEQUENCE_NAK)
         go_back(pair, now);
-        return;
-    }
-    pair->connection.fault = HOST_REFUSED_REQUEST;
-    manager_disconnect(endpoint, pair);
+    else
+        take_refusal(endpoint, pair);
+}
+
+/* Any answer to a frame of a fill acknowledges what came before the fill. */
+static void take_ack_of_fill(struct endpoint *endpoint, struct queue_pair *pair, uint8_t syndrome,
+                             int64_t position, picos now)
+{
+    const int kind = syndrome & SYNDROME_KIND;
+    acknowledge(pair, pair->requester.fill.first, now);
+    if (kind == SYNDROME_NOT_READY || syndrome == SYNDROME_SEQUENCE_NAK)
+        fill_take_nak(endpoint, pair, position, now);
+    else if (kind != 0)
+        take_refusal(endpoint, pair);
 }
 
 void requester_receive(struct endpoint *endpoint, struct queue_pair *pair,
@@ -121,6 +137,11 @@ void requester_receive(struct endpoint *endpoint, struct queue_pair *pair,
     struct requester *requester = &pair->requester;
     const uint32_t oldest = requester->first_sequence + (uint32_t)requester->acknowledged;
     const int64_t position = requester->acknowledged + sequence_lead(packet->sequence, oldest);
+    if (packet->operation == OPERATION_ACK && position >= requester->fill.first &&
+        position < requester->fill.end) {
+        take_ack_of_fill(endpoint, pair, packet->syndrome, position, now);
+        return;
+    }
     if (position >= requester->reached)
         return;
     if (packet->operation == OPERATION_READ_RESPONSE)

@@ -18,6 +18,7 @@ enum {
 };
 
 #define RETRY_IN_STORM (20 * MICROSECOND)
+#define MOST_QUEUED_BYTES (256 * MIB)
 
 struct host_nic {
     struct model_dut base;
@@ -29,7 +30,9 @@ struct host_nic {
     struct pause_tx pause_tx;
     struct lldp_agent lldp;
 
-    struct perftest *perftest; /* NULL if its host streams by itself */
+    /* With neither of these, its host streams by itself. */
+    struct packet_sink real_host;
+    struct perftest *perftest;
     bool sending;
     struct roce_frame middle; /* of a message */
     struct roce_frame last;
@@ -122,11 +125,11 @@ static void send_to(struct host_nic *nic, const struct neighbour_message *peer)
     nic->has_peer = nic->sending = true;
 }
 
-/* The port buffer is a queue. A frame that needs no host, such as one for a queue pair that does
- * not exist, is dealt with at once unless another is stuck ahead of it. */
+/* The port buffer is a queue, so a frame that needs no host waits too if another is stuck ahead of
+ * it. One that is of no use is discarded before it takes any room. */
 static bool has_to_wait(struct host_nic *nic, const struct ethernet_frame *frame)
 {
-    if (!nic->stalled)
+    if (!nic->stalled || (nic->perftest && perftest_discards(nic->perftest, frame)))
         return false;
     if (nic->perftest && nic->held.head)
         return sim_classify(nic->sim, frame) == nic->held.head->priority;
@@ -134,25 +137,36 @@ static bool has_to_wait(struct host_nic *nic, const struct ethernet_frame *frame
            nic->in_host_ring++ >= nic->sim->config.nic.ring_frames;
 }
 
-/* Returns whether it keeps the packet. */
-static bool take_data(struct host_nic *nic, struct packet *packet,
+/* These two take the packet over. */
+static void give_to_host(struct host_nic *nic, struct packet *packet)
+{
+    struct ethernet_frame frame;
+    if (nic->real_host.take) {
+        packet_deliver(nic->real_host, packet);
+        return;
+    }
+    if (nic->perftest && ethernet_parse(packet->bytes, packet->length, &frame))
+        perftest_receive(nic->perftest, &frame);
+    packet_free(&nic->sim->pool, packet);
+}
+
+static void take_data(struct host_nic *nic, struct packet *packet,
                       const struct ethernet_frame *frame)
 {
     if (nic->has_peer)
         host_dcqcn_hear(&nic->dcqcn, frame);
     if (!has_to_wait(nic, frame)) {
-        if (nic->perftest)
-            perftest_receive(nic->perftest, frame);
-        return false;
+        give_to_host(nic, packet);
+        return;
     }
     packet->priority = sim_classify(nic->sim, frame);
-    if (!lossless_admission.admit(&nic->buffer, NULL, packet->priority,
-                                  packet_frame_bytes(packet))) {
-        nic->base.dropped_frames++;
-        return false;
+    if (lossless_admission.admit(&nic->buffer, NULL, packet->priority,
+                                 packet_frame_bytes(packet))) {
+        queue_push(&nic->held, packet);
+        return;
     }
-    queue_push(&nic->held, packet);
-    return true;
+    nic->base.dropped_frames++;
+    packet_free(&nic->sim->pool, packet);
 }
 
 /* Any kernel on the link sends IPv6 solicitations of its own accord. */
@@ -167,20 +181,40 @@ static void receive(void *context, struct packet *packet)
     struct host_nic *nic = context;
     struct ethernet_frame frame;
     struct neighbour_message message;
-    bool kept = false;
+    bool is_data = false;
     if (ethernet_parse(packet->bytes, packet->length, &frame)) {
         if (frame.header.ethertype == ETHERTYPE_MAC_CONTROL)
             pause_rx_take(&nic->egress, &frame);
+        else if (nic->real_host.take)
+            is_data = true;
         else if (!nic->perftest && neighbour_parse(&frame, &message) && names_peer(nic, &message))
             send_to(nic, &message);
         else if (mac_equal(&frame.header.destination, &nic->mac))
-            kept = take_data(nic, packet, &frame);
+            is_data = true;
         else
             lldp_agent_hear(&nic->lldp, &frame);
     }
-    if (!kept)
+    if (is_data)
+        take_data(nic, packet, &frame);
+    else
         packet_free(&nic->sim->pool, packet);
     top_up(nic);
+}
+
+/* A real NIC leaves in its host's memory what it can't send yet. This one has to queue it. */
+static void take_from_real_host(void *context, struct packet *packet)
+{
+    struct host_nic *nic = context;
+    struct ethernet_frame frame;
+    if (ethernet_parse(packet->bytes, packet->length, &frame)) {
+        packet->priority = sim_classify(nic->sim, &frame);
+        if (nic->egress.queued_bytes[packet->priority] < MOST_QUEUED_BYTES) {
+            egress_enqueue(&nic->egress, packet);
+            return;
+        }
+    }
+    nic->base.dropped_frames++;
+    packet_free(&nic->sim->pool, packet);
 }
 
 static void stall(struct model_dut *base, bool stalled)
@@ -193,10 +227,7 @@ static void stall(struct model_dut *base, bool stalled)
     for (struct packet *packet = queue_pop(&nic->held); packet; packet = queue_pop(&nic->held)) {
         lossless_admission.release(&nic->buffer, NULL, packet->priority,
                                    packet_frame_bytes(packet));
-        struct ethernet_frame frame;
-        if (nic->perftest && ethernet_parse(packet->bytes, packet->length, &frame))
-            perftest_receive(nic->perftest, &frame);
-        packet_free(&nic->sim->pool, packet);
+        give_to_host(nic, packet);
     }
 }
 
@@ -214,8 +245,9 @@ static void enqueue(void *context, struct packet *packet)
 
 static struct packet_sink input(struct model_dut *base, size_t port)
 {
-    (void)port;
-    return (struct packet_sink){receive, base};
+    const struct host_nic *nic = (struct host_nic *)base;
+    const bool is_hosts = nic->real_host.take && port != nic->sim->wiring.receiver;
+    return (struct packet_sink){is_hosts ? take_from_real_host : receive, base};
 }
 
 static void release_senders(struct model_dut *base)
@@ -230,7 +262,7 @@ static void destroy(struct model_dut *base)
     free(base);
 }
 
-struct model_dut *host_nic_create(struct sim *sim, struct packet_sink wire)
+struct model_dut *host_nic_create(struct sim *sim, const struct packet_sink *wires)
 {
     struct host_nic *nic = memory_zeroed(1, sizeof(*nic));
     const size_t port = sim->wiring.receiver;
@@ -241,14 +273,17 @@ struct model_dut *host_nic_create(struct sim *sim, struct packet_sink wire)
                                    .start = start};
     nic->sim = sim;
     nic->mac = dut_port_mac(port);
-    egress_init(&nic->egress, sim, sim->wiring.speed_bps[port], wire,
+    egress_init(&nic->egress, sim, sim->wiring.speed_bps[port], wires[port],
                 (struct egress_hooks){.release = frame_left, .context = nic});
     pause_tx_init(&nic->pause_tx, sim, port, egress_control_queue(&nic->egress));
     port_buffer_init(&nic->buffer, port, &nic->memory, &nic->pause_tx);
     lldp_agent_init(&nic->lldp, sim, nic->mac, egress_control_queue(&nic->egress));
     nic->pacer = (struct timer){.fire = top_up, .context = nic};
     host_dcqcn_init(&nic->dcqcn, sim, egress_control_queue(&nic->egress));
-    nic->sending = sim->config.nic.host == HOST_RUNS_PERFTEST;
+    if (sim->config.device == MODEL_MAC)
+        nic->real_host = wires[sim->wiring.sender];
+    else
+        nic->sending = sim->config.nic.host == HOST_RUNS_PERFTEST;
     if (nic->sending)
         nic->perftest = perftest_create(
             sim,

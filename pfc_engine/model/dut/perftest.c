@@ -272,7 +272,8 @@ static void open_connection(struct perftest *client, size_t connection,
                                            .buffer = {BUFFER_ADDRESS, number_of(client, DATA) << 8,
                                                       (uint32_t)client->given.message_bytes},
                                            .access = connection == DATA ? client->given.operation
-                                                                        : OPERATION_OTHER};
+                                                                        : OPERATION_OTHER,
+                                           .has_receives = connection == DIALOGUE};
     queue_pair_open(&client->pairs[connection], &setup);
     client->is_connected[connection] = true;
     client->server_ids[connection] = reply->sender_id;
@@ -357,6 +358,17 @@ bool perftest_needs_host(const struct perftest *client, const struct ethernet_fr
     return parse_own(client, frame, &roce) && is_for(data, &roce) &&
            transport_parse(&roce, &packet) && packet.operation == OPERATION_WRITE &&
            packet.payload_bytes > 0 && sequence_lead(packet.sequence, data->expected) == 0;
+}
+
+bool perftest_discards(const struct perftest *client, const struct ethernet_frame *frame)
+{
+    const struct model_queue_pair *data = &client->pairs[DATA];
+    struct roce_packet roce;
+    if (!roce_parse(frame, &roce) || roce.queue_pair == CM_QUEUE_PAIR ||
+        is_for(&client->pairs[DIALOGUE], &roce))
+        return false;
+    return !parse_own(client, frame, &roce) || !is_for(data, &roce) ||
+           sequence_lead(roce.sequence, data->expected) < 0;
 }
 
 struct packet *perftest_next_frame(struct perftest *client)

@@ -23,5 +23,7 @@ void perftest_start(struct perftest *client, const char *command);
 void perftest_receive(struct perftest *client, const struct ethernet_frame *frame);
 /* Whether the frame has something for the host's memory. */
 bool perftest_needs_host(const struct perftest *client, const struct ethernet_frame *frame);
+/* Whether its headers show that the frame is of no use: it is for no queue pair, or a duplicate. */
+bool perftest_discards(const struct perftest *client, const struct ethernet_frame *frame);
 /* Of the data connection; NULL if it has none to send now. */
 struct packet *perftest_next_frame(struct perftest *client);

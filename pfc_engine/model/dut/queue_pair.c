@@ -99,7 +99,10 @@ static bool accept_read(struct model_queue_pair *pair, const struct transport_pa
 static bool is_valid(struct model_queue_pair *pair, const struct transport_packet *packet)
 {
     const uint32_t mtu = pair->setup.path_mtu;
-    if (packet->payload_bytes > mtu || (!packet->is_last && packet->payload_bytes != mtu))
+    const bool is_whole_write =
+        packet->operation == OPERATION_WRITE && packet->is_first && packet->is_last;
+    if (packet->payload_bytes > mtu || (!packet->is_last && packet->payload_bytes != mtu) ||
+        (is_whole_write && packet->payload_bytes != packet->buffer.bytes))
         return refuse(pair, SYNDROME_INVALID_REQUEST, packet->sequence);
     return may_access(pair, packet) || refuse(pair, SYNDROME_ACCESS_ERROR, packet->sequence);
 }
@@ -116,6 +119,11 @@ static void take_request(struct model_queue_pair *pair, const struct transport_p
     }
     if (!is_valid(pair, packet) || (is_read && !accept_read(pair, packet)))
         return;
+    if (lead == 0 && packet->operation == OPERATION_SEND && !pair->setup.has_receives) {
+        answer(pair, SYNDROME_NOT_READY, pair->expected);
+        pair->sent_nak = true;
+        return;
+    }
     if (lead == 0) {
         pair->sent_nak = false;
         pair->expected +=

@@ -24,6 +24,7 @@ struct queue_pair_setup {
     picos ack_timeout;
     struct remote_buffer buffer; /* the host's */
     enum operation access;       /* what the peer may do to it */
+    bool has_receives;           /* else it is never ready for a SEND */
 };
 
 /* Messages of one kind. Packets are counted from the connection's first. */

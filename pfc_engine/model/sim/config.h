@@ -86,7 +86,8 @@ enum model_device_kind {
     MODEL_AUTO,
     MODEL_SWITCH,
     MODEL_PLAIN,
-    MODEL_NIC
+    MODEL_NIC,
+    MODEL_MAC
 };
 enum model_timer {
     TIMER_FROM_RECEIPT,

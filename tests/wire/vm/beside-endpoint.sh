@@ -13,9 +13,9 @@ while kill -0 $machine 2>/dev/null; do
     for wanted in "$out"/*.wanted; do
         [ -f "$wanted" ] || continue
         name=${wanted%.wanted}
-        ip link set host mtu 4200 up
+        ip link set tap0 mtu 4200 up
         PFCBENCH_ROOT=$out "$out/pfcbench" respond profiles/endpoint.cfg --json \
-            --set ports.b.device=host --set link.speed=1G >"$name.out" 2>"$name.err" &
+            --set ports.b.device=tap0 --set link.speed=1G >"$name.out" 2>"$name.err" &
         endpoint=$!
         while [ -f "$wanted" ] && kill -0 $machine 2>/dev/null; do
             sleep 0.2

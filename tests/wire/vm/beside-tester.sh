@@ -1,42 +1,39 @@
 #!/usr/bin/env bash
 # usage: beside-tester.sh FOLDER QEMU...
-# In a network namespace of its own: runs the VM, and tests its Soft-RoCE as a NIC. That has no MAC
-# to obey pauses, so the second run has an emulated switch before it, which holds all that it sends.
+# In a network namespace of its own: runs the VM, and tests its Soft-RoCE as a NIC, first by the
+# lines of docs/nic.md.
 set -euo pipefail
+# shellcheck source=tests/wire/vm/manual.sh
+source tests/wire/vm/manual.sh
 out=$1
-export PFCBENCH_ROOT=$out
-sysctl -qw net.ipv6.conf.default.disable_ipv6=1 2>/dev/null || true
+page=$PWD/docs/nic.md
+export PFCBENCH_ROOT=$out PATH=$out:$PATH
 mkdir -p "$out/run"
 "${@:2}" &
 machine=$!
+cd "$out"
 
-read -ra cores < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)))')
-
-# measure NAME INTERFACE TEST
-measure() {
-    local status=0
-    taskset -c "${cores[-1]}" "$out/pfcbench" run tests/wire/vm/soft-roce-nic.cfg --json --only "$3" \
-        --set "ports.b.device=$2" --set "device.start=echo \$PFCBENCH_COMMAND >'$out/command'" \
-        >"$out/$1.out" 2>"$out/$1.err" || status=$?
-    echo $status >"$out/$1.status"
+# as_user NAME LINES: runs them, and hands the VM each command that they ask for on the NIC's host.
+as_user() {
+    local line
+    bash -c "$2" 2>&1 >"$1.out" | while read -r line; do
+        echo "$line" >>"$1.err"
+        [[ $line != *"on the NIC's host, run: "* ]] || echo "$1 ${line#*run: }" >"$out/command"
+    done || true
 }
 
-while [ ! -f "$out/host-ready" ] && kill -0 $machine 2>/dev/null; do
+while [ ! -f host-ready ] && kill -0 $machine 2>/dev/null; do
     sleep 0.2
 done
-ip link set host up
-measure bare host pause-response
-measure recovery host loss-recovery
+as_user bare "$(manual_block "$page" "Practise on Soft-RoCE" 2)"
+as_user nic "$(manual_block "$page" "Practise on Soft-RoCE" 3)"
 
-ip link add tester-b type veth peer name device-b
-ip link set tester-b up
-ip link set device-b up
-taskset -c "${cores[0]}" "$out/pfcbench" emulate profiles/veth-device.cfg --json --set link.speed=2M \
-    --set ports.a.device=host --set model.response=40ms --set model.xoff=64MiB \
-    >"$out/mac.out" 2>"$out/mac.err" &
-mac=$!
-measure with-mac tester-b pause-response
-kill $mac || true
-wait $mac && echo 0 >"$out/mac.status" || echo $? >"$out/mac.status"
-touch "$out/host-done"
+as_user recovery "pfcbench run soft-roce-tester --set ports.b.device=tap0 --only loss-recovery \
+    --set tests.loss-recovery.trials=5 --out recovery"
+# Nothing is timed here, and a faster link fills sooner.
+as_user headroom "pfcbench emulate soft-roce-mac --set link.speed=20M --set model.response=2ms &
+    pfcbench run soft-roce-tester --set link.speed=20M --only headroom --out headroom \
+        --set tests.headroom.frame_sizes=64,1023,4218
+    kill \$!; wait"
+touch host-done
 wait $machine

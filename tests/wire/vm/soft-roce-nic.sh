@@ -1,20 +1,20 @@
 #!/usr/bin/env bash
-# Is the host of a NIC under test, prepared as docs/nic.md says. It runs in the VM, and runs each
-# command that beside-tester.sh leaves for it.
+# Is the host of a NIC under test, prepared by the lines of docs/nic.md. It runs in the VM, and runs
+# each command that beside-tester.sh leaves for it.
 # shellcheck source=tests/wire/vm/step.sh
 source /source/tests/wire/vm/step.sh
-clients=0
+# shellcheck source=tests/wire/vm/manual.sh
+source /source/tests/wire/vm/manual.sh
 
-modprobe -a virtio_net crc32_generic rdma_rxe rdma_ucm
-ip link set eth0 mtu 1500 up
-ip address add 198.18.0.100/24 dev eth0
-rdma link add rxe0 type rxe netdev eth0
+# A real system loads these by itself.
+modprobe -a virtio_net crc32_generic
+step prepare bash -ec "$(manual_block /source/docs/nic.md "Practise on Soft-RoCE" 1)"
 touch /out/host-ready
 until [ -f /out/host-done ]; do
     sleep 0.2
     [ -s /out/command ] || continue
-    read -ra command </out/command
+    read -ra words </out/command
     rm /out/command
-    step "client-$((++clients))" timeout 300 "${command[@]}"
+    step "${words[0]}-${words[1]}" timeout 600 "${words[@]:1}"
 done
 touch /out/finished

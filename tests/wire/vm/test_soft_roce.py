@@ -1,8 +1,13 @@
 """Judges what soft-roce.sh left behind. scripts/test-rdma.sh runs this."""
 import itertools
+import json
+import math
 import re
 
-from wire.vm.steps import Steps
+from wire.vm.steps import STEPS, Steps
+
+# The response in profiles/soft-roce-mac.cfg.
+PLANTED_NS = 150e6
 
 
 def value(result, metric):
@@ -48,20 +53,39 @@ class AgainstSoftRoce(Steps):
 class SoftRoceAsNic(Steps):
     """Judges what beside-tester.sh left behind."""
 
+    def results(self, name):
+        stored = STEPS / name / "result.json"
+        self.assertTrue(stored.exists(), (STEPS / f"{name}.err").read_text())
+        return json.loads(stored.read_text())["results"]
+
     def test_by_itself_it_never_stops(self):
-        self.assertEqual(self.document("bare", 4)["results"][0]["code"], "never-stops")
-        self.step("client-1", 0)
+        self.step("prepare", 0)
+        self.assertEqual(self.results("bare")[0]["code"], "never-stops")
+        self.step("bare-ib_read_bw", 0)
+
+    def test_behind_an_emulated_mac_the_response_is_found_within_a_frame_slot(self):
+        found, = self.results("nic")
+        self.assertEqual(found["code"], "within-limit", found["reason"])
+        slot_ns = (found["params"]["frame_size"] + 20) * 8e9 / found["params"]["speed_bps"]
+        response = found["metrics"]["response_ns"]
+        self.assertAlmostEqual(response["value"], PLANTED_NS, delta=slot_ns)
+        self.assertTrue(response["low"] <= PLANTED_NS <= response["high"], response)
+        self.step("nic-ib_read_bw", 0)
 
     def test_it_recovers_by_going_back(self):
-        found, = self.document("recovery", 0)["results"]
-        self.assertEqual(found["facts"]["recovery"], "go-back-N")
-        self.step("client-2", 1)
+        found, = self.results("recovery")
+        self.assertEqual((found["verdict"], found["facts"]["recovery"]), ("pass", "go-back-N"))
+        self.step("recovery-ib_write_bw", 1)
 
-    def test_behind_an_emulated_mac_it_stops_and_the_bounds_hold_the_response(self):
-        found, = self.document("with-mac", 0, 4)["results"]
-        self.step("client-3", 0)
-        self.assertIn(found["code"], ("within-limit", "host-stall"), found["reason"])
-        if "response_ns" not in found["metrics"]:
-            self.skipTest(found["reason"])
-        response = found["metrics"]["response_ns"]
-        self.assertTrue(response["low"] <= 40e6 <= response["high"], response)
+    def test_its_connection_survives_fills_of_every_kind(self):
+        """SENDs, WRITEs and padded WRITEs. The buffer has 32 KiB, in cells of 208 B, and one cell
+        holds the WRITE that blocks it. Soft-RoCE itself says how many WRITEs it got."""
+        results = {each["params"]["frame_size"]: each for each in self.results("headroom")}
+        for size in (64, 1023, 4218):
+            with self.subTest(size):
+                self.assertIn("capacity_frames", results[size]["metrics"], results[size]["reason"])
+                self.assertEqual(value(results[size], "capacity_frames"),
+                                 (32768 // 208 - 1) // math.ceil(size / 208))
+        self.step("headroom-ib_write_bw", 0)
+        asked = (STEPS / "headroom.err").read_text()
+        self.assertEqual(asked.count("run: ib_write_bw"), 1, asked)
