@@ -2,12 +2,11 @@
 
 #include "pfc_engine/fixture/egress_stream.h"
 #include "pfc_engine/fixture/link_check.h"
+#include "pfc_engine/fixture/rx_backlog.h"
 #include "pfc_engine/runner/timing_choice.h"
 
 #define SHORTEST_REACTION (5 * MICROSECOND)
 #define LONGEST_REACTION (500 * MILLISECOND)
-/* For which a tester card whose bus is slower than its link may go on delivering what it has. */
-#define LONGEST_BACKLOG (20 * MILLISECOND)
 #define LONGEST_RECOVERY (5 * SECOND)
 
 enum {
@@ -140,9 +139,9 @@ static bool find_reaction(struct stop_probe *probe, struct error *obstacle)
     struct run *run = probe->run;
     struct engine *engine = run_engine(run);
     struct preflight *preflight = run_amend_preflight(run);
-    const picos longest = min_i64(
-        min_i64(LONGEST_REACTION, engine_hold_limit(engine) / 4),
-        max_i64(engine_pause_length(engine), run_is_on_nic(run) ? LONGEST_BACKLOG : MILLISECOND));
+    const picos longest = min_i64(min_i64(LONGEST_REACTION, engine_hold_limit(engine) / 4),
+                                  max_i64(engine_pause_length(engine),
+                                          run_is_on_nic(run) ? LONGEST_RX_BACKLOG : MILLISECOND));
     picos resume = NEVER;
     probe->wait = max_i64(SHORTEST_REACTION, run_transit(run, run_largest_frame(run)));
     /* A NIC's own silences must not pass for stops. */

@@ -1,6 +1,7 @@
 /* A NIC whose host connects to the tester with perftest. */
 
 #include "tests/support/scenario.h"
+#include "traffic/base/random.h"
 
 #define NIC "device.kind=nic model.nic.host=perftest listen=0 tests.pause-response.trials=200 "
 
@@ -14,6 +15,15 @@ TEST(the_response_is_found_in_reads_and_in_writes)
         assert_code(result, VERDICT_PASS, "within-limit");
         assert_bounds_hold(result, "response_ns", 1200);
     }
+}
+
+TEST(a_stream_is_found_on_a_link_whose_frames_take_33_ms)
+{
+    const struct result *result =
+        play("pause-response", NIC "link.speed=1M link.mtu=4200 model.response=150ms "
+                                   "tests.pause-response.max_response=500ms");
+    assert_code(result, VERDICT_PASS, "within-limit");
+    assert_bounds_hold(result, "response_ns", 150e6);
 }
 
 TEST(reads_go_on_after_the_tester_has_dropped_some)
@@ -75,6 +85,24 @@ TEST(headroom_is_counted_behind_a_write_whatever_the_hosts_ring_takes)
     assert_code(play("headroom", NIC "model.headroom=16KiB"), VERDICT_FAIL, "short-headroom");
 }
 
+/* The modelled NIC discards at once what is for no queue pair, and closes a connection that gets a
+ * malformed request. The sizes lie around the shortest WRITE and the longest. */
+TEST(frames_of_every_size_fill_the_live_connection)
+{
+#define SMALL_BUFFER NIC "model.xoff=20KiB model.xon=10KiB tests.headroom.frame_sizes="
+    const char *const ways[] = {SMALL_BUFFER "64,81,82,1102,1103,1518",
+                                SMALL_BUFFER "64,66,85,86,1522 traffic.vlan=7",
+                                SMALL_BUFFER "82,101,102,4218 traffic.ip=6 link.mtu=4200"};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        const struct outcome *outcome =
+            scenario_play((struct scenario){"headroom", .settings = ways[i]});
+        for (size_t each = 0; each < outcome->results.count; each++)
+            assert_true(metric(outcome->results.items[each], "headroom_frames").value > 0);
+        assert_exact(outcome->results.items[0], "headroom_frames", 472);
+        assert_exact(outcome->results.items[0], "voided_trials", 0);
+    }
+}
+
 TEST(cnps_need_no_queue_pair_number)
 {
     const struct outcome *outcome = scenario_play((struct scenario){
@@ -118,19 +146,68 @@ TEST(a_host_that_never_connects_is_told_the_command)
                   "no-stream", "`ib_read_bw -R -F -T 106 -s 4194304 -n 5 198.18.0.1`");
 }
 
+/* A card whose bus carries 80% to 99.9% of the link, and a NIC that does nothing wrong. */
+static void draw_slow_card(uint64_t seed, char *settings, size_t size)
+{
+    static const char *const cards[] = {"x520", "x520 model.tester.calibrated=false", "connectx-6",
+                                        "connectx-6 timing=software", "e810"};
+    static const char *const streams[] = {
+        "model.nic.host=perftest link.mtu=4200", "model.nic.host=perftest link.mtu=1500",
+        "model.nic.host=perftest device.stream=write", "traffic.frame_size=1024"};
+    static const int64_t shortfalls_ppm[] = {1000, 5000, 20000, 48000, 100000, 200000};
+    struct random random = random_seeded(seed, 0);
+    const int64_t gigabits = random_below(&random, 2) == 0 ? 10 : 25;
+    const int64_t shortfall = shortfalls_ppm[random_below(&random, COUNT_OF(shortfalls_ppm))];
+    const int64_t fifo = 100 << random_below(&random, 5);
+    text_append(
+        settings, size,
+        "device.kind=nic listen=0 retry_budget=20ms model.response=1.2us "
+        "model.tester.nic=%s %s link.speed=%ldG "
+        "model.tester.bus_rate=%ldM model.tester.fifo=%ld tests.pause-response.trials=20 "
+        "tests.pause-resume.trials=10 tests.loss-recovery.trials=3 "
+        "tests.loss-recovery.max_delay=30us tests.cnp.max_response=30us model.nic.early_retry=2ms ",
+        cards[seed % COUNT_OF(cards)], streams[random_below(&random, COUNT_OF(streams))],
+        (long)gigabits, (long)(gigabits * (WHOLE_PPM - shortfall) / 1000), (long)fifo);
+}
+
+TEST(a_backlog_in_the_testers_card_is_never_charged_to_the_nic)
+{
+    for (uint64_t seed = 1; seed <= number_from_environment("BACKLOG_SEEDS", 5); seed++) {
+        char settings[1024] = "";
+        draw_slow_card(seed, settings, sizeof(settings));
+        const struct outcome *outcome = scenario_play(
+            (struct scenario){"pause-response,pause-duration,pause-resume,pause-override,"
+                              "enable-vector,cnp,loss-recovery",
+                              settings, seed, .on_presets = true});
+        const struct result *worst = results_headline(&outcome->results);
+        if (worst->verdict == VERDICT_FAIL)
+            fail_msg("seed %lu, %s: %s", (unsigned long)seed, settings, worst->reason);
+        if (result_find_metric(result_of(outcome, "pause-response"), "response_ns"))
+            assert_bounds_hold(result_of(outcome, "pause-response"), "response_ns", 1200);
+    }
+}
+
 /* Its bus carries 20G. */
-TEST(a_backlog_in_the_testers_card_is_not_charged_to_the_nic)
+TEST(a_slow_card_is_named_and_still_fails_a_slow_nic)
 {
 #define ON_X520 "device.kind=nic model.tester.nic=x520 tests.pause-response.trials=50 "
     struct scenario scenario = {"pause-response", ON_X520 "link.speed=25G", 1, .on_presets = true};
-    assert_code(worst_of(scenario_play(scenario), "pause-response"), VERDICT_INCONCLUSIVE,
-                "tester-drops");
-    scenario.settings = ON_X520 "link.speed=10G model.response=50us";
-    assert_code(worst_of(scenario_play(scenario), "pause-response"), VERDICT_FAIL, "slow-response");
+    assert_reason(worst_of(scenario_play(scenario), "pause-response"), VERDICT_INCONCLUSIVE,
+                  "too-close", "waited in the tester's NIC");
+    const char *const slow[] = {ON_X520 "link.speed=10G model.response=50us",
+                                ON_X520 "link.speed=21G model.response=50us"};
+    for (size_t i = 0; i < COUNT_OF(slow); i++) {
+        scenario.settings = slow[i];
+        assert_code(worst_of(scenario_play(scenario), "pause-response"), VERDICT_FAIL,
+                    "slow-response");
+    }
 }
 
-RUN_TESTS(CASE(a_backlog_in_the_testers_card_is_not_charged_to_the_nic),
+RUN_TESTS(CASE(a_backlog_in_the_testers_card_is_never_charged_to_the_nic),
+          CASE(a_slow_card_is_named_and_still_fails_a_slow_nic),
+          CASE(frames_of_every_size_fill_the_live_connection),
           CASE(the_response_is_found_in_reads_and_in_writes),
+          CASE(a_stream_is_found_on_a_link_whose_frames_take_33_ms),
           CASE(reads_go_on_after_the_tester_has_dropped_some),
           CASE(a_gap_that_our_late_reads_made_is_no_pause),
           CASE(the_reads_outlast_the_ring_on_a_slow_link),

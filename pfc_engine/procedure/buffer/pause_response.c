@@ -76,6 +76,7 @@ struct series {
     picos foreign_time; /* that others' frames took on port b's wire during the last trial */
     struct span slowest_flawed; /* of the trials that bound nothing closely, at the connector */
     picos latest_start;         /* of a last frame, with any gap that its stream had */
+    int64_t backlogged; /* trials in which our card's backlog may have been as long as the limit */
     bool smaller_size_passed;
     uint64_t phase;
     struct stop_trial trial;
@@ -212,6 +213,7 @@ static void run_series(struct series *series)
                      (long)series->frame_bytes);
         if (!trials_run(run, run_trial, series))
             return;
+        series->backlogged += rx_backlog_most(&trial->backlog) >= series->limit;
         series->overrun_frames += flow_sent(data) - flow_received(data);
         struct stop typical = trial->stop;
         typical.loop_delay = trial->mean_delay;
@@ -255,6 +257,11 @@ static struct span slowest_of(const struct series *series)
 static const char *how_to_narrow(const struct series *series)
 {
     const struct run *run = series->run;
+    if (run_preflight(run)->timing.method == TIMING_SOFTWARE &&
+        2 * series->backlogged > run_trials(run)->valid)
+        return "The stream arrived more slowly than the link can carry it, so it may have waited "
+               "in "
+               "the tester's NIC. Use a faster one, or a slower link.";
     if (!is_timed_per_trial(series))
         return run_preflight(run)->timing.calibration
                    ? "A tester NIC with transmit timestamps would narrow the bounds."
@@ -377,7 +384,7 @@ static void test_size(struct series *series, int64_t frame_bytes)
     struct result *result = run_begin_result(run, pause_response_procedure.name, frame_bytes);
     result_parameter(result, "speed_bps", (double)speed);
     result_parameter(result, "max_response_ns", in_nanoseconds(series->limit));
-    series->ignored = series->ignored_in_doubt = series->overrun_frames = 0;
+    series->ignored = series->ignored_in_doubt = series->overrun_frames = series->backlogged = 0;
     series->slowest_flawed = (struct span){0, 0};
     series->latest_start = 0;
     series->frame_bytes = frame_bytes;

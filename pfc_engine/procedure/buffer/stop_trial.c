@@ -1,7 +1,6 @@
 #include "pfc_engine/procedure/buffer/stop_trial.h"
 
 enum {
-    SLOWER_ONE_IN = 500, /* well beyond what two clocks may differ by */
     WARM_UP_FRAMES = 4,
     NIC_WARM_UP_FRAMES = 16,
     SPARE_WINDOW_FRAMES = 4,
@@ -25,6 +24,8 @@ void stop_trial_open(struct stop_trial *trial, struct run *run, int64_t frame_by
     trial->horizon = min_i64(wanted, longest_pause(run) / 2);
     trial->preload = trial->free_window = 0;
     trial->starved_in_a_row = 0;
+    trial->backlog = (struct rx_backlog){0};
+    trial->empties_backlog = run_preflight(run)->timing.method == TIMING_SOFTWARE;
 }
 
 /* Whether a reading of the CPU's clock is much vaguer than the method is anyway. */
@@ -40,6 +41,7 @@ static void watch_frame(void *context, const struct arrival *arrival)
     struct stop_trial *trial = context;
     struct run *run = trial->queue.run;
     struct span start;
+    rx_backlog_see(&trial->backlog, arrival);
     if (arrival->flow != trial->queue.data &&
         arrival->nic_priority != run_setup(run)->traffic.priority)
         return;
@@ -54,8 +56,7 @@ static void watch_frame(void *context, const struct arrival *arrival)
     } else if (engine_hold(run_engine(run))->active &&
                arrival->seen.low >= engine_hold(run_engine(run))->last_sent.high) {
         if (trial->heard_after_pause == 0)
-            trial->hearing.low = arrival->seen.high;
-        trial->hearing.high = arrival->seen.low;
+            trial->backlog_at_pause = rx_backlog_most(&trial->backlog);
         trial->heard_after_pause += trial->watch.last_slot;
     }
     trial->stalled =
@@ -86,6 +87,14 @@ static void join_nic_stream(struct stop_trial *trial)
 {
     struct run *run = trial->queue.run;
     trial_catch_up(run);
+    if (trial->empties_backlog)
+        trial->backlog = rx_backlog_empty(run);
+    /* That was a long backlog, or else the NIC ignored a pause, which must not be forgotten. */
+    if (run_preflight(run)->timing.method == TIMING_SOFTWARE &&
+        trial->backlog.drained > trial->horizon) {
+        trial->ignored = true;
+        trial_void(run, VOID_TESTER_DROPS);
+    }
     begin_watch(trial);
     if (!await_frames(trial, NIC_WARM_UP_FRAMES,
                       run_patience(run) + NIC_WARM_UP_FRAMES * held_slot(&trial->queue)))
@@ -178,7 +187,8 @@ static picos count_delay(const struct stop_trial *trial, int64_t sent_before_pau
     const struct flow *data = trial->queue.data;
     const picos slot = held_slot(&trial->queue);
     if (run_is_on_nic(trial->queue.run))
-        return trial->heard_after_pause - 2 * slot - run_preflight(trial->queue.run)->loop.high;
+        return trial->heard_after_pause - trial->backlog_at_pause - 2 * slot -
+               run_preflight(trial->queue.run)->loop.high;
     return (flow_received(data) - sent_before_pause - 1) * slot - flow_pacer(data)->lead;
 }
 
@@ -263,25 +273,30 @@ static void adapt_preload(struct stop_trial *trial, bool overran)
             min_i64(flow_status(trial->queue.data)->window + trial->preload / 2, FLOW_MEMORY / 2);
 }
 
-/* A tester's card that takes frames in more slowly than the link brings them has a backlog, which
- * the CPU's clock would charge to the NIC. It shows as frames that come further apart than slots.
- */
-static void check_for_backlog(struct stop_trial *trial)
+static void discount_in_flight(struct stop *stop, picos backlog)
+{
+    struct in_flight *in_flight = &stop->in_flight;
+    const int64_t frames = max_i64(0, in_flight->frames.low - divide_up(backlog, stop->slot));
+    in_flight->bytes.low = in_flight->bytes.low / max_i64(1, in_flight->frames.low) * frames;
+    in_flight->frames.low = frames;
+}
+
+/* Frames that the CPU got long after the pause may have left the NIC soon after it. Timestamps show
+ * that, and without them the backlog is taken off the lower bounds. */
+static void discount_backlog(struct stop_trial *trial)
 {
     struct run *run = trial->queue.run;
-    const struct timing *timing = &run_preflight(run)->timing;
-    const picos on_wire = trial->heard_after_pause - trial->watch.last_slot;
-    if (timing->method != TIMING_SOFTWARE || on_wire <= 0 ||
-        !engine_abilities(run_engine(run), run_setup(run)->receiver)->has_wire)
+    if (!trial->timed)
         return;
-    const bool shows =
-        span_width(trial->hearing) > on_wire + on_wire / SLOWER_ONE_IN + timing->host_latency / 4;
-    /* Jitter may hide a small one, so it is taken to be there for as long as it often shows. */
-    trial->backlog_lead = max_i64(0, trial->backlog_lead + (shows ? 2 : -1));
-    if (!shows && trial->backlog_lead == 0)
-        return;
-    trial->counted_delay = 0;
-    trial_void(run, VOID_TESTER_DROPS);
+    if (run_preflight(run)->timing.method == TIMING_SOFTWARE) {
+        trial->stop.loop_delay.low -= rx_backlog_most(&trial->backlog);
+        trial->mean_delay.low -= rx_backlog_most(&trial->backlog);
+        discount_in_flight(&trial->stop, rx_backlog_most(&trial->backlog));
+    } else if (trial->ignored && trial->stop.loop_delay.high < trial->horizon / 2) {
+        trial->ignored = false;
+        trial->empties_backlog = true;
+        trial_void(run, VOID_TESTER_DROPS);
+    }
 }
 
 /* It was the pause that stopped the NIC only if the XON starts it again. */
@@ -291,13 +306,13 @@ static void run_on_nic(struct stop_trial *trial)
     join_nic_stream(trial);
     if (trial_alive(run))
         pause_and_watch(trial);
-    check_for_backlog(trial);
     engine_stop_listening(run_engine(run), RECEIVE_ALL);
     engine_xon(run_engine(run));
     if (!run_await_nic_frames(run, 1, run_patience(run) + engine_pause_length(run_engine(run))))
         trial_void(run, VOID_NOTHING_ARRIVED);
     trial_check_drops(run);
     read_stop(trial);
+    discount_backlog(trial);
     trial_catch_up(run);
     if (trial->ignored)
         engine_wait(run_engine(run), 2 * run_preflight(run)->reaction);
@@ -309,7 +324,7 @@ void stop_trial_run(struct stop_trial *trial)
     struct run *run = queue->run;
     const struct sink *sink = flow_sink(queue->data);
     trial->watched = trial->ignored = trial->timed = trial->starved = trial->stalled = false;
-    trial->counted_delay = trial->heard_after_pause = trial->heard_at = 0;
+    trial->counted_delay = trial->heard_after_pause = trial->backlog_at_pause = trial->heard_at = 0;
     if (!timed_pause_prepare(&trial->pause, &run_preflight(run)->timing, run_engine(run)))
         trial_void(run, VOID_NO_TIMESTAMP);
     if (run_is_on_nic(run)) {

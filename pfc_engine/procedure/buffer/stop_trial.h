@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pfc_engine/fixture/held_queue.h"
+#include "pfc_engine/fixture/rx_backlog.h"
 #include "pfc_engine/measure/stop.h"
 #include "pfc_engine/run/timed_pause.h"
 
@@ -18,11 +19,11 @@ struct stop_trial {
     struct timed_pause pause;
     picos heard_at;          /* by when the stream's last frame had arrived */
     picos heard_after_pause; /* the slots of a NIC's frames that came once the pause was sent */
-    int64_t
-        backlog_lead;    /* by how much the signs of a backlog in our card outweigh their absence */
-    struct span hearing; /* from the first of those frames to the last, at the least */
-    bool watched;        /* the stop, whose time is still to be read */
-    picos starved_delay; /* by when a starved device's next frame would have come; else 0 */
+    struct rx_backlog backlog;
+    picos backlog_at_pause; /* how long the first of those frames may have waited in our card */
+    bool empties_backlog;   /* before each trial */
+    bool watched;           /* the stop, whose time is still to be read */
+    picos starved_delay;    /* by when a starved device's next frame would have come; else 0 */
 
     /* What the last trial saw. Its figures are only as good as the trial was sound. */
     bool ignored;

@@ -1,5 +1,6 @@
 /* How a NIC recovers when one frame of its WRITEs is lost. */
 #include "pfc_engine/fixture/nic_connection.h"
+#include "pfc_engine/fixture/rx_backlog.h"
 #include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/measure/latency.h"
 #include "pfc_engine/result/check.h"
@@ -52,6 +53,7 @@ struct loss {
     picos nak_sent_by;
     bool was_blocked; /* our port refused a frame before the NAK had gone */
     struct span resend_seen;
+    picos resend_waited; /* in our card, at most */
     int64_t resent_frames;
     int64_t resent_later_frames;
     bool is_over; /* it has gone on to a new frame */
@@ -64,6 +66,7 @@ struct recovery {
     /* The soonest that it sent a lost frame again with no NAK, and at most the timeout. A NIC may
      * retry long before the timeout that it names. */
     picos unprompted;
+    struct rx_backlog backlog;
     struct loss loss;
 
     int64_t trials;
@@ -75,12 +78,20 @@ struct recovery {
     struct span resent; /* the fewest and the most, in frames */
 };
 
+static void watch_calm(void *context, const struct arrival *arrival)
+{
+    rx_backlog_see(context, arrival);
+}
+
 static void watch_frame(void *context, const struct arrival *arrival)
 {
     struct recovery *test = context;
     struct loss *loss = &test->loss;
     const struct withheld_frame *withheld = &test->connection->withheld;
     struct roce_packet packet;
+    /* The NIC's silence before it sends again is no wait of ours. */
+    const picos waited = rx_backlog_most(&test->backlog);
+    rx_backlog_see(&test->backlog, arrival);
     if (arrival->nic_priority < 0 || withheld->at == NEVER || loss->is_over ||
         !roce_parse(arrival->ethernet, &packet) || packet.opcode == ROCE_CNP ||
         packet.queue_pair != test->connection->queue_pair)
@@ -90,8 +101,10 @@ static void watch_frame(void *context, const struct arrival *arrival)
         loss->has_happened = true;
         loss->seen = arrival->seen;
     } else if (lead <= loss->later_frames) {
-        if (loss->resent_frames++ == 0)
+        if (loss->resent_frames++ == 0) {
             loss->resend_seen = arrival->seen;
+            loss->resend_waited = waited;
+        }
         loss->resent_later_frames += lead > 0;
     } else if (loss->resent_frames == 0) {
         loss->later_frames = lead;
@@ -126,12 +139,13 @@ static void count_loss(struct recovery *test)
     struct engine *engine = run_engine(test->run);
     const picos slot = slot_time(engine_nic(engine)->largest_frame_bytes,
                                  engine_speed(engine, run_setup(test->run)->receiver));
-    const struct span delay = {max_i64(0, loss->resend_seen.low - loss->nak_sent_by -
+    const struct span delay = {max_i64(0, loss->resend_seen.low - loss->resend_waited -
+                                              loss->nak_sent_by -
                                               run_preflight(test->run)->loop.high - 2 * slot),
                                loss->resend_seen.high - test->connection->withheld.nak_at};
     const struct span since_loss = span_between(loss->seen, loss->resend_seen);
     const bool missed = loss->resent_frames == 0 || delay.low >= test->timeout / 2 ||
-                        since_loss.low >= test->unprompted / 4 * 3;
+                        since_loss.low - loss->resend_waited >= test->unprompted / 4 * 3;
     const bool answered = !missed && since_loss.high < test->unprompted / 2;
     if (!missed && !answered && delay.low < test->unprompted / 4) {
         trial_void(test->run, VOID_HOST_STALL);
@@ -149,21 +163,19 @@ static void count_loss(struct recovery *test)
     test->resent.high = max_i64(test->resent.high, loss->resent_frames);
 }
 
-static struct endpoint *endpoint_of(const struct recovery *test)
-{
-    return engine_endpoint(run_engine(test->run), run_setup(test->run)->receiver);
-}
-
 static bool begin_loss(struct recovery *test, bool holds_nak)
 {
     trial_catch_up(test->run);
+    test->backlog = rx_backlog_empty(test->run);
+    engine_on_receive(run_engine(test->run), RECEIVE_OTHERS, watch_calm, &test->backlog);
     if (!await_calm(test)) {
-        trial_void(test->run, endpoint_is_blocked(endpoint_of(test)) ? VOID_PORT_BLOCKED
-                                                                     : VOID_UNSTEADY_OUTPUT);
+        trial_void(test->run, endpoint_is_blocked(nic_connection_endpoint(test->run))
+                                  ? VOID_PORT_BLOCKED
+                                  : VOID_UNSTEADY_OUTPUT);
         return false;
     }
     test->loss = (struct loss){.nak_sent_by = NEVER};
-    endpoint_withhold(endpoint_of(test), test->connection, holds_nak);
+    endpoint_withhold(nic_connection_endpoint(test->run), test->connection, holds_nak);
     engine_on_receive(run_engine(test->run), RECEIVE_OTHERS, watch_frame, test);
     return true;
 }
@@ -180,10 +192,10 @@ static void lose_one_silently(void *context)
     const picos began = engine_now(engine);
     while (loss->resent_frames == 0 &&
            engine_pass(engine, max_i64(began, loss->seen.high) + test->timeout))
-        loss->was_blocked |= endpoint_is_blocked(endpoint_of(test));
+        loss->was_blocked |= endpoint_is_blocked(nic_connection_endpoint(test->run));
     engine_drain(engine);
     engine_stop_listening(engine, RECEIVE_OTHERS);
-    endpoint_release_nak(endpoint_of(test), test->connection);
+    endpoint_release_nak(nic_connection_endpoint(test->run), test->connection);
     const struct span took = loss->resent_frames > 0 ? span_between(loss->seen, loss->resend_seen)
                                                      : (struct span){test->timeout, test->timeout};
     if (loss->was_blocked)
@@ -211,7 +223,7 @@ static void lose_one(void *context)
            !(loss->resent_frames > 0 && loss->resend_seen.low - loss->seen.high > test->timeout) &&
            engine_pass(engine, deadline)) {
         if (withheld->nak_at == NEVER)
-            loss->was_blocked |= endpoint_is_blocked(endpoint_of(test));
+            loss->was_blocked |= endpoint_is_blocked(nic_connection_endpoint(test->run));
         else if (loss->nak_sent_by == NEVER)
             loss->nak_sent_by = engine_now(engine);
     }

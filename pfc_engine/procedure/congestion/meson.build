@@ -11,6 +11,8 @@ procedures = [
   'dcbx',
 ]
 engine_sources += files(
+  'cnp_marks.c',
+  'cnp_reaction.c',
   'dcbx_compare.c',
   'marking_fit.c',
   'marking_trial.c',
