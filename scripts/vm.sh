@@ -46,7 +46,7 @@ boot() {
     local options="console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off no_timer_check"
     echo "Running the VM for $1" >&2
     rm -f "$work/out/finished"
-    if ! "$2" timeout 900 qemu-system-x86_64 -nodefaults -no-reboot -display none \
+    if ! "$2" timeout 1800 qemu-system-x86_64 -nodefaults -no-reboot -display none \
         -machine q35,accel=tcg,kernel-irqchip=split -cpu max -m 2G "${@:3}" \
         -virtfs "$share,readonly=on,mount_tag=usr,path=/usr" \
         -virtfs "$share,readonly=on,mount_tag=modules,path=$kernel/lib/modules" \

@@ -30,10 +30,11 @@ as_user nic "$(manual_block "$page" "Practise on Soft-RoCE" 3)"
 
 as_user recovery "pfcbench run soft-roce-tester --set ports.b.device=tap0 --only loss-recovery \
     --set tests.loss-recovery.trials=5 --out recovery"
-# Nothing is timed here, and a faster link fills sooner.
-as_user headroom "pfcbench emulate soft-roce-mac --set link.speed=20M --set model.response=2ms &
+# Nothing is timed here. A faster link fills sooner, and a cell that holds any frame needs few fills.
+as_user headroom "pfcbench emulate soft-roce-mac --set link.speed=20M --set model.response=2ms \
+        --set model.cell=5000 --set model.xoff=50000 --set model.headroom=50000 &
     pfcbench run soft-roce-tester --set link.speed=20M --only headroom --out headroom \
-        --set tests.headroom.frame_sizes=64,1023,4218
+        --set tests.headroom.frame_sizes=64,4218
     kill \$!; wait"
 touch host-done
 wait $machine

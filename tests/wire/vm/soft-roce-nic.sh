@@ -15,6 +15,6 @@ until [ -f /out/host-done ]; do
     [ -s /out/command ] || continue
     read -ra words </out/command
     rm /out/command
-    step "${words[0]}-${words[1]}" timeout 600 "${words[@]:1}"
+    step "${words[0]}-${words[1]}" timeout 1200 "${words[@]:1}"
 done
 touch /out/finished

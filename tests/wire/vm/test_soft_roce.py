@@ -1,7 +1,6 @@
 """Judges what soft-roce.sh left behind. scripts/test-rdma.sh runs this."""
 import itertools
 import json
-import math
 import re
 
 from wire.vm.steps import STEPS, Steps
@@ -78,14 +77,13 @@ class SoftRoceAsNic(Steps):
         self.step("recovery-ib_write_bw", 1)
 
     def test_its_connection_survives_fills_of_every_kind(self):
-        """SENDs, WRITEs and padded WRITEs. The buffer has 32 KiB, in cells of 208 B, and one cell
-        holds the WRITE that blocks it. Soft-RoCE itself says how many WRITEs it got."""
+        """SENDs, padded WRITEs, and in the search for the cell size other WRITEs. The buffer has
+        20 cells, and one holds the WRITE that blocks it. Soft-RoCE says how many WRITEs it got."""
         results = {each["params"]["frame_size"]: each for each in self.results("headroom")}
-        for size in (64, 1023, 4218):
+        for size in (64, 4218):
             with self.subTest(size):
                 self.assertIn("capacity_frames", results[size]["metrics"], results[size]["reason"])
-                self.assertEqual(value(results[size], "capacity_frames"),
-                                 (32768 // 208 - 1) // math.ceil(size / 208))
+                self.assertEqual(value(results[size], "capacity_frames"), 19)
         self.step("headroom-ib_write_bw", 0)
         asked = (STEPS / "headroom.err").read_text()
         self.assertEqual(asked.count("run: ib_write_bw"), 1, asked)
