@@ -103,6 +103,30 @@ TEST(frames_of_every_size_fill_the_live_connection)
     }
 }
 
+static struct device_host true_host;
+
+static bool read_half(void *context, struct counters *counters, struct error *error)
+{
+    const bool read = true_host.read_counters(context, counters, error);
+    for (size_t i = 0; i < counters->count; i++)
+        counters->items[i].value /= 2;
+    return read;
+}
+
+static void halve_counters(struct device_host *host)
+{
+    true_host = *host;
+    host->read_counters = read_half;
+}
+
+TEST(a_drop_counter_that_misses_losses_is_caught_by_the_nics_naks)
+{
+    const struct outcome *outcome = scenario_play(
+        (struct scenario){"headroom", SMALL_BUFFER "1024", .amend_host = halve_counters});
+    assert_reason(results_headline(&outcome->results), VERDICT_INCONCLUSIVE, "command-failed",
+                  "device.drop_counter rose by only");
+}
+
 TEST(cnps_need_no_queue_pair_number)
 {
     const struct outcome *outcome = scenario_play((struct scenario){
@@ -214,6 +238,7 @@ RUN_TESTS(CASE(a_backlog_in_the_testers_card_is_never_charged_to_the_nic),
           CASE(a_tester_whose_bus_is_too_slow_for_the_stream_fails_no_nic),
           CASE(each_test_gets_the_client_that_it_needs),
           CASE(headroom_is_counted_behind_a_write_whatever_the_hosts_ring_takes),
+          CASE(a_drop_counter_that_misses_losses_is_caught_by_the_nics_naks),
           CASE(cnps_need_no_queue_pair_number), CASE(recovery_is_named_timed_and_counted),
           CASE(a_retry_by_the_nics_own_timer_is_no_answer_to_a_nak),
           CASE(a_host_that_never_connects_is_told_the_command))

@@ -37,15 +37,6 @@ class ConnectedNic(OnVeth):
             start.write(command.replace("read", "write"))
         self.assertIn("refused our READ", " ".join(tester.communicate(timeout=60)[0].split()))
 
-    def test_a_drop_counter_that_misses_losses_is_caught_by_the_nics_naks(self):
-        self.emulate("model.nic.host=perftest", "model.xoff=4KiB", "model.xon=2KiB",
-                     "model.headroom=4KiB", "model.nic.ring=0", profile="veth-nic")
-        halved = """awk '{print "dropped_frames:", int($4 / 2)}' nic-control/counters.json"""
-        whole = self.timed(*TESTER, "--only", "headroom",
-                           *sets("device.start=echo $PFCBENCH_COMMAND > nic-control/start",
-                                 "device.counters=" + halved))
-        self.assertIn("device.drop_counter rose by only", whole["reason"])
-
     def test_a_start_that_fails_ends_the_wait(self):
         done = self.call(*TESTER, *sets("device.start=exit 7"), status=4)
         self.assertIn("device.start failed with exit status 7", " ".join(done.stdout.split()))
