@@ -54,7 +54,7 @@ class Cover(Case):
         self.assertEqual(unmeasured, "NOT MEASURED")
         self.assertRegex(self.text("out", "testbed"), "^Tester .* a 100G, 3 m .*Switch under test")
         self.assertRegex(self.text("out", "cover"), "Waived: nothing Left out: lossless Assumed: "
-                         "the peer stops within 3 us;.* Accepted by")
+                         "a cable of 50 m; the peer stops within 3 us;.* Accepted by")
 
     def test_a_released_result_has_its_margin_in_frames(self):
         self.call("report", RELEASED, "--out", "out")

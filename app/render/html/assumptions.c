@@ -10,11 +10,11 @@ enum {
     MOST_VALUES = 3 /* of one thing, where the kinds of link differ in it */
 };
 
-/* The cable is not among them, since the matrix gives it. */
 static const struct {
     const char *term;
     const char *label;
 } givens[] = {
+    {"cable", "a cable of"},
     {"peer_response", "the peer stops within"},
     {"local_delay", "the device sends its XOFF within"},
     {"max_frame", "frames of up to"},

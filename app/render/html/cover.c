@@ -9,12 +9,14 @@ enum {
     MOST_WAIVERS = 2,
     MOST_PORTS = 32,
     PORTS_IN_A_ROW = 8,
-    TESTS_IN_A_ROW = 4,
+    TESTS_IN_A_ROW = 3,
     /* The room for what varies, in lines of text, and what each thing takes of it. */
     ROOM = 26,
     ROOM_BY_SMALLER_TYPE = 14,
     LETTERS_IN_A_LINE = 110,
+    LETTERS_IN_A_FINDING = 85,
     LINK_LINES = 4,
+    NARROW_LINK_LINES = 6, /* with over two priorities */
     PORT_ROW_LINES = 2,
     HEADING_LINES = 2
 };
@@ -46,7 +48,11 @@ static void write_tests(struct markup *markup, const struct results *all, json_t
     {
         markup_open(markup, "div");
         markup_leaf(markup, "span", "%s ", name);
-        html_verdict(markup, all->items[json_integer_value(index)]);
+        const struct result *deciding = all->items[json_integer_value(index)];
+        if (result_is_waived(deciding))
+            markup_leaf(markup, "span.verdict waived", "WAIVED");
+        else
+            html_verdict(markup, deciding);
         markup_close(markup);
     }
     markup_close(markup);
@@ -84,7 +90,7 @@ static void write_ports(struct markup *markup, const struct results *all, struct
 {
     size_t left = ports_shown(counts);
     markup_leaf(markup, "h2", "Ports: %zu of %zu passed%s", counts.passed, counts.all,
-                left < counts.all ? "; the next page has them all" : "");
+                left < counts.all ? "; a later page has them all" : "");
     markup_open(markup, "div.ports");
     for (struct results port = {0}; left > 0 && results_next_group(all, BY_DEVICE_PORT, &port);) {
         const struct result *deciding = results_headline(&port);
@@ -150,38 +156,74 @@ static int64_t lines_of(const char *text)
     return divide_up((int64_t)strlen(text), LETTERS_IN_A_LINE);
 }
 
-void html_cover(struct markup *markup, const struct document *document,
+/* NEVER where the findings are not one for each test of several. */
+static int64_t lines_of_findings(const struct results *all)
+{
+    int64_t lines = 1;
+    if (all->items[0]->device_port[0] != '\0' || results_group(all, 0, BY_TEST).count == all->count)
+        return NEVER;
+    for (struct results test = {0}; results_next_group(all, BY_TEST, &test);)
+        lines +=
+            1 + divide_up((int64_t)strlen(results_headline(&test)->reason), LETTERS_IN_A_FINDING);
+    return lines;
+}
+
+struct layout {
+    bool is_crowded; /* so it is printed in smaller type */
+    bool has_ports;
+    bool has_findings; /* and not only each test's verdict */
+    size_t most_links;
+};
+
+static struct layout lay_out(const struct document *document, const struct link_matrix *links,
+                             struct port_counts ports, size_t tests, size_t waivers)
+{
+    struct layout layout = {.has_ports = ports.all > (document->links ? links->row_count : 1)};
+    const int64_t link_lines =
+        __builtin_popcount(links->priorities) > 2 ? NARROW_LINK_LINES : LINK_LINES;
+    const int64_t port_lines =
+        HEADING_LINES + PORT_ROW_LINES * divide_up((int64_t)ports_shown(ports), PORTS_IN_A_ROW);
+    const int64_t test_lines = 1 + divide_up((int64_t)tests, TESTS_IN_A_ROW);
+    const int64_t room = ROOM - lines_of(html_reason(document)) -
+                         lines_of(omissions_names(document->left_out).text) -
+                         lines_of(links->pool ? links->pool->reason : "") -
+                         2 * min_i64((int64_t)waivers, MOST_WAIVERS) -
+                         layout.has_ports * port_lines;
+    const int64_t spare = room - link_lines * (int64_t)links->row_count;
+    layout.has_findings = lines_of_findings(&document->results) <= spare;
+    layout.is_crowded = !layout.has_findings && spare < test_lines;
+    layout.most_links =
+        layout.is_crowded
+            ? (size_t)max_i64(1, (room + ROOM_BY_SMALLER_TYPE - test_lines) / link_lines)
+            : links->row_count;
+    return layout;
+}
+
+bool html_cover(struct markup *markup, const struct document *document,
                 const struct link_matrix *links, const char *digest)
 {
     const struct results *all = &document->results;
     const struct port_counts ports = count_ports(all);
-    const bool has_ports = ports.all > (document->links ? links->row_count : 1);
     json_t *tests = find_tests(all);
     json_t *waived = omissions_waived(all);
-    int64_t room =
-        ROOM - lines_of(html_reason(document)) -
-        lines_of(omissions_names(document->left_out).text) -
-        (links->pool ? lines_of(links->pool->reason) : 0) -
-        divide_up((int64_t)json_object_size(tests), TESTS_IN_A_ROW) -
-        2 * min_i64((int64_t)json_array_size(waived), MOST_WAIVERS) -
-        has_ports * (HEADING_LINES +
-                     PORT_ROW_LINES * divide_up((int64_t)ports_shown(ports), PORTS_IN_A_ROW));
-    const bool is_crowded = room < LINK_LINES * (int64_t)links->row_count;
-    room += is_crowded ? ROOM_BY_SMALLER_TYPE : 0;
-    markup_open(markup, is_crowded ? "header.cover crowded" : "header.cover");
+    const struct layout layout =
+        lay_out(document, links, ports, json_object_size(tests), json_array_size(waived));
+    markup_open(markup, layout.is_crowded ? "header.cover crowded" : "header.cover");
     html_banner(markup, document, false);
     html_diagram(markup, document, links);
-    if (links->row_count > 0) {
-        markup_leaf(markup, "h2", "Headroom margin");
-        html_margins(markup, document, links, (size_t)max_i64(1, room / LINK_LINES));
-    }
+    if (links->row_count > 0)
+        html_margins(markup, document, links, layout.most_links);
     html_labelled(markup, "p.pool", "All ports at once", links->pool ? links->pool->reason : "");
-    if (has_ports)
+    if (layout.has_ports)
         write_ports(markup, all, ports);
-    write_tests(markup, all, tests);
+    if (layout.has_findings)
+        html_findings(markup, all);
+    else
+        write_tests(markup, all, tests);
     write_scope(markup, document, waived);
     html_signatures(markup, document, digest);
     markup_close(markup);
     json_decref(tests);
     json_decref(waived);
+    return layout.has_findings;
 }

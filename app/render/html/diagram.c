@@ -23,9 +23,11 @@ static void write_line(struct markup *markup, const char *label, const char *tex
 
 static void draw_tester(struct markup *markup, const struct document *document)
 {
-    const bool on_model = document->kind == TESTBED_MODEL;
+
     open_box(markup, "div.box", "Tester");
-    write_line(markup, "modelled: ", on_model ? document->model_tester : "");
+    if (document->kind == TESTBED_MODEL)
+        write_line(markup,
+                   "modelled: ", document->model_tester ? document->model_tester : "built in");
     write_line(markup, "", document_text_at(document->tester, "host"));
     write_line(markup, "", document->ports[0].driver);
     write_line(markup, "started ",

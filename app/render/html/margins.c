@@ -237,6 +237,7 @@ void html_margins(struct markup *markup, const struct document *document,
         priorities[columns++] = priority;
         headings[columns] = names[priority].text;
     }
+    markup_leaf(markup, "h2", "Headroom margin");
     html_table_begin(markup, columns > MOST_WIDE_COLUMNS ? "table.margins narrow" : "table.margins",
                      headings);
     for (size_t i = 0; i < links->row_count; i++) {
@@ -254,9 +255,10 @@ void html_margins(struct markup *markup, const struct document *document,
     }
     html_table_end(markup);
     if (links->row_count > most_rows)
-        markup_leaf(markup, "p.small",
-                    "These are the worst %zu of the %zu kinds of link. The next page has them all.",
-                    most_rows, links->row_count);
+        markup_leaf(
+            markup, "p.small",
+            "These are the worst %zu of the %zu kinds of link. The following pages have them all.",
+            most_rows, links->row_count);
 }
 
 static void write_priority_in_full(struct markup *markup, struct place place)

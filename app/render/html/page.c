@@ -88,7 +88,7 @@ void html_banner(struct markup *markup, const struct document *document, bool wi
     markup_close(markup);
 }
 
-static void write_summary(struct markup *markup, const struct results *all)
+void html_findings(struct markup *markup, const struct results *all)
 {
     if (results_group(all, 0, BY_TEST).count == all->count)
         return;
@@ -199,12 +199,13 @@ bool html_is_of_tests(const struct document *document)
            (procedure_named(first) || strcmp(first, UNMEASURED_PORT) == 0);
 }
 
-static void write_results(struct markup *markup, const struct document *document)
+static void write_results(struct markup *markup, const struct document *document,
+                          bool with_findings)
 {
     if (document->sources || document->results.items[0]->device_port[0] != '\0')
         html_matrix(markup, document, document->sources ? BY_SOURCE : BY_DEVICE_PORT);
-    else
-        write_summary(markup, &document->results);
+    else if (with_findings)
+        html_findings(markup, &document->results);
     if (!document->sources)
         write_tests(markup, document);
     html_testbed(markup, document);
@@ -215,7 +216,7 @@ static void write_run(struct markup *markup, const struct document *document, co
 {
     struct link_matrix links = html_links_of(document);
     json_t *waived = omissions_waived(&document->results);
-    html_cover(markup, document, &links, digest);
+    const bool has_findings = html_cover(markup, document, &links, digest);
     if (json_array_size(waived) > 0) {
         markup_leaf(markup, "h2", "Waivers");
         for (size_t i = 0; i < json_array_size(waived); i++)
@@ -224,7 +225,7 @@ static void write_run(struct markup *markup, const struct document *document, co
     }
     if (document->links)
         html_links(markup, document, &links);
-    write_results(markup, document);
+    write_results(markup, document, !has_findings);
     markup_leaf(markup, "p.small", "End of the report, which is signed on its first page.");
     json_decref(waived);
     link_matrix_release(&links);
@@ -237,9 +238,9 @@ static void write_other(struct markup *markup, const struct document *document, 
     html_banner(markup, document, true);
     markup_close(markup);
     if (document->comparison)
-        html_side_by_side(markup, document);
+        html_side_by_side(markup, document->comparison);
     else
-        write_results(markup, document);
+        write_results(markup, document, true);
     markup_open(markup, "footer");
     markup_leaf(markup, "h2", "Sign-off");
     markup_open(markup, "p");

@@ -42,13 +42,16 @@ const char *html_testbed_in_words(const struct document *document);
 
 /* The verdict and its reason. */
 void html_banner(struct markup *markup, const struct document *document, bool with_scope);
+/* The reason that decides each test, unless there is only one. */
+void html_findings(struct markup *markup, const struct results *all);
 /* Also ties the page to result.json, whose SHA-256 is `digest`. */
 void html_signatures(struct markup *markup, const struct document *document, const char *digest);
 
 /* As link_matrix_of(); but a test of headroom with no kinds of link gets one row, with no name and
  * with a cable that may be UNSET. */
 struct link_matrix html_links_of(const struct document *document);
-void html_cover(struct markup *markup, const struct document *document,
+/* Returns whether it had room for the findings. */
+bool html_cover(struct markup *markup, const struct document *document,
                 const struct link_matrix *links, const char *digest);
 void html_diagram(struct markup *markup, const struct document *document,
                   const struct link_matrix *links);
@@ -60,8 +63,8 @@ void html_assumptions(struct markup *markup, const struct results *all);
 void html_links(struct markup *markup, const struct document *document,
                 const struct link_matrix *links);
 
-/* For a document with a comparison. */
-void html_side_by_side(struct markup *markup, const struct document *document);
+/* The body of the report of `compare`. */
+void html_side_by_side(struct markup *markup, const struct comparison *comparison);
 void html_margins_compared(struct markup *markup, const struct document *old,
                            const struct document *new);
 

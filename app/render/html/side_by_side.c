@@ -72,20 +72,37 @@ static void write_judgement(struct markup *markup, const struct result *change)
         markup_leaf(markup, "span.verdict inconclusive", "NOT COMPARABLE");
 }
 
-/* The first result is the summary. */
-static void write_troubles(struct markup *markup, const struct results *results)
+static const struct result *either(const struct result_pair *pair)
+{
+    return pair->new ? pair->new : pair->old;
+}
+
+static void write_title(struct markup *markup, const struct result *result)
+{
+    html_test_title(markup, result);
+    if (result->device_port[0] != '\0')
+        markup_text(markup, ", on %s", result->device_port);
+    if (result->link[0] != '\0')
+        markup_text(markup, " (%s)", result->link);
+}
+
+static void write_troubles(struct markup *markup, const struct comparison *comparison)
 {
     size_t count = 0;
-    for (size_t i = 1; i < results->count; i++) {
-        const struct result *change = results->items[i];
-        if (change->verdict == VERDICT_PASS || count++ >= MOST_CHANGES)
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct result *change = comparison->pairs[i].change;
+        const struct result *result = either(&comparison->pairs[i]);
+        if (!change || change->verdict == VERDICT_PASS || count++ >= MOST_CHANGES)
             continue;
         if (count == 1) {
             markup_leaf(markup, "h2", "What got worse, or can't be compared");
             html_table_begin(markup, "table.summary changes", NULL);
         }
         markup_open(markup, "tr");
-        markup_leaf(markup, "td", "%s", change->subject);
+        markup_open(markup, "td");
+        write_title(markup, result);
+        markup_leaf(markup, "div.small", "%s", result_sized_label(result).text);
+        markup_close(markup);
         markup_open(markup, "td");
         write_judgement(markup, change);
         markup_close(markup);
@@ -96,11 +113,6 @@ static void write_troubles(struct markup *markup, const struct results *results)
         html_table_end(markup);
     if (count > MOST_CHANGES)
         markup_leaf(markup, "p.small", "result.json has %zu more.", count - MOST_CHANGES);
-}
-
-static const struct result *either(const struct result_pair *pair)
-{
-    return pair->new ? pair->new : pair->old;
 }
 
 /* The pairs of one test, on one port and priority. */
@@ -165,6 +177,18 @@ static void write_figure(struct markup *markup, const char *label, const struct 
     markup_close(markup);
 }
 
+static void write_changed_conditions(struct markup *markup, const struct result *old, const struct result *new)
+{
+    for (size_t i = 0; i < old->parameter_count; i++) {
+        const struct parameter *before = &old->parameters[i];
+        const double *after = result_find_parameter(new, before->name);
+        if (after && *after != before->value)
+            write_both(markup, figure_plain_name(before->name).text,
+                       figure_of_parameter(before->name, before->value).text,
+                       figure_of_parameter(before->name, *after).text);
+    }
+}
+
 /* The figures of the summary, and any other that got worse. */
 static void write_figures(struct markup *markup, const struct result_pair *pair)
 {
@@ -174,6 +198,8 @@ static void write_figures(struct markup *markup, const struct result_pair *pair)
     write_verdicts(markup, pair->old, pair->new);
     write_both(markup, "Finding", pair->old ? pair->old->reason : "",
                pair->new ? pair->new->reason : "");
+    if (pair->old && pair->new)
+        write_changed_conditions(markup, pair->old, pair->new);
     for (size_t i = 0; i < metrics.count; i++) {
         const struct metric_description *metric = metrics.items[i];
         if (figure_find(either(pair), metric->name) &&
@@ -219,10 +245,7 @@ static void write_section(struct markup *markup, const struct section *section)
     const struct metric_description *leading = leading_metric(result);
     markup_open(markup, "section");
     markup_open(markup, "h3");
-    html_test_title(markup, result);
-    if (result->device_port[0] != '\0')
-        markup_text(markup, ", on %s", result->device_port);
-    write_judgement(markup, focus->change);
+    write_title(markup, result); write_judgement(markup, focus->change);
     markup_close(markup);
     write_figures(markup, focus);
     if (section->count > 1 && leading)
@@ -262,18 +285,16 @@ static void write_sections(struct markup *markup, const struct comparison *compa
         }
     }
     markup_leaf(markup, "p.small",
-                "%zu of the %zu results are shown. Bounds are in brackets, and a figure has moved "
-                "only if its old and new bounds do not overlap.",
-                shown, comparison->count);
+                "%zu of the %zu results are shown. Bounds are in brackets. A figure has moved only if its old and new bounds do not overlap, and one that varies from run to run only if it also moved by 10%%.",
+shown, comparison->count);
     json_decref(ports);
     free(taken);
 }
 
-void html_side_by_side(struct markup *markup, const struct document *document)
+void html_side_by_side(struct markup *markup, const struct comparison *comparison)
 {
-    const struct comparison *comparison = document->comparison;
     write_runs(markup, comparison->old, comparison->new);
     html_margins_compared(markup, comparison->old, comparison->new);
-    write_troubles(markup, &document->results);
+    write_troubles(markup, comparison);
     write_sections(markup, comparison);
 }
