@@ -177,7 +177,8 @@ static void write_figure(struct markup *markup, const char *label, const struct 
     markup_close(markup);
 }
 
-static void write_changed_conditions(struct markup *markup, const struct result *old, const struct result *new)
+static void write_changed_conditions(struct markup *markup, const struct result *old,
+                                     const struct result *new)
 {
     for (size_t i = 0; i < old->parameter_count; i++) {
         const struct parameter *before = &old->parameters[i];
@@ -245,7 +246,8 @@ static void write_section(struct markup *markup, const struct section *section)
     const struct metric_description *leading = leading_metric(result);
     markup_open(markup, "section");
     markup_open(markup, "h3");
-    write_title(markup, result); write_judgement(markup, focus->change);
+    write_title(markup, result);
+    write_judgement(markup, focus->change);
     markup_close(markup);
     write_figures(markup, focus);
     if (section->count > 1 && leading)
@@ -285,8 +287,10 @@ static void write_sections(struct markup *markup, const struct comparison *compa
         }
     }
     markup_leaf(markup, "p.small",
-                "%zu of the %zu results are shown. Bounds are in brackets. A figure has moved only if its old and new bounds do not overlap, and one that varies from run to run only if it also moved by 10%%.",
-shown, comparison->count);
+                "%zu of the %zu results are shown. Bounds are in brackets. A figure has moved only "
+                "if its old and new bounds do not overlap, and one that varies from run to run "
+                "only if it also moved by 10%%.",
+                shown, comparison->count);
     json_decref(ports);
     free(taken);
 }
