@@ -22,10 +22,6 @@ static const struct {
     {"extra_delay", "FEC, optics and MACsec add"},
 };
 
-struct sentence {
-    char text[RESULT_TEXT_BYTES];
-};
-
 /* A term's source is its value, a comma, and where that is from. A key's name adds nothing here. */
 static void note_value(json_t *values, const char *source)
 {
@@ -79,15 +75,6 @@ static const char *after(const char *text, const char *start)
     return text && strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
-static struct sentence first_sentence(const char *text)
-{
-    const char *end = strstr(text, ". ");
-    struct sentence out = {""};
-    text_append(out.text, sizeof(out.text), "%.*s",
-                (int)(end ? (size_t)(end + 1 - text) : strlen(text)), text);
-    return out;
-}
-
 void html_assumptions(struct markup *markup, const struct results *all)
 {
     const char *scope = NULL;
@@ -100,7 +87,7 @@ void html_assumptions(struct markup *markup, const struct results *all)
             unchecked ? unchecked : after(result_find_fact(result, "xoff_refresh"), UNCHECKED);
     }
     html_labelled(markup, "p", "Assumed", assumed(all).text);
-    html_labelled(markup, "p", "Scope", first_sentence(scope ? scope : "").text);
+    html_labelled(markup, "p", "Scope", html_first_sentence(scope ? scope : "").text);
     if (unchecked)
         html_labelled(
             markup, "p", "Not checked",

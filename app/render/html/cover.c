@@ -11,8 +11,8 @@ enum {
     PORTS_IN_A_ROW = 8,
     TESTS_IN_A_ROW = 3,
     /* The room for what varies, in lines of text, and what each thing takes of it. */
-    ROOM = 26,
-    ROOM_BY_SMALLER_TYPE = 14,
+    ROOM = 23,
+    ROOM_BY_SMALLER_TYPE = 17,
     LETTERS_IN_A_LINE = 110,
     LETTERS_IN_A_FINDING = 85,
     LINK_LINES = 4,

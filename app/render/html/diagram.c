@@ -95,9 +95,9 @@ static void draw_port(struct markup *markup, const struct document *document,
     const struct figure_text visited = visited_ports(&document->results);
     const bool moves =
         visited.text[0] != '\0' && (strcmp(port->name, "b") == 0 || document->port_count == 1);
-    const struct figure_text label =
-        figure_format("%s%s, %s", speed_of(port, links).text, port->nominal_speed ? " nominal" : "",
-                      length_text(port->cable_mm).text);
+    const struct figure_text label = figure_format(
+        "%s%s%s%s", speed_of(port, links).text, port->nominal_speed ? " nominal" : "",
+        port->cable_mm > 0 ? ", " : "", port->cable_mm > 0 ? length_text(port->cable_mm).text : "");
     draw_wire(markup, port->name, label.text, port->is_tap ? "tap" : moves ? visited.text : "");
 }
 

@@ -77,6 +77,15 @@ void html_prose(struct markup *markup, const char *element, const char *text)
     markup_close(markup);
 }
 
+struct sentence html_first_sentence(const char *text)
+{
+    const char *end = strstr(text, ". ");
+    struct sentence out = {""};
+    text_append(out.text, sizeof(out.text), "%.*s",
+                (int)(end ? (size_t)(end + 1 - text) : strlen(text)), text);
+    return out;
+}
+
 void html_command(struct markup *markup, const char *line)
 {
     markup_open(markup, "code");

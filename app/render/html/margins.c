@@ -58,7 +58,7 @@ static void describe_only_link(const struct document *document, struct link_row 
         text_append(row->coverage, sizeof(row->coverage), "Measured on one port of the device.");
     else
         text_append(row->coverage, sizeof(row->coverage),
-                    "Measured on %zu of %zu ports. The least margin is shown.", row->measured_count,
+                    "Measured on %zu of %zu ports; this is the least margin.", row->measured_count,
                     row->port_count);
 }
 
@@ -246,7 +246,7 @@ void html_margins(struct markup *markup, const struct document *document,
         markup_open(markup, "tr");
         markup_open(markup, "td");
         write_link(markup, &links->rows[i]);
-        markup_leaf(markup, "div.small brief", "%s", links->rows[i].coverage);
+        html_prose(markup, "div.small brief", html_first_sentence(links->rows[i].coverage).text);
         markup_close(markup);
         for (size_t each = 0; each < columns; each++)
             write_cell(markup, (struct place){document, &links->rows[i], priorities[each]},
@@ -292,7 +292,7 @@ void html_links(struct markup *markup, const struct document *document,
         markup_open(markup, "div.whole");
         markup_open(markup, "p");
         write_link(markup, row);
-        markup_leaf(markup, "span.small block", "%s", row->coverage);
+        html_prose(markup, "span.small block", row->coverage);
         markup_close(markup);
         html_table_begin(markup, "table.link",
                          HEADINGS("Priority", "Buffer profile", ">Configured", ">Measured",

@@ -75,7 +75,8 @@ void html_banner(struct markup *markup, const struct document *document, bool wi
     markup_open(markup, "div");
     markup_attribute(markup, "class", "banner %s", result_outcome(headline));
     markup_open(markup, "p.headline");
-    markup_leaf(markup, "b", "%s ", result_outcome_word(headline));
+    markup_leaf(markup, "b", "%s%s ", result_outcome_word(headline),
+                document->comparison && headline->verdict == VERDICT_PASS ? ": no regression" : "");
     markup_leaf(markup, document_is_modelled(document) ? "span.modelled" : "span", "%s",
                 html_testbed_in_words(document));
     if (document->interrupted)

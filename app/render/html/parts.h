@@ -25,6 +25,11 @@ void html_pair(struct markup *markup, const char *name, const char *text);
 void html_labelled(struct markup *markup, const char *element, const char *label, const char *text);
 /* An element with the program's own sentences, in which backquotes mark a command. */
 void html_prose(struct markup *markup, const char *element, const char *text);
+struct sentence {
+    char text[RESULT_TEXT_BYTES];
+};
+
+struct sentence html_first_sentence(const char *text);
 /* A command line, whose lines break only between its words. */
 void html_command(struct markup *markup, const char *line);
 /* With the sign for "about" in place of each ~, which on paper passes for a minus. */
