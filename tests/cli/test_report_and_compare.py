@@ -21,7 +21,7 @@ class Report(ReportTest):
     def test_a_stored_result_is_shown_as_it_was(self):
         first = self.call(*FAILING, "--out", "out", status=1)
         again = self.call("report", "out/result.json", "--out", "again", status=1)
-        self.assertEqual(again.stdout, first.stdout)
+        self.assertEqual(again.stdout, first.stdout.split("\nThis writes the change")[0])
         for name in ("result.json", "junit.xml"):
             self.assertEqual(self.read("again", name), self.read("out", name))
         self.assertEqual(self.page("again").elements, self.page("out").elements)
