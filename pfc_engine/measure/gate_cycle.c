@@ -13,6 +13,7 @@ enum {
     /* Of candidates that fit about as well as the best, the shortest is the cycle. */
     NEARLY_AS_GOOD = 3
 };
+#define AS_GOOD 1.5 /* the same, where the traces are long */
 #define WORST_MISFIT 0.25
 
 struct candidate {
@@ -103,6 +104,18 @@ picos gate_cycle_find(const struct gate_trace *traces, size_t count, struct cycl
             shortest = min_i64(shortest, candidates[i].cycle);
     free(candidates);
     return shortest == NEVER ? 0 : shortest;
+}
+
+int64_t gate_cycle_multiple(const struct gate_trace *traces, size_t count, picos cycle,
+                            struct cycle_search search)
+{
+    double best = 1;
+    for (picos longer = cycle; longer <= search.longest; longer += cycle)
+        best = fmin(best, misfit(traces, count, longer, search.resolution));
+    int64_t times = 1;
+    while (misfit(traces, count, times * cycle, search.resolution) > AS_GOOD * best + search.noise)
+        times++;
+    return times;
 }
 
 /* Two openings of one window. */

@@ -45,11 +45,13 @@ static int by_phase(const void *left, const void *right)
 
 static bool count_votes(struct gate *gate, struct span span, struct votes votes, double outliers)
 {
-    const double ignored = outliers * (double)(votes.open + votes.closed);
+    const bool is_noisy = outliers > 0;
+    const double ignored = is_noisy ? fmax(1, outliers * (double)(votes.open + votes.closed)) : 0;
     const bool opens = (double)votes.open > ignored;
     const bool closes = (double)votes.closed > ignored;
     struct arcs *const sets[] = {&gate->inner, &gate->outer, &gate->open, &gate->closed};
-    const bool belongs[] = {opens && !closes, opens || !closes, opens, closes && votes.closed > 1};
+    const bool belongs[] = {opens && !closes, opens || !closes, opens && !(is_noisy && closes),
+                            closes && votes.closed > 1 && !(is_noisy && opens)};
     bool has_room = true;
     for (size_t i = 0; i < COUNT_OF(sets); i++) {
         if (belongs[i])
@@ -114,9 +116,16 @@ static struct gate_window window_of(const struct gate *gate, struct span outer)
     return (struct gate_window){{outer.low, inner.low}, {inner.high, outer.high}};
 }
 
-struct gate_window gate_window(const struct gate *gate, size_t index)
+/* Where an edge moves about, it leaves slivers in which the gate was never surely open. They count
+ * as windows only if the gate has no others, as when its windows are too short to resolve. */
+size_t gate_windows(const struct gate *gate, struct gate_window windows[MOST_ARCS])
 {
-    return window_of(gate, arcs_part(&gate->outer, index));
+    size_t count = 0;
+    for (size_t i = 0; i < arcs_part_count(&gate->outer); i++) {
+        windows[count] = window_of(gate, arcs_part(&gate->outer, i));
+        count += windows[count].opens.high < windows[count].closes.low || gate->inner.count == 0;
+    }
+    return count;
 }
 
 struct gate_window gate_longest_window(const struct gate *gate)

@@ -19,16 +19,17 @@ struct gate_window {
     struct span closes; /* beyond the cycle, if the window runs over its end */
 };
 
-/* What no more than the share `outliers` of the cycles showed is left out. False if the trace does
- * not fall into a few windows. */
+/* If `outliers` is above 0, what only one cycle or no more than that share of them showed is left
+ * out, and `open` and `closed` have only what all the rest agree on. False if the trace does not
+ * fall into a few windows. */
 bool gate_fold(const struct gate_trace *trace, double cycle, double outliers, struct gate *gate);
 struct gate gate_shut(picos cycle);
 void gate_shift(struct gate *gate, picos by);
 
 /* Whether it has been seen both to close and to open. */
 bool gate_has_edges(const struct gate *gate);
-/* For a gate that has edges; the index is below arcs_part_count() of `outer`. */
-struct gate_window gate_window(const struct gate *gate, size_t index);
+/* These two are for a gate that has edges. The first returns how many windows it has. */
+size_t gate_windows(const struct gate *gate, struct gate_window windows[MOST_ARCS]);
 struct gate_window gate_longest_window(const struct gate *gate);
 
 /* When the list opens a priority's gate, stretched to a cycle as our clock has it. */

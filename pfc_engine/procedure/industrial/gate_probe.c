@@ -24,6 +24,7 @@ enum {
     LEAD_FRAMES = 32,
     SEARCH_CYCLES = 3,
     SEARCH_GROWTH = 4,
+    MOST_MADE_UP = 3, /* times a stream's duration */
     MARK_CYCLES = 64,
     MARK_FRAMES = 256,
     MOST_SIZES = 10,
@@ -161,6 +162,7 @@ static void end_trace(struct probe *probe)
     gate_trace_break(probe->trace);
 }
 
+/* A stream makes up for the time in which the tester stalled. */
 static void trace_each_priority(struct probe *probe, picos duration, const char *activity)
 {
     for (int priority = 0; priority < PRIORITIES && trial_alive(probe->run); priority++) {
@@ -171,8 +173,9 @@ static void trace_each_priority(struct probe *probe, picos duration, const char 
         const picos end = engine_now(probe->engine) + duration;
         begin_trace(probe, (size_t)priority);
         flow_set_limit(flow, INT64_MAX);
-        while (may_go_on(probe, end))
-            engine_pass(probe->engine, end);
+        for (picos until = end; may_go_on(probe, until);
+             until = end + min_i64(flow_pacer(flow)->idle, MOST_MADE_UP * duration))
+            engine_pass(probe->engine, until);
         flow_stop(flow);
         end_trace(probe);
         if (flow_received(flow) == 0)
@@ -338,6 +341,21 @@ static void plan_large_frames(struct probe *probe)
         probe->found->large_frames = LARGE_TOO_LONG;
 }
 
+/* Whether the traces just taken show that noise made the search settle for a part of the cycle. */
+static bool lengthens_cycle(struct probe *probe)
+{
+    const struct gate_findings *found = probe->found;
+    if (found->noise == 0)
+        return false;
+    const picos cycle = llround(
+        gate_cycle_refine(probe->traces, PRIORITIES, probe->cycle, found->resolution).length);
+    const struct cycle_search search = {probe->request->cycles / 4 * cycle, found->resolution,
+                                        found->noise};
+    const int64_t times = gate_cycle_multiple(probe->traces, PRIORITIES, cycle, search);
+    probe->cycle = times * cycle;
+    return times > 1;
+}
+
 static bool fold(const struct probe *probe)
 {
     struct gate_findings *found = probe->found;
@@ -364,7 +382,8 @@ static enum gate_outcome find_gates(struct probe *probe)
     plan_large_frames(probe);
     if (probe->sends_large && found->is_timestamped && !trials_run(probe->run, find_mark, probe))
         return GATES_GAVE_UP;
-    if (!trials_run(probe->run, measure, probe))
+    if (!trials_run(probe->run, measure, probe) ||
+        (lengthens_cycle(probe) && !trials_run(probe->run, measure, probe)))
         return GATES_GAVE_UP;
     return fold(probe) ? GATES_FOUND : GATES_HAVE_NO_CYCLE;
 }

@@ -79,7 +79,8 @@ static const char *to_settle(const struct judge *judge)
     return judge->found->is_timestamped
                ? "Either the edges move from cycle to cycle, or the test's frames resolve no less: "
                  "raise the limit, or `cycles`."
-               : "The CPU's clock resolves no less: raise the limit, or give port b a NIC that "
+               : "The CPU's clock resolves no less, or its core stalled. Raise the limit, give the "
+                 "tester an isolated core, or give port b a NIC that "
                  "timestamps every frame.";
 }
 
@@ -103,18 +104,33 @@ static void find_start(struct judge *judge)
     gate_shift(&found->large, -span_middle(start));
 }
 
-/* In the order of their openings. One that opens about when the cycle begins is the first. */
-static size_t list_windows(const struct gate *gate, struct gate_window *windows)
+/* One that opens about when the cycle begins is the first. A gate that is always open has one. */
+static size_t list_windows(const struct gate *gate, struct gate_window windows[MOST_ARCS])
 {
     const picos cycle = gate->outer.cycle;
-    const size_t count = arcs_part_count(&gate->outer);
-    const bool last_is_first = gate_window(gate, count - 1).opens.high >= cycle;
-    for (size_t i = 0; i < count; i++)
-        windows[(i + last_is_first) % count] = gate_window(gate, i);
-    if (last_is_first)
-        windows[0] = (struct gate_window){span_shift(windows[0].opens, -cycle),
-                                          span_shift(windows[0].closes, -cycle)};
+    windows[0] = (struct gate_window){{0, 0}, {cycle, cycle}};
+    if (!gate_has_edges(gate))
+        return gate->outer.count;
+    const size_t count = gate_windows(gate, windows);
+    const struct gate_window last = windows[count - 1];
+    if (last.opens.high >= cycle) {
+        memmove(windows + 1, windows, (count - 1) * sizeof(*windows));
+        windows[0] =
+            (struct gate_window){span_shift(last.opens, -cycle), span_shift(last.closes, -cycle)};
+    }
     return count;
+}
+
+/* From the middle of each edge's bounds. */
+static picos open_time(const struct gate *gate)
+{
+    struct gate_window windows[MOST_ARCS];
+    picos open = 0;
+    if (gate->inner.count == 0)
+        return arcs_total(&gate->outer) / 2;
+    for (size_t i = 0, count = list_windows(gate, windows); i < count; i++)
+        open += span_middle(windows[i].closes) - span_middle(windows[i].opens);
+    return open;
 }
 
 static void add_window(struct result *result, const char *opens, const char *closes, size_t index,
@@ -126,13 +142,9 @@ static void add_window(struct result *result, const char *opens, const char *clo
 
 static void describe_windows(const struct gate *gate, struct result *result)
 {
-    const picos cycle = gate->outer.cycle;
     struct gate_window windows[MOST_ARCS];
     char words[RESULT_TEXT_BYTES] = "";
-    size_t count = gate->outer.count;
-    windows[0] = (struct gate_window){{0, 0}, {cycle, cycle}};
-    if (gate_has_edges(gate))
-        count = list_windows(gate, windows);
+    const size_t count = list_windows(gate, windows);
     for (size_t i = 0; i < count; i++) {
         add_window(result, "opens_ns", "closes_ns", i, windows[i]);
         if (i < MOST_WINDOWS_IN_WORDS)
@@ -146,11 +158,10 @@ static void describe_windows(const struct gate *gate, struct result *result)
 }
 
 /* With the bounds widened to hold the time as the DUT's clock counts it. */
-static struct estimate by_either_clock(struct span time)
+static struct estimate by_either_clock(picos value, struct span time)
 {
     const picos drift = time.high / CLOCK_TOLERANCE_ONE_IN;
-    return estimate_of_time(span_middle(time),
-                            (struct span){max_i64(0, time.low - drift), time.high + drift});
+    return estimate_of_time(value, (struct span){max_i64(0, time.low - drift), time.high + drift});
 }
 
 static void describe(const struct judge *judge, int priority, struct result *result)
@@ -158,12 +169,13 @@ static void describe(const struct judge *judge, int priority, struct result *res
     const struct gate *gate = &judge->found->gates[priority];
     const struct span open = {arcs_total(&gate->inner), arcs_total(&gate->outer)};
     const struct unit_text cycle = time_text(gate->outer.cycle);
-    result_metric(result, "cycle_ns", by_either_clock(judge->found->cycle.bounds));
-    result_metric(result, "open_ns", by_either_clock(open));
+    result_metric(result, "cycle_ns",
+                  by_either_clock(gate->outer.cycle, judge->found->cycle.bounds));
+    result_metric(result, "open_ns", by_either_clock(open_time(gate), open));
     describe_windows(gate, result);
     if (gate_has_edges(gate))
         result_measured(result, "Priority %d is open for %s of every %s.", priority,
-                        time_text(span_middle(open)).text, cycle.text);
+                        time_text(open_time(gate)).text, cycle.text);
     else
         result_measured(result, "Priority %d is %s open in the cycle of %s.", priority,
                         open.high > 0 ? "always" : "never", cycle.text);
@@ -229,8 +241,7 @@ static void check_windows(const struct judge *judge, int priority, struct result
     text_append(subject, sizeof(subject),
                 "Priority %d is open for %s of each cycle, and is declared open for %s. Its "
                 "furthest departure from the schedule",
-                priority, time_text((arcs_total(&gate->inner) + arcs_total(&gate->outer)) / 2).text,
-                time_text(arcs_total(&wanted)).text);
+                priority, time_text(open_time(gate)).text, time_text(arcs_total(&wanted)).text);
     const struct check check = {
         .subject = subject,
         .bounds = bounds_between(error.low, error.high),
@@ -390,7 +401,7 @@ static struct result *add_result(struct run *run, const struct gate_findings *fo
     if (found->outliers > 0)
         text_append(
             result->method, sizeof(result->method),
-            " The port has no wire, so what fewer than %.0f%% of the cycles show is left out.",
+            " The port has no wire, so what no more than %.0f%% of the cycles show is left out.",
             100 * found->outliers);
     trials_describe(run, result);
     return result;

@@ -5,7 +5,9 @@ source /source/tests/wire/vm/step.sh
 
 modprobe -a veth bridge sch_ingress sch_taprio cls_flower act_skbedit
 step recipe bash -e <(sed -n '/^ip link add tester-a/,/clockid/p' /source/docs/gates.md)
-quick=(pfcbench run veth-gates --json --set tests.gate-schedule.cycles=12)
+# The VM's timers are late by milliseconds when its host is busy, and taprio's gates with them.
+quick=(pfcbench run veth-gates --json --set tests.gate-schedule.cycles=16
+    --set tests.gate-schedule.tolerance=6ms)
 step declared "${quick[@]}"
 
 # Another schedule, with two windows for priority 6 and a time when every gate is closed.
