@@ -59,7 +59,8 @@ static void add_abilities(json_t *port, const struct nic *nic)
 {
     static const char *const timestamps[] = {[TIMESTAMPS_NONE] = "none",
                                              [TIMESTAMPS_DEVICE_TICKS] = "rx",
-                                             [TIMESTAMPS_TIMESYNC] = "tx-rx"};
+                                             [TIMESTAMPS_TIMESYNC] = "tx-rx",
+                                             [TIMESTAMPS_IN_HEADROOM] = "rx"};
     static const char *const evidence[] = {[EVIDENCE_NONE] = "unknown",
                                            [EVIDENCE_SOURCE] = "read in the source",
                                            [EVIDENCE_EMULATED] = "run on an emulated card",
@@ -70,7 +71,9 @@ static void add_abilities(json_t *port, const struct nic *nic)
     set_text(port, "driver", nic->is_pci ? nic->driver->name : path);
     set_text(port, "why_not_af_xdp", obstacle);
     set_text(port, "evidence", evidence[nic->state.is_veth ? EVIDENCE_RUN : nic->driver->evidence]);
-    set_text(port, "stamps", timestamps[nic->is_pci ? nic->driver->timestamps : TIMESTAMPS_NONE]);
+    set_text(
+        port, "stamps",
+        timestamps[nic->is_pci ? driver_timestamps(nic->driver, dpdk_version()) : TIMESTAMPS_NONE]);
     set_text(port, "pause_counters", pause_counters(nic));
     set_text(port, "remark", nic->is_pci ? nic->driver->remark : NULL);
     add_tests(port, nic);

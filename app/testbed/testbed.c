@@ -207,6 +207,7 @@ int testbed_open_dpdk(const struct profile *profile, const struct options *optio
         .core_count = 1,
         .steers = use == USE_TO_MEASURE,
         .wants_timestamps = use == USE_TO_MEASURE,
+        .wants_launch_times = use == USE_TO_MEASURE && profile->job.stream_count > 0,
         .untagged = use != USE_TO_EMULATE && use != USE_TO_SERVE && !has_vlan(profile),
         .keeps_pfc = use == USE_TO_GENERATE || use == USE_TO_SERVE,
         .mtu = setup->mtu,

@@ -230,7 +230,7 @@ TEST(timestamps_that_are_only_advertised_or_whose_clock_stands_are_not_offered)
     static const enum make makes[] = {BNXT, IGC, HNS3, ICE};
     for (size_t i = 0; i < COUNT_OF(makes); i++) {
         fake_plug_in(makes[i]);
-        fake.release = 2411;
+        fake.release = makes[i] == IGC ? 2311 : 2411;
         fake.stuck = true;
         struct dpdk *dpdk = open_with(NULL);
         assert_false(port_abilities(port_b(dpdk))->rx_timestamps);

@@ -44,13 +44,16 @@ static void plug_in(enum make make)
 static struct run_request open_lab(const char *settings)
 {
     static const volatile sig_atomic_t never;
-    char all[256] = "link.speed=25G link.cable=0m link.mtu=1500 listen=0 ";
+    char all[512] = "link.speed=25G link.cable=0m link.mtu=1500 listen=0 ";
     text_append(all, sizeof(all), "%s", settings);
     close_lab();
-    lab.profile = scenario_profile((struct scenario){.only = "pause-response", .settings = all});
-    lab.dpdk = open_with(&(struct dpdk_request){.wants_timestamps = true,
-                                                .fec = (enum fec_mode)lab.profile->setup.fec,
-                                                .dscps = {[LOSSLESS] = DSCP, [4] = 32}});
+    lab.profile = scenario_profile(
+        (struct scenario){.only = fake.make == IGC ? "cyclic" : "pause-response", .settings = all});
+    lab.dpdk =
+        open_with(&(struct dpdk_request){.wants_timestamps = true,
+                                         .wants_launch_times = lab.profile->job.stream_count > 0,
+                                         .fec = (enum fec_mode)lab.profile->setup.fec,
+                                         .dscps = {[LOSSLESS] = DSCP, [4] = 32}});
     lab.ports[0] = port_a(lab.dpdk);
     lab.ports[1] = port_b(lab.dpdk);
     return (struct run_request){.setup = &lab.profile->setup,
@@ -362,7 +365,27 @@ TEST(an_unknown_driver_gets_one_queue_and_the_frames_that_its_card_takes)
     close_lab();
 }
 
-RUN_TESTS(CASE(a_card_that_keeps_roce_is_named_at_once_and_the_cables_are_not_blamed),
+TEST(igc_judges_a_jitter_of_one_microsecond_by_launch_times)
+{
+    static const int releases[] = {2211, 2607};
+    for (size_t i = 0; i < COUNT_OF(releases); i++) {
+        plug_in(IGC);
+        fake.release = releases[i];
+        assert_true(
+            passes_preflight("streams.axis.type=profinet streams.axis.copies=3 "
+                             "tests.cyclic.duration=20ms tests.cyclic.burst=0 "
+                             "tests.cyclic.max_jitter=1us ports.a.device=one ports.b.device=two"));
+        lab.profile->tests[0].procedure->run(lab.run, test_params(&lab.profile->tests[0]));
+        if (releases[i] == 2211)
+            assert_code(lab.results.items[0], VERDICT_INCONCLUSIVE, "too-close");
+        else
+            assert_code(lab.results.items[0], VERDICT_PASS, "on-time");
+        assert_int_equal(fake.cards[0].launched_frames >= 60, releases[i] == 2607);
+    }
+}
+
+RUN_TESTS(CASE(igc_judges_a_jitter_of_one_microsecond_by_launch_times),
+          CASE(a_card_that_keeps_roce_is_named_at_once_and_the_cables_are_not_blamed),
           CASE(generate_refuses_a_receiver_that_would_keep_its_frames),
           CASE(what_mlx5s_mac_loses_voids_the_trial),
           CASE(mlx5_is_asked_for_its_drops_and_its_link_without_the_slow_calls),

@@ -7,6 +7,7 @@ traffic_sources += files(
   'header_fields.c',
   'hold_commands.c',
   'latency.c',
+  'launch_clock.c',
   'links.c',
   'monitor.c',
   'neighbours.c',

@@ -68,6 +68,9 @@ void transmit_begin(struct queue *queue, const struct port_schedule *schedule)
         .wire = wire_clock_make(queue->port, speed, engine->config.mtu + TAGGED_OVERHEAD_BYTES)};
     for (int priority = 0; priority < PRIORITIES; priority++)
         sender->paced[priority].turns = before.paced[priority].turns;
+    if (schedule->by_launch_time)
+        sender->schedule.by_launch_time = launch_clock_start(
+            &sender->launch, queue->port, engine->config.clock, schedule->due.low);
     if (schedule->by_wire)
         filler_build(&sender->filler, &port_abilities(queue->port)->mac,
                      engine_largest_filler(engine, queue->index));
@@ -83,7 +86,8 @@ void transmit_add(struct flow *flow)
 {
     struct sender *sender = &flow->queue->sender;
     struct send_order *order = transmit_order_of(flow);
-    sender->next_send = min_i64(sender->next_send, sender->schedule.due.low);
+    const picos lead = sender->schedule.by_launch_time ? WIRE_LEAD : 0;
+    sender->next_send = min_i64(sender->next_send, sender->schedule.due.low - lead);
     if (flow->left == 0 || flow->timetable.due >= sender->schedule.due.high)
         return;
     sender->skips |= flow->policy == FLOW_SKIPS;
@@ -416,10 +420,41 @@ static picos after_refusal(struct sender *sender, picos now)
     return now + wire_time(RETRY_AFTER_FRAMES * run_slot_bytes(run), sender->speed_bps);
 }
 
+/* Hands the next frame over ahead of its time. Its place on the wire is found as with fillers, and
+ * one that the port may have got too late counts as a ring that ran dry. */
+__attribute__((noinline)) static picos launch_one_frame(struct sender *sender, picos now)
+{
+    struct batch *batch = &sender->batch;
+    struct flow *flow = earliest_flow(sender);
+    const picos start = sender->schedule.due.low;
+    if (batch->frames == 0 && !flow)
+        return NEVER;
+    const picos due = batch->frames > 0 ? batch->entries[0].due : flow->timetable.due;
+    const picos place = max_i64(due - start, sender->launch.wire_free);
+    const picos deadline = launch_clock_deadline(&sender->launch, place, now);
+    if (now < deadline - WIRE_LEAD)
+        return deadline - WIRE_LEAD;
+    if (batch->frames == 0)
+        take_paced(sender, flow, due, 1);
+    const struct port_burst burst = {batch->runs, 1, .launch_at = sender->launch.start + place};
+    const int64_t bytes = run_slot_bytes(batch->runs);
+    if (port_send(sender->port, QUEUE_DATA, &burst) == 0)
+        return now + wire_time(bytes, sender->speed_bps);
+    batch->end = 0;
+    batch->frames = 0;
+    sender->launch.wire_free = place + wire_time(bytes, sender->speed_bps);
+    wire_clock_wait(&sender->wire, deadline);
+    credit(sender, &(struct batch_entry){batch->entries[0].flow, start + place - due, 0}, 1, bytes,
+           engine_now(sender->engine));
+    return now;
+}
+
 static picos send_one_burst(struct sender *sender, picos now)
 {
     picos next = sender->timers ? follow_pauses(sender, now) : NEVER;
     if (sender->schedule.by_wire) {
+        if (sender->schedule.by_launch_time)
+            return launch_one_frame(sender, now);
         const picos room_at =
             sender->wire.running ? sender->wire.drained.low - WIRE_LEAD : sender->schedule.due.low;
         if (now < room_at)

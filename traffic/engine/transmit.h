@@ -1,6 +1,7 @@
 /* Sends the scheduled flows of one transmit queue, in bursts that may mix them. */
 #pragma once
 
+#include "traffic/engine/launch_clock.h"
 #include "traffic/engine/pause_timers.h"
 #include "traffic/engine/scheduled_flow.h"
 #include "traffic/engine/send_order.h"
@@ -58,6 +59,7 @@ struct sender {
     struct filler filler;
     int64_t wire_frames;
     picos slip;
+    struct launch_clock launch;
 };
 
 /* These are for the queue's own core. The first drops every flow and frame that it had. */

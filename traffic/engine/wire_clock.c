@@ -38,6 +38,12 @@ struct span wire_clock_sent(struct wire_clock *clock, int64_t wire_bytes, picos 
     return start;
 }
 
+void wire_clock_wait(struct wire_clock *clock, picos until)
+{
+    clock->drained = (struct span){until, until};
+    clock->running = true;
+}
+
 void wire_clock_full(struct wire_clock *clock, picos mean_slot, picos now)
 {
     clock->drained =

@@ -171,6 +171,18 @@ static void transmit(void *context)
     packet_deliver(nic->wire, packet);
 }
 
+/* When a frame leaves that is to do so at this reading of the NIC's clock. */
+static picos launch_time(const struct nic *nic, picos reading)
+{
+    const picos wait = reading - clock_reading(nic, now(nic));
+    const picos error = settings(nic)->launch_error;
+    if (error == 0)
+        return now(nic) + wait;
+    const picos ticked = reading - nic->clock_offset;
+    const double rate = 1 + (double)settings(nic)->clock_ppm / WHOLE_PPM;
+    return (picos)((double)ticked / rate) - error + random_below(&nic->sim->random, 2 * error);
+}
+
 static size_t send_burst(struct port *port, enum port_queue queue, const struct port_burst *burst)
 {
     struct nic *nic = nic_of(port);
@@ -180,8 +192,8 @@ static size_t send_burst(struct port *port, enum port_queue queue, const struct 
     const int64_t count = min_i64((int64_t)burst->count, room);
     spend(nic, count * settings(nic)->frame_cost);
     picos due = tester_cpu_now(nic->cpu) + bus_delay(nic);
-    if (burst->launch_at != 0 && port->abilities.launches)
-        due = max_i64(due, now(nic) + burst->launch_at - clock_reading(nic, now(nic)));
+    if (burst->launch_at != 0 && (port->abilities.launches || port->abilities.launch_error > 0))
+        due = max_i64(due, launch_time(nic, burst->launch_at));
     const struct frame_run *run = burst->runs;
     for (uint32_t i = 0, in_run = 0; i < count; i++, in_run++) {
         if (in_run == run->count) {
@@ -426,6 +438,7 @@ void nic_init(struct nic *nic, struct sim *sim, size_t index, struct packet_sink
         .counts_xon = tester->nic == MODEL_NIC_IDEAL,
         .steers = true,
         .launches = tester->launches && tester->timestamps != MODEL_TIMESTAMPS_NONE,
+        .launch_error = tester->timestamps != MODEL_TIMESTAMPS_NONE ? tester->launch_error : 0,
         .rx_ring_frames = tester->ring_frames,
         .tx_ring_frames = tester->ring_frames,
         .max_ip_bytes = sim->wiring.mtu + VLAN_TAG_BYTES,

@@ -255,14 +255,16 @@ static void judge(const struct device_view *view, size_t index, struct result *r
 static void add_method(const struct device_view *view, struct result *result)
 {
     const struct cyclic_findings *findings = view->findings;
+    const char *second_run =
+        engine_abilities(view->bus->engine, view->stream->from)->launch_error > 0
+            ? ", one way, in a second run sent by launch time and timestamped by the NIC"
+            : ", one way, in a second run paced by the wire and timestamped by the NIC";
     text_append(result->method, sizeof(result->method),
                 "Numbered %s frames, each timed by the CPU's clock from its first bit out to its "
                 "last bit in%s. Jitter is the change in latency from one cycle to the next%s.",
                 view->stream->kind == KIND_PROFINET ? "PROFINET RT" : "EtherCAT",
                 view->stream->reflect ? ", there and back, less its stay with the tester" : "",
-                view->timed != view->totals
-                    ? ", one way, in a second run paced by the wire and timestamped by the NIC"
-                    : "");
+                view->timed != view->totals ? second_run : "");
     if (findings->bus->params->flow_control != CYCLIC_NO_FLOW_CONTROL &&
         findings->load.pauses_heard + findings->load.pauses_sent == 0)
         result_note(result, "No pause frame went either way, so flow control played no part. Give "

@@ -223,7 +223,8 @@ static void see_departure(void *context, const struct departure *departure)
         cycle_log_send(log, held ? FATE_HELD : FATE_SKIPPED, (struct span){0, 0});
         return;
     }
-    struct span left = {due + departure->lateness, due + departure->lateness};
+    const picos error = engine_abilities(bus->engine, flow_from(departure->flow))->launch_error;
+    struct span left = span_shift((struct span){-error, error}, due + departure->lateness);
     if (!bus->trial.by_wire)
         left = time_on_leaving(bus, flow_from(departure->flow), departure->called_at,
                                departure->slot_bytes);
@@ -333,13 +334,15 @@ static void begin_port(struct fieldbus *bus, size_t index, struct span times)
 {
     struct fieldbus_port *port = &bus->ports[index];
     const bool by_wire = bus->trial.by_wire;
+    const bool launches = engine_abilities(bus->engine, index)->launch_error > 0;
     *port = (struct fieldbus_port){.priorities = port->priorities};
     memset(&bus->timers[index], 0, sizeof(bus->timers[index]));
     schedule_port(
         bus->engine, index,
         &(struct port_schedule){.due = times,
                                 .give_up_at = by_wire ? NEVER : times.high + bus->longest_cycle,
-                                .by_wire = by_wire && port->priorities != 0});
+                                .by_wire = by_wire && port->priorities != 0,
+                                .by_launch_time = by_wire && launches});
 }
 
 static void begin_device(struct fieldbus *bus, size_t index, picos start)

@@ -57,6 +57,9 @@ struct fake_card {
     size_t rule_count;
     uint64_t launch_flag; /* as mlx5 found it when it started; 0 if it does not schedule */
     int launch_offset;
+    uint64_t launch_ns; /* igc's last launch time, within its cycle of one second */
+    int64_t launched_frames;
+    bool timesync_is_on; /* igc's */
     uint16_t rx_queues;
     uint16_t tx_queues;
     bool started;
@@ -85,6 +88,7 @@ struct fake_card {
 struct fake {
     enum make make;
     int release;        /* of DPDK, as in 2211 */
+    int point_release;  /* the 11 of 22.11.11 */
     bool by_name;       /* the cards stay on their kernel driver, and are opened as interfaces */
     bool emulated;      /* by QEMU */
     bool firmware_pfc;  /* the kernel accepts a PFC setting, and nothing changes */

@@ -3,8 +3,22 @@
 
 #include <rte_flow.h>
 #include <rte_mbuf_dyn.h>
+#include <rte_version.h>
 
 #include "tests/support/check.h"
+
+const char *rte_version(void)
+{
+    static char text[32];
+    snprintf(text, sizeof(text), "DPDK %d.%02d.%d", fake.release / 100, fake.release % 100,
+             fake.point_release);
+    return text;
+}
+
+static bool advertises_launch_times(void)
+{
+    return fake.waits_on_time || (fake.make == IGC && fake.release >= 2303);
+}
 
 int rte_eth_dev_get_port_by_name(const char *name, uint16_t *port_id)
 {
@@ -30,7 +44,7 @@ int rte_eth_dev_info_get(uint16_t port_id, struct rte_eth_dev_info *dev_info)
         .max_tx_queues = fake.make == EM ? 2 : FAKE_QUEUES,
         .rx_offload_capa = advertises_timestamps ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0,
         .tx_offload_capa = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE |
-                           (fake.waits_on_time ? RTE_ETH_TX_OFFLOAD_SEND_ON_TIMESTAMP : 0),
+                           (advertises_launch_times() ? RTE_ETH_TX_OFFLOAD_SEND_ON_TIMESTAMP : 0),
         .flow_type_rss_offloads = RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP};
     return port_id < FAKE_CARDS ? 0 : -ENODEV;
 }
@@ -88,7 +102,7 @@ static void look_for_launch_flag(struct fake_card *card)
 {
     const int bit = rte_mbuf_dynflag_lookup(RTE_MBUF_DYNFLAG_TX_TIMESTAMP_NAME, NULL);
     const bool is_asked = card->conf.txmode.offloads & RTE_ETH_TX_OFFLOAD_SEND_ON_TIMESTAMP;
-    assert_true(fake.waits_on_time || !is_asked);
+    assert_true(advertises_launch_times() || !is_asked);
     card->launch_offset = rte_mbuf_dynfield_lookup(RTE_MBUF_DYNFIELD_TIMESTAMP_NAME, NULL);
     card->launch_flag = is_asked && bit >= 0 && card->launch_offset >= 0 ? UINT64_C(1) << bit : 0;
 }

@@ -74,7 +74,11 @@ void fake_plug_in(enum make make)
     assert_non_null(mkdtemp(root));
     setenv("PFCBENCH_ROOT", root, 1);
     mkdir(host_path("/run").text, 0755);
-    fake = (struct fake){.make = make, .release = 2211, .tick = 6400, .now = SECOND};
+    fake = (struct fake){.make = make,
+                         .release = 2211,
+                         .point_release = 11,
+                         .tick = make == IGC ? NANOSECOND : 6400,
+                         .now = SECOND};
     for (size_t i = 0; i < FAKE_CARDS; i++)
         fake.cards[i] = (struct fake_card){
             .link_up = true,

@@ -9,6 +9,7 @@
 #include "traffic/frame/roce.h"
 
 #define WALL_CLOCK_NS UINT64_C(1800000000000000000)
+#define IGC_CYCLE_NS UINT64_C(1000000000)
 #define CLOCK_READ_TIME (900 * NANOSECOND)
 enum {
     LARGEST_FRAME_BYTES = 1518
@@ -30,6 +31,11 @@ uint64_t fake_ticks(size_t card, picos time)
 /* From 24.11, each call also sets the shared timer, and the PHY's with it. */
 int rte_eth_timesync_enable(uint16_t port_id)
 {
+    if (fake.make == IGC && fake.release >= 2303) {
+        fake.cards[port_id].timesync_is_on = true;
+        fake.cards[port_id].clock_offset = WALL_CLOCK_NS + port_id * UINT64_C(5000000);
+        return 0;
+    }
     if (fake.make != ICE ||
         !(fake.cards[port_id].conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP))
         return -ENOTSUP;
@@ -56,7 +62,7 @@ int rte_eth_timesync_disable(uint16_t port_id)
 static int give_time(uint64_t nanoseconds, struct timespec *time)
 {
     *time = (struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)};
-    return fake.make == ICE ? 0 : -ENOTSUP;
+    return fake.make == ICE || (fake.make == IGC && fake.release >= 2303) ? 0 : -ENOTSUP;
 }
 
 int rte_eth_timesync_read_time(uint16_t port_id, struct timespec *time)
@@ -106,13 +112,27 @@ static bool count_pause(struct fake_card *card, const struct pause *pause)
 }
 
 /* The others never write the timestamp that they advertise. */
+/* The card writes 16 bytes before the frame. Before 24.11 they count in its length too. */
+static void timestamp_in_headroom(uint16_t card, struct rte_mbuf *frame, uint64_t ticks)
+{
+    const uint32_t words[] = {0, 0, (uint32_t)(ticks % IGC_CYCLE_NS),
+                              (uint32_t)(ticks / IGC_CYCLE_NS)};
+    assert_true(fake.cards[card].timesync_is_on);
+    memcpy(rte_pktmbuf_mtod(frame, uint8_t *) - sizeof(words), words, sizeof(words));
+    if (fake.release < 2411)
+        rte_pktmbuf_append(frame, sizeof(words));
+}
+
 static void timestamp(uint16_t card, struct rte_mbuf *frame, picos start)
 {
     int offset = 0;
     uint64_t flag = 0;
     const uint64_t ticks = fake_ticks(card, start + FAKE_CABLE_TIME + fake.ice_phy_lead);
-    if ((fake.make != MLX5 && fake.make != ICE) ||
-        !(fake.cards[card].conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP))
+    if (!(fake.cards[card].conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP))
+        return;
+    if (fake.make == IGC)
+        timestamp_in_headroom(card, frame, ticks);
+    if (fake.make != MLX5 && fake.make != ICE)
         return;
     assert_int_equal(rte_mbuf_dyn_rx_timestamp_register(&offset, &flag), 0);
     memcpy((uint8_t *)frame + offset, &ticks, sizeof(ticks));
@@ -187,16 +207,29 @@ static picos time_to_send(uint16_t card, const struct rte_mbuf *frame)
                      shares ? min_i64(FAKE_SPEED, fake.bus_bps / 2) : FAKE_SPEED);
 }
 
+/* igc_tx_launchtime() keeps only the time within the second, or 0 for one that is past, and the
+ * card keeps that for the frames that follow. Before 26.03 it is never called for a plain frame. */
+static uint64_t igc_launch_ticks(struct fake_card *card, const uint64_t *asked, uint64_t now)
+{
+    if (asked && fake.release >= 2603)
+        card->launch_ns = *asked > now ? *asked % IGC_CYCLE_NS : 0;
+    return asked && card->launch_ns > 0 ? *asked : now - now % IGC_CYCLE_NS + card->launch_ns;
+}
+
 /* mlx5_tx_schedule_send() takes the time in ticks of the card's clock. */
 static picos launch_time(uint16_t index, const struct rte_mbuf *frame)
 {
-    const struct fake_card *card = &fake.cards[index];
-    uint64_t ticks = 0;
-    if ((frame->ol_flags & card->launch_flag) == 0)
-        return fake.now;
-    memcpy(&ticks, (const uint8_t *)frame + card->launch_offset, sizeof(ticks));
-    assert_true(ticks > fake_ticks(index, fake.now));
-    return fake.now + (picos)(ticks - fake_ticks(index, fake.now)) * fake.tick;
+    struct fake_card *card = &fake.cards[index];
+    const uint64_t now = fake_ticks(index, fake.now);
+    const bool is_asked = (frame->ol_flags & card->launch_flag) != 0;
+    uint64_t ticks = now;
+    if (is_asked)
+        memcpy(&ticks, (const uint8_t *)frame + card->launch_offset, sizeof(ticks));
+    if (fake.make == IGC)
+        ticks = igc_launch_ticks(card, is_asked ? &ticks : NULL, now);
+    else
+        assert_true(!is_asked || ticks > now);
+    return fake.now + (ticks > now ? (picos)(ticks - now) * fake.tick : 0);
 }
 
 /* False if the ring is full. em has only its first queue, and so may any unknown chip. */
@@ -211,6 +244,7 @@ static bool transmit(const struct queue *queue, const struct rte_mbuf *frame)
     if (((fake.make == EM || fake.make == HNS3) && queue->index > 0) ||
         (filters && parse_pause(frame, &pause)) || stays_in_card(queue->card, frame))
         return true;
+    card->launched_frames += (frame->ol_flags & card->launch_flag) != 0;
     card->wire_free_at = start + time_to_send(queue->card, frame);
     /* ice's vector and simple paths never look at the flag. */
     if ((frame->ol_flags & RTE_MBUF_F_TX_IEEE1588_TMST) && !fake.slow_latch &&

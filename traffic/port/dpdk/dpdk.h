@@ -22,8 +22,9 @@ struct dpdk_request {
     /* For tests, whose flows must all reach the first queue. A port then steers, and launches if
      * its driver can. Without this, a NIC spreads all that it receives over its queues. */
     bool steers;
-    bool wants_timestamps; /* which cost some drivers their vector paths */
-    bool untagged;         /* no frame that matters has a VLAN tag, which af_xdp might not see */
+    bool wants_timestamps;   /* which cost some drivers their vector paths */
+    bool wants_launch_times; /* for cyclic frames; a card then runs in another mode */
+    bool untagged;           /* no frame that matters has a VLAN tag, which af_xdp might not see */
     /* Leaves a kernel driver's PFC as the host has set it, so that the NIC can be tested. */
     bool keeps_pfc;
     int64_t mtu;
@@ -35,7 +36,8 @@ struct dpdk_request {
 
 struct dpdk;
 
-/* 2211 for 22.11. */
+/* Of the library that is loaded: 221102 for 22.11.2, and 2211 for any 22.11. */
+int dpdk_version(void);
 int dpdk_release(void);
 /* Whether it can load firmware from a file that is compressed with xz. It knows no other kind. */
 bool dpdk_reads_xz(void);

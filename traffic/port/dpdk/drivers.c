@@ -27,11 +27,14 @@ static const struct driver drivers[] = {
      * for N, and toggles the link to change that. mlx5_dev_spawn() brings the interface up.
      * Timestamps are raw ticks, or nanoseconds if the firmware's clock is in real-time mode. UDP
      * port 4791 is ordinary traffic only without enable_roce. mlx5e_dcbnl_ieee_setapp() changes its
-     * trust to DSCP with the first entry, and the deletion of the last one changes it back. */
+     * trust to DSCP with the first entry, and the deletion of the last one changes it back.
+     * In real-time mode a scheduled frame waits on the real-time counter, which
+     * mlx5_txpp_read_clock() reads from 22.11.2 on. Before that it gave the free-running one. */
     {.name = "mlx5_pci",
      .kernel_modules = " mlx5_core ",
      .evidence = EVIDENCE_SOURCE,
      .timestamps = TIMESTAMPS_DEVICE_TICKS,
+     .launches_since = 221102,
      .pause_view = PAUSES_UNPROVEN,
      .quirks = QUIRK_SHARES_WITH_KERNEL | QUIRK_COUNTS_WHILE_OBEYING | QUIRK_KEEPS_ROCE |
                QUIRK_TRUSTS_PCP | QUIRK_LAUNCHES,
@@ -93,13 +96,21 @@ static const struct driver drivers[] = {
      .counters = {NULL, NULL, INTEL_LINK_COUNTERS},
      .kernel_counters = {NULL, NULL, INTEL_KERNEL_LINK_COUNTERS}},
     /* As igb, but igc_rx_init() turns forwarding off at each start, and always discards 802.3x
-     * frames. From 23.03 receive timestamps are advertised and never written, and until 26.03
-     * eth_igc_read_clock() is the host's clock. */
+     * frames. From 23.03, once timesync is on, igc_recv_pkts() finds a timestamp before each frame
+     * and never puts it in the mbuf's field; before 24.11 it also counts it in the frame's length.
+     * Until 26.03 eth_igc_read_clock() is the host's clock.
+     * Launch times are advertised from 23.03. eth_igc_start() then sets up one Qbv cycle of 1 s
+     * with every gate open, and frames of at most 1,600 B. But until 26.03 igc_xmit_pkts() gives a
+     * frame without offloads no launch time, and until 26.07 it reads past its ring's end.
+     * igc_tx_launchtime() sends at once what is past, or beyond the end of the next cycle. */
     {.name = "net_igc",
      .kernel_modules = " igc ",
      .evidence = EVIDENCE_SOURCE,
+     .timestamps = TIMESTAMPS_IN_HEADROOM,
+     .timestamps_since = 241100,
+     .launches_since = 260700,
      .pause_view = PAUSES_UNPROVEN,
-     .quirks = QUIRK_ANNOUNCES_LINK,
+     .quirks = QUIRK_ANNOUNCES_LINK | QUIRK_LAUNCHES_EACH_FRAME,
      .counters = {NULL, NULL, INTEL_LINK_COUNTERS},
      .kernel_counters = {NULL, NULL, INTEL_KERNEL_LINK_COUNTERS},
      .remark = "It discards 802.3x frames, and only counts them."},

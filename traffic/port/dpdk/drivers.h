@@ -8,6 +8,7 @@ enum timestamp_source {
     TIMESTAMPS_NONE,
     TIMESTAMPS_DEVICE_TICKS, /* on receive, in the units of rte_eth_read_clock() */
     TIMESTAMPS_TIMESYNC,     /* both ways, in nanoseconds of the IEEE 1588 clock */
+    TIMESTAMPS_IN_HEADROOM,  /* on receive, by that clock, in the 16 bytes before the frame */
 };
 
 enum evidence {
@@ -37,6 +38,9 @@ enum quirk {
     QUIRK_NO_WIRE = 1 << 11, /* a hypervisor's own device, whose speed is nominal */
     /* Where it advertises scheduled sending, the time is in the ticks of its receive timestamps. */
     QUIRK_LAUNCHES = 1 << 12,
+    /* The same, for each frame alone. The mode lasts from the port's start, limits its frames to
+     * an MTU of 1500, and keeps the last time that it was given. */
+    QUIRK_LAUNCHES_EACH_FRAME = 1 << 13,
 };
 
 /* Of pause frames received. A # stands for the priority, and NULL for no such counter. */
@@ -52,6 +56,9 @@ struct driver {
     const char *kernel_modules; /* that drive the same cards, between spaces */
     enum evidence evidence;
     enum timestamp_source timestamps;
+    /* The first versions of DPDK, as in 221102 for 22.11.2, in which these two work. */
+    int timestamps_since;
+    int launches_since;
     enum pause_view pause_view;
     unsigned quirks;
     struct counter_names counters; /* among ethdev's extended statistics */
@@ -66,6 +73,11 @@ struct driver {
 /* Never NULL: a driver without a row gets one that promises nothing. */
 const struct driver *driver_find(const char *name);
 const struct driver *driver_for_module(const char *kernel_module);
+
+static inline enum timestamp_source driver_timestamps(const struct driver *driver, int version)
+{
+    return version >= driver->timestamps_since ? driver->timestamps : TIMESTAMPS_NONE;
+}
 
 static inline bool driver_has(const struct driver *driver, enum quirk quirk)
 {

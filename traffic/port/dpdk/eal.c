@@ -78,9 +78,19 @@ struct dpdk {
     char log_text[LOG_BYTES];
 };
 
+/* The text is like "DPDK 22.11.2", and the calls for its parts are experimental in 22.11. */
+int dpdk_version(void)
+{
+    char *rest = strrchr(rte_version(), ' ');
+    int version = 0;
+    for (int part = 0; part < 3; part++)
+        version = 100 * version + (int)strtol(rest + 1, &rest, 10);
+    return version;
+}
+
 int dpdk_release(void)
 {
-    return RTE_VER_YEAR * 100 + RTE_VER_MONTH;
+    return dpdk_version() / 100;
 }
 
 bool dpdk_reads_xz(void)

@@ -6,6 +6,21 @@
 #include "traffic/port/dpdk/send_buffers.h"
 #include "traffic/port/dpdk/status.h"
 
+/* A card that launches each frame keeps the last launch time, which comes round again every second.
+ * So the first frame after one gets a time that is long past. */
+static uint16_t send_launched(struct ethdev_queue *queue, enum port_queue which,
+                              struct rte_mbuf **buffers, const struct port_burst *burst)
+{
+    const struct port_abilities *abilities = &queue->port.abilities;
+    if (abilities->launches || abilities->launch_error > 0)
+        timestamps_launch(&queue->owner->timestamps, buffers[0], burst->launch_at);
+    const uint16_t sent =
+        rte_eth_tx_burst(queue->port_id, queue->tx_queue[which], buffers, (uint16_t)burst->count);
+    if (sent > 0 && abilities->launch_error > 0)
+        queue->last_launch_at[which] = burst->launch_at;
+    return sent;
+}
+
 static size_t send_burst(struct port *base, enum port_queue which, const struct port_burst *burst)
 {
     struct ethdev_queue *queue = (struct ethdev_queue *)base;
@@ -16,9 +31,10 @@ static size_t send_burst(struct port *base, enum port_queue which, const struct 
     send_buffers_fill(buffers, burst, queue->label_offset);
     if (burst->timestamp)
         timestamps_ask(&queue->owner->timestamps, buffers[0]);
-    if (burst->launch_at != 0 && base->abilities.launches)
-        timestamps_launch(&queue->owner->timestamps, buffers[0], burst->launch_at);
-    const uint16_t sent = rte_eth_tx_burst(queue->port_id, queue->tx_queue[which], buffers, count);
+    const uint16_t sent =
+        RARELY((burst->launch_at | queue->last_launch_at[which]) != 0)
+            ? send_launched(queue, which, buffers, burst)
+            : rte_eth_tx_burst(queue->port_id, queue->tx_queue[which], buffers, count);
     if (sent < count)
         rte_mempool_put_bulk(queue->tx_pool, (void **)buffers + sent, (unsigned)(count - sent));
     return sent;

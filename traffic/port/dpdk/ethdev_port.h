@@ -15,9 +15,10 @@ struct ethdev_queue {
     struct ethdev_port *owner;
     uint16_t port_id;
     uint16_t index;
-    uint16_t tx_queue[PORT_QUEUES]; /* the same twice where there is no control queue */
-    struct rte_mempool *tx_pool;    /* never used to receive, so its buffers stay pre-filled */
-    size_t label_offset;            /* of a struct buffer_label in each of its mbufs */
+    uint16_t tx_queue[PORT_QUEUES];    /* the same twice where there is no control queue */
+    picos last_launch_at[PORT_QUEUES]; /* that the card still has; else 0 */
+    struct rte_mempool *tx_pool;       /* never used to receive, so its buffers stay pre-filled */
+    size_t label_offset;               /* of a struct buffer_label in each of its mbufs */
     struct rte_mempool *rx_pool;
     struct rte_mbuf *lent[2 * PORT_BURST]; /* the last burst received, and then the surplus */
     unsigned lent_count;

@@ -75,6 +75,8 @@ enum {
  * a round trip through its PHY with FEC. */
 #define TIMESTAMP_ERROR (8 * NANOSECOND)
 #define TIMESTAMP_DEPTH (600 * NANOSECOND)
+/* Our allowance for a launch time: a byte at 100M, and the steps of the card's clock. */
+#define LAUNCH_ERROR (100 * NANOSECOND)
 /* Our allowances for the hugepages that a driver takes: for each pair of queues, and once. */
 #define RING_MEMORY (4 * MIB)
 #define DRIVER_MEMORY (16 * MIB)
@@ -181,15 +183,27 @@ static uint16_t tx_queue_count(const struct ethdev_port *port)
     return (uint16_t)max_i64(port->queue_count, port->queues[0].tx_queue[QUEUE_CONTROL] + 1);
 }
 
+/* A burst from several queues is held back until all are loaded; a cyclic frame, until it is due.
+ */
+static bool is_to_launch(const struct ethdev_port *port, const struct dpdk_request *request)
+{
+    if (port->timestamps.source == TIMESTAMPS_NONE || dpdk_version() < port->driver->launches_since)
+        return false;
+    if (driver_has(port->driver, QUIRK_LAUNCHES_EACH_FRAME))
+        return request->wants_launch_times && port->mtu <= RTE_ETHER_MTU;
+    return driver_has(port->driver, QUIRK_LAUNCHES) && port->steers && port->queue_count > 1;
+}
+
 /* No offload is asked for that would take a driver off its vector path, unless timestamps need it.
  */
-static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *info, int64_t mtu,
-                     enum timestamp_source timestamps)
+static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *info,
+                     const struct dpdk_request *request)
 {
+    const enum timestamp_source timestamps = port->timestamps.source;
     struct rte_eth_conf conf = {0};
     /* A virtual device's MTU is its interface's, which is not ours to change. */
     if (port->device.is_pci)
-        conf.rxmode.mtu = (uint32_t)mtu;
+        conf.rxmode.mtu = (uint32_t)port->mtu;
     if (port->device.is_pci && port->queue_count > 1 && !port->steers) {
         conf.rx_adv_conf.rss_conf.rss_hf =
             info->flow_type_rss_offloads & (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP | RTE_ETH_RSS_TCP);
@@ -207,8 +221,7 @@ static int configure(struct ethdev_port *port, const struct rte_eth_dev_info *in
     conf.txmode.offloads = info->tx_offload_capa &
                            (timestamps == TIMESTAMPS_TIMESYNC ? RTE_ETH_TX_OFFLOAD_MULTI_SEGS
                                                               : RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE);
-    if (port->steers && port->queue_count > 1 && timestamps != TIMESTAMPS_NONE &&
-        driver_has(port->driver, QUIRK_LAUNCHES) &&
+    if (is_to_launch(port, request) &&
         (info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_SEND_ON_TIMESTAMP) != 0 &&
         timestamps_enable_launch(&port->timestamps))
         conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_SEND_ON_TIMESTAMP;
@@ -329,7 +342,7 @@ static int bring_up(struct ethdev_port *port, const struct rte_eth_dev_info *inf
                          "NUMA node. `pfcbench ports PROFILE` gives the command that reserves them",
                          port->device.name,
                          (long)divide_up(dpdk_port_memory(port->mtu, port->queue_count), MIB));
-    int status = configure(port, info, port->mtu, port->timestamps.source);
+    int status = configure(port, info, request);
     if (status == 0)
         status = set_up_rings(port, abilities);
     if (status == 0)
@@ -338,6 +351,9 @@ static int bring_up(struct ethdev_port *port, const struct rte_eth_dev_info *inf
         return error_set(error, status, "%s would not start: %s", port->device.name,
                          rte_strerror(-status));
     port->started = true;
+    /* Until its timestamps are on, such a card puts every frame 16 bytes out of place. */
+    if (port->timestamps.source == TIMESTAMPS_IN_HEADROOM)
+        timestamps_enable(&port->timestamps);
     return 0;
 }
 
@@ -364,7 +380,8 @@ int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *reque
     const bool timestamped =
         request->wants_timestamps && (info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP) != 0;
     port->timestamps = (struct timestamps){
-        .source = timestamped ? port->driver->timestamps : TIMESTAMPS_NONE, .port_id = port->id};
+        .source = timestamped ? driver_timestamps(port->driver, dpdk_version()) : TIMESTAMPS_NONE,
+        .port_id = port->id};
     /* The tests that need larger frames than the card takes then say so, and the rest run. */
     port->mtu = port->device.is_pci && info.max_mtu >= RTE_ETHER_MTU
                     ? min_i64(request->mtu, info.max_mtu)
@@ -388,7 +405,8 @@ int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *reque
                      port->device.card.is_emulated &&
                          driver_has(port->driver, QUIRK_EMULATED_LINK_DOWN));
     status_start(port);
-    timestamps_enable(&port->timestamps);
+    if (port->timestamps.source != TIMESTAMPS_IN_HEADROOM)
+        timestamps_enable(&port->timestamps);
     describe_abilities(port, request->fec, &abilities);
     return 0;
 }
@@ -401,12 +419,15 @@ void ethdev_port_start_clock(struct ethdev_port *ports, size_t index, struct clo
         shared = timestamps_share_clock(&port->timestamps, &ports[earlier].timestamps);
     if (!shared)
         timestamps_fit_clock(&port->timestamps, host);
+    const bool has_clock = port->timestamps.source != TIMESTAMPS_NONE;
+    const bool launches = has_clock && port->timestamps.launch_flag != 0;
     for (size_t i = 0; i < port->queue_count; i++) {
-        port->queues[i].port.abilities.rx_timestamps = port->timestamps.source != TIMESTAMPS_NONE;
-        port->queues[i].port.abilities.launches =
-            port->timestamps.launch_flag != 0 && port->timestamps.source != TIMESTAMPS_NONE;
-        port->queues[i].port.abilities.tx_timestamps =
-            port->timestamps.source == TIMESTAMPS_TIMESYNC;
+        struct port_abilities *abilities = &port->queues[i].port.abilities;
+        abilities->rx_timestamps = has_clock;
+        abilities->tx_timestamps = port->timestamps.source == TIMESTAMPS_TIMESYNC;
+        abilities->launches = launches && driver_has(port->driver, QUIRK_LAUNCHES);
+        if (launches && driver_has(port->driver, QUIRK_LAUNCHES_EACH_FRAME))
+            abilities->launch_error = LAUNCH_ERROR;
     }
 }
 

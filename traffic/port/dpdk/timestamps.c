@@ -22,9 +22,9 @@ static bool read_ticks(const struct timestamps *timestamps, uint64_t *ticks)
 {
     if (timestamps->source == TIMESTAMPS_DEVICE_TICKS)
         return rte_eth_read_clock(timestamps->port_id, ticks) == 0;
-    /* ice's rte_eth_read_clock() is missing, or returns the host's clock. */
+    /* The rte_eth_read_clock() of ice and igc is missing, or returns the host's clock. */
     struct timespec time;
-    if (timestamps->source != TIMESTAMPS_TIMESYNC ||
+    if (timestamps->source == TIMESTAMPS_NONE ||
         rte_eth_timesync_read_time(timestamps->port_id, &time) != 0)
         return false;
     *ticks = nanoseconds_of(&time);
@@ -94,7 +94,7 @@ void timestamps_enable(struct timestamps *timestamps)
 {
     if (timestamps->source == TIMESTAMPS_NONE)
         return;
-    if ((timestamps->source == TIMESTAMPS_TIMESYNC &&
+    if ((timestamps->source != TIMESTAMPS_DEVICE_TICKS &&
          rte_eth_timesync_enable(timestamps->port_id) != 0) ||
         rte_mbuf_dyn_rx_timestamp_register(&timestamps->field_offset, &timestamps->flag) != 0)
         timestamps->source = TIMESTAMPS_NONE;
@@ -130,11 +130,21 @@ bool timestamps_read_clock(const struct timestamps *timestamps, picos *time)
     return read_ticks(timestamps, &ticks) && to_picos(timestamps, ticks, time);
 }
 
+/* Of the four words there, the last two are the nanoseconds and the seconds of the first timer. */
+static uint64_t ticks_in_headroom(const struct rte_mbuf *buffer)
+{
+    uint32_t words[2];
+    memcpy(words, rte_pktmbuf_mtod(buffer, const uint8_t *) - sizeof(words), sizeof(words));
+    return nanoseconds_of(
+        &(struct timespec){rte_le_to_cpu_32(words[1]), rte_le_to_cpu_32(words[0])});
+}
+
 bool timestamps_of_received(const struct timestamps *timestamps, const struct rte_mbuf *buffer,
                             picos *timestamp)
 {
     if ((buffer->ol_flags & timestamps->flag) == 0)
-        return false;
+        return timestamps->source == TIMESTAMPS_IN_HEADROOM &&
+               to_picos(timestamps, ticks_in_headroom(buffer), timestamp);
     uint64_t ticks;
     memcpy(&ticks, (const uint8_t *)buffer + timestamps->field_offset, sizeof(ticks));
     return to_picos(timestamps, ticks, timestamp);
