@@ -13,7 +13,6 @@ enum {
     /* Of candidates that fit about as well as the best, the shortest is the cycle. */
     NEARLY_AS_GOOD = 3
 };
-#define AS_GOOD 1.5 /* the same, where the traces are long */
 #define WORST_MISFIT 0.25
 
 struct candidate {
@@ -56,12 +55,11 @@ static double misfit(const struct gate_trace *traces, size_t count, picos cycle,
 static picos usual_closure(const struct gate_trace *trace)
 {
     picos *lengths = memory_zeroed(trace->closed_count + 1, sizeof(*lengths));
-    picos left = 0;
     for (size_t i = 0; i < trace->closed_count; i++)
-        left += lengths[i] = span_width(trace->closed[i]);
+        lengths[i] = span_width(trace->closed[i]);
     percentile_of(lengths, trace->closed_count + 1, 0);
     size_t place = 0;
-    for (left /= 2; left > lengths[place]; place++)
+    for (picos left = gate_trace_closed_time(trace) / 2; left > lengths[place]; place++)
         left -= lengths[place];
     const picos usual = lengths[place];
     free(lengths);
@@ -104,18 +102,6 @@ picos gate_cycle_find(const struct gate_trace *traces, size_t count, struct cycl
             shortest = min_i64(shortest, candidates[i].cycle);
     free(candidates);
     return shortest == NEVER ? 0 : shortest;
-}
-
-int64_t gate_cycle_multiple(const struct gate_trace *traces, size_t count, picos cycle,
-                            struct cycle_search search)
-{
-    double best = 1;
-    for (picos longer = cycle; longer <= search.longest; longer += cycle)
-        best = fmin(best, misfit(traces, count, longer, search.resolution));
-    int64_t times = 1;
-    while (misfit(traces, count, times * cycle, search.resolution) > AS_GOOD * best + search.noise)
-        times++;
-    return times;
 }
 
 /* Two openings of one window. */

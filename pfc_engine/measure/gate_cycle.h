@@ -17,10 +17,6 @@ struct cycle_search {
 
 /* Roughly, the shortest time after which every trace repeats itself. 0 if there is none. */
 picos gate_cycle_find(const struct gate_trace *traces, size_t count, struct cycle_search search);
-/* Noise in short traces can hide that a cycle has several parts that are nearly alike. Returns how
- * many times `cycle` longer ones take to repeat. */
-int64_t gate_cycle_multiple(const struct gate_trace *traces, size_t count, picos cycle,
-                            struct cycle_search search);
 /* Follows the openings over ever more cycles, up to the traces' whole length. `resolution` is by
  * how much an opening may be out of place. */
 struct gate_cycle gate_cycle_refine(const struct gate_trace *traces, size_t count, picos rough,

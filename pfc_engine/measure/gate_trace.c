@@ -11,6 +11,14 @@ bool gate_trace_is_full(const struct gate_trace *trace)
     return trace->open_count == TRACE_SPANS || trace->closed_count == TRACE_SPANS;
 }
 
+picos gate_trace_closed_time(const struct gate_trace *trace)
+{
+    picos total = 0;
+    for (size_t i = 0; i < trace->closed_count; i++)
+        total += span_width(trace->closed[i]);
+    return total;
+}
+
 void gate_trace_break(struct gate_trace *trace)
 {
     const struct span run = {trace->run_began, trace->last.start.low + trace->last.length};

@@ -42,3 +42,4 @@ void gate_trace_add(struct gate_trace *trace, const struct gated_frame *frame);
 void gate_trace_break(struct gate_trace *trace);
 /* It then takes no more frames. */
 bool gate_trace_is_full(const struct gate_trace *trace);
+picos gate_trace_closed_time(const struct gate_trace *trace);

@@ -5,6 +5,9 @@
 
 #include "traffic/base/memory.h"
 
+/* Between two parts of a cycle that a search might take for cycles of their own. */
+#define MOST_CHANGE 0.25
+
 enum {
     /* Few enough that whatever is worked out from three sets of them has room. */
     MOST_FOLDED_ARCS = MOST_ARCS / 8
@@ -99,6 +102,19 @@ void gate_shift(struct gate *gate, picos by)
                           arcs_shifted(&gate->open, by), arcs_shifted(&gate->closed, by)};
 }
 
+double gates_change_after(const struct gate *gates, picos later)
+{
+    picos closed = 1;
+    picos changed = 0;
+    for (const struct gate *gate = gates; gate < gates + PRIORITIES; gate++) {
+        const struct arcs then = arcs_shifted(&gate->closed, later);
+        const struct arcs opened = arcs_within(&gate->open, &then);
+        closed += gate_has_edges(gate) ? arcs_total(&gate->closed) : 0;
+        changed += arcs_total(&opened);
+    }
+    return (double)changed / (double)closed;
+}
+
 bool gate_has_edges(const struct gate *gate)
 {
     return gate->outer.count > 0 && arcs_total(&gate->outer) < gate->outer.cycle;
@@ -157,13 +173,16 @@ static picos longest_without(const struct arcs *arcs, const struct arcs *others)
 picos gate_cycle_as_declared(const struct gate_list *list, picos cycle)
 {
     const int64_t times = (list->entries.cycle + cycle / 2) / cycle;
-    for (int priority = 0; times > 1 && priority < PRIORITIES; priority++) {
+    if (times < 2)
+        return cycle;
+    struct gate *gates = memory_zeroed(PRIORITIES, sizeof(*gates));
+    for (int priority = 0; priority < PRIORITIES; priority++) {
         const struct arcs open = gate_declared(list, priority, list->entries.cycle);
-        const struct arcs later = arcs_shifted(&open, open.cycle / times);
-        if (longest_without(&open, &later) > NANOSECOND)
-            return cycle;
+        gates[priority] = (struct gate){open, open, open, arcs_complement(&open)};
     }
-    return max_i64(1, times) * cycle;
+    const bool repeats = gates_change_after(gates, list->entries.cycle / times) <= MOST_CHANGE;
+    free(gates);
+    return repeats ? times * cycle : cycle;
 }
 
 /* The time in which the gates surely differ from what is declared, if that begins at `start`. */

@@ -26,6 +26,10 @@ bool gate_fold(const struct gate_trace *trace, double cycle, double outliers, st
 struct gate gate_shut(picos cycle);
 void gate_shift(struct gate *gate, picos by);
 
+/* Of the time for which the gates are closed, the share at which they are open `later`. There is one
+ * for each priority. */
+double gates_change_after(const struct gate *gates, picos later);
+
 /* Whether it has been seen both to close and to open. */
 bool gate_has_edges(const struct gate *gate);
 /* These two are for a gate that has edges. The first returns how many windows it has. */
@@ -34,7 +38,8 @@ struct gate_window gate_longest_window(const struct gate *gate);
 
 /* When the list opens a priority's gate, stretched to a cycle as our clock has it. */
 struct arcs gate_declared(const struct gate_list *list, int priority, picos cycle);
-/* A list may say the same several times over, and its cycle is then that many of the gates' own. */
+/* A list may say much the same several times over, and its cycle is then that many of the one that
+ * the gates seem to have. */
 picos gate_cycle_as_declared(const struct gate_list *list, picos cycle);
 /* Where in the gates' cycle the declared one begins, going by the opening with which all of them
  * fit best. Each array has one for each priority. */

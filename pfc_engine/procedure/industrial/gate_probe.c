@@ -25,6 +25,7 @@ enum {
     SEARCH_CYCLES = 3,
     SEARCH_GROWTH = 4,
     MOST_MADE_UP = 3, /* times a stream's duration */
+    FEWEST_FOLDS = 4,
     MARK_CYCLES = 64,
     MARK_FRAMES = 256,
     MOST_SIZES = 10,
@@ -47,6 +48,7 @@ struct probe {
     struct gate_trace traces[TRACES];
 
     struct gate_trace *trace; /* of the stream that is running */
+    int order[PRIORITIES]; /* in which they are measured */
     bool sends_large;
     picos large_at;      /* the last frame's timestamp, if it was of the largest size; else NEVER */
     picos least_spacing; /* from such a timestamp to the next */
@@ -162,26 +164,23 @@ static void end_trace(struct probe *probe)
     gate_trace_break(probe->trace);
 }
 
-/* A stream makes up for the time in which the tester stalled. */
-static void trace_each_priority(struct probe *probe, picos duration, const char *activity)
+/* The stream makes up for the time in which the tester stalled. */
+static void trace_priority(struct probe *probe, int priority, picos duration)
 {
-    for (int priority = 0; priority < PRIORITIES && trial_alive(probe->run); priority++) {
-        if (!passes(probe, priority))
-            continue;
-        run_progress(probe->run, priority, PRIORITIES, "%s", activity);
-        struct flow *flow = open_flow(probe, priority, probe->found->frame_bytes);
-        const picos end = engine_now(probe->engine) + duration;
-        begin_trace(probe, (size_t)priority);
-        flow_set_limit(flow, INT64_MAX);
-        for (picos until = end; may_go_on(probe, until);
-             until = end + min_i64(flow_pacer(flow)->idle, MOST_MADE_UP * duration))
-            engine_pass(probe->engine, until);
-        flow_stop(flow);
-        end_trace(probe);
-        if (flow_received(flow) == 0)
-            trial_void(probe->run, VOID_NOTHING_ARRIVED);
-        flow_close(flow);
-    }
+    if (!passes(probe, priority) || !trial_alive(probe->run))
+        return;
+    struct flow *flow = open_flow(probe, priority, probe->found->frame_bytes);
+    const picos end = engine_now(probe->engine) + duration;
+    begin_trace(probe, (size_t)priority);
+    flow_set_limit(flow, INT64_MAX);
+    for (picos until = end; may_go_on(probe, until);
+         until = end + min_i64(flow_pacer(flow)->idle, MOST_MADE_UP * duration))
+        engine_pass(probe->engine, until);
+    flow_stop(flow);
+    end_trace(probe);
+    if (flow_received(flow) == 0)
+        trial_void(probe->run, VOID_NOTHING_ARRIVED);
+    flow_close(flow);
 }
 
 /* Every other frame is of the largest size. The rest, of all sizes, move those about in their
@@ -271,37 +270,49 @@ static void search(void *context)
 {
     struct probe *probe = context;
     clear_traces(probe);
-    trace_each_priority(probe, SEARCH_CYCLES * probe->cycle, "looking for the cycle");
+    for (int priority = 0; priority < PRIORITIES; priority++) {
+        run_progress(probe->run, priority, PRIORITIES, "looking for the cycle");
+        trace_priority(probe, priority, SEARCH_CYCLES * probe->cycle);
+    }
 }
 
-/* The cycle is known from the first stream to the last, and that ties all of them together. */
+/* Those whose gates hardly closed in the search come first. */
+static void order_priorities(struct probe *probe)
+{
+    for (int priority = 0; priority < PRIORITIES; priority++) {
+        int place = priority;
+        for (; place > 0 && gate_trace_closed_time(&probe->traces[probe->order[place - 1]]) > gate_trace_closed_time(&probe->traces[priority]); place--)
+            probe->order[place] = probe->order[place - 1];
+        probe->order[place] = priority;
+    }
+}
+
+/* The priorities go there and back, so each one's two streams lie a little further apart than the
+ * next one's. That lets the cycles be counted from the first stream to the last, which ties all of
+ * them together. */
 static void measure(void *context)
 {
     struct probe *probe = context;
     const int64_t cycles = probe->request->cycles;
-    const picos half = divide_up(cycles, 2) * probe->cycle + probe->cycle / 2;
+    const int64_t large_cycles = min_i64(LARGE_CYCLES_FOR_ONE * cycles, LONGEST_LARGE_STREAM / probe->cycle);
+    const int streams = 2 * PRIORITIES;
     clear_traces(probe);
-    trace_each_priority(probe, half, "timing the windows");
-    if (probe->sends_large) {
-        const picos wanted =
-            min_i64(LARGE_CYCLES_FOR_ONE * cycles, LONGEST_LARGE_STREAM / probe->cycle);
-        begin_trace(probe, LARGE_TRACE);
-        send_large_frames(probe, max_i64(cycles, wanted) * probe->cycle);
+    for (int i = 0; i < streams; i++) {
+        if (i == PRIORITIES && probe->sends_large) {
+            begin_trace(probe, LARGE_TRACE);
+            send_large_frames(probe, max_i64(cycles, large_cycles) * probe->cycle);
+        }
+        run_progress(probe->run, i, streams, "timing the windows");
+        trace_priority(probe, probe->order[min_i64(i, streams - 1 - i)], (cycles + 1) * probe->cycle / 2);
     }
-    trace_each_priority(probe, half, "timing the windows again");
 }
 
 static bool saw_closures(const struct probe *probe)
 {
-    picos longest = 0;
-    for (const struct gate_trace *trace = probe->traces; trace < probe->traces + PRIORITIES;
-         trace++) {
-        picos closed = 0;
-        for (size_t i = 0; i < trace->closed_count; i++)
-            closed += span_width(trace->closed[i]);
-        longest = max_i64(longest, closed);
-    }
-    return (double)longest > probe->found->noise * SEARCH_CYCLES * (double)probe->cycle;
+    bool saw = false;
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        saw |= (double)gate_trace_closed_time(&probe->traces[priority]) > probe->found->noise * SEARCH_CYCLES * (double)probe->cycle;
+    return saw;
 }
 
 static enum gate_outcome find_cycle(struct probe *probe)
@@ -341,34 +352,36 @@ static void plan_large_frames(struct probe *probe)
         probe->found->large_frames = LARGE_TOO_LONG;
 }
 
-/* Whether the traces just taken show that noise made the search settle for a part of the cycle. */
-static bool lengthens_cycle(struct probe *probe)
-{
-    const struct gate_findings *found = probe->found;
-    if (found->noise == 0)
-        return false;
-    const picos cycle = llround(
-        gate_cycle_refine(probe->traces, PRIORITIES, probe->cycle, found->resolution).length);
-    const struct cycle_search search = {probe->request->cycles / 4 * cycle, found->resolution,
-                                        found->noise};
-    const int64_t times = gate_cycle_multiple(probe->traces, PRIORITIES, cycle, search);
-    probe->cycle = times * cycle;
-    return times > 1;
-}
-
-static bool fold(const struct probe *probe)
+static bool fold_into(const struct probe *probe, double cycle)
 {
     struct gate_findings *found = probe->found;
-    bool folds = true;
-    found->cycle = gate_cycle_refine(probe->traces, TRACES, probe->cycle, probe->found->resolution);
-    for (int i = 0; i < TRACES; i++) {
-        struct gate *gate = i == LARGE_TRACE ? &found->large : &found->gates[i];
-        if (i == LARGE_TRACE || passes(probe, i))
-            folds &= gate_fold(&probe->traces[i], found->cycle.length, found->outliers, gate);
+    bool folds = gate_fold(&probe->traces[LARGE_TRACE], cycle, found->outliers, &found->large);
+    for (int i = 0; i < PRIORITIES; i++)
+        if (passes(probe, i))
+            folds &= gate_fold(&probe->traces[i], cycle, found->outliers, &found->gates[i]);
         else
-            *gate = gate_shut(llround(found->cycle.length));
-    }
+            found->gates[i] = gate_shut(llround(cycle));
     return folds;
+}
+
+/* Noise may have made the search take a part of the cycle for the whole. The longer traces of the
+ * measurement show it, when they are folded into several such parts. Returns how many. */
+static int64_t parts_of_cycle(const struct probe *probe)
+{
+    const struct gate_findings *found = probe->found;
+    for (int64_t parts = 2; found->noise > 0 && parts <= probe->request->cycles / FEWEST_FOLDS; parts++)
+        if (fold_into(probe, (double)parts * found->cycle.length) &&
+            gates_change_after(found->gates, llround(found->cycle.length)) > found->noise)
+            return parts;
+    return 1;
+}
+
+static bool measure_cycle(struct probe *probe)
+{
+    if (!trials_run(probe->run, measure, probe))
+        return false;
+    probe->found->cycle = gate_cycle_refine(probe->traces, TRACES, probe->cycle, probe->found->resolution);
+    return true;
 }
 
 static enum gate_outcome find_gates(struct probe *probe)
@@ -379,13 +392,17 @@ static enum gate_outcome find_gates(struct probe *probe)
     const enum gate_outcome outcome = found->passing == 0 ? GATES_PASS_NOTHING : find_cycle(probe);
     if (outcome != GATES_FOUND)
         return outcome;
+    order_priorities(probe);
     plan_large_frames(probe);
     if (probe->sends_large && found->is_timestamped && !trials_run(probe->run, find_mark, probe))
         return GATES_GAVE_UP;
-    if (!trials_run(probe->run, measure, probe) ||
-        (lengthens_cycle(probe) && !trials_run(probe->run, measure, probe)))
+    if (!measure_cycle(probe))
         return GATES_GAVE_UP;
-    return fold(probe) ? GATES_FOUND : GATES_HAVE_NO_CYCLE;
+    const int64_t parts = parts_of_cycle(probe);
+    probe->cycle = llround((double)parts * found->cycle.length);
+    if (parts > 1 && !measure_cycle(probe))
+        return GATES_GAVE_UP;
+    return fold_into(probe, found->cycle.length) ? GATES_FOUND : GATES_HAVE_NO_CYCLE;
 }
 
 /* No frame takes longer to reach the host than a whole loop does. */
