@@ -11,7 +11,10 @@ enum {
     FIRST_OPENINGS = 4,
     FOLLOWING_OPENINGS = 64,
     /* Of candidates that fit about as well as the best, the shortest is the cycle. */
-    NEARLY_AS_GOOD = 3
+    NEARLY_AS_GOOD = 3,
+    ENOUGH_PAIRS = 12, /* of openings, for their median to pass over the late ones */
+    /* An opening that is further than so many resolutions from its place is another window's. */
+    PAIR_SLACK = 6
 };
 #define WORST_MISFIT 0.25
 
@@ -104,41 +107,83 @@ picos gate_cycle_find(const struct gate_trace *traces, size_t count, struct cycl
     return shortest == NEVER ? 0 : shortest;
 }
 
+bool gate_cycle_fits(const struct gate_trace *traces, size_t count, picos cycle, picos resolution)
+{
+    return misfit(traces, count, cycle, resolution) <= WORST_MISFIT;
+}
+
 /* Two openings of one window. */
 struct pair {
     picos apart;
-    double cycles;
+    int64_t cycles;
 };
 
-/* Pairs an opening with the latest one within `reach` cycles that lies most nearly a whole number
- * of cycles after it. `*last` is that latest opening, and only ever moves on. */
-static struct pair pair_up(const struct gate_trace *trace, size_t first, size_t *last, double cycle,
-                           double reach)
+struct pairing {
+    double cycle;
+    struct span distance; /* between the openings of a pair */
+    picos slack;          /* by which that may miss a whole number of cycles */
+    struct random random;
+    struct pair *pairs;
+    size_t count;
+};
+
+/* The place of the first opening at or after this time; the count if there is none. */
+static size_t opening_from(const struct gate_trace *trace, picos time)
 {
-    const picos *openings = trace->openings;
-    while (*last + 1 < trace->closed_count &&
-           (double)(openings[*last + 1] - openings[first]) < (reach + 0.5) * cycle)
-        ++*last;
-    struct pair best = {0};
-    double least_miss = cycle / 4;
-    for (size_t i = *last; i > first && (double)(openings[*last] - openings[i]) < cycle; i--) {
-        const picos apart = openings[i] - openings[first];
-        const double cycles = round((double)apart / cycle);
-        const double miss = fabs((double)apart - cycles * cycle);
-        if (cycles > reach / 2 && miss < least_miss) {
-            best = (struct pair){apart, cycles};
-            least_miss = miss;
-        }
+    size_t low = 0;
+    for (size_t high = trace->closed_count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (trace->openings[middle] < time)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return best;
+    return low;
+}
+
+static picos nearest_opening(const struct gate_trace *trace, picos time)
+{
+    const size_t next = opening_from(trace, time);
+    const picos before = next > 0 ? trace->openings[next - 1] : -NEVER;
+    const picos after = next < trace->closed_count ? trace->openings[next] : NEVER;
+    return time - before < after - time ? before : after;
+}
+
+/* Each opening gets a partner in a cycle that is drawn at random, so that no late one is shared by
+ * many. */
+static void pair_openings(const struct gate_trace *trace, struct pairing *pairing)
+{
+    for (size_t i = 0; i < trace->closed_count; i++) {
+        const picos first = trace->openings[i];
+        const size_t from = opening_from(trace, first + pairing->distance.low);
+        const size_t to = opening_from(trace, first + pairing->distance.high);
+        if (from == to)
+            continue;
+        const size_t drawn = from + (size_t)random_below(&pairing->random, (int64_t)(to - from));
+        const int64_t cycles = llround((double)(trace->openings[drawn] - first) / pairing->cycle);
+        const picos expected = first + llround((double)cycles * pairing->cycle);
+        const picos partner = nearest_opening(trace, expected);
+        if (cycles > 0 && llabs(partner - expected) <= pairing->slack)
+            pairing->pairs[pairing->count++] = (struct pair){partner - first, cycles};
+    }
 }
 
 static int by_cycle(const void *left, const void *right)
 {
     const struct pair *a = left;
     const struct pair *b = right;
-    const double difference = (double)a->apart / a->cycles - (double)b->apart / b->cycles;
+    const double difference =
+        (double)a->apart / (double)a->cycles - (double)b->apart / (double)b->cycles;
     return (difference > 0) - (difference < 0);
+}
+
+static struct gate_cycle median_cycle(struct pairing *pairing, picos resolution)
+{
+    qsort(pairing->pairs, pairing->count, sizeof(*pairing->pairs), by_cycle);
+    const struct pair median = pairing->pairs[pairing->count / 2];
+    return (struct gate_cycle){(double)median.apart / (double)median.cycles,
+                               {(median.apart - resolution) / median.cycles,
+                                divide_up(median.apart + resolution, median.cycles)}};
 }
 
 /* Each step is short enough for the last one's estimate to count the cycles between two openings.
@@ -147,28 +192,28 @@ struct gate_cycle gate_cycle_refine(const struct gate_trace *traces, size_t coun
                                     picos resolution)
 {
     struct gate_cycle cycle = {(double)rough, {rough - 2 * resolution, rough + 2 * resolution}};
-    struct pair *pairs = memory_zeroed(count * TRACE_SPANS, sizeof(*pairs));
+    struct pairing pairing = {.distance = {rough / 2, rough / 2 * 3},
+                              .slack = rough / 4,
+                              .random = random_seeded(0, 0),
+                              .pairs = memory_zeroed(count * TRACE_SPANS, sizeof(struct pair))};
+    size_t enough = 1;
     picos longest = 0;
     for (const struct gate_trace *trace = traces; trace < traces + count; trace++)
         if (trace->closed_count > 0)
             longest =
                 max_i64(longest, trace->openings[trace->closed_count - 1] - trace->openings[0]);
-    for (int64_t reach = 1; reach * rough <= longest / 4 * 6; reach *= 2) {
-        size_t paired = 0;
+    while (pairing.distance.low <= longest) {
+        pairing.cycle = cycle.length;
+        pairing.count = 0;
         for (const struct gate_trace *trace = traces; trace < traces + count; trace++)
-            for (size_t first = 0, last = 0; first < trace->closed_count; first++) {
-                pairs[paired] = pair_up(trace, first, &last, cycle.length, (double)reach);
-                paired += pairs[paired].cycles > 0;
-            }
-        if (paired < FIRST_OPENINGS)
-            continue;
-        qsort(pairs, paired, sizeof(*pairs), by_cycle);
-        const struct pair median = pairs[paired / 2];
-        const double doubt = (double)resolution / median.cycles;
-        cycle.length = (double)median.apart / median.cycles;
-        cycle.bounds =
-            (struct span){(picos)floor(cycle.length - doubt), (picos)ceil(cycle.length + doubt)};
+            pair_openings(trace, &pairing);
+        if (pairing.count >= enough)
+            cycle = median_cycle(&pairing, resolution);
+        enough = ENOUGH_PAIRS;
+        pairing.slack = min_i64(rough / 4, PAIR_SLACK * resolution);
+        pairing.distance.high += pairing.distance.high / 2;
+        pairing.distance.low = pairing.distance.high / 2;
     }
-    free(pairs);
+    free(pairing.pairs);
     return cycle;
 }

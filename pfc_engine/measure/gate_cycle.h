@@ -17,6 +17,8 @@ struct cycle_search {
 
 /* Roughly, the shortest time after which every trace repeats itself. 0 if there is none. */
 picos gate_cycle_find(const struct gate_trace *traces, size_t count, struct cycle_search search);
+/* Whether the traces mostly repeat themselves after that time. */
+bool gate_cycle_fits(const struct gate_trace *traces, size_t count, picos cycle, picos resolution);
 /* Follows the openings over ever more cycles, up to the traces' whole length. `resolution` is by
  * how much an opening may be out of place. */
 struct gate_cycle gate_cycle_refine(const struct gate_trace *traces, size_t count, picos rough,

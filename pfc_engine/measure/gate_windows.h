@@ -26,8 +26,8 @@ bool gate_fold(const struct gate_trace *trace, double cycle, double outliers, st
 struct gate gate_shut(picos cycle);
 void gate_shift(struct gate *gate, picos by);
 
-/* Of the time for which the gates are closed, the share at which they are open `later`. There is one
- * for each priority. */
+/* Of the time for which the gates are closed, the share at which they are open `later`. There is
+ * one for each priority. */
 double gates_change_after(const struct gate *gates, picos later);
 
 /* Whether it has been seen both to close and to open. */

@@ -222,7 +222,8 @@ TEST(a_schedule_is_written_as_for_taprio)
     assert_near(of_priority(played, 5), "open_ns", 400e3, 14e3);
     assert_near(of_priority(played, 7), "open_ns", 1e6, 200);
     /* The halves of this one differ by less than can be seen. */
-    assert_every_verdict(play_gates(SLOW "device.gates=40\t200us,bf\t300us,40\t201us,bf\t299us"), VERDICT_PASS);
+    assert_every_verdict(play_gates(SLOW "device.gates=40\t200us,bf\t300us,40\t201us,bf\t299us"),
+                         VERDICT_PASS);
     static const char *const wrong[] = {"device.gates=S\t100\t1ms", "device.gates=H\t01\t1ms",
                                         "device.gates=S\t01",       "device.gates=S\t01\t0",
                                         "device.gates=S\t-1\t1ms",  "device.gates=1\t1s,2\t1ns",

@@ -27,12 +27,14 @@ TEST(every_card_that_timestamps_judges_it_by_wire_pacing)
 
 TEST(launch_times_judge_it_without_fillers)
 {
-    const int64_t with_fillers = play_cyclic(AXES "model.tester.nic=e810")->sent.frames;
+    /* Both trials' frames, and a few for the preflight. */
+    const int64_t cyclic_frames = 2 * 4 * 400 + 100;
+    assert_true(play_cyclic(AXES "model.tester.nic=e810")->sent.frames > cyclic_frames);
     const struct outcome *played = play_cyclic(LAUNCHED);
     assert_every_verdict(played, VERDICT_PASS);
     assert_contains(played->results.items[0]->method, "launch time");
     assert_bounds_hold(played->results.items[0], "jitter_ns", 0);
-    assert_between(played->sent.frames, 0, with_fillers - 1000);
+    assert_between(played->sent.frames, 0, cyclic_frames);
     assert_code(worst(LAUNCHED "tests.cyclic.burst=100KB tests.cyclic.search=false"), VERDICT_FAIL,
                 "high-jitter");
 }

@@ -1,7 +1,7 @@
 # One module at a time.
 foreach name : ['analyze', 'check', 'congestion_parts', 'counter_output', 'cyclic_frames', 'endpoint',
     'endpoint_captures', 'engine', 'foreign', 'formula',
-    'frames', 'icrc', 'measure', 'pacer', 'profile', 'quantity', 'receive', 'sink', 'text', 'timetable']
+    'frames', 'gate_traces', 'icrc', 'measure', 'pacer', 'profile', 'quantity', 'receive', 'sink', 'text', 'timetable']
   test(name, executable(name, f'test_@name@.c', dependencies: [support, dependency('threads')]),
     suite: 'unit', protocol: 'tap', env: test_environment, timeout: 300)
 endforeach

@@ -48,7 +48,7 @@ struct probe {
     struct gate_trace traces[TRACES];
 
     struct gate_trace *trace; /* of the stream that is running */
-    int order[PRIORITIES]; /* in which they are measured */
+    int order[PRIORITIES];    /* in which they are measured */
     bool sends_large;
     picos large_at;      /* the last frame's timestamp, if it was of the largest size; else NEVER */
     picos least_spacing; /* from such a timestamp to the next */
@@ -281,7 +281,9 @@ static void order_priorities(struct probe *probe)
 {
     for (int priority = 0; priority < PRIORITIES; priority++) {
         int place = priority;
-        for (; place > 0 && gate_trace_closed_time(&probe->traces[probe->order[place - 1]]) > gate_trace_closed_time(&probe->traces[priority]); place--)
+        for (; place > 0 && gate_trace_closed_time(&probe->traces[probe->order[place - 1]]) >
+                                gate_trace_closed_time(&probe->traces[priority]);
+             place--)
             probe->order[place] = probe->order[place - 1];
         probe->order[place] = priority;
     }
@@ -294,7 +296,8 @@ static void measure(void *context)
 {
     struct probe *probe = context;
     const int64_t cycles = probe->request->cycles;
-    const int64_t large_cycles = min_i64(LARGE_CYCLES_FOR_ONE * cycles, LONGEST_LARGE_STREAM / probe->cycle);
+    const int64_t large_cycles =
+        min_i64(LARGE_CYCLES_FOR_ONE * cycles, LONGEST_LARGE_STREAM / probe->cycle);
     const int streams = 2 * PRIORITIES;
     clear_traces(probe);
     for (int i = 0; i < streams; i++) {
@@ -303,7 +306,8 @@ static void measure(void *context)
             send_large_frames(probe, max_i64(cycles, large_cycles) * probe->cycle);
         }
         run_progress(probe->run, i, streams, "timing the windows");
-        trace_priority(probe, probe->order[min_i64(i, streams - 1 - i)], (cycles + 1) * probe->cycle / 2);
+        trace_priority(probe, probe->order[min_i64(i, streams - 1 - i)],
+                       (cycles + 1) * probe->cycle / 2);
     }
 }
 
@@ -311,32 +315,9 @@ static bool saw_closures(const struct probe *probe)
 {
     bool saw = false;
     for (int priority = 0; priority < PRIORITIES; priority++)
-        saw |= (double)gate_trace_closed_time(&probe->traces[priority]) > probe->found->noise * SEARCH_CYCLES * (double)probe->cycle;
+        saw |= (double)gate_trace_closed_time(&probe->traces[priority]) >
+               probe->found->noise * SEARCH_CYCLES * (double)probe->cycle;
     return saw;
-}
-
-static enum gate_outcome find_cycle(struct probe *probe)
-{
-    const picos expected = probe->request->schedule->entries.cycle;
-    const picos usual = max_i64(USUAL_LONGEST_CYCLE, expected / 2 * 3);
-    for (probe->cycle = expected > 0 ? expected / 2 * 3 : usual;; probe->cycle *= SEARCH_GROWTH) {
-        probe->found->longest_tried = probe->cycle;
-        if (!trials_run(probe->run, search, probe))
-            return GATES_GAVE_UP;
-        const picos rough = gate_cycle_find(
-            probe->traces, PRIORITIES,
-            (struct cycle_search){probe->cycle, probe->found->resolution, probe->found->noise});
-        if (rough > 0 && saw_closures(probe)) {
-            const struct gate_cycle cycle =
-                gate_cycle_refine(probe->traces, PRIORITIES, rough, probe->found->resolution);
-            probe->cycle = gate_cycle_as_declared(probe->request->schedule, llround(cycle.length));
-            return GATES_FOUND;
-        }
-        if (!saw_closures(probe) && probe->cycle >= usual)
-            return GATES_NEVER_CLOSE;
-        if (probe->cycle >= LONGEST_GATE_CYCLE)
-            return GATES_HAVE_NO_CYCLE;
-    }
 }
 
 /* By the trace of the search. */
@@ -344,12 +325,11 @@ static void plan_large_frames(struct probe *probe)
 {
     const struct gate_trace *trace = &probe->traces[probe->request->best_effort];
     const picos needed = time_at_b(probe, probe->found->large_bytes + PREAMBLE_AND_GAP_BYTES);
-    if (!has_wire(probe) || trace->closed_count == 0)
-        return;
-    for (size_t i = 0; i < trace->open_count; i++)
+    const bool is_wanted = has_wire(probe) && trace->closed_count > 0;
+    probe->sends_large = false;
+    for (size_t i = 0; is_wanted && i < trace->open_count; i++)
         probe->sends_large |= span_width(trace->open[i]) >= needed;
-    if (!probe->sends_large)
-        probe->found->large_frames = LARGE_TOO_LONG;
+    probe->found->large_frames = is_wanted ? LARGE_TOO_LONG : LARGE_NOT_TRIED;
 }
 
 static bool fold_into(const struct probe *probe, double cycle)
@@ -369,7 +349,8 @@ static bool fold_into(const struct probe *probe, double cycle)
 static int64_t parts_of_cycle(const struct probe *probe)
 {
     const struct gate_findings *found = probe->found;
-    for (int64_t parts = 2; found->noise > 0 && parts <= probe->request->cycles / FEWEST_FOLDS; parts++)
+    for (int64_t parts = 2; found->noise > 0 && parts <= probe->request->cycles / FEWEST_FOLDS;
+         parts++)
         if (fold_into(probe, (double)parts * found->cycle.length) &&
             gates_change_after(found->gates, llround(found->cycle.length)) > found->noise)
             return parts;
@@ -380,29 +361,61 @@ static bool measure_cycle(struct probe *probe)
 {
     if (!trials_run(probe->run, measure, probe))
         return false;
-    probe->found->cycle = gate_cycle_refine(probe->traces, TRACES, probe->cycle, probe->found->resolution);
+    probe->found->cycle =
+        gate_cycle_refine(probe->traces, TRACES, probe->cycle, probe->found->resolution);
     return true;
 }
 
-static enum gate_outcome find_gates(struct probe *probe)
+/* After a search that has found a cycle of about this length. */
+static enum gate_outcome measure_gates(struct probe *probe, picos rough)
 {
     struct gate_findings *found = probe->found;
-    if (!trials_run(probe->run, scout, probe))
-        return GATES_GAVE_UP;
-    const enum gate_outcome outcome = found->passing == 0 ? GATES_PASS_NOTHING : find_cycle(probe);
-    if (outcome != GATES_FOUND)
-        return outcome;
+    found->cycle = gate_cycle_refine(probe->traces, PRIORITIES, rough, found->resolution);
+    probe->cycle = gate_cycle_as_declared(probe->request->schedule, llround(found->cycle.length));
     order_priorities(probe);
     plan_large_frames(probe);
-    if (probe->sends_large && found->is_timestamped && !trials_run(probe->run, find_mark, probe))
+    if ((probe->sends_large && found->is_timestamped &&
+         !trials_run(probe->run, find_mark, probe)) ||
+        !measure_cycle(probe))
         return GATES_GAVE_UP;
-    if (!measure_cycle(probe))
-        return GATES_GAVE_UP;
+    if (!gate_cycle_fits(probe->traces, PRIORITIES, llround(found->cycle.length),
+                         found->resolution))
+        return GATES_HAVE_NO_CYCLE;
     const int64_t parts = parts_of_cycle(probe);
     probe->cycle = llround((double)parts * found->cycle.length);
     if (parts > 1 && !measure_cycle(probe))
         return GATES_GAVE_UP;
     return fold_into(probe, found->cycle.length) ? GATES_FOUND : GATES_HAVE_NO_CYCLE;
+}
+
+static enum gate_outcome try_cycles_up_to(struct probe *probe, picos longest)
+{
+    struct gate_findings *found = probe->found;
+    found->longest_tried = probe->cycle = longest;
+    if (!trials_run(probe->run, search, probe))
+        return GATES_GAVE_UP;
+    if (!saw_closures(probe))
+        return GATES_NEVER_CLOSE;
+    const picos rough = gate_cycle_find(
+        probe->traces, PRIORITIES, (struct cycle_search){longest, found->resolution, found->noise});
+    return rough > 0 ? measure_gates(probe, rough) : GATES_HAVE_NO_CYCLE;
+}
+
+static enum gate_outcome find_gates(struct probe *probe)
+{
+    const picos declared = probe->request->schedule->entries.cycle;
+    if (!trials_run(probe->run, scout, probe))
+        return GATES_GAVE_UP;
+    if (probe->found->passing == 0)
+        return GATES_PASS_NOTHING;
+    for (picos longest = declared > 0 ? declared / 2 * 3 : USUAL_LONGEST_CYCLE;;
+         longest *= SEARCH_GROWTH) {
+        const enum gate_outcome outcome = try_cycles_up_to(probe, longest);
+        const bool goes_on = (outcome == GATES_NEVER_CLOSE && longest < USUAL_LONGEST_CYCLE) ||
+                             (outcome == GATES_HAVE_NO_CYCLE && longest < LONGEST_GATE_CYCLE);
+        if (!goes_on)
+            return outcome;
+    }
 }
 
 /* No frame takes longer to reach the host than a whole loop does. */
