@@ -17,9 +17,9 @@ the profile's own folder; an *@include* is also looked for beside the file that 
 A value that could mean two things is refused, such as 1,500 or a speed with no unit. A profile can
 have 4 MiB with its includes; _docs/reference/limits.md_ in the manual has the other limits.
 
-A key such as *link.speed* is written inside its group. *ports* and *streams* are lists of groups,
-each with a *name*; *tests* is a list of groups, each with a *test*. On the command line, *--set*
-_KEY_=_VALUE_ takes any key as it is spelt below.
+A key such as *link.speed* is written inside its group. *ports*, *streams* and *deployment.links*
+are lists of groups, each with a *name*; *tests* is a list of groups, each with a *test*. On the
+command line, *--set* _KEY_=_VALUE_ takes any key as it is spelt below.
 
 # EXAMPLE
 

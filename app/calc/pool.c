@@ -21,14 +21,14 @@ struct claim {
     int64_t priorities;
     struct count_range bytes; /* of one port, with all its priorities */
     bool is_measured;
-    bool is_short; /* its headroom is not known to be enough */
 };
 
 struct claims {
     struct claim items[MOST_LINKS]; /* the neediest first */
     size_t count;
     int64_t ports;
-    bool limits_ports; /* some kind says how many of its ports pause together */
+    int64_t configured_bytes; /* of all their priorities, as far as the profile says */
+    bool limits_ports;        /* some kind says how many of its ports pause together */
 };
 
 static int neediest_first(const void *a, const void *b)
@@ -67,10 +67,17 @@ static struct claim claim_of(const struct profile *whole, const struct profile_l
         profile_origin(whole, &link->deployment.ports) ? setup->deployment.ports : claim.ports;
     if (!claim.is_measured)
         share = sizing_need_bounds(&claim.sizing);
-    claim.is_short =
-        claim.is_measured ? measured.is_short : setup->declared.headroom_bytes < share.high;
     claim.bytes = (struct count_range){share.low * claim.priorities, share.high * claim.priorities};
     return claim;
+}
+
+static int64_t configured_on_port(const struct profile_link *link)
+{
+    const struct declared *declared = &link->profile->setup.declared;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < declared->lossless.count; i++)
+        bytes += max_i64(0, declared_headroom(declared, (int)declared->lossless.items[i]));
+    return bytes;
 }
 
 /* A kind with a pool of its own is on another chip, and the headroom test has judged that pool. */
@@ -83,6 +90,7 @@ static void gather_claims(const struct profile *whole, const struct results *res
             continue;
         claims->items[claims->count++] = claim_of(whole, link, results);
         claims->ports += (int64_t)link->interfaces.count;
+        claims->configured_bytes += (int64_t)link->interfaces.count * configured_on_port(link);
         claims->limits_ports |= profile_origin(whole, &link->deployment.ports) != NULL;
     }
     qsort(claims->items, claims->count, sizeof(claims->items[0]), neediest_first);
@@ -183,26 +191,33 @@ static void judge_shared_pool(const struct claims *claims, struct demand demand,
                         grouped(need.high).text);
 }
 
-/* A switch whose headrooms are all enough is seen to hold them, whatever its buffer is said to be.
- */
-static void judge_buffer(const struct claims *claims, struct demand demand, int64_t buffer_bytes,
-                         struct result *result)
+/* The reason so far stays. */
+static void fail_buffer(struct result *result)
+{
+    char reason[RESULT_TEXT_BYTES];
+    memcpy(reason, result->reason, sizeof(reason));
+    result_conclude(result, VERDICT_FAIL, "buffer-too-small", "%s", reason);
+}
+
+/* One port may have its headroom though not all can, so what is configured must fit too. */
+static void judge_buffer(const struct claims *claims, struct demand demand, int64_t reserved_bytes,
+                         int64_t buffer_bytes, struct result *result)
 {
     const struct count_range need = need_of(claims, demand);
-    bool must_grow = result->verdict != VERDICT_PASS;
-    for (size_t i = 0; i < claims->count; i++)
-        must_grow |= claims->items[i].is_short;
-    if (!must_grow || need.high <= buffer_bytes)
-        return;
-    if (need.low > buffer_bytes) {
-        char before[RESULT_TEXT_BYTES];
-        memcpy(before, result->reason, sizeof(before));
-        result_conclude(result, VERDICT_FAIL, "buffer-too-small", "%s", before);
+    if (need.low > buffer_bytes || reserved_bytes > buffer_bytes)
+        fail_buffer(result);
+    if (need.high > buffer_bytes) {
+        calculation_say(result,
+                        "The switch's buffer of %s B %s hold the worst case, which is %s B.",
+                        grouped(buffer_bytes).text, need.low > buffer_bytes ? "can't" : "may not",
+                        grouped(need.high).text);
+        say_share_that_fits(claims, demand, buffer_bytes, result);
+    } else if (reserved_bytes > buffer_bytes) {
+        calculation_say(result,
+                        "The switch is configured with %s B of headroom, and its buffer has only "
+                        "%s B. Lower the headroom that is not needed, or correct device.buffer.",
+                        grouped(reserved_bytes).text, grouped(buffer_bytes).text);
     }
-    calculation_say(result, "The switch's buffer of %s B %s hold the worst case, which is %s B.",
-                    grouped(buffer_bytes).text, need.low > buffer_bytes ? "can't" : "may not",
-                    grouped(need.high).text);
-    say_share_that_fits(claims, demand, buffer_bytes, result);
 }
 
 static bool measures_headroom(const struct profile *profile)
@@ -252,6 +267,8 @@ void links_judge_pool(const struct profile *profile, struct results *results)
                         "Together they need %s B of headroom.",
                         (long)claims.ports, grouped(need.high).text);
     if (buffer_bytes != UNSET)
-        judge_buffer(&claims, demand, buffer_bytes, result);
+        judge_buffer(&claims, demand,
+                     demand.is_shared ? deployment->headroom_pool_bytes : claims.configured_bytes,
+                     buffer_bytes, result);
     name_method(&claims, result);
 }

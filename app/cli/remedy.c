@@ -59,8 +59,7 @@ char *remedy_command(const struct options *options, const struct profile *profil
     add_settings(words, options);
     if (options->out)
         add_path(words, "--from", out_path_in(options->out, RESULT_FILE).text);
-    if (is_imported)
-        add_path(words, "--against", profile->config_db);
+    add_path(words, "--against", is_imported ? profile->config_db : profile->source);
     char *line = invocation_line(words, NULL);
     json_decref(words);
     return line;

@@ -114,6 +114,8 @@ static void describe_parameter(const struct key *key, struct test_setup *test, e
         text_append(line, LINE_BYTES, " %s", unset_text(key, form));
     else if (key->type == KEY_TEXT)
         text_append(line, LINE_BYTES, " \"%s\"", (const char *)field);
+    else if (key->usual && key->quantity == QUANTITY_TIME && form != PLAN_TO_STORE)
+        text_append(line, LINE_BYTES, " %s", time_text(*number).text);
     else if (key->type == KEY_NUMBER)
         text_append(line, LINE_BYTES, " %s", quantity_text(key->quantity, *number).text);
     else if (key->type == KEY_RATE)

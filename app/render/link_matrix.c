@@ -30,25 +30,24 @@ static const double *priority_of(const struct result *result)
     return result_find_parameter(result, "priority");
 }
 
-static void keep_least(int64_t *least, const struct result *result, const char *metric)
+static int64_t lower_bound(const struct result *result, const char *metric)
 {
     const struct estimate *figure = result_find_metric(result, metric);
-    if (figure && (*least == UNSET || figure->low < (double)*least))
-        *least = whole_or_unset(figure->low);
+    return figure ? whole_or_unset(figure->low) : UNSET;
 }
 
-/* The headroom is that of the result with the least margin, so that the figures agree. */
+/* The figures are those of one result, the one with the least margin, so that they agree. */
 static void take_figures(struct link_cell *cell, const struct result *result)
 {
-    const struct estimate *required = result_find_metric(result, "required_buffer_bytes");
-    const int64_t margin = cell->margin_bytes;
-    keep_least(&cell->margin_bytes, result, "margin_bytes");
-    if (cell->margin_bytes != margin)
-        cell->measured_bytes = UNSET;
-    if (cell->margin_bytes != margin || margin == UNSET)
-        keep_least(&cell->measured_bytes, result, "measured_headroom_bytes");
-    if (required)
-        cell->required_bytes = max_i64(cell->required_bytes, whole_or_unset(required->high));
+    const int64_t measured = lower_bound(result, "measured_headroom_bytes");
+    const int64_t margin = lower_bound(result, "margin_bytes");
+    const bool is_tighter =
+        margin != UNSET && (cell->margin_bytes == UNSET || margin < cell->margin_bytes);
+    if (measured == UNSET || (cell->measured_bytes != UNSET && !is_tighter))
+        return;
+    cell->measured_bytes = measured;
+    cell->margin_bytes = margin;
+    cell->required_bytes = lower_bound(result, "required_buffer_bytes");
 }
 
 static struct link_cell cell_of(const json_t *declared, const struct results *results)
@@ -175,6 +174,23 @@ void link_matrix_release(struct link_matrix *matrix)
     *matrix = (struct link_matrix){0};
 }
 
+static bool has_failed(const struct link_row *row)
+{
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        if (row->cells[priority].worst && row->cells[priority].worst->verdict == VERDICT_FAIL)
+            return true;
+    return false;
+}
+
+static void write_other_failures(const struct link_matrix *matrix, const char *told, FILE *stream)
+{
+    size_t count = 0;
+    for (const struct link_row *row = matrix->rows; row < matrix->rows + matrix->row_count; row++)
+        if (has_failed(row) && strcmp(row->name, told) != 0)
+            fprintf(stream, "%s%s", count++ == 0 ? " Also failed: " : ", ", row->name);
+    fputs(count > 0 ? "." : "", stream);
+}
+
 char *link_matrix_reason(const struct document *document)
 {
     const struct result *headline = results_headline(&document->results);
@@ -191,9 +207,11 @@ char *link_matrix_reason(const struct document *document)
     }
     if (headline->link[0] != '\0')
         fprintf(stream, "%s, on %s: ", headline->link, headline->device_port);
-    fprintf(stream, "%s Of %zu port%s, %zu %s measured", headline->reason,
-            measured + stood_for + unmeasured, measured + stood_for + unmeasured == 1 ? "" : "s",
-            measured, measured == 1 ? "was" : "were");
+    fputs(headline->reason, stream);
+    write_other_failures(&matrix, headline->link, stream);
+    const size_t ports = measured + stood_for + unmeasured;
+    fprintf(stream, " Of %zu port%s, %zu %s measured", ports, ports == 1 ? "" : "s", measured,
+            measured == 1 ? "was" : "were");
     if (stood_for > 0)
         fprintf(stream, ", and stand%s for %zu more of the same kind", measured == 1 ? "s" : "",
                 stood_for);

@@ -187,6 +187,9 @@ static void write_counters(FILE *stream, const struct result *result)
 /* The heading if `result` is NULL; the row's name if `figure` is. */
 static struct figure_text cell(const struct result *result, const struct metric_description *figure)
 {
+    if (!figure && result && result_swept_priority(result) >= 0)
+        return figure_format("priority %d, %s", result_swept_priority(result),
+                             result_sized_label(result).text);
     if (!figure)
         return figure_format("%s", result ? result_point_label(result).text : "");
     const struct estimate *estimate = result ? figure_find(result, figure->name) : NULL;

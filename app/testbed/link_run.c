@@ -8,6 +8,10 @@
 #include "app/testbed/calibration.h"
 #include "app/testbed/dut_commands.h"
 
+enum {
+    SLACK_FRAMES = 2 /* by which a measured headroom may differ from the configured one */
+};
+
 /* The model would have a stock buffer, whose verdict says nothing of the imported switch. */
 static bool lacks_headroom_to_model(const struct profile *profile)
 {
@@ -108,20 +112,47 @@ void link_run_close(struct link_run *run)
         testbed_close(&run->model, NULL);
 }
 
-void link_check_results(struct results *results)
+/* Another kind of the same speed whose headroom the result has; or NULL. */
+static const struct profile_link *kind_that_agrees(const struct profile *whole,
+                                                   const struct profile_link *own,
+                                                   const struct result *result)
+{
+    const struct estimate *measured = result_find_metric(result, "measured_headroom_bytes");
+    const double frame_room = result_find_metric(result, "pool_share_bytes")->high /
+                              result_find_metric(result, "required_frames")->high;
+    const int priority = (int)*result_find_parameter(result, "priority");
+    for (const struct profile_link *link = whole->links; link < whole->links + whole->link_count;
+         link++) {
+        const double bytes = (double)declared_headroom(&link->profile->setup.declared, priority);
+        if (link != own && link->speed_bps == own->speed_bps &&
+            bytes >= measured->low - SLACK_FRAMES * frame_room &&
+            bytes <= measured->high + SLACK_FRAMES * frame_room)
+            return link;
+    }
+    return NULL;
+}
+
+void link_check_results(const struct profile *whole, const struct profile_link *link,
+                        struct results *results)
 {
     for (size_t i = 0; i < results->count; i++) {
         struct result *result = results->items[i];
         const struct estimate *configured = result_find_metric(result, "configured_headroom_bytes");
-        const struct estimate *measured = result_find_metric(result, "measured_headroom_bytes");
         const struct estimate *needed = result_find_metric(result, "pool_share_bytes");
-        if (result->verdict != VERDICT_PASS || !configured || !measured || !needed ||
+        if (result->verdict != VERDICT_PASS || !configured || !needed ||
             configured->value >= needed->high)
             continue;
-        result_conclude(result, VERDICT_INCONCLUSIVE, "not-as-configured",
-                        "This port has enough headroom, %s B, but its kind is configured with %s "
-                        "B, which would not be enough. Check that the cable is in the right port. "
-                        "If it is, bring this link's `headroom` in the profile up to date.",
-                        figure_count(measured->low).text, figure_count(configured->value).text);
+        const struct profile_link *other = kind_that_agrees(whole, link, result);
+        if (other)
+            result_conclude(result, VERDICT_INCONCLUSIVE, "other-kind",
+                            "This port has the headroom of the link \"%s\", and not the %s B of "
+                            "its own kind, which would be too little. Check that the cable is in "
+                            "the right port. If it is, bring the profile up to date.",
+                            other->name, figure_count(configured->value).text);
+        else
+            text_append(result->reason, sizeof(result->reason),
+                        " The port has more than the %s B that the profile gives its kind, so "
+                        "bring the profile up to date.",
+                        figure_count(configured->value).text);
     }
 }

@@ -24,6 +24,8 @@ int link_run_open(struct link_run *run, const struct options *options,
                   struct error *error);
 void link_run_close(struct link_run *run);
 
-/* Withdraws each pass that rests on more headroom than the kind is configured with. Such a port is
- * not of its kind, and can't stand for the others. */
-void link_check_results(struct results *results);
+/* A pass may rest on more headroom than the profile gives the kind, as it does once the switch has
+ * been mended. But if it is another kind's headroom, the cable may be in the wrong port, and the
+ * pass is withdrawn. */
+void link_check_results(const struct profile *whole, const struct profile_link *link,
+                        struct results *results);

@@ -230,7 +230,7 @@ static int run_link(const struct port_sweep *sweep, const struct run_request *wh
     if (status == 0)
         status = run_both_sides(&run.request, results, document, error);
     link_run_close(&run);
-    link_check_results(results);
+    link_check_results(sweep->profile, link, results);
     return status;
 }
 

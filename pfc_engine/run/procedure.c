@@ -1,5 +1,7 @@
 #include "pfc_engine/run/procedure.h"
 
+#include <string.h>
+
 struct test_setup test_settled(const struct test_setup *test, const struct setup *setup)
 {
     struct test_setup settled = *test;
@@ -14,5 +16,11 @@ struct test_setup test_settled(const struct test_setup *test, const struct setup
 picos test_usual_time(const struct test_setup *test, const struct setup *setup)
 {
     const struct procedure *procedure = test->procedure;
-    return procedure->usual_time ? procedure->usual_time(setup, test_params(test)) : SECOND;
+    picos time = SECOND + wire_time(2 * MIB, setup_speed_of_b(setup));
+    if (procedure->usual_time)
+        return procedure->usual_time(setup, test_params(test));
+    for (const struct key *key = procedure->keys; key && key->path; key++)
+        if (strcmp(key->path, "duration") == 0)
+            time += max_i64(0, *(const picos *)(const void *)((const char *)test + key->offset));
+    return time;
 }

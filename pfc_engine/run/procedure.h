@@ -87,7 +87,7 @@ struct procedure {
      * May be NULL. */
     bool (*resolve)(struct params *params, const struct job *cyclic, struct objection *objection);
     /* Roughly how long it takes on real ports for one priority, if the device is good. NULL for a
-     * test of a few dozen pauses. */
+     * test that is brief but for its `duration`. */
     picos (*usual_time)(const struct setup *setup, const struct params *params);
     /* Adds at least one result. */
     void (*run)(struct run *run, const struct params *params);

@@ -87,10 +87,15 @@ class Verdicts(LinksTest):
         whole = self.run_leaf(*MENDED, "deployment.headroom_pool=60000")
         self.assertEqual(cells(whole)["spines", 3]["code"], "short-headroom")
 
-    def test_a_port_that_is_not_as_configured_does_not_stand_for_its_kind(self):
+    def test_a_mended_switch_passes_with_the_old_profile(self):
         whole = self.run_leaf("model.headroom=104000")
+        self.assertEqual(whole["verdict"], "pass")
+        self.assertIn("more than the 62,400 B", cells(whole)["spines", 3]["reason"])
+
+    def test_a_cable_in_a_port_of_another_kind_is_no_pass(self):
+        whole = self.run_leaf("model.headroom=104000", *of_link("servers", "headroom=104000"))
         self.assertEqual(verdicts(whole)["servers", 3], "pass")
-        self.assertEqual(cells(whole)["spines", 3]["code"], "not-as-configured")
+        self.assertEqual(cells(whole)["spines", 3]["code"], "other-kind")
         self.assertEqual(whole["verdict"], "inconclusive")
 
     def test_a_kind_that_is_faster_than_the_tester_is_never_green(self):
@@ -135,6 +140,15 @@ class Pool(LinksTest):
         self.assertEqual(self.run_leaf(*MENDED, f"deployment.ports={fitting}")["verdict"], "pass")
         crowded = self.run_leaf(*MENDED, f"deployment.ports={fitting + 1}")
         self.assertEqual(result(crowded, "pool")["code"], "short-pool")
+
+    def test_headrooms_that_are_enough_must_also_fit(self):
+        reserved = 2 * (6 * 52000 + 2 * 104000)
+        for buffer, verdict in ((reserved, "pass"), (reserved - 1, "fail")):
+            whole = self.run_leaf(*MENDED, "deployment.headroom_pool=default",
+                                  f"device.buffer={buffer}")
+            self.assertEqual(whole["verdict"], verdict)
+        self.assertEqual(result(self.run_leaf(*MENDED, "device.buffer=399999"), "pool")["code"],
+                         "buffer-too-small")
 
     def test_a_buffer_that_cannot_hold_the_worst_case_gives_the_share_that_it_can(self):
         small = sets("deployment.min_frame=64", "deployment.headroom_pool=default",

@@ -52,7 +52,7 @@ def code_in(text):
 
 
 def is_key_or_group(name):
-    name = re.sub(r"^(ports|streams)\.\w+\.", r"\1.NAME.", name)
+    name = re.sub(r"^(ports|streams|deployment\.links)\.\w+\.", r"\1.NAME.", name)
     pattern = re.escape(name).replace("NAME", r"[\w-]+") + r"(\.|$)"
     return any(re.match(pattern, key) for key in listed("keys") | ANALYZE_KEYS)
 

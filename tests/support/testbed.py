@@ -110,12 +110,12 @@ class OnVeth(ProgramTest):
         process.terminate()
         return json.loads(process.communicate(timeout=30)[0])
 
-    def timed(self, *arguments, timeout=120):
+    def timed(self, *arguments, timeout=120, stdin=None):
         """The JSON of a run in real time. self.stalls has what the host did to it."""
         if self.devices and len(CORES) < 2:
             self.skipTest("the tester and the DUT need a core each")
         with open(self.path("stdout"), "w") as output, open(self.path("stderr"), "w") as errors:
-            tester = self.start(*arguments, "--json", stdout=output, stderr=errors)
+            tester = self.start(*arguments, "--json", stdin=stdin, stdout=output, stderr=errors)
         self.stalls = Stalls([tester, *self.devices], (CORES[0], CORES[-1]))
         self.stalls.watch(timeout)
         self.assertIn(tester.wait(), (0, 1, 4), self.read("stderr"))

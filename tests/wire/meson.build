@@ -4,7 +4,7 @@ wire_tests = ['conformance.Quick', 'congestion.Quick', 'faults.Quick', 'forwardi
   'generate', 'headroom', 'interfaces', 'ipv6.Quick', 'lab', 'linux_bridge',
   'nic', 'real_switches.Quick', 'respond', 'ring.Quick', 'safety', 'serve']
 long_tests = ['capture', 'conformance.AtLength', 'congestion.AtLength', 'faults',
-  'forwarding.AtLength', 'ipv6.AtLength', 'real_switches.AtLength', 'ring', 'soak']
+  'forwarding.AtLength', 'ipv6.AtLength', 'links', 'real_switches.AtLength', 'ring', 'soak']
 
 # Each has the machine to itself, so a core idles until the test before it ends. Least time is lost
 # with all of them together at the end.

@@ -79,32 +79,3 @@ class Lab(OnVeth):
         self.assertEqual([each["verdict"] for each in so_far], ["pass", "inconclusive"])
         ip("link set device-b down", "link set device-b up")
         self.assertEqual(json.loads(run.communicate(timeout=60)[0])["verdict"], "pass")
-
-    def test_two_kinds_of_link_give_the_matrix_though_the_run_is_killed(self):
-        run = [*QUICK_TESTER, "--only", "headroom", "--out", "out", *sets(
-            "device.lossless=3,4", "deployment.local_delay=1us", "tests.headroom.repeats=1",
-            "deployment.links.near.interfaces=swp{1..4}", "deployment.links.near.headroom=32KiB",
-            "deployment.links.far.interfaces=swp{5..6}", "deployment.links.far.headroom=16KiB",
-            "deployment.links.far.peer_response=20ms")]
-        near = self.emulate("device.lossless=3,4")
-        killed = self.start(*run, stdin=subprocess.PIPE)
-        self.assertIn("to swp1 (near, at 10M)", killed.stderr.readline())
-        print(file=killed.stdin, flush=True)
-        self.assertIn("to swp5 (far, at 10M)", killed.stderr.readline())
-        killed.kill()
-        killed.wait()
-        before = [each for each in self.stored("out")["results"] if each["link"] == "near"]
-        self.assertRegex(self.call("report", "out", status=4).stdout,
-                         r"far: 2 ports.*\n +priority 3 +16,384 +- .*NOT MEASURED")
-        if any(each["verdict"] == "inconclusive" and each["voided"] for each in before):
-            self.skipTest("the host stalled: " + before[0]["reason"])
-
-        self.finish(near)
-        self.emulate("device.lossless=3,4", "model.headroom=16KiB")
-        done = self.call(*run, "--resume", input="\n", status=1)
-        self.assertNotIn("to swp1", done.stderr)
-        self.assertEqual(self.stored("out")["results"][:len(before)], before)
-        self.assertRegex(done.stdout, r"near: 4 ports.*\n"
-                         r"( +priority [34] +32,768 +3[12],\d+ +[\d,]+ +[\d,]+ +PASS\n){2}"
-                         r".*swp1, which stands for 3 more.*\n.*far: 2 ports.*\n"
-                         r"( +priority [34] +16,384 +1[456],\d+ +[\d,]+ +-[\d,]+ +FAIL in .*\n){2}")

@@ -412,6 +412,13 @@ static void run_headroom(struct run *run, const struct params *params)
     test_each_size(&sweep, first);
 }
 
+/* Reading counters takes the time on a fast link, and the fills do on a slow one. */
+static picos usual_time(const struct setup *setup, const struct params *params)
+{
+    const size_t sizes = params->frame_sizes.count > 0 ? params->frame_sizes.count + 1 : 5;
+    return (int64_t)sizes * (2 * SECOND + wire_time(24 * MIB, setup_speed_of_b(setup)));
+}
+
 const struct procedure headroom_procedure = {
     .name = "headroom",
     .summary = "Find the XOFF, XON and drop points, and judge the headroom for production's link.",
@@ -423,5 +430,6 @@ const struct procedure headroom_procedure = {
     .measures_headroom = true,
     .keys = keys,
     .metrics = metrics,
+    .usual_time = usual_time,
     .run = run_headroom,
 };

@@ -3,6 +3,7 @@
 
 #include "pfc_engine/fixture/requirement.h"
 #include "pfc_engine/formula/allowance.h"
+#include "pfc_engine/formula/ratio.h"
 #include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/measure/metrics.h"
 #include "pfc_engine/measure/response.h"
@@ -426,6 +427,14 @@ static void run_pause_response(struct run *run, const struct params *params)
     free(series);
 }
 
+static picos usual_time(const struct setup *setup, const struct params *params)
+{
+    const size_t sizes = params->frame_sizes.count > 0 ? params->frame_sizes.count : 2;
+    const picos trial =
+        2500 * MICROSECOND + 50 * slot_time(setup->traffic.frame_bytes, setup_speed_of_b(setup));
+    return ratio_up(trial, (int64_t)sizes * params->trials, 1);
+}
+
 const struct procedure pause_response_procedure = {
     .name = "pause-response",
     .summary = "Pause a full link at random phases; time the stop and count what was in flight.",
@@ -437,5 +446,6 @@ const struct procedure pause_response_procedure = {
     .measures_response = true,
     .keys = keys,
     .metrics = metrics,
+    .usual_time = usual_time,
     .run = run_pause_response,
 };

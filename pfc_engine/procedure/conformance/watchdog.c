@@ -427,6 +427,12 @@ static size_t ports_asked(const struct params *params)
     return at_once_names(params->at_once, AT_ONCE_PORTS) ? 3 : 2;
 }
 
+static picos usual_time(const struct setup *setup, const struct params *params)
+{
+    (void)setup;
+    return 5 * (params->max_storm + params->max_restore);
+}
+
 const struct procedure watchdog_procedure = {
     .name = "watchdog",
     .summary =
@@ -435,5 +441,6 @@ const struct procedure watchdog_procedure = {
     .fills_nothing = true,
     .keys = keys,
     .metrics = metrics,
+    .usual_time = usual_time,
     .run = run_watchdog,
 };

@@ -154,11 +154,18 @@ static void run_frame_loss(struct run *run, const struct params *params)
                                        run_other_priority(run), measure});
 }
 
+static picos usual_time(const struct setup *setup, const struct params *params)
+{
+    (void)setup;
+    return rfc2544_usual_time(&params->common, 2);
+}
+
 const struct procedure frame_loss_procedure = {
     .name = "frame-loss",
     .summary = "Count the frames lost at each rate from the line rate down, after RFC 2544.",
     .needs = {.no_pauses = true, .receive_rate = true},
     .keys = keys,
     .metrics = metrics,
+    .usual_time = usual_time,
     .run = run_frame_loss,
 };

@@ -284,11 +284,18 @@ static void run_latency(struct run *run, const struct params *params)
                                        (int)run_setup(run)->traffic.priority, measure});
 }
 
+static picos usual_time(const struct setup *setup, const struct params *params)
+{
+    (void)setup;
+    return rfc2544_usual_time(&params->common, params->trials + 1);
+}
+
 const struct procedure latency_procedure = {
     .name = "latency",
     .summary = "Time frames through the DUT at its throughput, after RFC 2544.",
     .needs = {.no_pauses = true, .receive_rate = true},
     .keys = keys,
     .metrics = metrics,
+    .usual_time = usual_time,
     .run = run_latency,
 };

@@ -221,6 +221,12 @@ static bool resolve(struct params *params, const struct job *cyclic, struct obje
     return false;
 }
 
+static picos usual_time(const struct setup *setup, const struct params *params)
+{
+    (void)setup;
+    return rfc2544_usual_time(&params->common, 2);
+}
+
 const struct procedure throughput_procedure = {
     .name = "throughput",
     .summary = "Find the highest rate with no loss, after RFC 2544, and that with no pause.",
@@ -228,5 +234,6 @@ const struct procedure throughput_procedure = {
     .keys = keys,
     .resolve = resolve,
     .metrics = metrics,
+    .usual_time = usual_time,
     .run = run_throughput,
 };
