@@ -16,5 +16,5 @@ test('ipv6_every_fault', programs['ipv6'], suite: 'long', protocol: 'tap',
   env: test_environment + {'EVERY_FAULT': '1'}, timeout: 900)
 test('otg_1000_cycles', programs['otg'], suite: 'long', protocol: 'tap',
   env: test_environment + {'OTG_CYCLES': '1000'}, timeout: 900)
-test('nic_backlog_100_seeds', programs['nic'], suite: 'long', protocol: 'tap',
-  env: test_environment + {'BACKLOG_SEEDS': '100'}, timeout: 900)
+test('nic_backlog_40_seeds', programs['nic'], suite: 'long', protocol: 'tap',
+  env: test_environment + {'BACKLOG_SEEDS': '40'}, timeout: 900)

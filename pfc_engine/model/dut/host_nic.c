@@ -181,15 +181,15 @@ static void receive(void *context, struct packet *packet)
     struct host_nic *nic = context;
     struct ethernet_frame frame;
     struct neighbour_message message;
+    const bool streams_by_itself = !nic->perftest && !nic->real_host.take;
     bool is_data = false;
     if (ethernet_parse(packet->bytes, packet->length, &frame)) {
         if (frame.header.ethertype == ETHERTYPE_MAC_CONTROL)
             pause_rx_take(&nic->egress, &frame);
-        else if (nic->real_host.take)
-            is_data = true;
-        else if (!nic->perftest && neighbour_parse(&frame, &message) && names_peer(nic, &message))
+        else if (streams_by_itself && neighbour_parse(&frame, &message) &&
+                 names_peer(nic, &message))
             send_to(nic, &message);
-        else if (mac_equal(&frame.header.destination, &nic->mac))
+        else if (nic->real_host.take || mac_equal(&frame.header.destination, &nic->mac))
             is_data = true;
         else
             lldp_agent_hear(&nic->lldp, &frame);

@@ -12,6 +12,8 @@
 /* Of the rate before: under the first the NIC has slowed down, and over the second recovered. */
 #define SLOWED 0.8
 #define RECOVERED 0.9
+/* Of line rate: a card that takes in this much hides neither of those. */
+#define NEARLY_FULL 0.97
 
 enum {
     SLICE_FRAMES = 100,
@@ -94,6 +96,17 @@ static bool watch_calm(struct reaction *test)
     return test->calm_bps.low > 0 && least >= RECOVERED * test->calm_bps.low;
 }
 
+/* If it is our card that limits the rate that we see, the NIC can slow down unseen. */
+static bool card_is_the_limit(struct reaction *test)
+{
+    struct run *run = test->peer->run;
+    if (test->calm_bps.value >= NEARLY_FULL * (double)engine_speed(test->engine, test->peer->port))
+        return false;
+    const bool is_found = rx_backlog_is_found(run);
+    run_await_nic_frames(run, 1, run_patience(run));
+    return is_found;
+}
+
 static void watch_slice(struct reaction *test, picos length)
 {
     const struct reading before = test->readings[test->count - 1];
@@ -123,6 +136,10 @@ static void send_cnps(void *context)
     engine_on_receive(test->engine, RECEIVE_OTHERS, count_frame, test);
     if (!watch_calm(test)) {
         trial_void(test->peer->run, VOID_UNSTEADY_OUTPUT);
+        return;
+    }
+    if (card_is_the_limit(test)) {
+        trial_void(test->peer->run, VOID_TESTER_DROPS);
         return;
     }
     test->readings[0] = read_after(test, 0);
