@@ -317,7 +317,9 @@ static void await_fresh_count(struct run *run, struct counter_history *history)
     const bool is_fresh = !closes && history->fresh_for == run->trials_begun;
     if (history->state == BEING_TIMED || !host->wait)
         return;
-    host->wait(host->context, max_i64(host->counter_lag, is_fresh ? 0 : history->update_time));
+    const picos longer = is_fresh ? 0 : max_i64(0, history->update_time - host->counter_lag);
+    host->wait(host->context, host->counter_lag + longer);
+    run->excused += longer;
     history->read_in = run->trials_begun;
     history->fresh_for = closes ? run->trials_begun + 1 : 0;
 }

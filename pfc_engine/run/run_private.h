@@ -33,6 +33,8 @@ struct run {
 
     struct trials trials;
     int64_t trials_begun; /* in the whole run */
+    picos
+        excused; /* of this trial, in waiting for a slow counter; it is not charged to the budget */
     struct port_answers answers;
     struct error command_error; /* with VOID_COMMAND_FAILED */
 

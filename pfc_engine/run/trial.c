@@ -244,6 +244,7 @@ static void begin_trial(struct run *run)
     run->answers.late_reads = late_reads(run);
     run->trials.cause = VOID_NONE;
     run->trials_begun++;
+    run->excused = 0;
     run->answers.link_changes = run->answers.links.changes;
     run->answers.intruding_frames = intruding_frames(engine);
     engine_clear_hold_record(engine);
@@ -303,7 +304,7 @@ bool trials_run(struct run *run, void (*body)(void *context), void *context)
         }
         run->trials.voided[run->trials.cause]++;
         run->trials.voided_in_a_row++;
-        run->trials.wasted += engine_now(run->engine) - began;
+        run->trials.wasted += max_i64(0, engine_now(run->engine) - began - run->excused);
         if (is_hopeless(run)) {
             /* A cause that ended the series at once, or that has lasted, is the one to remedy. */
             const bool lasting = run->trials.cause >= VOID_LINK_FLAP;
