@@ -35,6 +35,7 @@ void sizing_take_peer(struct sizing *sizing, const struct peer_response *peer)
         return;
     sizing->link.peer_response = peer->slowest.high;
     sizing->modelled = peer->file_is_modelled;
+    sizing->peer_is_modelled = peer->file_is_modelled;
     sizing->peer_source[0] = '\0';
     if (peer->kind == PEER_GIVEN)
         text_append(sizing->peer_source, sizeof(sizing->peer_source), "given");
@@ -122,7 +123,8 @@ struct sizing_text sizing_summary(const struct sizing *sizing)
         text_append(out.text, sizeof(out.text), ", %g%% small frames",
                     sizing_small_percent(sizing));
     text_append(out.text, sizeof(out.text), " and a %speer that takes %s",
-                sizing->modelled ? "MODELLED " : "", time_text(sizing->link.peer_response).text);
+                sizing->peer_is_modelled ? "MODELLED " : "",
+                time_text(sizing->link.peer_response).text);
     return out;
 }
 

@@ -12,7 +12,8 @@ struct sizing {
     char peer_source[160];
     const char *local_source;
     const char *cell_source;
-    bool modelled;
+    bool modelled; /* any of the three is */
+    bool peer_is_modelled;
     /* An unknown cell is any of the listed chips', as a verdict must take it. Otherwise it is of up
      * to ASSUMED_CELL_BYTES, which is what a buffer is sized for. */
     bool covers_every_chip;
