@@ -24,7 +24,7 @@ static const struct {
     {"tomahawk-4", "*@(arista?7060[dp]x5|accton?as9736|ixr7220?h4)*"},
     {"tomahawk-5",
      "*@(arista?7060x6|accton?as9817|dell?(emc)?z9864|ixr7220?h5|@(NH|nexthop)?4010)*"},
-    {"tomahawk-6", "*@(ixr7220?h6|@(NH|nexthop)?4210)*"},
+    {"tomahawk-6", "*@(ixr7220?h6|@(NH|nexthop)?42[12]0)*"},
     {"tofino-2", "*@(accton?as9516)*"},
     {"silicon-one", "*@(x86_64|Cisco)-@(810[12]|8111|88?lc0?36fh)*"},
     {"jericho-2", "*@(arista?7800r3|arista?7280[cd]r3|ixr7250)*"},
@@ -32,13 +32,13 @@ static const struct {
     {"trident-2", "*@(accton_as5812|ingrasys_s8810|inventec_d6254)*"},
     {"trident-3", "*@(cel_@(ds[23]000|questone_2|seastone_2)|delta_ag9032v2a|inventec_d63@(32|56)|"
                   "quanta_ix[78]|-[wb]6510-|_b6510-|ufispace_s@(6301|7801|8901|9110))*"},
-    {"trident-4", "*@(dellemc_@(s5448f|z9432f)|m2-w6520-|ufispace_s930@(0_32d|1_32db)-)*"},
+    {"trident-4", "*@(dellemc_@(s5448f|z9432f)|m2-w6520-|tcs8400|ufispace_s930@(0_32d|1_32db)-)*"},
     {"tomahawk-1", "*@(accton_as7@(312|716)|snh60a0|delta_ag@(5648|9032v1)|facebook_wedge100-|"
                    "ingrasys_s@(8900|9100)|inventec_d70@(32|54)|qfx5200|ly1200|quanta_ix1b)*"},
     {"tomahawk-2", "*@(snh60b0|delta_ag9064|ingrasys_s9200|inventec_d7264|qfx5210|ra-b6910-)*"},
     {"tomahawk-3", "*@(snj60d0|cel_silverstone?(_v2)-r|delta_agc032|-[wb]6920-|quanta_ix9|"
                    "ufispace_s9301_32d-)*"},
-    {"tomahawk-4", "*@(dell_z9664f|m2-w6930-|ufispace_s9311)*"},
+    {"tomahawk-4", "*@(dell_z9664f|m2-w6930-|tcs9400|ufispace_s9311)*"},
     {"tomahawk-5", "*@(m2-w6940-|sse_t81@(64|96)|ufispace_s9321)*"},
     {"tomahawk-6", "*m2-w695[01]-*"},
 };

@@ -312,6 +312,7 @@ class ConfigDb(ProgramTest):
         for platform, cell in [("x86_64-8102_64h_o-r0", 384), ("x86_64-arista_7260cx3_64", 208),
                                ("x86_64-arista_7060x6_64pe", 254), ("x86_64-nvidia_sn5600-r0", 192),
                                ("x86_64-nokia_ixr7220_h6_64-r0", 420),
+                               ("x86_64-nexthop_4220-r0", 420), ("x86_64-tencent_tcs8400-r0", 318),
                                ("x86_64-ufispace_s9301_32d-r0", 254),
                                ("x86_64-ufispace_s9301_32db-r0", 318),
                                ("x86_64-cel_seastone_2-r0", 256), ("x86_64-cel_seastone-r0", 208)]:
