@@ -37,6 +37,29 @@ static bool is_like(const struct lossless_port *port, const struct link_kind *ki
     return alike;
 }
 
+static json_t *map_of(const struct group_reading *reading, const char *field, const char *table)
+{
+    json_t *maps = json_object_get(reading->database->maps, reading->groups.port);
+    return database_follow(reading->database, maps, field, table).fields;
+}
+
+/* A port that classes its frames or obeys pauses by other maps may lose what its like keep. */
+static bool has_same_maps(const struct group_reading *one, const struct group_reading *other)
+{
+    static const char *const maps[][2] = {{"dscp_to_tc_map", "DSCP_TO_TC_MAP"},
+                                          {"dot1p_to_tc_map", "DOT1P_TO_TC_MAP"},
+                                          {"tc_to_pg_map", "TC_TO_PRIORITY_GROUP_MAP"},
+                                          {"tc_to_queue_map", "TC_TO_QUEUE_MAP"},
+                                          {"pfc_to_queue_map", "MAP_PFC_PRIORITY_TO_QUEUE"}};
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        const json_t *own = map_of(one, maps[i][0], maps[i][1]);
+        const json_t *theirs = map_of(other, maps[i][0], maps[i][1]);
+        if (own != theirs && !json_equal(own, theirs))
+            return false;
+    }
+    return true;
+}
+
 static int check_port(const char *name, const struct port_link *link, struct error *error)
 {
     if (keys_check_interface(name, error) != 0)
@@ -57,11 +80,17 @@ static int add_port(const struct lossless_port *port, struct link_kinds *kinds, 
 {
     const struct group_reading *first = port->groups[__builtin_ctz(port->lossless)];
     const char *name = first->groups.port;
+    const char *like = NULL;
     struct link_kind *kind = kinds->items;
     if (check_port(name, &port->link, error) != 0)
         return -EINVAL;
-    while (kind < kinds->items + kinds->count && !is_like(port, kind))
-        kind++;
+    for (; kind < kinds->items + kinds->count; kind++) {
+        if (!is_like(port, kind))
+            continue;
+        if (has_same_maps(first, link_kind_first(kind)))
+            break;
+        like = link_kind_first(kind)->groups.port;
+    }
     if (kind == kinds->items + MOST_LINKS || kind->port_count == MOST_INTERFACES ||
         ++kinds->port_count > MOST_DEVICE_PORTS)
         return error_set(error, -E2BIG,
@@ -72,6 +101,7 @@ static int add_port(const struct lossless_port *port, struct link_kinds *kinds, 
         kinds->count++;
         kind->link = port->link;
         kind->lossless = port->lossless;
+        kind->like_but_for_maps = like;
         memcpy(kind->groups, port->groups, sizeof(kind->groups));
     }
     kind->link.may_be_faster |= port->link.may_be_faster;
@@ -274,6 +304,10 @@ static void explain_kind(const char *name, const struct link_kind *kind, FILE *p
     for (int priority = 0; priority < PRIORITIES; priority++)
         if (kind->groups[priority] && __builtin_ctz(kind->groups[priority]->priorities) == priority)
             explain_headroom(name, kind->groups[priority], profile);
+    if (kind->like_but_for_maps)
+        profile_comment(profile, ENTRY_INDENT,
+                        "These ports are like %s, but for their maps in PORT_QOS_MAP.",
+                        kind->like_but_for_maps);
     if (kind->link.may_be_faster)
         profile_caution(profile, ENTRY_INDENT,
                         "%s: autoneg is on with no adv_speeds, so the link may come up faster. "

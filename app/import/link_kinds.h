@@ -6,11 +6,13 @@
 #include "app/audit/audit.h"
 #include "app/profile/profile.h"
 
-/* The ports of a kind agree in their link, and in each priority's buffer profile and headroom. */
+/* The ports of a kind agree in their link, their QoS maps, and each priority's buffer profile and
+ * headroom. */
 struct link_kind {
     struct port_link link;
     unsigned lossless;                              /* a bit for each priority */
     const struct group_reading *groups[PRIORITIES]; /* of its first port, for those priorities */
+    const char *like_but_for_maps;                  /* a port of another kind, or NULL */
     struct kind_port {
         const char *name;
         bool is_down;

@@ -48,6 +48,40 @@ static const char *common_fec(const struct readings *readings)
     return NULL;
 }
 
+/* The first entry with the port as a part of its key, as in "Vlan10|Ethernet0". */
+static struct entry entry_with(const struct database *database, const char *table, const char *port)
+{
+    struct entry entry = {.table = table};
+    const size_t length = strlen(port);
+    json_object_foreach(json_object_get(database->root, table), entry.key, entry.fields)
+    {
+        const char *last = strrchr(entry.key, '|');
+        if ((strcspn(entry.key, "|") == length && strncmp(entry.key, port, length) == 0) ||
+            (last && strcmp(last + 1, port) == 0))
+            return entry;
+    }
+    return (struct entry){table, "", NULL};
+}
+
+/* The tester sends untagged frames within one VLAN unless it is told otherwise. */
+static void explain_forwarding(const struct link_kind *kind, FILE *profile)
+{
+    const struct database *database = link_kind_first(kind)->database;
+    const char *port = kind->ports[0].name;
+    const struct entry vlan = entry_with(database, "VLAN_MEMBER", port);
+    if (entry_with(database, "PORTCHANNEL_MEMBER", port).fields)
+        profile_comment(profile, 0,
+                        "%s is in a PortChannel, and the tester has no LACP. Take it out for the "
+                        "run.",
+                        port);
+    else if (entry_with(database, "INTERFACE", port).fields)
+        profile_comment(profile, 0, "%s is routed, so give both ports an address and a gateway.",
+                        port);
+    else if (strcmp(database_text(vlan.fields, "tagging_mode"), "tagged") == 0)
+        profile_comment(profile, 0, "%s is tagged in %.*s, so give traffic.vlan.", port,
+                        (int)strcspn(vlan.key, "|"), vlan.key);
+}
+
 static void write_tester(const struct audit *audit, const struct link_kinds *kinds,
                          unsigned lossless, FILE *profile)
 {
@@ -55,8 +89,12 @@ static void write_tester(const struct audit *audit, const struct link_kinds *kin
     int64_t fastest = 0;
     for (size_t i = 0; i < kinds->count; i++)
         fastest = max_i64(fastest, kinds->items[i].link.speed_bps);
-    fputs("\n# Fill in the tester's ports, from `pfcbench ports`, and their speed if it is lower.\n"
-          "ports = (\n"
+    fputs(
+        "\n# Fill in the tester's ports, from `pfcbench ports`, and their speed if it is lower.\n",
+        profile);
+    for (size_t i = 0; i < kinds->count; i++)
+        explain_forwarding(&kinds->items[i], profile);
+    fputs("ports = (\n"
           "    { name = \"a\"; device = \"FILL-IN-A\"; }, # sends the data\n"
           "    { name = \"b\"; device = \"FILL-IN-B\"; }  # receives it, and sends the pauses\n"
           ");\n",

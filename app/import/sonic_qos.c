@@ -45,12 +45,19 @@ static unsigned unreached(const struct link_kind *kind, const struct dscp_map *w
     return missed;
 }
 
-/* The ports with most lossless priorities have the map that reaches most. */
+/* The ports with most lossless priorities have the map that reaches most. Among those, a few odd
+ * ones do not speak for the switch. */
+static bool has_better_map(const struct link_kind *kind, const struct link_kind *other)
+{
+    const int more = __builtin_popcount(kind->lossless) - __builtin_popcount(other->lossless);
+    return more != 0 ? more > 0 : kind->port_count > other->port_count;
+}
+
 static void write_dscp_map(const struct link_kinds *kinds, FILE *profile)
 {
     const struct link_kind *widest = kinds->items;
     for (size_t i = 0; i < kinds->count; i++)
-        if (__builtin_popcount(kinds->items[i].lossless) > __builtin_popcount(widest->lossless))
+        if (has_better_map(&kinds->items[i], widest))
             widest = &kinds->items[i];
     const struct dscp_map map = read_dscp_map(link_kind_first(widest));
     if (map.mapped == 0) {
@@ -87,6 +94,29 @@ static void write_time(const char *key, picos time, FILE *profile)
         fprintf(profile, " %s = \"%s\";", key, quantity_text(QUANTITY_TIME, time).text);
 }
 
+static struct entry watchdog_of(const struct group_reading *reading)
+{
+    return database_entry(reading->database, "PFC_WD", reading->groups.port);
+}
+
+/* A profile declares one watchdog, so no run would speak of a port that it does not visit. */
+static void mention_other_watchdog(const struct readings *readings, struct entry declared,
+                                   FILE *profile)
+{
+    for (size_t i = 0; i < readings->group_count; i++) {
+        const struct group_reading *each = &readings->groups[i];
+        const json_t *own = watchdog_of(each).fields;
+        if (each->priorities == 0 || json_equal(own, declared.fields) ||
+            database_port_is_down(each->database, each->groups.port))
+            continue;
+        profile_caution(profile, INDENT,
+                        "The watchdog is that of %s, and not every lossless port has it: PFC_WD "
+                        "gives %s %s.",
+                        declared.key, each->groups.port, own ? "another" : "none");
+        return;
+    }
+}
+
 /* The tests must stay under the detection time of whichever port they are on. */
 static void write_watchdog(const struct readings *readings, FILE *profile)
 {
@@ -95,7 +125,7 @@ static void write_watchdog(const struct readings *readings, FILE *profile)
     picos detect = NEVER;
     for (size_t i = 0; i < readings->group_count; i++) {
         const struct group_reading *each = &readings->groups[i];
-        const struct entry entry = database_entry(each->database, "PFC_WD", each->groups.port);
+        const struct entry entry = watchdog_of(each);
         const picos time = time_in(each->database, entry, "detection_time");
         if (time <= 0 || time >= detect)
             continue;
@@ -107,6 +137,7 @@ static void write_watchdog(const struct readings *readings, FILE *profile)
         profile_comment(profile, INDENT, "PFC_WD sets no watchdog.");
         return;
     }
+    mention_other_watchdog(readings, quickest, profile);
     const char *action = database_text(quickest.fields, "action");
     fprintf(profile, "%*s", INDENT - 1, "");
     write_time("watchdog", detect, profile);

@@ -53,6 +53,30 @@ class Import(ProgramTest):
             self.assertIn('[ "Ethernet0", "Ethernet8" ]', profile)
             self.assertRegex(profile, r'\[ "Ethernet4" \][^}]*' + re.escape(expected))
 
+    def test_no_port_stands_for_one_with_other_maps(self):
+        tables = leaf()
+        tables["DSCP_TO_TC_MAP"] |= {"SAME": tables["DSCP_TO_TC_MAP"]["AZURE"], "LOSSY": {"3": "0"}}
+        tables["PORT_QOS_MAP"]["Ethernet0"]["dscp_to_tc_map"] = "LOSSY"
+        tables["PORT_QOS_MAP"]["Ethernet8"]["dscp_to_tc_map"] = "SAME"
+        profile, said = self.imported(tables)
+        self.assert_has(profile, '[ "Ethernet0" ]', '[ "Ethernet4", "Ethernet8" ]', '"3:3", "4:4"')
+        self.assertIn("On Ethernet0, no DSCP in device.dscp is known to lead to", said)
+
+    def test_how_the_visited_ports_forward_is_said(self):
+        for table, key, fields, words in [
+                ("INTERFACE", "Ethernet0|10.0.0.0/31", {}, "Ethernet0 is routed"),
+                ("PORTCHANNEL_MEMBER", "PortChannel1|Ethernet12", {}, "Ethernet12 is in a Port"),
+                ("VLAN_MEMBER", "Vlan7|Ethernet0", {"tagging_mode": "tagged"}, "tagged in Vlan7,")]:
+            done = self.call("import", self.save({**leaf(), table: {key: fields}}))
+            self.assertIn(words, prose(done.stdout))
+        others = {**leaf(), "INTERFACE": {"Ethernet120": {}, "Ethernet4": {}}}
+        self.assertNotIn("routed", self.call("import", self.save(others)).stdout)
+
+    def test_a_port_with_no_watchdog_is_said(self):
+        tables = leaf()
+        del tables["PFC_WD"]["Ethernet8"]
+        self.assertIn("PFC_WD gives Ethernet8 none", self.imported(tables)[1])
+
     def test_each_priority_has_its_own_headroom(self):
         tables = leaf()
         del tables["BUFFER_PG"]["Ethernet0|3-4"]
