@@ -27,8 +27,8 @@ static bool serves_another_link(const struct readings *readings,
 }
 
 /* The traditional model moves a port to the profile that is named for its speed and cable, so a
- * change lasts only under that name. The dynamic model takes any name, and apply-patch takes a new
- * profile where it would refuse a new size. */
+ * change lasts only under that name. The dynamic model takes any name, and from SONiC 202511
+ * apply-patch takes a new profile where it would refuse a new size. */
 struct profile_name edit_target(const struct readings *readings,
                                 const struct group_reading *reading)
 {

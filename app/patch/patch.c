@@ -1,12 +1,12 @@
 #include "app/patch/patch.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "app/patch/difference.h"
 #include "app/patch/edit.h"
 #include "app/patch/mend.h"
+#include "app/patch/releases.h"
 
 #define ONE_PERCENT (WHOLE_PPM / 100)
 
@@ -130,14 +130,6 @@ static size_t explain_groups(const struct patch_job *job)
     return ports;
 }
 
-static bool changes(const json_t *patch, const char *pattern)
-{
-    for (size_t i = 0; i < json_array_size(patch); i++)
-        if (fnmatch(pattern, database_text(json_array_get(patch, i), "path"), 0) == 0)
-            return true;
-    return false;
-}
-
 static void explain_pools(const struct patch_job *job, const struct readings *after)
 {
     const struct readings *before = &job->before.readings;
@@ -217,11 +209,7 @@ static void explain(const struct patch_job *job, const struct audit *after, cons
                    job->before.path);
     const size_t ports = explain_groups(job);
     explain_pools(job, &after->readings);
-    if (changes(patch, "*/BUFFER_POOL/*") || changes(patch, "*/BUFFER_PROFILE/*/size"))
-        script_warn(script,
-                    "recent releases of `config apply-patch` refuse to change a pool, or a "
-                    "profile's size. If yours does, apply the patch to the file with `jsonpatch`, "
-                    "and load that with `config reload`, which interrupts traffic.");
+    releases_explain(patch, script);
     if (count == 0 && run_was_short(job->designs))
         script_warn(script, "the run did not pass, though this file has the headroom that it asked "
                             "for. Check that the switch has taken the file, and run again.");

@@ -77,6 +77,7 @@ class Patch(PatchTest):
         self.load(leaf())
         self.assertEqual(self.mend(), {("replace", f"/BUFFER_PROFILE/{FAR}/xoff"): str(needed())})
         self.assertNotIn("Warning", self.said)
+        self.assertIn("takes a new xoff only on the platforms", self.said)
 
     def test_a_shared_pool_grows_for_the_ports_that_pause_at_once(self):
         self.load(leaf())
@@ -86,13 +87,15 @@ class Patch(PatchTest):
         self.assertEqual(patch["replace", f"/BUFFER_POOL/{POOL}/xoff"], str(4 * needed()))
         self.assertEqual(patch["replace", f"/BUFFER_POOL/{POOL}/size"],
                          str(30500000 - 4 * needed()))
-        self.assertIn("refuse to change a pool", self.said)
+        self.assertIn("refuses to change a pool from SONiC 202511", self.said)
 
     def test_without_a_shared_pool_the_size_grows_too(self):
         self.load(without_shared_pool(leaf()))
         self.assertEqual(self.mend(), {
             ("replace", f"/BUFFER_PROFILE/{FAR}/xoff"): str(needed()),
             ("replace", f"/BUFFER_PROFILE/{FAR}/size"): str(needed() + 4608)})
+        self.assertIn("refuses to change a profile's size", self.said)
+        self.assertNotIn("202511", self.said)
 
     def test_a_spectrums_pool_gives_up_what_its_groups_gain(self):
         self.load(on_spectrum(without_shared_pool(leaf())))
@@ -129,6 +132,7 @@ class Patch(PatchTest):
                          {"pool": POOL, "dynamic_th": "1", "xon": "19456", "xoff": str(xoff),
                           "size": str(xoff + 19456)})
         self.assertIn("nothing shows that", self.said)
+        self.assertIn("refuses a new profile before SONiC 202511", self.said)
         self.load(with_dynamic_buffers(leaf()))
         self.config(*sets("device.buffer=1MB"), status=1)
 
@@ -227,11 +231,23 @@ class OtherVendors(ProgramTest):
         self.assertLessEqual(set(lines), set(commands(self.call("config", "cisco",
                                                                 "lab.cfg").stdout)))
         self.assertEqual([line.split()[1] for line in self.changes("dcb", profile=short)],
-                         ["buffer"])
+                         ["pfc", "buffer"])
         self.assertEqual(self.changes("arista", profile=short), [])
         self.assertIn("of headroom above XOFF", prose(self.done.stdout))
         self.assertEqual(self.changes("nvue", "deployment.cable=50m"),
                          ["nv set qos pfc default-global cable-length 50", "nv config apply"])
+
+    def test_a_run_that_fails_outweighs_the_declared_headroom(self):
+        self.write("lab.cfg", 'device = { headroom = "400KiB"; xoff = "300KiB"; };'
+                              'deployment = { cable = "50m"; }; model = { headroom = "20KiB"; };')
+        self.call("run", "lab.cfg", "--model", "--out=run", *QUICK, status=1)
+        for vendor, words in [("cisco", f"buffer-size {700 * 1024}"), ("dcb", f":{700 * 1024}"),
+                              ("nvue", "cable-length 50")]:
+            said = self.call("config", vendor, "lab.cfg", "--from=run/result.json",
+                             "--against=lab.cfg").stdout
+            self.assertIn(words, " ".join(commands(said)))
+            self.assertIn("From a MODELLED result", prose(said))
+            self.assertNotIn("MODELLED peer", prose(said))
 
     def test_a_starting_value_is_no_change(self):
         lines = self.changes("cisco", "deployment.cable=300m", profile="name = \"bare\";")
