@@ -1,9 +1,23 @@
+#include <errno.h>
 #include <stdlib.h>
 
 #include "app/command/command.h"
 #include "app/import/cell.h"
 #include "app/import/sonic.h"
 #include "app/text/text.h"
+
+static int write_profile(const struct options *options, FILE *profile, struct error *error)
+{
+    const char *path = options->operands.items[0];
+    struct error no_capture;
+    if (import_is_capture(path, &no_capture))
+        return import_cell(options, profile, error);
+    const int status = import_sonic(options, profile, error);
+    if (status == -EILSEQ)
+        error_set(error, status, "%s is not a text file, as a config_db.json is, and %s", path,
+                  no_capture.text);
+    return status;
+}
 
 /* Nothing is printed unless the whole profile could be written. */
 static enum exit_status run(const struct options *options, struct profile *unused)
@@ -12,9 +26,7 @@ static enum exit_status run(const struct options *options, struct profile *unuse
     struct error error;
     struct text_buffer buffer;
     FILE *stream = text_buffer_open(&buffer);
-    const int status = import_is_capture(options->operands.items[0])
-                           ? import_cell(options, stream, &error)
-                           : import_sonic(options, stream, &error);
+    const int status = write_profile(options, stream, &error);
     char *text = text_buffer_close(&buffer);
     if (status == 0)
         fputs(text, stdout);

@@ -29,7 +29,7 @@ enum {
 };
 
 struct cell_import {
-    const char *path;
+    const char *name;        /* of the capture */
     struct results findings; /* of `analyze` */
     struct captured_cell cell;
     struct device_stream streams[MOST_CYCLIC_STREAMS];
@@ -45,24 +45,40 @@ struct demand {
     bool lacks_watchdog;
 };
 
-/* NULL unless it is a capture. The caller closes the reader and the descriptor. */
-static struct capture_reader *open_capture(const char *path, int *descriptor)
+static bool is_standard_input(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+/* NULL unless it is a capture, and `why_not` then has words that follow the file's name. The caller
+ * closes the reader and the descriptor. */
+static struct capture_reader *open_capture(const char *path, int *descriptor, struct error *why_not)
 {
     struct capture_reader *reader = NULL;
-    struct stat identity;
-    struct error error;
-    if (stat(path, &identity) != 0 || !S_ISREG(identity.st_mode))
-        return NULL;
-    *descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (*descriptor >= 0 && capture_reader_open_unmapped(*descriptor, &reader, &error) != 0)
+    *descriptor = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (*descriptor < 0)
+        error_set(why_not, 0, "can't be read: %s", strerror(errno));
+    else if (isatty(*descriptor))
+        error_set(why_not, 0, "is a terminal. Give a capture file, or pipe one in");
+    else
+        capture_reader_open_unmapped(*descriptor, &reader, why_not);
+    if (!reader && *descriptor >= 0)
         close(*descriptor);
     return reader;
 }
 
-bool import_is_capture(const char *path)
+/* A pipe can be read only once, so it is not looked into. */
+bool import_is_capture(const char *path, struct error *why_not)
 {
+    struct stat identity;
     int descriptor = -1;
-    struct capture_reader *reader = open_capture(path, &descriptor);
+    if (is_standard_input(path))
+        return true;
+    if (stat(path, &identity) != 0 || !S_ISREG(identity.st_mode)) {
+        error_set(why_not, 0, "is no regular file. To pipe a capture in, give - as the file");
+        return false;
+    }
+    struct capture_reader *reader = open_capture(path, &descriptor, why_not);
     if (!reader)
         return false;
     capture_reader_close(reader);
@@ -70,13 +86,14 @@ bool import_is_capture(const char *path)
     return true;
 }
 
-static int read_cell(struct cell_import *import, struct error *error)
+static int read_cell(struct cell_import *import, const char *path, struct error *error)
 {
     static const volatile sig_atomic_t never_stop = 0;
     int descriptor = -1;
-    const struct capture_file file = {import->path, open_capture(import->path, &descriptor)};
+    import->name = is_standard_input(path) ? "standard input" : path;
+    const struct capture_file file = {import->name, open_capture(path, &descriptor, error)};
     if (!file.reader)
-        return error_set(error, -EINVAL, "%s is no longer a capture. Try again", import->path);
+        return error_set(error, -EINVAL, "%s %s", import->name, error->text);
     analysis_run(
         &(struct analysis_request){
             &file, 1, {.watchdog_factor = USUAL_LIMIT}, &never_stop, &import->cell},
@@ -86,7 +103,7 @@ static int read_cell(struct cell_import *import, struct error *error)
     if (import->cell.has_more)
         return error_set(error, -E2BIG,
                          "%s has over %d cyclic streams. Capture one link, or filter it by address",
-                         import->path, MOST_CYCLIC_STREAMS);
+                         import->name, MOST_CYCLIC_STREAMS);
     cell_devices_assign(&import->cell, import->streams);
     return 0;
 }
@@ -142,9 +159,9 @@ static void write_head(const struct cell_import *import, const struct demand *de
                        int64_t speed_bps, FILE *profile)
 {
     const struct result *frames = import->findings.items[0];
-    const char *slash = strrchr(import->path, '/');
+    const char *slash = strrchr(import->name, '/');
     char name[TEXT_BYTES] = "";
-    text_append(name, sizeof(name), "the cell in %s", slash ? slash + 1 : import->path);
+    text_append(name, sizeof(name), "the cell in %s", slash ? slash + 1 : import->name);
     profile_comment(profile, 0,
                     "The cyclic streams of a capture, from `pfcbench import`. They have addresses "
                     "of their own, and carry no valid outputs and no commands that write.");
@@ -270,7 +287,7 @@ static int write_profile(const struct cell_import *import, int64_t speed_bps, FI
                          "%s has no PROFINET or EtherCAT stream with a steady cycle of 31.25us to "
                          "512ms. Capture for some seconds while process data is exchanged; "
                          "`pfcbench analyze` shows what the file holds",
-                         import->path);
+                         import->name);
     write_head(import, &demand, speed_bps, profile);
     write_streams(import, &demand, profile);
     write_tests(&demand, profile);
@@ -293,10 +310,9 @@ int import_cell(const struct options *options, FILE *profile, struct error *erro
 {
     struct cell_import *import = memory_zeroed(1, sizeof(*import));
     int64_t speed_bps = UNSET;
-    import->path = options->operands.items[0];
     int status = read_speed(options, &speed_bps, error);
     if (status == 0)
-        status = read_cell(import, error);
+        status = read_cell(import, options->operands.items[0], error);
     if (status == 0)
         status = write_profile(import, speed_bps, profile, error);
     results_release(&import->findings);

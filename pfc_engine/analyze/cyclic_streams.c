@@ -319,6 +319,18 @@ static bool is_split(const struct cyclic_streams *streams, const struct cyclic_s
     return false;
 }
 
+/* A controller often gives the outputs of all its devices one frame ID. */
+static bool has_namesake(const struct cyclic_streams *streams, const struct cyclic_stream *stream)
+{
+    for (size_t i = 0; i < streams->table.count && !stream->exchange; i++) {
+        const struct cyclic_stream *other = &streams->streams[i];
+        if (other->id == stream->id && mac_equal(&other->header.source, &stream->header.source) &&
+            !mac_equal(&other->header.destination, &stream->header.destination))
+            return true;
+    }
+    return false;
+}
+
 void cyclic_streams_describe(struct cyclic_streams *streams, const struct cyclic_context *context,
                              struct results *results)
 {
@@ -328,6 +340,7 @@ void cyclic_streams_describe(struct cyclic_streams *streams, const struct cyclic
             (context->watchdog_factor == 0 && stream->frames < FEWEST_CYCLIC_FRAMES))
             continue;
         stream->split = is_split(streams, stream, context->points);
+        stream->has_namesake = has_namesake(streams, stream);
         settle_suspect(stream, true);
         cycles_finish(&stream->cycles);
         cyclic_stream_describe(stream, context, results_add(results, CYCLIC_RESULT));

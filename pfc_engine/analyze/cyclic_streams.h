@@ -42,7 +42,8 @@ struct cyclic_stream {
     picos longest_step;
     bool released; /* in order: by a Release, or by an EtherCAT master's change of state */
     picos released_at;
-    bool split; /* it is also in a file that was not joined to its own */
+    bool split;        /* it is also in a file that was not joined to its own */
+    bool has_namesake; /* its source sends the same frame ID to another station */
 
     /* PROFINET */
     bool has_counter;

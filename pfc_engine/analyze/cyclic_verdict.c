@@ -29,6 +29,9 @@ static void name_stream(const struct cyclic_stream *stream, struct result *resul
     const struct mac_text source = mac_text(&stream->header.source);
     text_append(result->subject, sizeof(result->subject), "%s %s 0x%0*x",
                 profinet ? "PROFINET" : "EtherCAT", source.text, profinet ? 4 : 8, stream->id);
+    if (stream->has_namesake)
+        text_append(result->subject, sizeof(result->subject), " to %s",
+                    mac_text(&stream->header.destination).text);
     result_parameter(result, profinet ? "frame_id" : "logical_address", stream->id);
     result_parameter(result, "frame_size", (double)stream->frame_bytes);
     result_fact(result, "protocol", "%s", profinet ? "profinet" : "ethercat");

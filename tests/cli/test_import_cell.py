@@ -1,13 +1,15 @@
 """`import` of captures of running PROFINET and EtherCAT networks."""
 import gzip
+import lzma
 import os
 import struct
+import subprocess
 import unittest
 
 from support.capture_files import (A, B, Analysis, CaptureTest, ethernet, frames_in, pcap, pcapng,
                                    roce)
 from support.industrial_frames import MILLISECOND, connect, datagrams, ethercat, profinet, release
-from support.program import SOURCE, document, value
+from support.program import PFCBENCH, SOURCE, document, value
 
 SHARED = os.path.join(SOURCE, "..", "shared")
 MICROSECOND = 1000
@@ -44,9 +46,9 @@ class Imports(CaptureTest):
 
     def assert_same_streams(self, capture, own):
         def streams(path):
-            return sorted((each["facts"]["protocol"], each["params"].get("frame_id", 0),
-                           each["params"]["frame_size"], value(each, "cycle_ns"), each)
-                          for each in Analysis(path).all("cyclic"))
+            return sorted(((each["facts"]["protocol"], each["params"].get("frame_id", 0),
+                            each["params"]["frame_size"], value(each, "cycle_ns"), each)
+                           for each in Analysis(path).all("cyclic")), key=lambda each: each[:4])
         theirs, ours = streams(capture), streams(own)
         self.assertEqual([each[:3] for each in ours], [each[:3] for each in theirs])
         self.assertGreater(len(ours), 0)
@@ -84,6 +86,14 @@ class MadeHere(Imports):
                                 if each["name"] == "cyclic"),
                          sorted(each[2] * MICROSECOND for each in planted))
 
+    def test_outputs_with_one_frame_id_are_told_apart(self):
+        capture = self.save(pcap(sorted(frame for number in (1, 2) for frame in stream(
+            (A, station(number)), 0x8000, 4000, 100 * number))))
+        self.assertEqual([each["subject"].split(" to ")[1]
+                          for each in Analysis(capture).all("cyclic")],
+                         [station(1).hex(":"), station(2).hex(":")])
+        self.assert_same_streams(capture, self.round_trip(capture))
+
     def test_a_connection_gives_the_watchdog_and_the_controller(self):
         request, answer = connect(12)
         capture = self.save(gzip.compress(pcapng(sorted(
@@ -114,6 +124,20 @@ class MadeHere(Imports):
             command, _, address = struct.unpack_from("<BBI", frame, 16)
             self.assertEqual((command, address >> 30), (10, 3))
             self.assertNotIn(b"\xa5" * 4, frame)
+
+    def test_a_capture_can_be_piped_in(self):
+        content = pcap(profinet(range(40)))
+        from_file = self.call("import", self.save(content)).stdout
+        piped = subprocess.run([PFCBENCH, "import", "-"], input=content, capture_output=True)
+        self.assertEqual(piped.stdout.decode().split("link =")[1], from_file.split("link =")[1])
+        named = subprocess.run([PFCBENCH, "import", "/dev/stdin"], input=content,
+                               capture_output=True)
+        self.assertIn(b"give - as the file", named.stderr)
+
+    def test_a_file_of_neither_kind_is_explained_as_a_capture(self):
+        content = pcap(profinet(range(40)))
+        self.assert_refused(["import", self.save(content[:20])], "is truncated")
+        self.assert_refused(["import", self.save(lzma.compress(content))], "Unpack it first")
 
     def test_what_is_left_out_or_damaged_is_said(self):
         content = pcap(sorted(profinet(range(40)) + profinet(range(2), frame_id=0x8009)))
