@@ -331,8 +331,14 @@ TEST(the_testers_stalls_never_fail_a_device)
                               "model.tester.shortest_stall=5ms model.tester.stall_interval=300ms");
     assert_code(result, VERDICT_PASS, "on-time-under-load");
     assert_true(metric(result, "voided_cycles").value > 0);
-    assert_code(play("cyclic", RESERVED "model.tester.stall=3ms model.tester.stall_interval=3ms"),
-                VERDICT_INCONCLUSIVE, "host-stall");
+    result = play("cyclic", RESERVED "model.tester.stall=3ms model.tester.stall_interval=3ms");
+    char spoilt[32] = "";
+    text_append(spoilt, sizeof(spoilt), "spoilt %.0f of", metric(result, "voided_cycles").value);
+    assert_reason(result, VERDICT_INCONCLUSIVE, "host-stall", spoilt);
+    assert_reason(first_device(AXIS "model.latency=100us model.tester.stall=300us "
+                                    "model.tester.shortest_stall=260us "
+                                    "model.tester.stall_interval=20us"),
+                  VERDICT_INCONCLUSIVE, "host-stall", "could time only 0");
     /* The reserve holds one cycle, and after a stall two come close together. */
     result = play("cyclic", AXIS
                   "streams.axis.copies=8 streams.axis.cycle=500us model.plain.reserved=1KiB "

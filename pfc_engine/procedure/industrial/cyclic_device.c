@@ -229,10 +229,17 @@ static void judge(const struct device_view *view, size_t index, struct result *r
                         "%s went %s without a frame %s, which would have tripped its watchdog. "
                         "Raise watchdog_factor, or serve its priority first.",
                         name, time_text_down(totals->longest_gap.low).text, view->setting);
-    else if (!jitter || !cycle_totals_suffice(totals))
+    else if (!cycle_totals_suffice(totals))
         result_conclude(result, VERDICT_INCONCLUSIVE, "host-stall",
-                        "The tester stalled in too many of the %ld cycles of %s. " STALL_REMEDY,
-                        (long)totals->cycle_count, name);
+                        "The tester's stalls spoilt %ld of the %ld cycles of %s, and a pass allows "
+                        "a tenth. " STALL_REMEDY,
+                        (long)totals->voided, (long)totals->cycle_count, name);
+    else if (!jitter)
+        result_conclude(result, VERDICT_INCONCLUSIVE, "host-stall",
+                        "%ld of the %ld frames of %s arrived, but the tester stalled so often that "
+                        "it could time only %ld. " STALL_REMEDY,
+                        (long)totals->received, (long)totals->sent, name,
+                        (long)totals->cycles.frames);
     else if (totals->received < totals->sent)
         result_conclude(result, VERDICT_INCONCLUSIVE, "loss-after-stall",
                         "%s lost frames only where a stall of the tester had sent two cycles close "

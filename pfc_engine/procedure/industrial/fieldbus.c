@@ -200,13 +200,21 @@ static struct span time_on_leaving(struct fieldbus *bus, size_t index, picos cal
     return (struct span){start.low, start.high + bus->host_latency};
 }
 
+/* Frames may have come during a stall between receiving and sending, so the silence is sure only up
+ * to the start of the pass. */
 static void note_unanswered(struct fieldbus *bus, struct io_device *device, picos now)
 {
     device->unanswered++;
     if (is_silent(device))
         bus->device_silent_at = now;
     bus->silent_since = min_i64(bus->silent_since, now);
-    bus->longest_silence = max_i64(bus->longest_silence, now - bus->silent_since);
+    bus->longest_silence = max_i64(bus->longest_silence, bus->pass_began - bus->silent_since);
+}
+
+/* A buffer that overflows goes on sending, so it can't explain the loss of a frame now. */
+static bool path_is_down(const struct fieldbus *bus, const struct io_device *device)
+{
+    return is_silent(device) && bus->pass_began - bus->silent_since > LONGEST_WAIT;
 }
 
 /* Time spent waiting out the DUT's pause is the DUT's. */
@@ -234,9 +242,10 @@ static void see_departure(void *context, const struct departure *departure)
     /* A late cycle runs into the next, and a buffer that suits the traffic need not hold both. */
     else if (!bus->trial.by_wire && departure->called_at - due > log->plan.cycle / STALL_ONE_IN)
         bus->bunched_until = max_i64(bus->bunched_until, left.high + log->plan.cycle);
-    cycle_log_send(log, FATE_IN_FLIGHT, left)->bunched = left.low < bus->bunched_until;
-    bus->in_flight += departure->count;
     note_unanswered(bus, device, departure->called_at);
+    cycle_log_send(log, FATE_IN_FLIGHT, left)->bunched =
+        left.low < bus->bunched_until && !path_is_down(bus, device);
+    bus->in_flight += departure->count;
 }
 
 /* The time that the frame spends with us is taken out by moving its departure. */
@@ -386,10 +395,10 @@ static void keep_sending(struct fieldbus *bus, struct span times)
             show_at = now + PROGRESS_INTERVAL;
         }
         /* A virtual port is polled without a break, so any time between passes is a stall. */
-        const picos expected = on_wire ? max_i64(now, next) : now;
+        bus->pass_began = on_wire ? max_i64(now, next) : now;
         engine_pass(bus->engine, next);
         now = schedule_last_call(bus->engine);
-        watch_for_stall(bus, (struct span){expected, now});
+        watch_for_stall(bus, (struct span){bus->pass_began, now});
     }
 }
 

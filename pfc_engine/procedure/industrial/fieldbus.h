@@ -56,11 +56,12 @@ struct fieldbus {
     struct pause_timers timers[MAX_PORTS];
     picos stalled_until; /* a frame that left before this was under way in a stall of ours */
     picos bunched_until; /* one that leaves before this follows a late one closely */
+    picos pass_began;    /* at the earliest */
     picos heard_at;
     int64_t in_flight;
     picos device_silent_at; /* when a device last sent, although its frames had stopped arriving */
     picos silent_since;     /* the first departure since any frame arrived; or NEVER */
-    picos longest_silence;  /* from there to a later departure */
+    picos longest_silence;  /* from there to the pass of a later departure */
 };
 
 /* For a profile that has no cyclic stream. */
