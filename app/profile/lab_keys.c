@@ -84,7 +84,7 @@ static const struct key rows[] = {
      .help = "A shell command that mends that link. Without it, you are asked to do that."},
     {"device.link_state", IN_COMMANDS(link_state),
      .help = "A shell command that prints the state of that link, and nothing else that changes. It "
-             "proves the break of a ring that loses no frame."},
+             "proves a break or a mend at which no frame is lost."},
     {"device.counter_lag", IN_PROFILE(commands.lag), TIME(0, 600 * SECOND), .default_text = "1s",
      .help = "How far the device's counters may lag. They are read only after this long, and "
              "again until they have settled. With 0 they are read once."},

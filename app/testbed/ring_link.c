@@ -102,7 +102,7 @@ static void mend_link(struct link_worker *worker)
     if (by_command)
         mended = run_command(worker, "mend_link", worker->commands->mend_link, NULL);
     else if (!worker->closing)
-        mended = ask_user(worker, "mend the link, then press Enter");
+        mended = ask_user(worker, "mend the link, and press Enter once it is up");
     if (!mended)
         text_complain("the link of the ring may still be broken. If it is, mend it");
 }
@@ -166,10 +166,11 @@ static enum link_work work_of(void *context)
     return ((const struct link_worker *)context)->work;
 }
 
-static enum link_testimony testimony_of(char *const states[MOMENTS])
+static enum link_testimony testimony_of(const struct link_worker *worker)
 {
+    char *const *states = worker->states;
     if (!states[BEFORE_BREAK] || !states[WHILE_BROKEN] || !states[AFTER_MEND])
-        return LINK_NOT_ASKED;
+        return worker->commands->mend_link[0] == '\0' ? LINK_MENDED_BY_USER : LINK_NOT_ASKED;
     if (strcmp(states[BEFORE_BREAK], states[WHILE_BROKEN]) == 0)
         return LINK_NEVER_CHANGED;
     return strcmp(states[BEFORE_BREAK], states[AFTER_MEND]) == 0 ? LINK_CHANGED_AND_CAME_BACK
@@ -186,7 +187,7 @@ static bool close_worker(void *context, enum link_testimony *testimony, struct e
     sem_destroy(&worker->asked);
     if (worker->states[WHILE_BROKEN])
         read_state(worker, AFTER_MEND);
-    *testimony = testimony_of(worker->states);
+    *testimony = testimony_of(worker);
     for (size_t i = 0; i < MOMENTS; i++)
         free(worker->states[i]);
     *error = worker->error;

@@ -36,9 +36,10 @@ enum link_work {
     LINK_WORK_FAILED
 };
 
-/* What the DUT itself said of the link. */
+/* What the DUT itself said of the link, or else the user. */
 enum link_testimony {
     LINK_NOT_ASKED,
+    LINK_MENDED_BY_USER,
     LINK_CHANGED_AND_CAME_BACK,
     LINK_NEVER_CHANGED,
     LINK_DID_NOT_COME_BACK

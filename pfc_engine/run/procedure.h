@@ -105,6 +105,8 @@ struct procedure {
     bool judges_stopping; /* it fails a device that is proved never to stop */
     bool judges_port_a;   /* it judges the device's port that a is cabled to, and not b's */
     bool judges_both_ports;
+    /* It cuts the path on purpose, so its failure stands even if no frame passes afterwards. */
+    bool judges_lost_path;
     /* It counts or brackets its own frames, so that others on the link can't make it fail. */
     bool bears_foreign_load;
 };

@@ -74,6 +74,17 @@ static bool heard_foreign_traffic(const struct run *run, const struct health_wat
     return false;
 }
 
+/* The tester's own links are then up, and a test fails only on a trial in which its ports sent
+ * every frame and dropped none. */
+static bool is_tests_finding(const struct run *run, const struct health_watch *watch,
+                             const struct procedure *procedure, const struct error *loss)
+{
+    const struct results *all = run_results(run);
+    const struct results own = {all->items + watch->first_result, all->count - watch->first_result};
+    return procedure->judges_lost_path && loss->cause && strcmp(loss->cause, "path-lost") == 0 &&
+           results_headline(&own)->verdict == VERDICT_FAIL;
+}
+
 bool health_end_test(struct run *run, const struct health_watch *watch,
                      const struct procedure *procedure, struct error *obstacle)
 {
@@ -82,10 +93,16 @@ bool health_end_test(struct run *run, const struct health_watch *watch,
     bool disturbed = !procedure->bears_foreign_load && heard_foreign_traffic(run, watch, &cause);
     if (engine_halted(engine) == HALTED_BY_DISABLED_PORT)
         return true;
-    if (!engine_halted(engine) && !link_check_again(run, &cause) && !engine_halted(engine)) {
-        error_set_cause(obstacle, cause.cause,
+    struct error loss = {0};
+    const bool whole =
+        engine_halted(engine) || link_check_again(run, &loss) || engine_halted(engine);
+    if (!whole && is_tests_finding(run, watch, procedure, &loss)) {
+        error_set_cause(obstacle, loss.cause, "The path did not come back after %s. %s",
+                        procedure->name, loss.text);
+    } else if (!whole) {
+        error_set_cause(obstacle, loss.cause,
                         "The testbed failed during %s, so no result counts from that test on. %s",
-                        procedure->name, cause.text);
+                        procedure->name, loss.text);
         invalidate_from(run, watch->first_result, false, obstacle);
         return false;
     }
@@ -97,5 +114,5 @@ bool health_end_test(struct run *run, const struct health_watch *watch,
     }
     if (disturbed)
         invalidate_from(run, watch->first_result, true, &cause);
-    return true;
+    return whole;
 }

@@ -7,6 +7,7 @@
     "model.device=plain link.speed=100M link.mtu=1500 tests.switchover.settle=200ms "              \
     "tests.switchover.wait=1s "
 #define IO RING "streams.io.type=profinet streams.io.copies=3 streams.io.watchdog_factor=100 "
+#define ASKS "device.link_state=true "
 #define SEAMLESS IO "model.ring.outage=0 model.ring.mend_outage=0 "
 
 static const struct result *switch_over(const char *settings)
@@ -24,8 +25,9 @@ TEST(an_outage_is_recovered_within_one_cycle)
         const long at_mend = (long)random_below(&random, 100000);
         char settings[TEXT_BYTES] = "";
         text_append(settings, sizeof(settings),
-                    IO "streams.io.watchdog_factor=2000 streams.io.cycle=%ldus "
-                       "streams.io.reflect=%s model.ring.outage=%ldus model.ring.mend_outage=%ldus",
+                    IO ASKS
+                    "streams.io.watchdog_factor=2000 streams.io.cycle=%ldus "
+                    "streams.io.reflect=%s model.ring.outage=%ldus model.ring.mend_outage=%ldus",
                     cycle, seed % 3 == 0 ? "true" : "false", at_break, at_mend);
         const struct outcome *played = scenario_play(
             (struct scenario){.only = "switchover", .settings = settings, .seed = seed});
@@ -88,21 +90,64 @@ TEST(duplicates_and_late_frames_are_counted_and_may_be_allowed)
 
 TEST(a_pass_needs_a_sign_that_the_link_was_broken)
 {
-#define ASKS "device.link_state=true "
     assert_code(switch_over(IO "model.faults=link-not-broken"), VERDICT_INCONCLUSIVE,
                 "break-not-seen");
     assert_code(switch_over(IO ASKS "model.faults=link-not-broken"), VERDICT_INCONCLUSIVE,
                 "break-not-seen");
     assert_reason(switch_over(SEAMLESS), VERDICT_INCONCLUSIVE, "break-not-seen",
                   "device.link_state");
-    const struct result *result = switch_over(SEAMLESS ASKS "streams.io.watchdog_factor=3");
+    /* To the streams, a link that stands by is like one of a seamless ring. */
+    assert_reason(switch_over(SEAMLESS ASKS), VERDICT_INCONCLUSIVE, "break-not-seen",
+                  "seamless = true");
+    assert_code(switch_over(SEAMLESS "tests.switchover.seamless=true"), VERDICT_INCONCLUSIVE,
+                "break-not-seen");
+    const struct result *result =
+        switch_over(SEAMLESS ASKS "tests.switchover.seamless=true streams.io.watchdog_factor=3");
     assert_code(result, VERDICT_PASS, "within-limit");
     assert_near(result, "outage_ms", 0, 0);
     /* The outage falls between two frames, and only the probe sees it. */
     result =
-        switch_over(IO "streams.io.cycle=512ms model.ring.outage=3ms model.ring.mend_outage=0");
+        switch_over(IO "streams.io.cycle=512ms model.ring.outage=3ms model.ring.mend_outage=3ms");
     assert_code(result, VERDICT_PASS, "within-limit");
     assert_exact(result, "lost_frames", 0);
+}
+
+TEST(one_stray_loss_is_no_sign_of_a_break)
+{
+    const struct result *result = switch_over(IO "model.ring.outage=1ms model.ring.mend_outage=0");
+    assert_exact(result, "lost_frames", 1);
+    assert_code(result, VERDICT_INCONCLUSIVE, "break-not-seen");
+    assert_code(switch_over(IO ASKS "model.ring.outage=1ms"), VERDICT_PASS, "within-limit");
+    assert_code(switch_over(IO "model.ring.outage=2ms"), VERDICT_PASS, "within-limit");
+}
+
+TEST(a_pass_needs_a_sign_that_the_link_was_mended)
+{
+    const struct result *result = switch_over(IO "model.ring.mend_outage=0");
+    assert_reason(result, VERDICT_INCONCLUSIVE, "mend-not-seen", "device.link_state");
+    assert_near(result, "break_outage_ms", 50, 1);
+    assert_code(switch_over(IO ASKS "model.ring.mend_outage=0"), VERDICT_PASS, "within-limit");
+    assert_code(switch_over(IO "model.ring.mend_outage=0 model.ring.outage=150ms"), VERDICT_FAIL,
+                "watchdog-tripped");
+}
+
+TEST(a_ring_that_stays_dead_fails_unless_the_tester_is_in_doubt)
+{
+#define STAYS_DEAD IO "listen=0 model.ring.mend_outage=600s "
+#define NEVER_SWITCHES STAYS_DEAD "model.faults=ring-never-recovers "
+    assert_reason(switch_over(NEVER_SWITCHES), VERDICT_FAIL, "no-recovery", "not even after");
+    const struct outcome *played =
+        scenario_play((struct scenario){.only = "switchover,cyclic", .settings = STAYS_DEAD});
+    assert_reason(worst_of(played, "switchover"), VERDICT_FAIL, "watchdog-tripped", "stayed down");
+    assert_code(worst_of(played, "cyclic"), VERDICT_INCONCLUSIVE, "path-lost");
+    assert_int_equal(
+        switch_over(NEVER_SWITCHES "model.mishap.kind=link-down model.mishap.at=1s")->verdict,
+        VERDICT_INCONCLUSIVE);
+    assert_int_equal(
+        switch_over(IO "listen=0 model.mishap.kind=no-buffers model.mishap.at=600ms")->verdict,
+        VERDICT_INCONCLUSIVE);
+    assert_code(switch_over(IO "listen=0 model.mishap.kind=device-dies model.mishap.at=200ms"),
+                VERDICT_INCONCLUSIVE, "path-lost");
 }
 
 TEST(loss_before_the_break_is_no_sign_of_one)
@@ -133,6 +178,11 @@ TEST(an_outage_of_the_testers_is_no_verdict)
     assert_bounds_hold(result, "outage_ms", 50);
     assert_code(switch_over(IO BRIEF "streams.io.watchdog_factor=3"), VERDICT_FAIL,
                 "watchdog-tripped");
+    /* Every frame follows a late one closely, which can't explain the loss of them all. */
+    assert_code(switch_over(IO "streams.io.copies=8 streams.io.phase=120us model.ring.outage=500ms "
+                               "model.tester.stall=600us model.tester.shortest_stall=550us "
+                               "model.tester.stall_interval=20us retry_budget=1s"),
+                VERDICT_FAIL, "watchdog-tripped");
 }
 
 RUN_TESTS(CASE(an_outage_is_recovered_within_one_cycle),
@@ -140,5 +190,8 @@ RUN_TESTS(CASE(an_outage_is_recovered_within_one_cycle),
           CASE(each_stream_is_judged_by_its_own_watchdog),
           CASE(duplicates_and_late_frames_are_counted_and_may_be_allowed),
           CASE(a_pass_needs_a_sign_that_the_link_was_broken),
+          CASE(one_stray_loss_is_no_sign_of_a_break),
+          CASE(a_pass_needs_a_sign_that_the_link_was_mended),
+          CASE(a_ring_that_stays_dead_fails_unless_the_tester_is_in_doubt),
           CASE(loss_before_the_break_is_no_sign_of_one),
           CASE(an_outage_of_the_testers_is_no_verdict))

@@ -14,6 +14,7 @@ SWITCHOVER = ["run", profile("veth-buffer"), "--only", "switchover", *sets(
     f"streams.io.cycle={CYCLE_MS}ms", "streams.io.watchdog_factor=100")]
 BRIEFLY = SWITCHOVER + sets("tests.switchover.settle=300ms")
 BLOCK, FORWARD = (f"bridge link set dev device-b state {state}" for state in (0, 3))
+OUTAGE = f"{BLOCK}; sleep 0.3; {FORWARD}"
 
 
 def commands(break_link, mend_link):
@@ -33,14 +34,14 @@ class OneBridge(OnVeth):
 
 class Quick(OneBridge):
     def test_frames_go_on_while_a_command_runs(self):
-        found = self.switchover(*commands(f"{BLOCK}; sleep 0.3; {FORWARD}", "true"))
+        found = self.switchover(*commands(OUTAGE, OUTAGE))
         self.assertEqual(found["verdict"], "pass", found["reason"])
         self.assertGreater(found["metrics"]["outage_ms"]["high"], 300)
         self.assertGreater(value(found, "lost_frames"), 0)
 
     def test_the_user_is_asked_without_commands(self):
         tester = self.start(*BRIEFLY, stdin=subprocess.PIPE)
-        for request, work in (("break a link", f"{BLOCK}; sleep 0.3; {FORWARD}"), ("mend the", "")):
+        for request, work in (("break a link", OUTAGE), ("mend the", "")):
             self.assertTrue(any(request in line for line in tester.stderr))
             subprocess.run(work, shell=True, check=True)
             print(file=tester.stdin, flush=True)
@@ -52,12 +53,21 @@ class Quick(OneBridge):
 
 class Commands(OneBridge):
     def test_a_command_that_breaks_nothing_earns_no_pass(self):
-        idle = commands("touch broken", "rm broken")
+        idle = commands("touch broken", "rm broken") + sets("tests.switchover.seamless=true")
         for state, code in (("", "break-not-seen"), ("echo up", "break-not-seen"),
                             ("date +%N", "mend-not-seen"),
                             ("test -e broken && echo down || echo up", "within-limit")):
             found = self.switchover(*idle, *(sets("device.link_state=" + state) if state else []))
             self.assertEqual(found["code"], code, found["reason"])
+
+    def test_a_command_that_mends_nothing_earns_no_pass(self):
+        found = self.switchover(*commands(OUTAGE, "true"))
+        self.assertEqual(found["code"], "mend-not-seen", found["reason"])
+
+    def test_a_ring_that_stays_dead_fails(self):
+        found = self.switchover(*commands(BLOCK, "true"), *sets(
+            "tests.switchover.wait=100ms", "streams.io.watchdog_factor=10"))
+        self.assertEqual((found["verdict"], found["code"]), ("fail", "no-recovery"))
 
     def test_the_link_is_mended_after_a_failure_or_an_interrupt(self):
         found = self.switchover(*commands("touch broken; exit 3", "rm broken"))

@@ -22,7 +22,7 @@ static void end_silence(struct outage_log *log, picos due, picos delay, picos lo
     const picos least = (log->surely_lost + 1) * cycle + delay;
     span_raise(&worst->silence, (struct span){least, max_i64(least, longest)});
     worst->length = max_i64(worst->length, down + delay);
-    worst->surely_lost += log->surely_lost;
+    worst->surely_lost = max_i64(worst->surely_lost, log->surely_lost);
     worst->outlasted_state |= log->surely_lost > 1 && state_at(log, due) != state;
     log->lost = log->surely_lost = log->in_doubt = 0;
 }

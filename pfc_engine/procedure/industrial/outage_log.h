@@ -20,7 +20,7 @@ struct outage {
      * if no frame came again. */
     struct span silence;
     picos length;        /* the likeliest time for which the path was down */
-    int64_t surely_lost; /* in all of them */
+    int64_t surely_lost; /* the most frames in a row */
     bool outlasted_state;
 };
 

@@ -16,6 +16,7 @@ struct params {
     picos wait;
     int64_t max_duplicates;
     int64_t max_reordered;
+    int64_t is_seamless;
 };
 
 /* clang-format off */
@@ -29,6 +30,9 @@ static const struct key keys[] = {
      .help = "A stream of which more frames arrive twice fails."},
     {"max_reordered", PARAM(max_reordered), COUNT(0, 1000000000), .default_text = "0",
      .help = "A stream of which more frames arrive after a later one fails."},
+    {"seamless", PARAM(is_seamless), CHOICE("false", "true"), .default_text = "false",
+     .help = "The ring sends every frame both ways, as HSR does, so a break may lose none. "
+             "device.link_state must then show the break."},
     {0},
 };
 /* clang-format on */
@@ -52,6 +56,8 @@ static const struct metric_description metrics[] = {
 #define PROBE_CYCLE MILLISECOND
 enum {
     FEWEST_CYCLES = 4, /* in each state of the ring */
+    /* In a row, to show that the ring switched over. A bit error can lose one. */
+    FEWEST_LOST = 2,
     /* For a profile without cyclic streams: 200 ms, which is MRP's usual limit. */
     USUAL_WATCHDOG_FACTOR = 200
 };
@@ -195,10 +201,12 @@ static void judge_silence(const struct switchover *test, size_t index, struct re
     const picos watchdog = watchdog_of(test->bus->devices[index].setup);
     if (at_break->outlasted_state && at_break->silence.low > watchdog) {
         result_conclude(result, VERDICT_FAIL, "no-recovery",
-                        "No frame of %s arrived for over %s, from the break until the link was "
-                        "mended. Check that the ring is closed, that it has a manager, and that "
-                        "its other way carries this VLAN.",
-                        result->subject, time_text_down(at_break->silence.low).text);
+                        "No frame of %s arrived for over %s, from the break %s. Check that the "
+                        "ring is closed, that it has a manager, and that its other way carries "
+                        "this VLAN.",
+                        result->subject, time_text_down(at_break->silence.low).text,
+                        silence.high == NEVER ? "on, not even after the mend"
+                                              : "until the link was mended");
         return;
     }
     char subject[RESULT_TEXT_BYTES / 2] = "";
@@ -259,12 +267,48 @@ static void judge(const struct switchover *test, size_t index, struct result *re
         time_text(watchdog_of(test->bus->devices[index].setup)).text);
 }
 
-static bool any_loss(const struct switchover *test, enum ring_state state)
+static int64_t most_lost_in_a_row(const struct switchover *test, enum ring_state state)
 {
+    int64_t most = 0;
     for (size_t i = 0; i < test->bus->device_count; i++)
-        if (test->outages[i].worst[state].surely_lost > 0)
-            return true;
-    return false;
+        most = max_i64(most, test->outages[i].worst[state].surely_lost);
+    return most;
+}
+
+/* A link that went down may have been the one that stands by. */
+static bool break_was_seen(const struct switchover *test, struct error *doubt)
+{
+    const int64_t lost = most_lost_in_a_row(test, RING_BROKEN);
+    if (test->testimony == LINK_NEVER_CHANGED)
+        return error_set_cause(doubt, "break-not-seen",
+                               "device.link_state printed the same before and after the break. "
+                               "Check that the link was broken, and that it is of that link");
+    if (test->testimony == LINK_NOT_ASKED || test->testimony == LINK_MENDED_BY_USER)
+        return lost >= FEWEST_LOST ||
+               error_set_cause(doubt, "break-not-seen",
+                               "No stream lost two frames in a row, so nothing shows that a link "
+                               "was broken. Break one that the streams cross, and not the one that "
+                               "stands by. If the ring is that fast, give device.link_state");
+    return lost > 0 || test->params->is_seamless ||
+           error_set_cause(doubt, "break-not-seen",
+                           "The link went down, but no frame was lost, so the streams may not "
+                           "cross it. Break one that they cross, or give the test seamless = true "
+                           "if the ring sends every frame both ways");
+}
+
+/* A ring may take its link back without a loss, and so does one whose link stayed broken. */
+static bool mend_was_seen(const struct switchover *test, struct error *doubt)
+{
+    if (test->testimony == LINK_DID_NOT_COME_BACK)
+        return error_set_cause(doubt, "mend-not-seen",
+                               "device.link_state did not print the same after the mend as before "
+                               "the break. Check that the link is whole again, or raise `settle`");
+    return test->testimony != LINK_NOT_ASKED ||
+           most_lost_in_a_row(test, RING_MENDED) >= FEWEST_LOST ||
+           error_set_cause(doubt, "mend-not-seen",
+                           "No outage followed the mend, so the link may still be broken. Give "
+                           "device.link_state to show that it came back, or raise `settle` if the "
+                           "ring waits before it takes a link back");
 }
 
 /* Whether the trial was of a switchover at all. A command's success does not show that. */
@@ -277,23 +321,11 @@ static bool was_put_to_test(const struct switchover *test, struct error *doubt)
                 "No frame of %s arrived, so no link was broken. Check that the ring forwards its "
                 "EtherType, size and tag; if it drops VLAN 0, give the stream a `vlan`",
                 test->bus->devices[i].setup->name);
-    if (test->state == RING_WHOLE || any_loss(test, RING_WHOLE))
+    if (test->state == RING_WHOLE || most_lost_in_a_row(test, RING_WHOLE) > 0)
         return error_set_cause(doubt, "loss-before-break",
                                "Frames were lost while the ring was still whole. Let it settle, "
                                "and find the cause with the cyclic test");
-    if (test->testimony == LINK_NEVER_CHANGED)
-        return error_set_cause(doubt, "break-not-seen",
-                               "device.link_state printed the same before and after the break. "
-                               "Check that the link was broken, and that it is of that link");
-    if (test->testimony == LINK_DID_NOT_COME_BACK)
-        return error_set_cause(doubt, "mend-not-seen",
-                               "device.link_state did not print the same after the mend as before "
-                               "the break. Check that the link is whole again, or raise `settle`");
-    return test->testimony == LINK_CHANGED_AND_CAME_BACK || any_loss(test, RING_BROKEN) ||
-           error_set_cause(doubt, "break-not-seen",
-                           "No stream lost a frame, so nothing shows that a link was broken. "
-                           "Break one that the streams cross, and not the one that stands by. If "
-                           "the ring is seamless, give device.link_state to prove the break");
+    return break_was_seen(test, doubt) && mend_was_seen(test, doubt);
 }
 
 static struct result *add_result(const struct switchover *test, const struct io_device *device)
@@ -417,6 +449,7 @@ const struct procedure switchover_procedure = {
     .needs = {.no_pauses = true},
     .suits_plain_switch = true,
     .fills_nothing = true,
+    .judges_lost_path = true,
     .keys = keys,
     .resolve = resolve,
     .metrics = metrics,
