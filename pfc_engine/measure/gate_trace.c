@@ -36,7 +36,7 @@ static void note_wait(struct gate_trace *trace, const struct gated_frame *frame)
         max_i64(last->start.high + last->length + last->gap, frame->start.high - frame->waited);
     const struct span closed = {could_start + frame->length + frame->gap,
                                 frame->start.low - frame->gap};
-    if (closed.high <= closed.low)
+    if (span_width(closed) <= frame->least_closure)
         return;
     trace->closed[trace->closed_count] = closed;
     trace->openings[trace->closed_count++] = span_middle(frame->start);
@@ -47,7 +47,7 @@ void gate_trace_add(struct gate_trace *trace, const struct gated_frame *frame)
     if (gate_trace_is_full(trace))
         return;
     if (!trace->has_last || frame->start.high - trace->last.start.low > frame->spacing) {
-        if (trace->has_last && frame->tells_closing)
+        if (trace->has_last)
             note_wait(trace, frame);
         gate_trace_break(trace);
         trace->run_began = frame->start.high;

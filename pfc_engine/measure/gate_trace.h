@@ -20,7 +20,7 @@ struct gated_frame {
     picos waited; /* at least this long in the DUT, up to the latest that it can have started */
     /* The most from the start of the frame before it to its own, if the gate stayed open. */
     picos spacing;
-    bool tells_closing; /* else its waiting shows nothing that is wanted */
+    picos least_closure; /* a shorter wait shows nothing; NEVER if none of its waits is wanted */
 };
 
 /* Each list is in the order of time. */

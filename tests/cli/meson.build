@@ -4,7 +4,7 @@ cli_tests = ['acceptance.Quick', 'analyze_bug_reports', 'analyze_clocks', 'analy
   'analyze_own_captures', 'analyze_real_captures', 'analyze_tunnels', 'analyze_verdicts', 'audit',
   'audit_files', 'bug_reports', 'calc', 'commands', 'completion_and_man', 'config', 'cyclic',
   'config_against', 'import',
-  'declared_buffers', 'decoders', 'generate', 'host_setup', 'import_cell', 'input_limits', 'lab', 'manual',
+  'declared_buffers', 'decoders', 'gates', 'generate', 'host_setup', 'import_cell', 'input_limits', 'lab', 'manual',
   'links',
   'profile_files', 'ramps', 'reference', 'rehearsal', 'released', 'replay', 'statistics',
   'report_and_compare', 'report_cover', 'report_folder',

@@ -29,8 +29,7 @@ static struct gate_trace *trace_late_gate(uint64_t seed, int cycles)
             const picos left = max_i64(sent, open.low);
             gate_trace_add(trace, &(struct gated_frame){.start = {left, left + 10 * MICROSECOND},
                                                         .waited = left - sent,
-                                                        .spacing = 2 * INTERVAL,
-                                                        .tells_closing = true});
+                                                        .spacing = 2 * INTERVAL});
         }
     }
     gate_trace_break(trace);

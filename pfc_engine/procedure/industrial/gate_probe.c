@@ -109,6 +109,15 @@ static picos longest_transit(const struct probe *probe, int64_t frame_bytes)
     return 2 * run_preflight(probe->run)->loop.low + (has_wire(probe) ? frames : 0);
 }
 
+/* Software empties a queue in batches, with short breaks. And among frames of several sizes, only
+ * the largest show how late one of them can still start. */
+static picos least_closure(const struct probe *probe, int64_t frame_bytes)
+{
+    if (probe->trace == &probe->traces[LARGE_TRACE] && frame_bytes != probe->found->large_bytes)
+        return NEVER;
+    return has_wire(probe) ? 0 : 2 * probe->found->resolution;
+}
+
 static void trace_frame(void *context, const struct arrival *arrival)
 {
     struct probe *probe = context;
@@ -121,7 +130,7 @@ static void trace_frame(void *context, const struct arrival *arrival)
         .gap = time_at_b(probe, PREAMBLE_AND_GAP_BYTES),
         .waited = arrival->seen.low - turn_of(arrival->flow, arrival->index) -
                   longest_transit(probe, bytes),
-        .tells_closing = probe->trace != &probe->traces[LARGE_TRACE] || bytes == found->large_bytes,
+        .least_closure = least_closure(probe, bytes),
     };
     if (!timing_frame_start(&probe->timing, probe->engine, arrival, &frame.start)) {
         trial_void(probe->run, VOID_NO_TIMESTAMP);
@@ -366,8 +375,8 @@ static bool measure_cycle(struct probe *probe)
     return true;
 }
 
-/* After a search that has found a cycle of about this length. */
-static enum gate_outcome measure_gates(struct probe *probe, picos rough)
+/* After a search that has found a cycle of about this length, or borne out the declared one. */
+static enum gate_outcome measure_gates(struct probe *probe, picos rough, bool is_declared)
 {
     struct gate_findings *found = probe->found;
     found->cycle = gate_cycle_refine(probe->traces, PRIORITIES, rough, found->resolution);
@@ -381,7 +390,7 @@ static enum gate_outcome measure_gates(struct probe *probe, picos rough)
     if (!gate_cycle_fits(probe->traces, PRIORITIES, llround(found->cycle.length),
                          found->resolution))
         return GATES_HAVE_NO_CYCLE;
-    const int64_t parts = parts_of_cycle(probe);
+    const int64_t parts = is_declared ? 1 : parts_of_cycle(probe);
     probe->cycle = llround((double)parts * found->cycle.length);
     if (parts > 1 && !measure_cycle(probe))
         return GATES_GAVE_UP;
@@ -391,14 +400,19 @@ static enum gate_outcome measure_gates(struct probe *probe, picos rough)
 static enum gate_outcome try_cycles_up_to(struct probe *probe, picos longest)
 {
     struct gate_findings *found = probe->found;
+    const picos declared = probe->request->schedule->entries.cycle;
     found->longest_tried = probe->cycle = longest;
     if (!trials_run(probe->run, search, probe))
         return GATES_GAVE_UP;
     if (!saw_closures(probe))
         return GATES_NEVER_CLOSE;
+    /* Noise must not make another cycle seem to fit better than the right one. */
+    if (found->noise > 0 && declared > 0 &&
+        gate_cycle_fits(probe->traces, PRIORITIES, declared, found->resolution))
+        return measure_gates(probe, declared, true);
     const picos rough = gate_cycle_find(
         probe->traces, PRIORITIES, (struct cycle_search){longest, found->resolution, found->noise});
-    return rough > 0 ? measure_gates(probe, rough) : GATES_HAVE_NO_CYCLE;
+    return rough > 0 ? measure_gates(probe, rough, false) : GATES_HAVE_NO_CYCLE;
 }
 
 static enum gate_outcome find_gates(struct probe *probe)

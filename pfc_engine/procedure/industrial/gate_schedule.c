@@ -389,7 +389,7 @@ static struct result *add_result(struct run *run, const struct gate_findings *fo
 {
     struct result *result = results_add(run_results(run), gate_schedule_procedure.name);
     if (priority >= 0) {
-        text_append(result->subject, sizeof(result->subject), "priority %d", priority);
+        text_append(result->subject, sizeof(result->subject), "gate of priority %d", priority);
         result_parameter(result, "priority", priority);
     }
     result_parameter(result, "frame_size", (double)found->frame_bytes);

@@ -4,6 +4,8 @@
 source /source/tests/wire/vm/step.sh
 
 modprobe -a veth bridge sch_ingress sch_taprio cls_flower act_skbedit
+# The kernel forwards on the VM's one CPU, and must not wait for the tester's turn on it to end.
+chrt --fifo --pid 1 "$(pgrep ksoftirqd)"
 step recipe bash -e <(sed -n '/^ip link add tester-a/,/clockid/p' /source/docs/gates.md)
 # The VM's timers are late by milliseconds when its host is busy, and taprio's gates with them.
 quick=(pfcbench run veth-gates --json --set tests.gate-schedule.cycles=16
