@@ -46,12 +46,27 @@ static int by_phase(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool count_votes(struct gate *gate, struct span span, struct votes votes, double outliers)
+/* About how many cycles were watched. The changes must be sorted. */
+static int64_t most_votes(const struct ballot *ballot)
+{
+    int64_t votes = ballot->at_start.open + ballot->at_start.closed;
+    int64_t most = votes;
+    for (size_t i = 0; i < ballot->count; i++) {
+        votes += ballot->changes[i].open + ballot->changes[i].closed;
+        most = max_i64(most, votes);
+    }
+    return most;
+}
+
+/* A stall of the tester hides an open gate and not a closed one, so where the tester nearly always
+ * stalls, a few late openings would have the only votes. Closures count against all the cycles. */
+static bool count_votes(struct gate *gate, struct span span, struct votes votes, double outliers,
+                        int64_t cycles)
 {
     const bool is_noisy = outliers > 0;
     const double ignored = is_noisy ? fmax(1, outliers * (double)(votes.open + votes.closed)) : 0;
     const bool opens = (double)votes.open > ignored;
-    const bool closes = (double)votes.closed > ignored;
+    const bool closes = (double)votes.closed > fmax(ignored, outliers * (double)cycles);
     struct arcs *const sets[] = {&gate->inner, &gate->outer, &gate->open, &gate->closed};
     const bool belongs[] = {opens && !closes, opens || !closes, opens && !(is_noisy && closes),
                             closes && votes.closed > 1 && !(is_noisy && opens)};
@@ -77,13 +92,14 @@ bool gate_fold(const struct gate_trace *trace, double cycle, double outliers, st
     ballot.changes[ballot.count++].phase = whole;
 
     const struct arcs none = {.cycle = whole};
+    const int64_t cycles = most_votes(&ballot);
     struct votes votes = ballot.at_start;
     bool has_room = true;
     *gate = (struct gate){none, none, none, none};
     for (size_t i = 0; i < ballot.count && has_room; i++) {
         const struct votes *change = &ballot.changes[i];
         const picos until = max_i64(0, min_i64(change->phase, whole));
-        has_room = count_votes(gate, (struct span){votes.phase, until}, votes, outliers);
+        has_room = count_votes(gate, (struct span){votes.phase, until}, votes, outliers, cycles);
         votes = (struct votes){until, votes.open + change->open, votes.closed + change->closed};
     }
     free(ballot.changes);
