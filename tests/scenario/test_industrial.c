@@ -311,6 +311,18 @@ TEST(a_limit_is_judged_only_where_the_tester_can_resolve_it)
     assert_code(first_device(AXIS "model.latency=2ms"), VERDICT_FAIL, "always-late");
 }
 
+/* Nearly every frame is in flight during a stall. It is surely on time, but has no useful time. */
+TEST(a_jitter_limit_is_not_met_by_a_few_timed_frames)
+{
+#define STALLING                                                                                   \
+    AXIS "streams.axis.cycle=8ms tests.cyclic.duration=1600ms tests.cyclic.max_latency=2500us "    \
+         "model.latency=700us model.tester.stamps=none model.tester.stall=700us "                  \
+         "model.tester.shortest_stall=640us model.tester.stall_interval=300us "
+    assert_code(first_device(STALLING), VERDICT_PASS, "on-time");
+    assert_code(first_device(STALLING "tests.cyclic.max_jitter=1500us"), VERDICT_INCONCLUSIVE,
+                "host-stall");
+}
+
 /* A frame of 1,518 B blocks the port for up to 123 us, which is past this deadline. */
 TEST(late_frames_count_towards_the_jitter)
 {
@@ -376,5 +388,6 @@ RUN_TESTS(CASE(depth_is_recovered_within_two_frames),
           CASE(a_lone_device_does_not_keep_step_with_the_room_in_a_full_buffer),
           CASE(pause_stops_the_cell_and_pfc_spares_it), CASE(latency_bounds_hold_the_truth),
           CASE(a_limit_is_judged_only_where_the_tester_can_resolve_it),
+          CASE(a_jitter_limit_is_not_met_by_a_few_timed_frames),
           CASE(late_frames_count_towards_the_jitter), CASE(the_testers_stalls_never_fail_a_device),
           CASE(cycles_run_from_the_shortest_to_the_longest))

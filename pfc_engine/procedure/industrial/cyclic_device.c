@@ -14,11 +14,17 @@ struct device_view {
     char setting[256];                /* what it ran beside */
 };
 
+/* The largest jitter among a few frames says little about that of the rest. */
+static bool timed_most_frames(const struct cycle_totals *totals)
+{
+    return totals->cycles.frames >= 2 && 2 * totals->cycles.frames >= totals->cycle_count;
+}
+
 /* The wire-paced trial is the shorter, so it stands only if the other showed nothing worse. */
 static const struct cycle_totals *better_timed(const struct cycle_totals *by_cpu,
                                                const struct cycle_totals *by_wire)
 {
-    if (!by_wire || by_wire->cycles.frames < 2 || by_cpu->cycles.frames < 2)
+    if (!by_wire || !timed_most_frames(by_wire) || by_cpu->cycles.frames < 2)
         return by_cpu;
     return cycles_jitter(&by_cpu->cycles).low > cycles_jitter(&by_wire->cycles).high ? by_cpu
                                                                                      : by_wire;
@@ -213,6 +219,7 @@ static void judge(const struct device_view *view, size_t index, struct result *r
 {
     const struct cycle_totals *totals = view->totals;
     const struct estimate *jitter = result_find_metric(result, "jitter_ns");
+    const bool judges_jitter = view->bus->params->max_jitter != UNSET;
     const char *name = result->subject;
     if (totals->received == 0 && totals->sent > 0) {
         result_conclude(
@@ -234,7 +241,7 @@ static void judge(const struct device_view *view, size_t index, struct result *r
                         "The tester's stalls spoilt %ld of the %ld cycles of %s, and a pass allows "
                         "a tenth. " STALL_REMEDY,
                         (long)totals->voided, (long)totals->cycle_count, name);
-    else if (!jitter)
+    else if (!jitter || (judges_jitter && !timed_most_frames(view->timed)))
         result_conclude(result, VERDICT_INCONCLUSIVE, "host-stall",
                         "%ld of the %ld frames of %s arrived, but the tester stalled so often that "
                         "it could time only %ld. " STALL_REMEDY,
@@ -251,7 +258,7 @@ static void judge(const struct device_view *view, size_t index, struct result *r
                         "Too close to call: within the tester's bounds, %s may have %s.", name,
                         totals->doubtful > 0 ? "been late. Raise max_latency"
                                              : "tripped its watchdog. Raise watchdog_factor");
-    if (jitter && view->bus->params->max_jitter != UNSET)
+    if (jitter && judges_jitter)
         judge_jitter(view, *jitter, result);
     if (view->findings->burst_frames > 0 && !cyclic_device_was_tried(view->findings, index))
         explain_no_load(view, result);
