@@ -10,16 +10,10 @@ struct sizing link_sizing(const struct profile_link *link, const struct measured
     const struct setup *setup = &link->profile->setup;
     const struct deployment *deployment = &setup->deployment;
     const picos delay = max_i64(deployment->local_delay, measured->local_delay);
-    struct sizing sizing = sizing_usual(link->speed_bps, deployment->cable_mm,
-                                        deployment->max_frame_most_bytes - TAGGED_OVERHEAD_BYTES);
-    sizing.link.lossless_frame_bytes = deployment->lossless_frame_most_bytes;
-    sizing.link.extra_delay = deployment->extra_delay;
-    sizing.link.margin = deployment->margin;
-    sizing.storage = (struct storage){
-        measured->cell_bytes > 0 ? measured->cell_bytes : setup->declared.cell_bytes,
-        deployment->min_frame_bytes, WHOLE_PPM - deployment->small_packets_ppm};
+    struct sizing sizing = sizing_of_setup(setup);
     sizing.covers_every_chip = sizing.is_switch = true;
-    sizing_take_peer(&sizing, &deployment->peer);
+    if (measured->cell_bytes > 0)
+        sizing.storage.cell_bytes = measured->cell_bytes;
     if (deployment->peer.kind == PEER_MEASURED && measured->has_response)
         sizing.link.peer_response = measured->slowest_response.high;
     if (delay != UNSET) {

@@ -4,6 +4,7 @@
 
 #include "app/calc/calculation.h"
 #include "app/calc/links.h"
+#include "app/profile/links.h"
 #include "app/profile/writer.h"
 #include "app/render/document.h"
 #include "pfc_engine/procedure/registry.h"
@@ -192,11 +193,12 @@ static void judge_shared_pool(const struct claims *claims, struct demand demand,
 }
 
 /* The reason so far stays. */
-static void fail_buffer(struct result *result)
+static void doubt_buffer(enum verdict verdict, struct result *result)
 {
     char reason[RESULT_TEXT_BYTES];
     memcpy(reason, result->reason, sizeof(reason));
-    result_conclude(result, VERDICT_FAIL, "buffer-too-small", "%s", reason);
+    if (verdict >= result->verdict)
+        result_conclude(result, verdict, "buffer-too-small", "%s", reason);
 }
 
 /* One port may have its headroom though not all can, so what is configured must fit too. */
@@ -205,7 +207,9 @@ static void judge_buffer(const struct claims *claims, struct demand demand, int6
 {
     const struct count_range need = need_of(claims, demand);
     if (need.low > buffer_bytes || reserved_bytes > buffer_bytes)
-        fail_buffer(result);
+        doubt_buffer(VERDICT_FAIL, result);
+    else if (need.high > buffer_bytes)
+        doubt_buffer(VERDICT_INCONCLUSIVE, result);
     if (need.high > buffer_bytes) {
         calculation_say(result,
                         "The switch's buffer of %s B %s hold the worst case, which is %s B.",
@@ -247,8 +251,7 @@ void links_judge_pool(const struct profile *profile, struct results *results)
     struct demand demand = {.is_shared = deployment->headroom_pool_bytes != UNSET};
     struct claims claims = {0};
     gather_claims(profile, results, &claims);
-    if (claims.count == 0 || !measures_headroom(profile) ||
-        (!demand.is_shared && buffer_bytes == UNSET))
+    if (claims.count == 0 || !measures_headroom(profile) || !links_share_a_buffer(profile))
         return;
     const bool has_ports = profile_gives(profile, "deployment.ports");
     demand.ports =
@@ -263,9 +266,9 @@ void links_judge_pool(const struct profile *profile, struct results *results)
                           deployment->headroom_pool_bytes, result);
     else
         result_measured(result,
-                        "There is no shared headroom pool, so all %ld ports can pause at once. "
-                        "Together they need %s B of headroom.",
-                        (long)claims.ports, grouped(need.high).text);
+                        "There is no shared headroom pool, so every port can pause at once. "
+                        "The switch needs %s B of headroom in all.",
+                        grouped(need.high).text);
     if (buffer_bytes != UNSET)
         judge_buffer(&claims, demand,
                      demand.is_shared ? deployment->headroom_pool_bytes : claims.configured_bytes,

@@ -5,6 +5,7 @@
 #include "app/calc/calculation.h"
 #include "app/profile/peer_file.h"
 #include "app/text/quantity.h"
+#include "pfc_engine/config/setup.h"
 #include "pfc_engine/formula/allowance.h"
 #include "pfc_engine/formula/chip.h"
 #include "pfc_engine/formula/sonic.h"
@@ -42,6 +43,26 @@ void sizing_take_peer(struct sizing *sizing, const struct peer_response *peer)
     else
         text_append(sizing->peer_source, sizeof(sizing->peer_source), "%s in %s",
                     peer->file_is_modelled ? "MODELLED," : "upper bound", peer->file);
+}
+
+struct sizing sizing_of_setup(const struct setup *setup)
+{
+    const struct deployment *deployment = &setup->deployment;
+    struct sizing sizing = sizing_usual(setup->ports[setup->sender].speed_bps, deployment->cable_mm,
+                                        deployment->max_frame_most_bytes - TAGGED_OVERHEAD_BYTES);
+    sizing.link.lossless_frame_bytes = deployment->lossless_frame_most_bytes;
+    sizing.link.extra_delay = deployment->extra_delay;
+    sizing.link.margin = deployment->margin;
+    sizing.storage = (struct storage){setup->declared.cell_bytes, deployment->min_frame_bytes,
+                                      WHOLE_PPM - deployment->small_packets_ppm};
+    sizing_take_peer(&sizing, &deployment->peer);
+    if (deployment->local_delay != UNSET) {
+        sizing.link.local_delay = deployment->local_delay;
+        sizing.local_source = "deployment.local_delay";
+    }
+    if (sizing.storage.cell_bytes > 0)
+        sizing.cell_source = "device.cell";
+    return sizing;
 }
 
 static int read_peer(const struct options *options, int64_t speed_bps,

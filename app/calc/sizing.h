@@ -5,6 +5,8 @@
 #include "app/cli/usage.h"
 #include "pfc_engine/formula/buffer.h"
 
+struct setup;
+
 struct sizing {
     struct headroom_link link;
     struct storage storage; /* a cell of 0 is unknown */
@@ -27,6 +29,8 @@ struct sizing {
 /* With the allowances for both delays, frames from 64 B to the MTU's, and an unknown cell. */
 struct sizing sizing_usual(int64_t speed_bps, int64_t cable_mm, int64_t mtu);
 void sizing_take_peer(struct sizing *sizing, const struct peer_response *peer);
+/* With what a profile says of production and of the cell in their place. */
+struct sizing sizing_of_setup(const struct setup *setup);
 
 /* The flags that the next two read. */
 /* clang-format off */

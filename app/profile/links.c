@@ -33,7 +33,7 @@ static int check_interfaces(const struct profile *profile, struct error *error)
     return 0;
 }
 
-static bool lists(const struct device_ports *ports, const char *name)
+bool device_ports_include(const struct device_ports *ports, const char *name)
 {
     for (size_t i = 0; i < ports->count; i++)
         if (strcmp(ports->names[i], name) == 0)
@@ -64,7 +64,7 @@ static int choose_ports(struct profile *profile, struct error *error)
         const struct interface_list *own = &profile->links[kind].interfaces;
         const size_t before = visits.count;
         for (size_t i = 0; i < own->count; i++)
-            if (wants_all || lists(listed, own->names[i]))
+            if (wants_all || device_ports_include(listed, own->names[i]))
                 add_visit(&visits, own->names[i]);
         if (visits.count == before)
             add_visit(&visits, own->names[0]);

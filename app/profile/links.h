@@ -10,6 +10,15 @@ static inline bool link_is_too_fast(const struct profile *whole, const struct pr
     return link->speed_bps > setup_speed_of_b(&whole->setup);
 }
 
+/* Whether the profile has kinds of link, and a pool or a buffer to judge them against together. */
+static inline bool links_share_a_buffer(const struct profile *whole)
+{
+    return whole->link_count > 0 && (whole->setup.deployment.headroom_pool_bytes != UNSET ||
+                                     whole->setup.declared.buffer_bytes != UNSET);
+}
+
+bool device_ports_include(const struct device_ports *ports, const char *name);
+
 /* The rest are steps of profile_resolve(). */
 
 /* Before the profile is resolved: checks the kinds against each other, chooses the ports to visit,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "app/render/figures.h"
 #include "app/text/text.h"
 #include "traffic/base/memory.h"
 
@@ -24,10 +25,21 @@ static int64_t number_at(const json_t *object, const char *key)
     return json_is_number(value) ? whole_or_unset(json_number_value(value)) : UNSET;
 }
 
-/* A test that could not begin has no priority. */
-static const double *priority_of(const struct result *result)
+/* A test that could not begin has no parameters. It fails if the DUT never paused. */
+static bool was_tested(const struct result *result)
 {
-    return result_find_parameter(result, "priority");
+    return result_find_parameter(result, "priority") || result->verdict == VERDICT_FAIL;
+}
+
+/* Such a test names its priority in its subject if it was to try several. A result that names none
+ * bears on all. */
+static bool bears_on(const struct result *result, int64_t priority)
+{
+    const double *own = result_find_parameter(result, "priority");
+    if (own)
+        return *own == (double)priority;
+    return strncmp(result->subject, "priority ", strlen("priority ")) != 0 ||
+           strcmp(result->subject, figure_format("priority %ld", (long)priority).text) == 0;
 }
 
 static int64_t lower_bound(const struct result *result, const char *metric)
@@ -63,11 +75,10 @@ static struct link_cell cell_of(const json_t *declared, const struct results *re
                              .calculated = document_text_at(calculated, "verdict"),
                              .calculated_reason = document_text_at(calculated, "reason")};
     for (size_t i = 0; i < results->count; i++) {
-        const double *priority = priority_of(results->items[i]);
-        if (priority && *priority != (double)number_at(declared, "priority"))
+        if (!bears_on(results->items[i], number_at(declared, "priority")))
             continue;
         results_append(&own, results->items[i]);
-        cell.is_measured |= priority != NULL;
+        cell.is_measured |= was_tested(results->items[i]);
         take_figures(&cell, results->items[i]);
     }
     cell.worst = results_headline(&own);
@@ -99,7 +110,7 @@ static void describe_coverage(const json_t *interfaces, const struct results *re
     char *text = row->coverage;
     const size_t size = sizeof(row->coverage);
     for (size_t i = 0; i < results->count; i++)
-        if (priority_of(results->items[i]))
+        if (was_tested(results->items[i]))
             json_object_set_new(seen, results->items[i]->device_port, json_true());
     for (size_t i = 0; i < json_array_size(interfaces); i++) {
         json_t *name = json_array_get(interfaces, i);
@@ -191,6 +202,25 @@ static void write_other_failures(const struct link_matrix *matrix, const char *t
     fputs(count > 0 ? "." : "", stream);
 }
 
+/* A waiver, --only or a test's own priorities can leave headroom out of a run that passes. */
+static void write_unmeasured_headroom(const struct link_matrix *matrix, FILE *stream)
+{
+    size_t count = 0;
+    for (const struct link_row *row = matrix->rows; row < matrix->rows + matrix->row_count; row++) {
+        size_t named = 0;
+        for (int priority = 0; priority < PRIORITIES; priority++) {
+            if (!row->cells[priority].is_lossless || row->cells[priority].measured_bytes != UNSET)
+                continue;
+            if (named++ == 0)
+                fprintf(stream, "%s %s, priority %d",
+                        count++ == 0 ? " No headroom was measured for" : ";", row->name, priority);
+            else
+                fprintf(stream, " and %d", priority);
+        }
+    }
+    fputs(count > 0 ? "." : "", stream);
+}
+
 char *link_matrix_reason(const struct document *document)
 {
     const struct result *headline = results_headline(&document->results);
@@ -219,6 +249,8 @@ char *link_matrix_reason(const struct document *document)
         fprintf(stream, "; %zu %s of a kind that was not measured", unmeasured,
                 unmeasured == 1 ? "is" : "are");
     fputc('.', stream);
+    if (headline->verdict == VERDICT_PASS)
+        write_unmeasured_headroom(&matrix, stream);
     link_matrix_release(&matrix);
     return text_buffer_close(&buffer);
 }

@@ -18,4 +18,6 @@ app_sources += files(
   'secrets.c',
   'standard_output.c',
   'terminal.c',
+  'terminal_tests.c',
+  'terminal_text.c',
 )

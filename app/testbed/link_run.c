@@ -1,6 +1,7 @@
 #include "app/testbed/link_run.h"
 
 #include <errno.h>
+#include <math.h>
 
 #include "app/profile/links.h"
 #include "app/profile/writer.h"
@@ -9,7 +10,12 @@
 #include "app/testbed/dut_commands.h"
 
 enum {
-    SLACK_FRAMES = 2 /* by which a measured headroom may differ from the configured one */
+    /* A measured headroom may differ from the configured one by so many frames. */
+    SLACK_FRAMES = 2,
+    /* Chips also keep some for their own use, but not one part in so many. */
+    FAR_OFF_ONE_IN = 4,
+    /* A headroom that is so many times nearer to another kind's than to its own is that kind's. */
+    TIMES_NEARER = 8
 };
 
 /* The model would have a stock buffer, whose verdict says nothing of the imported switch. */
@@ -58,10 +64,18 @@ bool link_is_at_other_speed(const struct run_request *whole, const struct profil
     const int64_t speed = status.speed_bps > 0 ? status.speed_bps : b->speed_bps;
     if (!port_abilities(port)->has_wire || !status.link_up || speed == link->speed_bps)
         return false;
-    result_conclude(results_add(results, UNMEASURED_PORT), VERDICT_INCONCLUSIVE, "other-speed",
-                    "Port %s linked at %s, and these ports run at %s in production. Bring the link "
-                    "up at that speed, and run again with --resume.",
-                    b->name, speed_text(speed).text, speed_text(link->speed_bps).text);
+    struct result *result = results_add(results, UNMEASURED_PORT);
+    if (status.speed_bps > 0)
+        result_conclude(result, VERDICT_INCONCLUSIVE, "other-speed",
+                        "Port %s linked at %s, and these ports run at %s in production. Bring the "
+                        "link up at that speed, and run again with --resume.",
+                        b->name, speed_text(speed).text, speed_text(link->speed_bps).text);
+    else
+        result_conclude(result, VERDICT_INCONCLUSIVE, "other-speed",
+                        "The driver of port %s does not tell its speed, and these ports run at %s "
+                        "in production. Bring the link up at that speed, give it as the port's "
+                        "`speed`, and run again with --resume.",
+                        b->name, speed_text(link->speed_bps).text);
     return true;
 }
 
@@ -112,24 +126,69 @@ void link_run_close(struct link_run *run)
         testbed_close(&run->model, NULL);
 }
 
+/* A port can use no more than the whole of a shared pool. Negative if it is not stated. */
+static double usable_headroom(const struct profile_link *link, const struct result *result)
+{
+    const struct setup *setup = &link->profile->setup;
+    const int64_t pool = setup->deployment.headroom_pool_bytes;
+    const int64_t bytes =
+        declared_headroom(&setup->declared, (int)*result_find_parameter(result, "priority"));
+    return (double)(pool > 0 ? min_i64(bytes, pool) : bytes);
+}
+
+/* How far the headroom that was measured is from that kind's, in bytes. */
+static double distance_from(const struct profile_link *link, const struct result *result)
+{
+    const struct estimate *measured = result_find_metric(result, "measured_headroom_bytes");
+    const double bytes = usable_headroom(link, result);
+    const double slack = SLACK_FRAMES * result_find_metric(result, "pool_share_bytes")->high /
+                         result_find_metric(result, "required_frames")->high;
+    return fmax(0, fmax(measured->low - bytes, bytes - measured->high) - slack);
+}
+
 /* Another kind of the same speed whose headroom the result has; or NULL. */
 static const struct profile_link *kind_that_agrees(const struct profile *whole,
                                                    const struct profile_link *own,
                                                    const struct result *result)
 {
-    const struct estimate *measured = result_find_metric(result, "measured_headroom_bytes");
-    const double frame_room = result_find_metric(result, "pool_share_bytes")->high /
-                              result_find_metric(result, "required_frames")->high;
-    const int priority = (int)*result_find_parameter(result, "priority");
     for (const struct profile_link *link = whole->links; link < whole->links + whole->link_count;
-         link++) {
-        const double bytes = (double)declared_headroom(&link->profile->setup.declared, priority);
-        if (link != own && link->speed_bps == own->speed_bps &&
-            bytes >= measured->low - SLACK_FRAMES * frame_room &&
-            bytes <= measured->high + SLACK_FRAMES * frame_room)
+         link++)
+        if (link->speed_bps == own->speed_bps && usable_headroom(link, result) >= 0 &&
+            TIMES_NEARER * distance_from(link, result) < distance_from(own, result))
             return link;
-    }
     return NULL;
+}
+
+/* A failure that the kind's own headroom would have had too stands, whichever port it was. */
+static void check_kind(const struct profile *whole, const struct profile_link *link,
+                       struct result *result)
+{
+    const double declared = usable_headroom(link, result);
+    const bool would_do = declared >= result_find_metric(result, "pool_share_bytes")->high;
+    const bool is_far_off = distance_from(link, result) > declared / FAR_OFF_ONE_IN;
+    const bool has_passed = result->verdict == VERDICT_PASS;
+    const bool is_short =
+        result->verdict == VERDICT_FAIL && strcmp(result->code, "short-headroom") == 0;
+    const bool is_suspect = would_do ? is_far_off && (has_passed || is_short) : has_passed;
+    const struct profile_link *other = is_suspect ? kind_that_agrees(whole, link, result) : NULL;
+    if (other)
+        result_conclude(result, VERDICT_INCONCLUSIVE, "other-kind",
+                        "This port has the headroom of the link \"%s\", and not the %s B of its "
+                        "own kind. Check that the cable is in the right port, and run again with "
+                        "--resume. If it is, correct the port's buffer or the profile.",
+                        other->name, figure_count(declared).text);
+    else if (has_passed && !would_do)
+        text_append(result->reason, sizeof(result->reason),
+                    " The port has more than the %s B that the profile gives its kind, so bring "
+                    "the profile up to date.",
+                    figure_count(declared).text);
+}
+
+/* How many frames the declared bytes hold depends on the cell, which the model had to guess. */
+static bool rehearses_stock_cells(const struct profile *profile)
+{
+    return profile->is_rehearsal && profile->setup.declared.cell_bytes == 0 &&
+           !profile_gives(profile, "model.chip") && !profile_gives(profile, "model.cell");
 }
 
 void link_check_results(const struct profile *whole, const struct profile_link *link,
@@ -137,22 +196,14 @@ void link_check_results(const struct profile *whole, const struct profile_link *
 {
     for (size_t i = 0; i < results->count; i++) {
         struct result *result = results->items[i];
-        const struct estimate *configured = result_find_metric(result, "configured_headroom_bytes");
-        const struct estimate *needed = result_find_metric(result, "pool_share_bytes");
-        if (result->verdict != VERDICT_PASS || !configured || !needed ||
-            configured->value >= needed->high)
+        if (!result_find_metric(result, "configured_headroom_bytes"))
             continue;
-        const struct profile_link *other = kind_that_agrees(whole, link, result);
-        if (other)
-            result_conclude(result, VERDICT_INCONCLUSIVE, "other-kind",
-                            "This port has the headroom of the link \"%s\", and not the %s B of "
-                            "its own kind, which would be too little. Check that the cable is in "
-                            "the right port. If it is, bring the profile up to date.",
-                            other->name, figure_count(configured->value).text);
-        else
-            text_append(result->reason, sizeof(result->reason),
-                        " The port has more than the %s B that the profile gives its kind, so "
-                        "bring the profile up to date.",
-                        figure_count(configured->value).text);
+        if (result->verdict == VERDICT_PASS && rehearses_stock_cells(link->profile))
+            result_conclude(result, VERDICT_INCONCLUSIVE, "unknown-cell",
+                            "The headroom is enough on a stock chip, but the profile does not say "
+                            "what cells this switch has. Give its chip or its cell size as "
+                            "device.cell, or run on the switch itself.");
+        else if (result_find_metric(result, "pool_share_bytes"))
+            check_kind(whole, link, result);
     }
 }

@@ -25,7 +25,7 @@ int link_run_open(struct link_run *run, const struct options *options,
 void link_run_close(struct link_run *run);
 
 /* A pass may rest on more headroom than the profile gives the kind, as it does once the switch has
- * been mended. But if it is another kind's headroom, the cable may be in the wrong port, and the
- * pass is withdrawn. */
+ * been mended. But if a port has another kind's headroom, the cable may be in the wrong port, and
+ * the verdict is withdrawn. So is a rehearsal's pass that rests on a guess at the cell size. */
 void link_check_results(const struct profile *whole, const struct profile_link *link,
                         struct results *results);

@@ -6,6 +6,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "app/profile/links.h"
 #include "app/profile/plan.h"
 #include "app/profile/writer.h"
 #include "app/render/omissions.h"
@@ -149,6 +150,38 @@ struct visit {
     bool is_settled;
 };
 
+struct visits {
+    struct visit items[MOST_DEVICE_PORTS];
+    size_t count;
+};
+
+static bool has_failed(const struct results *results, const char *port)
+{
+    for (size_t i = 0; i < results->count; i++)
+        if (results->items[i]->verdict == VERDICT_FAIL &&
+            strcmp(results->items[i]->device_port, port) == 0)
+            return true;
+    return false;
+}
+
+/* A port that has failed stays even if it is no longer listed, or another would stand for it. */
+static void list_visits(const struct port_sweep *sweep, struct visits *visits)
+{
+    const struct profile *profile = sweep->profile;
+    const struct device_ports *listed = &profile->device_ports;
+    for (size_t i = 0; profile->link_count == 0 && i < listed->count; i++)
+        visits->items[visits->count++].port = listed->names[i];
+    for (const struct profile_link *link = profile->links;
+         link < profile->links + profile->link_count; link++) {
+        for (size_t i = 0; i < link->interfaces.count; i++) {
+            const char *port = link->interfaces.names[i];
+            if (device_ports_include(listed, port) ||
+                has_failed(&sweep->earlier.document.results, port))
+                visits->items[visits->count++] = (struct visit){.port = port, .link = link};
+        }
+    }
+}
+
 /* Takes the results over, in place of those that it had. */
 static void keep(struct visit *visit, struct results *results)
 {
@@ -175,40 +208,65 @@ static void take(struct results *earlier, const char *port, const char *link, st
     earlier->count = kept;
 }
 
-/* Earlier results settle a port unless they are inconclusive, or only say why there are none. */
+static bool was_cut_short(const struct results *results)
+{
+    for (size_t i = 0; i < results->count; i++)
+        if (strcmp(results->items[i]->code, "interrupted") == 0 ||
+            strcmp(results->items[i]->code, "halted") == 0)
+            return true;
+    return false;
+}
+
+/* Earlier results settle a port unless they are inconclusive, or only say why there are none. A
+ * kind of link needs all of its tests too, since `config` mends it by them. */
 static void take_earlier(struct port_sweep *sweep, struct visit *visit)
 {
     struct results fresh = {0};
     take(&sweep->earlier.document.results, visit->port, visit->link ? visit->link->name : "",
          &visit->results);
     const struct result *headline = results_headline(&visit->results);
-    if (headline && strcmp(headline->name, UNMEASURED_PORT) != 0) {
-        visit->is_settled = headline->verdict != VERDICT_INCONCLUSIVE;
-        return;
-    }
+    const bool was_tested = headline && strcmp(headline->name, UNMEASURED_PORT) != 0;
+    const bool is_judged = was_tested && headline->verdict != VERDICT_INCONCLUSIVE &&
+                           !(visit->link && was_cut_short(&visit->results));
     visit->is_settled =
-        visit->link && link_is_out_of_reach(sweep->options, sweep->profile, visit->link, &fresh);
-    if (!visit->is_settled)
+        is_judged ||
+        (visit->link && link_is_out_of_reach(sweep->options, sweep->profile, visit->link, &fresh));
+    if (!was_tested && !visit->is_settled)
         result_conclude(results_add(&fresh, UNMEASURED_PORT), VERDICT_INCONCLUSIVE,
                         "port-not-tested", "%s has not been tested. Run again with --resume.",
                         visit->port);
-    keep(visit, &fresh);
+    if (was_tested)
+        results_release(&fresh);
+    else
+        keep(visit, &fresh);
 }
 
 /* The document borrows the results. */
-static void gather(const struct visit *visits, size_t count, struct document *document)
+static void gather(const struct visits *visits, struct document *document)
 {
     document->results.count = 0;
-    for (const struct visit *visit = visits; visit < visits + count; visit++)
+    for (const struct visit *visit = visits->items; visit < visits->items + visits->count; visit++)
         for (size_t i = 0; i < visit->results.count; i++)
             results_append(&document->results, visit->results.items[i]);
 }
 
-static int save(const struct port_sweep *sweep, const struct visit *visits,
+/* The pool is judged after the last port, and a run that dies before that must not leave a pass. */
+static int save(const struct port_sweep *sweep, const struct visits *visits,
                 enum earlier_file earlier, struct document *document, struct error *error)
 {
-    gather(visits, sweep->profile->device_ports.count, document);
-    return sweep->options->out ? out_file_write(sweep->path, document, earlier, error) : 0;
+    struct results to_come = {0};
+    gather(visits, document);
+    if (links_share_a_buffer(sweep->profile)) {
+        result_conclude(results_add(&to_come, POOL_RESULT), VERDICT_INCONCLUSIVE, "interrupted",
+                        "The run ended before it judged the headroom of all the ports together. "
+                        "Run again with --resume.");
+        results_append(&document->results, to_come.items[0]);
+    }
+    const int status =
+        sweep->options->out ? out_file_write(sweep->path, document, earlier, error) : 0;
+    document->results.count -= to_come.count;
+    results_release(&to_come);
+    return status;
 }
 
 /* The watchdog test, which may disable the port, is on the side that comes last. */
@@ -234,7 +292,7 @@ static int run_link(const struct port_sweep *sweep, const struct run_request *wh
     return status;
 }
 
-/* A port whose tests were cut short keeps what it had. */
+/* A port whose tests were cut short keeps what it had. Only a failure takes the place of one. */
 static int run_visit(const struct port_sweep *sweep, const struct run_request *request,
                      struct visit *visit, struct document *document, struct error *error)
 {
@@ -242,7 +300,8 @@ static int run_visit(const struct port_sweep *sweep, const struct run_request *r
     setenv("PFCBENCH_DEVICE_PORT", visit->port, 1);
     const int status = visit->link ? run_link(sweep, request, visit->link, &fresh, document, error)
                                    : run_both_sides(request, &fresh, document, error);
-    if (status != 0 || (*request->stop && results_headline(&fresh)->verdict != VERDICT_FAIL)) {
+    const bool needs_failure = *request->stop || has_failed(&visit->results, visit->port);
+    if (status != 0 || (needs_failure && results_headline(&fresh)->verdict != VERDICT_FAIL)) {
         results_release(&fresh);
         return status;
     }
@@ -266,31 +325,29 @@ static enum earlier_file fate_of_earlier_file(struct port_sweep *sweep)
 int port_sweep_run(struct port_sweep *sweep, const struct run_request *request,
                    struct document *document, struct error *error)
 {
-    const struct device_ports *ports = &sweep->profile->device_ports;
-    struct visit visits[MOST_DEVICE_PORTS] = {0};
-    for (size_t i = 0; i < ports->count; i++) {
-        visits[i].port = ports->names[i];
-        visits[i].link = profile_link_of(sweep->profile, ports->names[i]);
-        take_earlier(sweep, &visits[i]);
-    }
+    struct visits visits = {0};
+    list_visits(sweep, &visits);
+    for (size_t i = 0; i < visits.count; i++)
+        take_earlier(sweep, &visits.items[i]);
     document->plan = sweep->plan;
     document->interrupted = true;
-    int status = save(sweep, visits, fate_of_earlier_file(sweep), document, error);
-    for (size_t i = 0; status == 0 && i < ports->count && !*request->stop; i++) {
-        if (visits[i].is_settled)
+    int status = save(sweep, &visits, fate_of_earlier_file(sweep), document, error);
+    for (size_t i = 0; status == 0 && i < visits.count && !*request->stop; i++) {
+        struct visit *visit = &visits.items[i];
+        if (visit->is_settled)
             continue;
         if (document->kind != TESTBED_MODEL)
-            await_cable(request, visits[i].port, visits[i].link);
-        status = *request->stop ? 0 : run_visit(sweep, request, &visits[i], document, error);
+            await_cable(request, visit->port, visit->link);
+        status = *request->stop ? 0 : run_visit(sweep, request, visit, document, error);
         if (request->progress.show)
             request->progress.show(request->progress.context, "", 0, 0);
         /* Each save rewrites every port. A modelled one takes no longer than that, so the model
          * saves only as the count doubles. */
         if (status == 0 && (document->kind != TESTBED_MODEL || (i & (i + 1)) == 0))
-            status = save(sweep, visits, REPLACE_EARLIER, document, error);
+            status = save(sweep, &visits, REPLACE_EARLIER, document, error);
     }
-    gather(visits, ports->count, document);
-    for (size_t i = 0; i < ports->count; i++)
-        free((void *)visits[i].results.items);
+    gather(&visits, document);
+    for (size_t i = 0; i < visits.count; i++)
+        free((void *)visits.items[i].results.items);
     return status;
 }

@@ -98,6 +98,35 @@ class Verdicts(LinksTest):
         self.assertEqual(cells(whole)["spines", 3]["code"], "other-kind")
         self.assertEqual(whole["verdict"], "inconclusive")
 
+    def test_a_port_with_the_headroom_of_another_kind_says_nothing_of_its_own(self):
+        # With the first, the servers would pass unseen. With the second, the spines would fail.
+        for headroom, wrong, right in ((104000, "servers", "spines"), (52000, "spines", "servers")):
+            whole = self.run_leaf(*MENDED, f"model.headroom={headroom}")
+            self.assertEqual(cells(whole)[wrong, 3]["code"], "other-kind")
+            self.assertEqual((verdicts(whole)[right, 3], whole["verdict"]),
+                             ("pass", "inconclusive"))
+
+    def test_a_priority_that_never_pauses_fails_in_its_own_row(self):
+        done = self.call("run", self.leaf, *sets(*MENDED, "model.lossless=3"), status=1)
+        self.assertRegex(done.stdout, r"priority 3 +52,000 .* PASS\n +priority 4 +52,000 .* FAIL")
+
+    def test_a_pass_says_which_headroom_it_left_out(self):
+        whole = self.run_leaf(*MENDED, "tests.headroom.priorities=3")
+        self.assertTrue(whole["reason"].endswith(
+            "No headroom was measured for servers, priority 4; spines, priority 4."))
+        self.assertRegex(self.call("run", self.leaf, "--only", "pause-response", *sets(
+            "tests.pause-response.trials=100")).stdout,
+            r"priority 3 +62,400 .* PASS, headroom not measured\n")
+
+    def test_a_rehearsal_does_not_pass_on_the_cells_of_a_stock_chip(self):
+        rehearsal = ["run", self.leaf, "--model", *sets(
+            "ports.a.device=a0", "ports.b.device=b0", "device.lossless=3", "model.xoff=200KiB",
+            "model.xon=180KiB", "model.tester.nic=ideal", *of_link("spines", "headroom=150000"),
+            *of_link("servers", "headroom=100000"))]
+        self.assertEqual(document(*rehearsal)["verdict"], "pass")
+        whole = document(*rehearsal, *sets("device.cell=default"))
+        self.assertEqual({each["code"] for each in cells(whole).values()}, {"unknown-cell"})
+
     def test_a_kind_that_is_faster_than_the_tester_is_never_green(self):
         faster = sets(*of_link("spines", "speed=400G", "headroom=900000"),
                       "deployment.headroom_pool=8MB")
@@ -127,6 +156,37 @@ class Verdicts(LinksTest):
             done = self.call(*run, "--resume", *sets(*of_link("servers", changed)), status=2)
             self.assertIn("another plan", done.stderr)
 
+    def test_no_port_stands_for_one_that_has_failed(self):
+        run = ["run", self.leaf, "--out", "out", *sets(*MENDED, "device.lossless=3")]
+        self.call(*run, *sets("device.ports=Ethernet8"))
+        stored = self.stored("out")
+        stored["results"][0].update(verdict="fail", code="short-headroom")
+        self.write("out/result.json", json.dumps(stored))
+        self.call(*run, "--resume", status=1)
+        self.assertEqual(ports(self.stored("out")), ["Ethernet0", "Ethernet24", "Ethernet8"])
+
+    def test_a_kind_that_failed_and_was_cut_short_is_finished_and_still_fails(self):
+        run = ["run", self.leaf, "--out", "out"]
+        self.call(*run, status=1)
+        whole = self.stored("out")
+        for cut, codes in (("spines", {"short-headroom"}), ("servers", {"burst-loss", "halted"})):
+            stored = json.loads(json.dumps(whole))
+            cells(stored)[cut, 3].update(verdict="fail", code="burst-loss")
+            cells(stored)[cut, 4].update(verdict="inconclusive", code="halted")
+            self.write("out/result.json", json.dumps(stored))
+            self.call(*run, "--resume", status=1)
+            self.assertEqual({cells(self.stored("out"))[cut, each]["code"] for each in (3, 4)},
+                             codes)
+
+    def test_a_slower_tester_does_not_take_up_what_a_faster_left_open(self):
+        run = ["run", self.leaf, "--out", "out",
+               *sets(*MENDED, *of_link("servers", "speed=25G"), *of_link("spines", "speed=100G"))]
+        self.call(*run)
+        stored = self.stored("out")
+        stored["results"][-2].update(verdict="inconclusive", code="link-flap")
+        self.write("out/result.json", json.dumps(stored))
+        self.call(*run, "--resume", *sets("link.speed=25G"), status=4)
+
 
 class Pool(LinksTest):
     def test_the_ports_that_can_pause_at_once_are_counted_neediest_first(self):
@@ -149,6 +209,16 @@ class Pool(LinksTest):
             self.assertEqual(whole["verdict"], verdict)
         self.assertEqual(result(self.run_leaf(*MENDED, "device.buffer=399999"), "pool")["code"],
                          "buffer-too-small")
+
+    def test_a_buffer_that_may_not_hold_the_worst_case_is_no_pass(self):
+        unstated = ["deployment.headroom_pool=default", "model.headroom=104000",
+                    *of_link("servers", "headroom=default"), *of_link("spines", "headroom=default")]
+        need = result(self.run_leaf(*unstated, "device.buffer=1GB"),
+                      "pool")["metrics"]["pool_required_bytes"]
+        for buffer, verdict in ((need["high"], "pass"), (need["high"] - 1, "inconclusive"),
+                                (need["low"] - 1, "fail")):
+            self.assertEqual(self.run_leaf(*unstated, f"device.buffer={buffer:.0f}")["verdict"],
+                             verdict)
 
     def test_a_buffer_that_cannot_hold_the_worst_case_gives_the_share_that_it_can(self):
         small = sets("deployment.min_frame=64", "deployment.headroom_pool=default",
