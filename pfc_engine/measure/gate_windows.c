@@ -58,15 +58,12 @@ static int64_t most_votes(const struct ballot *ballot)
     return most;
 }
 
-/* A stall of the tester hides an open gate and not a closed one, so where the tester nearly always
- * stalls, a few late openings would have the only votes. Closures count against all the cycles. */
-static bool count_votes(struct gate *gate, struct span span, struct votes votes, double outliers,
-                        int64_t cycles)
+static bool count_votes(struct gate *gate, struct span span, struct votes votes, double outliers)
 {
     const bool is_noisy = outliers > 0;
     const double ignored = is_noisy ? fmax(1, outliers * (double)(votes.open + votes.closed)) : 0;
     const bool opens = (double)votes.open > ignored;
-    const bool closes = (double)votes.closed > fmax(ignored, outliers * (double)cycles);
+    const bool closes = (double)votes.closed > ignored;
     struct arcs *const sets[] = {&gate->inner, &gate->outer, &gate->open, &gate->closed};
     const bool belongs[] = {opens && !closes, opens || !closes, opens && !(is_noisy && closes),
                             closes && votes.closed > 1 && !(is_noisy && opens)};
@@ -77,6 +74,24 @@ static bool count_votes(struct gate *gate, struct span span, struct votes votes,
         has_room &= sets[i]->count <= MOST_FOLDED_ARCS;
     }
     return has_room;
+}
+
+/* Where the tester stalls in nearly every cycle, a few late openings have the only votes. So a
+ * closure stands only if some of it is `firm`, which is to say seen in enough of all the cycles. */
+static void drop_rare_closures(struct gate *gate, const struct arcs *firm)
+{
+    const struct arcs closures = arcs_complement(&gate->outer);
+    struct arcs kept = closures;
+    for (size_t i = 0; i < arcs_part_count(&closures); i++) {
+        const struct span part = arcs_part(&closures, i);
+        struct arcs one = {.cycle = closures.cycle};
+        arcs_add(&one, (struct span){0, span_width(part)});
+        one = arcs_shifted(&one, part.low);
+        if (arcs_within(&one, firm).count == 0)
+            kept = arcs_without(&kept, &one);
+    }
+    gate->outer = arcs_complement(&kept);
+    gate->closed = arcs_within(&gate->closed, &kept);
 }
 
 bool gate_fold(const struct gate_trace *trace, double cycle, double outliers, struct gate *gate)
@@ -93,16 +108,22 @@ bool gate_fold(const struct gate_trace *trace, double cycle, double outliers, st
 
     const struct arcs none = {.cycle = whole};
     const int64_t cycles = most_votes(&ballot);
+    struct arcs firm = none;
     struct votes votes = ballot.at_start;
     bool has_room = true;
     *gate = (struct gate){none, none, none, none};
     for (size_t i = 0; i < ballot.count && has_room; i++) {
         const struct votes *change = &ballot.changes[i];
         const picos until = max_i64(0, min_i64(change->phase, whole));
-        has_room = count_votes(gate, (struct span){votes.phase, until}, votes, outliers, cycles);
+        has_room = count_votes(gate, (struct span){votes.phase, until}, votes, outliers);
+        if ((double)votes.closed > outliers * (double)cycles)
+            arcs_add(&firm, (struct span){votes.phase, until});
+        has_room &= firm.count < MOST_ARCS / 2;
         votes = (struct votes){until, votes.open + change->open, votes.closed + change->closed};
     }
     free(ballot.changes);
+    if (has_room && outliers > 0)
+        drop_rare_closures(gate, &firm);
     return has_room;
 }
 
