@@ -139,15 +139,16 @@ static void count_loss(struct recovery *test)
     struct engine *engine = run_engine(test->run);
     const picos slot = slot_time(engine_nic(engine)->largest_frame_bytes,
                                  engine_speed(engine, run_setup(test->run)->receiver));
-    const struct span delay = {max_i64(0, loss->resend_seen.low - loss->resend_waited -
-                                              loss->nak_sent_by -
-                                              run_preflight(test->run)->loop.high - 2 * slot),
+    const picos seen_after =
+        loss->resend_seen.low - loss->nak_sent_by - run_preflight(test->run)->loop.high - 2 * slot;
+    const struct span delay = {max_i64(0, seen_after - loss->resend_waited),
                                loss->resend_seen.high - test->connection->withheld.nak_at};
     const struct span since_loss = span_between(loss->seen, loss->resend_seen);
     const bool missed = loss->resent_frames == 0 || delay.low >= test->timeout / 2 ||
                         since_loss.low - loss->resend_waited >= test->unprompted / 4 * 3;
     const bool answered = !missed && since_loss.high < test->unprompted / 2;
-    if (!missed && !answered && delay.low < test->unprompted / 4) {
+    /* A backlog may excuse a late answer, but to discard it for that would leave the quick ones. */
+    if (!missed && !answered && seen_after < test->unprompted / 4) {
         trial_void(test->run, VOID_HOST_STALL);
         return;
     }
