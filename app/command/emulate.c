@@ -13,8 +13,7 @@ static int check_profile(const struct profile *profile, struct error *error)
     if (profile->port_count < (profile->model.device == MODEL_NIC ? 1 : 2))
         return error_set(error, -EINVAL,
                          "%s: ports: a switch needs two or more, a MAC two, and a NIC one. Add "
-                         "them, as the veth-device "
-                         "profile does",
+                         "them, as the veth-device profile does",
                          profile->source);
     if (profile->model.disruption.kind != DISRUPTION_NONE)
         return error_set(error, -EINVAL,

@@ -103,6 +103,33 @@ TEST(frames_of_every_size_fill_the_live_connection)
     }
 }
 
+/* In cells of 64 B the shortest WRITE takes twice the room of the frames that only the counter
+ * counts. */
+TEST(frames_too_small_for_a_write_pass_only_as_far_as_writes_fit)
+{
+#define SMALL_CELLS SMALL_BUFFER "64 model.cell=64 "
+    const struct result *result = play("headroom", SMALL_CELLS "model.headroom=128KiB");
+    assert_reason(result, VERDICT_PASS, "within-limit", "acknowledges no frame under 82 B");
+    const struct scenario marginal = {"headroom,lossless",
+                                      .settings = SMALL_CELLS
+                                      "model.headroom=48KiB tests.lossless.frame_sizes=64"};
+    const struct outcome *outcome = scenario_play(marginal);
+    assert_code(result_of(outcome, "headroom"), VERDICT_INCONCLUSIVE, "unconfirmed-fill");
+    assert_code(result_of(outcome, "lossless"), VERDICT_INCONCLUSIVE, "unconfirmed-fill");
+    assert_between(metric(result_of(outcome, "headroom"), "headroom_frames").low, 383, 384);
+    assert_bounds_hold(result_of(outcome, "headroom"), "headroom_frames", 768);
+}
+
+TEST(a_pass_says_which_frames_it_is_for)
+{
+    assert_reason(play("headroom", "device.kind=nic"), VERDICT_PASS, "within-limit",
+                  "frames that belong to no connection");
+    const struct outcome *outcome =
+        scenario_play((struct scenario){"headroom", .settings = SMALL_BUFFER "1102,1103"});
+    assert_null(strstr(result_at(outcome, 1102)->reason, "WRITEs"));
+    assert_reason(result_at(outcome, 1103), VERDICT_PASS, "within-limit", "Ethernet padding");
+}
+
 static struct device_host true_host;
 
 static bool read_half(void *context, struct counters *counters, struct error *error)
@@ -162,6 +189,15 @@ TEST(a_retry_by_the_nics_own_timer_is_no_answer_to_a_nak)
                 "ignores-naks");
     assert_code(play("loss-recovery", EARLY "model.nic.nak_delay=600us"), VERDICT_INCONCLUSIVE,
                 "early-retries");
+}
+
+/* A NIC that ignores pauses may have any backlog in our card. */
+TEST(a_late_resend_that_a_backlog_may_excuse_is_not_forgotten)
+{
+    const struct result *result =
+        play("loss-recovery", EARLY "model.faults=ignores-pauses model.nic.nak_delay=600us");
+    assert_code(result, VERDICT_INCONCLUSIVE, "early-retries");
+    assert_int_equal(voided(result, "host-stall"), 0);
 }
 
 TEST(a_host_that_never_connects_is_told_the_command)
@@ -241,4 +277,7 @@ RUN_TESTS(CASE(a_backlog_in_the_testers_card_is_never_charged_to_the_nic),
           CASE(a_drop_counter_that_misses_losses_is_caught_by_the_nics_naks),
           CASE(cnps_need_no_queue_pair_number), CASE(recovery_is_named_timed_and_counted),
           CASE(a_retry_by_the_nics_own_timer_is_no_answer_to_a_nak),
+          CASE(a_late_resend_that_a_backlog_may_excuse_is_not_forgotten),
+          CASE(frames_too_small_for_a_write_pass_only_as_far_as_writes_fit),
+          CASE(a_pass_says_which_frames_it_is_for),
           CASE(a_host_that_never_connects_is_told_the_command))

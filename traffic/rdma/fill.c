@@ -6,6 +6,22 @@ enum {
     WORD_BYTES = 4 /* to which a payload is padded */
 };
 
+static int64_t write_overhead(const struct connection *connection)
+{
+    return (int64_t)roce_overhead_bytes(
+        &(struct roce_spec){.udp = connection->path, .opcode = ROCE_WRITE_ONLY});
+}
+
+int64_t fill_shortest_write(const struct connection *connection)
+{
+    return write_overhead(connection) + WORD_BYTES;
+}
+
+int64_t fill_longest_write(const struct connection *connection)
+{
+    return write_overhead(connection) + connection->path_mtu;
+}
+
 /* roce_build() knows how to number a frame, and transport_write() what a real NIC needs in it. */
 static void build(struct roce_frame *frame, const struct connection *connection,
                   struct roce_spec spec, enum operation operation)
@@ -31,7 +47,7 @@ enum operation endpoint_begin_fill(struct endpoint *endpoint, const struct conne
     struct queue_pair *pair = pair_of(endpoint, connection);
     struct requester *requester = &pair->requester;
     struct roce_spec spec = {.udp = connection->path, .opcode = ROCE_WRITE_ONLY};
-    if (roce_overhead_bytes(&spec) + WORD_BYTES > (size_t)frame_bytes)
+    if (frame_bytes < fill_shortest_write(connection))
         spec.opcode = ROCE_SEND_ONLY;
     if (roce_overhead_bytes(&spec) > (size_t)frame_bytes || !connection->is_held ||
         pair->dialogue || !requester_has_sent_all(requester))

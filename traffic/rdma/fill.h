@@ -10,6 +10,9 @@ struct fill_count {
     bool had_gap;  /* it sent a NAK unasked, so it got a frame that it could not take */
 };
 
+/* The frame sizes from the shortest WRITE that has data to the longest that has no padding. */
+int64_t fill_shortest_write(const struct connection *connection);
+int64_t fill_longest_write(const struct connection *connection);
 /* Builds the frame, and gives its first number. It is a WRITE, padded if the path MTU is too small
  * for the size, or a SEND if the size has no room for a WRITE's data. perftest has no buffer for a
  * SEND, so its NIC refuses that, which does the connection no harm. If not even a SEND fits, or

@@ -323,7 +323,8 @@ static void name_method(const struct sweep *sweep, const struct thresholds *foun
         result->method, sizeof(result->method), "%s; each point from at least %ld fills%s.",
         nic_connection_is_used(sweep->run)
             ? "Frames counted into the NIC behind a WRITE that its stalled host does not take, "
-              "less those that its own counter says it dropped"
+              "less those that its NAK or, if they are too small for WRITEs, its counter says it "
+              "dropped"
         : run_is_on_nic(sweep->run)
             ? "Frames counted into the NIC while its host is stalled, less those that its own "
               "counter says it dropped; XOFF and capacity include what its host's ring took"

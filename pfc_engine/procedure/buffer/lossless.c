@@ -368,8 +368,12 @@ static bool test_size(struct run *run, const struct params *params, int64_t fram
     struct thresholds *found = thresholds_for(run, frame_bytes);
     struct requirement requirement;
     text_append(result->method, sizeof(result->method),
-                "A queue that the tester keeps paused is filled slowly to near XOFF, and then by "
-                "one burst at line rate. What comes out is counted exactly.");
+                "%s is filled slowly to near XOFF, and then by one burst at line rate. %s.",
+                run_is_on_nic(run) ? "The buffer of the stalled NIC"
+                                   : "A queue that the tester keeps paused",
+                run_is_on_nic(run) ? "Its NAK says how many WRITEs it kept, and its counter how "
+                                     "many other frames it dropped"
+                                   : "What comes out is counted exactly");
     if (!requirement_measure(run, &params->effort, found, &requirement, result)) {
         if (found->has_xoff == ABSENT)
             cells_blame_descriptors(run, &params->effort, found, result);

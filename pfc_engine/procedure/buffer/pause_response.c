@@ -261,8 +261,7 @@ static const char *how_to_narrow(const struct series *series)
     if (run_preflight(run)->timing.method == TIMING_SOFTWARE &&
         2 * series->backlogged > run_trials(run)->valid)
         return "The stream arrived more slowly than the link can carry it, so it may have waited "
-               "in "
-               "the tester's NIC. Use a faster one, or a slower link.";
+               "in the tester's NIC. Use a faster one, or a slower link.";
     if (!is_timed_per_trial(series))
         return run_preflight(run)->timing.calibration
                    ? "A tester NIC with transmit timestamps would narrow the bounds."
