@@ -53,6 +53,16 @@ static int apply_options(const struct options *options, struct profile *profile,
     return status;
 }
 
+static int check_model(const struct profile *profile, struct error *error)
+{
+    if (profile->model.device != MODEL_MAC)
+        return 0;
+    error_set(error, -EINVAL,
+              "a MAC needs a real host, so only emulate can play it, between two ports. To "
+              "rehearse a NIC, set it to \"nic\"");
+    return profile_blame(profile, &profile->model.device, NULL, "model.device", error);
+}
+
 int testbed_load_profile(const struct options *options, struct profile *profile,
                          struct error *error)
 {
@@ -63,6 +73,8 @@ int testbed_load_profile(const struct options *options, struct profile *profile,
     profile->is_rehearsal = options->model;
     if (status == 0)
         status = profile_resolve(profile, options->only, error);
+    if (status == 0 && testbed_on_model(options, profile))
+        status = check_model(profile, error);
     if (status == 0)
         status = apply_options(options, profile, error);
     for (size_t i = 0; status == 0 && i < profile->link_count; i++)

@@ -103,6 +103,7 @@ class Usage(unittest.TestCase):
                                 (["run", "--force", "c"], "no port"),
                                 (["run", profile("null-speed")], "need two"),
                                 (["respond", "model"], "needs real ports"),
+                                (["run", "soft-roce-mac", "--model"], "only emulate"),
                                 (["emulate", SWITCH], "two or more"), (["list", "key"], '"keys"?')):
             done = pfcbench(*arguments)
             self.assertEqual((done.returncode, done.stdout), (2, ""), arguments)
