@@ -121,11 +121,17 @@ static picos badness_of(const struct stop_trial *trial)
                                             : trial->stop.loop_delay.high;
 }
 
+/* A backlog may excuse a late stop, but is no reason to forget it. */
 static void note_flawed(struct series *series)
 {
-    const struct span delay =
-        span_between(series->response.path,
-                     (struct span){certain_delay(series).low, series->trial.longest_delay});
+    const struct stop_trial *trial = &series->trial;
+    const picos excused = run_preflight(series->run)->timing.method == TIMING_SOFTWARE
+                              ? rx_backlog_most(&trial->backlog)
+                              : 0;
+    const struct span delay = span_between(
+        series->response.path,
+        (struct span){min_i64(certain_delay(series).low + excused, trial->longest_delay),
+                      trial->longest_delay});
     if (delay.low > series->slowest_flawed.low)
         series->slowest_flawed = delay;
 }
