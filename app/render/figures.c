@@ -323,7 +323,11 @@ void diagnostics_add(json_t *lines, const struct results *results)
         const struct result *deciding = results_headline(&test);
         for (size_t i = 0; i < test.count; i++) {
             const struct result *each = test.items[i];
-            if (each == deciding || (each->subject[0] != '\0' && test.count <= MOST_APART))
+            /* Of one priority's frame sizes, the worst speaks for all. */
+            const bool is_lesser_size =
+                deciding->decisive && !each->decisive && result_own_subject(each).text[0] == '\0';
+            if (each == deciding ||
+                (each->subject[0] != '\0' && !is_lesser_size && test.count <= MOST_APART))
                 labelled_line_add(lines, result_full_label(each).text, sentences_of(each).text);
         }
     }

@@ -221,9 +221,24 @@ static void write_unmeasured_headroom(const struct link_matrix *matrix, FILE *st
     fputs(count > 0 ? "." : "", stream);
 }
 
+const struct result *link_matrix_headline(const struct document *document)
+{
+    const struct results *results = &document->results;
+    const struct result *worst = results_headline(results);
+    for (size_t i = 0; document->links && i < results->count; i++) {
+        const struct result *each = results->items[i];
+        const int64_t margin = lower_bound(each, "margin_bytes");
+        if (each->decisive && each->verdict == worst->verdict &&
+            strcmp(each->code, worst->code) == 0 && margin != UNSET &&
+            margin < lower_bound(worst, "margin_bytes"))
+            worst = each;
+    }
+    return worst;
+}
+
 char *link_matrix_reason(const struct document *document)
 {
-    const struct result *headline = results_headline(&document->results);
+    const struct result *headline = link_matrix_headline(document);
     struct link_matrix matrix = link_matrix_of(document);
     struct text_buffer buffer;
     FILE *stream = text_buffer_open(&buffer);

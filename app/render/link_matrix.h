@@ -41,6 +41,8 @@ struct link_matrix {
 struct link_matrix link_matrix_of(const struct document *document);
 void link_matrix_release(struct link_matrix *matrix);
 
+/* The document's headline or, of the kinds of link that fared alike, the one with least margin. */
+const struct result *link_matrix_headline(const struct document *document);
 /* The reason for the verdict on a whole switch, with how much of it was measured. The caller frees
  * it. */
 char *link_matrix_reason(const struct document *document);

@@ -152,7 +152,7 @@ static void write_port(FILE *stream, const struct document_port *port)
 void terminal_write_document(const struct document *document, FILE *stream)
 {
     const struct results *results = &document->results;
-    const struct result *headline = results_headline(results);
+    const struct result *headline = link_matrix_headline(document);
     terminal_verdict(stream, headline);
     if (document_is_modelled(document))
         fprintf(stream, " (%s)", document_modelled_notice(document));

@@ -243,6 +243,12 @@ class Shown(LinksTest):
                              r" +Measured on Ethernet24, which stands for 1 more: Ethernet28\.")
             self.assertIn("of the 8 ports can pause at once", text)
 
+    def test_the_kind_that_is_shortest_leads(self):
+        done = self.call("run", self.leaf, *sets(*of_link("servers", "headroom=30000"),
+                                                 *of_link("spines", "headroom=31000")), status=1)
+        self.assertRegex(" ".join(done.stdout.split()),
+                         r"leaf spines, on Ethernet24: .* Also failed: servers\..* On Ethernet24:")
+
     def test_a_fail_ends_with_the_command_that_mends_it(self):
         name, source = "it's $(touch x).cfg", "/my configs/`touch y`;.json"
         self.write(name, LEAF)
