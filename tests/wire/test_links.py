@@ -8,9 +8,10 @@ from support.stalls import DOUBTS, Stalls
 from support.testbed import QUICK_TESTER, RETRY_BUDGET, OnVeth
 
 SWITCH = ("device.lossless=3,4", "model.xoff=8KiB", "model.xon=6KiB", "model.response=1ms")
+# Frames of 1,041 B waste most of a cell, so the test adds no size that is worse.
 RUN = [*QUICK_TESTER, "--only", "headroom", "--out", "out", *sets(
     "device.lossless=3,4", "deployment.local_delay=1us", "device.buffer=1MB",
-    "tests.headroom.repeats=1",
+    "tests.headroom.repeats=1", "tests.headroom.frame_sizes=1041", "deployment.min_frame=1041",
     *(f"deployment.links.{setting}" for setting in (
         "near.interfaces=swp{1..4}", "near.headroom=16KiB", "near.peer_response=1ms",
         "far.interfaces=swp{5..6}", "far.headroom=8KiB", "far.peer_response=20ms")))]
