@@ -1,4 +1,5 @@
 #include "app/command/command.h"
+#include "app/render/comparison.h"
 #include "app/store/out_folder.h"
 #include "app/store/overview.h"
 
@@ -12,12 +13,33 @@ static enum exit_status show(const struct options *options, const struct documen
     return command_show(options, document, status, &error);
 }
 
+/* A comparison keeps its stored verdict, and its two runs are paired again for the report. */
+static enum exit_status show_stored(const struct options *options,
+                                    const struct stored_document *stored)
+{
+    struct stored_document old = {0};
+    struct stored_document new = {0};
+    struct results changes = {0};
+    struct comparison comparison = {0};
+    struct document document = stored->document;
+    if (stored_read_side(stored, "old", &old) && stored_read_side(stored, "new", &new)) {
+        comparison = comparison_run(&old.document, &new.document, &changes);
+        document.comparison = &comparison;
+    }
+    const enum exit_status status = show(options, &document);
+    comparison_release(&comparison);
+    results_release(&changes);
+    stored_release(&new);
+    stored_release(&old);
+    return status;
+}
+
 static enum exit_status render(const struct options *options, const char *path)
 {
     struct error error;
     struct stored_document stored;
     const enum exit_status status = stored_read_checked(path, &stored, &error) == 0
-                                        ? show(options, &stored.document)
+                                        ? show_stored(options, &stored)
                                         : command_fail(EXIT_BAD_INPUT, &error);
     stored_release(&stored);
     return status;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "app/render/comparison.h"
 #include "app/render/document.h"
 #include "app/render/figures.h"
 #include "app/render/omissions.h"
@@ -210,19 +211,36 @@ static json_t *body_json(const struct document *document, const struct result *h
     return body;
 }
 
+static json_t *head_json(const struct document *document, const struct result *headline)
+{
+    return json_pack("{si ss so* s{ss so* so* so*}}", "schema", RESULT_SCHEMA, "verdict",
+                     verdict_name(headline->verdict), "judged",
+                     result_is_measured(headline) ? json_false() : NULL, "bench", "kind",
+                     testbed_kind_name(document->kind), "modelled",
+                     document_is_modelled(document) && document->kind != TESTBED_MODEL ? json_true()
+                                                                                       : NULL,
+                     "tester", text_if_given(document->model_tester), "chip",
+                     text_if_given(document->model_chip));
+}
+
+static json_t *whole_json(const struct document *document)
+{
+    const struct result *headline = results_headline(&document->results);
+    json_t *whole = head_json(document, headline);
+    json_object_update_new(whole, body_json(document, headline));
+    return whole;
+}
+
 /* The head is kept to one line, so that the first line says if the testbed was modelled. */
 bool json_write_document(const struct document *document, FILE *stream)
 {
     const struct result *headline = results_headline(&document->results);
-    json_t *head = json_pack(
-        "{si ss so* s{ss so* so* so*}}", "schema", RESULT_SCHEMA, "verdict",
-        verdict_name(headline->verdict), "judged",
-        result_is_measured(headline) ? json_false() : NULL, "bench", "kind",
-        testbed_kind_name(document->kind), "modelled",
-        document_is_modelled(document) && document->kind != TESTBED_MODEL ? json_true() : NULL,
-        "tester", text_if_given(document->model_tester), "chip",
-        text_if_given(document->model_chip));
+    json_t *head = head_json(document, headline);
     json_t *body = body_json(document, headline);
+    if (document->comparison)
+        json_object_update_new(body,
+                               json_pack("{so so}", "old", whole_json(document->comparison->old),
+                                         "new", whole_json(document->comparison->new)));
     const bool written =
         fputc('{', stream) != EOF && json_dumpf(head, stream, JSON_EMBED) == 0 &&
         fputc(',', stream) != EOF &&

@@ -390,6 +390,14 @@ int stored_read_checked(const char *path, struct stored_document *stored, struct
     return status == 0 ? manifest_check(path, error) : status;
 }
 
+bool stored_read_side(const struct stored_document *comparison, const char *name,
+                      struct stored_document *side)
+{
+    struct error error;
+    *side = (struct stored_document){.json = json_incref(json_object_get(comparison->json, name))};
+    return read_document(side->json, &side->document, &error) == 0;
+}
+
 void stored_release(struct stored_document *stored)
 {
     results_release(&stored->document.results);

@@ -18,4 +18,8 @@ struct stored_document {
 int stored_read(const char *path, struct stored_document *stored, struct error *error);
 /* The same, unless a manifest beside it shows that it has changed. */
 int stored_read_checked(const char *path, struct stored_document *stored, struct error *error);
+/* One of the runs that a comparison holds: "old" or "new". False if it has none that can be read.
+ * Release it afterwards in either case. */
+bool stored_read_side(const struct stored_document *comparison, const char *name,
+                      struct stored_document *side);
 void stored_release(struct stored_document *stored);
