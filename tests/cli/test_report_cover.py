@@ -97,6 +97,12 @@ class Cover(Case):
         self.assertRegex(self.text("out", "cover"), "the worst [1-9] of the 20 kinds")
         self.assertEqual(len(self.parts("out", "link")), 20)
 
+    def test_the_smallest_frame_is_in_the_scope_with_a_pool_too(self):
+        self.call(*QUICK, *sets("deployment.headroom_pool=9MiB", "deployment.ports=4"),
+                  "--out", "out")
+        self.assertIn("4 ports with 1 priority at once, frames of 64 B or more",
+                      self.text("out", "cover"))
+
 
 class Comparison(Case):
     def test_old_and_new_stand_side_by_side_with_plots(self):
@@ -110,6 +116,16 @@ class Comparison(Case):
                          r"response, typical 1\.[12]\d* us \(.*?\) 1\.[45]\d* us \(.*?\) WORSE")
         self.assertEqual([title.split()[0] for title in self.page("out").plots()],
                          ["Response", "Required", "Margin", "At"])
+
+    def test_a_stored_comparison_gives_the_same_page(self):
+        self.call(*QUICK, "--out", "old")
+        self.call(*FAILING, "--out", "new", status=1)
+        self.call("compare", "old", "new", "--out", "out", status=1)
+        self.call("report", "out", "--out", "again", status=1)
+        self.assertEqual(self.stored("again"), self.stored("out"))
+        self.assertEqual(self.matrix("again"), self.matrix("out"))
+        self.assertEqual(self.page("again").plots(), self.page("out").plots())
+        self.assertEqual(len(self.page("again").plots()), 4)
 
     def changes(self, old, new, status):
         self.write("old.json", json.dumps(old))

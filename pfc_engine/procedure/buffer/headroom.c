@@ -293,10 +293,12 @@ static void judge_pool(const struct point *point, struct result *result)
         result_metric(result, "pool_required_bytes",
                       (struct estimate){needed.high, needed.low, needed.high});
     result_note(result,
-                "Scope: ports x priorities = %ld x %ld, against a headroom pool of %ld B that is "
-                "declared, not measured.",
-                (long)deployment->ports, (long)deployment->priorities,
-                (long)deployment->headroom_pool_bytes);
+                "Scope: %ld %s with %ld %s at once, frames of %ld B or more, and a headroom pool "
+                "of %ld B that is declared, not measured.",
+                (long)deployment->ports, deployment->ports == 1 ? "port" : "ports",
+                (long)deployment->priorities,
+                deployment->priorities == 1 ? "priority" : "priorities",
+                (long)deployment->min_frame_bytes, (long)deployment->headroom_pool_bytes);
     const char *remedy = "Enlarge the headroom pool, or make fewer ports or priorities lossless.";
     const struct check pool = {
         .subject = "The headroom that all lossless ports and priorities need together",
