@@ -226,7 +226,8 @@ static const struct key rows[] = {
     {"model.faults", IN_PROFILE(model.faults), .type = KEY_FAULTS, .unless_set = "none",
      .help = "Faults to plant."},
     {"model.fault_period", IN_PROFILE(model.fault_period), COUNT(1, 1000000000), .default_text = "200",
-     .help = "An occasional fault strikes once, at random, in every so many chances."},
+     .help = "An occasional fault strikes once, at random, in every so many chances. "
+             "counters-freeze strikes after so many readings."},
     {"model.slow_response", IN_PROFILE(model.slow_response), TIME(0, 10 * SECOND),
      .unless_set = "4 x model.response",
      .help = "The response time of the slow pauses of the fault sometimes-slow, and the delay that "

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pfc_engine/run/device_counters.h"
 #include "traffic/base/memory.h"
 
 #define BLANKS " \t"
@@ -16,7 +17,8 @@
 enum {
     MOST_COUNTERS = 16384,
     DEEPEST_NESTING = 16,
-    MOST_COLUMNS = 64
+    MOST_COLUMNS = 64,
+    ETHTOOL_INDENT = 5
 };
 
 struct cells {
@@ -28,6 +30,7 @@ struct parser {
     struct counters *counters;
     struct cells headings; /* of the latest table */
     int interfaces;        /* that `ethtool -S` was run on */
+    size_t from_ethtool;   /* counters */
     struct error json_fault;
 };
 
@@ -111,6 +114,7 @@ static bool take_labelled_count(struct parser *parser, char *line)
         (!leader && name == line && name + strcspn(name, BLANKS) < end))
         return false;
     *end = '\0';
+    parser->from_ethtool += !leader && name == line + ETHTOOL_INDENT;
     counters_add(parser->counters, name, count);
     return true;
 }
@@ -267,6 +271,8 @@ int counter_output_parse(char *text, struct counters *counters, struct error *er
         return error_set(error, -EINVAL,
                          "printed no numbers: no JSON with any, no table under its headings, and "
                          "no output of `ethtool -S`");
+    if (parser.from_ethtool == counters->count)
+        counters->poll_interval = POLLED_ON_REQUEST;
     number_repeats(counters);
     return 0;
 }

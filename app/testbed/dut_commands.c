@@ -179,8 +179,9 @@ static bool command_stall(void *context, bool stalled, struct error *error)
 static bool modelled_counters(void *context, struct counters *counters, struct error *error)
 {
     (void)error;
-    counters_add(counters, "xoff_frames", (double)model_counters(context).xoff_frames);
-    counters_add(counters, "dropped_frames", (double)model_counters(context).dropped_frames);
+    const struct model_counters read = model_read_counters(context);
+    counters_add(counters, "xoff_frames", (double)read.xoff_frames);
+    counters_add(counters, "dropped_frames", (double)read.dropped_frames);
     return true;
 }
 

@@ -28,6 +28,8 @@ struct model {
     struct timer flap;
     struct timer foreign_frame;
     struct disruption disruption;
+    struct model_counters counters; /* as they were last read */
+    int64_t readings;
     struct ring ring; /* in front of port b, once a link of it has been broken */
 };
 
@@ -140,10 +142,13 @@ struct clock *model_clock(struct model *model)
     return &model->cpu.clock;
 }
 
-struct model_counters model_counters(const struct model *model)
+struct model_counters model_read_counters(struct model *model)
 {
-    return (struct model_counters){model->to_tester[model->sim.wiring.sender].xoff_frames,
-                                   model->dut->dropped_frames};
+    const struct sim *sim = &model->sim;
+    if (!sim_has_fault(sim, FAULT_COUNTERS_FREEZE) || model->readings++ < sim->config.fault_period)
+        model->counters = (struct model_counters){model->to_tester[sim->wiring.sender].xoff_frames,
+                                                  model->dut->dropped_frames};
+    return model->counters;
 }
 
 void model_stall(struct model *model, bool stalled)

@@ -18,7 +18,7 @@ struct model *model_create(const struct model_config *config, const struct model
 struct port *model_port(struct model *model, size_t index);
 void model_cores(struct model *model, struct cores *cores);
 struct clock *model_clock(struct model *model);
-struct model_counters model_counters(const struct model *model);
+struct model_counters model_read_counters(struct model *model);
 /* Stops the host of a modelled NIC from taking frames, or lets it go on. */
 void model_stall(struct model *model, bool stalled);
 /* Types a command on that host, in place of any that runs. An empty one only ends that. */

@@ -14,8 +14,41 @@
 enum {
     MOST_READINGS = 12, /* so a lag of 1 s outlasts a poll of 10 s */
     TIMED_UPDATES = 4,
+    MOST_CLEARINGS = 4, /* that may each hide an update which is waited for */
     MOST_LISTED_AT_0 = 2048
 };
+
+/* One counter, at one time. */
+struct reading {
+    char name[TEXT_BYTES];
+    int pause_class;
+    int64_t value;
+    uint64_t clearing;
+    bool is_live; /* the command asks the hardware, and not a copy */
+};
+
+enum timing_state {
+    NOT_TIMED,
+    TIMED,
+    STOOD_STILL /* although it had cause to move */
+};
+
+struct counter_history {
+    struct reading last;
+    bool was_read;   /* by a trial of this test */
+    bool is_watched; /* for an update, so that a trial's own readings need not wait for one */
+    enum timing_state state;
+    picos update_time; /* the device updates it at least this often */
+    int64_t read_in;   /* the trial of the last reading */
+    int64_t fresh_for; /* the trial after one whose closing reading waited for an update */
+};
+
+static struct counter_history *history_of(const struct run *run, enum evidence_counter counter)
+{
+    static const struct finding_kind kind = {
+        "counter history", EVIDENCE_COUNTERS * sizeof(struct counter_history), NULL};
+    return (struct counter_history *)run_finding(run, &kind) + counter;
+}
 
 static struct tester_counts count_ours(const struct run *run)
 {
@@ -64,23 +97,29 @@ static bool are_same(const struct counters *a, const struct counters *b)
     return a->count == b->count;
 }
 
-/* Counters have settled when two readings agree, their usual poll has passed, and they are no
- * longer those from before the test. That is `earlier`, or NULL. */
+/* Counters have settled once their usual poll has passed and two readings agree. If that poll is
+ * unknown, they must also differ from `earlier`, those from before the test, which may be NULL.
+ * Counters that keep moving are up to date too. */
 static bool read_settled(struct run *run, const struct counters *earlier, struct counters *latest,
                          struct error *error)
 {
-    const picos lag = run_host(run)->counter_lag;
     const int64_t origin = milliseconds_now(run);
+    picos step = run_host(run)->counter_lag;
+    bool settled = step == 0;
+    int changes = 0;
     run_progress(run, 0, 0, "reading the device's counters");
-    wait_for(run, lag, origin);
     bool read = read_all(run, latest, error);
-    bool settled = lag == 0;
     for (int i = 1; i < MOST_READINGS && read && !settled && !engine_halted(run_engine(run)); i++) {
         struct counters previous = *latest;
-        const picos waited = wait_for(run, min_i64(lag, LONGEST_STEP), origin);
+        const picos waited = wait_for(run, step, origin);
         read = read_all(run, latest, error);
-        settled = are_same(&previous, latest) && waited > latest->poll_interval &&
-                  !(earlier && are_same(earlier, latest));
+        const bool was_polled = waited >= latest->poll_interval;
+        const bool moved = !are_same(&previous, latest);
+        const bool may_be_old = latest->poll_interval == 0 && earlier && are_same(earlier, latest);
+        changes += moved;
+        settled = was_polled && (moved ? changes > 1 : !may_be_old);
+        step =
+            min_i64(run_host(run)->counter_lag, moved && was_polled ? TIMING_STEP : LONGEST_STEP);
         free(previous.items);
     }
     return read;
@@ -91,6 +130,8 @@ void counters_begin_test(struct run *run, struct counters_before *before)
     *before = (struct counters_before){0};
     if (!run_host(run)->read_counters)
         return;
+    for (enum evidence_counter counter = 0; counter < EVIDENCE_COUNTERS; counter++)
+        history_of(run, counter)->was_read = false;
     read_settled(run, NULL, &before->device, &before->error);
     engine_drain(run_engine(run));
     before->tester = count_ours(run);
@@ -147,35 +188,6 @@ void counters_end_test(struct run *run, struct counters_before *before, struct r
     free(after.items);
 }
 
-/* One counter, at one time. */
-struct reading {
-    char name[TEXT_BYTES];
-    int64_t value;
-    uint64_t clearing;
-};
-
-enum timing_state {
-    NOT_TIMED,
-    BEING_TIMED,
-    TIMED,
-    STOOD_STILL /* although it had cause to move */
-};
-
-struct counter_history {
-    struct reading last;
-    enum timing_state state;
-    picos update_time; /* the device updates it at least this often */
-    int64_t read_in;   /* the trial of the last reading */
-    int64_t fresh_for; /* the trial after one whose closing reading waited for an update */
-};
-
-static struct counter_history *history_of(const struct run *run, enum evidence_counter counter)
-{
-    static const struct finding_kind kind = {
-        "counter history", EVIDENCE_COUNTERS * sizeof(struct counter_history), NULL};
-    return (struct counter_history *)run_finding(run, &kind) + counter;
-}
-
 static void fill_in(char name[TEXT_BYTES], const char *placeholder, const char *text)
 {
     char *place = strstr(name, placeholder);
@@ -211,7 +223,9 @@ static bool read_one(const struct run *run, enum evidence_counter which, int pau
     struct counters counters;
     char priority[16] = "";
     const bool read = read_all(run, &counters, error);
-    *reading = (struct reading){.clearing = counters.clearing};
+    *reading = (struct reading){.pause_class = pause_class,
+                                .clearing = counters.clearing,
+                                .is_live = counters.poll_interval == POLLED_ON_REQUEST};
     text_append(priority, sizeof(priority), "%d", pause_class);
     text_append(reading->name, sizeof(reading->name), "%s",
                 which == XOFF_COUNTER ? run_host(run)->xoff_counter : run_host(run)->drop_counter);
@@ -233,38 +247,84 @@ static bool read_one(const struct run *run, enum evidence_counter which, int pau
 
 bool counters_need_timing(const struct run *run, enum evidence_counter counter)
 {
-    return run_host(run)->wait && history_of(run, counter)->state != TIMED;
+    const struct counter_history *history = history_of(run, counter);
+    return history->is_watched || (run_host(run)->wait && history->state != TIMED);
+}
+
+static bool was_cleared(const struct reading *earlier, const struct reading *later)
+{
+    return later->value < earlier->value || later->clearing != earlier->clearing;
 }
 
 /* Times are from `origin_ms`. */
 struct update_watch {
+    struct run *run;
     enum evidence_counter counter;
+    void (*trial)(void *context);
+    void *context;
     int64_t origin_ms;
     struct reading reading;
     picos last_unchanged; /* when the last reading began that did not show the first update */
     int updates;
+    int clearings;
+    bool was_late; /* some reading after a trial did not show it */
 };
 
-/* Reads the counter until it moves or never will. False if the command failed. */
-static bool await_update(struct run *run, struct update_watch *watch, struct error *error)
+/* False, with the trials given up, if the command failed. */
+static bool watch_read(struct update_watch *watch, int pause_class)
 {
-    const int64_t old = watch->reading.value;
+    struct error error;
+    if (read_one(watch->run, watch->counter, pause_class, &watch->reading, &error))
+        return true;
+    error.cause = "command-failed";
+    trials_give_up(watch->run, &error);
+    return false;
+}
+
+/* Reads the counter until it rises or never will. False if the command failed. */
+static bool await_update(struct update_watch *watch)
+{
+    struct run *run = watch->run;
     const picos deadline =
         wait_for(run, 0, watch->origin_ms) + run_host(run)->counter_lag + LONGEST_POLL;
     for (picos step = 0, began = 0; began < deadline && !engine_halted(run_engine(run));
          step = min_i64(TIMING_STEP + 2 * step, LONGEST_STEP / 4)) {
-        began = wait_for(run, step, watch->origin_ms);
-        if (!read_one(run, watch->counter, setup_pause_class(run_setup(run)), &watch->reading,
-                      error))
+        const struct reading old = watch->reading;
+        began = run_host(run)->wait ? wait_for(run, step, watch->origin_ms) : deadline;
+        if (!watch_read(watch, old.pause_class))
             return false;
-        if (watch->reading.value != old) {
+        if (was_cleared(&old, &watch->reading)) {
+            watch->clearings++;
+        } else if (watch->reading.value > old.value) {
             watch->updates++;
             break;
         }
+        watch->was_late = true;
         if (watch->updates == 0)
             watch->last_unchanged = began;
     }
     return true;
+}
+
+/* Runs the trial and waits for the counter to show it, so many times or until it doesn't. False if
+ * the trials were given up. */
+static bool provoke_updates(struct update_watch *watch, int wanted, const char *activity)
+{
+    struct run *run = watch->run;
+    struct counter_history *history = history_of(run, watch->counter);
+    watch->origin_ms = milliseconds_now(run);
+    history->is_watched = true;
+    bool valid = watch_read(watch, setup_pause_class(run_setup(run)));
+    for (int i = 0; valid && watch->updates < wanted &&
+                    i <= watch->updates + min_i64(watch->clearings, MOST_CLEARINGS);
+         i++) {
+        run_progress(run, watch->updates, wanted, "%s", activity);
+        valid = trials_run(run, watch->trial, watch->context) && await_update(watch);
+        trial_catch_up(run);
+    }
+    history->is_watched = false;
+    history->last = watch->reading;
+    return valid;
 }
 
 static void explain_staleness(const struct run *run, const char *name, struct error *error)
@@ -276,35 +336,57 @@ static void explain_staleness(const struct run *run, const char *name, struct er
 }
 
 /* Each trial follows an update at once, and shows only with the next. So the time that N updates
- * take is at least N - 1 of the device's polls, whenever in a poll the first trial came. */
+ * take is at least N - 1 of the device's polls, whenever in a poll the first trial came. That time
+ * includes the trials, so it is not held against a live counter that showed each at once. */
 bool counters_time_updates(struct run *run, enum evidence_counter counter,
                            void (*trial)(void *context), void *context)
 {
     struct counter_history *history = history_of(run, counter);
-    struct update_watch watch = {.counter = counter, .origin_ms = milliseconds_now(run)};
+    struct update_watch watch = {run, counter, trial, .context = context};
     struct error error;
-    bool read = read_one(run, counter, setup_pause_class(run_setup(run)), &watch.reading, &error);
-    bool valid = true;
-    history->state = BEING_TIMED;
-    for (int i = 0; read && valid && i == watch.updates && i < TIMED_UPDATES; i++) {
-        run_progress(run, i, TIMED_UPDATES, "timing the updates of the device's counter");
-        valid = trials_run(run, trial, context);
-        read = !valid || await_update(run, &watch, &error);
-        trial_catch_up(run);
-    }
+    history->state = NOT_TIMED;
+    if (!provoke_updates(&watch, TIMED_UPDATES, "timing the updates of the device's counter"))
+        return false;
     const picos poll =
         (wait_for(run, 0, watch.origin_ms) - watch.last_unchanged) / (TIMED_UPDATES - 1);
-    history->state = watch.updates == TIMED_UPDATES ? TIMED
-                     : read && valid                ? STOOD_STILL
-                                                    : NOT_TIMED;
-    history->update_time = history->state == TIMED ? poll + poll / 8 : 0;
-    history->last = watch.reading;
+    const bool is_prompt = watch.reading.is_live && !watch.was_late;
+    history->state = watch.updates == TIMED_UPDATES ? TIMED : STOOD_STILL;
+    history->update_time = history->state == TIMED && !is_prompt ? poll + poll / 8 : 0;
     /* The search that follows finds for itself that a counter never moves. */
-    if (!valid || (read && (history->state == TIMED || watch.updates == 0)))
-        return valid;
-    if (read)
-        explain_staleness(run, watch.reading.name, &error);
+    if (history->state == TIMED || watch.updates == 0)
+        return true;
+    explain_staleness(run, watch.reading.name, &error);
     error.cause = "command-failed";
+    trials_give_up(run, &error);
+    return false;
+}
+
+bool counters_were_read(const struct run *run, enum evidence_counter counter)
+{
+    return history_of(run, counter)->was_read;
+}
+
+/* If the test read another priority's counter than the trial moves, that one is read again, now
+ * that the device is known to have updated them. */
+bool counters_prove_alive(struct run *run, enum evidence_counter counter,
+                          void (*trial)(void *context), void *context)
+{
+    const struct reading relied_on = history_of(run, counter)->last;
+    struct update_watch watch = {run, counter, trial, .context = context};
+    struct error error;
+    if (!provoke_updates(&watch, 1, "checking that the device's counter still moves"))
+        return false;
+    const bool is_other = strcmp(watch.reading.name, relied_on.name) != 0;
+    if (watch.updates > 0 && is_other && !watch_read(&watch, relied_on.pause_class))
+        return false;
+    if (watch.updates > 0 && (!is_other || watch.reading.value <= relied_on.value))
+        return true;
+    error_set_cause(&error, "counter-stopped",
+                    "The device stopped updating the counter \"%.96s\", on which this test rests: "
+                    "%s. Keep its polling on, and run the test again",
+                    watch.reading.name,
+                    watch.updates > 0 ? "it rose only after the test"
+                                      : "an overfill after the test did not move it");
     trials_give_up(run, &error);
     return false;
 }
@@ -315,7 +397,7 @@ static void await_fresh_count(struct run *run, struct counter_history *history)
     const struct device_host *host = run_host(run);
     const bool closes = history->read_in == run->trials_begun;
     const bool is_fresh = !closes && history->fresh_for == run->trials_begun;
-    if (history->state == BEING_TIMED || !host->wait)
+    if (history->is_watched || !host->wait)
         return;
     const picos longer = is_fresh ? 0 : max_i64(0, history->update_time - host->counter_lag);
     host->wait(host->context, host->counter_lag + longer);
@@ -339,10 +421,10 @@ static int64_t read_in_trial(struct run *run, enum evidence_counter counter, int
         explain_staleness(run, reading.name, &error);
     if (!read || is_late)
         trial_command_failed(run, &error);
-    else if (is_same &&
-             (reading.value < history->last.value || reading.clearing != history->last.clearing))
+    else if (is_same && was_cleared(&history->last, &reading))
         trial_void(run, VOID_COUNTER_CLEARED);
     history->last = reading;
+    history->was_read = true;
     trial_catch_up(run);
     return reading.value;
 }

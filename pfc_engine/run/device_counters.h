@@ -15,6 +15,8 @@ struct counters_before {
 };
 
 #define PRIORITY_PLACEHOLDER "{priority}"
+/* The poll interval of counters that the command itself fetches from the hardware. */
+#define POLLED_ON_REQUEST NANOSECOND
 
 /* Around one test. They wait for the counters to settle, and do nothing if the device has none. */
 void counters_begin_test(struct run *run, struct counters_before *before);
@@ -33,6 +35,12 @@ bool counters_need_timing(const struct run *run, enum evidence_counter counter);
  * waits for an update. `trial` must move the counter. False if the trials were given up. */
 bool counters_time_updates(struct run *run, enum evidence_counter counter,
                            void (*trial)(void *context), void *context);
+/* Whether a trial of this test has read it. */
+bool counters_were_read(const struct run *run, enum evidence_counter counter);
+/* After the last such trial. `trial` must move the counter. False if it did not, or if the trials
+ * were given up; trials_explain() then says why. */
+bool counters_prove_alive(struct run *run, enum evidence_counter counter,
+                          void (*trial)(void *context), void *context);
 
 /* These are for a trial that holds no pause. They void it if the command fails, or if the counter
  * was cleared since it was last read. */

@@ -1,5 +1,6 @@
 #include "pfc_engine/runner/health_check.h"
 
+#include "pfc_engine/fixture/counter_proof.h"
 #include "pfc_engine/fixture/link_check.h"
 #include "pfc_engine/fixture/requirement.h"
 #include "pfc_engine/fixture/thresholds.h"
@@ -114,5 +115,7 @@ bool health_end_test(struct run *run, const struct health_watch *watch,
     }
     if (disturbed)
         invalidate_from(run, watch->first_result, true, &cause);
+    if (!counter_proof_make(run, &cause))
+        invalidate_from(run, watch->first_result, false, &cause);
     return whole;
 }

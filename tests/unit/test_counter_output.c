@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "app/testbed/counter_output.h"
+#include "pfc_engine/run/device_counters.h"
 #include "tests/support/check.h"
 
 #define PFC_TABLES                                                                                 \
@@ -108,6 +109,16 @@ TEST(ethtool_needs_no_heading)
                         "tx_prio3_pause=8 [0]: rx discards=9 eth-ctrl-MACControlFramesReceived=3 ");
 }
 
+TEST(only_ethtools_own_lines_are_taken_for_live)
+{
+    parsed("NIC statistics:\n     tx_prio3_pause: 8\n");
+    assert_int_equal(counters.poll_interval, POLLED_ON_REQUEST);
+    parsed("pfc3: 8\n");
+    assert_int_equal(counters.poll_interval, 0);
+    parsed("     tx_prio3_pause: 8\n" PFC_TABLES);
+    assert_int_equal(counters.poll_interval, 0);
+}
+
 TEST(a_name_that_is_printed_twice_stands_for_neither)
 {
     assert_string_equal(parsed("IFACE  RX_OK\nEthernet0  1\nIFACE  RX_OK\nEthernet0  2\n"),
@@ -139,5 +150,6 @@ RUN_TESTS(CASE(pfc_counters_are_named_by_their_direction), CASE(rates_and_states
           CASE(json_may_follow_a_line_of_text_or_more_json),
           CASE(the_watchdogs_pairs_and_the_detailed_view_are_read),
           CASE(a_time_at_the_end_of_a_row_is_no_count), CASE(ethtool_needs_no_heading),
+          CASE(only_ethtools_own_lines_are_taken_for_live),
           CASE(a_name_that_is_printed_twice_stands_for_neither),
           CASE(each_clearing_is_told_from_the_last), CASE(what_cannot_be_read_is_explained))

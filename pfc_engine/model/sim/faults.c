@@ -160,6 +160,11 @@ const struct model_fault_info model_faults[MODEL_FAULTS] = {
         {"ring-reorders",
          "A ring keeps the frames that meet an outage, and delivers them 10 ms after it.", false},
 
+    [FAULT_COUNTERS_FREEZE] = {"counters-freeze",
+                               "The device stops updating its counters once they have been read "
+                               "model.fault_period times.",
+                               false},
+
     [FAULT_DEAD_LINK] = {"dead-link", "The receiving port has no link.", false},
     [FAULT_FLAPPING_LINK] = {"flapping-link", "The receiving port's link keeps bouncing.", false},
     [FAULT_DIRECT_CABLE] = {"direct-cable", "The two tester ports are cabled to each other.",

@@ -87,6 +87,8 @@ enum model_fault {
     FAULT_RING_SLOW_TO_MEND,
     FAULT_RING_LOOPS,
     FAULT_RING_REORDERS,
+    /* What the DUT says of itself. */
+    FAULT_COUNTERS_FREEZE,
     /* Cables and the tester. */
     FAULT_DEAD_LINK,
     FAULT_FLAPPING_LINK,
