@@ -76,20 +76,27 @@ static bool count_votes(struct gate *gate, struct span span, struct votes votes,
     return has_room;
 }
 
+/* Those parts, whole, that have some time in common with the others. */
+static struct arcs parts_touching(const struct arcs *arcs, const struct arcs *others)
+{
+    struct arcs kept = *arcs;
+    for (size_t i = 0; i < arcs_part_count(arcs); i++) {
+        const struct span part = arcs_part(arcs, i);
+        struct arcs one = {.cycle = arcs->cycle};
+        arcs_add(&one, (struct span){0, span_width(part)});
+        one = arcs_shifted(&one, part.low);
+        if (arcs_within(&one, others).count == 0)
+            kept = arcs_without(&kept, &one);
+    }
+    return kept;
+}
+
 /* Where the tester stalls in nearly every cycle, a few late openings have the only votes. So a
  * closure stands only if some of it is `firm`, which is to say seen in enough of all the cycles. */
 static void drop_rare_closures(struct gate *gate, const struct arcs *firm)
 {
     const struct arcs closures = arcs_complement(&gate->outer);
-    struct arcs kept = closures;
-    for (size_t i = 0; i < arcs_part_count(&closures); i++) {
-        const struct span part = arcs_part(&closures, i);
-        struct arcs one = {.cycle = closures.cycle};
-        arcs_add(&one, (struct span){0, span_width(part)});
-        one = arcs_shifted(&one, part.low);
-        if (arcs_within(&one, firm).count == 0)
-            kept = arcs_without(&kept, &one);
-    }
+    const struct arcs kept = parts_touching(&closures, firm);
     gate->outer = arcs_complement(&kept);
     gate->closed = arcs_within(&gate->closed, &kept);
 }
@@ -127,10 +134,9 @@ bool gate_fold(const struct gate_trace *trace, double cycle, double outliers, st
     return has_room;
 }
 
-struct gate gate_shut(picos cycle)
+struct gate gate_exactly(const struct arcs *open)
 {
-    const struct arcs none = {.cycle = cycle};
-    return (struct gate){none, none, none, arcs_complement(&none)};
+    return (struct gate){*open, *open, *open, arcs_complement(open)};
 }
 
 void gate_shift(struct gate *gate, picos by)
@@ -215,7 +221,7 @@ picos gate_cycle_as_declared(const struct gate_list *list, picos cycle)
     struct gate *gates = memory_zeroed(PRIORITIES, sizeof(*gates));
     for (int priority = 0; priority < PRIORITIES; priority++) {
         const struct arcs open = gate_declared(list, priority, list->entries.cycle);
-        gates[priority] = (struct gate){open, open, open, arcs_complement(&open)};
+        gates[priority] = gate_exactly(&open);
     }
     const bool repeats = gates_change_after(gates, list->entries.cycle / times) <= MOST_CHANGE;
     free(gates);
@@ -264,6 +270,21 @@ struct span gate_error(const struct gate *gate, const struct arcs *declared)
         max_i64(longest_without(&gate->open, declared),
                 longest_without(&gate->closed, &to_be_closed)),
         max_i64(longest_without(&gate->outer, declared), longest_without(declared, &gate->inner))};
+}
+
+picos gate_extra_window(const struct gate *gate, const struct arcs *declared)
+{
+    const struct arcs explained = parts_touching(&gate->outer, declared);
+    return longest_without(&gate->inner, &explained);
+}
+
+picos gate_extra_closure(const struct gate *gate, const struct arcs *declared)
+{
+    const struct arcs to_be_closed = arcs_complement(declared);
+    const struct arcs maybe = arcs_complement(&gate->inner);
+    const struct arcs surely = arcs_without(&gate->closed, &gate->open);
+    const struct arcs explained = parts_touching(&maybe, &to_be_closed);
+    return longest_without(&surely, &explained);
 }
 
 struct span gate_overrun(const struct gate *own, const struct gate *large, const struct gate *other)

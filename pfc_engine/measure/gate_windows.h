@@ -23,7 +23,8 @@ struct gate_window {
  * out, and `open` and `closed` have only what all the rest agree on. False if the trace does not
  * fall into a few windows. */
 bool gate_fold(const struct gate_trace *trace, double cycle, double outliers, struct gate *gate);
-struct gate gate_shut(picos cycle);
+/* One whose edges are known without doubt. */
+struct gate gate_exactly(const struct arcs *open);
 void gate_shift(struct gate *gate, picos by);
 
 /* Of the time for which the gates are closed, the share at which they are open `later`. There is
@@ -47,6 +48,9 @@ struct span gates_align(const struct gate *gates, const struct arcs *declared);
 
 /* Bounds on the longest stretch in which the gate is open and should be closed, or the reverse. */
 struct span gate_error(const struct gate *gate, const struct arcs *declared);
+/* The longest window, or closure, that is surely there and touches no declared one. */
+picos gate_extra_window(const struct gate *gate, const struct arcs *declared);
+picos gate_extra_closure(const struct gate *gate, const struct arcs *declared);
 /* Bounds on the longest that a frame of the gate `own` runs on in a window of `other` that it does
  * not share. `large` is the gate as the largest frames show it. */
 struct span gate_overrun(const struct gate *own, const struct gate *large,

@@ -212,6 +212,47 @@ TEST(another_schedule_than_the_declared_one_fails)
     assert_exact(of_priority(played, 5), "open_ns", 0);
 }
 
+TEST(the_tolerance_excuses_no_extra_window_and_no_overlap)
+{
+#define LONG SLOW "device.gates=40\t2ms,bf\t2ms model.gates="
+    assert_every_verdict(play_gates(LONG "40\t2060us,bf\t1940us"), VERDICT_PASS);
+    assert_reason(worst(LONG "40\t1ms,48\t60us,40\t940us,bf\t2ms"), VERDICT_FAIL, "wrong-window",
+                  "3 opens");
+    assert_reason(worst(LONG "40\t1ms,00\t60us,40\t940us,bf\t2ms"), VERDICT_FAIL, "wrong-window",
+                  "6 closes");
+    assert_code(worst(LONG "41\t60us,40\t1940us,bf\t2ms"), VERDICT_FAIL, "no-guard-band");
+    assert_code(worst(SLOW "device.gates=40\t12us,bf\t988us model.gates=00\t12us,bf\t988us"),
+                VERDICT_FAIL, "wrong-window");
+}
+
+TEST(a_real_time_gate_that_never_closes_needs_a_guard_band_too)
+{
+#define EVER_OPEN SLOW "device.gates=40\t300us,ff\t700us "
+    assert_every_verdict(play_gates(EVER_OPEN), VERDICT_PASS);
+    assert_code(worst(EVER_OPEN "model.faults=no-guard-band"), VERDICT_FAIL, "no-guard-band");
+    assert_every_verdict(
+        play_gates(SLOW "model.faults=no-guard-band device.gates=c0\t300us,bf\t576us,80\t124us"),
+        VERDICT_PASS);
+}
+
+TEST(a_coarse_tester_gets_no_wider_limit)
+{
+#define COARSE DECLARED "tests.gate-schedule.frame_size=1500 "
+    assert_int_not_equal(worst(COARSE "model.faults=no-guard-band")->verdict, VERDICT_PASS);
+    assert_int_not_equal(worst(COARSE "model.gates=40\t400us,bf\t600us")->verdict, VERDICT_PASS);
+    assert_int_not_equal(worst(COARSE)->verdict, VERDICT_FAIL);
+    assert_int_not_equal(worst(COARSE "device.gates=40\t50us,bf\t950us")->verdict, VERDICT_FAIL);
+    assert_int_not_equal(
+        worst(DECLARED
+              "ports.a.device=one ports.b.device=two ports.b.speed=1G model.faults=no-guard-band")
+            ->verdict,
+        VERDICT_PASS);
+    assert_int_not_equal(
+        worst(PLAIN "link.speed=100G device.gates=40\t10us,bf\t20us model.faults=no-guard-band")
+            ->verdict,
+        VERDICT_PASS);
+}
+
 TEST(a_schedule_is_written_as_for_taprio)
 {
     const struct outcome *played = play_gates(
@@ -278,7 +319,9 @@ RUN_TESTS(CASE(windows_are_recovered_within_a_frame_slot), CASE(each_fault_fails
           CASE(without_a_schedule_it_only_measures),
           CASE(an_entry_that_closes_every_gate_is_a_guard_band),
           CASE(another_schedule_than_the_declared_one_fails),
-          CASE(a_schedule_is_written_as_for_taprio),
+          CASE(the_tolerance_excuses_no_extra_window_and_no_overlap),
+          CASE(a_real_time_gate_that_never_closes_needs_a_guard_band_too),
+          CASE(a_coarse_tester_gets_no_wider_limit), CASE(a_schedule_is_written_as_for_taprio),
           CASE(what_the_tester_cannot_resolve_is_inconclusive),
           CASE(the_testers_stalls_never_fail_a_switch),
           CASE(ports_of_two_speeds_and_several_switches_will_do))

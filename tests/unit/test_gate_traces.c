@@ -45,7 +45,7 @@ TEST(late_openings_move_neither_the_cycle_nor_the_windows)
         const struct gate_cycle cycle = gate_cycle_refine(trace, 1, CYCLE + MILLISECOND, INTERVAL);
         assert_between(cycle.length, CYCLE - 20 * MICROSECOND, CYCLE + 20 * MICROSECOND);
         for (int priority = 1; priority < PRIORITIES; priority++)
-            gates[priority] = gate_shut(llround(cycle.length));
+            gates[priority] = gate_exactly(&(struct arcs){.cycle = llround(cycle.length)});
         assert_true(gate_fold(trace, cycle.length, 0.25, gates));
         assert_int_equal(gate_windows(gates, found), COUNT_OF(windows));
         for (size_t i = 0; i < COUNT_OF(windows); i++) {

@@ -70,10 +70,16 @@ static int64_t slower_speed(const struct probe *probe)
                    engine_speed(probe->engine, probe->to));
 }
 
+static picos interval_at(int64_t frame_bytes, int64_t speed_bps)
+{
+    const picos slot = slot_time(frame_bytes, speed_bps);
+    return slot + slot / SLACK_ONE_IN;
+}
+
 static picos interval_of(const struct probe *probe, int64_t frame_bytes)
 {
-    const picos slot = slot_time(frame_bytes, slower_speed(probe));
-    return max_i64(slot + slot / SLACK_ONE_IN, has_wire(probe) ? 0 : SHORTEST_VIRTUAL_INTERVAL);
+    return max_i64(interval_at(frame_bytes, slower_speed(probe)),
+                   has_wire(probe) ? 0 : SHORTEST_VIRTUAL_INTERVAL);
 }
 
 /* The frames are always tagged, since a switch with gates goes by the tag's priority. */
@@ -349,7 +355,7 @@ static bool fold_into(const struct probe *probe, double cycle)
         if (passes(probe, i))
             folds &= gate_fold(&probe->traces[i], cycle, found->outliers, &found->gates[i]);
         else
-            found->gates[i] = gate_shut(llround(cycle));
+            found->gates[i] = gate_exactly(&(struct arcs){.cycle = llround(cycle)});
     return folds;
 }
 
@@ -462,6 +468,10 @@ static void choose_frames_and_clock(struct probe *probe)
                                                                                     : 0);
     found->frame_bytes = min_i64(found->frame_bytes, found->large_bytes);
     found->interval = interval_of(probe, found->frame_bytes);
+    found->finest_interval =
+        max_i64(SHORTEST_SLOT, interval_at(traffic_smallest_frame(&tagged),
+                                           engine_speed(probe->engine, probe->to)));
+    found->large_length = time_at_b(probe, found->large_bytes);
     found->is_timestamped = b->rx_timestamps && setup->timing != TIMING_SOFTWARE;
     found->host_delay = found->is_timestamped ? 0 : host_delay(probe);
     found->resolution =

@@ -34,9 +34,11 @@ struct gate_findings {
     unsigned passing; /* a bit for each priority whose frames came out */
     bool is_timestamped;
     int64_t frame_bytes;
-    picos interval;      /* between those frames */
-    picos host_delay;    /* the most that one is seen late; 0 if the NIC timestamps them */
-    picos resolution;    /* of one edge in one cycle */
+    picos interval;        /* between those frames */
+    picos finest_interval; /* what that is by default, if port a is as fast as b */
+    picos large_length;    /* of the largest frame on b's wire */
+    picos host_delay;      /* the most that one is seen late; 0 if the NIC timestamps them */
+    picos resolution;      /* of one edge in one cycle */
     double outliers;     /* the share of the cycles that is left out, at each point of the cycle */
     double noise;        /* the share of the time for which a gate may seem closed by chance */
     picos longest_tried; /* of the cycles that were looked for */

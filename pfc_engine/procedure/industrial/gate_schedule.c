@@ -19,6 +19,10 @@ enum {
     MOST_WINDOWS_IN_WORDS = 8
 };
 
+#define CHECK_THE_LIST                                                                             \
+    "Check the port's gate control list, and its map from priorities to traffic classes against "  \
+    "device.gate_map."
+
 struct params {
     picos tolerance;
     picos max_overrun;
@@ -30,9 +34,9 @@ struct params {
 /* clang-format off */
 static const struct key keys[] = {
     {"tolerance", PARAM(tolerance), TIME(NANOSECOND, SECOND),
-     .unless_set = "5% of the gate's shortest open or closed time, and at least two frames",
+     .unless_set = "5% of the gate's shortest open or closed time, and at least two smallest frames",
      .help = "How far an edge of a window may lie from where device.gates has it."},
-    {"max_overrun", PARAM(max_overrun), TIME(NANOSECOND, SECOND), .unless_set = "two of the test's frames",
+    {"max_overrun", PARAM(max_overrun), TIME(NANOSECOND, SECOND), .unless_set = "two smallest frames",
      .help = "How far a best-effort frame of the largest size may run into another priority's window."},
     {"best_effort", PARAM(best_effort), COUNT(0, 7), .default_text = "0",
      .help = "The priority of best-effort frames."},
@@ -63,9 +67,10 @@ struct judge {
     picos start_doubt; /* how far the declared cycle's start may lie from where it was put */
 };
 
+/* It goes by the DUT's port alone, so that a coarser tester never earns a wider limit. */
 static picos least_tolerance(const struct judge *judge)
 {
-    return LEAST_TOLERANCE_FRAMES * judge->found->interval;
+    return LEAST_TOLERANCE_FRAMES * judge->found->finest_interval;
 }
 
 /* By the DUT's clock. */
@@ -76,6 +81,9 @@ static struct arcs as_declared(const struct judge *judge, int priority)
 
 static const char *to_settle(const struct judge *judge)
 {
+    if (judge->found->interval > least_tolerance(judge))
+        return "The test's frames are too far apart to resolve that. Use a smaller frame_size and "
+               "a PCI port a that is as fast as b, or raise the limit.";
     return judge->found->is_timestamped
                ? "Either the edges move from cycle to cycle, or the test's frames resolve no less: "
                  "raise the limit, or `cycles`."
@@ -212,7 +220,9 @@ static picos tolerance_for(const struct judge *judge, int priority)
     for (size_t i = 0; i < arcs_part_count(&open); i++)
         shortest = min_i64(
             shortest, min_i64(span_width(arcs_part(&open, i)), span_width(arcs_part(&closed, i))));
-    return max_i64(shortest / WINDOW_TOLERANCE_ONE_IN, least_tolerance(judge));
+    /* No window or closure may be missing altogether, however short it is. */
+    return min_i64(shortest / 2,
+                   max_i64(shortest / WINDOW_TOLERANCE_ONE_IN, least_tolerance(judge)));
 }
 
 /* A closure that is shorter than the host's delay may pass for open time. */
@@ -226,8 +236,10 @@ static void check_windows(const struct judge *judge, int priority, struct result
 {
     const struct gate *gate = &judge->found->gates[priority];
     const struct arcs *declared = &judge->declared[priority];
-    const struct span error =
-        allow_for_timing(judge, gate_error(gate, declared), judge->start_doubt);
+    struct span error = allow_for_timing(judge, gate_error(gate, declared), judge->start_doubt);
+    /* A window that is too short for the test's frames seems closed. */
+    if (error.low <= judge->found->interval)
+        error.low = 0;
     const picos tolerance = tolerance_for(judge, priority);
     const struct arcs wanted = as_declared(judge, priority);
     for (size_t i = 0; i < arcs_part_count(declared); i++) {
@@ -249,15 +261,47 @@ static void check_windows(const struct judge *judge, int priority, struct result
         .limit = AT_MOST(tolerance),
         .key = "tolerance",
         .code = "wrong-window",
-        .remedy = "Check the port's gate control list, and its map from priorities to traffic "
-                  "classes against device.gate_map. A switch with a fixed guard band closes every "
-                  "gate early by that much.",
+        .remedy = CHECK_THE_LIST
+        " A switch with a fixed guard band closes every gate early by that much.",
         .to_settle = to_settle(judge)};
     result_check(result, &check);
 }
 
-/* False if no other priority has a window of its own. */
-static bool find_overrun(const struct judge *judge, struct span *overrun)
+/* The tolerance lets an edge move, but adds no edge. A kernel's own breaks would look the same. */
+static void check_extra_edges(const struct judge *judge, int priority, struct result *result)
+{
+    const struct gate *gate = &judge->found->gates[priority];
+    const picos window = gate_extra_window(gate, &judge->declared[priority]);
+    const picos closure = gate_extra_closure(gate, &judge->declared[priority]);
+    const picos longest = max_i64(window, closure);
+    if (judge->found->noise == 0 && longest > judge->found->resolution)
+        result_conclude_if_heavier(
+            result, VERDICT_FAIL, "wrong-window",
+            "Priority %d %s for at least %s where device.gates has no such %s. " CHECK_THE_LIST,
+            priority, window > closure ? "opens" : "closes", time_text_down(longest).text,
+            window > closure ? "window" : "closure");
+}
+
+/* Best effort must keep to its gate as that was found, and as it is declared. */
+static struct span overrun_into(const struct judge *judge, const struct gate *other)
+{
+    const struct gate_findings *found = judge->found;
+    const int64_t priority = judge->params->best_effort;
+    struct span overrun = gate_overrun(&found->gates[priority], &found->large, other);
+    if (judge->schedule) {
+        const struct gate declared = gate_exactly(&judge->declared[priority]);
+        const struct span past = gate_overrun(&declared, &found->large, other);
+        span_raise(&overrun, (struct span){past.low - judge->start_doubt, past.high});
+    } else {
+        /* The gate was found with frames that may overrun it themselves. */
+        overrun.high += max_i64(0, found->interval - found->finest_interval);
+    }
+    return overrun;
+}
+
+/* Into the gates that have edges, or else into those without. False if none of them is open while
+ * that of best effort is closed. */
+static bool find_overrun(const struct judge *judge, bool with_edges, struct span *overrun)
 {
     const struct gate_findings *found = judge->found;
     const struct gate *own = &found->gates[judge->params->best_effort];
@@ -265,11 +309,11 @@ static bool find_overrun(const struct judge *judge, struct span *overrun)
     *overrun = (struct span){0, 0};
     for (const struct gate *other = found->gates; other < found->gates + PRIORITIES; other++) {
         const struct arcs unshared = arcs_without(&other->outer, &own->outer);
-        if (!gate_has_edges(own) || !gate_has_edges(other) ||
+        if (!gate_has_edges(own) || gate_has_edges(other) != with_edges ||
             span_width(arcs_longest(&unshared)) <= found->interval)
             continue;
         can_overrun = true;
-        span_raise(overrun, gate_overrun(own, &found->large, other));
+        span_raise(overrun, overrun_into(judge, other));
     }
     /* A gate that lets the largest frames overrun does so for the test's own too, which hides that
      * much. */
@@ -293,13 +337,12 @@ static void explain_untried_overrun(const struct judge *judge, struct result *re
             "No best-effort frame of %ld B arrived, so overruns could not be judged. Set link.mtu "
             "to the largest that the device forwards.",
             (long)found->large_bytes);
-    else if (judge->params->max_overrun != UNSET && result->verdict == VERDICT_PASS)
+    else if (result->verdict == VERDICT_PASS)
         result_tester_lacks(result, "wire",
-                            "Port b has no wire of its own, so it can't tell how long a frame "
-                            "lasts. Use a PCI port, or remove max_overrun.");
-    else
-        text_append(result->reason, sizeof(result->reason),
-                    " Overruns of long frames were not judged, since port b has no wire.");
+                            "%sThe guard band can't be judged, since port b has no wire of its own "
+                            "to show how long a frame lasts. Use a PCI port, or set "
+                            "tests.gate-schedule.waive to accept the windows alone.",
+                            judge->schedule ? "The windows of best effort are as declared. " : "");
 }
 
 static void check_overrun(const struct judge *judge, struct result *result)
@@ -308,7 +351,9 @@ static void check_overrun(const struct judge *judge, struct result *result)
     const picos asked = judge->params->max_overrun;
     const bool is_judged = judge->schedule || asked != UNSET;
     struct span overrun;
-    if (!find_overrun(judge, &overrun))
+    /* A gate that is always open, as for PTP, stays so in a guard band. It counts as the real-time
+     * one only if there is no other. */
+    if (!find_overrun(judge, true, &overrun) && !find_overrun(judge, false, &overrun))
         return;
     if (found->large_frames != LARGE_TRACED) {
         if (is_judged)
@@ -320,7 +365,8 @@ static void check_overrun(const struct judge *judge, struct result *result)
     text_append(subject, sizeof(subject),
                 "The longest that a best-effort frame of %ld B runs into another priority's window",
                 (long)found->large_bytes);
-    const picos limit = asked != UNSET ? asked : least_tolerance(judge);
+    const picos limit =
+        asked != UNSET ? asked : min_i64(least_tolerance(judge), found->large_length / 2);
     const struct check check = {
         .subject = subject,
         .bounds = bounds_between(overrun.low, overrun.high),
@@ -345,8 +391,10 @@ static void judge_priority(const struct judge *judge, int priority, struct resul
     describe(judge, priority, result);
     if (judge->schedule && !has_declared_cycle(judge, result))
         return;
-    if (judge->schedule)
+    if (judge->schedule) {
         check_windows(judge, priority, result);
+        check_extra_edges(judge, priority, result);
+    }
     if (priority == judge->params->best_effort)
         check_overrun(judge, result);
 }
@@ -376,6 +424,11 @@ static void judge_steady_gate(const struct judge *judge, int priority, struct re
                         "Priority %d was never seen to close, but it is declared to close too "
                         "briefly for the tester to see. %s",
                         priority, to_settle(judge));
+    else if (!is_open && span_width(arcs_longest(&open)) <= judge->found->interval)
+        result_conclude(result, VERDICT_INCONCLUSIVE, "window-too-short",
+                        "No declared window of priority %d holds a frame of %ld B. Lower "
+                        "frame_size, or lengthen the window.",
+                        priority, (long)judge->found->frame_bytes);
     else
         result_conclude(result, VERDICT_FAIL, "no-gates",
                         "Priority %d is always %s, and is declared open for %s of every %s. Turn "

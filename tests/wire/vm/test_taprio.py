@@ -16,7 +16,9 @@ class Taprio(Steps):
 
     def test_the_recipe_passes(self):
         self.step("recipe", 0)
-        self.assert_windows(self.document("declared", 0), 30, 70, 1)
+        whole = self.document("declared", 0)
+        self.assert_windows(whole, 30, 70, 1)
+        self.assertIn("tester-lacks-wire", [each["code"] for each in whole["results"]])
 
     def test_another_schedule_fails(self):
         whole = self.document("other", 1)
