@@ -81,10 +81,13 @@ static struct reading read_stream(const struct stream_control *control)
  * is nominal, and its host is seldom ours alone, so a stall with a short backlog is let pass. */
 static picos tolerance_of(const struct stream_control *control, picos now)
 {
-    const picos stall =
-        engine_abilities(control->generator->engine, control->setup->from)->has_wire
-            ? 0
-            : min_i64(QUIET_TIME, time_after(0, VIRTUAL_BACKLOG_FRAMES, interval_of(control)));
+    const picos until_backlog_is_long =
+        control->goal <= VIRTUAL_BACKLOG_FRAMES
+            ? NEVER
+            : time_after(0, VIRTUAL_BACKLOG_FRAMES, interval_of(control));
+    const picos stall = engine_abilities(control->generator->engine, control->setup->from)->has_wire
+                            ? 0
+                            : min_i64(QUIET_TIME, until_backlog_is_long);
     return max_i64(max_i64(USUAL_STALL, stall),
                    (picos)(SHORTFALL_THAT_SPOILS * (double)(now - control->rate_since)));
 }

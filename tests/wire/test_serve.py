@@ -112,6 +112,13 @@ class Bridged(SilentVeth):
         client.transmit("stop")
         self.assertEqual(client.metrics()["f"]["frames_tx"], kernel_counts("a")["frames_tx"])
 
+    def test_a_missed_rate_is_an_error_unless_the_backlog_is_short(self):
+        client = self.serve(*TESTER, *sets("link.speed=100G"))
+        client.run(flow("f", packets(200), pps=80_000_000))
+        self.assertEqual(self.finish_flows(client), {"f": (200, 200)})
+        client.run(flow("f", FOREVER, pps=80_000_000))
+        wait_for(lambda: client.ask("POST", "/monitor/metrics", {"choice": "flow"})[0] == 500)
+
     def test_a_signal_ends_a_storm_with_xon(self):
         client, wire = self.serve(*TESTER), self.watch("device-b")
         client.run(storm(pps=20))
