@@ -6,14 +6,17 @@ from support.program import CORES, document, result, sets
 from support.testbed import QUICK_TESTER, OnVeth, ip
 
 FAST = sets("link.speed=100M", "listen=50ms", f"cores={CORES[-1]}")
+# The emulator's drops as `ethtool -S` would print them, which spares the waits for a poll.
+ETHTOOL = r"""sed 's/.*"dropped_frames": \([0-9]*\).*/     dropped_frames: \1/'"""
 
 
 class Lab(OnVeth):
     def test_a_nics_result_is_a_switchs_peer(self):
         nic = self.emulate(profile="veth-nic")
         settings = sets("listen=50ms", "tests.pause-response.trials=15",
-                        "tests.pause-response.max_response=500ms", "tests.headroom.repeats=1")
-        whole = self.conclusive("run", "veth-nic-tester", "--out", "nic", *settings)
+                        "tests.pause-response.max_response=500ms", "tests.headroom.repeats=1",
+                        f"device.counters={ETHTOOL} nic-control/counters.json")
+        whole = self.conclusive("run", "veth-nic-tester", "--out", "nic", *settings, timeout=400)
         self.finish(nic)
         response = result(whole, "pause-response")["metrics"]["response_bound_ns"]
         self.assertGreater(response["high"], 8e6)
