@@ -222,6 +222,15 @@ static void stop_flows(void *argument)
     }
 }
 
+/* On the engine's thread, which a busy host may not have run while the client's thread slept.
+ * It waits twice, since one stall can use up a whole wait. */
+static void let_first_frames_go(void *argument)
+{
+    struct otg *otg = argument;
+    engine_thread_wait(&otg->thread, MILLISECOND / 2);
+    engine_thread_wait(&otg->thread, MILLISECOND / 2);
+}
+
 /* The answer to a start waits until the first frames have gone, so that the next request sees them.
  */
 static struct otg_answer set_transmit_state(struct otg *otg, struct node request)
@@ -237,7 +246,8 @@ static struct otg_answer set_transmit_state(struct otg *otg, struct node request
     read_health(otg, change.health);
     const struct otg_answer answer =
         make_change(&change, TASK_BETWEEN_PASSES, start_flows, request);
-    usleep((LIVE_START_DELAY + MILLISECOND) / MICROSECOND);
+    usleep(LIVE_START_DELAY / MICROSECOND);
+    engine_thread_call(&otg->thread, TASK_BETWEEN_PASSES, let_first_frames_go, otg);
     return answer;
 }
 
