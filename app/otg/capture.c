@@ -66,6 +66,29 @@ static void start_captures(struct otg *otg, const bool *chosen)
     follow_states(otg);
 }
 
+/* A pcap file has no place to say this. */
+static void warn_of_overflows(const struct otg *otg, const bool *chosen, struct node request)
+{
+    for (size_t i = 0; i < otg->config->port_count; i++) {
+        const struct otg_port *port = &otg->config->ports[i];
+        const struct frame_ring *capture = otg->ports[port->index].capture;
+        if (chosen[i] && capture && frame_ring_overflow(capture) > 0)
+            node_warn(request,
+                      "the capture of port \"%.80s\" is full. It has the %s %d frames, and lacks "
+                      "%ld more that arrived",
+                      port->name, port->capture.overwrites ? "last" : "first", OTG_CAPTURE_FRAMES,
+                      (long)frame_ring_overflow(capture));
+    }
+}
+
+static bool has_captures(const struct otg_config *config)
+{
+    for (size_t i = 0; i < config->port_count; i++)
+        if (config->ports[i].capture.frames > 0)
+            return true;
+    return false;
+}
+
 struct otg_answer otg_set_capture_state(struct otg *otg, struct node request)
 {
     const struct otg_config *config = otg->config;
@@ -74,7 +97,10 @@ struct otg_answer otg_set_capture_state(struct otg *otg, struct node request)
     node_expect(request, "state port_names");
     const bool starts = node_word(node_member(request, "state"), "start stop", NULL) == 0;
     names_choose(port_names(config), names, chosen);
-    for (size_t i = 0; starts && json_array_size(names.json) > 0 && i < config->port_count; i++)
+    /* No names stands for the ports that have a capture, if any has. */
+    const bool needs_captures =
+        starts && (json_array_size(names.json) > 0 || !has_captures(config));
+    for (size_t i = 0; needs_captures && i < config->port_count; i++)
         if (chosen[i] && config->ports[i].capture.frames == 0)
             node_refuse(names,
                         "port \"%.80s\" has no capture. Add it to the configuration's `captures`",
@@ -84,6 +110,8 @@ struct otg_answer otg_set_capture_state(struct otg *otg, struct node request)
     stop_captures(otg, chosen);
     if (starts)
         start_captures(otg, chosen);
+    else
+        warn_of_overflows(otg, chosen, request);
     return answer_done(request);
 }
 

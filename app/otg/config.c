@@ -106,15 +106,19 @@ static void read_flow_control(struct node node, struct otg_port *port)
     node_expect(pfc, "pfc_delay pfc_class_0 pfc_class_1 pfc_class_2 pfc_class_3 pfc_class_4 "
                      "pfc_class_5 pfc_class_6 pfc_class_7");
     node_integer(node_member(pfc, "pfc_delay"), 0, 0, 0);
-    port->obeys_pfc = true;
     for (int priority = 0; priority < PRIORITIES; priority++) {
         char key[16] = "";
         text_append(key, sizeof(key), "pfc_class_%d", priority);
-        port->queue_of_class[priority] =
+        const int64_t queue =
             json_is_null(json_object_get(pfc.json, key))
                 ? UNSET
                 : node_integer(node_member(pfc, key), 0, PRIORITIES - 1, priority);
+        if (port->obeys_pfc && port->queue_of_class[priority] != queue)
+            node_refuse(node, "port \"%.80s\" has another in an earlier entry. Keep one",
+                        port->name);
+        port->queue_of_class[priority] = queue;
     }
+    port->obeys_pfc = true;
 }
 
 static void read_layer1(struct otg_config *config, struct node node)
@@ -128,7 +132,8 @@ static void read_layer1(struct otg_config *config, struct node node)
     if (!node_flag(node_member(node, "promiscuous"), true))
         node_refuse(node_member(node, "promiscuous"),
                     "false is not supported: a port takes every frame");
-    if (node_integer(node_member(node, "mtu"), 0, UINT16_MAX, 0) > config->setup->mtu)
+    if (node_integer(node_member(node, "mtu"), 0, UINT16_MAX, config->setup->mtu) !=
+        config->setup->mtu)
         node_warn(node_member(node, "mtu"), "the ports keep the profile's link.mtu of %ld",
                   (long)config->setup->mtu);
     for (size_t i = 0; i < COUNT_OF(profiles_own); i++)
@@ -143,7 +148,7 @@ static void read_layer1(struct otg_config *config, struct node node)
     }
 }
 
-/* A later entry for a port takes the place of an earlier one. */
+/* sonic-mgmt repeats a port's entry for each round of a test. */
 static void read_capture(struct otg_config *config, struct node node)
 {
     const int64_t largest = min_i64(MAX_FRAME_BYTES, config->setup->mtu + TAGGED_OVERHEAD_BYTES);
@@ -156,10 +161,16 @@ static void read_capture(struct otg_config *config, struct node node)
         node_flag(node_member(node, "overwrite"), true)};
     const bool is_pcapng = node_word(node_member(node, "format"), "pcap pcapng", "pcap") == 1;
     for (size_t i = 0; i < config->port_count; i++) {
-        if (chosen[i]) {
-            config->ports[i].capture = capture;
-            config->ports[i].captures_pcapng = is_pcapng;
-        }
+        struct otg_port *port = &config->ports[i];
+        if (!chosen[i])
+            continue;
+        if (port->capture.frames > 0 &&
+            (port->capture.kept_bytes != capture.kept_bytes ||
+             port->capture.overwrites != capture.overwrites || port->captures_pcapng != is_pcapng))
+            node_refuse(node, "port \"%.80s\" has another in an earlier entry. Keep one",
+                        port->name);
+        port->capture = capture;
+        port->captures_pcapng = is_pcapng;
     }
 }
 

@@ -119,6 +119,8 @@ struct otg_answer otg_update_config(struct otg *otg, struct node request)
             names_find(flow_names(config), node_member(node_item(flows, i), "name"));
         if (!rate.json)
             node_refuse(rate, "this is missing");
+        if (!node_failed(request) && given[flow])
+            node_refuse(node_item(flows, i), "this flow is in the list already. Give it once");
         if (node_failed(request))
             break;
         change.rates[flow] = otg_rate_read(config, rate, &config->streams[flow]);
@@ -135,23 +137,41 @@ struct otg_answer otg_update_config(struct otg *otg, struct node request)
     return answer;
 }
 
-/* False, with the error, if a link of the flow is down. */
-static bool has_links(struct change *change, const struct otg_flow *flow)
+/* False, with the error, if it is down or has come back at another speed. `port` may be NULL. */
+static bool has_link(struct change *change, const struct otg_port *port)
 {
-    const struct otg_port *port =
-        flow->to && change->health[flow->from->index].link_up ? flow->to : flow->from;
-    return change->health[port->index].link_up ||
-           error_set_cause(
-               &change->error, NULL,
-               "The link of port \"%.80s\" is down. Check its cable, and the device's port",
-               port->name);
+    if (!port)
+        return true;
+    const struct port_health *health = &change->health[port->index];
+    const int64_t speed_bps = change->otg->setup->ports[port->index].speed_bps;
+    if (!health->link_up)
+        return error_set_cause(
+            &change->error, NULL,
+            "The link of port \"%.80s\" is down. Check its cable, and the device's port",
+            port->name);
+    return health->speed_bps == 0 || health->speed_bps == speed_bps ||
+           error_set_cause(&change->error, NULL,
+                           "The link of port \"%.80s\" now runs at %s, and not the profile's %s. "
+                           "Set its speed at both ends",
+                           port->name, speed_text(health->speed_bps).text,
+                           speed_text(speed_bps).text);
+}
+
+static void keep_counts(struct otg *otg)
+{
+    for (size_t i = 0; i < otg->config->job.stream_count; i++) {
+        otg->flows[i].kept = read_progress(otg, i);
+        otg->flows[i].is_kept = true;
+    }
 }
 
 static bool has_next_hop(struct change *change, const struct otg_flow *flow)
 {
     struct otg *otg = change->otg;
-    if (flow->via && flow->via->resolved && !live_job_is_running(otg->thread.job))
+    if (flow->via && flow->via->resolved && !live_job_is_running(otg->thread.job)) {
+        keep_counts(otg);
         build_job(otg);
+    }
     return !flow->via ||
            error_set_cause(
                &change->error, NULL,
@@ -168,10 +188,12 @@ static bool may_start(struct change *change)
     if ((engine_halted(otg->engine) || engine_now(otg->engine) < otg->foreign_until) &&
         links_objection(otg->engine, &change->error))
         return false;
-    for (size_t i = 0; i < otg->config->job.stream_count; i++)
-        if (change->chosen[i] && !(has_links(change, &otg->config->flows[i]) &&
-                                   has_next_hop(change, &otg->config->flows[i])))
+    for (size_t i = 0; i < otg->config->job.stream_count; i++) {
+        const struct otg_flow *flow = &otg->config->flows[i];
+        if (change->chosen[i] && !(has_link(change, flow->from) && has_link(change, flow->to) &&
+                                   has_next_hop(change, flow)))
             return false;
+    }
     return true;
 }
 
@@ -192,14 +214,10 @@ static void start_flows(void *argument)
     otg->sent_at = otg->asked_at = engine_now(otg->engine);
     for (size_t i = 0; i < config->job.stream_count; i++) {
         const struct awaited_pause *awaited = config->flows[i].awaited;
-        struct flow_state *state = &otg->flows[i];
         if (change->chosen[i])
-            *state = (struct flow_state){
+            otg->flows[i] = (struct flow_state){
                 otg->asked_at, .at_start = mishaps_of_flow(&config->streams[i], change->health),
                 .pauses_before = awaited ? awaited->arrivals : 0};
-        else if (config->streams[i].pause && state->over_by == 0 &&
-                 !live_job_read(otg->thread.job, i).is_running)
-            state->over_by = otg->asked_at;
     }
 }
 
@@ -210,8 +228,10 @@ static void stop_flows(void *argument)
     live_job_stop(otg->thread.job, change->chosen);
     otg->asked_at = engine_now(otg->engine);
     for (size_t i = 0; i < otg->config->job.stream_count; i++) {
-        if (!change->chosen[i] || !otg->config->streams[i].pause ||
-            !live_job_read(otg->thread.job, i).left_paused)
+        if (!change->chosen[i] || !otg->config->streams[i].pause)
+            continue;
+        otg->flows[i].missed_until = min_i64(otg->flows[i].missed_until, otg->asked_at);
+        if (!live_job_read(otg->thread.job, i).left_paused)
             continue;
         change->refusal = HTTP_TESTER_FAULT;
         error_set(
@@ -291,9 +311,10 @@ static void end_unattended_storms(struct otg *otg)
 {
     bool storms[OTG_MOST_FLOWS];
     for (size_t i = 0; i < otg->config->job.stream_count; i++) {
-        storms[i] = otg->config->streams[i].pause && !otg->flows[i].was_abandoned &&
+        storms[i] = otg->config->streams[i].pause && otg->flows[i].missed_until == 0 &&
                     live_job_read(otg->thread.job, i).is_running;
-        otg->flows[i].was_abandoned |= storms[i];
+        if (storms[i])
+            otg->flows[i].missed_until = NEVER;
     }
     live_job_stop(otg->thread.job, storms);
 }

@@ -29,13 +29,28 @@ void clear_port_counts(struct otg *otg, const struct port_health *health)
     }
 }
 
+struct stream_progress read_progress(const struct otg *otg, size_t flow)
+{
+    const struct flow_state *state = &otg->flows[flow];
+    const struct awaited_pause *awaited = otg->config->flows[flow].awaited;
+    if (state->is_kept)
+        return state->kept;
+    struct stream_progress progress = live_job_read(otg->thread.job, flow);
+    if (awaited && progress.sent > 0) {
+        progress.received = awaited->arrivals - state->pauses_before;
+        progress.lost = progress.sent - progress.received;
+        progress.rx_pps = progress.tx_pps * (double)progress.received / (double)progress.sent;
+    }
+    return progress;
+}
+
 /* A pass follows each flow, so that the ports are not left for long. */
 static void read_engine(void *argument)
 {
     struct survey *survey = argument;
     struct otg *otg = survey->otg;
     for (size_t i = 0; i < otg->config->job.stream_count; i++) {
-        survey->flows[i] = live_job_read(otg->thread.job, i);
+        survey->flows[i] = read_progress(otg, i);
         live_job_step(otg->thread.job, engine_now(otg->engine));
     }
     otg->asked_at = engine_now(otg->engine);
@@ -96,18 +111,11 @@ static json_t *flow_row(const struct survey *survey, size_t index)
     const struct otg *otg = survey->otg;
     const struct otg_flow *flow = &otg->config->flows[index];
     const int64_t frame_bytes = otg->config->streams[index].mix.sizes[0];
-    struct stream_progress progress = survey->flows[index];
+    const struct stream_progress progress = survey->flows[index];
     json_t *row = json_pack("{ss ss ss* ss}", "name", flow->name, "port_tx", flow->from->name,
                             "port_rx", flow->to ? flow->to->name : NULL, "transmit",
                             progress.is_running ? "started" : "stopped");
     put_flow_counts(row, "tx", progress.sent, progress.tx_pps, frame_bytes);
-    if (flow->awaited) {
-        progress.received = flow->awaited->arrivals - otg->flows[index].pauses_before;
-        progress.lost = progress.sent - progress.received;
-        progress.rx_pps = progress.sent > 0
-                              ? progress.tx_pps * (double)progress.received / (double)progress.sent
-                              : 0;
-    }
     if (!flow->to ||
         (flow->awaited && progress.received == 0 &&
          engine_abilities(otg->engine, flow->to->index)->pause_view != PAUSES_AS_FRAMES))

@@ -112,13 +112,29 @@ size_t node_count(struct node array, size_t most)
     return node_failed(array) ? 0 : count;
 }
 
+/* A request that was written by hand often lets its one member speak for itself. */
+static const char *only_member(struct node object, const char *otherwise)
+{
+    const char *only = NULL;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(object.json, key, value)
+    {
+        if (json_is_null(value))
+            continue;
+        if (only)
+            node_refuse(object, "this has both \"%.60s\" and \"%.60s\". Give one", only, key);
+        only = key;
+    }
+    return only ? only : otherwise;
+}
+
 size_t node_choose(struct node object, const char *choices, const char *usual, struct node *member)
 {
     const struct node choice = node_member(object, "choice");
     char keys[80] = "";
-    /* A request that was written by hand often lets its one member speak for itself. */
-    if (!choice.json && json_object_size(object.json) == 1)
-        usual = json_object_iter_key(json_object_iter(object.json));
+    if (!choice.json)
+        usual = only_member(object, usual);
     const size_t place = node_word(choice, choices, usual);
     const char *name = node_text(choice, usual);
     text_append(keys, sizeof(keys), "choice %s", name);

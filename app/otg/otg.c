@@ -47,6 +47,7 @@ static void ask_ports(void *argument)
             struct port_status status;
             port_status(config->cores.queues[port][queue], &status);
             health->link_up &= status.link_up;
+            health->speed_bps = status.speed_bps;
             health->drops += status.drops;
             health->link_changes += status.link_changes;
         }

@@ -25,6 +25,7 @@ struct port_health {
     uint64_t drops;
     uint64_t link_changes;
     uint64_t crc_errors;
+    int64_t speed_bps; /* 0 if it is not known */
     bool counts_crc_errors;
     bool link_up;
 };
@@ -54,12 +55,14 @@ struct mishaps {
 
 struct flow_state {
     picos started_at;
-    picos over_by; /* of pauses: the first start of other flows after its end; else 0 */
     struct mishaps at_start;
     struct mishaps at_end;
-    bool is_settled; /* it has been seen to have stopped, so later mishaps are none of its own */
-    int64_t pauses_before; /* that had arrived, if it is of pauses */
-    bool was_abandoned;    /* so the tester ended it */
+    struct stream_progress judged; /* when `at_end` was read */
+    int64_t pauses_before;         /* that had arrived, if it is of pauses */
+    /* Of a storm that the tester ended: until when its client took it to be running. Else 0. */
+    _Atomic picos missed_until;
+    bool is_kept; /* the job has been built again since it ran, so its counts are these: */
+    struct stream_progress kept;
 };
 
 struct otg {
@@ -118,7 +121,8 @@ bool find_port_fault(const struct survey *survey, size_t place, struct error *er
 
 /* metrics.c */
 handler otg_get_metrics, otg_get_states, otg_get_crc_errors;
-/* On the engine's thread. */
+/* These three are for the engine's thread. */
+struct stream_progress read_progress(const struct otg *otg, size_t flow);
 void keep_port_rates(struct otg *otg, picos now);
 void clear_port_counts(struct otg *otg, const struct port_health *health);
 

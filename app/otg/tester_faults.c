@@ -12,17 +12,41 @@ struct mishaps mishaps_of_flow(const struct stream_setup *stream, const struct p
     return (struct mishaps){from->drops + to->drops, from->link_changes + to->link_changes};
 }
 
+/* Whether the flow ran at some time from the other's start until `end`. */
+static bool ran_beside(const struct survey *survey, size_t flow, size_t other, picos end)
+{
+    const struct flow_state *states = survey->otg->flows;
+    return states[flow].started_at < end &&
+           states[other].started_at < survey->flows[flow].stopped_at;
+}
+
 /* A storm that had a gap, or that we ended, lets through what the client expects to be held. NULL
  * if the flow's receiving port sent none such. */
 static const char *broken_storm(const struct survey *survey, size_t flow)
 {
     const struct otg *otg = survey->otg;
     for (size_t i = 0; i < otg->config->job.stream_count; i++) {
-        const struct flow_state *storm = &otg->flows[i];
+        const struct stream_progress *storm = &survey->flows[i];
+        const picos end =
+            max_i64(otg->flows[i].missed_until, storm->lapsed ? storm->stopped_at : 0);
         if (otg->config->streams[i].from == otg->config->streams[flow].to &&
-            (survey->flows[i].lapsed || storm->was_abandoned) &&
-            (storm->over_by == 0 || otg->flows[flow].started_at < storm->over_by))
+            ran_beside(survey, flow, i, end))
             return otg->config->flows[i].name;
+    }
+    return NULL;
+}
+
+/* A flow is spared if another that was to load or pause its receiving port missed its rate. NULL if
+ * none did. */
+static const char *slow_rival(const struct survey *survey, size_t flow)
+{
+    const struct otg_config *config = survey->otg->config;
+    for (size_t i = 0; i < config->job.stream_count; i++) {
+        const struct stream_setup *rival = &config->streams[i];
+        if (i != flow && survey->flows[i].behind > 0 &&
+            (rival->pause ? rival->from : rival->to) == config->streams[flow].to &&
+            ran_beside(survey, flow, i, survey->flows[i].stopped_at))
+            return config->flows[i].name;
     }
     return NULL;
 }
@@ -46,7 +70,7 @@ static int64_t frames_in_bursts(const struct survey *survey, size_t port)
     return speed_bps > engine_speed(otg->engine, port) ? frames : 0;
 }
 
-/* These two give the end of a sentence about the flow. */
+/* These three give the end of a sentence about the flow. */
 static bool explain_sending(const struct survey *survey, size_t flow, struct error *error)
 {
     const struct otg *otg = survey->otg;
@@ -68,27 +92,43 @@ static bool explain_sending(const struct survey *survey, size_t flow, struct err
     return true;
 }
 
-static bool explain_receiving(const struct survey *survey, size_t flow, struct error *error)
+/* No pause is meant to arrive, so missing ones matter only if some did, or if we may have dropped
+ * them all. */
+static bool explain_missing(const struct survey *survey, size_t flow, struct error *error)
 {
-    const struct otg *otg = survey->otg;
-    const struct stream_setup *stream = &otg->config->streams[flow];
+    const struct stream_setup *stream = &survey->otg->config->streams[flow];
     const struct stream_progress *progress = &survey->flows[flow];
-    const struct flow_state *state = &otg->flows[flow];
+    const struct flow_state *state = &survey->otg->flows[flow];
     const long missing = max_i64(progress->lost, progress->sent - progress->received);
-    const char *storm = progress->received > 0 ? broken_storm(survey, flow) : NULL;
-    if (stream->pause || stream->to == NO_PORT)
+    const int64_t drops = (int64_t)(state->at_end.drops - state->at_start.drops);
+    if (missing <= 0 || stream->to == NO_PORT ||
+        (stream->pause && progress->received == 0 && drops < missing))
         return false;
-    if (missing > 0 && state->at_end.drops > state->at_start.drops)
+    if (drops > 0)
         error_set(error, 0,
                   "is missing %ld frames, but the tester's own ports dropped some, or may "
                   "have. " MORE_CORES,
                   missing);
-    else if (missing > 0 && state->at_end.link_changes != state->at_start.link_changes)
+    else if (state->at_end.link_changes != state->at_start.link_changes)
         error_set(error, 0,
                   "is missing %ld frames, but a link of its ports went down. Check the cables and "
                   "the modules",
                   missing);
-    else if (progress->obeyed_late)
+    else
+        return false;
+    return true;
+}
+
+static bool explain_load(const struct survey *survey, size_t flow, struct error *error)
+{
+    const struct otg *otg = survey->otg;
+    const struct stream_setup *stream = &otg->config->streams[flow];
+    const struct stream_progress *progress = &survey->flows[flow];
+    if (stream->pause || stream->to == NO_PORT)
+        return false;
+    const char *storm = progress->received > 0 ? broken_storm(survey, flow) : NULL;
+    const char *rival = progress->behind == 0 ? slow_rival(survey, flow) : NULL;
+    if (progress->obeyed_late)
         error_set(
             error, 0,
             "lost %ld frames, but the tester fell behind, and so may have obeyed a pause late. "
@@ -97,15 +137,17 @@ static bool explain_receiving(const struct survey *survey, size_t flow, struct e
     else if (progress->lost > 0 && progress->lost <= frames_in_bursts(survey, stream->to))
         error_set(error, 0,
                   "lost %ld frames, but the tester stalled, and then sent at least as many in "
-                  "bursts that the "
-                  "receiving port can't carry. Lower the rates, or " ISOLATED_CORE,
+                  "bursts that the receiving port can't carry. Lower the rates, or " ISOLATED_CORE,
                   (long)progress->lost);
     else if (storm)
         error_set(error, 0,
                   "was not held throughout by \"%.80s\": the tester stalled, or ended that "
-                  "storm since no client had asked about it for %s. Raise the storm's rate, or ask "
-                  "more often",
+                  "storm since no client had asked about it for %s. Raise the storm's rate or ask "
+                  "more often, and stop it or start it again",
                   storm, time_text(otg->unattended).text);
+    else if (rival)
+        error_set(error, 0, "ran beside \"%.80s\", which did not reach its rate. " MORE_CORES,
+                  rival);
     else
         return false;
     return true;
@@ -122,10 +164,14 @@ bool find_flow_fault(const struct survey *survey, size_t place, struct error *er
 {
     const struct otg_config *config = survey->otg->config;
     struct flow_state *state = &survey->otg->flows[place];
-    if (!state->is_settled)
+    const struct stream_progress *progress = &survey->flows[place];
+    /* Once a flow has stopped, later mishaps are none of its own, unless its frames were held. */
+    if (progress->is_running || progress->stopped_at != state->judged.stopped_at ||
+        progress->received != state->judged.received)
         state->at_end = mishaps_of_flow(&config->streams[place], survey->health);
-    state->is_settled = !survey->flows[place].is_running;
-    return (explain_receiving(survey, place, error) || explain_sending(survey, place, error)) &&
+    state->judged = *progress;
+    return (explain_missing(survey, place, error) || explain_load(survey, place, error) ||
+            explain_sending(survey, place, error)) &&
            blame("Flow", config->flows[place].name, error);
 }
 
@@ -133,12 +179,19 @@ bool find_port_fault(const struct survey *survey, size_t place, struct error *er
 {
     const struct otg *otg = survey->otg;
     const struct otg_port *port = &otg->config->ports[place];
-    for (size_t i = 0; i < otg->config->job.stream_count; i++)
-        if (otg->config->flows[i].from == port && otg->flows[i].started_at >= otg->cleared_at &&
-            explain_sending(survey, i, error))
-            return blame("Flow", otg->config->flows[i].name, error);
-    error_set(error, 0,
-              "dropped frames in the tester, or may have, or got damaged ones. " MORE_CORES);
-    return survey->health[port->index].drops > otg->ports[port->index].drops_when_cleared &&
-           blame("Port", port->name, error);
+    if (survey->health[port->index].drops > otg->ports[port->index].drops_when_cleared) {
+        error_set(error, 0,
+                  "dropped frames in the tester, or may have, or got damaged ones. " MORE_CORES);
+        return blame("Port", port->name, error);
+    }
+    for (size_t i = 0; i < otg->config->job.stream_count; i++) {
+        const struct otg_flow *flow = &otg->config->flows[i];
+        if (otg->flows[i].started_at < otg->cleared_at)
+            continue;
+        if (flow->to == port && find_flow_fault(survey, i, error))
+            return true;
+        if (flow->from == port && explain_sending(survey, i, error))
+            return blame("Flow", flow->name, error);
+    }
+    return false;
 }

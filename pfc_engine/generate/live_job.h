@@ -37,7 +37,8 @@ void live_job_stop(struct live_job *job, const bool *chosen);
 
 /* Since the stream was last started. */
 struct stream_progress {
-    bool is_running; /* also while its last frames are on their way */
+    bool is_running;  /* also while its last frames are on their way */
+    picos stopped_at; /* NEVER while it runs. It runs again if a storm's end frees its frames. */
     int64_t sent;
     int64_t received; /* duplicates too */
     int64_t lost;     /* without those that may still be on their way */

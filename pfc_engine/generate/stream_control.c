@@ -39,6 +39,7 @@ static void read_pauses(const struct stream_control *control, struct reading *re
     reading->left = status.left;
     reading->next_due = status.next_due;
     reading->behind = status.left > 0 ? reading->at - status.next_due : status.departures.latest;
+    reading->latest = status.departures.latest;
     reading->lapsed = slack > 0 && reading->sent > 1 && status.departures.latest > slack;
     reading->left_paused = status.left_paused;
     reading->pauses_are_over = status.is_over;
@@ -54,6 +55,7 @@ static void read_flows(const struct stream_control *control, struct reading *rea
         flow_read(control->live->flows[i], &flow);
         reading->sent += flow.departures.frames;
         reading->late_frames += flow.departures.late_frames;
+        reading->latest = max_i64(reading->latest, flow.departures.latest);
         reading->received += flow.received + flow.unplaced + flow.duplicates;
         reading->distinct += flow.received + flow.unplaced;
         reading->gaps += max_i64(0, flow.spanned - flow.received - flow.unplaced);
@@ -77,6 +79,11 @@ static struct reading read_stream(const struct stream_control *control)
     return reading;
 }
 
+static bool has_wire(const struct stream_control *control)
+{
+    return engine_abilities(control->generator->engine, control->setup->from)->has_wire;
+}
+
 /* How far behind it may be by now, and still have kept its rate. The speed of a link with no wire
  * is nominal, and its host is seldom ours alone, so a stall with a short backlog is let pass. */
 static picos tolerance_of(const struct stream_control *control, picos now)
@@ -85,16 +92,26 @@ static picos tolerance_of(const struct stream_control *control, picos now)
         control->goal <= VIRTUAL_BACKLOG_FRAMES
             ? NEVER
             : time_after(0, VIRTUAL_BACKLOG_FRAMES, interval_of(control));
-    const picos stall = engine_abilities(control->generator->engine, control->setup->from)->has_wire
-                            ? 0
-                            : min_i64(QUIET_TIME, until_backlog_is_long);
+    const picos stall = has_wire(control) ? 0 : min_i64(QUIET_TIME, until_backlog_is_long);
     return max_i64(max_i64(USUAL_STALL, stall),
                    (picos)(SHORTFALL_THAT_SPOILS * (double)(now - control->rate_since)));
 }
 
+/* How far behind it is, if that is more than a passing stall; else 0. On a wire, a stall that it
+ * has made up counts too, since the DUT got a silence and then a burst. */
+static picos worst_lag(const struct stream_control *control, const struct reading *reading)
+{
+    const bool has_stalled = has_wire(control) && reading->latest > control->latest_before;
+    const picos lag = max_i64(reading->behind, has_stalled ? reading->latest : 0);
+    return lag > max_i64(LONGEST_GRACE, tolerance_of(control, reading->at)) ? lag : 0;
+}
+
 static void judge_rate(struct stream_control *control, const struct reading *reading)
 {
-    if (control->stage == SENDING && reading->behind > tolerance_of(control, reading->at))
+    if (control->stage != SENDING)
+        return;
+    control->missed_by = max_i64(control->missed_by, worst_lag(control, reading));
+    if (reading->behind > tolerance_of(control, reading->at))
         control->missed_by = max_i64(control->missed_by, reading->behind);
 }
 
@@ -147,6 +164,7 @@ static void look_at_sending(struct stream_control *control)
         return;
     }
     if (now.at >= control->newer.at + RATE_WINDOW) {
+        control->overdue = control->newer.sent;
         control->older = control->newer;
         control->newer = now;
     }
@@ -169,6 +187,7 @@ static void look_at_draining(struct stream_control *control)
             ? now.pauses_are_over
             : now.distinct >= now.sent || silence >= QUIET_TIME || control->setup->to == NO_PORT;
     control->stage = is_over ? STOPPED : DRAINING;
+    control->stopped_at = now.at;
     control->look_at =
         is_over ? NEVER : now.at + CLOSE_LOOK + min_i64(silence, QUIET_TIME) / BACK_OFF_ONE_IN;
 }
@@ -257,6 +276,7 @@ static void go_on_at_new_rate(struct stream_control *control, const struct readi
     if (times.count != INT64_MAX)
         control->goal += times.count - now->left;
     control->rate_since = start;
+    control->latest_before = now->latest;
     control->older = control->newer = *now;
     control->look_at = now->at;
     if (control->live->pauses)
@@ -285,6 +305,8 @@ struct stream_progress control_read(const struct stream_control *control)
     const struct reading now = read_stream(control);
     const struct reading *older = &control->older;
     struct stream_progress progress = {.is_running = control->stage != STOPPED,
+                                       .stopped_at =
+                                           control->stage == STOPPED ? control->stopped_at : NEVER,
                                        .sent = now.sent,
                                        .received = now.received,
                                        .late_frames = now.late_frames,
@@ -293,7 +315,7 @@ struct stream_progress control_read(const struct stream_control *control)
                                        .left_paused = now.left_paused};
     if (control->live->pattern && setup->to != NO_PORT)
         progress.lost = max_i64(progress.is_running ? now.gaps : 0,
-                                (progress.is_running ? older->sent : now.sent) - now.distinct);
+                                (progress.is_running ? control->overdue : now.sent) - now.distinct);
     /* While the DUT pauses it, the frames that are missing may only be held. */
     progress.obeyed_late = now.may_obey_late && progress.lost > 0 &&
                            engine_paused_until(control->generator->engine, setup->from,
@@ -303,7 +325,6 @@ struct stream_progress control_read(const struct stream_control *control)
     const double seconds = (double)(now.at - older->at) / (double)SECOND;
     progress.tx_pps = (double)(now.sent - older->sent) / seconds;
     progress.rx_pps = (double)(now.received - older->received) / seconds;
-    if (now.behind > max_i64(LONGEST_GRACE, tolerance_of(control, now.at)))
-        progress.behind = max_i64(progress.behind, now.behind);
+    progress.behind = max_i64(progress.behind, worst_lag(control, &now));
     return progress;
 }

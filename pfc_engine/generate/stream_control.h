@@ -21,6 +21,7 @@ struct reading {
     int64_t left;
     picos next_due;
     picos behind;
+    picos latest; /* the most that it has been behind */
     bool may_obey_late;
     bool lapsed;
     bool left_paused;
@@ -36,7 +37,10 @@ struct stream_control {
     int64_t goal;     /* the frames that it is to send in all; may be INT64_MAX */
     picos look_at;    /* NEVER while it is stopped */
     picos rate_since;
-    picos missed_by; /* at its end, or at a change of rate */
+    picos latest_before; /* its reading's `latest` at that time */
+    picos missed_by;     /* at its end, or at a change of rate */
+    picos stopped_at;
+    int64_t overdue; /* the frames that left at least a RATE_WINDOW ago */
     struct reading older, newer;
 };
 

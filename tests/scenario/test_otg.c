@@ -237,6 +237,15 @@ TEST(a_bad_request_is_refused_by_its_path_and_disturbs_no_flow)
          "pfc_delay: only 0"},
         {"/config", "{" PORTS ", 'captures': [{'filters': [{'choice': 'ipv4'}]}]}",
          "captures[0].filters"},
+        {"/config", "{" PORTS ", 'captures': [{'format': 'pcap'}, {'format': 'pcapng'}]}",
+         "captures[1]: port"},
+        {"/config",
+         "{" PORTS ", 'layer1': [{'flow_control': {}}, "
+         "{'flow_control': {'ieee_802_1qbb': {'pfc_class_3': 4}}}]}",
+         "layer1[1].flow_control: port"},
+        {"/config", WITH_FLOW("'packet': [{'ethernet': {}, 'ipv4': {}}]"),
+         "packet[0]: this has both"},
+        {"/control/state", "{'port': {'capture': {'state': 'start'}}}", "has no capture"},
         {"/config", WITH_FLOW("'packet': [" ETHERNET ", {'choice': 'mpls'}]"),
          "flows[0].packet[1].choice"},
         {"/config", WITH_FLOW("'packet': [" ETHERNET ", " UDP "]"),
@@ -271,6 +280,9 @@ TEST(a_bad_request_is_refused_by_its_path_and_disturbs_no_flow)
         assert_refused(ask("POST", requests[i][0], requests[i][1]), 400, requests[i][2]);
     assert_refused(ask("PATCH", "/config", "{'flows': {'property_names': ['size']}}"), 400,
                    "property_names[0]");
+    assert_refused(
+        ask("PATCH", "/config", NEW_RATE("f", PERCENT(1) "}, {'name': 'f', " PERCENT(2))), 400,
+        "flows[1]: this flow is in the list already");
     assert_refused(ask("POST", "/control/action", "{}"), 404, "/control/action is not supported");
     assert_refused(ask("DELETE", "/config", ""), 405, "DELETE /config");
     assert_all_arrive(0, 2000);
@@ -294,6 +306,75 @@ TEST(only_the_devices_loss_is_given_as_loss)
     assert_refused(send_through("model.tester.frame_cost=30us"), 500, "did not reach its rate");
     assert_refused(ask("POST", "/monitor/metrics", "{'choice': 'port'}"), 500,
                    "did not reach its rate");
+}
+
+/* The client sees the flow stop, and only then ends the storm that holds its frames. */
+TEST(our_drops_of_frames_that_were_held_are_not_the_devices)
+{
+    open_lab("model.faults=tester-drops model.fault_period=20");
+    post("/config", "{" PORTS ", 'flows': [{" FLOW("f") ", " LOSSLESS ", " PERCENT(1) ", " SECONDS(
+                        0.05, 1000) "}, " STORM "]}");
+    START();
+    assert_int_equal(await_flow(0), 200);
+    assert_int_equal(count(0, "frames_rx"), 0);
+    STOP();
+    assert_refused(ASK_FLOWS(), 500, "own ports dropped");
+}
+
+TEST(our_drops_of_pauses_are_not_the_devices)
+{
+    open_lab("model.faults=tester-drops,forwards-pauses model.fault_period=3");
+    post("/config", "{" PORTS ", 'flows': [" STORM "]}");
+    START();
+    sleep_ms(100);
+    assert_refused(ASK_FLOWS(), 500, "own ports dropped");
+}
+
+TEST(a_long_stall_is_a_missed_rate_even_if_it_is_made_up)
+{
+    open_lab("model.tester.stall=40ms model.tester.shortest_stall=39ms "
+             "model.tester.stall_interval=40ms");
+    post("/config", WITH_FLOW(LOSSY ", " PERCENT(1)));
+    START();
+    sleep_ms(500);
+    STOP();
+    assert_refused(ASK_FLOWS(), 500, "did not reach its rate");
+    assert_refused(ask("POST", "/monitor/metrics", "{'port': {'port_names': ['rx']}}"), 500,
+                   "did not reach its rate");
+}
+
+TEST(a_flow_is_not_spared_by_a_rival_that_missed_its_rate)
+{
+    static const char ask_for_f[] = "{'flow': {'flow_names': ['f']}}";
+    open_lab("model.tester.frame_cost=30us");
+    post("/config", "{" PORTS ", 'flows': [{" FLOW("f") ", " PACKETS(1) "}, {" FLOW(
+                        "load") ", " LOSSY ", " PERCENT(50) ", " PACKETS(1000) "}]}");
+    START();
+    sleep_ms(150);
+    assert_refused(ask("POST", "/monitor/metrics", ask_for_f), 500, "ran beside");
+    TRANSMIT("start", "f");
+    sleep_ms(10);
+    post("/monitor/metrics", ask_for_f);
+}
+
+TEST(a_capture_that_is_full_says_so)
+{
+    open_lab("");
+    post("/config", "{" PORTS ", 'captures': [{'packet_size': 64}], 'flows': [{" FLOW(
+                        "f") ", " PERCENT(50) ", " PACKETS(16400) "}]}");
+    post("/control/state", "{'port': {'capture': {'state': 'start'}}}");
+    START();
+    assert_all_arrive(0, 16400);
+    post("/control/state", "{'port': {'capture': {'state': 'stop'}}}");
+    assert_contains(lab.answer.body, "has the last 16384 frames, and lacks 16 more");
+}
+
+TEST(nothing_starts_on_a_link_that_has_changed_its_speed)
+{
+    open_lab("model.mishap.kind=link-slows model.mishap.at=1.05s");
+    post("/config", WITH_FLOW(LOSSY));
+    sleep_ms(100);
+    assert_refused(ask("POST", "/control/state", START_BODY), 409, "not the profile's 1G");
 }
 
 TEST(a_loss_to_a_link_that_went_down_is_not_the_devices)
@@ -360,6 +441,11 @@ TEST(a_storm_that_nobody_asks_about_ends)
     assert_true(is_stopped(0));
     assert_refused(ASK_FLOWS(), 500, "no client had asked");
     TRANSMIT("start", "f");
+    sleep_ms(5);
+    assert_refused(ASK_FLOWS(), 500, "no client had asked");
+    STOP();
+    TRANSMIT("start", "f");
+    sleep_ms(5);
     READ_FLOWS();
 }
 
@@ -390,24 +476,45 @@ TEST(the_end_of_the_server_frees_the_switch)
         "rx", "02:00:00:00:00:02", "10.2.0.5",                                                     \
         "10.2.0.1") "], 'flows': [{'name': 'f', 'tx_rx': {'device': "                              \
                     "{'tx_names': ['tx ip'], 'rx_names': ['rx ip']}}, " PERCENT(100) ", " PACKETS( \
-                        50) ", 'packet': [{'choice': 'ethernet'}, {'choice': 'ipv4'}]}]}"
+                        50) ", 'packet': [{'choice': 'ethernet'}, {'choice': 'ipv4'}]}, " STORM    \
+                            "]}"
+
+#define ROUTED                                                                                     \
+    "ports.a.device=one ports.a.address=10.1.0.2 ports.a.gateway=10.1.0.1 "                        \
+    "ports.b.device=two ports.b.address=10.2.0.2 ports.b.gateway=10.2.0.1"
 
 TEST(devices_find_their_gateways_and_lose_no_first_frame)
 {
-    open_lab("ports.a.device=one ports.a.address=10.1.0.2 ports.a.gateway=10.1.0.1 "
-             "ports.b.device=two ports.b.address=10.2.0.2 "
-             "ports.b.gateway=10.2.0.1");
+    open_lab(ROUTED);
     post("/config", BETWEEN_DEVICES("10.1.0.1"));
     post("/monitor/states", "{'choice': 'ipv4_neighbors'}");
     assert_string_equal(json_string_value(cell(1, "ipv4_address")), "10.2.0.1");
     assert_string_equal(json_string_value(cell(1, "link_layer_address")), "02:00:00:00:9a:01");
-    START();
+    TRANSMIT("start", "f");
     assert_all_arrive(0, 50);
     assert_int_equal(ask("GET", "/pfcbench/ports", ""), 200);
     assert_contains(lab.answer.body, "\"location\": \"10.0.0.1;1;2\", \"crc_errors\": 0");
 
     post("/config", BETWEEN_DEVICES("10.1.0.9"));
     assert_refused(ask("POST", "/control/state", START_BODY), 409, "10.1.0.9, has not answered");
+}
+
+/* The port is down, and then not yet forwarding, while the configuration waits for gateways. */
+TEST(a_gateway_that_answers_late_clears_no_counts)
+{
+    open_lab(ROUTED " model.mishap.kind=link-down model.mishap.port=0 model.mishap.at=1.05s "
+                    "model.mishap.length=650ms");
+    sleep_ms(100);
+    post("/config", BETWEEN_DEVICES("10.1.0.1"));
+    sleep_ms(500);
+    TRANSMIT("start", "storm");
+    STOP();
+    READ_FLOWS();
+    const int64_t pauses = count(1, "frames_tx");
+    assert_true(pauses > 0);
+    TRANSMIT("start", "f");
+    assert_all_arrive(0, 50);
+    assert_int_equal(count(1, "frames_tx"), pauses);
 }
 
 TEST(nothing_starts_on_a_link_that_has_come_into_use)
@@ -460,6 +567,13 @@ RUN_TESTS(LAB_CASE(a_capture_has_the_frames_asked_for_and_the_ports_count_them),
           LAB_CASE(only_the_devices_loss_is_given_as_loss),
           LAB_CASE(a_loss_to_the_bursts_after_a_stall_is_not_the_devices),
           LAB_CASE(a_loss_to_a_link_that_went_down_is_not_the_devices),
+          LAB_CASE(our_drops_of_frames_that_were_held_are_not_the_devices),
+          LAB_CASE(our_drops_of_pauses_are_not_the_devices),
+          LAB_CASE(a_long_stall_is_a_missed_rate_even_if_it_is_made_up),
+          LAB_CASE(a_flow_is_not_spared_by_a_rival_that_missed_its_rate),
+          LAB_CASE(a_capture_that_is_full_says_so),
+          LAB_CASE(nothing_starts_on_a_link_that_has_changed_its_speed),
+          LAB_CASE(a_gateway_that_answers_late_clears_no_counts),
           LAB_CASE(a_storm_with_a_gap_is_the_testers_fault),
           LAB_CASE(a_nic_is_not_asked_to_obey_in_software),
           LAB_CASE(a_storm_that_nobody_asks_about_ends),

@@ -57,6 +57,11 @@ void frame_ring_add(struct frame_ring *ring, const struct port_frame *frames, si
     }
 }
 
+int64_t frame_ring_overflow(const struct frame_ring *ring)
+{
+    return max_i64(0, ring->offered - ring->spec.frames);
+}
+
 /* A virtual link carries a short frame without the padding that a MAC would add. */
 static struct written_frame restore_frame(const struct frame_ring *ring, const struct slot *slot,
                                           uint8_t bytes[MAX_FRAME_BYTES + FCS_BYTES])

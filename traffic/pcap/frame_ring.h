@@ -15,6 +15,8 @@ struct frame_ring *frame_ring_create(struct frame_ring_spec spec);
 void frame_ring_destroy(struct frame_ring *ring);
 void frame_ring_add(struct frame_ring *ring, const struct port_frame *frames, size_t count,
                     picos now);
+/* How many frames it has had no room for. */
+int64_t frame_ring_overflow(const struct frame_ring *ring);
 
 struct frame_ring_file {
     bool is_pcapng; /* else pcap */
