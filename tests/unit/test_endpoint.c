@@ -199,6 +199,20 @@ TEST(responses_obey_a_pause_go_before_later_acks_and_can_be_asked_for_again)
     assert_int_equal(connection->counters.messages, 2);
 }
 
+TEST(reads_count_once_when_a_repeated_request_is_lost)
+{
+    static const uint32_t asked_again[] = {0, 2, 1, 2};
+    begin(false, false);
+    for (uint32_t i = 0; i < 3; i++)
+        host_send(&host, request(OPERATION_READ, i, 100));
+    for (size_t i = 0; i < COUNT_OF(asked_again); i++) {
+        host_send(&host, request(OPERATION_READ, asked_again[i], 100));
+        hear(OPERATION_READ_RESPONSE, reply.first_sequence + asked_again[i]);
+    }
+    assert_int_equal(connection->counters.payload_bytes, 300);
+    assert_int_equal(connection->counters.messages, 3);
+}
+
 TEST(a_ce_mark_gets_a_cnp_in_its_own_class)
 {
     begin(false, false);
@@ -453,6 +467,7 @@ RUN_TESTS(CASE(a_connection_goes_on_from_where_the_host_lost_a_fill),
           CASE(a_nak_can_be_held_back), CASE(reads_that_may_have_run_out_are_counted),
           CASE(a_host_that_leaves_a_message_unfinished_has_fallen_silent),
           CASE(responses_obey_a_pause_go_before_later_acks_and_can_be_asked_for_again),
+          CASE(reads_count_once_when_a_repeated_request_is_lost),
           CASE(a_ce_mark_gets_a_cnp_in_its_own_class), CASE(what_can_not_be_served_is_refused),
           CASE(only_frames_between_us_and_the_host_are_taken),
           CASE(a_reply_is_repeated_until_the_host_is_given_up),

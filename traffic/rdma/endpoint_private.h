@@ -34,7 +34,6 @@ struct responder {
     /* An ACK with both of its numbers and its syndrome at 0. */
     uint8_t ack[LONGEST_ACK_LENGTH];
     size_t ack_length;
-    uint32_t responded; /* READ responses before this one have been sent once */
     size_t first_read;
     size_t read_count;
     struct host_read {
@@ -43,6 +42,9 @@ struct responder {
         uint32_t message_number;
         bool begun;
     } reads[MOST_HOST_READS];
+    /* For each READ that has a response which was never sent, the number of the first such. */
+    uint32_t unsent[MOST_HOST_READS];
+    size_t unsent_count;
 };
 
 struct message {

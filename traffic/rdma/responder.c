@@ -16,7 +16,6 @@ void responder_start(struct queue_pair *pair, uint32_t first_sequence)
                                          .queue_pair = pair->connection.host_queue_pair};
     uint8_t frame[TRANSPORT_LONGEST_LENGTH];
     responder->expected = responder->order.next = responder->order.highest = first_sequence;
-    responder->responded = first_sequence;
     responder->ack_length = transport_write(frame, &pair->connection.path, &ack);
     memcpy(responder->ack, frame, responder->ack_length);
 }
@@ -76,8 +75,13 @@ static bool admit(struct endpoint *endpoint, struct queue_pair *pair,
                   const struct transport_packet *packet, picos now)
 {
     struct responder *responder = &pair->responder;
-    if (packet->operation == OPERATION_READ)
-        return queue_read(endpoint, pair, packet, responder->message_number + 1);
+    if (packet->operation == OPERATION_READ) {
+        if (responder->unsent_count == MOST_HOST_READS ||
+            !queue_read(endpoint, pair, packet, responder->message_number + 1))
+            return false;
+        responder->unsent[responder->unsent_count++] = packet->sequence;
+        return true;
+    }
     if (responder->withholds) {
         responder->withholds = false;
         pair->connection.withheld = (struct withheld_frame){packet->sequence, now, NEVER, NEVER};
@@ -112,8 +116,6 @@ static void take_in_order(struct endpoint *endpoint, struct queue_pair *pair,
     /* A READ counts as its responses leave. */
     if (is_read)
         return;
-    if (responder->responded == packet->sequence)
-        responder->responded = responder->expected;
     count_payload(&connection->counters, packet->payload_bytes, packet->is_last, now);
     if (packet->wants_ack || packet->is_last)
         owe(endpoint, pair, SYNDROME_ACK);
@@ -189,6 +191,20 @@ size_t responder_write_ack(struct endpoint *endpoint, struct queue_pair *pair, u
     return responder->ack_length;
 }
 
+/* Once the host has gone back, a later READ may be answered before one whose repeated request was
+ * lost. So each READ keeps its own place. */
+static bool take_unsent(struct responder *responder, const struct transport_packet *response)
+{
+    for (size_t i = 0; i < responder->unsent_count; i++) {
+        if (responder->unsent[i] != (response->sequence & SEQUENCE_MASK))
+            continue;
+        responder->unsent[i] = response->is_last ? responder->unsent[--responder->unsent_count]
+                                                 : (response->sequence + 1) & SEQUENCE_MASK;
+        return true;
+    }
+    return false;
+}
+
 size_t responder_write_response(struct queue_pair *pair, uint8_t *frame, picos now)
 {
     struct responder *responder = &pair->responder;
@@ -204,12 +220,8 @@ size_t responder_write_response(struct queue_pair *pair, uint8_t *frame, picos n
         .message_number = read->message_number,
         .payload_bytes = read->bytes < mtu ? read->bytes : mtu,
     };
-    /* A new response lies between the last new one and the request that is expected. */
-    if (((read->sequence - responder->responded) & SEQUENCE_MASK) <
-        ((responder->expected - responder->responded) & SEQUENCE_MASK)) {
+    if (take_unsent(responder, &packet))
         count_payload(&pair->connection.counters, packet.payload_bytes, packet.is_last, now);
-        responder->responded = (read->sequence + 1) & SEQUENCE_MASK;
-    }
     read->begun = true;
     read->sequence++;
     read->bytes -= (uint32_t)packet.payload_bytes;
