@@ -65,7 +65,7 @@ static struct rte_mempool *lend(struct rte_mbuf *const *buffers, unsigned count,
 {
     struct rte_mempool *pool = count > 0 ? buffers[0]->pool : NULL;
 #pragma GCC unroll 4
-    for (unsigned i = 0; i < count; i++) {
+    for (size_t i = count; i-- > 0;) {
         const struct rte_mbuf *buffer = buffers[i];
         const uint8_t *bytes = rte_pktmbuf_mtod(buffer, const uint8_t *);
         uint32_t references_and_segments;
