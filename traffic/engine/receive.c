@@ -34,7 +34,7 @@ struct reading {
     uint32_t queue_pair;
     uint32_t sequence; /* or NOT_NUMBERED */
     uint32_t sent_ns;  /* 0 for none; of no use if another tester's clock gave it */
-    struct queue_pair_plan plan;
+    uint32_t unused;   /* so that one vector store writes it */
 };
 
 /* A copy that the DUT flooded to another port is in no count. */
@@ -64,7 +64,7 @@ static bool read_numbered(struct queue *queue, const struct port_frame *frame, p
         counts->arrivals[plan.flow].icrc_bad++;
     queue->receiver.wire_bytes += (int64_t)frame->length;
     *reading = (struct reading){queue_pair, read.has_sequence ? read.sequence : NOT_NUMBERED,
-                                read.sent_ns, plan};
+                                .sent_ns = read.sent_ns};
     return true;
 }
 
@@ -87,7 +87,7 @@ read_other(struct queue *queue, const struct port_frame *frame, picos now, struc
     if (!is_expected(queue, plan))
         return false;
     queue->receiver.wire_bytes += (int64_t)frame->length;
-    *reading = (struct reading){queue_pair, mark.sequence, mark.sent_ns, plan};
+    *reading = (struct reading){queue_pair, mark.sequence, .sent_ns = mark.sent_ns};
     return true;
 }
 
@@ -121,7 +121,7 @@ read_streams(struct queue *queue, const struct port_frame *frame, const struct p
         bytes += frame->length;
         *reading++ =
             (struct reading){queue_pair, view.opcode == ROCE_CNP ? NOT_NUMBERED : view.sequence,
-                             roce_send_time(&view, end), *plan};
+                             .sent_ns = roce_send_time(&view, end)};
     }
     queue->receiver.wire_bytes += (int64_t)bytes;
     *readings = reading;
@@ -168,25 +168,24 @@ __attribute__((target("avx2"))) static bool read_alike(struct queue *queue,
         _mm_storeu_si128((void *)&readings[i], reading);
     }
     const struct core_counts counts = queue->worker->counts;
+    const uint32_t last = (uint32_t)_mm_cvtsi128_si32(highest);
     if (!_mm256_testz_si256(ip_differences, _mm256_loadu_si256((const void *)windows.ip_mask)) ||
         !_mm_testz_si128(udp_differences, _mm_loadu_si128((const void *)windows.udp_mask)) ||
-        (uint32_t)_mm_cvtsi128_si32(highest) >= counts.queue_pairs)
+        last >= counts.queue_pairs)
         return false;
-    const uint8_t port = (uint8_t)queue->index;
+    /* Of queue pairs that all go to one port, any speaks for the rest. */
+    const size_t to_check = last < counts.leading_to_one_port ? 1 : count;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        const struct queue_pair_plan *plan = &counts.plans[readings[i].queue_pair];
-        if (RARELY(plan->port != port))
+    for (size_t i = 0; i < to_check; i++)
+        if (RARELY(counts.plans[readings[i].queue_pair].port != queue->index))
             return false;
-        readings[i].plan = *plan;
-    }
     for (size_t i = 0; queue->sender.schedule.checks_icrc && i < count; i++) {
         const uint8_t *bytes = frames[i].bytes;
         struct roce_view its = view;
         its.udp.ip = bytes + (view.udp.ip - frames->bytes);
         its.udp.udp = bytes + windows.udp;
         if (!roce_icrc_is_right(&its, bytes + length))
-            counts.arrivals[readings[i].plan.flow].icrc_bad++;
+            counts.arrivals[counts.plans[readings[i].queue_pair].flow].icrc_bad++;
     }
     queue->receiver.wire_bytes += (int64_t)(count * length);
     return true;
@@ -240,16 +239,16 @@ __attribute__((noinline)) static void count_irregular(const struct engine *engin
                                                       struct sink *sink,
                                                       const struct reading *first, uint32_t count)
 {
+    const struct queue_pair_plan *plan = &engine->plans[first->queue_pair];
     if (first->sequence == NOT_NUMBERED) {
         sink->next = sink->received += count;
         return;
     }
-    if (first->plan.remote && sink->next == 0)
+    if (plan->remote && sink->next == 0)
         sink->first_sequence = first->sequence;
-    const int64_t sent =
-        first->plan.remote || sink_gap_before(sink, first->sequence) <= USUAL_GAP_FRAMES
-            ? SENT_NOT_KNOWN
-            : sent_so_far(engine->scheduled[first->plan.flow], first->queue_pair);
+    const int64_t sent = plan->remote || sink_gap_before(sink, first->sequence) <= USUAL_GAP_FRAMES
+                             ? SENT_NOT_KNOWN
+                             : sent_so_far(engine->scheduled[plan->flow], first->queue_pair);
     for (uint32_t i = 0; i < count; i++)
         sink_accept(sink, first->sequence + i, sent);
 }
@@ -265,22 +264,21 @@ static inline void count_latency(struct arrivals *arrivals, uint32_t sent_ns, si
 
 /* A frame with no number that is taken for the next one is counted just as it should be. */
 __attribute__((always_inline)) static inline void
-count_run(const struct worker *worker, struct sink *sink, const struct reading *first,
-          uint32_t length, picos now, uint32_t now_ns)
+count_run(const struct worker *worker, struct sink *sink, const struct queue_pair_plan *plan,
+          const struct reading *first, uint32_t length, picos now, uint32_t now_ns)
 {
     const uint32_t gap = sink_gap_before(sink, first->sequence);
     if (gap == 0) {
         sink_accept_next(sink, length);
-    } else if (length == 1 && first->plan.remote && first->sequence != NOT_NUMBERED &&
+    } else if (length == 1 && plan->remote && first->sequence != NOT_NUMBERED &&
                sink_is_duplicate(sink, gap)) {
         sink->duplicates++;
         return;
     } else {
         count_irregular(worker->engine, sink, first, length);
     }
-    if (!first->plan.remote && first->sent_ns != 0)
-        count_latency(&worker->counts.arrivals[first->plan.flow], first->sent_ns, length, now,
-                      now_ns);
+    if (!plan->remote && first->sent_ns != 0)
+        count_latency(&worker->counts.arrivals[plan->flow], first->sent_ns, length, now, now_ns);
 }
 
 /* After the last reading comes one of no queue pair, which ends its run. */
@@ -288,19 +286,21 @@ __attribute__((noinline)) static void count_readings(const struct worker *worker
                                                      const struct reading *reading, picos now)
 {
     struct sink *const sinks = worker->counts.sinks;
+    const struct queue_pair_plan *const plans = worker->counts.plans;
     const uint32_t now_ns = (uint32_t)(now / NANOSECOND);
     for (uint32_t queue_pair = reading->queue_pair; queue_pair != NO_QUEUE_PAIR;) {
         struct sink *sink = &sinks[queue_pair];
+        const struct queue_pair_plan *plan = &plans[queue_pair];
         /* The next one is loaded before this run's stores, which it would otherwise wait for. */
         const uint32_t next = reading[1].queue_pair;
         if (next != queue_pair) {
-            count_run(worker, sink, reading++, 1, now, now_ns);
+            count_run(worker, sink, plan, reading++, 1, now, now_ns);
             queue_pair = next;
             continue;
         }
         const uint32_t length = run_length(reading);
         queue_pair = reading[length].queue_pair;
-        count_run(worker, sink, reading, length, now, now_ns);
+        count_run(worker, sink, plan, reading, length, now, now_ns);
         reading += length;
     }
 }
@@ -319,7 +319,8 @@ static void count_burst(struct queue *queue, const struct port_frame *frames, si
     /* Frames that may have waited in the ring since before the storm prove no leak. */
     if (seen.low >= watch->from && seen.high <= watch->until)
         for (size_t i = 0; i < ours; i++)
-            receiver->leaked_frames += watch->priorities >> readings[i].plan.priority & 1;
+            receiver->leaked_frames +=
+                watch->priorities >> queue->engine->plans[readings[i].queue_pair].priority & 1;
     if (receiver->frames == 0) {
         receiver->heard.low = seen.high;
         receiver->first_frames = (int64_t)ours;

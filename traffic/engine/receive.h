@@ -24,8 +24,9 @@ struct queue_pair_plan {
 struct core_counts {
     const struct queue_pair_plan *plans;
     uint32_t queue_pairs;
-    struct sink *sinks;        /* one for each queue pair */
-    struct arrivals *arrivals; /* one for each flow */
+    uint32_t leading_to_one_port; /* so many of the first plans have the same `port` */
+    struct sink *sinks;           /* one for each queue pair */
+    struct arrivals *arrivals;    /* one for each flow */
 };
 
 /* The fields are those of struct port_counters. */

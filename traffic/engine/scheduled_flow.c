@@ -78,7 +78,11 @@ void schedule_skip_queue_pairs(struct engine *engine, uint32_t count)
 static void admit_queue_pairs(struct worker *worker, void *argument)
 {
     (void)argument;
-    worker->counts.queue_pairs = worker->engine->queue_pairs;
+    struct core_counts *counts = &worker->counts;
+    counts->queue_pairs = worker->engine->queue_pairs;
+    while (counts->leading_to_one_port < counts->queue_pairs &&
+           counts->plans[counts->leading_to_one_port].port == counts->plans[0].port)
+        counts->leading_to_one_port++;
 }
 
 static void set_intervals(struct flow *flow, struct rate rate, int64_t shares)
@@ -135,10 +139,18 @@ struct flow *schedule_add(struct engine *engine, const struct flow_spec *spec)
     return flow;
 }
 
+static void check_every_plan(struct worker *worker, void *argument)
+{
+    (void)argument;
+    worker->counts.leading_to_one_port = 0;
+}
+
 void schedule_share_queue_pair(struct engine *engine, uint32_t number)
 {
-    if (number - FIRST_SCHEDULED_QUEUE_PAIR < engine->queue_pairs)
-        engine->plans[number - FIRST_SCHEDULED_QUEUE_PAIR].port |= QUEUE_PAIR_SHARED;
+    if (number - FIRST_SCHEDULED_QUEUE_PAIR >= engine->queue_pairs)
+        return;
+    engine->plans[number - FIRST_SCHEDULED_QUEUE_PAIR].port |= QUEUE_PAIR_SHARED;
+    on_every_worker(engine, check_every_plan, NULL);
 }
 
 /* A command for the queues of one port, or of every port. */
