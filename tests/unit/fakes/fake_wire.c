@@ -164,8 +164,9 @@ static uint16_t queue_for(const struct fake_card *card, const struct rte_mbuf *f
     for (size_t i = 0; i < card->rule_count; i++)
         if (card->rules[i].ipv6 == ipv6 && card->rules[i].source_port == source_port)
             return card->rules[i].queue;
-    return card->conf.rx_adv_conf.rss_conf.rss_hf ? (uint16_t)((source_port + 1) % card->rx_queues)
-                                                  : 0;
+    if (!card->conf.rx_adv_conf.rss_conf.rss_hf)
+        return 0;
+    return (uint16_t)((source_port + 1) % card->rx_queues);
 }
 
 static void deliver(uint16_t to, const struct rte_mbuf *frame, picos start)
