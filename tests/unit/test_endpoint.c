@@ -213,6 +213,18 @@ TEST(reads_count_once_when_a_repeated_request_is_lost)
     assert_int_equal(connection->counters.messages, 3);
 }
 
+TEST(a_read_that_is_asked_for_again_in_parts_is_one_message)
+{
+    begin(false, false);
+    host_send(&host, request(OPERATION_READ, 0, 1500));
+    for (uint32_t part = 0; part < 2; part++) {
+        host_send(&host, request(OPERATION_READ, part, part == 0 ? 1024 : 476));
+        hear(OPERATION_READ_RESPONSE, reply.first_sequence + part);
+        assert_int_equal(connection->counters.messages, part);
+    }
+    assert_int_equal(connection->counters.payload_bytes, 1500);
+}
+
 TEST(a_ce_mark_gets_a_cnp_in_its_own_class)
 {
     begin(false, false);
@@ -468,6 +480,7 @@ RUN_TESTS(CASE(a_connection_goes_on_from_where_the_host_lost_a_fill),
           CASE(a_host_that_leaves_a_message_unfinished_has_fallen_silent),
           CASE(responses_obey_a_pause_go_before_later_acks_and_can_be_asked_for_again),
           CASE(reads_count_once_when_a_repeated_request_is_lost),
+          CASE(a_read_that_is_asked_for_again_in_parts_is_one_message),
           CASE(a_ce_mark_gets_a_cnp_in_its_own_class), CASE(what_can_not_be_served_is_refused),
           CASE(only_frames_between_us_and_the_host_are_taken),
           CASE(a_reply_is_repeated_until_the_host_is_given_up),

@@ -42,8 +42,11 @@ struct responder {
         uint32_t message_number;
         bool begun;
     } reads[MOST_HOST_READS];
-    /* For each READ that has a response which was never sent, the number of the first such. */
-    uint32_t unsent[MOST_HOST_READS];
+    /* Of each READ that has any, the responses that were never sent. */
+    struct unsent_responses {
+        uint32_t sequence; /* of the first */
+        uint32_t bytes;
+    } unsent[MOST_HOST_READS];
     size_t unsent_count;
 };
 

@@ -79,7 +79,8 @@ static bool admit(struct endpoint *endpoint, struct queue_pair *pair,
         if (responder->unsent_count == MOST_HOST_READS ||
             !queue_read(endpoint, pair, packet, responder->message_number + 1))
             return false;
-        responder->unsent[responder->unsent_count++] = packet->sequence;
+        responder->unsent[responder->unsent_count++] =
+            (struct unsent_responses){packet->sequence, packet->buffer.bytes};
         return true;
     }
     if (responder->withholds) {
@@ -192,17 +193,22 @@ size_t responder_write_ack(struct endpoint *endpoint, struct queue_pair *pair, u
 }
 
 /* Once the host has gone back, a later READ may be answered before one whose repeated request was
- * lost. So each READ keeps its own place. */
-static bool take_unsent(struct responder *responder, const struct transport_packet *response)
+ * lost, and a request may be for a part of a READ. So each READ keeps its own place. */
+static void count_if_new(struct queue_pair *pair, uint32_t sequence, picos now)
 {
+    struct responder *responder = &pair->responder;
     for (size_t i = 0; i < responder->unsent_count; i++) {
-        if (responder->unsent[i] != (response->sequence & SEQUENCE_MASK))
+        struct unsent_responses *unsent = &responder->unsent[i];
+        if (sequence_lead(sequence, unsent->sequence) != 0)
             continue;
-        responder->unsent[i] = response->is_last ? responder->unsent[--responder->unsent_count]
-                                                 : (response->sequence + 1) & SEQUENCE_MASK;
-        return true;
+        const uint32_t bytes = (uint32_t)min_i64(unsent->bytes, pair->connection.path_mtu);
+        unsent->sequence++;
+        unsent->bytes -= bytes;
+        count_payload(&pair->connection.counters, bytes, unsent->bytes == 0, now);
+        if (unsent->bytes == 0)
+            *unsent = responder->unsent[--responder->unsent_count];
+        return;
     }
-    return false;
 }
 
 size_t responder_write_response(struct queue_pair *pair, uint8_t *frame, picos now)
@@ -220,8 +226,7 @@ size_t responder_write_response(struct queue_pair *pair, uint8_t *frame, picos n
         .message_number = read->message_number,
         .payload_bytes = read->bytes < mtu ? read->bytes : mtu,
     };
-    if (take_unsent(responder, &packet))
-        count_payload(&pair->connection.counters, packet.payload_bytes, packet.is_last, now);
+    count_if_new(pair, read->sequence, now);
     read->begun = true;
     read->sequence++;
     read->bytes -= (uint32_t)packet.payload_bytes;
