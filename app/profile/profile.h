@@ -134,9 +134,6 @@ struct built_in_profile {
 /* Ends with a NULL name. */
 extern const struct built_in_profile built_in_profiles[];
 
-/* NULL if there is none of that name. */
-const struct built_in_profile *built_in_find(const char *name);
-
 /* Every key has its default. */
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);

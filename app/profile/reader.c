@@ -265,7 +265,8 @@ static int read_text(struct profile *profile, const char *path, const char *text
 
 const struct built_in_profile built_in_profiles[] = {BUILT_IN_PROFILES, {0}};
 
-const struct built_in_profile *built_in_find(const char *name)
+/* NULL if there is none of that name. */
+static const struct built_in_profile *built_in_find(const char *name)
 {
     for (const struct built_in_profile *profile = built_in_profiles; profile->name; profile++)
         if (strcmp(profile->name, name) == 0)
