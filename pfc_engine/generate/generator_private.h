@@ -52,9 +52,10 @@ struct generator {
     struct port_counters after[MAX_PORTS];
 };
 
+/* By a signal, or by a wrong LLDP neighbour. */
 static inline bool generator_was_interrupted(const struct generator *generator)
 {
-    return engine_halted(generator->engine) == HALTED_BY_SIGNAL;
+    return engine_halted(generator->engine) != NOT_HALTED;
 }
 
 /* In real time, the ring must outlast the reader's naps. */

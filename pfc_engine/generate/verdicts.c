@@ -5,6 +5,7 @@
 
 #include "pfc_engine/generate/stream_counters.h"
 #include "traffic/base/memory.h"
+#include "traffic/engine/links.h"
 
 enum pause_handling {
     PAUSES_OBEYED, /* by the NIC; also if none came */
@@ -452,6 +453,10 @@ void generator_describe(const struct generator *generator, struct results *resul
     if (leaked > 0 && summary->verdict == VERDICT_PASS)
         text_append(summary->reason, sizeof(summary->reason),
                     " %.0f frames LEAKED through a storm.", leaked);
+    struct error objection;
+    if (engine_halted(generator->engine) == HALTED_BY_WRONG_NEIGHBOUR &&
+        summary->verdict != VERDICT_FAIL && links_objection(generator->engine, &objection))
+        result_conclude_from(summary, VERDICT_INCONCLUSIVE, &objection);
     if (generator_was_interrupted(generator) && summary->verdict == VERDICT_PASS) {
         char so_far[RESULT_TEXT_BYTES];
         memcpy(so_far, summary->reason, sizeof(so_far));

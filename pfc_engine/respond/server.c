@@ -50,7 +50,9 @@ const struct result_kind respond_results[] = {
 struct served_port {
     struct endpoint *endpoint; /* NULL at a tap */
     int64_t closed;
-    bool has_refused;
+    bool has_refused; /* and the caller has been told */
+    /* When serving ended. The endpoint then refuses every connection, which is no finding. */
+    struct endpoint_counters last_counters;
     int64_t kept[MOST_CONNECTIONS]; /* for each place, the serial number that was last kept */
 };
 
@@ -59,6 +61,7 @@ struct server {
     struct engine *engine;
     struct served_port ports[MAX_PORTS];
     uint64_t drops;          /* at first the ports' count, and in the end its rise */
+    struct error objection;  /* to a link, if that ended the run; else it has no cause */
     struct connection total; /* only its counters and its fault */
     size_t count;            /* which may be more than are kept */
     struct connection connections[MOST_RESULTS];
@@ -72,9 +75,10 @@ static uint64_t count_drops(const struct engine *engine)
 static bool links_are_free(const struct setup *setup, struct engine *engine, struct error *error)
 {
     for (size_t i = 0; i < setup->port_count; i++)
-        if (engine_abilities(engine, i)->keeps_roce)
-            return !error_set(error, -EBUSY, "The NIC of port %s " LINKS_KEEPS_ROCE,
-                              setup->ports[i].name);
+        if (engine_abilities(engine, i)->keeps_roce) {
+            error_set(error, 0, "The NIC of port %s " LINKS_KEEPS_ROCE, setup->ports[i].name);
+            return false;
+        }
     if (!links_await(engine, error))
         return false;
     engine_wait(engine, setup->listen);
@@ -152,10 +156,9 @@ static void keep_connections(struct server *server, struct served_port *port, bo
     }
 }
 
-static void explain_refusal(const struct server *server, size_t port, struct error *refusal)
+static void explain_refusal(const char *name, const struct endpoint_counters *counters,
+                            struct error *refusal)
 {
-    const struct endpoint_counters *counters = endpoint_counters(server->ports[port].endpoint);
-    const char *name = server->setup->ports[port].name;
     if (counters->refusal == CM_INVALID_MTU)
         error_set_cause(refusal, "refused-mtu",
                         "Port %s refused a connection whose path MTU, %u B, does not fit its link. "
@@ -173,6 +176,23 @@ static void explain_refusal(const struct server *server, size_t port, struct err
                         name);
 }
 
+/* The counts are taken before the hosts are disconnected, since a stream that we cut off would
+ * send again. */
+static void end_serving(struct server *server)
+{
+    for (size_t i = 0; i < server->setup->port_count; i++) {
+        struct served_port *port = &server->ports[i];
+        if (!port->endpoint)
+            continue;
+        keep_connections(server, port, false);
+        port->last_counters = *endpoint_counters(port->endpoint);
+    }
+    server->drops = count_drops(server->engine) - server->drops;
+    if (engine_halted(server->engine) == HALTED_BY_WRONG_NEIGHBOUR)
+        links_objection(server->engine, &server->objection);
+    engine_disconnect_endpoints(server->engine);
+}
+
 bool server_work(struct server *server, picos deadline, struct error *refusal)
 {
     while (engine_pass(server->engine, deadline)) {
@@ -180,20 +200,17 @@ bool server_work(struct server *server, picos deadline, struct error *refusal)
             struct served_port *port = &server->ports[i];
             if (!port->endpoint)
                 continue;
-            if (endpoint_counters(port->endpoint)->closed > port->closed)
+            const struct endpoint_counters *counters = endpoint_counters(port->endpoint);
+            if (counters->closed > port->closed)
                 keep_connections(server, port, true);
-            if (endpoint_counters(port->endpoint)->refused > 0 && !port->has_refused) {
-                explain_refusal(server, i, refusal);
-                return port->has_refused = true;
+            if (counters->refused > 0 && !port->has_refused) {
+                explain_refusal(server->setup->ports[i].name, counters, refusal);
+                port->has_refused = true;
+                return true;
             }
         }
     }
-    /* A stream that we cut off would send again, which is no finding. */
-    for (size_t i = 0; i < server->setup->port_count; i++)
-        if (server->ports[i].endpoint)
-            keep_connections(server, &server->ports[i], false);
-    server->drops = count_drops(server->engine) - server->drops;
-    engine_disconnect_endpoints(server->engine);
+    end_serving(server);
     return false;
 }
 
@@ -291,13 +308,11 @@ static void describe_total(const struct server *server, struct result *result)
     int64_t refused = 0;
     int64_t bad_frames = 0;
     for (size_t i = 0; i < server->setup->port_count; i++) {
-        if (!server->ports[i].endpoint)
-            continue;
-        bad_frames += endpoint_counters(server->ports[i].endpoint)->bad_frames;
-        if (!server->ports[i].has_refused)
-            continue;
-        refused += endpoint_counters(server->ports[i].endpoint)->refused;
-        explain_refusal(server, i, &refusal);
+        const struct endpoint_counters *counters = &server->ports[i].last_counters;
+        bad_frames += counters->bad_frames;
+        refused += counters->refused;
+        if (counters->refused > 0)
+            explain_refusal(server->setup->ports[i].name, counters, &refusal);
     }
     result_count(result, "connections", (int64_t)server->count);
     result_count(result, "refused_connections", refused);
@@ -307,6 +322,8 @@ static void describe_total(const struct server *server, struct result *result)
     if (server->count > MOST_RESULTS)
         result_note(result, "Only the first %d connections have a result of their own.",
                     MOST_RESULTS);
+    if (server->objection.cause && result->verdict != VERDICT_FAIL)
+        result_conclude_from(result, VERDICT_INCONCLUSIVE, &server->objection);
     if (result->verdict != VERDICT_PASS)
         return;
     if (refused > 0)

@@ -14,7 +14,8 @@ struct server;
 struct server *server_open(const struct setup *setup, struct engine *engine, uint64_t seed,
                            struct error *error);
 void server_destroy(struct server *server);
-/* Serves until the deadline or a signal, and then disconnects and returns false. It returns true
- * earlier, with the cause and the remedy, the first time that a port refuses a connection. */
+/* Serves until the deadline or until the engine is halted, and then disconnects and returns false.
+ * It returns true earlier, with the cause and the remedy, the first time that a port refuses a
+ * connection. */
 bool server_work(struct server *server, picos deadline, struct error *refusal);
 void server_describe(const struct server *server, struct results *results);

@@ -45,6 +45,20 @@ class Streams(OnVeth):
         self.assert_a_signal_ends_the_pauses(
             "device-b", "streams.storm.type=pfc", "streams.storm.storm=100s")
 
+    def test_a_wrong_neighbour_in_mid_run_ends_a_storm_with_xon_and_is_no_pass(self):
+        with open_port("device-b") as watcher:
+            watcher.settimeout(60)
+            tester = self.start(*GENERATE, "--json", "--duration", "1000s", *sets(
+                "ports.b.neighbour=leaf1", "streams.storm.type=pfc", "streams.storm.storm=900s",
+                "streams.data.rate=100pps", "generate.max_loss=100%"))
+            while quanta(watcher.recv(2048)) != 0xffff:
+                continue
+            watcher.send(ethernet(A, bytes.fromhex("0180c200000e"), 0x88cc, b"\x0a\x04core"))
+            whole = json.loads(tester.communicate(timeout=60)[0])
+            sent = [quanta(frame) for frame in waiting_frames(watcher)]
+        self.assertEqual([each for each in sent if each is not None][-1], 0)
+        self.assertEqual((tester.returncode, whole["results"][0]["code"]), (4, "wrong-neighbour"))
+
     def test_a_replayed_capture_leaves_byte_for_byte_beside_a_stream(self):
         noise = random.Random(1)
         frames = [ethernet(A, B, 0x88b5, noise.randbytes(noise.randrange(1501)))

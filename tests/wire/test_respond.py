@@ -1,4 +1,5 @@
 """`respond` on a veth, with a host that is a few frames. vm/soft-roce.sh has a real one."""
+import json
 import struct
 import time
 import zlib
@@ -86,6 +87,20 @@ class Respond(OnVeth):
         whole = self.finish(self.endpoint)
         self.assertEqual(whole["results"][0]["code"], "refused-mtu")
         self.assertIn("link.mtu", whole["reason"])
+
+    def test_a_second_lldp_neighbour_ends_the_run_and_it_does_not_pass(self):
+        self.begin()
+        queue_pair, first = self.ask_to_connect(3, REPLY)
+        self.port.send(roce(self.mac, 0x0a, queue_pair, first,
+                            struct.pack(">12xI", 1000) + bytes(1000)))
+        self.hear()
+        for station in (b"\1", b"\2"):
+            self.port.send(bytes.fromhex("0180c200000e 0200000000") + station + b"\x88\xcc" +
+                           bytes(46))
+        whole = json.loads(self.endpoint.communicate(timeout=60)[0])
+        self.assertEqual([each["code"] for each in whole["results"]], ["shared-link", "no-errors"])
+        self.assertIn("--force b", whole["reason"])
+        self.assertEqual(self.endpoint.returncode, 4)
 
     def test_a_link_that_is_in_use_is_left_alone(self):
         self.chatter("device-b", [b"\xff" * 6 + b"\2\0\0\0\0\x64\x88\xb5" + bytes(46)], 0.005)

@@ -170,6 +170,13 @@ static inline struct queue *first_queue(const struct engine *engine, size_t port
     return engine->ports[port].queues;
 }
 
+/* Whether every scheduled flow, pause stream and replay is to end now. Any core may ask. */
+static inline bool must_stop_sending(const struct engine *engine)
+{
+    return *engine->config.stop ||
+           atomic_load_explicit(&engine->wrong_neighbour, memory_order_relaxed);
+}
+
 /* An endpoint is one core's, and any core may receive its frames. */
 static inline bool serves_endpoints(const struct engine *engine)
 {

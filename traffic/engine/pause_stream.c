@@ -136,7 +136,7 @@ picos pause_streams_send(struct worker *worker, picos now)
 {
     picos next = NEVER;
     for (struct pause_stream *stream = worker->pause_streams; stream; stream = stream->next) {
-        if (*worker->engine->config.stop)
+        if (must_stop_sending(worker->engine))
             stop_by(stream, now);
         next = min_i64(next, send_due(stream, now));
         atomic_store_explicit(&stream->sent,
@@ -169,8 +169,9 @@ static void start(struct worker *worker, void *argument)
         stream->leak_watch->priorities = pause->kind == PAUSE_WHOLE_LINK ? 0xff : pause->enabled;
     *link_to(worker, NULL) = stream;
     worker->engine->pause_streams_running++;
-    worker_wake_by(worker,
-                   *worker->engine->config.stop ? 0 : send_due(stream, engine_now(worker->engine)));
+    worker_wake_by(worker, must_stop_sending(worker->engine)
+                               ? 0
+                               : send_due(stream, engine_now(worker->engine)));
 }
 
 static void take_times(struct pause_stream *stream)

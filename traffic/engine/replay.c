@@ -276,7 +276,7 @@ static picos send_due(struct replay *replay, picos now)
     const bool is_complete = replay->is_complete;
     const size_t filled = replay->filled;
     const size_t place = atomic_load_explicit(&replay->emptied, memory_order_relaxed);
-    const bool is_over = *replay->queue->engine->config.stop ||
+    const bool is_over = must_stop_sending(replay->queue->engine) ||
                          now >= (replay->spec.unpaced ? schedule->due.high : schedule->give_up_at);
     if (place == filled) {
         replay->status.ran_out = is_complete;

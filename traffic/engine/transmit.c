@@ -539,7 +539,7 @@ picos transmit_due(struct queue *queue, picos now)
     if (sender->next_send == NEVER)
         return NEVER;
     const struct port_schedule *schedule = &sender->schedule;
-    const bool stopping = now >= schedule->give_up_at || *queue->engine->config.stop;
+    const bool stopping = now >= schedule->give_up_at || must_stop_sending(queue->engine);
     /* An XON, or room in a full ring, may come at any time, so those are looked for in every pass.
      */
     if (now < sender->next_send && !stopping && !sender->timers && sender->batch.frames == 0)
