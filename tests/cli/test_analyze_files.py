@@ -52,6 +52,8 @@ class Containers(CaptureTest):
             "pauses from no address": pcap(changed(
                 lambda frame: frame[:6] + bytes(6) + frame[12:] if is_pause(frame) else frame)),
             "two gzip members": gzip.compress(pcap(LINK)[:999]) + gzip.compress(pcap(LINK)[999:]),
+            "padded gzip members": b"".join(gzip.compress(part) + bytes(1 << 19)
+                                            for part in (pcap(LINK[:99]), pcap(LINK[99:])[24:])),
             "pcapng": pcapng(LINK, ">"),
             "two resolutions": pcapng(LINK, links=((1, 12), (1, 128 + 32), (147, 6)),
                                       choose=is_pause),

@@ -28,15 +28,15 @@ static size_t read_file(struct input *input, uint8_t *into)
     return count > 0 ? (size_t)count : 0;
 }
 
-/* A gzip file is any number of members, and may be padded with zeros. */
+/* A gzip file is any number of members, each of which may be padded with zeros. */
 static size_t unpack(struct input *input, uint8_t *into)
 {
     z_stream *zip = &input->zip;
     zip->next_out = into;
     zip->avail_out = INPUT_READ_BYTES;
-    if (!input->inside_member && zip->avail_in > 0 && zip->next_in[0] == 0) {
-        input->ended = true;
-        return 0;
+    while (!input->inside_member && zip->avail_in > 0 && zip->next_in[0] == 0) {
+        zip->next_in++;
+        zip->avail_in--;
     }
     input->inside_member |= zip->avail_in > 0;
     const int status = inflate(zip, Z_NO_FLUSH);
