@@ -4,6 +4,8 @@ traffic_sources += files(
   'frame_ring.c',
   'input.c',
   'mapping.c',
+  'pcap_reader.c',
+  'pcapng_reader.c',
   'pcapng_writer.c',
   'reader.c',
   'recorder.c',
