@@ -47,6 +47,16 @@ class Whole(VerdictTest):
             statistics = block("<", 5, struct.pack("<3IHHQ", 0, 0, 0, 5, 8, lost))
             self.assertEqual(piped(content + statistics).status, status)
 
+    def test_loss_that_a_frame_declares_is_no_pass_and_counts_once(self):
+        frame = sends(4)[0]
+        content = pcapng(spaced(sends(1, 2, 3))) + block(
+            "<", 6, struct.pack("<5I", 0, 0, 10**7, len(frame), len(frame)) + frame +
+            bytes(-len(frame) % 4) + struct.pack("<HHQ", 4, 8, 3))
+        for total, told in ((0, 3), (3, 3), (5, 5)):
+            analysis = piped(content + block("<", 5, struct.pack("<3IHHQ", 0, 0, 0, 5, 8, total)))
+            self.assertEqual((analysis.status, analysis.one("frames")["code"]), (4, "capture-loss"))
+            self.assertIn(f"lost {told} frames", analysis.errors)
+
     def test_the_response_is_held_to_the_allowance(self):
         slow = paused_link(4000)
         failed = self.verdict(slow, "pause-response", 1, "slow-response")

@@ -115,7 +115,20 @@ static bool read_interface(struct capture_reader *reader, struct slice body)
     return true;
 }
 
-/* Its counts run from the start of the capture. */
+static void note_drops(struct capture_reader *reader, struct declared_link *declared, int64_t count)
+{
+    declared->dropped = min_i64(NEVER, declared->dropped + count);
+    reader->notes.dropped = min_i64(NEVER, reader->notes.dropped + count);
+}
+
+/* 0 for a count that the writer did not know. */
+static int64_t drops_in(const struct capture_reader *reader, struct slice value)
+{
+    const uint64_t count = value.length == 8 ? reader_u64(reader, value.bytes) : 0;
+    return count < MOST_DROPS ? (int64_t)count : 0;
+}
+
+/* Its counts run from the start of the capture, so they include those that frames have given. */
 static void read_statistics(struct capture_reader *reader, struct slice body)
 {
     if (body.length < STATISTICS_FIXED_BYTES ||
@@ -126,12 +139,10 @@ static void read_statistics(struct capture_reader *reader, struct slice body)
     struct option option;
     int64_t dropped = 0;
     while (next_option(reader, &options, &option))
-        if ((option.code == PCAPNG_STATISTICS_INTERFACE_DROPS ||
-             option.code == PCAPNG_STATISTICS_SYSTEM_DROPS) &&
-            option.value.length == 8 && reader_u64(reader, option.value.bytes) < MOST_DROPS)
-            dropped += (int64_t)reader_u64(reader, option.value.bytes);
-    reader->notes.dropped = min_i64(NEVER, reader->notes.dropped + dropped - declared->dropped);
-    declared->dropped = dropped;
+        if (option.code == PCAPNG_STATISTICS_INTERFACE_DROPS ||
+            option.code == PCAPNG_STATISTICS_SYSTEM_DROPS)
+            dropped += drops_in(reader, option.value);
+    note_drops(reader, declared, max_i64(0, dropped - declared->dropped));
 }
 
 static struct capture_time time_of(const struct declared_link *declared, uint64_t ticks)
@@ -145,11 +156,13 @@ static struct capture_time time_of(const struct declared_link *declared, uint64_
             : (picos)((uint128)rest * (uint64_t)SECOND / declared->ticks_per_second)};
 }
 
-static void read_packet_options(const struct capture_reader *reader, struct slice options,
+static void read_packet_options(struct capture_reader *reader, struct slice options,
                                 struct capture_record *record)
 {
     struct option option;
     while (next_option(reader, &options, &option)) {
+        if (option.code == PCAPNG_PACKET_DROPS)
+            note_drops(reader, &reader->links[record->link->index], drops_in(reader, option.value));
         if (option.code != PCAPNG_PACKET_FLAGS || option.value.length != 4)
             continue;
         const uint32_t flags = reader_u32(reader, option.value.bytes);
