@@ -13,11 +13,12 @@ entries() {
     escape | sed -E 's/^ *([^ ]+) +(.*)/*\1*\n\t\2\n/'
 }
 
-commands() {
-    local command
-    for command in $("$pfcbench" --help | awk '/^  [a-z]/ { print $1 }'); do
-        printf '## %s\n\n```\n' "$command"
-        "$pfcbench" "$command" --help | sed 's/\\/\\\\/g'
+# The --help of each name that the --help of "pfcbench $@" lists.
+help_pages() {
+    local name
+    for name in $("$pfcbench" "$@" --help | awk '/^  [a-z]/ { print $1 }'); do
+        printf '## %s\n\n```\n' "${*:+$* }$name"
+        "$pfcbench" "$@" "$name" --help | sed 's/\\/\\\\/g'
         printf '```\n\n'
     done
 }
@@ -29,7 +30,8 @@ keys() {
 
 while IFS= read -r line; do
     case $line in
-    @commands@) commands ;;
+    @commands@) help_pages ;;
+    @formulas@) help_pages calc ;;
     @keys@) keys ;;
     @tests@ | @profiles@) "$pfcbench" list "${line//@/}" | entries ;;
     *) printf '%s\n' "$line" ;;

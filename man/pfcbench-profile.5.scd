@@ -14,8 +14,9 @@ Rates, times, sizes and lengths are strings with units: "100G", "1.5us", "96KiB"
 bytes and KiB is 1,024. A frame's size includes its FCS. A file that a profile names is found from
 the profile's own folder; an *@include* is also looked for beside the file that has it.
 
-A value that could mean two things is refused, such as 1,500 or a speed with no unit. A profile can
-have 4 MiB with its includes; _docs/reference/limits.md_ in the manual has the other limits.
+An unknown or repeated key is an error. So is a value that could mean two things, such as 1,500 or a
+speed with no unit. A profile can have 4 MiB with its includes; _docs/reference/limits.md_ in the
+manual has the other limits.
 
 A key such as *link.speed* is written inside its group. *ports*, *streams* and *deployment.links*
 are lists of groups, each with a *name*; *tests* is a list of groups, each with a *test*. On the

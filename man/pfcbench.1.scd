@@ -14,8 +14,8 @@ pfcbench - test whether a lossless Ethernet link will drop a frame in production
 
 *pfcbench* pauses a device with 802.1Qbb frames, times how fast it stops, counts frames into its
 buffer, and judges the headroom against the cable and the peer that production will have. It also
-tests congestion control and cyclic industrial traffic, generates traffic, serves the Open
-Traffic Generator API, and reads captures.
+tests PFC conformance, congestion control, forwarding and industrial networks. Other commands
+generate traffic, serve the Open Traffic Generator API, read captures, and size buffers.
 
 It runs on NICs and virtual devices through DPDK. A profile with no ports runs on a built-in model,
 and needs no privileges; the first line of such a result says MODELLED. Each figure comes with its
@@ -26,6 +26,10 @@ Results go to standard output, and progress and errors to standard error.
 # COMMANDS
 
 @commands@
+
+# FORMULAS
+
+@formulas@
 
 # TESTS
 
@@ -49,7 +53,7 @@ A _PROFILE_ is a file in the format of *pfcbench-profile*(5), or one of these na
 	The usage or the input was bad.
 
 *3*
-	The command could not run, or left a NIC's settings changed.
+	The command could not run, could not write its result, or could not restore a NIC.
 
 *4*
 	The result is inconclusive, or the tester does not support a test.
@@ -58,6 +62,9 @@ A _PROFILE_ is a file in the format of *pfcbench-profile*(5), or one of these na
 
 *NO_COLOR*
 	If it is set, verdicts on a terminal have no colour.
+
+*PFCBENCH_COMMAND*
+	Set for the *device.start* command: the perftest command to run on the host of a NIC under test.
 
 *PFCBENCH_DEVICE_PORT*
 	Set for the *device.counters* command in a run that goes port by port: the present port.
@@ -72,10 +79,11 @@ A _PROFILE_ is a file in the format of *pfcbench-profile*(5), or one of these na
 
 *--out* _DIR_ writes _result.json_, _report.html_, _junit.xml_, _samples.csv_,
 _resolved-profile.cfg_, any captures, and _manifest.sha256_. The files of an earlier run are kept
-with a number, as in _result.1.json_.
+with a number, as in _result.1.json_. A run that gives no result writes _failure.txt_. The profile's
+shell commands go to _commands.cfg_, which may hold passwords and which only its owner can read.
 
 _/run/pfcbench/_ has each open port's lock, and the journal of its NIC's original settings, which
-*pfcbench restore* reads.
+*pfcbench restore* reads. A user who can't write there has _/tmp/pfcbench-UID/_ instead.
 
 Under the installation's prefix, which is _/usr_ for the Debian package:
 
