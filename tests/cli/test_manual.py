@@ -1,4 +1,5 @@
-"""The manual's links lead somewhere, and the tests, keys and flags that it names exist."""
+"""The manual's links lead somewhere, the keys and flags that it names exist, and it has every test
+and every code."""
 import functools
 import json
 import pathlib
@@ -11,6 +12,9 @@ ROOT = pathlib.Path(SOURCE)
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 FENCED = re.compile(r"^```.*?^```", re.M | re.S)
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z0-9-]*")
+# The usual ways in which the source gives a result its code.
+CODE = re.compile(r'(?:VERDICT_[A-Z]+,|\bcode =|error_set_cause\([^,]+,|repeats_judge\([^"]+,)'
+                  r'\s*"([a-z][a-z-]*)"')
 FILE_ENDINGS = (".c", ".h", ".cfg", ".json", ".md")
 # No profile has these, so `list keys` leaves them out.
 ANALYZE_KEYS = {"analyze.judge", "tests.cyclic.watchdog_factor"}
@@ -109,6 +113,15 @@ class Manual(unittest.TestCase):
         self.assertCountEqual([name for name, _ in entries], listed("tests"))
         for name, entry in entries:
             self.assertRegex(entry, r"(?s)\*\*Method.*\*\*Limits.*\*\*If it fails", name)
+
+    def test_every_code_is_explained(self):
+        manual = "".join(page.read_text() for page in ROOT.glob("docs/**/*.md"))
+        codes = {code for layer in ("app", "pfc_engine", "traffic")
+                 for source in ROOT.glob(f"{layer}/**/*.[ch]")
+                 for code in CODE.findall(source.read_text())}
+        self.assertLessEqual({"short-headroom", "no-path", "ignores-xon", "no-xoff"}, codes)
+        self.assertEqual(sorted(code for code in codes if f"`{code}`" not in manual), [],
+                         "Add these to docs/reference/codes.md")
 
     def test_the_checks_find_mistakes(self):
         links = "[a](gone.md) [b](#gone) [c](#limits)"
