@@ -11,6 +11,8 @@ from support.testbed import QUICK_TESTER, TESTER, OnVeth, ip, quanta, waiting_fr
 OTHER_HOST = bytes.fromhex("020000000099")
 FOREIGN = b"\xff" * 6 + OTHER_HOST + b"\x88\xb5" + bytes(46)
 LLDP = bytes.fromhex("0180c200000e") + OTHER_HOST + b"\x88\xcc\x0a\x06core\x1b1" + bytes(40)
+# In frames. The preflight sends far fewer, and the first fill has over a thousand.
+INTO_FIRST_FILL = 500
 
 
 class Guards(OnVeth):
@@ -53,10 +55,10 @@ class Guards(OnVeth):
             pauses, data = self.watch("device-b"), self.watch("device-a")
             tester = self.start(*QUICK_TESTER, "--json", "--only", "headroom")
             data.settimeout(60)
-            filled = []
-            while len(filled) < 20:
+            sent_to_dut = []
+            while len(sent_to_dut) < INTO_FIRST_FILL:
                 frame = data.recv(2048)
-                filled += [frame] * (len(frame) == 1020)
+                sent_to_dut += [frame] * (frame[12:14] == b"\x08\x00")
             tester.send_signal(stop)
             whole = json.loads(tester.communicate(timeout=30)[0])
             self.assertEqual((tester.returncode, whole["interrupted"]), (4, True))
@@ -64,7 +66,7 @@ class Guards(OnVeth):
             self.assertIn(0xffff, sent)
             self.assertEqual(sent[-1], 0)
             # These came through DPDK's buffers, and not straight from the frame builder.
-            packets = [Ether(frame) for frame in filled]
+            packets = [Ether(frame) for frame in sent_to_dut[-20:]]
             self.assertTrue(all(icrc_is_right(packet) for packet in packets))
             self.assertEqual([packet[BTH].psn - packets[0][BTH].psn for packet in packets],
                              list(range(20)))
