@@ -132,7 +132,8 @@ TEST(windows_are_recovered_within_a_frame_slot)
     const uint64_t first = number_from_environment("GATE_FIRST", 0);
     for (uint64_t seed = first; seed < first + number_from_environment("GATE_SCHEDULES", 10);
          seed++) {
-        const struct schedule drawn = draw_schedule(seed, seed % 4 != 3);
+        struct schedule drawn = draw_schedule(seed, seed % 4 != 3);
+        text_append(drawn.settings, sizeof(drawn.settings), " tests.gate-schedule.cycles=default");
         print_message("# %ld: %s\n", (long)seed, drawn.settings);
         const struct outcome *played = scenario_play(
             (struct scenario){.only = "gate-schedule", .settings = drawn.settings, .seed = seed});
