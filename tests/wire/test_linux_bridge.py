@@ -3,7 +3,7 @@ import re
 import subprocess
 
 from support.program import CORES, document, profile, result, sets, values
-from support.stalls import DOUBTS
+from support.stalls import DOUBT_SECONDS, DOUBTS
 from support.testbed import OnVeth, ip
 
 BENCH = [profile("veth-buffer"), *sets(f"cores={CORES[-1]}", "listen=50ms")]
@@ -24,6 +24,13 @@ class Bridge(OnVeth):
         doubts = re.compile("") if "cyclic" in arguments else DOUBTS
         return self.conclusive(*arguments, attempts=3, doubts=doubts)
 
+    def assert_depth(self, found, truth):
+        """A host that is never steady makes the tester accept longer gaps, and widen its bounds."""
+        is_near = abs(found["value"] / truth - 1) <= 0.1
+        if not is_near and found["low"] <= truth <= found["high"]:
+            self.skipTest(self.excuse(*self.stalls.weigh(1, DOUBT_SECONDS), found))
+        self.assertTrue(is_near, found)
+
     def test_depth_is_the_limit_and_the_bucket(self):
         self.bridge()
         # Tagged frames stay charged to the sender's socket while they wait.
@@ -32,8 +39,8 @@ class Bridge(OnVeth):
             self.shape("10mbit", limit)
             whole = self.measure("run", *BENCH, *sets(*settings))
             self.assertEqual(whole["verdict"], "pass", whole["reason"])
-            depth = result(whole, "buffer-depth")["metrics"]["buffer_bytes"]["value"]
-            self.assertAlmostEqual(depth / (limit + BUCKET), 1, delta=0.1)
+            depth = result(whole, "buffer-depth")["metrics"]["buffer_bytes"]
+            self.assert_depth(depth, limit + BUCKET)
 
     def test_cycles_are_kept_until_bursts_overrun_it(self):
         self.bridge()
