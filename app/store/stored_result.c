@@ -190,7 +190,7 @@ static const char *overfull_part(const json_t *json)
                  {"voided", RESULT_VOID_CAUSES},
                  {"series", RESULT_SERIES},
                  {"terms", RESULT_TERMS},
-                 {"notes", RESULT_NOTES},
+                 {"notes", MOST_RESULTS},
                  {"facts", MOST_RESULTS},
                  {"steps", MOST_RESULTS}};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {

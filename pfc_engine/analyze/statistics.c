@@ -157,11 +157,11 @@ static void judge_frames(const struct capture_statistics *stats, struct result *
                   "%ld frames have no timestamp, or an impossible one, so pauses or cycles could "
                   "not be timed. Capture with a timestamp on every frame.",
                   (long)stats->unstamped);
-    else if (stats->unstamped > 0 && result->note_count < RESULT_NOTES)
+    else if (stats->unstamped > 0)
         result_note(result,
                     "%ld frames have no timestamp, or an impossible one, and are not timed.",
                     (long)stats->unstamped);
-    if (stats->steps_back + stats->leaps > 0 && result->note_count < RESULT_NOTES)
+    if (stats->steps_back + stats->leaps > 0)
         result_note(result,
                     "Timestamps step back or leap. Records that are merely out of order were "
                     "sorted, and no pause is timed across a step of the clock.");

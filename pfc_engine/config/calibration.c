@@ -95,6 +95,30 @@ const struct calibrated_port *calibration_find(const struct calibration *calibra
     return differs(likeliest, port, difference) ? NULL : likeliest;
 }
 
+static bool are_alike(const struct calibrated_port *one, const struct calibrated_port *other)
+{
+    return one->speed_bps == other->speed_bps &&
+           strcmp(one->identity.driver, other->identity.driver) == 0 &&
+           strcmp(one->identity.nic, other->identity.nic) == 0;
+}
+
+struct calibration calibration_for_ports(const struct calibration *calibration,
+                                         const struct calibrated_port *a,
+                                         const struct calibrated_port *b)
+{
+    const struct calibrated_port *sender = &calibration->ports[0];
+    const struct calibrated_port *receiver = &calibration->ports[calibration->port_count - 1];
+    struct calibration out = *calibration;
+    out.a_is_unlike = !are_alike(a, sender) && !are_alike(a, receiver);
+    if (!are_alike(a, sender)) {
+        out.line_rate_from_bytes = 0;
+        out.obeys = false;
+    }
+    if (!are_alike(b, receiver))
+        out.receive_pps = out.receive_bps = 0;
+    return out;
+}
+
 static void describe_port(const struct calibrated_port *port, const struct result *summary,
                           struct result *result)
 {

@@ -43,6 +43,7 @@ struct calibrated_port {
 
 struct calibration {
     bool is_modelled;
+    bool a_is_unlike; /* of a run's copy: its port a is of no kind that was calibrated */
     struct calibrated_port ports[CALIBRATED_PORTS];
     size_t port_count;
     enum timestamp_mark mark;
@@ -67,6 +68,12 @@ struct calibrated_port calibration_port_of(const struct port_setup *setup, struc
 const struct calibrated_port *calibration_find(const struct calibration *calibration,
                                                const struct calibrated_port *port,
                                                struct error *difference);
+
+/* What holds for a run on these two ports, which may have changed roles. A figure of one kind of
+ * port, at one speed, says nothing of another. */
+struct calibration calibration_for_ports(const struct calibration *calibration,
+                                         const struct calibrated_port *a,
+                                         const struct calibrated_port *b);
 
 /* The result that lists the tests which the host can run. It comes last. */
 #define CALIBRATION_SCOPE "tests-on-this-host"

@@ -27,8 +27,7 @@ void warning_add(struct result *result, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    if (result->note_count < RESULT_NOTES)
-        result_note(result, WARNING_PREFIX "%s", text);
+    result_note(result, WARNING_PREFIX "%s", text);
 
     const double count = (double)warning_count(result) + 1;
     if (!result_find_metric(result, COUNTER))

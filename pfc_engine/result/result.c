@@ -35,6 +35,7 @@ void results_release(struct results *results)
             free(result->series[each].points);
         for (size_t each = 0; each < result->distribution_count; each++)
             free(result->distributions[each].samples);
+        free(result->notes);
         free(result->facts);
         free(result->steps);
         free(result->counters);
@@ -175,7 +176,7 @@ int result_weight(const struct result *result)
 
 void result_note(struct result *result, const char *format, ...)
 {
-    assert(result->note_count < RESULT_NOTES);
+    result->notes = memory_for_one_more(result->notes, result->note_count, sizeof(*result->notes));
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(result->notes[result->note_count++], sizeof(result->notes[0]), format, arguments);

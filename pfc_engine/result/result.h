@@ -18,10 +18,9 @@ enum {
     RESULT_TEXT_BYTES = 768,
     RESULT_FIGURES = 64,
     RESULT_TERMS = 12,
-    RESULT_NOTES = 8,
     RESULT_DISTRIBUTIONS = 3,
     RESULT_SERIES = 6,
-    RESULT_VOID_CAUSES = 28,
+    RESULT_VOID_CAUSES = 28, /* run/trial.c does not compile if it has more */
     DISTRIBUTION_PERCENTILES = 5,
     DISTRIBUTION_BINS = 16,
 };
@@ -133,7 +132,7 @@ struct result {
     size_t distribution_count;
     struct voided_trials voided[RESULT_VOID_CAUSES];
     size_t voided_count;
-    char notes[RESULT_NOTES][RESULT_TEXT_BYTES];
+    char (*notes)[RESULT_TEXT_BYTES];
     size_t note_count;
     struct fact *facts;
     size_t fact_count;

@@ -346,9 +346,7 @@ static void write_file(struct evidence *evidence, int64_t since, struct result *
         if (fclose(stream) == 0 && whole)
             return;
     }
-    if (result->note_count < RESULT_NOTES)
-        result_note(result, "Its capture could not be kept as %s: %s.", name->text,
-                    strerror(errno));
+    result_note(result, "Its capture could not be kept as %s: %s.", name->text, strerror(errno));
     if (stream)
         unlink(path);
     name->text[0] = '\0';

@@ -96,7 +96,7 @@ struct preflight *run_amend_preflight(struct run *run)
 
 void run_suspect_storm(struct run *run)
 {
-    run->preflight.may_be_stormed = true;
+    run->preflight.stormed_priorities = run->preflight.stopped_priorities;
 }
 
 void run_set_barrier_passes(struct run *run, bool passes)

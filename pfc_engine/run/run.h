@@ -37,15 +37,19 @@ struct preflight {
     bool pauses_show;         /* at port a, by the calibration or because one has */
     bool pauses_show_plainly; /* and without its having to obey them */
     bool counts_any_priority; /* port a does, by the calibration, while it does not obey */
-    bool has_stopped;         /* for some priority, which also proves that our pauses leave */
-    bool never_stops;         /* although our pauses do leave, and the cables are right */
-    bool may_be_stormed;      /* an earlier test seems to have set the DUT's watchdog off */
+    /* A bit for each priority that the DUT has stopped for. Any also proves that our pauses leave.
+     */
+    unsigned stopped_priorities;
+    unsigned stormed_priorities; /* those on which a test may have set the DUT's watchdog off */
+    bool never_stops; /* on the present priority, although our pauses leave and the cables are right
+                       */
 };
 
 const struct preflight *run_preflight(const struct run *run);
 /* For the preflight itself and the fixtures. A test has only the two calls below. */
 struct preflight *run_amend_preflight(struct run *run);
-/* The DUT's watchdog may have fired, so the next test waits until it obeys pauses again. */
+/* The DUT's watchdog may have fired, so the next test on each priority waits until it obeys pauses
+ * again. */
 void run_suspect_storm(struct run *run);
 /* For a test that pauses every priority for a while, and then sets this back. */
 void run_set_barrier_passes(struct run *run, bool passes);

@@ -63,9 +63,10 @@ const struct calibration *timing_calibration_of(const struct timing *timing,
                                                 const struct engine *engine, size_t port)
 {
     const struct calibration *calibration = timing->calibration;
-    return calibration && calibration->ports[0].speed_bps == engine_speed(engine, port)
-               ? calibration
-               : NULL;
+    /* Port b always has a calibration of its own. The further ports are taken to be like port a. */
+    if (!calibration || (calibration->a_is_unlike && port != engine_config(engine)->receiver))
+        return NULL;
+    return calibration->ports[0].speed_bps == engine_speed(engine, port) ? calibration : NULL;
 }
 
 picos timing_drift_allowance(const struct host_delay *delay)

@@ -22,7 +22,7 @@ const char *timing_description(const struct timing *timing);
 bool timing_is_per_trial(const struct timing *timing);
 /* The calibrated delay that the method takes out, or NULL. */
 const struct host_delay *timing_host_delay(const struct timing *timing);
-/* The calibration if it was made at the port's speed, or else NULL. */
+/* The calibration if it was made with that kind of port, at its speed; or else NULL. */
 const struct calibration *timing_calibration_of(const struct timing *timing,
                                                 const struct engine *engine, size_t port);
 /* By how much a calibrated delay may have moved since it was calibrated. */

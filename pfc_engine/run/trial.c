@@ -75,7 +75,7 @@ static const struct {
                          "Check its cable and modules, and fix the speed at both ends"},
     [VOID_HOLD_TOO_LONG] =
         {"hold-too-long",
-         "filling the buffer needs a pause beyond the safe limit (half of "
+         "filling the buffer needs a pause beyond the safe limit (45% of "
          "device.watchdog, or 30 s)",
          "Lengthen or turn off the device's PFC watchdog and change device.watchdog to match, "
          "or raise traffic.rate"},

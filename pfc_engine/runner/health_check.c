@@ -4,7 +4,6 @@
 #include "pfc_engine/fixture/link_check.h"
 #include "pfc_engine/fixture/requirement.h"
 #include "pfc_engine/fixture/thresholds.h"
-#include "pfc_engine/procedure/registry.h"
 #include "traffic/engine/links.h"
 
 /* Less of a link's time than this is within every test's tolerance. */
@@ -12,8 +11,10 @@ enum {
     FOREIGN_ONE_IN = 10000
 };
 
-void health_begin_test(const struct run *run, struct health_watch *watch)
+void health_begin_test(const struct run *run, const struct procedure *procedure,
+                       struct health_watch *watch)
 {
+    watch->procedure = procedure;
     watch->first_result = run_results(run)->count;
     watch->began = engine_now(run_engine(run));
     for (size_t i = 0; i < run_setup(run)->port_count; i++)
@@ -40,20 +41,19 @@ static void invalidate(struct result *result, const struct error *cause)
 }
 
 /* Later tests must not build on this one's findings either. */
-static void invalidate_from(struct run *run, size_t first, bool only_failures,
+static void invalidate_test(struct run *run, const struct health_watch *watch, bool only_failures,
                             const struct error *cause)
 {
     struct results *results = run_results(run);
-    for (size_t i = first; i < results->count; i++) {
+    for (size_t i = watch->first_result; i < results->count; i++) {
         struct result *result = results->items[i];
         if (result->verdict == VERDICT_FAIL ||
             (!only_failures && result->verdict != VERDICT_UNSUPPORTED))
             invalidate(result, cause);
+        if (watch->procedure->measures_response && result->verdict != VERDICT_PASS)
+            measured_peer(run)->finding = PEER_INCOMPLETE;
     }
     memset(thresholds_store(run), 0, sizeof(struct threshold_store));
-    const struct procedure *procedure = procedure_named(results->items[first]->name);
-    if (procedure && procedure->measures_response && results->items[first]->verdict != VERDICT_PASS)
-        measured_peer(run)->finding = PEER_INCOMPLETE;
 }
 
 static bool heard_foreign_traffic(const struct run *run, const struct health_watch *watch,
@@ -78,17 +78,17 @@ static bool heard_foreign_traffic(const struct run *run, const struct health_wat
 /* The tester's own links are then up, and a test fails only on a trial in which its ports sent
  * every frame and dropped none. */
 static bool is_tests_finding(const struct run *run, const struct health_watch *watch,
-                             const struct procedure *procedure, const struct error *loss)
+                             const struct error *loss)
 {
     const struct results *all = run_results(run);
     const struct results own = {all->items + watch->first_result, all->count - watch->first_result};
-    return procedure->judges_lost_path && loss->cause && strcmp(loss->cause, "path-lost") == 0 &&
-           results_headline(&own)->verdict == VERDICT_FAIL;
+    return watch->procedure->judges_lost_path && loss->cause &&
+           strcmp(loss->cause, "path-lost") == 0 && results_headline(&own)->verdict == VERDICT_FAIL;
 }
 
-bool health_end_test(struct run *run, const struct health_watch *watch,
-                     const struct procedure *procedure, struct error *obstacle)
+bool health_end_test(struct run *run, const struct health_watch *watch, struct error *obstacle)
 {
+    const struct procedure *procedure = watch->procedure;
     struct engine *engine = run_engine(run);
     struct error cause;
     bool disturbed = !procedure->bears_foreign_load && heard_foreign_traffic(run, watch, &cause);
@@ -97,14 +97,14 @@ bool health_end_test(struct run *run, const struct health_watch *watch,
     struct error loss = {0};
     const bool whole =
         engine_halted(engine) || link_check_again(run, &loss) || engine_halted(engine);
-    if (!whole && is_tests_finding(run, watch, procedure, &loss)) {
+    if (!whole && is_tests_finding(run, watch, &loss)) {
         error_set_cause(obstacle, loss.cause, "The path did not come back after %s. %s",
                         procedure->name, loss.text);
     } else if (!whole) {
         error_set_cause(obstacle, loss.cause,
                         "The testbed failed during %s, so no result counts from that test on. %s",
                         procedure->name, loss.text);
-        invalidate_from(run, watch->first_result, false, obstacle);
+        invalidate_test(run, watch, false, obstacle);
         return false;
     }
     if (links_have_bounced(engine)) {
@@ -114,8 +114,8 @@ bool health_end_test(struct run *run, const struct health_watch *watch,
                         "Check the cables, the modules and the FEC mode, and run it again");
     }
     if (disturbed)
-        invalidate_from(run, watch->first_result, true, &cause);
+        invalidate_test(run, watch, true, &cause);
     if (!counter_proof_make(run, &cause))
-        invalidate_from(run, watch->first_result, false, &cause);
+        invalidate_test(run, watch, false, &cause);
     return whole;
 }

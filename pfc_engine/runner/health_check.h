@@ -5,13 +5,14 @@
 #include "pfc_engine/run/run.h"
 
 struct health_watch {
+    const struct procedure *procedure;
     size_t first_result;
     picos began;
     int64_t foreign_wire_bytes[MAX_PORTS];
 };
 
-void health_begin_test(const struct run *run, struct health_watch *watch);
+void health_begin_test(const struct run *run, const struct procedure *procedure,
+                       struct health_watch *watch);
 /* Invalidates each verdict of the test that the device may not have earned. Returns false, with the
  * cause and the remedy, if no further test can be run. */
-bool health_end_test(struct run *run, const struct health_watch *watch,
-                     const struct procedure *procedure, struct error *obstacle);
+bool health_end_test(struct run *run, const struct health_watch *watch, struct error *obstacle);

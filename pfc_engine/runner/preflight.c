@@ -118,8 +118,11 @@ static void explain_never_stops(struct run *run, picos waited, struct error *obs
         text_append(text, size,
                     "A frame that no switch forwards got through, so the two ports may be cabled "
                     "to each other. ");
-    preflight->never_stops = (preflight->pauses_leave || preflight->has_stopped) && !direct;
-    if (preflight->has_stopped)
+    const unsigned stopped = preflight->stopped_priorities;
+    preflight->never_stops = (preflight->pauses_leave || stopped != 0) && !direct;
+    if (stopped >> traffic->priority & 1)
+        text_append(text, size, "It did stop earlier in this run");
+    else if (stopped != 0)
         text_append(text, size, "It does stop for another priority");
     else if (preflight->pauses_leave)
         text_append(text, size, "The calibration shows that our pauses do leave the tester");
@@ -191,8 +194,15 @@ bool preflight_dut(struct run *run, struct error *obstacle)
     const bool stops = find_reaction(&probe, obstacle);
     flow_close(probe.data);
     flow_close(probe.barrier);
-    run_amend_preflight(run)->has_stopped |= stops;
-    return stops && timing_choose(run, obstacle);
+    if (!stops)
+        return false;
+    run_amend_preflight(run)->stopped_priorities |= 1U << setup->traffic.priority;
+    return timing_choose(run, obstacle);
+}
+
+bool preflight_suspects_storm(const struct run *run)
+{
+    return run_preflight(run)->stormed_priorities >> run_setup(run)->traffic.priority & 1;
 }
 
 /* A watchdog recovers only while no pause comes, so each wait is longer than the last. The leaks
@@ -202,24 +212,24 @@ bool preflight_await_recovery(struct run *run, struct error *obstacle)
     struct engine *engine = run_engine(run);
     struct preflight *preflight = run_amend_preflight(run);
     struct egress_stream egress;
-    if (!preflight->may_be_stormed)
+    bool obeys = false;
+    if (!preflight_suspects_storm(run))
         return true;
     preflight->reaction = preflight->first_reaction;
     preflight->has_leaked = false;
     trials_reset(run);
     run_progress(run, 0, 0, "waiting for the device to obey pauses again");
     egress_open(&egress, run, (int)run_setup(run)->traffic.priority);
-    for (picos wait = MILLISECOND;
-         preflight->may_be_stormed && wait < 4 * LONGEST_RECOVERY && !engine_halted(engine);
+    for (picos wait = MILLISECOND; !obeys && wait < 4 * LONGEST_RECOVERY && !engine_halted(engine);
          wait *= 4) {
-        preflight->may_be_stormed = !egress_obeys(&egress);
-        const bool waits =
-            preflight->may_be_stormed && wait < LONGEST_RECOVERY && !run_is_on_nic(run);
-        engine_wait(engine, waits ? wait : 0);
+        obeys = egress_obeys(&egress);
+        engine_wait(engine, !obeys && wait < LONGEST_RECOVERY && !run_is_on_nic(run) ? wait : 0);
     }
     engine_stop_listening(engine, RECEIVE_ALL);
     egress_close(&egress);
-    return !preflight->may_be_stormed ||
+    if (obeys)
+        preflight->stormed_priorities &= ~(1U << run_setup(run)->traffic.priority);
+    return obeys ||
            error_set_cause(
                obstacle, "watchdog-not-restored",
                "The device has ignored pauses since an earlier test, as when its PFC watchdog "

@@ -58,30 +58,12 @@ static bool run_test(struct run *run, const struct test_setup *test, struct erro
     struct counters_before before;
     struct health_watch watch;
     counters_begin_test(run, &before);
-    health_begin_test(run, &watch);
+    health_begin_test(run, test->procedure, &watch);
     run_expect_pauses(run, !test->procedure->fills_nothing);
     test->procedure->run(run, test_params(&settled));
-    const bool whole = health_end_test(run, &watch, test->procedure, obstacle);
+    const bool whole = health_end_test(run, &watch, obstacle);
     counters_end_test(run, &before, run_results(run)->items[watch.first_result]);
     return whole;
-}
-
-static void explain_not_run(struct run *run, const struct test_setup *test, struct error *obstacle)
-{
-    const enum halt halt = engine_halted(run_engine(run));
-    /* A device that stops for one lossless priority and not for another is wrong by any test. */
-    const bool fails = run_preflight(run)->never_stops && !halt &&
-                       (test->procedure->judges_stopping || run_preflight(run)->has_stopped);
-    if (halt == HALTED_BY_SIGNAL)
-        error_set_cause(obstacle, "interrupted", "The run was interrupted before this test");
-    else if (halt == HALTED_BY_DISABLED_PORT)
-        error_set_cause(obstacle, "port-disabled",
-                        "The device's watchdog has disabled the port. Enable it again, and run the "
-                        "watchdog test last");
-    else if (halt)
-        links_objection(run_engine(run), obstacle);
-    result_conclude_from(results_add(run_results(run), test->procedure->name),
-                         fails ? VERDICT_FAIL : VERDICT_INCONCLUSIVE, obstacle);
 }
 
 /* What stands in the way of the tests. */
@@ -100,6 +82,43 @@ static bool has_commands_for(const struct run *run, const struct test_setup *tes
            (run_host(run)->stall && run_host(run)->drop_counter);
 }
 
+static void explain_not_run(struct run *run, const struct test_setup *test, struct readiness *ready)
+{
+    const enum halt halt = engine_halted(run_engine(run));
+    const struct preflight *preflight = run_preflight(run);
+    struct error *obstacle = &ready->obstacle;
+    /* A device that stops for one lossless priority and not for another is wrong by any test. */
+    const bool fails = ready->linked && !halt && preflight->never_stops &&
+                       (test->procedure->judges_stopping || preflight->stopped_priorities != 0);
+    if (halt == HALTED_BY_SIGNAL)
+        error_set_cause(obstacle, "interrupted", "The run was interrupted before this test");
+    else if (halt == HALTED_BY_DISABLED_PORT)
+        error_set_cause(obstacle, "port-disabled",
+                        "The device's watchdog has disabled the port. Enable it again, and run the "
+                        "watchdog test last");
+    else if (halt)
+        links_objection(run_engine(run), obstacle);
+    result_conclude_from(results_add(run_results(run), test->procedure->name),
+                         fails ? VERDICT_FAIL : VERDICT_INCONCLUSIVE, obstacle);
+}
+
+/* Whether the device stops for a pause of the present priority. A queue that its watchdog still has
+ * would look like one without PFC, so the recovery comes first. */
+static bool check_stopping(struct run *run, struct readiness *ready)
+{
+    const int priority = (int)run_setup(run)->traffic.priority;
+    const bool is_new = ready->checked != priority;
+    if (ready->linked && (is_new || preflight_suspects_storm(run)))
+        ready->linked = nic_connection_prepare(run, NIC_STREAMS, &ready->obstacle);
+    if (!ready->linked || !(is_new || ready->stops))
+        return false;
+    ready->checked = priority;
+    run_amend_preflight(run)->never_stops = false;
+    ready->stops = preflight_await_recovery(run, &ready->obstacle) &&
+                   (!is_new || preflight_dut(run, &ready->obstacle));
+    return ready->stops;
+}
+
 /* The device is first paused for the first test that needs it to stop. */
 static void run_on_priority(struct run *run, const struct test_setup *test, struct readiness *ready)
 {
@@ -107,24 +126,14 @@ static void run_on_priority(struct run *run, const struct test_setup *test, stru
     const struct setup *setup = run_setup(run);
     const bool needs_stop =
         (ready->in_doubt && !test_is_loopback(test)) || !test->procedure->needs.no_pauses;
-    const bool needs_stream = needs_stop && (ready->checked != setup->traffic.priority ||
-                                             run_preflight(run)->may_be_stormed);
-    if (ready->linked && needs_stream)
-        ready->linked = nic_connection_prepare(run, NIC_STREAMS, &ready->obstacle);
-    if (ready->linked && needs_stop && ready->stops)
-        ready->stops = preflight_await_recovery(run, &ready->obstacle);
-    if (ready->linked && needs_stop && ready->checked != setup->traffic.priority) {
-        ready->checked = (int)setup->traffic.priority;
-        run_amend_preflight(run)->never_stops = false;
-        ready->stops = preflight_dut(run, &ready->obstacle);
-    }
-    if (ready->linked && (ready->stops || !needs_stop) && has_commands_for(run, test))
+    const bool may_run = !needs_stop || check_stopping(run, ready);
+    if (ready->linked && may_run && has_commands_for(run, test))
         ready->linked = nic_connection_prepare(run, test->procedure->needs.nic, &ready->obstacle);
     const size_t first = results->count;
-    if (ready->linked && (ready->stops || !needs_stop) && !engine_halted(run_engine(run)))
+    if (ready->linked && may_run && !engine_halted(run_engine(run)))
         ready->linked = run_test(run, test, &ready->obstacle);
     else
-        explain_not_run(run, test, &ready->obstacle);
+        explain_not_run(run, test, ready);
     evidence_end_test(run_evidence(run), results, first);
     for (size_t i = first; test->priorities.count > 1 && i < results->count; i++) {
         struct result *result = results->items[i];
@@ -155,9 +164,10 @@ static void run_each(struct run *run, const struct run_request *request, struct 
     }
 }
 
-/* Port a's calibration matters only if it could have been looped to b. */
+/* Port a need be in the calibration only if it could have been looped to b. `adopted` gets what
+ * holds for these ports, and must outlive the run. */
 static int adopt_calibration(struct run *run, const struct calibration *calibration,
-                             struct error *error)
+                             struct calibration *adopted, struct error *error)
 {
     const struct setup *setup = run_setup(run);
     struct engine *engine = run_engine(run);
@@ -171,7 +181,8 @@ static int adopt_calibration(struct run *run, const struct calibration *calibrat
     if (!known_b || (!known_a && a.speed_bps == b.speed_bps && calibration->port_count > 1))
         return -ESTALE;
     struct preflight *preflight = run_amend_preflight(run);
-    preflight->timing.calibration = calibration;
+    *adopted = calibration_for_ports(calibration, &a, &b);
+    preflight->timing.calibration = adopted;
     preflight->pauses_leave = known_b->pauses_leave;
     preflight->sourceless_pauses_leave = known_b->sourceless_pauses_leave;
     preflight->a_is_calibrated = known_a != NULL;
@@ -190,9 +201,11 @@ int procedures_run(const struct run_request *request, struct results *results,
 {
     struct run *run = run_create(request, results);
     struct readiness ready = {.checked = -1};
+    struct calibration adopted;
     const bool up = link_check_await_links(run, &ready.obstacle);
-    int status =
-        up && request->calibration ? adopt_calibration(run, request->calibration, error) : 0;
+    int status = up && request->calibration
+                     ? adopt_calibration(run, request->calibration, &adopted, error)
+                     : 0;
     if (status == 0 && up && !link_check_listen(run, error))
         status = -EBUSY;
     nic_connection_plan(run, request->test_count > 0 ? request->tests->procedure->needs.nic

@@ -290,7 +290,30 @@ TEST(the_largest_frame_is_never_smaller_than_the_largest_lossless_one)
                      9642);
 }
 
-RUN_TESTS(CASE(the_largest_frame_is_never_smaller_than_the_largest_lossless_one),
+TEST(the_worst_size_is_added_to_a_full_list)
+{
+    char settings[1024] = "model.headroom=48KiB tests.headroom.frame_sizes=1200";
+    for (int i = 1; i < MOST_LIST_ITEMS; i++)
+        text_append(settings, sizeof(settings), ",%d", 1200 - i);
+    const struct outcome *played = scenario_play((struct scenario){ONLY, settings, .seed = 1});
+    assert_code(result_at(played, 1024), VERDICT_PASS, "within-limit");
+    assert_code(result_at(played, 1041), VERDICT_FAIL, "short-headroom");
+}
+
+TEST(a_calibration_at_another_speed_is_not_taken_out_of_the_delay)
+{
+#define SLOWER_B "link.speed=25G model.tester.stamps=rx ports.a.device=a0 ports.b.device=b0 "
+    const struct estimate same = metric(play(ONLY, SLOWER_B), "local_delay_ns");
+    assert_between(same.low, 700, 1000);
+    /* The 450 ns of the tester's bus may now be the device's. */
+    const struct result *result = play(ONLY, SLOWER_B "ports.a.speed=100G");
+    assert_bounds_hold(result, "local_delay_ns", 1000);
+    assert_true(metric(result, "local_delay_ns").high >= 1450);
+}
+
+RUN_TESTS(CASE(a_calibration_at_another_speed_is_not_taken_out_of_the_delay),
+          CASE(the_worst_size_is_added_to_a_full_list),
+          CASE(the_largest_frame_is_never_smaller_than_the_largest_lossless_one),
           CASE(an_ignored_hold_blocks_a_pass),
           CASE(a_pool_is_not_passed_on_a_cell_size_that_was_not_found),
           CASE(clock_error_on_a_slow_link_does_not_lengthen_the_pause_delay),

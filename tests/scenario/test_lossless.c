@@ -94,7 +94,19 @@ TEST(a_stalling_host_with_many_queues_never_fails_a_good_device)
     }
 }
 
-RUN_TESTS(CASE(more_queues_confirm_smaller_frames),
+TEST(a_list_of_sizes_cannot_hide_the_worst)
+{
+#define SMALLEST_ONLY "tests.lossless.frame_sizes=1024 "
+    const struct outcome *played =
+        scenario_play((struct scenario){ONLY, SMALLEST_ONLY "model.headroom=48KiB", .seed = 1});
+    assert_code(result_at(played, 1024), VERDICT_PASS, "within-limit");
+    assert_int_equal(result_at(played, 1041)->verdict, VERDICT_FAIL);
+    played = scenario_play((struct scenario){ONLY, SMALLEST_ONLY, .seed = 1});
+    assert_every_verdict(played, VERDICT_PASS);
+    assert_int_equal(played->results.count, 1);
+}
+
+RUN_TESTS(CASE(a_list_of_sizes_cannot_hide_the_worst), CASE(more_queues_confirm_smaller_frames),
           CASE(more_queues_find_a_loss_that_one_queue_is_too_slow_for),
           CASE(a_stalling_host_with_many_queues_never_fails_a_good_device),
           CASE(good_device_takes_the_burst), CASE(loss_is_an_exact_count),

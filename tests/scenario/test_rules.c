@@ -147,7 +147,33 @@ TEST(an_interrupted_run_ends_with_xon_and_keeps_its_results)
     assert_int_equal(outcome->sent.last_quanta, 0);
 }
 
-RUN_TESTS(CASE(every_figure_has_bounds_and_a_method), CASE(stalls_are_voided_counted_and_repeated),
+TEST(a_watchdog_that_holds_one_of_two_priorities_fails_no_later_test)
+{
+    const struct outcome *played = scenario_play(
+        (struct scenario){"headroom,global-pause,pause-resume",
+                          "device.lossless=3,4 link.speed=10M model.watchdog.detect=200ms "
+                          "model.watchdog.action=forward model.faults=watchdog-never-restores",
+                          .seed = 1});
+    assert_every_verdict(played, VERDICT_INCONCLUSIVE);
+    assert_code(result_of(played, "pause-resume"), VERDICT_INCONCLUSIVE, "watchdog-not-restored");
+}
+
+TEST(a_failure_that_was_invalidated_fails_no_later_test)
+{
+    const struct outcome *played = scenario_play((struct scenario){
+        "pause-response,headroom",
+        "deployment.peer_response=measured model.faults=sometimes-deaf model.fault_period=1500 "
+        "model.mishap.kind=link-down model.mishap.at=1010ms model.mishap.length=1ms",
+        .seed = 2});
+    /* It is not the first size that failed. */
+    assert_code(result_of(played, "pause-response"), VERDICT_PASS, "within-limit");
+    assert_code(worst_of(played, "pause-response"), VERDICT_INCONCLUSIVE, "link-flap");
+    assert_code(worst_of(played, "headroom"), VERDICT_INCONCLUSIVE, "unknown-peer-response");
+}
+
+RUN_TESTS(CASE(a_failure_that_was_invalidated_fails_no_later_test),
+          CASE(a_watchdog_that_holds_one_of_two_priorities_fails_no_later_test),
+          CASE(every_figure_has_bounds_and_a_method), CASE(stalls_are_voided_counted_and_repeated),
           CASE(a_fault_of_the_tester_is_never_a_verdict),
           CASE(a_slow_device_is_still_caught_on_a_stalling_tester),
           CASE(the_time_budget_ends_the_repeats),

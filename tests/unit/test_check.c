@@ -85,5 +85,17 @@ TEST(the_heaviest_finding_stands)
     assert_string_equal(result.reason, "It is 3, and must be at most 2 (key). Mend it.");
 }
 
-RUN_TESTS(CASE(the_verdict_rests_on_all_of_the_bounds),
+TEST(a_result_keeps_every_note)
+{
+    struct results results = {0};
+    struct result *noted = results_add(&results, "noted");
+    for (int i = 0; i < 20; i++)
+        result_note(noted, "Note %d.", i);
+    assert_int_equal(noted->note_count, 20);
+    assert_string_equal(noted->notes[0], "Note 0.");
+    assert_string_equal(noted->notes[19], "Note 19.");
+    results_release(&results);
+}
+
+RUN_TESTS(CASE(a_result_keeps_every_note), CASE(the_verdict_rests_on_all_of_the_bounds),
           CASE(the_reason_has_subject_number_limit_and_remedy), CASE(the_heaviest_finding_stands))

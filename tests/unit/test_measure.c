@@ -1,3 +1,4 @@
+#include "pfc_engine/config/calibration.h"
 #include "pfc_engine/measure/response.h"
 #include "tests/support/check.h"
 
@@ -96,7 +97,28 @@ TEST(uneven_phases_widen_the_bounds_and_do_not_move_them_off_the_truth)
     assert_between(5000, typical.low, typical.high);
 }
 
-RUN_TESTS(CASE(uneven_phases_widen_the_bounds_and_do_not_move_them_off_the_truth),
+TEST(a_calibration_holds_only_for_the_kinds_of_port_that_it_was_made_with)
+{
+    const struct calibrated_port fast = {.identity.nic = "fast", .speed_bps = 100 * GIGABIT};
+    const struct calibrated_port slow = {.identity.nic = "slow", .speed_bps = 100 * GIGABIT};
+    struct calibration made = {.ports = {fast, slow},
+                               .port_count = 2,
+                               .line_rate_from_bytes = 128,
+                               .obeys = true,
+                               .receive_pps = 1e7};
+    const struct calibration same = calibration_for_ports(&made, &fast, &slow);
+    assert_true(!same.a_is_unlike && same.obeys && same.receive_pps == 1e7);
+    assert_int_equal(same.line_rate_from_bytes, 128);
+    const struct calibration swapped = calibration_for_ports(&made, &slow, &fast);
+    assert_true(!swapped.a_is_unlike && !swapped.obeys && swapped.receive_pps == 0);
+    assert_int_equal(swapped.line_rate_from_bytes, 0);
+    made.port_count = 1;
+    assert_true(calibration_for_ports(&made, &slow, &fast).a_is_unlike);
+    assert_false(calibration_for_ports(&made, &fast, &fast).a_is_unlike);
+}
+
+RUN_TESTS(CASE(a_calibration_holds_only_for_the_kinds_of_port_that_it_was_made_with),
+          CASE(uneven_phases_widen_the_bounds_and_do_not_move_them_off_the_truth),
           CASE(a_stop_is_bracketed_by_one_slot_whenever_the_pause_timestamp_comes),
           CASE(gaps_widen_the_bracket), CASE(a_pause_timestamp_that_comes_too_late_gives_nothing),
           CASE(the_typical_value_is_within_its_bounds_for_any_number_of_trials),

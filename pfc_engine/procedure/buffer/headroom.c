@@ -20,8 +20,11 @@ struct params {
 
 /* clang-format off */
 static const struct key keys[] = {
-    {FRAME_SIZES_KEY(frame_sizes), .unless_set = "the test's own choice",
-     .help = "One result for each of these sizes. The size that it finds worst is added."},
+    {FRAME_SIZES_KEY(frame_sizes),
+     .unless_set = "sizes just past two cell edges, traffic.frame_size and the largest lossless "
+                   "frame",
+     .help = "One result for each of these sizes. deployment.min_frame and the size that it finds "
+             "worst are added."},
     {REPEATS_KEY(effort.repeats), .default_text = "3",
      .help = "How often each point is found: at least 3 times, and 30 if they differ."},
     {MAX_BUFFER_KEY(effort.max_buffer_bytes)},
@@ -76,7 +79,7 @@ enum {
 struct sweep {
     struct run *run;
     const struct params *params;
-    struct number_list sizes;
+    struct sweep_sizes sizes;
     struct cells cells;
 };
 
@@ -365,54 +368,58 @@ static double test_size(struct sweep *sweep, int64_t frame_bytes, struct result 
                     "Production's largest frames are over link.mtu, so they were not tried.");
     declared_compare(setup, frame_bytes,
                      sweep->cells.bytes > 0 ? cells_room(&sweep->cells, frame_bytes) : 0, result);
-    /* No pass stands without the worst size. With no reason, run_end_result() says what went wrong.
-     */
+    /* No pass stands without the worst size. run_end_result() explains a result with no reason. */
     if (frame_bytes == setup->deployment.min_frame_bytes &&
-        !sweep_add_predicted_worst(run, effort, &sweep->cells, requirement, &sweep->sizes) &&
+        !sweep_add_predicted_worst(run, effort, &sweep->cells, requirement, &sweep->sizes.added) &&
         result->verdict == VERDICT_PASS)
         result->reason[0] = '\0';
     return (double)found->headroom.low / (double)requirement->frames.high;
 }
 
-static void test_each_size(struct sweep *sweep, struct result *first)
+/* The run's latest result has been begun for the first size. */
+static void test_each_size(struct sweep *sweep)
 {
     struct run *run = sweep->run;
-    struct result *results[MOST_LIST_ITEMS];
-    size_t worst = 0;
+    const struct results *results = run_results(run);
+    const size_t first = results->count - 1;
+    struct result *worst = NULL;
+    int64_t worst_size = 0;
     double worst_ratio = INFINITY;
-    for (size_t i = 0; i < sweep->sizes.count; i++) {
-        const int64_t size = sweep->sizes.items[i];
-        results[i] = i == 0 ? first : run_begin_result(run, headroom_procedure.name, size);
-        const double ratio = test_size(sweep, size, results[i]);
-        run_end_result(run, results[i]);
-        if (results[i]->verdict > results[worst]->verdict ||
-            (results[i]->verdict == results[worst]->verdict && ratio < worst_ratio)) {
-            worst = i;
+    for (int64_t size = 0; (size = sweep_next_size(&sweep->sizes, size)) != NEVER;) {
+        struct result *result =
+            worst ? run_begin_result(run, headroom_procedure.name, size) : results->items[first];
+        const double ratio = test_size(sweep, size, result);
+        run_end_result(run, result);
+        if (!worst || result->verdict > worst->verdict ||
+            (result->verdict == worst->verdict && ratio < worst_ratio)) {
+            worst = result;
+            worst_size = size;
             worst_ratio = ratio;
         }
     }
-    *sweep_worst_frame_bytes(run) = sweep->sizes.items[worst];
-    for (size_t i = 0; i < sweep->sizes.count; i++) {
-        results[i]->decisive = i == worst;
+    *sweep_worst_frame_bytes(run) = worst_size;
+    for (size_t i = first; i < results->count; i++) {
+        results->items[i]->decisive = results->items[i] == worst;
         if (isfinite(worst_ratio))
-            result_count(results[i], "worst_frame_bytes", sweep->sizes.items[worst]);
+            result_count(results->items[i], "worst_frame_bytes", worst_size);
     }
 }
 
 static void run_headroom(struct run *run, const struct params *params)
 {
-    struct sweep sweep = {.run = run, .params = params, .sizes = params->frame_sizes};
-    number_list_insert(&sweep.sizes, run_setup(run)->deployment.min_frame_bytes);
+    struct sweep sweep = {.run = run, .params = params, .sizes.given = params->frame_sizes};
+    number_list_insert(&sweep.sizes.added, run_setup(run)->deployment.min_frame_bytes);
     /* The trials that find the cells count towards the first size. */
-    struct result *first = run_begin_result(run, headroom_procedure.name, sweep.sizes.items[0]);
+    struct result *first =
+        run_begin_result(run, headroom_procedure.name, sweep_next_size(&sweep.sizes, 0));
     if (!held_is_possible(run, first) ||
         (xoff_can_be_seen(run) && !cells_find(run, &params->effort, &sweep.cells))) {
         run_end_result(run, first);
         return;
     }
     if (params->frame_sizes.count == 0)
-        sweep.sizes = sweep_usual_sizes(run, &sweep.cells);
-    test_each_size(&sweep, first);
+        sweep.sizes.added = sweep_usual_sizes(run, &sweep.cells);
+    test_each_size(&sweep);
 }
 
 /* Reading counters takes the time on a fast link, and the fills do on a slow one. */

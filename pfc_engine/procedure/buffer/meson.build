@@ -4,6 +4,7 @@ procedures = [
   'lossless',
 ]
 engine_sources += files(
+  'burst_trial.c',
   'stop_trial.c',
   'xon_point.c',
 )

@@ -32,12 +32,13 @@ static picos usual_limit(const struct setup *setup)
 
 /* clang-format off */
 static const struct key keys[] = {
-    {FRAME_SIZES_KEY(frame_sizes), .unless_set = "the test's own choice",
+    {FRAME_SIZES_KEY(frame_sizes),
+     .unless_set = "traffic.frame_size and the largest lossless frame",
      .help = "One result for each of these sizes."},
     {TRIALS_KEY(trials, 100000000), .unless_set = "1000, or 200 below 1G", .usual = usual_trials,
-     .help = "Pauses to time."},
+     .help = "How many pauses to time."},
     {"max_response", PARAM(max_response), TIME(0, 10 * SECOND),
-     .unless_set = "the per-speed allowance", .usual = usual_limit,
+     .unless_set = "the standard allowance for the link's speed", .usual = usual_limit,
      .help = "The limit on the slowest response."},
     {PRIORITIES_KEY},
     {0},
@@ -319,10 +320,11 @@ static void judge(const struct series *series, struct result *result)
                         time_text(series->limit).text);
     else if (series->ignored > 0)
         result_conclude(result, VERDICT_FAIL, "ignored-pauses",
-                        "The device ignored %ld pauses in %ld trials: it was still sending %s "
+                        "The device ignored %ld %s in %ld trials: it was still sending %s "
                         "later. It obeyed others, so they do reach it. Check the link's error "
                         "counters and the device's PFC watchdog, and else report it to the vendor.",
-                        (long)series->ignored, (long)trials, time_text(horizon).text);
+                        (long)series->ignored, series->ignored == 1 ? "pause" : "pauses",
+                        (long)trials, time_text(horizon).text);
     else if (is_bounded(series) || slowest_of(series).low > series->limit)
         judge_slowest(series, result);
     else if (cable_is_too_long(series))

@@ -12,8 +12,6 @@ enum remedy {
     REMEDY_BOTH_SENDING,
     REMEDIES
 };
-_Static_assert((int)REMEDIES <= (int)RESULT_NOTES, "each remedy is a note");
-
 static const char *const remedies[REMEDIES] = {
     [REMEDY_PAUSES_DROPPED] = "The driver of port b drops pause frames. Use another NIC as port b.",
     [REMEDY_PAUSES_UNPROVEN] =
