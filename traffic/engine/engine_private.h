@@ -61,6 +61,21 @@ struct flow {
     struct test_flow *test; /* NULL for a scheduled flow */
 };
 
+static inline bool is_unpaced(const struct flow *flow)
+{
+    return flow->policy == FLOW_UNPACED;
+}
+
+/* Takes off a paced flow that is the first due of its order. */
+static inline void sender_remove_first(struct sender *sender, struct send_order *order,
+                                       const struct flow *flow)
+{
+    send_order_remove_first(order, flow);
+    sender->paced_count--;
+    if (order->count == 0 && !order->line_first)
+        sender->paced_priorities &= ~(1U << flow->priority);
+}
+
 /* While a port holds its peer paused, any frame of these priorities is a leak. */
 struct leak_watch {
     _Atomic unsigned priorities;

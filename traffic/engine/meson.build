@@ -20,6 +20,7 @@ traffic_sources += files(
   'sample.c',
   'scheduled_flow.c',
   'send_order.c',
+  'sender.c',
   'sink.c',
   'slipping_pacer.c',
   'stream.c',

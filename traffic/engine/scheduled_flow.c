@@ -105,7 +105,7 @@ static void prepare_sending(struct flow *flow, const struct flow_spec *spec)
     flow->queue = &engine->ports[spec->from].queues[spec->queue];
     set_intervals(flow, spec->rate, spec->shares);
     /* The queue's core does not look at the array of an order that is empty. */
-    struct send_order *order = transmit_order_of(flow);
+    struct send_order *order = sender_order_of(flow);
     if (!order->turns)
         order->turns = memory_zeroed(engine->scheduled_room, sizeof(*order->turns));
 }
@@ -178,7 +178,7 @@ static void begin_schedule(struct queue *queue, void *argument)
 {
     struct port_schedule schedule = *(const struct port_schedule *)argument;
     schedule.by_wire &= queue == first_queue(queue->engine, queue->index);
-    transmit_begin(queue, &schedule);
+    sender_begin(queue, &schedule);
     worker_wake_by(queue->worker, NEVER);
 }
 
@@ -219,7 +219,7 @@ static void start_flow(struct worker *worker, void *argument)
         schedule_follow_ramp(flow);
     flow->began = flow->timetable.due;
     flow->left = start->times->count;
-    transmit_add(flow);
+    sender_add(flow);
     worker_wake_by(worker, flow->queue->sender.next_send);
 }
 
@@ -231,7 +231,7 @@ void flow_start(struct flow *flow, const struct flow_times *times)
 static void stop_flow(struct worker *worker, void *flow)
 {
     (void)worker;
-    transmit_remove(flow);
+    sender_remove(flow);
 }
 
 void schedule_stop_flow(struct flow *flow)
@@ -262,7 +262,7 @@ static void reset_sender(struct worker *worker, void *argument)
 {
     struct flow *flow = argument;
     (void)worker;
-    transmit_discard(flow);
+    sender_discard(flow);
     stream_rewind(&flow->stream);
     flow->departures = (struct departures){0};
     flow->taken = flow->left = 0;

@@ -10,8 +10,9 @@ struct flow;
 
 /* The unpaced flows of a queue, which take turns, or its paced flows of one priority.
  *
- * Paced flows are in a heap by when they are due. But flows of one rate keep their order, so one
- * that is due after all of the line joins its end instead, which takes no sorting. */
+ * Paced flows are in `turns`, a heap by when they are due, or in the line, a FIFO that is in order
+ * by itself. Flows of one rate keep their order, so after its turn a flow is usually due later than
+ * all in the line. It then joins the line's end, which takes no sorting. */
 struct send_order {
     struct turn {
         picos due;

@@ -1,7 +1,8 @@
+/* One pass of a queue's sender. It follows the DUT's pauses, fills a batch with the frames that are
+ * due, hands that to the port, and credits each flow with what the port took. Read it from
+ * transmit_due(), at the end. These steps are in one file so that they compile into one loop. */
 #include "traffic/engine/engine_private.h"
 
-/* How far ahead of the wire a wire-paced ring is kept, if it has room. */
-#define WIRE_LEAD (5 * MILLISECOND)
 enum {
     RETRY_AFTER_FRAMES = 16,
     SHORTEST_TURN = 8,
@@ -12,11 +13,6 @@ enum {
     FEWEST_FOR_A_LINE = 32, /* a heap of fewer flows is quick enough */
     UNPACED_BURSTS_PER_PASS = 4
 };
-
-static bool is_unpaced(const struct flow *flow)
-{
-    return flow->policy == FLOW_UNPACED;
-}
 
 static inline struct frame_run take_frames(struct flow *flow, int64_t most)
 {
@@ -40,98 +36,6 @@ static inline void prefetch_template(const struct flow *flow)
 {
     for (size_t at = 0; at < (size_t)3 * CACHE_LINE_BYTES; at += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)flow->stream.frames + at);
-}
-
-static void remove_first(struct sender *sender, struct send_order *order, const struct flow *flow)
-{
-    send_order_remove_first(order, flow);
-    sender->paced_count--;
-    if (order->count == 0 && !order->line_first)
-        sender->paced_priorities &= ~(1U << flow->priority);
-}
-
-void transmit_begin(struct queue *queue, const struct port_schedule *schedule)
-{
-    struct engine *engine = queue->engine;
-    const struct sender before = queue->sender;
-    struct sender *sender = &queue->sender;
-    const int64_t speed = engine_speed(engine, queue->index);
-    *sender = (struct sender){
-        .port = queue->port,
-        .engine = engine,
-        .speed_bps = speed,
-        .schedule = *schedule,
-        .timers = schedule->obeys_pfc ? &engine->ports[queue->index].timers : NULL,
-        .next_send = NEVER,
-        .unpaced.turns = before.unpaced.turns,
-        .blocked_since = NEVER,
-        .wire = wire_clock_make(queue->port, speed, engine->config.mtu + TAGGED_OVERHEAD_BYTES)};
-    for (int priority = 0; priority < PRIORITIES; priority++)
-        sender->paced[priority].turns = before.paced[priority].turns;
-    if (schedule->by_launch_time)
-        sender->schedule.by_launch_time = launch_clock_start(
-            &sender->launch, queue->port, engine->config.clock, schedule->due.low);
-    if (schedule->by_wire)
-        filler_build(&sender->filler, &port_abilities(queue->port)->mac,
-                     engine_largest_filler(engine, queue->index));
-}
-
-struct send_order *transmit_order_of(const struct flow *flow)
-{
-    struct sender *sender = &flow->queue->sender;
-    return is_unpaced(flow) ? &sender->unpaced : &sender->paced[flow->priority];
-}
-
-void transmit_add(struct flow *flow)
-{
-    struct sender *sender = &flow->queue->sender;
-    struct send_order *order = transmit_order_of(flow);
-    const picos lead = sender->schedule.by_launch_time ? WIRE_LEAD : 0;
-    sender->next_send = min_i64(sender->next_send, sender->schedule.due.low - lead);
-    if (flow->left == 0 || flow->timetable.due >= sender->schedule.due.high)
-        return;
-    sender->skips |= flow->policy == FLOW_SKIPS;
-    if (is_unpaced(flow)) {
-        order->turns[order->count++].flow = flow;
-        return;
-    }
-    send_order_add(order, flow);
-    sender->paced_priorities |= 1U << flow->priority;
-    sender->paced_count++;
-}
-
-/* A paced flow is moved to the top of its heap, as if it were the first due, and taken off. */
-void transmit_remove(struct flow *flow)
-{
-    struct send_order *order = transmit_order_of(flow);
-    send_order_empty_line(order);
-    size_t place = 0;
-    while (place < order->count && order->turns[place].flow != flow)
-        place++;
-    if (place == order->count)
-        return;
-    if (is_unpaced(flow)) {
-        order->turns[place] = order->turns[--order->count];
-        return;
-    }
-    send_order_promote(order, place);
-    remove_first(&flow->queue->sender, order, flow);
-}
-
-void transmit_discard(const struct flow *flow)
-{
-    struct batch *batch = &flow->queue->sender.batch;
-    size_t kept = 0;
-    for (size_t i = batch->first; i < batch->end; i++) {
-        if (batch->entries[i].flow == flow) {
-            batch->frames -= batch->runs[i].count;
-            continue;
-        }
-        batch->runs[kept] = batch->runs[i];
-        batch->entries[kept++] = batch->entries[i];
-    }
-    batch->first = 0;
-    batch->end = kept;
 }
 
 /* A paused sender owes nothing for the pause, so its whole timetable moves. */
@@ -239,7 +143,7 @@ static void take_paced(struct sender *sender, struct flow *flow, picos horizon, 
     if (RARELY(timetable->due >= rate_changes_at))
         schedule_follow_ramp(flow);
     if (RARELY(flow->left == 0 || timetable->due >= sender->schedule.due.high))
-        remove_first(sender, order, flow);
+        sender_remove_first(sender, order, flow);
     else
         send_order_requeue(order, flow, sender->paced_count >= FEWEST_FOR_A_LINE);
 }

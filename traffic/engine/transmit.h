@@ -9,6 +9,9 @@
 #include "traffic/engine/wire_clock.h"
 #include "traffic/frame/filler.h"
 
+/* How far ahead of the wire a wire-paced ring is kept, if it has room. */
+#define WIRE_LEAD (5 * MILLISECOND)
+
 struct queue;
 
 /* Frames that have their numbers, and that the port has not yet taken. */
@@ -62,17 +65,21 @@ struct sender {
     struct launch_clock launch;
 };
 
-/* These are for the queue's own core. The first drops every flow and frame that it had. */
-void transmit_begin(struct queue *queue, const struct port_schedule *schedule);
-void transmit_add(struct flow *flow);
-void transmit_remove(struct flow *flow);
-/* Drops those of its frames that the port has not yet taken. */
-void transmit_discard(const struct flow *flow);
-void transmit_settle_pauses(struct queue *queue, picos now);
+/* sender.c. All but the last are for the queue's own core. */
+/* Drops every flow and frame that it had, and takes the new terms. */
+void sender_begin(struct queue *queue, const struct port_schedule *schedule);
+void sender_add(struct flow *flow);
+void sender_remove(struct flow *flow);
+/* Drops those of the flow's frames that the port has not yet taken. */
+void sender_discard(const struct flow *flow);
+/* The order that the flow is in while it runs. */
+struct send_order *sender_order_of(const struct flow *flow);
+
+/* transmit.c. Both are for the queue's own core. */
 /* Sends at most a few bursts. Returns when to call it again; NEVER once it will send no more. */
 picos transmit_due(struct queue *queue, picos now);
-/* The order that the flow is in while it runs. */
-struct send_order *transmit_order_of(const struct flow *flow);
+/* As schedule_settle_pauses(). */
+void transmit_settle_pauses(struct queue *queue, picos now);
 
 /* `count` frames, due `spacing` apart, were handed over `lateness` after the first was due. */
 static inline void departures_add(struct departures *departures, int64_t count, picos lateness,
