@@ -9,6 +9,10 @@
 #include "traffic/engine/receive.h"
 #include "traffic/engine/transmit.h"
 
+/* After this long without room for the XON, the port is taken to be dead. */
+#define XON_TIMEOUT (100 * MILLISECOND)
+
+/* For a value that one core writes and others read. */
 #define PUBLISH(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
 /* From frame `first` on, a test flow's frames go to its port's queues in turn. */

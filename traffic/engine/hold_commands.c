@@ -1,6 +1,5 @@
 #include "traffic/engine/engine_private.h"
 
-#define CONTROL_RING_TIMEOUT (100 * MILLISECOND)
 /* For the last frame to leave the NIC before the port is closed. */
 #define LAST_FRAME_TIME MILLISECOND
 
@@ -74,7 +73,7 @@ bool engine_xoff(struct engine *engine, enum hold_style style)
 static bool await_room(struct engine *engine, picos since)
 {
     const picos deadline = engine_now(engine) + engine->hold.wire.longest_slot;
-    return engine_listen_until(engine, deadline) < since + CONTROL_RING_TIMEOUT;
+    return engine_listen_until(engine, deadline) < since + XON_TIMEOUT;
 }
 
 static bool end(struct engine *engine, bool timestamp)

@@ -1,4 +1,5 @@
 traffic_sources += files(
+  'address_set.c',
   'classify.c',
   'endpoints.c',
   'engine.c',

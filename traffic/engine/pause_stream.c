@@ -4,9 +4,6 @@
 
 #include "traffic/engine/engine_private.h"
 
-/* After this long without room for the XON, the port is taken to be dead. */
-#define XON_TIMEOUT (100 * MILLISECOND)
-
 struct pause_stream {
     struct pause_stream *next; /* of its worker's */
     struct engine *engine;

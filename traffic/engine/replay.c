@@ -4,13 +4,9 @@
 
 #include "traffic/engine/engine_private.h"
 
-/* After this long without room for the XON, the port is taken to be dead. */
-#define XON_TIMEOUT (100 * MILLISECOND)
 enum {
     RETRY_AFTER_BYTES = 16 * SMALLEST_SLOT_BYTES,
-    FETCH_AHEAD_BYTES = 4096,
-    HASH_BITS = 20,
-    HASHES = 3
+    FETCH_AHEAD_BYTES = 4096
 };
 
 /* In the ring, each frame's bytes follow one of these. */
@@ -50,56 +46,12 @@ struct replay {
     uint8_t *ring; /* an entry that begins inside it may run on past its end */
 };
 
-static uint64_t hash_of(const uint8_t *bytes, size_t length)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ bytes[i]) * UINT64_C(0x100000001b3);
-    return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-}
-
-/* Of what neither a bridge nor a router changes. */
-static uint64_t hash_of_frame(const struct ethernet_frame *frame)
-{
-    if (frame->header.ethertype == ETHERTYPE_IPV4 && frame->payload_length >= IPV4_BYTES)
-        return hash_of(frame->payload + 12, 8);
-    if (frame->header.ethertype == ETHERTYPE_IPV6 && frame->payload_length >= IPV6_BYTES)
-        return hash_of(frame->payload + 8, 32);
-    return hash_of(frame->header.source.bytes, MAC_BYTES) ^
-           hash_of(frame->header.destination.bytes, MAC_BYTES) >> 1;
-}
-
-static void add_hash(struct address_set *set, uint64_t hash)
-{
-    for (int i = 0; i < HASHES; i++, hash >>= HASH_BITS)
-        set->bits[hash % ADDRESS_SET_BITS / 8] |= (uint8_t)(1U << hash % 8);
-}
-
-static bool has_hash(const struct address_set *set, uint64_t hash)
-{
-    for (int i = 0; i < HASHES; i++, hash >>= HASH_BITS)
-        if ((set->bits[hash % ADDRESS_SET_BITS / 8] >> hash % 8 & 1) == 0)
-            return false;
-    return true;
-}
-
-void address_set_add(struct address_set *set, const struct ethernet_frame *frame)
-{
-    add_hash(set, hash_of_frame(frame));
-    add_hash(set, hash_of(frame->header.source.bytes, MAC_BYTES));
-}
-
-bool address_set_has_sender(const struct address_set *set, const struct mac *sender)
-{
-    return has_hash(set, hash_of(sender->bytes, MAC_BYTES));
-}
-
 /* A copy that the DUT flooded to another port is claimed, and is in no count. */
 bool replays_claim(struct queue *queue, const struct arrival *arrival)
 {
     bool claimed = false;
     for (struct replay *replay = queue->engine->replays; replay; replay = replay->next) {
-        if (!has_hash(replay->spec.addresses, hash_of_frame(arrival->ethernet)))
+        if (!address_set_has_frame(replay->spec.addresses, arrival->ethernet))
             continue;
         claimed = true;
         if (replay->spec.to != queue->index)

@@ -3,20 +3,8 @@
  * XON. */
 #pragma once
 
+#include "traffic/engine/address_set.h"
 #include "traffic/engine/scheduled_flow.h"
-
-enum {
-    ADDRESS_SET_BITS = 1 << 20
-};
-
-/* The addresses of many frames, in fixed memory. It may claim some that were never added, which
- * is rare below 10,000 of them. All zeros is empty. */
-struct address_set {
-    uint8_t bits[ADDRESS_SET_BITS / 8];
-};
-
-void address_set_add(struct address_set *set, const struct ethernet_frame *frame);
-bool address_set_has_sender(const struct address_set *set, const struct mac *sender);
 
 struct replay;
 
