@@ -3,6 +3,7 @@
 #pragma once
 
 #include "traffic/frame/tap.h"
+#include "traffic/frame/trailer.h"
 #include "traffic/frame/tunnel.h"
 #include "traffic/pcap/reader.h"
 

@@ -1,6 +1,6 @@
 #include "pfc_engine/analyze/decoded_frame.h"
 
-#include "traffic/frame/tap.h"
+#include "traffic/frame/trailer.h"
 
 /* Counters step by powers of two or ten of a nanosecond, all of which divide this. */
 #define COARSEST_GRID (64 * MICROSECOND)

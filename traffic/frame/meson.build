@@ -20,6 +20,7 @@ traffic_sources += files(
   'tap.c',
   'tcp.c',
   'template.c',
+  'trailer.c',
   'transport.c',
   'tunnel.c',
   'vxlan.c',

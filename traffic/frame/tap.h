@@ -1,5 +1,5 @@
-/* What capture cards and taps put in front of a frame, after its addresses or after its payload;
- * and PRP's trailer. */
+/* The headers that capture cards, taps and switches put in front of a frame or after its addresses.
+ */
 #pragma once
 
 #include "traffic/frame/captured_frame.h"
@@ -12,19 +12,3 @@ enum layer netanalyzer_unwrap(const uint8_t *bytes, size_t present, size_t lengt
 
 /* Arista's timestamp header, or a tag that ethernet_parse() leaves, and any VLAN tags behind it. */
 enum layer inserted_header_unwrap(struct captured_frame *captured, struct tap_report *report);
-
-/* What the frames of one interface have shown so far. All zeros at first. */
-struct trailer_history {
-    size_t bytes;   /* of the latest trailer, without the frame's own FCS */
-    bool after_fcs; /* it followed that FCS */
-    int64_t misses; /* searches in a row that found none */
-};
-
-/* Takes off a tap's trailer, if it has one. No type announces it, so it is known by the frame's
- * own FCS before it, by Ixia's signature, or by a date near `file_seconds`. The formats whose
- * timestamps are read are Metamako's, Ixia's, and eight bytes of time as VSS and ProfiShark add. */
-void tap_trailer_unwrap(struct captured_frame *captured, int64_t file_seconds,
-                        struct trailer_history *history, struct tap_report *report);
-
-/* For a whole frame without its FCS. Does nothing unless it ends in a PRP trailer. */
-void prp_trailer_remove(struct ethernet_frame *frame);
