@@ -59,6 +59,28 @@ TEST(a_neighbour_is_wrong_if_it_is_not_the_one_named_or_not_the_only_one)
     assert_true(heard.wrong_neighbour);
 }
 
+TEST(a_neighbour_that_shuts_lldp_down_or_leaves_its_name_out_is_still_the_right_one)
+{
+    static const char named[] = "\x06\x02\x00\x78\x0a\x05leaf1\x00";
+    static const char nameless[] = "\x06\x02\x00\x78\x00";
+    static const char shutdown[] = "\x06\x02\x00\x00\x00";
+    struct foreign_traffic heard = {0};
+    hear(&heard, 1, ETHERTYPE_LLDP, shutdown, sizeof(shutdown), "leaf1");
+    hear(&heard, 1, ETHERTYPE_LLDP, named, sizeof(named), "leaf1");
+    hear(&heard, 1, ETHERTYPE_LLDP, nameless, sizeof(nameless), "leaf1");
+    hear(&heard, 1, ETHERTYPE_LLDP, shutdown, sizeof(shutdown), "leaf1");
+    assert_false(heard.wrong_neighbour);
+    assert_string_equal(heard.neighbour, "leaf1");
+    hear(&heard, 2, ETHERTYPE_LLDP, shutdown, sizeof(shutdown), "leaf1");
+    assert_true(heard.wrong_neighbour);
+
+    heard = (struct foreign_traffic){0};
+    hear(&heard, 1, ETHERTYPE_LLDP, shutdown, sizeof(shutdown), "leaf1");
+    hear(&heard, 1, ETHERTYPE_LLDP, nameless, sizeof(nameless), "leaf1");
+    assert_true(heard.wrong_neighbour);
+}
+
 RUN_TESTS(CASE(a_switchs_own_chatter_is_not_foreign),
           CASE(data_pings_and_a_second_hosts_arp_are_foreign),
-          CASE(a_neighbour_is_wrong_if_it_is_not_the_one_named_or_not_the_only_one))
+          CASE(a_neighbour_is_wrong_if_it_is_not_the_one_named_or_not_the_only_one),
+          CASE(a_neighbour_that_shuts_lldp_down_or_leaves_its_name_out_is_still_the_right_one))
