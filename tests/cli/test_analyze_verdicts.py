@@ -57,6 +57,12 @@ class Whole(VerdictTest):
             self.assertEqual((analysis.status, analysis.one("frames")["code"]), (4, "capture-loss"))
             self.assertIn(f"lost {told} frames", analysis.errors)
 
+    def test_loss_that_an_obsolete_packet_block_declares_is_no_pass(self):
+        frame = sends(4)[0]
+        for lost, status in ((0, 0), (0xffff, 0), (3, 4)):
+            last = block("<", 2, struct.pack("<HH4I", 0, lost, 0, 10**7, *[len(frame)] * 2) + frame)
+            self.assertEqual(piped(pcapng(spaced(sends(1, 2, 3))) + last).status, status)
+
     def test_the_response_is_held_to_the_allowance(self):
         slow = paused_link(4000)
         failed = self.verdict(slow, "pause-response", 1, "slow-response")

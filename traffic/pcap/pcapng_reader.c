@@ -185,7 +185,10 @@ static bool read_packet(struct capture_reader *reader, uint32_t type, struct sli
         return reader_damaged(reader, "a frame is of an interface that was never described");
     if (captured > body.length - PACKET_FIXED_BYTES)
         return reader_damaged(reader, "a frame is longer than its block");
-    const struct declared_link *declared = &reader->links[index];
+    struct declared_link *declared = &reader->links[index];
+    /* The obsolete block has its drops beside the interface, with all ones for unknown. */
+    if (type == PCAPNG_OLD_PACKET && reader_u16(reader, body.bytes + 2) != UINT16_MAX)
+        note_drops(reader, declared, reader_u16(reader, body.bytes + 2));
     *record = (struct capture_record){
         .link = &declared->link,
         .bytes = body.bytes + PACKET_FIXED_BYTES,
