@@ -198,7 +198,8 @@ int device_resolve(const struct dpdk_request *request, size_t index, struct devi
     const int status =
         is_pci ? resolve_card(port, device, error) : resolve_virtual(request, port, device, error);
     if (status == 0 && device_has_interface(device) && note_drivers_changes(device) != 0)
-        return error_set(error, -ENOSPC, "cannot write %s", device->journal.path.text);
+        return error_set(error, -ENOSPC, "cannot write %s. Make room there",
+                         device->journal.path.text);
     return status;
 }
 

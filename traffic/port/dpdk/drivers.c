@@ -85,8 +85,8 @@ static const struct driver drivers[] = {
      .pause_view = PAUSES_UNPROVEN,
      .quirks = QUIRK_ANNOUNCES_LINK,
      .counters = {"rx_pfc_ena_frames_pri#", NULL, "rx_pause_frames", NULL},
-     .remark = "It can't be told to pass pause frames up, and the stamps that it advertises never "
-               "come."},
+     .remark = "It can't be told to pass pause frames up, and the timestamps that it advertises "
+               "never come."},
     /* eth_igb_flow_ctrl_set() passes control frames up, and refuses a change to negotiation. */
     {.name = "net_e1000_igb",
      .kernel_modules = " igb ",

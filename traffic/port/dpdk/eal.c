@@ -219,7 +219,9 @@ static int start(struct dpdk *dpdk, const struct dpdk_request *request, struct e
                          "`pfcbench ports` says what this host lacks");
     dpdk->eal_started = true;
     if (rte_lcore_count() < request->core_count)
-        return error_set(error, -EINVAL, "the EAL arguments give fewer cores than `cores` does");
+        return error_set(error, -EINVAL,
+                         "the EAL arguments give fewer cores than `cores` does. Leave out "
+                         "their -l, -c or --lcores");
     dpdk->core_count = request->core_count;
     system_clock_start(&dpdk->clock);
     xdp_library_tame(user_gave(request, "--log-level"));
@@ -229,7 +231,8 @@ static int start(struct dpdk *dpdk, const struct dpdk_request *request, struct e
 int dpdk_open(const struct dpdk_request *request, struct dpdk **opened, struct error *error)
 {
     if (request->eal_argument_count > MOST_USER_ARGUMENTS)
-        return error_set(error, -E2BIG, "more than %d EAL arguments", MOST_USER_ARGUMENTS);
+        return error_set(error, -E2BIG, "DPDK can be given at most %d EAL arguments",
+                         MOST_USER_ARGUMENTS);
     struct dpdk *dpdk = memory_checked(aligned_alloc(_Alignof(struct dpdk), sizeof(*dpdk)));
     memset(dpdk, 0, sizeof(*dpdk));
     dpdk->port_count = request->port_count;

@@ -11,10 +11,11 @@
 #include "traffic/port/dpdk/steering.h"
 #include "traffic/port/kernel/ethtool.h"
 
+/* Each FEC mode, as ethtool and ethdev name it. */
 static const struct {
     uint32_t of_kernel;
     uint32_t of_ethdev;
-} modes[] = {
+} fec_bits[] = {
     [FEC_AUTO] = {ETHTOOL_FEC_AUTO, RTE_ETH_FEC_MODE_CAPA_MASK(AUTO)},
     [FEC_OFF] = {ETHTOOL_FEC_OFF, RTE_ETH_FEC_MODE_CAPA_MASK(NOFEC)},
     [FEC_BASER] = {ETHTOOL_FEC_BASER, RTE_ETH_FEC_MODE_CAPA_MASK(BASER)},
@@ -22,7 +23,7 @@ static const struct {
 };
 
 /* ethdev tells the mode in use, and not what was set. So what goes back is "automatic". */
-static bool change_card(struct ethdev_port *port, uint32_t wanted)
+static bool change_card_fec(struct ethdev_port *port, uint32_t wanted)
 {
     struct journal *journal = &port->device.journal;
     const bool noted_before = journal_has(journal, SETTING_CARD_FEC);
@@ -31,7 +32,7 @@ static bool change_card(struct ethdev_port *port, uint32_t wanted)
         return false;
     if (in_use == wanted)
         return true;
-    if (journal_note(journal, SETTING_CARD_FEC, modes[FEC_AUTO].of_ethdev) != 0)
+    if (journal_note(journal, SETTING_CARD_FEC, fec_bits[FEC_AUTO].of_ethdev) != 0)
         return false;
     const bool changed = rte_eth_fec_set(port->id, wanted) == 0;
     if (!changed && !noted_before)
@@ -45,8 +46,8 @@ static bool fec_ask_for(struct ethdev_port *port, enum fec_mode mode)
     if (mode == FEC_AS_FOUND)
         return true;
     if (device_is_kernels_nic(&port->device))
-        return journal_change(&port->device.journal, SETTING_FEC, modes[mode].of_kernel) == 0;
-    return !port->device.is_pci || change_card(port, modes[mode].of_ethdev);
+        return journal_change(&port->device.journal, SETTING_FEC, fec_bits[mode].of_kernel) == 0;
+    return !port->device.is_pci || change_card_fec(port, fec_bits[mode].of_ethdev);
 }
 
 /* Before the port is stopped. The kernel's setting goes back when the device is released. */
@@ -348,8 +349,10 @@ static int bring_up(struct ethdev_port *port, const struct rte_eth_dev_info *inf
     if (status == 0)
         status = rte_eth_dev_start(port->id);
     if (status != 0)
-        return error_set(error, status, "%s would not start: %s", port->device.name,
-                         rte_strerror(-status));
+        return error_set(error, status,
+                         "%s would not start: %s. Check link.mtu and `cores`, and see what "
+                         "`pfcbench ports` says of it",
+                         port->device.name, rte_strerror(-status));
     port->started = true;
     /* Until its timestamps are on, such a card puts every frame 16 bytes out of place. */
     if (port->timestamps.source == TIMESTAMPS_IN_HEADROOM)

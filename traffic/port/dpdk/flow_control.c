@@ -62,7 +62,7 @@ static bool obey_link_pause(struct ethdev_port *port, bool obey)
     return port->device.is_pci && change_card(port, obey);
 }
 
-/* Many drivers have no 802.3x setting, so a refusal of that is no error: the testbed trusts only
+/* Many drivers have no 802.3x setting, so a refusal of that is no error: the preflight trusts only
  * what it then observes. But a NIC that obeys PFC would make any headroom look ample. */
 int flow_control_turn_off(struct ethdev_port *port, bool keeps_pfc, struct error *error)
 {

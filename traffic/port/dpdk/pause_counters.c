@@ -9,9 +9,11 @@ struct counter {
     uint64_t value;
 };
 
-struct counter_pair {
-    struct counter xoff;
-    struct counter xon;
+/* Two counters are looked for in one reading of the driver's list, which is slow. */
+enum {
+    XOFF,
+    XON,
+    PAIR
 };
 
 static struct counter counter_named(const char *pattern, int priority)
@@ -24,17 +26,18 @@ static struct counter counter_named(const char *pattern, int priority)
     return counter;
 }
 
-static void offer(void *context, const char *name, uint64_t value)
+static void take_if_wanted(void *context, const char *name, uint64_t value)
 {
-    struct counter_pair *pair = context;
-    struct counter *counter = strcmp(name, pair->xoff.name) == 0 ? &pair->xoff : &pair->xon;
-    if (name[0] != '\0' && strcmp(name, counter->name) == 0) {
-        counter->found = true;
-        counter->value = value;
+    struct counter *pair = context;
+    for (size_t i = 0; i < PAIR; i++) {
+        if (name[0] != '\0' && strcmp(name, pair[i].name) == 0) {
+            pair[i].found = true;
+            pair[i].value = value;
+        }
     }
 }
 
-static void read_from_ethdev(uint16_t port_id, struct counter_pair *pair)
+static void read_from_ethdev(uint16_t port_id, struct counter pair[PAIR])
 {
     const int count = rte_eth_xstats_get_names(port_id, NULL, 0);
     if (count <= 0)
@@ -45,28 +48,27 @@ static void read_from_ethdev(uint16_t port_id, struct counter_pair *pair)
         const int read = rte_eth_xstats_get(port_id, values, (unsigned)count);
         for (int i = 0; read <= count && i < read; i++)
             if (values[i].id < (uint64_t)count)
-                offer(pair, names[values[i].id].name, values[i].value);
+                take_if_wanted(pair, names[values[i].id].name, values[i].value);
     }
     free(names);
     free(values);
 }
 
-static struct counter_pair read_pair(const struct ethdev_port *port, int priority)
+static void read_xoff_and_xon(const struct ethdev_port *port, int priority,
+                              struct counter pair[PAIR])
 {
     const bool from_kernel = device_is_kernels_nic(&port->device);
     const struct counter_names *names =
         from_kernel ? &port->kernel_driver->kernel_counters : &port->driver->counters;
     const bool whole_link = priority == WHOLE_LINK;
-    struct counter_pair pair = {
-        counter_named(whole_link ? names->link_xoff : names->xoff, priority),
-        counter_named(whole_link ? names->link_xon : names->xon, priority)};
-    if (pair.xoff.name[0] == '\0')
-        return pair;
+    pair[XOFF] = counter_named(whole_link ? names->link_xoff : names->xoff, priority);
+    pair[XON] = counter_named(whole_link ? names->link_xon : names->xon, priority);
+    if (pair[XOFF].name[0] == '\0')
+        return;
     if (from_kernel)
-        ethtool_visit_counters(port->device.interface.name, offer, &pair);
+        ethtool_visit_counters(port->device.interface.name, take_if_wanted, pair);
     else
-        read_from_ethdev(port->id, &pair);
-    return pair;
+        read_from_ethdev(port->id, pair);
 }
 
 void pause_counters_describe(const struct ethdev_port *port, struct port_abilities *abilities)
@@ -77,21 +79,24 @@ void pause_counters_describe(const struct ethdev_port *port, struct port_abiliti
             abilities->pause_counting = COUNTS_WHILE_OBEYING;
         return;
     }
-    const struct counter_pair pair = read_pair(port, 0);
-    abilities->pause_counting = pair.xoff.found ? COUNTS_ALWAYS : COUNTS_NEVER;
-    abilities->counts_xon = pair.xon.found;
+    struct counter pair[PAIR];
+    read_xoff_and_xon(port, 0, pair);
+    abilities->pause_counting = pair[XOFF].found ? COUNTS_ALWAYS : COUNTS_NEVER;
+    abilities->counts_xon = pair[XON].found;
 }
 
 /* What the MAC took for control frames, less those of 802.3x. */
 static bool read_any_priority(const struct ethdev_port *port, struct pause_counts *counts)
 {
     const struct driver *driver = port->kernel_driver;
-    struct counter_pair pair = {counter_named(driver->mac_control, 0),
-                                counter_named(driver->kernel_counters.link_xoff, 0)};
+    struct counter pair[PAIR] = {counter_named(driver->mac_control, 0),
+                                 counter_named(driver->kernel_counters.link_xoff, 0)};
     if (driver->mac_control)
-        ethtool_visit_counters(port->device.interface.name, offer, &pair);
-    counts->xoff = pair.xoff.value > pair.xon.value ? pair.xoff.value - pair.xon.value : 0;
-    return pair.xoff.found && pair.xon.found;
+        ethtool_visit_counters(port->device.interface.name, take_if_wanted, pair);
+    const uint64_t control_frames = pair[0].value;
+    const uint64_t link_pauses = pair[1].value;
+    counts->xoff = control_frames > link_pauses ? control_frames - link_pauses : 0;
+    return pair[0].found && pair[1].found;
 }
 
 bool pause_counters_read(struct port *base, int priority, struct pause_counts *counts)
@@ -100,9 +105,10 @@ bool pause_counters_read(struct port *base, int priority, struct pause_counts *c
         return read_any_priority(ethdev_port_of(base), counts);
     if (priority < 0 || priority > WHOLE_LINK)
         return false;
-    const struct counter_pair pair = read_pair(ethdev_port_of(base), priority);
-    *counts = (struct pause_counts){.xoff = pair.xoff.value, .xon = pair.xon.value};
-    return pair.xoff.found;
+    struct counter pair[PAIR];
+    read_xoff_and_xon(ethdev_port_of(base), priority, pair);
+    *counts = (struct pause_counts){.xoff = pair[XOFF].value, .xon = pair[XON].value};
+    return pair[XOFF].found;
 }
 
 /* The first name is that of Intel's drivers, and the second is bnxt's. */
@@ -115,9 +121,9 @@ bool crc_errors_read(struct port *base, uint64_t *count)
         *count = now.crc_errors;
         return status == 0;
     }
-    struct counter_pair either = {counter_named("rx_crc_errors", 0),
-                                  counter_named("rx_fcs_err_frames", 0)};
-    read_from_ethdev(port->id, &either);
-    *count = either.xoff.value + either.xon.value;
-    return either.xoff.found || either.xon.found;
+    struct counter either[PAIR] = {counter_named("rx_crc_errors", 0),
+                                   counter_named("rx_fcs_err_frames", 0)};
+    read_from_ethdev(port->id, either);
+    *count = either[0].value + either[1].value;
+    return either[0].found || either[1].found;
 }

@@ -19,7 +19,7 @@ struct timestamps {
 };
 
 /* For a started port, with `source` and `port_id` filled in. Then either share a clock or fit one.
- * If the timestamps can't be had, or the clock does not run, `source` becomes STAMPS_NONE. */
+ * If the timestamps can't be had, or the clock does not run, `source` becomes TIMESTAMPS_NONE. */
 void timestamps_enable(struct timestamps *timestamps);
 /* If both ports read one counter, gives them one origin and rate, so that their timestamps compare.
  */

@@ -124,7 +124,8 @@ int journal_open_file(struct journal *journal, const char *name, struct error *e
     mkdir(folder.text, 0755);
     const int status = is_own_folder(folder) ? lock(journal) : -EACCES;
     if (status == -EBUSY && journal->process == (uint32_t)getpid())
-        return error_set(error, status, "%s is also another port's device", journal->port);
+        return error_set(error, status, "%s is also another port's device. Give each port its own",
+                         journal->port);
     if (status == -EBUSY)
         return error_set(error, status,
                          "%s is in use by another pfcbench (process %u). Wait for it to end, or "
