@@ -3,6 +3,7 @@
 
 #define SHARES "device.ets=3:50%,0:30%,1:20%,6:strict "
 #define SHORT_INCAST "tests.incast.senders=2 tests.incast.duration=1ms tests.incast.bursts=0 "
+#define THREE_PORTS "ports.a.device=x ports.b.device=y ports.c.device=z "
 #define WATCHDOG "device.watchdog=10ms model.watchdog.detect=10ms "
 
 static void assert_good_device_passes(const struct fault_row *row)
@@ -77,6 +78,18 @@ TEST(a_share_that_one_pause_cycle_would_make_up_is_no_failure)
                        "tests.incast.bursts=0 tests.incast.min_share=99%");
     assert_between(metric(result, "slowest_share_percent").high, 70, 98);
     assert_code(result, VERDICT_INCONCLUSIVE, "too-close");
+}
+
+TEST(a_slow_sender_does_not_hide_a_starved_one)
+{
+#define ONE_SLOW_SENDER                                                                            \
+    THREE_PORTS "ports.d.device=w ports.e.device=v ports.e.speed=1G "                              \
+                "tests.incast.duration=2ms tests.incast.bursts=0 "
+    const struct result *result = play("incast", ONE_SLOW_SENDER);
+    assert_reason(result, VERDICT_PASS, "within-limit", "the slowest that was paused");
+    assert_near(result, "slowest_share_percent", 4, 0.2);
+    assert_reason(play("incast", ONE_SLOW_SENDER "model.faults=starves-a-port"), VERDICT_FAIL,
+                  "unfair-share", "port a's part");
 }
 
 TEST(a_loss_is_charged_to_the_device_only_where_it_is_at_fault)
@@ -206,7 +219,7 @@ TEST(only_a_watchdog_passes_for_one)
 
 TEST(real_ports_are_deadlocked_only_if_the_profile_names_the_test)
 {
-#define REAL_PORTS WATCHDOG "ports.a.device=x ports.b.device=y ports.c.device=z "
+#define REAL_PORTS WATCHDOG THREE_PORTS
     assert_code(play("deadlock", REAL_PORTS), VERDICT_UNSUPPORTED, "not-in-profile");
     assert_code(play("deadlock", REAL_PORTS "tests.deadlock.cycle=tester"), VERDICT_PASS,
                 "deadlock-broken");
@@ -393,6 +406,7 @@ RUN_TESTS(CASE(bursts_that_the_tester_spreads_out_and_that_bring_no_pause_do_not
           CASE(a_test_that_lacks_ports_says_how_many_it_needs),
           CASE(incast_shares_the_link_and_shows_the_queue_as_latency),
           CASE(a_share_that_one_pause_cycle_would_make_up_is_no_failure),
+          CASE(a_slow_sender_does_not_hide_a_starved_one),
           CASE(a_loss_is_charged_to_the_device_only_where_it_is_at_fault),
           CASE(a_tester_nic_that_obeys_pauses_is_found_out),
           CASE(a_slow_path_does_not_make_our_senders_overshoot),

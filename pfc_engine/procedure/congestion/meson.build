@@ -14,6 +14,8 @@ engine_sources += files(
   'cnp_marks.c',
   'cnp_reaction.c',
   'dcbx_compare.c',
+  'incast_load.c',
+  'incast_shares.c',
   'marking_fit.c',
   'marking_trial.c',
   'reaction_point.c',
