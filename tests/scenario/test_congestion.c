@@ -182,6 +182,14 @@ TEST(the_victim_slows_as_much_as_the_flow_that_it_shares_a_port_with)
                 VERDICT_INCONCLUSIVE, "pauses-without-congestion");
 }
 
+TEST(a_victim_whose_port_is_never_paused_was_not_tried)
+{
+    assert_reason(play("victim-flow",
+                       THREE_PORTS "ports.a.speed=10G tests.victim-flow.duration=2ms "
+                                   "tests.victim-flow.max_rate_loss=10%"),
+                  VERDICT_INCONCLUSIVE, "no-congestion", "not port a");
+}
+
 TEST(a_deadlock_lasts_until_the_watchdog_acts)
 {
     assert_near(play("deadlock", WATCHDOG), "locked_ms", 10, 0.2);
@@ -323,6 +331,13 @@ TEST(dcqcn_runs_for_as_long_whatever_its_tolerance)
     assert_null(result_find_metric(result, "convergence_ms"));
 }
 
+TEST(a_sender_that_is_slower_than_an_equal_share_is_no_unfair_device)
+{
+    assert_reason(play("dcqcn", THREE_PORTS "ports.d.device=w ports.d.speed=1G link.speed=10G "
+                                            "tests.dcqcn.duration=100ms"),
+                  VERDICT_INCONCLUSIVE, "slow-sender", "Port d");
+}
+
 TEST(dcqcn_fails_where_the_marks_come_after_the_pauses)
 {
     assert_code(play("dcqcn",
@@ -415,6 +430,7 @@ RUN_TESTS(CASE(bursts_that_the_tester_spreads_out_and_that_bring_no_pause_do_not
           CASE(the_pool_and_its_alpha_are_measured),
           CASE(the_pool_is_judged_for_all_of_productions_ports),
           CASE(the_victim_slows_as_much_as_the_flow_that_it_shares_a_port_with),
+          CASE(a_victim_whose_port_is_never_paused_was_not_tried),
           CASE(a_deadlock_lasts_until_the_watchdog_acts), CASE(only_a_watchdog_passes_for_one),
           CASE(real_ports_are_deadlocked_only_if_the_profile_names_the_test),
           CASE(the_marking_curve_is_recovered_at_either_end_of_the_queue),
@@ -424,6 +440,7 @@ RUN_TESTS(CASE(bursts_that_the_tester_spreads_out_and_that_bring_no_pause_do_not
           CASE(a_nics_answers_and_its_rate_are_timed),
           CASE(dcqcn_shares_an_incast_of_eight_fairly_with_a_tenth_of_the_pauses),
           CASE(dcqcn_runs_for_as_long_whatever_its_tolerance),
+          CASE(a_sender_that_is_slower_than_an_equal_share_is_no_unfair_device),
           CASE(dcqcn_fails_where_the_marks_come_after_the_pauses),
           CASE(a_paused_classs_share_goes_to_the_others_in_proportion),
           CASE(the_scheduler_is_not_blamed_for_a_watchdog_or_an_empty_queue),

@@ -197,6 +197,18 @@ static void assert_differs(const struct setup *setup, const struct dcbx *dcbx, c
     assert_contains(difference.text, part);
 }
 
+TEST(a_willing_table_proves_nothing_where_the_profile_has_a_say)
+{
+    static struct setup setup;
+    struct dcbx tables = tables_in(DCBX_IEEE);
+    assert_true(dcbx_may_repeat_peer(&setup, &tables));
+    tables.pfc.feature.willing = false;
+    tables.ets.feature.willing = true;
+    assert_false(dcbx_may_repeat_peer(&setup, &tables));
+    setup.declared.ets.share_ppm[3] = WHOLE_PPM;
+    assert_true(dcbx_may_repeat_peer(&setup, &tables));
+}
+
 TEST(tables_are_compared_by_what_they_mean)
 {
     static struct setup setup = {
@@ -232,4 +244,5 @@ RUN_TESTS(CASE(the_sender_follows_the_equations_step_for_step),
           CASE(the_fit_says_when_the_marks_show_no_whole_ramp),
           CASE(a_mark_keeps_the_checksum_and_the_icrc_right),
           CASE(written_tables_read_back_the_same_in_both_dialects),
+          CASE(a_willing_table_proves_nothing_where_the_profile_has_a_say),
           CASE(tables_are_compared_by_what_they_mean))

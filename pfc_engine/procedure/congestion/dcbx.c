@@ -190,9 +190,11 @@ static void judge_silence(const struct run *run, const struct dcbx_heard *heard,
                 : ", or set `advertise` to \"auto\", in case it waits for its peer");
 }
 
-static void judge_tables(const struct setup *setup, const struct dcbx_heard *heard,
+/* A NIC is meant to take its tables from its peer, and a switch to have its own. */
+static void judge_tables(const struct run *run, const struct dcbx_heard *heard,
                          struct result *result)
 {
+    const struct setup *setup = run_setup(run);
     /* The first dialect that differs is the one shown. */
     struct error difference;
     const struct dcbx *shown = &heard->tables[heard->speaks[DCBX_IEEE] ? DCBX_IEEE : DCBX_CEE];
@@ -204,9 +206,17 @@ static void judge_tables(const struct setup *setup, const struct dcbx_heard *hea
     dcbx_describe(shown, result);
     result_fact(result, "spoke", "%s", heard->was_shown_ours ? "after our DCBX" : "unasked");
     const char *dialect = dcbx_dialect_name(shown->dialect);
+    const bool may_repeat_ours = heard->was_shown_ours && dcbx_may_repeat_peer(setup, shown);
     if (code)
         result_conclude(result, VERDICT_FAIL, code, "On %s the device's %s DCBX has %s.",
                         result->subject, dialect, difference.text);
+    else if (may_repeat_ours && !run_is_on_nic(run))
+        result_conclude(
+            result, VERDICT_INCONCLUSIVE, "dcbx-willing",
+            "On %s the device's %s DCBX agrees with the profile. But it is willing, and "
+            "spoke only after it had seen the profile's tables, so it may be repeating "
+            "them. Turn willing off on its port, or set `advertise` to \"never\".",
+            result->subject, dialect);
     else
         result_conclude(result, VERDICT_PASS, "dcbx-agrees",
                         "On %s the device's %s DCBX has PFC on %s%s, as the profile does%s.",
@@ -214,8 +224,8 @@ static void judge_tables(const struct setup *setup, const struct dcbx_heard *hea
                         dcbx_expects_ets(setup) ? " and the ETS shares" : "",
                         shown->applications.count > 0 ? ", and no application that differs"
                                                       : "; it lists no applications");
-    if (heard->was_shown_ours && (shown->pfc.feature.willing || shown->ets.feature.willing))
-        result_note(result, "The device is willing, and had seen the profile's tables, so it may "
+    if (may_repeat_ours && result->verdict == VERDICT_PASS)
+        result_note(result, "The NIC is willing, and had seen the profile's tables, so it may "
                             "only be repeating them. With advertise = \"never\" it shows its own.");
 }
 
@@ -238,7 +248,7 @@ static void run_dcbx(struct run *run, const struct params *params)
         const struct dcbx_heard *heard = &reading->heard[port];
         result_count(result, "lldp_frames", heard->lldp_frames);
         if (has_spoken(heard))
-            judge_tables(setup, heard, result);
+            judge_tables(run, heard, result);
         else
             judge_silence(run, heard, patience, result);
     }

@@ -28,6 +28,11 @@ static bool is_in_force(struct dcbx_feature feature)
     return feature.present && !feature.disabled;
 }
 
+bool dcbx_may_repeat_peer(const struct setup *setup, const struct dcbx *dcbx)
+{
+    return dcbx->pfc.feature.willing || (dcbx_expects_ets(setup) && dcbx->ets.feature.willing);
+}
+
 static bool pfc_agrees(const struct setup *setup, const struct dcbx_pfc *pfc,
                        struct error *difference)
 {

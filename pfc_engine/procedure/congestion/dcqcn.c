@@ -357,6 +357,15 @@ static void describe_senders(const struct control_loop *loop, struct result *res
     result_count(result, "lost_cnp_frames", loop->cnps_sent - loop->cnps_received);
 }
 
+/* The port of a sender that can't get an equal share from any device; NULL if there is none. */
+static const struct port_setup *slow_sender(const struct flow_group *group)
+{
+    for (const struct group_flow *each = group->flows; each < group->flows + group->count; each++)
+        if (flow_group_interval(group, each) > group->receiver_slot * (picos)group->count)
+            return &group->setup->ports[flow_from(each->flow)];
+    return NULL;
+}
+
 static void judge_control(const struct control_loop *loop, struct estimate error,
                           struct estimate cut, struct result *result)
 {
@@ -381,11 +390,19 @@ static void judge_control(const struct control_loop *loop, struct estimate error
         .remedy = "Widen the ramp from Kmin to Kmax and lower Pmax, or raise `duration` if the "
                   "series shows the shares still closing.",
         .to_settle = "Raise `duration`."};
+    const struct port_setup *slow = slow_sender(loop->group);
     if (result_check(result, &quiet) == VERDICT_FAIL && pause_frames(loop->group) == 0)
         result_conclude(result, VERDICT_INCONCLUSIVE, "too-few-pauses",
                         "With DCQCN the device sent no pause at all, but %s is too short to prove "
                         "a cut of %ld-fold (min_pause_cut). Raise `duration`.",
                         time_text(loop->duration).text, (long)loop->params->min_pause_cut);
+    else if (slow && error.high > tolerance(loop))
+        result_conclude_if_heavier(
+            result, VERDICT_INCONCLUSIVE, "slow-sender",
+            "Port %s offers less than an equal share of port b's link, so fairness can't be "
+            "judged. "
+            "Make the slowest port b, or list that port last and lower `senders`.",
+            slow->name);
     else
         result_check(result, &fair);
     result_explain_pass(result,

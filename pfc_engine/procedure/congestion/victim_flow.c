@@ -54,7 +54,7 @@ static const struct metric_description metrics[] = {
 };
 
 #define MOST_STALLED 0.1
-/* Of port a's link. The first is more than its part of port b's, against any other aggressor. */
+/* Of port a's link. At one speed, the first is more than its part of port b's link. */
 #define AGGRESSOR_PPM 650000
 #define VICTIM_PPM 250000
 #define LOSSY_PPM 50000
@@ -247,6 +247,12 @@ static void judge(const struct blocking *blocking, struct result *result)
                         "The device sent no XOFF in %s, so the victim flow was never blocked. "
                         "Raise `duration` or `rivals`.",
                         time_text(blocking->duration).text);
+    else if (flow_group_pauses_at(group, group->setup->sender)->paused == 0)
+        result_conclude(result, VERDICT_INCONCLUSIVE, "no-congestion",
+                        "The device paused only the other senders and not port %s, so the victim "
+                        "flow was never blocked. Make port a at least as fast as port b, or raise "
+                        "`duration` or `rivals`.",
+                        group->setup->ports[group->setup->sender].name);
     else
         result_check(result, &rate_loss);
     result_explain_pass(
