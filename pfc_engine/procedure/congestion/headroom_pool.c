@@ -1,18 +1,13 @@
-/* Is there headroom for every port at once? Each priority group, which is one sending port on one
- * lossless priority, is filled to its XOFF; then each gets what production can send after that; and
- * only then is each overfilled, so that no group takes more than its due while another lacks it. */
+/* Is there headroom for every port at once? All priority groups are filled together, and each must
+ * then hold what production can send after its XOFF. */
 #include <math.h>
-#include <stdlib.h>
 
-#include "pfc_engine/fixture/edge_search.h"
 #include "pfc_engine/fixture/fill_to_xoff.h"
 #include "pfc_engine/fixture/metrics.h"
-#include "pfc_engine/fixture/requirement.h"
 #include "pfc_engine/fixture/senders.h"
 #include "pfc_engine/fixture/sweep_sizes.h"
-#include "pfc_engine/fixture/xoff_count.h"
+#include "pfc_engine/procedure/congestion/pool_fill.h"
 #include "pfc_engine/run/test_keys.h"
-#include "traffic/base/memory.h"
 
 extern const struct procedure headroom_pool_procedure;
 
@@ -45,259 +40,11 @@ static const struct metric_description metrics[] = {
 };
 
 enum {
-    XOFF_STEPS = 256,
-    MOST_ROUNDS = 6,
-    FINE_ENOUGH_ONE_IN = 64, /* of the frames that a group needs */
-    MARKERS_PER_PORT = 2,    /* a barrier frame and an end marker */
-    SPARE_FLOWS = 4,
     /* By which two equal thresholds may seem to differ, as cells fill unevenly. */
     SLACK_FRAMES = 2,
     /* Alpha is fitted to the groups that still got this part of the first one's threshold. */
     LEAST_PART_ONE_IN = 8
 };
-
-/* One sending port on one priority. Counts are in frames. */
-struct priority_group {
-    size_t port;
-    int priority;
-    struct held_queue queue;
-    struct count_range window; /* in which its XOFF is sought */
-    bool has_xoff;
-    struct count_range xoff;
-    struct requirement requirement; /* of its port's own link */
-    int64_t held;                   /* before its first loss, in the last fill */
-    struct bracket headroom;        /* over all fills */
-    int64_t shortest_headroom;      /* that some fill surely did not exceed */
-};
-
-struct pool {
-    struct run *run;
-    const struct thresholds *alone; /* of one group in an empty device */
-    size_t ports;
-    size_t priorities;
-    struct priority_group groups[MOST_TEST_FLOWS]; /* in the order of filling */
-    size_t count;
-    bool by_counter; /* each group's XOFF has been found in trials of its own */
-
-    size_t probed; /* the group whose XOFF a counter is finding */
-    int64_t probe_frames;
-    bool heard;
-};
-
-static void open_groups(struct pool *pool, const struct params *params,
-                        const struct requirement *requirement)
-{
-    struct run *run = pool->run;
-    const struct setup *setup = run_setup(run);
-    struct engine *engine = run_engine(run);
-    const struct number_list *lossless = &setup->declared.lossless;
-    const bool whole_link = setup->flow_control == PAUSE_WHOLE_LINK;
-    pool->priorities = whole_link ? 1 : lossless->count;
-    pool->ports =
-        (size_t)min_i64(params->senders, (MOST_TEST_FLOWS - SPARE_FLOWS) /
-                                             (int64_t)(pool->priorities + MARKERS_PER_PORT));
-    struct pause xoff = pause_for_class(setup_pause_class(setup), PAUSE_MAX_QUANTA);
-    for (size_t i = 0; i < pool->ports; i++) {
-        const size_t from = sender_port(run, i);
-        const size_t to = setup->receiver;
-        const int usual = (int)setup->traffic.priority;
-        struct held_queue queue = fill_queue_from(run, from);
-        for (size_t p = 0; p < pool->priorities; p++) {
-            const int priority = whole_link ? usual : (int)lossless->items[p];
-            queue.data = flow_open(engine, from, to, priority, pool->alone->frame_bytes);
-
-            pool->groups[pool->count++] =
-                (struct priority_group){.port = from,
-                                        .priority = priority,
-                                        .queue = queue,
-                                        .requirement = requirement_of_port(run, requirement, from)};
-            xoff.enabled |= (uint8_t)(1U << priority);
-            xoff.quanta[priority] = PAUSE_MAX_QUANTA;
-        }
-    }
-    engine_aim_hold(engine, &xoff);
-}
-
-static int64_t frames_come_out(const struct pool *pool)
-{
-    int64_t frames = 0;
-    for (size_t i = 0; i < pool->count; i++)
-        frames += flow_received(pool->groups[i].queue.data);
-    return frames;
-}
-
-/* In parts that the tester's ring can take, until a part brings nothing. */
-static void drain_all(struct pool *pool)
-{
-    struct run *run = pool->run;
-    struct engine *engine = run_engine(run);
-    struct held_queue *first = &pool->groups[0].queue;
-    const picos part = min_i64(held_safe_release(first) * held_slot(first), run_patience(run) / 4);
-    for (int64_t before = -1;
-         engine_hold(engine)->active && before < frames_come_out(pool) && !engine_halted(engine);) {
-        before = frames_come_out(pool);
-        held_let_out(first, part);
-        flows_await_quiet(engine, engine_now(engine),
-                          run_preflight(run)->reaction +
-                              run_transit(run, flow_frame_bytes(first->data)));
-    }
-    for (size_t i = 0; i < pool->count; i++)
-        held_count(&pool->groups[i].queue);
-}
-
-static void begin_all(struct pool *pool)
-{
-    engine_wait(run_engine(pool->run), thresholds_long_wait(pool->run));
-    for (size_t i = 1; i < pool->count; i++)
-        held_restart(&pool->groups[i].queue);
-    held_begin(&pool->groups[0].queue);
-}
-
-static void fill_to(struct held_queue *queue, int64_t frames)
-{
-    held_fill(queue, max_i64(frames, flow_sent(queue->data)));
-    held_settle(queue, thresholds_settle_time(queue->run));
-}
-
-static void fill_groups(void *context)
-{
-    struct pool *pool = context;
-    struct priority_group *const end = pool->groups + pool->count;
-    begin_all(pool);
-    for (struct priority_group *group = pool->groups; group < end; group++) {
-        const int64_t step = divide_up(group->window.high - group->window.low + 1, XOFF_STEPS);
-        if (pool->by_counter)
-            fill_to(&group->queue, group->xoff.high);
-        else
-            group->has_xoff = fill_to_xoff(&group->queue, group->window, step, &group->xoff);
-    }
-    for (struct priority_group *group = pool->groups; group < end; group++)
-        fill_to(&group->queue, group->xoff.high + group->requirement.frames.high);
-    for (struct priority_group *group = pool->groups; group < end; group++)
-        fill_to(&group->queue,
-                group->xoff.high + 1 +
-                    max_i64(group->requirement.frames.high, pool->alone->headroom.high));
-    drain_all(pool);
-    for (struct priority_group *group = pool->groups; group < end; group++)
-        group->held = flow_sink(group->queue.data)->unbroken;
-}
-
-static void count_fill(struct pool *pool, int64_t fills)
-{
-    for (struct priority_group *each = pool->groups; each < pool->groups + pool->count; each++) {
-        const struct count_range headroom = {max_i64(0, each->held - each->xoff.high),
-                                             max_i64(0, each->held - each->xoff.low)};
-        bracket_add(&each->headroom, headroom, fills);
-        each->shortest_headroom =
-            fills == 1 ? headroom.high : min_i64(each->shortest_headroom, headroom.high);
-    }
-}
-
-/* Moves each window to where its XOFF was found. Returns whether all were found finely enough. */
-static bool narrow_windows(struct pool *pool, struct count_range widest, int64_t margin)
-{
-    bool is_fine = true;
-    for (size_t i = 0; i < pool->count; i++) {
-        struct priority_group *group = &pool->groups[i];
-        const struct count_range xoff = group->xoff;
-        struct count_range *window = &group->window;
-        is_fine &= group->has_xoff
-                       ? xoff.high - xoff.low <= group->requirement.frames.high / FINE_ENOUGH_ONE_IN
-                       : window->high == widest.high && window->low == widest.low;
-        *window = group->has_xoff
-                      ? (struct count_range){max_i64(1, xoff.low - margin), xoff.high + margin}
-                      : widest;
-    }
-    return is_fine;
-}
-
-/* One fill that counts is enough where one group's fills were all the same. */
-static bool fill_in_rounds(struct pool *pool)
-{
-    struct run *run = pool->run;
-    const struct count_range widest = {1, 2 * pool->alone->capacity.bounds.high};
-    const int64_t wanted =
-        xoff_habits(run)->thresholds_vary ? thresholds_fills_wanted(run, &single_search) : 1;
-    int64_t margin = 1 + pool->alone->xoff.bounds.high - pool->alone->xoff.bounds.low;
-    for (size_t i = 0; i < pool->count; i++)
-        pool->groups[i].window = widest;
-    for (int64_t fills = 0, coarse_rounds = 0; fills < wanted;) {
-        run_progress(run, fills, wanted, "headroom-pool: filling %zu priority groups", pool->count);
-        if (!trials_run(run, fill_groups, pool))
-            return false;
-        if (pool->by_counter || narrow_windows(pool, widest, margin) ||
-            ++coarse_rounds >= MOST_ROUNDS)
-            count_fill(pool, ++fills);
-        else
-            margin *= 2;
-    }
-    return true;
-}
-
-static int pause_class_of(const struct run *run, const struct priority_group *group)
-{
-    return run_setup(run)->flow_control == PAUSE_WHOLE_LINK ? WHOLE_LINK : group->priority;
-}
-
-/* The groups before it are full, as they will be when all are filled together. */
-static void fill_to_probed_group(void *context)
-{
-    struct pool *pool = context;
-    struct run *run = pool->run;
-    struct engine *engine = run_engine(run);
-    struct priority_group *group = &pool->groups[pool->probed];
-    const enum xoff_source source = pool->alone->source;
-    const int64_t before = xoff_count(run, source, group->port, pause_class_of(run, group));
-    begin_all(pool);
-    for (size_t i = 0; i < pool->probed; i++)
-        fill_to(&pool->groups[i].queue, pool->groups[i].xoff.high);
-    fill_to(&group->queue, pool->probe_frames);
-    engine_wait(engine, thresholds_long_wait(run));
-    drain_all(pool);
-    engine_wait(engine, thresholds_long_wait(run));
-    pool->heard = xoff_count(run, source, group->port, pause_class_of(run, group)) != before;
-}
-
-static bool probe_group(void *context, int64_t frames, bool *heard)
-{
-    struct pool *pool = context;
-    pool->probe_frames = frames;
-    run_progress(pool->run, (int64_t)pool->probed, (int64_t)pool->count,
-                 "headroom-pool: finding each XOFF by a counter");
-    const bool valid = trials_run(pool->run, fill_to_probed_group, pool);
-    *heard = pool->heard;
-    return valid;
-}
-
-static bool count_each_xoff(struct pool *pool)
-{
-    struct run *run = pool->run;
-    const struct thresholds *alone = pool->alone;
-    const bool obeys = alone->source == XOFF_FROM_OBEYING_NIC;
-    bool valid = true;
-    for (pool->probed = 0; valid && pool->probed < pool->count; pool->probed++) {
-        struct priority_group *group = &pool->groups[pool->probed];
-        struct edge_search search = {.run = run,
-                                     .effort = &single_search,
-                                     .probe = probe_group,
-                                     .context = pool,
-                                     .guess = alone->xoff.bounds.high,
-                                     .ceiling = 2 * alone->capacity.bounds.high,
-                                     .finding = FOUND,
-                                     .edge = alone->xoff};
-        if (pool->probed > 0 || group->priority != alone->priority) {
-            const int pause_class = pause_class_of(run, group);
-            group->queue.sender_obeys = obeys;
-            valid =
-                (!obeys || xoff_obey(run, group->port, pause_class, true)) && edge_find(&search);
-            valid &= !obeys || xoff_obey(run, group->port, pause_class, false);
-            group->queue.sender_obeys = false;
-        }
-        group->has_xoff = search.finding == FOUND && !search.is_spurious;
-        group->xoff = search.edge.bounds;
-    }
-    return valid;
-}
 
 /* A threshold lies within the frame that crosses it. */
 static struct estimate threshold_of(const struct priority_group *group)
@@ -489,7 +236,6 @@ static void judge(const struct pool *pool, struct result *result)
                         pool->alone->headroom.low < requirement->frames.high
                             ? "One port lacks that room even alone: raise its headroom."
                             : "One port alone has enough: raise the shared headroom pool.");
-
     } else {
         requirement_judge_doubt(pool->run, requirement, least, result);
         text_append(result->reason, sizeof(result->reason),
@@ -498,6 +244,7 @@ static void judge(const struct pool *pool, struct result *result)
     }
 }
 
+/* Unless port a learns of XOFF `by_nic`, the other senders have no way to. */
 static bool can_see_xoff(const struct run *run, const struct params *params, bool by_nic,
                          struct result *result)
 {
@@ -514,43 +261,34 @@ static bool can_see_xoff(const struct run *run, const struct params *params, boo
     return true;
 }
 
-static void fill_pool(struct run *run, const struct params *params, const struct thresholds *alone,
-                      const struct requirement *requirement, struct result *result)
+static void measure(struct run *run, const struct params *params, struct result *result)
 {
-    struct pool *pool = memory_zeroed(1, sizeof(*pool));
-    /* With every priority paused, no barrier frame gets through. */
-    const bool barrier_passes = run_preflight(run)->barrier_passes;
-    run_set_barrier_passes(run, barrier_passes && first_lossy_priority(run) >= 0);
-    pool->run = run;
-    pool->alone = alone;
-    pool->by_counter = alone->source != XOFF_FROM_FRAMES;
-    open_groups(pool, params, requirement);
-    if ((!pool->by_counter || count_each_xoff(pool)) && fill_in_rounds(pool))
+    int64_t frame_bytes = run_setup(run)->deployment.min_frame_bytes;
+    if (!can_see_xoff(run, params, true, result) ||
+        !sweep_find_worst(run, &single_search, &frame_bytes))
+        return;
+    /* The result began with the smallest size as its frame_size. */
+    result->parameters[0].value = (double)frame_bytes;
+    struct thresholds *alone = thresholds_for(run, frame_bytes);
+    struct requirement requirement;
+    if (!requirement_measure(run, &single_search, alone, &requirement, result) ||
+        !can_see_xoff(run, params, alone->source != XOFF_FROM_DEVICE_COUNTER, result))
+        return;
+    struct pool *pool = pool_open(run, params->senders, alone, &requirement);
+    if (pool_fill(pool))
         judge(pool, result);
-    for (size_t i = 0; i < pool->count; i++)
-        held_close(&pool->groups[i].queue);
-    engine_aim_hold(run_engine(run), NULL);
-    run_set_barrier_passes(run, barrier_passes);
-    free(pool);
+    pool_close(pool);
 }
 
 static void run_headroom_pool(struct run *run, const struct params *params)
 {
-    int64_t frame_bytes = run_setup(run)->deployment.min_frame_bytes;
-    struct result *result = run_begin_result(run, headroom_pool_procedure.name, frame_bytes);
-    struct requirement requirement;
+    struct result *result = run_begin_result(run, headroom_pool_procedure.name,
+                                             run_setup(run)->deployment.min_frame_bytes);
     text_append(result->method, sizeof(result->method),
                 "One port's thresholds are found alone, at the worst frame size. Then, behind one "
                 "pause, every port and lossless priority is filled to XOFF in turn and on into its "
                 "headroom, and what comes out is counted. Bytes are frames times frame size.");
-    if (can_see_xoff(run, params, true, result) &&
-        sweep_find_worst(run, &single_search, &frame_bytes)) {
-        struct thresholds *alone = thresholds_for(run, frame_bytes);
-        result->parameters[0].value = (double)frame_bytes;
-        if (requirement_measure(run, &single_search, alone, &requirement, result) &&
-            can_see_xoff(run, params, alone->source != XOFF_FROM_DEVICE_COUNTER, result))
-            fill_pool(run, params, alone, &requirement, result);
-    }
+    measure(run, params, result);
     run_end_result(run, result);
 }
 

@@ -18,5 +18,6 @@ engine_sources += files(
   'incast_shares.c',
   'marking_fit.c',
   'marking_trial.c',
+  'pool_fill.c',
   'reaction_point.c',
 )
