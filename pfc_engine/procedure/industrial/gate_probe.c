@@ -29,6 +29,8 @@ enum {
     MARK_CYCLES = 64,
     MARK_FRAMES = 256,
     MOST_SIZES = 10,
+    /* A closing is only seen to within a frame, and a switch may count one frame more or less. */
+    LEAST_TOLERANCE_FRAMES = 2,
     /* Only some cycles have a large frame ready at the last moment, so those get more cycles. */
     LARGE_CYCLES_FOR_ONE = 32,
     /* A stream stays this far under line rate, so that none builds up in a NIC whose clock is slow.
@@ -497,4 +499,27 @@ struct gate_findings *gates_probe(struct run *run, const struct gate_request *re
     found->outcome = find_gates(probe);
     free(probe);
     return found;
+}
+
+picos gates_least_tolerance(const struct gate_findings *found)
+{
+    return LEAST_TOLERANCE_FRAMES * found->finest_interval;
+}
+
+struct span gates_allow_for_timing(const struct gate_findings *found, struct span time, picos doubt)
+{
+    return (struct span){max_i64(0, time.low - doubt - found->host_delay),
+                         time.high > 0 ? time.high + doubt : 0};
+}
+
+const char *gates_to_settle(const struct gate_findings *found)
+{
+    if (found->interval > gates_least_tolerance(found))
+        return "The test's frames are too far apart to resolve that. Use a smaller frame_size and "
+               "a PCI port a that is as fast as b, or raise the limit.";
+    return found->is_timestamped
+               ? "Either the edges move from cycle to cycle, or the test's frames resolve no less: "
+                 "raise the limit, or `cycles`."
+               : "The CPU's clock resolves no less, or its core stalled. Raise the limit, give the "
+                 "tester an isolated core, or give port b a NIC that timestamps every frame.";
 }

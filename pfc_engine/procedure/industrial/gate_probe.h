@@ -53,3 +53,13 @@ struct gate_findings {
 
 /* The caller frees the findings. */
 struct gate_findings *gates_probe(struct run *run, const struct gate_request *request);
+
+/* The default for a limit on a time. It goes by the DUT's port alone, so that a coarser tester
+ * never earns a wider one. */
+picos gates_least_tolerance(const struct gate_findings *found);
+/* Widens the bounds of an error by `doubt`, and for the host's delay: a closure that is shorter
+ * than that may pass for open time. */
+struct span gates_allow_for_timing(const struct gate_findings *found, struct span time,
+                                   picos doubt);
+/* What would narrow such bounds, in whole sentences. */
+const char *gates_to_settle(const struct gate_findings *found);

@@ -5,6 +5,7 @@
 
 #include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/procedure/industrial/gate_probe.h"
+#include "pfc_engine/procedure/industrial/guard_band.h"
 #include "pfc_engine/result/check.h"
 #include "pfc_engine/run/test_keys.h"
 
@@ -14,8 +15,6 @@ enum {
     /* Two crystals' errors, and that of fitting our NIC's rate against the host's. */
     CYCLE_TOLERANCE_ONE_IN = 2000,
     WINDOW_TOLERANCE_ONE_IN = 20,
-    /* A closing is only seen to within a frame, and a switch may count one frame more or less. */
-    LEAST_TOLERANCE_FRAMES = 2,
     MOST_WINDOWS_IN_WORDS = 8
 };
 
@@ -67,29 +66,10 @@ struct judge {
     picos start_doubt; /* how far the declared cycle's start may lie from where it was put */
 };
 
-/* It goes by the DUT's port alone, so that a coarser tester never earns a wider limit. */
-static picos least_tolerance(const struct judge *judge)
-{
-    return LEAST_TOLERANCE_FRAMES * judge->found->finest_interval;
-}
-
 /* By the DUT's clock. */
 static struct arcs as_declared(const struct judge *judge, int priority)
 {
     return gate_declared(judge->schedule, priority, judge->schedule->entries.cycle);
-}
-
-static const char *to_settle(const struct judge *judge)
-{
-    if (judge->found->interval > least_tolerance(judge))
-        return "The test's frames are too far apart to resolve that. Use a smaller frame_size and "
-               "a PCI port a that is as fast as b, or raise the limit.";
-    return judge->found->is_timestamped
-               ? "Either the edges move from cycle to cycle, or the test's frames resolve no less: "
-                 "raise the limit, or `cycles`."
-               : "The CPU's clock resolves no less, or its core stalled. Raise the limit, give the "
-                 "tester an isolated core, or give port b a NIC that "
-                 "timestamps every frame.";
 }
 
 /* The cycle begins where the declared one does, or else with the highest priority's window. */
@@ -215,28 +195,22 @@ static picos tolerance_for(const struct judge *judge, int priority)
     const struct arcs open = as_declared(judge, priority);
     const struct arcs closed = arcs_complement(&open);
     if (open.count == 0 || closed.count == 0)
-        return least_tolerance(judge);
+        return gates_least_tolerance(judge->found);
     picos shortest = NEVER;
     for (size_t i = 0; i < arcs_part_count(&open); i++)
         shortest = min_i64(
             shortest, min_i64(span_width(arcs_part(&open, i)), span_width(arcs_part(&closed, i))));
     /* No window or closure may be missing altogether, however short it is. */
-    return min_i64(shortest / 2,
-                   max_i64(shortest / WINDOW_TOLERANCE_ONE_IN, least_tolerance(judge)));
-}
-
-/* A closure that is shorter than the host's delay may pass for open time. */
-static struct span allow_for_timing(const struct judge *judge, struct span time, picos doubt)
-{
-    return (struct span){max_i64(0, time.low - doubt - judge->found->host_delay),
-                         time.high > 0 ? time.high + doubt : 0};
+    return min_i64(shortest / 2, max_i64(shortest / WINDOW_TOLERANCE_ONE_IN,
+                                         gates_least_tolerance(judge->found)));
 }
 
 static void check_windows(const struct judge *judge, int priority, struct result *result)
 {
     const struct gate *gate = &judge->found->gates[priority];
     const struct arcs *declared = &judge->declared[priority];
-    struct span error = allow_for_timing(judge, gate_error(gate, declared), judge->start_doubt);
+    struct span error =
+        gates_allow_for_timing(judge->found, gate_error(gate, declared), judge->start_doubt);
     /* A window that is too short for the test's frames seems closed. */
     if (error.low <= judge->found->interval)
         error.low = 0;
@@ -263,7 +237,7 @@ static void check_windows(const struct judge *judge, int priority, struct result
         .code = "wrong-window",
         .remedy = CHECK_THE_LIST
         " A switch with a fixed guard band closes every gate early by that much.",
-        .to_settle = to_settle(judge)};
+        .to_settle = gates_to_settle(judge->found)};
     result_check(result, &check);
 }
 
@@ -282,110 +256,6 @@ static void check_extra_edges(const struct judge *judge, int priority, struct re
             window > closure ? "window" : "closure");
 }
 
-/* Best effort must keep to its gate as that was found, and as it is declared. */
-static struct span overrun_into(const struct judge *judge, const struct gate *other)
-{
-    const struct gate_findings *found = judge->found;
-    const int64_t priority = judge->params->best_effort;
-    struct span overrun = gate_overrun(&found->gates[priority], &found->large, other);
-    if (judge->schedule) {
-        const struct gate declared = gate_exactly(&judge->declared[priority]);
-        const struct span past = gate_overrun(&declared, &found->large, other);
-        span_raise(&overrun, (struct span){past.low - judge->start_doubt, past.high});
-    } else {
-        /* The gate was found with frames that may overrun it themselves. */
-        overrun.high += max_i64(0, found->interval - found->finest_interval);
-    }
-    return overrun;
-}
-
-/* Into the gates that have edges, or else into those without. False if none of them is open while
- * that of best effort is closed. */
-static bool find_overrun(const struct judge *judge, bool with_edges, struct span *overrun)
-{
-    const struct gate_findings *found = judge->found;
-    const struct gate *own = &found->gates[judge->params->best_effort];
-    bool can_overrun = false;
-    *overrun = (struct span){0, 0};
-    for (const struct gate *other = found->gates; other < found->gates + PRIORITIES; other++) {
-        const struct arcs unshared = arcs_without(&other->outer, &own->outer);
-        if (!gate_has_edges(own) || gate_has_edges(other) != with_edges ||
-            span_width(arcs_longest(&unshared)) <= found->interval)
-            continue;
-        can_overrun = true;
-        span_raise(overrun, overrun_into(judge, other));
-    }
-    /* A gate that lets the largest frames overrun does so for the test's own too, which hides that
-     * much. */
-    *overrun = allow_for_timing(judge, *overrun, 0);
-    overrun->high += overrun->low > 0 ? found->interval : 0;
-    return can_overrun;
-}
-
-static void explain_untried_overrun(const struct judge *judge, struct result *result)
-{
-    const struct gate_findings *found = judge->found;
-    if (found->large_frames == LARGE_TOO_LONG)
-        result_conclude_if_heavier(
-            result, VERDICT_INCONCLUSIVE, "window-too-short",
-            "No window of best effort holds a frame of %ld B. None was sent, since it could block "
-            "the queue for good. Set link.mtu to that of the network.",
-            (long)found->large_bytes);
-    else if (found->large_frames == LARGE_LOST)
-        result_conclude_if_heavier(
-            result, VERDICT_INCONCLUSIVE, "large-frames-lost",
-            "No best-effort frame of %ld B arrived, so overruns could not be judged. Set link.mtu "
-            "to the largest that the device forwards.",
-            (long)found->large_bytes);
-    else if (result->verdict == VERDICT_PASS)
-        result_tester_lacks(result, "wire",
-                            "%sThe guard band can't be judged, since port b has no wire of its own "
-                            "to show how long a frame lasts. Use a PCI port, or set "
-                            "tests.gate-schedule.waive to accept the windows alone.",
-                            judge->schedule ? "The windows of best effort are as declared. " : "");
-}
-
-static void check_overrun(const struct judge *judge, struct result *result)
-{
-    const struct gate_findings *found = judge->found;
-    const picos asked = judge->params->max_overrun;
-    const bool is_judged = judge->schedule || asked != UNSET;
-    struct span overrun;
-    /* A gate that is always open, as for PTP, stays so in a guard band. It counts as the real-time
-     * one only if there is no other. */
-    if (!find_overrun(judge, true, &overrun) && !find_overrun(judge, false, &overrun))
-        return;
-    if (found->large_frames != LARGE_TRACED) {
-        if (is_judged)
-            explain_untried_overrun(judge, result);
-        return;
-    }
-    result_metric(result, "overrun_ns", estimate_of_span(overrun));
-    char subject[RESULT_TEXT_BYTES / 2] = "";
-    text_append(subject, sizeof(subject),
-                "The longest that a best-effort frame of %ld B runs into another priority's window",
-                (long)found->large_bytes);
-    const picos limit =
-        asked != UNSET ? asked : min_i64(least_tolerance(judge), found->large_length / 2);
-    const struct check check = {
-        .subject = subject,
-        .bounds = bounds_between(overrun.low, overrun.high),
-        .unit = CHECK_TIME,
-        .limit = AT_MOST(limit),
-        .key = "max_overrun",
-        .code = "no-guard-band",
-        .remedy = "Turn on the port's guard band, or close every gate for the length of such a "
-                  "frame before the real-time window.",
-        .to_settle = to_settle(judge)};
-    if (is_judged) {
-        result_parameter(result, "max_overrun_ns", in_nanoseconds(limit));
-        result_check(result, &check);
-    } else if (overrun.low > limit) {
-        result_note(result, "%s is at least %s. %s", subject, time_text_down(overrun.low).text,
-                    check.remedy);
-    }
-}
-
 static void judge_priority(const struct judge *judge, int priority, struct result *result)
 {
     describe(judge, priority, result);
@@ -396,7 +266,13 @@ static void judge_priority(const struct judge *judge, int priority, struct resul
         check_extra_edges(judge, priority, result);
     }
     if (priority == judge->params->best_effort)
-        check_overrun(judge, result);
+        guard_band_check(
+            &(struct guard_band){.found = judge->found,
+                                 .best_effort = priority,
+                                 .declared = judge->schedule ? &judge->declared[priority] : NULL,
+                                 .start_doubt = judge->start_doubt,
+                                 .max_overrun = judge->params->max_overrun},
+            result);
 }
 
 static bool is_too_brief(const struct gate_findings *found, const struct arcs *closed)
@@ -423,7 +299,7 @@ static void judge_steady_gate(const struct judge *judge, int priority, struct re
         result_conclude(result, VERDICT_INCONCLUSIVE, "too-close",
                         "Priority %d was never seen to close, but it is declared to close too "
                         "briefly for the tester to see. %s",
-                        priority, to_settle(judge));
+                        priority, gates_to_settle(judge->found));
     else if (!is_open && span_width(arcs_longest(&open)) <= judge->found->interval)
         result_conclude(result, VERDICT_INCONCLUSIVE, "window-too-short",
                         "No declared window of priority %d holds a frame of %ld B. Lower "

@@ -13,6 +13,7 @@ engine_sources += files(
   'depth_search.c',
   'fieldbus.c',
   'gate_probe.c',
+  'guard_band.c',
   'microburst.c',
   'outage_log.c',
 )
