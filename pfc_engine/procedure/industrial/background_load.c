@@ -13,22 +13,22 @@ enum {
     OVERFLOW_ONE_IN = 4, /* the part of a burst that is expected to find the buffer full */
 };
 
-static picos slot_at(const struct load *load, size_t port)
+static picos slot_at(const struct background_load *load, size_t port)
 {
     return slot_time(load->frame_bytes, engine_speed(load->engine, port));
 }
 
-void load_open(struct load *load, struct run *run, const struct cyclic_params *params,
-               uint64_t sources, size_t target)
+void background_open(struct background_load *load, struct run *run,
+                     const struct cyclic_params *params, uint64_t sources, size_t target)
 {
-    *load =
-        (struct load){.run = run,
-                      .engine = run_engine(run),
-                      .params = params,
-                      .target = target,
-                      .frame_bytes = params->burst_frame_bytes == UNSET ? run_largest_frame(run)
-                                                                        : params->burst_frame_bytes,
-                      .random = random_seeded(run_setup(run)->seed, RANDOM_FOR_LOAD)};
+    *load = (struct background_load){
+        .run = run,
+        .engine = run_engine(run),
+        .params = params,
+        .target = target,
+        .frame_bytes =
+            params->burst_frame_bytes == UNSET ? run_largest_frame(run) : params->burst_frame_bytes,
+        .random = random_seeded(run_setup(run)->seed, RANDOM_FOR_LOAD)};
     for (; sources != 0 && load->flow_count < MOST_LOAD_PORTS; sources &= sources - 1) {
         const size_t port = (size_t)__builtin_ctzll(sources);
         load->flows[load->flow_count++] =
@@ -37,13 +37,13 @@ void load_open(struct load *load, struct run *run, const struct cyclic_params *p
     }
 }
 
-void load_close(struct load *load)
+void background_close(struct background_load *load)
 {
     for (size_t i = 0; i < load->flow_count; i++)
         flow_close(load->flows[i]);
 }
 
-struct flow *load_flow_from(const struct load *load, size_t port)
+struct flow *background_flow_from(const struct background_load *load, size_t port)
 {
     for (size_t i = 0; i < load->flow_count; i++)
         if (flow_from(load->flows[i]) == port)
@@ -51,14 +51,14 @@ struct flow *load_flow_from(const struct load *load, size_t port)
     return NULL;
 }
 
-static picos pause_time(const struct load *load)
+static picos pause_time(const struct background_load *load)
 {
     const picos longest = quanta_time(PAUSE_MAX_QUANTA, engine_speed(load->engine, load->target));
     return min_i64(min_i64(load->params->pause_time, longest), engine_hold_limit(load->engine));
 }
 
 /* This much silence after a burst that lost frames means that the rest have drained. */
-static picos quiet_time(const struct load *load, picos cycle)
+static picos quiet_time(const struct background_load *load, picos cycle)
 {
     const bool has_wire = engine_abilities(load->engine, load->target)->has_wire;
     /* The preflight's frames were the shortest, and ours may be stored at as many hops. */
@@ -67,18 +67,19 @@ static picos quiet_time(const struct load *load, picos cycle)
     return max_i64(has_wire ? transit : QUIET_WITHOUT_WIRE, 2 * cycle) + pause_time(load);
 }
 
-picos load_period(const struct load *load, int64_t burst_frames, picos cycle)
+picos background_period(const struct background_load *load, int64_t burst_frames, picos cycle)
 {
     const picos slot = max_i64(load->slowest_slot, slot_at(load, load->target));
     return 2 * burst_frames * slot + quiet_time(load, cycle) + 2 * cycle;
 }
 
-static picos burst_length(const struct load *load, int64_t frames_each)
+static picos burst_length(const struct background_load *load, int64_t frames_each)
 {
     return frames_each * (load->slowest_slot + load->slowest_slot / CLOCK_TOLERANCE_ONE_IN);
 }
 
-int64_t load_telling_bursts(const struct load *load, int64_t burst_frames, picos cycle)
+int64_t background_telling_bursts(const struct background_load *load, int64_t burst_frames,
+                                  picos cycle)
 {
     const picos length = burst_length(load, divide_up(burst_frames, (int64_t)load->flow_count));
     return max_i64(2, INT64_C(2) * FEWEST_EXPOSED_FRAMES / (1 + length / OVERFLOW_ONE_IN / cycle));
@@ -90,7 +91,7 @@ static int64_t due_before(const struct due_times *due, picos time)
 }
 
 /* Every other time it is one of the slowest, so that many quick ones cannot crowd those out. */
-static const struct due_times *choose_device(struct load *load)
+static const struct due_times *choose_device(struct background_load *load)
 {
     const size_t first = (size_t)random_below(&load->random, (int64_t)load->timetable_size);
     const struct due_times *chosen = &load->timetable[first];
@@ -102,7 +103,7 @@ static const struct due_times *choose_device(struct load *load)
 }
 
 /* Left to chance, a burst that is short beside the cycle would seldom meet a cyclic frame. */
-static picos choose_start(struct load *load, picos earliest)
+static picos choose_start(struct background_load *load, picos earliest)
 {
     if (load->record.bursts % UNAIMED_ONE_IN == UNAIMED_ONE_IN - 1)
         return earliest + random_below(&load->random, load->cycle);
@@ -113,7 +114,7 @@ static picos choose_start(struct load *load, picos earliest)
 }
 
 /* From the turn of the first frame that was lost to the end of the burst. */
-static int64_t count_exposed(const struct load *load, const struct flow *flow)
+static int64_t count_exposed(const struct background_load *load, const struct flow *flow)
 {
     const picos ended = flow_pacer(flow)->turn;
     const picos began =
@@ -124,9 +125,10 @@ static int64_t count_exposed(const struct load *load, const struct flow *flow)
     return count;
 }
 
-void load_begin(struct load *load, int64_t burst_frames, picos cycle, struct span times)
+void background_begin(struct background_load *load, int64_t burst_frames, picos cycle,
+                      struct span times)
 {
-    load->record = (struct load_record){0};
+    load->record = (struct background_record){0};
     load->frames_each = burst_frames > 0 ? divide_up(burst_frames, (int64_t)load->flow_count) : 0;
     load->cycle = cycle;
     load->next_burst = burst_frames > 0 ? choose_start(load, times.low) : times.high;
@@ -138,7 +140,7 @@ void load_begin(struct load *load, int64_t burst_frames, picos cycle, struct spa
     }
 }
 
-static void send_pause(struct load *load)
+static void send_pause(struct background_load *load)
 {
     const struct cyclic_params *params = load->params;
     const picos quantum = quanta_time(1, engine_speed(load->engine, load->target));
@@ -149,7 +151,7 @@ static void send_pause(struct load *load)
     load->record.pauses_sent += engine_send_pause(load->engine, load->target, &pause);
 }
 
-static void begin_burst(struct load *load, picos now)
+static void begin_burst(struct background_load *load, picos now)
 {
     load->next_burst = NEVER;
     load->active_at = load->heard_at = now;
@@ -168,9 +170,9 @@ static void begin_burst(struct load *load, picos now)
         send_pause(load);
 }
 
-static void end_burst(struct load *load, picos now)
+static void end_burst(struct background_load *load, picos now)
 {
-    struct load_record *record = &load->record;
+    struct background_record *record = &load->record;
     const int64_t lost_before = record->sent - record->received;
     int64_t exposed = 0;
     for (size_t i = 0; i < load->flow_count; i++) {
@@ -186,7 +188,8 @@ static void end_burst(struct load *load, picos now)
 }
 
 /* Returns when a flow may go on or the run ends, if there are frames left to send; else NEVER. */
-static picos let_flows_send(struct load *load, const struct pause_timers *timers, picos now)
+static picos let_flows_send(struct background_load *load, const struct pause_timers *timers,
+                            picos now)
 {
     picos next = NEVER;
     for (size_t i = 0; i < load->flow_count; i++) {
@@ -203,7 +206,7 @@ static picos let_flows_send(struct load *load, const struct pause_timers *timers
     return next;
 }
 
-picos load_keep_up(struct load *load, const struct pause_timers *timers, picos now)
+picos background_keep_up(struct background_load *load, const struct pause_timers *timers, picos now)
 {
     if (load->next_burst != NEVER) {
         if (load->next_burst >= load->end)
@@ -226,7 +229,7 @@ picos load_keep_up(struct load *load, const struct pause_timers *timers, picos n
     return load->next_burst < load->end ? load->next_burst : NEVER;
 }
 
-void load_see(struct load *load, const struct arrival *arrival)
+void background_see(struct background_load *load, const struct arrival *arrival)
 {
     const struct flow *flow = arrival->flow;
     size_t place = 0;

@@ -19,7 +19,7 @@ struct due_times {
     picos cycle;
 };
 
-struct load_record {
+struct background_record {
     int64_t bursts;
     int64_t sent;
     int64_t received;
@@ -31,12 +31,12 @@ struct load_record {
     int64_t pauses_heard;
 };
 
-static inline bool load_overflow_is_untried(const struct load_record *record)
+static inline bool background_overflow_is_untried(const struct background_record *record)
 {
     return record->overflows > 0 && record->exposed < FEWEST_EXPOSED_FRAMES;
 }
 
-struct load {
+struct background_load {
     struct run *run;
     struct engine *engine;
     const struct cyclic_params *params;
@@ -48,7 +48,7 @@ struct load {
     struct random random;
 
     /* Of one trial. */
-    struct load_record record;
+    struct background_record record;
     const struct due_times *timetable; /* of the IO devices that send to the target */
     size_t timetable_size;
     int64_t frames_each; /* of a flow, in a burst */
@@ -64,19 +64,22 @@ struct load {
 };
 
 /* `sources` has a bit for each port that sends; only the first few are used. */
-void load_open(struct load *load, struct run *run, const struct cyclic_params *params,
-               uint64_t sources, size_t target);
-void load_close(struct load *load);
+void background_open(struct background_load *load, struct run *run,
+                     const struct cyclic_params *params, uint64_t sources, size_t target);
+void background_close(struct background_load *load);
 /* NULL if the port sends none. */
-struct flow *load_flow_from(const struct load *load, size_t port);
+struct flow *background_flow_from(const struct background_load *load, size_t port);
 /* About how long a burst and the rest after it take. */
-picos load_period(const struct load *load, int64_t burst_frames, picos cycle);
+picos background_period(const struct background_load *load, int64_t burst_frames, picos cycle);
 /* About how many bursts it takes to expose enough frames, should they overflow. */
-int64_t load_telling_bursts(const struct load *load, int64_t burst_frames, picos cycle);
+int64_t background_telling_bursts(const struct background_load *load, int64_t burst_frames,
+                                  picos cycle);
 
 /* Bursts begin within `times`; there are none of 0 frames. Most are aimed to end just after a
  * cyclic frame is due, when their queue is longest. The timetable must have an entry. */
-void load_begin(struct load *load, int64_t burst_frames, picos cycle, struct span times);
+void background_begin(struct background_load *load, int64_t burst_frames, picos cycle,
+                      struct span times);
 /* `timers` has one for each port. Returns when to call it again; NEVER once all has drained. */
-picos load_keep_up(struct load *load, const struct pause_timers *timers, picos now);
-void load_see(struct load *load, const struct arrival *arrival);
+picos background_keep_up(struct background_load *load, const struct pause_timers *timers,
+                         picos now);
+void background_see(struct background_load *load, const struct arrival *arrival);

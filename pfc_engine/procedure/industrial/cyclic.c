@@ -159,7 +159,8 @@ static bool ports_suit(const struct fieldbus *bus, struct result *result)
         return false;
     for (size_t port = 0; port < run_setup(run)->port_count; port++) {
         const enum pause_view view = engine_abilities(run_engine(run), port)->pause_view;
-        const bool sends = bus->ports[port].priorities != 0 || load_flow_from(&bus->load, port);
+        const bool sends =
+            bus->ports[port].priorities != 0 || background_flow_from(&bus->load, port);
         hides_pauses |= sends && (view == PAUSES_AS_COUNTERS || view == PAUSES_HIDDEN);
     }
     if (!hides_pauses || bus->params->flow_control == CYCLIC_NO_FLOW_CONTROL)
@@ -178,8 +179,8 @@ static picos choose_duration(const struct fieldbus *bus, int64_t burst_frames)
     const picos alone = max_i64(USUAL_DURATION, FEWEST_CYCLES * longest);
     if (burst_frames == 0)
         return alone;
-    return max_i64(alone, load_telling_bursts(&bus->load, burst_frames, longest) *
-                              load_period(&bus->load, burst_frames, longest));
+    return max_i64(alone, background_telling_bursts(&bus->load, burst_frames, longest) *
+                              background_period(&bus->load, burst_frames, longest));
 }
 
 /* A wire-paced trial that can't be had leaves the CPU's bounds, and spoils nothing else. */
@@ -269,7 +270,7 @@ static bool finds_hidden_step(struct fieldbus *bus)
         return false;
     struct cycle_totals *totals = memory_zeroed(bus->device_count, sizeof(*totals));
     const int64_t frames = divide_up(USUAL_BURST_BYTES, bus->load.frame_bytes);
-    const picos duration = load_period(&bus->load, frames, bus->longest_cycle);
+    const picos duration = background_period(&bus->load, frames, bus->longest_cycle);
     run_progress(bus->run, 0, 0, "looking for a speed step in the device");
     const bool valid =
         fieldbus_run(bus, (struct fieldbus_trial){duration, frames, false, .totals = totals});
@@ -283,12 +284,12 @@ static void open_load(struct fieldbus *bus, const struct job *job)
     const struct stream_setup *first = &job->streams[0];
     const uint64_t sources = choose_sources(bus->run, job, bus->params);
     if (sources == 0 && bus->params->burst_bytes == UNSET) {
-        load_open(&bus->load, bus->run, bus->params, UINT64_C(1) << first->from, first->to);
+        background_open(&bus->load, bus->run, bus->params, UINT64_C(1) << first->from, first->to);
         if (finds_hidden_step(bus))
             return;
-        load_close(&bus->load);
+        background_close(&bus->load);
     }
-    load_open(&bus->load, bus->run, bus->params, sources, first->to);
+    background_open(&bus->load, bus->run, bus->params, sources, first->to);
 }
 
 static void run_cyclic(struct run *run, const struct params *given)

@@ -9,7 +9,7 @@ struct cyclic_findings {
     struct fieldbus *bus;
     picos duration;
     int64_t burst_frames; /* 0 if it ran without load */
-    struct load_record load;
+    struct background_record load;
     picos outage; /* the longest that nothing arrived, if no queue explains it; else 0 */
     struct cycle_totals *totals;
     struct cycle_totals *by_wire; /* NULL unless it was also run by the NICs' clocks */

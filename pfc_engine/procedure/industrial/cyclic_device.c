@@ -147,12 +147,12 @@ bool cyclic_device_was_tried(const struct cyclic_findings *findings, size_t inde
     if (findings->bus->devices[index].setup->to != findings->bus->load.target)
         return findings->load.queued;
     return findings->load.queued && totals->loaded > totals->voided_loaded &&
-           !load_overflow_is_untried(&findings->load);
+           !background_overflow_is_untried(&findings->load);
 }
 
 static void explain_no_load(const struct device_view *view, struct result *result)
 {
-    const struct load_record *load = &view->findings->load;
+    const struct background_record *load = &view->findings->load;
     struct cause cause = {
         "too-few-under-load",
         "too few of its frames were timed beside their queue. Raise `burst` or `duration`"};
@@ -164,7 +164,7 @@ static void explain_no_load(const struct device_view *view, struct result *resul
             "no-queue",
             "they built no queue in the device. Two ports of one speed never do: add a third port, "
             "make port a the faster, raise `burst`, or set burst_ports = \"all\""};
-    else if (load_overflow_is_untried(load))
+    else if (background_overflow_is_untried(load))
         cause = (struct cause){
             "too-few-at-full-buffer",
             "too few cyclic frames met the buffer while it was full. Raise `burst` or `duration`"};

@@ -22,8 +22,8 @@ struct burst_search {
     int64_t on_time; /* in frames: the largest burst seen to leave every cycle on time */
     int64_t missing; /* the smallest seen not to; 0 for none */
     int repeats;     /* of the largest burst, for more exposed frames */
-    struct load_record harmless; /* the overflows and exposed frames of the steps on time */
-    bool outage;                 /* the path went down in a step, which ended the search */
+    struct background_record harmless; /* the overflows and exposed frames of the steps on time */
+    bool outage;                       /* the path went down in a step, which ended the search */
     bool unclear; /* a step was too close to call, or the tester saw too little of it */
 };
 
@@ -36,7 +36,7 @@ static int64_t total_missed(const struct fieldbus *bus, const struct cycle_total
 }
 
 static void take_step(struct burst_search *search, int64_t frames,
-                      const struct cycle_totals *totals, const struct load_record *load)
+                      const struct cycle_totals *totals, const struct background_record *load)
 {
     if (total_missed(search->bus, totals) > 0) {
         search->missing = frames;
@@ -66,7 +66,7 @@ static int64_t next_burst(const struct burst_search *search)
     const int64_t open = search->missing - search->on_time;
     if (search->unclear)
         return 0;
-    if (search->missing == 0 && load_overflow_is_untried(&search->harmless) &&
+    if (search->missing == 0 && background_overflow_is_untried(&search->harmless) &&
         search->repeats < STEP_TELLING_ONE_IN)
         return min_i64(largest, GROWTH * search->on_time);
     if (search->missing == 0)
@@ -79,9 +79,9 @@ static int64_t next_burst(const struct burst_search *search)
 /* Short bursts get many tries at the worst moment of a cycle, and long ones cover it anyway. */
 static picos step_duration(const struct fieldbus *bus, int64_t frames)
 {
-    const picos period = load_period(&bus->load, frames, bus->longest_cycle);
+    const picos period = background_period(&bus->load, frames, bus->longest_cycle);
     const picos wanted = max_i64(STEP_CYCLES * bus->longest_cycle, STEP_BURSTS * period);
-    const int64_t telling = load_telling_bursts(&bus->load, frames, bus->longest_cycle);
+    const int64_t telling = background_telling_bursts(&bus->load, frames, bus->longest_cycle);
     return max_i64(min_i64(wanted, SECOND), max_i64(2, telling / STEP_TELLING_ONE_IN) * period);
 }
 
@@ -188,7 +188,7 @@ static void add_parameters(const struct cyclic_findings *findings, struct result
 
 static void add_load_figures(const struct cyclic_findings *findings, struct result *result)
 {
-    const struct load_record *load = &findings->load;
+    const struct background_record *load = &findings->load;
     result_count(result, "bursts", load->bursts);
     result_count(result, "burst_lost_frames", load->sent - load->received);
     result_metric(result, "queue_delay_ns", estimate_of_span(load->queue_delay));

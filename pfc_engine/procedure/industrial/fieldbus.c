@@ -118,7 +118,7 @@ struct fieldbus *fieldbus_open(struct run *run, const struct cyclic_params *para
 
 void fieldbus_close(struct fieldbus *bus)
 {
-    load_close(&bus->load);
+    background_close(&bus->load);
     schedule_reserve(bus->engine, 0, 0);
     free(bus->timetable);
     free(bus->devices);
@@ -163,7 +163,7 @@ bool fieldbus_can_pace_by_wire(const struct fieldbus *bus)
         const struct stream_setup *stream = bus->devices[i].setup;
         if (!wire_clock_is_possible(engine_port(bus->engine, stream->from)) ||
             !engine_abilities(bus->engine, stream->to)->rx_timestamps ||
-            load_flow_from(&bus->load, stream->from))
+            background_flow_from(&bus->load, stream->from))
             return false;
     }
     return bus->params->flow_control == CYCLIC_NO_FLOW_CONTROL;
@@ -185,7 +185,7 @@ static struct span time_on_leaving(struct fieldbus *bus, size_t index, picos cal
                                    int64_t slot_bytes)
 {
     struct fieldbus_port *port = &bus->ports[index];
-    struct flow *load = load_flow_from(&bus->load, index);
+    struct flow *load = background_flow_from(&bus->load, index);
     const picos now = engine_now(bus->engine);
     const picos slot = time_on_wire(bus, index, slot_bytes);
     watch_for_stall(bus, (struct span){called_at, now});
@@ -323,7 +323,7 @@ static void see_load(void *context, const struct arrival *arrival)
     struct fieldbus *bus = context;
     watch_for_stall(bus, arrival->seen);
     bus->silent_since = NEVER;
-    load_see(&bus->load, arrival);
+    background_see(&bus->load, arrival);
 }
 
 static void see_other(void *context, const struct arrival *arrival)
@@ -385,8 +385,8 @@ static void keep_sending(struct fieldbus *bus, struct span times)
     picos show_at = trial->goes_on ? NEVER : times.low + PROGRESS_INTERVAL;
     picos now = engine_now(bus->engine);
     while (trial_alive(run) && (!trial->goes_on || trial->goes_on(trial->context, now))) {
-        const picos next =
-            min_i64(schedule_next_due(bus->engine), load_keep_up(&bus->load, bus->timers, now));
+        const picos next = min_i64(schedule_next_due(bus->engine),
+                                   background_keep_up(&bus->load, bus->timers, now));
         if (next == NEVER)
             return;
         /* Showing progress takes time, so it waits for a lull. */
@@ -433,8 +433,8 @@ void fieldbus_play(struct fieldbus *bus, struct fieldbus_trial trial)
         begin_port(bus, i, times);
     for (size_t i = 0; i < bus->device_count; i++)
         begin_device(bus, i, start);
-    load_begin(&bus->load, bus->trial.burst_frames, bus->longest_cycle,
-               (struct span){start + bus->longest_cycle, times.high});
+    background_begin(&bus->load, bus->trial.burst_frames, bus->longest_cycle,
+                     (struct span){start + bus->longest_cycle, times.high});
     engine_on_receive(bus->engine, RECEIVE_FLOWS, see_load, bus);
     engine_on_receive(bus->engine, RECEIVE_OTHERS, see_other, bus);
     schedule_on_departure(bus->engine, see_departure, bus);
@@ -470,7 +470,7 @@ bool fieldbus_run(struct fieldbus *bus, struct fieldbus_trial trial)
  * time between the load's frames. Pauses silence a port too. */
 bool fieldbus_saw_outage(const struct fieldbus *bus)
 {
-    const struct load_record *load = &bus->load.record;
+    const struct background_record *load = &bus->load.record;
     bool lost_two = false;
     for (size_t i = 0; i < bus->device_count; i++)
         lost_two |= bus->trial.totals[i].cycles.longest_run > 1 &&

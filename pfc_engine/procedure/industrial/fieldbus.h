@@ -49,7 +49,7 @@ struct fieldbus {
     picos longest_cycle;
     picos shortest_deadline;
     picos host_latency; /* the most that sending and receiving together usually take */
-    struct load load;
+    struct background_load load;
 
     struct fieldbus_trial trial;
     struct fieldbus_port ports[MAX_PORTS];

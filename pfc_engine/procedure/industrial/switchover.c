@@ -423,7 +423,7 @@ static void run_switchover(struct run *run, const struct params *params)
                               .longest_wait = params->wait};
     for (size_t i = 0; i < job.stream_count; i++)
         test.longest_wait = max_i64(test.longest_wait, watchdog_of(&streams[i]));
-    load_open(&bus->load, run, &unloaded, 0, streams->to);
+    background_open(&bus->load, run, &unloaded, 0, streams->to);
     trials_reset(run);
     struct result refusal = {0};
     if (fieldbus_suits_ports(bus, &refusal))
