@@ -1,5 +1,5 @@
 /* Does the device read a PFC frame's fields as they are meant? */
-#include "pfc_engine/procedure/conformance/repeated_trial.h"
+#include "pfc_engine/procedure/conformance/custom_pause.h"
 #include "pfc_engine/run/test_keys.h"
 
 extern const struct procedure enable_vector_procedure;

@@ -1,5 +1,5 @@
 /* Does the device obey only the kind of pause that its link is set up for? */
-#include "pfc_engine/procedure/conformance/repeated_trial.h"
+#include "pfc_engine/procedure/conformance/custom_pause.h"
 #include "pfc_engine/run/test_keys.h"
 
 extern const struct procedure global_pause_procedure;

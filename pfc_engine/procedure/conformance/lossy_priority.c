@@ -7,7 +7,7 @@
 
 #include "pfc_engine/fixture/xoff_count.h"
 #include "pfc_engine/fixture/xoff_point.h"
-#include "pfc_engine/procedure/conformance/repeated_trial.h"
+#include "pfc_engine/procedure/conformance/custom_pause.h"
 #include "pfc_engine/run/device_counters.h"
 #include "pfc_engine/run/test_keys.h"
 

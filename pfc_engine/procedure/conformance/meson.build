@@ -12,6 +12,7 @@ procedures = [
   'watchdog',
 ]
 engine_sources += files(
+  'custom_pause.c',
   'pause_storm.c',
   'repeated_trial.c',
   'watchdog_pair.c',

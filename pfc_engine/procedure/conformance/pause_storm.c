@@ -1,6 +1,7 @@
 #include "pfc_engine/procedure/conformance/pause_storm.h"
 
 #include "pfc_engine/fixture/declared_watchdog.h"
+#include "pfc_engine/procedure/conformance/custom_pause.h"
 
 /* A time is found to one part in this many. */
 enum {

@@ -2,7 +2,7 @@
  * with an XON, or at the engine's hold limit, which is raised only as far as the storm needs. */
 #pragma once
 
-#include "pfc_engine/procedure/conformance/repeated_trial.h"
+#include "pfc_engine/run/run.h"
 
 /* So many bursts, each followed by a gap. */
 struct storm_shape {

@@ -1,5 +1,5 @@
 /* Which DSCP and PCP values does each priority's pause stop? */
-#include "pfc_engine/procedure/conformance/repeated_trial.h"
+#include "pfc_engine/procedure/conformance/custom_pause.h"
 
 extern const struct procedure priority_map_procedure;
 

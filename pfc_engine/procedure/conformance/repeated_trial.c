@@ -7,14 +7,13 @@
 
 enum {
     WRONG_TO_FAIL = 3,
-    TRIALS_AFTER_WRONG = 6,
-    CUSTOM_PAUSE_TRIALS = 3
+    TRIALS_AFTER_WRONG = 6
 };
 
 struct repeated_trial {
     bool (*behaves)(void *context);
     void *context;
-    bool always_control; /* since a DUT that ignores every pause would seem to behave */
+    bool always_control;
     struct egress_stream control;
     bool right;
 };
@@ -60,6 +59,13 @@ struct repeats repeat_trial(struct run *run, bool (*behaves)(void *context), voi
     return repeat_until_sure(run, (struct repeated_trial){behaves, .context = context}, wanted);
 }
 
+struct repeats repeat_trial_with_control(struct run *run, bool (*behaves)(void *context),
+                                         void *context, int wanted)
+{
+    return repeat_until_sure(run, (struct repeated_trial){behaves, context, .always_control = true},
+                             wanted);
+}
+
 bool repeats_judge(struct result *result, struct repeats repeats, const char *code,
                    const char *format, ...)
 {
@@ -75,49 +81,4 @@ bool repeats_judge(struct result *result, struct repeats repeats, const char *co
                                    "In %d of %d trials, too few to be sure: %s", repeats.wrong,
                                    repeats.right + repeats.wrong, fault);
     return repeats.complete && repeats.wrong == 0;
-}
-
-struct custom_pause custom_pause_of(const struct run *run, struct pause pause)
-{
-    const struct engine *engine = run_engine(run);
-    struct custom_pause frame = {.undo = {.kind = pause.kind, .enabled = pause.enabled}};
-    for (int priority = 0; priority < PRIORITIES; priority++) {
-        frame.undo.enabled |= (uint8_t)((pause.quanta[priority] > 0) << priority);
-        frame.undo.quanta[priority] = engine_release_quanta(engine);
-    }
-    pause_write(frame.bytes, &engine_abilities(engine, run_setup(run)->receiver)->mac, &pause);
-    return frame;
-}
-
-void custom_pause_hold(struct run *run, const struct custom_pause *frame)
-{
-    engine_substitute_pauses(run_engine(run), frame->bytes, &frame->undo);
-    trial_hold(run, HOLD_PLAIN);
-}
-
-struct stop_trial {
-    struct egress_stream egress;
-    const struct custom_pause *frame;
-    bool should_stop;
-};
-
-static bool stops_as_it_should(void *context)
-{
-    struct stop_trial *trial = context;
-    egress_start(&trial->egress);
-    custom_pause_hold(trial->egress.run, trial->frame);
-    const bool silent = egress_is_silent(&trial->egress);
-    egress_stop(&trial->egress);
-    return silent == trial->should_stop;
-}
-
-struct repeats custom_pause_try(struct run *run, const struct custom_pause *frame, int priority,
-                                bool should_stop)
-{
-    struct stop_trial stop = {.frame = frame, .should_stop = should_stop};
-    const struct repeated_trial trial = {stops_as_it_should, &stop, .always_control = !should_stop};
-    egress_open(&stop.egress, run, priority);
-    const struct repeats repeats = repeat_until_sure(run, trial, CUSTOM_PAUSE_TRIALS);
-    egress_close(&stop.egress);
-    return repeats;
 }
