@@ -35,6 +35,14 @@ enum {
 };
 #define LONGEST_OFFER (600 * MILLISECOND)
 
+/* What became of the other priorities in one trial. */
+struct harm {
+    int64_t lost;
+    int64_t held;
+    int hurt; /* the priority that fared worst */
+    struct estimate rate_percent;
+};
+
 struct isolation_test {
     struct held_queue queue;
     struct flow *flows[OTHERS];
@@ -43,12 +51,8 @@ struct isolation_test {
     int64_t frames_each;
     bool paused;
     struct span last_seen;
-
-    /* Of the latest trial. */
-    int64_t lost;
-    int64_t held;
-    int hurt; /* the priority that fared worst */
-    struct estimate rate_percent;
+    struct harm latest;
+    struct harm latest_wrong;
 };
 
 static void note_arrival(void *context, const struct arrival *arrival)
@@ -59,17 +63,25 @@ static void note_arrival(void *context, const struct arrival *arrival)
         test->last_seen = arrival->seen;
 }
 
-static int64_t count_missing(struct isolation_test *test)
+static int64_t missing_of(const struct flow *flow)
+{
+    return flow_sent(flow) - flow_received(flow);
+}
+
+static int64_t count_missing(const struct isolation_test *test)
 {
     int64_t missing = 0;
-    int64_t most = 0;
-    for (size_t i = 0; i < OTHERS; i++) {
-        const int64_t of_flow = flow_sent(test->flows[i]) - flow_received(test->flows[i]);
-        test->hurt = of_flow > most ? flow_priority(test->flows[i]) : test->hurt;
-        most = max_i64(most, of_flow);
-        missing += of_flow;
-    }
+    for (size_t i = 0; i < OTHERS; i++)
+        missing += missing_of(test->flows[i]);
     return missing;
+}
+
+static int priority_missing_most(const struct isolation_test *test)
+{
+    const struct flow *worst = test->flows[0];
+    for (size_t i = 1; i < OTHERS; i++)
+        worst = missing_of(test->flows[i]) > missing_of(worst) ? test->flows[i] : worst;
+    return flow_priority(worst);
 }
 
 static picos last_of_others(void *context)
@@ -123,43 +135,44 @@ static bool offer_beside_pause(void *context)
     const struct span lag = span_shift(test->last_seen, -offered_by - transit);
     const double least = 100 * took / (took + (double)max_i64(0, lag.high));
     const double most = 100 * took / (took + (double)max_i64(0, lag.low));
-    test->rate_percent = (struct estimate){least, least, most};
-    const int hurt = test->hurt;
+    const int hurt = priority_missing_most(test);
     if (test->paused && flow_received(queue->data) > 0)
         trial_void(run, VOID_LEAK);
     if (test->paused)
         held_drain(queue);
     await_others(test, missing > 0 ? run_patience(run) : 0);
-    test->lost = count_missing(test);
-    test->held = missing - test->lost;
-    test->hurt = hurt;
+    const int64_t lost = count_missing(test);
+    test->latest = (struct harm){lost, missing - lost, hurt, {least, least, most}};
     const double needed = 100 * (1 - test->tolerance);
     if (missing == 0 && least < needed && most >= needed)
         trial_void(run, VOID_HOST_STALL);
-    return missing == 0 && least >= needed;
+    const bool is_right = missing == 0 && least >= needed;
+    if (!is_right && trial_sound(run))
+        test->latest_wrong = test->latest;
+    return is_right;
 }
 
-static bool judge_harm(const struct isolation_test *test, struct repeats repeats,
-                       struct result *result)
+static bool judge_harm(const struct isolation_test *test, const struct harm *harm,
+                       struct repeats repeats, struct result *result)
 {
     const long paused = (long)run_setup(test->queue.run)->traffic.priority;
-    if (test->held > 0)
+    if (harm->held > 0)
         return repeats_judge(
             result, repeats, "pauses-other-priorities",
             "A pause of priority %ld also stops priority %d. Give the two queues of their own, and "
             "check that the port is set to PFC and not to 802.3x.",
-            paused, test->hurt);
-    if (test->lost > 0)
+            paused, harm->hurt);
+    if (harm->lost > 0)
         return repeats_judge(
             result, repeats, "other-priorities-lose",
             "While priority %ld is paused, other priorities lose %ld of %ld frames, most on "
             "priority %d. Check that they have buffer of their own.",
-            paused, (long)test->lost, (long)(OTHERS * test->frames_each), test->hurt);
+            paused, (long)harm->lost, (long)(OTHERS * test->frames_each), harm->hurt);
     return repeats_judge(
         result, repeats, "other-priorities-slowed",
         "While priority %ld is paused, the others get only %.0f%% of the rate offered. Check that "
         "the scheduler hands a paused queue's turns to the others.",
-        paused, test->rate_percent.high);
+        paused, harm->rate_percent.high);
 }
 
 static void measure(struct isolation_test *test, struct result *result)
@@ -174,19 +187,20 @@ static void measure(struct isolation_test *test, struct result *result)
                         "Even with nothing paused, the device loses or delays the other priorities "
                         "(priority %d most), so a pause's effect can't be told. Remove any policer "
                         "or shaper, or lower traffic.rate.",
-                        test->hurt);
+                        test->latest_wrong.hurt);
         return;
     }
     test->paused = true;
     const struct repeats repeats = repeat_trial(run, offer_beside_pause, test, TRIALS);
     if (!repeats.complete)
         return;
+    const struct harm *harm = repeats.wrong > 0 ? &test->latest_wrong : &test->latest;
     result_count(result, "tx_frames", OTHERS * test->frames_each);
-    result_count(result, "lost_frames", test->lost);
-    result_count(result, "held_frames", test->held);
-    if (test->lost + test->held == 0)
-        result_metric(result, "kept_rate_percent", test->rate_percent);
-    if (judge_harm(test, repeats, result))
+    result_count(result, "lost_frames", harm->lost);
+    result_count(result, "held_frames", harm->held);
+    if (harm->lost + harm->held == 0)
+        result_metric(result, "kept_rate_percent", harm->rate_percent);
+    if (judge_harm(test, harm, repeats, result))
         result_conclude(result, VERDICT_PASS, "conforms",
                         "With priority %ld paused, the other seven lost none of %ld frames and "
                         "kept their rate.",

@@ -378,27 +378,38 @@ static bool run_phase(struct sharing *sharing, enum phase_kind phase)
     return valid && judge_phase(sharing);
 }
 
+/* With no shares declared: the lossless priority and the lowest others, equally. */
+static void choose_undeclared_classes(struct sharing *sharing)
+{
+    sharing->weights[sharing->group->setup->traffic.priority] = 1;
+    for (int priority = 0, classes = 1; classes < UNDECLARED_CLASSES; priority++) {
+        classes += sharing->weights[priority] == 0;
+        sharing->weights[priority] = 1;
+    }
+}
+
 static void choose_classes(struct sharing *sharing)
 {
     struct flow_group *group = sharing->group;
     const struct setup *setup = group->setup;
     const int lossless = (int)setup->traffic.priority;
-    int classes = 0;
+    int declared_classes = 0;
     for (int priority = 0; priority < PRIORITIES; priority++) {
         sharing->weights[priority] = setup->declared.ets.share_ppm[priority];
-        classes += sharing->weights[priority] > 0;
+        declared_classes += sharing->weights[priority] > 0;
     }
-    sharing->declared = classes > 0;
-    for (int i = -1; !sharing->declared && classes < UNDECLARED_CLASSES; i++) {
-        classes += sharing->weights[i < 0 ? lossless : i] == 0;
-        sharing->weights[i < 0 ? lossless : i] = 1;
-    }
-    sharing->paused = sharing->weights[lossless] > 0 && classes > 1 ? lossless : NO_CLASS;
+    sharing->declared = declared_classes > 0;
+    if (!sharing->declared)
+        choose_undeclared_classes(sharing);
+    /* A class that is alone has no other to pass its share to. */
+    sharing->paused = sharing->weights[lossless] > 0 && declared_classes != 1 ? lossless : NO_CLASS;
     const unsigned strict = sharing->declared ? setup->declared.ets.strict : 0;
-    for (int priority = 0; priority < PRIORITIES; priority++)
-        for (size_t i = 0;
-             i < SENDERS && (sharing->weights[priority] > 0 || strict >> priority & 1); i++)
+    for (int priority = 0; priority < PRIORITIES; priority++) {
+        if (sharing->weights[priority] == 0 && (strict >> priority & 1) == 0)
+            continue;
+        for (size_t i = 0; i < SENDERS; i++)
             flow_group_add(group, sender_port(group->run, i), setup->receiver, priority);
+    }
 }
 
 static bool senders_can_fill(const struct run *run, struct result *result)

@@ -124,8 +124,7 @@ static const char *ceiling_of(const struct rate_search *search)
     if (search->blamed.asked_ppm != NO_RATE)
         return load_is_lossless(search->load) && !load_sees_pauses(search->load)
                    ? "At a higher rate the DUT lost frames, perhaps only after a pause that the "
-                     "tester "
-                     "ignored."
+                     "tester ignored."
                    : "At a higher rate the DUT lost frames.";
     if (search->stopped.asked_ppm != NO_RATE)
         return rfc2544_shortfall(search->load, &search->stopped);
