@@ -12,7 +12,7 @@ struct params {
 /* clang-format off */
 static const struct key keys[] = {
     {PRIORITIES_KEY},
-    {TOLERANCE_KEY(tolerance_ppm), .help = "How far the rate may be off."},
+    {TOLERANCE_KEY(tolerance_ppm), .help = "How far the rate of the other priorities may fall while one is paused."},
     {0},
 };
 /* clang-format on */

@@ -50,7 +50,7 @@ static const struct key keys[] = {
 /* clang-format on */
 
 static const struct metric_description metrics[] = {
-    {"throughput_percent", "of the receiver's link", .sense = LOWER_IS_WORSE, .column = "link used",
+    {"throughput_percent", "receiver's link used", .sense = LOWER_IS_WORSE, .column = "link used",
      .varies = true},
     {"fairness_percent", "Jain's fairness", .sense = LOWER_IS_WORSE, .column = "fairness",
      .varies = true},

@@ -41,10 +41,10 @@ static const struct key keys[] = {
 
 static const struct metric_description metrics[] = {
     {"victim_calm_percent", "victim's rate, alone", .sense = NEITHER_IS_WORSE},
-    {"victim_percent", "in congestion", .sense = LOWER_IS_WORSE, .varies = true},
-    {"victim_rate_loss_percent", "of its rate lost", .sense = NEITHER_IS_WORSE},
+    {"victim_percent", "victim's rate, congested", .sense = LOWER_IS_WORSE, .varies = true},
+    {"victim_rate_loss_percent", "victim's loss of rate", .sense = NEITHER_IS_WORSE},
     {"victim_calm_latency_ns", "victim's latency, alone", .sense = NEITHER_IS_WORSE},
-    {"victim_latency_ns", "in congestion", .sense = NEITHER_IS_WORSE},
+    {"victim_latency_ns", "victim's latency, congested", .sense = NEITHER_IS_WORSE},
     {"victim_wait_max_ns", "longest wait to send", .sense = NEITHER_IS_WORSE},
     {"lost_frames", "lost", .sense = HIGHER_IS_WORSE, .column = "lost", .leads = true},
     {"paused_ports", "ports that were paused", .sense = NEITHER_IS_WORSE, .place = IN_DETAILS},

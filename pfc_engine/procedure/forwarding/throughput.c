@@ -21,7 +21,7 @@ static const struct key keys[] = {
     {RFC2544_SIZES_KEY},
     {RFC2544_DURATION_KEY, .help = "The length of the trials that prove the rate."},
     {"search_duration", PARAM(search_duration), TRIAL_TIME, .default_text = "1s",
-     .help = "The length of the trials that first search for it, if `duration` is longer."},
+     .help = "The length of the trials that first search for the rate, if `duration` is longer."},
     {"resolution", PARAM(resolution_ppm), .quantity = QUANTITY_SHARE, .least = 100,
      .most = WHOLE_PPM / 10, .default_text = "0.2%",
      .help = "The search ends once a rate that lost frames is within this share of one that did "

@@ -25,7 +25,7 @@ static const struct key keys[] = {
      .help = "How long the streams must flow after the break, and after the mend. Make it longer "
              "than the ring takes to notice either."},
     {"wait", PARAM(wait), TIME(100 * MILLISECOND, 3600 * SECOND), .default_text = "60s",
-     .help = "How long to wait for them to flow again; at least their longest watchdog."},
+     .help = "How long to wait for the streams to flow again. It is at least their longest watchdog time."},
     {"max_duplicates", PARAM(max_duplicates), COUNT(0, 1000000000), .default_text = "0",
      .help = "A stream of which more frames arrive twice fails."},
     {"max_reordered", PARAM(max_reordered), COUNT(0, 1000000000), .default_text = "0",
