@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/audit/reading.h"
+#include "app/audit/values.h"
 #include "app/calc/sizing.h"
 
 enum {
@@ -29,7 +30,7 @@ int audit_tables(struct audit *audit, json_t *root, struct error *error);
 /* After any of those, whether it succeeded or not. */
 void audit_release(struct audit *audit);
 
-/* For the two readers below. NULL, with an error, if there are too many. */
+/* Adds the result for a row or a port. NULL, with an error, if there are too many. */
 struct result *audit_add(struct audit *audit, const char *subject, struct error *error);
 /* Lets the flags change the sizing, and then judges by it. */
 int audit_judge(struct audit *audit, struct sizing *sizing, int64_t configured_bytes,
@@ -38,14 +39,5 @@ int audit_judge(struct audit *audit, struct sizing *sizing, int64_t configured_b
 const struct chip *platform_chip(const char *text);
 /* That of --chip, or else the file's unless --cell says otherwise. May be NULL. */
 const struct chip *audit_chip(const struct audit *audit);
-/* A bare number is in Mb/s. */
-int audit_parse_speed(const char *text, int64_t *speed_bps, struct error *error);
-int audit_parse_cable(const char *text, int64_t *cable_mm, struct error *error);
-int audit_parse_bytes(const char *text, int64_t *bytes, struct error *error);
-int audit_parse_mtu(const char *text, int64_t *mtu, struct error *error);
-int audit_parse_index(const char *text, int64_t *index, struct error *error);
-int audit_parse_percent(const char *text, int64_t *percent, struct error *error);
-/* A bare number of milliseconds. */
-int audit_parse_milliseconds(const char *text, picos *time, struct error *error);
-
+/* Judges each row of a pg_profile_lookup.ini, whose text it cuts up. */
 int audit_lookup_table(struct audit *audit, char *text, struct error *error);

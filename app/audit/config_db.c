@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/audit/groups.h"
 #include "app/audit/port.h"
 #include "traffic/base/memory.h"
 
@@ -68,7 +69,7 @@ static int judge_port(struct audit *audit, struct database *database, const char
             all[i].priorities |= later->priorities;
             later->groups = 0;
         }
-        status = port_judge(audit, database, &all[i], claims, error);
+        status = groups_judge(audit, database, &all[i], claims, error);
     }
     return status;
 }

@@ -25,11 +25,5 @@ void pools_judge(struct audit *audit, struct database *database, const struct po
  * as there are. */
 struct count_range pools_need_at_once(const struct pool_claims *claims, const json_t *pool,
                                       int64_t *ports);
-/* A field that is a size; UNSET if it is absent. */
-static inline int64_t bytes_in(struct database *database, struct entry entry, const char *field)
-{
-    return database_number(database, entry, field, audit_parse_bytes);
-}
-
 /* By how much the dynamic buffer model shrinks the shared headroom pool; 0 if it makes none. */
 int64_t pools_oversubscription(struct database *database);

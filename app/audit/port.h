@@ -1,11 +1,15 @@
-/* One port of a config_db.json. */
+/* What a switch's tables say of one port: its link, its maps and its pool. */
 #pragma once
 
-#include "app/audit/pools.h"
+#include "app/audit/audit.h"
 
-/* Adds one result and one reading, and a claim if the groups have a headroom. */
-int port_judge(struct audit *audit, struct database *database, const struct lossless_groups *groups,
-               struct pool_claims *claims, struct error *error);
+/* The file comes first, then the flags, and last what the buffer profile's name says. */
+struct port_link port_link(const struct options *options, struct database *database,
+                           const struct lossless_groups *groups);
+/* The entry of BUFFER_POOL on which the groups draw. It has no fields if there is none. */
+struct entry port_pool(const struct database *database, const struct lossless_groups *groups);
+/* The bytes of that pool's shared headroom, or UNSET. */
+int64_t port_shared_pool(struct database *database, const struct lossless_groups *groups);
 /* Through one of the port's maps; the priority itself if that does not say. */
 int port_map(struct database *database, const char *port, const char *field, const char *table,
              int priority);

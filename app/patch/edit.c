@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "app/audit/pools.h"
+#include "app/audit/values.h"
 #include "pfc_engine/formula/sonic.h"
 
 /* In the dynamic model, SONIC_PROFILE_NAME is for the profiles that the switch makes itself. */
