@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "app/command/command.h"
-#include "app/import/cell.h"
+#include "app/import/capture.h"
 #include "app/import/sonic.h"
 #include "app/text/text.h"
 
@@ -11,7 +11,7 @@ static int write_profile(const struct options *options, FILE *profile, struct er
     const char *path = options->operands.items[0];
     struct error no_capture;
     if (import_is_capture(path, &no_capture))
-        return import_cell(options, profile, error);
+        return import_capture(options, profile, error);
     const int status = import_sonic(options, profile, error);
     if (status == -EILSEQ)
         error_set(error, status, "%s is not a text file, as a config_db.json is, and %s", path,

@@ -1,6 +1,6 @@
 app_sources += files(
-  'cell.c',
-  'cell_devices.c',
+  'capture.c',
+  'capture_devices.c',
   'link_kinds.c',
   'profile_text.c',
   'sonic.c',

@@ -1,4 +1,4 @@
-#include "app/import/cell_devices.h"
+#include "app/import/capture_devices.h"
 
 static bool has_end(const struct captured_stream *stream, const struct mac *address)
 {
@@ -42,7 +42,7 @@ static bool comes_after(const struct device_stream *one, const struct device_str
                                         : one->is_output > other->is_output;
 }
 
-void cell_devices_assign(const struct captured_cell *cell, struct device_stream *streams)
+void capture_devices_assign(const struct captured_cell *cell, struct device_stream *streams)
 {
     int devices = 0;
     for (size_t count = 0; count < cell->count; count++) {

@@ -7,4 +7,4 @@
  * `why_not` gets words that follow the file's name. */
 bool import_is_capture(const char *path, struct error *why_not);
 /* The file is the first operand. After an error, what was written is no profile. */
-int import_cell(const struct options *options, FILE *profile, struct error *error);
+int import_capture(const struct options *options, FILE *profile, struct error *error);

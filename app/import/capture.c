@@ -1,6 +1,6 @@
 /* Only shapes and times are copied. No address, process data or command of the plant is, so the
  * profile's frames can't move a machine. */
-#include "app/import/cell.h"
+#include "app/import/capture.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "app/import/cell_devices.h"
+#include "app/import/capture_devices.h"
 #include "app/import/profile_text.h"
 #include "app/profile/industrial_streams.h"
 #include "app/profile/value.h"
@@ -28,7 +28,7 @@ enum {
     HIGHEST_VLAN = 4094
 };
 
-struct cell_import {
+struct capture_import {
     const char *name;        /* of the capture */
     struct results findings; /* of `analyze` */
     struct captured_cell cell;
@@ -86,7 +86,7 @@ bool import_is_capture(const char *path, struct error *why_not)
     return true;
 }
 
-static int read_cell(struct cell_import *import, const char *path, struct error *error)
+static int read_capture(struct capture_import *import, const char *path, struct error *error)
 {
     static const volatile sig_atomic_t never_stop = 0;
     int descriptor = -1;
@@ -104,7 +104,7 @@ static int read_cell(struct cell_import *import, const char *path, struct error 
         return error_set(error, -E2BIG,
                          "%s has over %d cyclic streams. Capture one link, or filter it by address",
                          import->name, MOST_CYCLIC_STREAMS);
-    cell_devices_assign(&import->cell, import->streams);
+    capture_devices_assign(&import->cell, import->streams);
     return 0;
 }
 
@@ -126,7 +126,7 @@ static int priority_of(const struct captured_stream *stream)
     return stream->is_ethercat ? 0 : PROFINET_PRIORITY;
 }
 
-static struct demand demand_of(const struct cell_import *import)
+static struct demand demand_of(const struct capture_import *import)
 {
     struct demand demand = {.shortest_cycle = NEVER};
     for (size_t i = 0; i < import->cell.count; i++) {
@@ -155,7 +155,7 @@ static int64_t fitting_speed(const struct demand *demand)
     return speed;
 }
 
-static void write_head(const struct cell_import *import, const struct demand *demand,
+static void write_head(const struct capture_import *import, const struct demand *demand,
                        int64_t speed_bps, FILE *profile)
 {
     const struct result *frames = import->findings.items[0];
@@ -230,7 +230,7 @@ static void explain_left_out(const struct captured_stream *stream, FILE *profile
                         time_text(stream->cycle).text);
 }
 
-static void write_streams(const struct cell_import *import, const struct demand *demand,
+static void write_streams(const struct capture_import *import, const struct demand *demand,
                           FILE *profile)
 {
     const char *separator = "streams = (\n";
@@ -278,7 +278,7 @@ static void write_tests(const struct demand *demand, FILE *profile)
             __builtin_ctz(demand->priorities));
 }
 
-static int write_profile(const struct cell_import *import, int64_t speed_bps, FILE *profile,
+static int write_profile(const struct capture_import *import, int64_t speed_bps, FILE *profile,
                          struct error *error)
 {
     const struct demand demand = demand_of(import);
@@ -306,13 +306,13 @@ static int read_speed(const struct options *options, int64_t *speed_bps, struct 
     return 0;
 }
 
-int import_cell(const struct options *options, FILE *profile, struct error *error)
+int import_capture(const struct options *options, FILE *profile, struct error *error)
 {
-    struct cell_import *import = memory_zeroed(1, sizeof(*import));
+    struct capture_import *import = memory_zeroed(1, sizeof(*import));
     int64_t speed_bps = UNSET;
     int status = read_speed(options, &speed_bps, error);
     if (status == 0)
-        status = read_cell(import, options->operands.items[0], error);
+        status = read_capture(import, options->operands.items[0], error);
     if (status == 0)
         status = write_profile(import, speed_bps, profile, error);
     results_release(&import->findings);

@@ -11,4 +11,4 @@ struct device_stream {
 };
 
 /* One for each of the cell's streams, by device, and a device's inputs before its outputs. */
-void cell_devices_assign(const struct captured_cell *cell, struct device_stream *streams);
+void capture_devices_assign(const struct captured_cell *cell, struct device_stream *streams);
