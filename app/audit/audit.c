@@ -167,46 +167,46 @@ static bool is_json(char *text)
     return true;
 }
 
-/* `wanted` names the files that would do. The caller frees the text. */
-static int read_text(const struct audit *audit, const char *wanted, char **text,
-                     struct error *error)
+static int judge_text(struct audit *audit, char *text, bool takes_lookup_table, struct error *error)
 {
-    const int status = text_file_read(audit->path, LARGEST_FILE_MIB, "a SONiC file", text, error);
-    if (status == 0)
-        spaces_make_plain(*text);
-    else if (status != -EILSEQ)
-        error_set(error, 0, "%s. Give %s", error->text, wanted);
-    return status;
+    spaces_make_plain(text);
+    if (is_json(text)) {
+        json_t *root = database_load(audit->path, text, error);
+        return root ? audit_tables(audit, root, error) : -EINVAL;
+    }
+    if (strstr(text, "\n{"))
+        return error_set(error, -EINVAL,
+                         "%s: has other text above its JSON, such as a shell's prompt. Remove all "
+                         "that is before the first { and after the last }",
+                         audit->path);
+    if (takes_lookup_table)
+        return audit_lookup_table(audit, text, error);
+    return error_set(error, -EINVAL,
+                     "%s: is not JSON. Give the config_db.json that SONiC's `config save` writes",
+                     audit->path);
 }
 
-static int audit_json(struct audit *audit, const char *text, struct error *error)
+static int judge_file(struct audit *audit, bool takes_lookup_table, struct error *error)
 {
-    json_t *root = database_load(audit->path, text, error);
-    return root ? audit_tables(audit, root, error) : -EINVAL;
+    char *text = NULL;
+    int status = text_file_read(audit->path, LARGEST_FILE_MIB, "a SONiC file", &text, error);
+    if (status == 0)
+        status = judge_text(audit, text, takes_lookup_table, error);
+    else if (status != -EILSEQ)
+        error_set(error, 0, "%s. Give a config_db.json%s", error->text,
+                  takes_lookup_table ? " or a pg_profile_lookup.ini" : "");
+    free(text);
+    return status;
 }
 
 int audit_database_file(struct audit *audit, struct error *error)
 {
-    char *text = NULL;
-    int status = read_text(audit, "a config_db.json", &text, error);
-    if (status == 0)
-        status = is_json(text) ? audit_json(audit, text, error)
-                               : error_set(error, -EINVAL,
-                                           "%s: is not JSON. Give the config_db.json that SONiC's "
-                                           "`config save` writes",
-                                           audit->path);
-    free(text);
-    return status;
+    return judge_file(audit, false, error);
 }
 
 int audit_file(struct audit *audit, struct error *error)
 {
-    char *text = NULL;
-    int status = read_text(audit, "a config_db.json or a pg_profile_lookup.ini", &text, error);
-    if (status == 0)
-        status =
-            is_json(text) ? audit_json(audit, text, error) : audit_lookup_table(audit, text, error);
-    free(text);
+    const int status = judge_file(audit, true, error);
     if (status != 0)
         return status;
     add_whole(audit, choose_worst(&audit->results));

@@ -44,14 +44,13 @@ static int judge_port(struct audit *audit, struct database *database, const char
                       struct pool_claims *claims, struct error *error)
 {
     const struct entry maps = {"PORT_QOS_MAP", port, json_object_get(database->maps, port)};
-    const unsigned enabled = database_indexes(database, maps, "pfc_enable");
+    const unsigned enabled = database_priorities(database, maps, "pfc_enable");
     struct lossless_groups all[PRIORITIES];
     for (size_t group = 0; group < PRIORITIES; group++)
         all[group] = read_group(database, port, group);
     for (int priority = 0; priority < PRIORITIES; priority++)
         if (enabled >> priority & 1)
-            all[port_map(database, port, "tc_to_pg_map", "TC_TO_PRIORITY_GROUP_MAP", priority)]
-                .priorities |= 1U << priority;
+            all[port_group(database, port, priority)].priorities |= 1U << priority;
 
     int status = 0;
     for (size_t i = 0; status == 0 && i < PRIORITIES; i++) {

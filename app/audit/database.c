@@ -9,23 +9,24 @@
 
 #define APPL_DB_ENDING "_TABLE"
 #define DUPLICATE_REMEDY "SONiC would take only the last. Keep one"
+#define FORM_FAULT "it is not of SONiC's form. Write \"TABLE\": {\"KEY\": {\"FIELD\": \"VALUE\"}}"
 
 enum {
     MOST_JSON_VALUES = 1000000 /* jansson takes up to 250 B for each */
 };
 
-/* `field` is empty for a fault of the whole entry. */
+/* `field` is empty for a fault of the whole entry, and its key too for one of the whole table. */
 static void complain(struct database *database, struct entry entry, const char *field,
                      const char *fault)
 {
     if (database->status == 0)
-        database->status =
-            error_set(&database->fault, -EINVAL, "%s: %.60s%s%s|%.80s: %s%s%s", database->path,
-                      database->namespace, database->namespace[0] != '\0' ? ": " : "", entry.table,
-                      entry.key, field, field[0] != '\0' ? ": " : "", fault);
+        database->status = error_set(
+            &database->fault, -EINVAL, "%s: %.60s%s%.60s%s%.80s: %s%s%s", database->path,
+            database->namespace, database->namespace[0] != '\0' ? ": " : "", entry.table,
+            entry.key[0] != '\0' ? "|" : "", entry.key, field, field[0] != '\0' ? ": " : "", fault);
 }
 
-/* "3", "3-4" or "3,4". Queues past the eight priorities are left out. */
+/* "3", "3-4" or "3,4". Any index past the eight priorities sets the bit after theirs. */
 static bool parse_indexes(const char *text, unsigned *bits)
 {
     *bits = 0;
@@ -39,6 +40,8 @@ static bool parse_indexes(const char *text, unsigned *bits)
             return false;
         for (long index = first; index <= last && index < PRIORITIES; index++)
             *bits |= 1U << index;
+        if (last >= PRIORITIES)
+            *bits |= 1U << PRIORITIES;
     }
     return true;
 }
@@ -85,11 +88,13 @@ static const char *sort_entry(json_t *by_port, struct entry entry, bool has_inde
 {
     const char *end = has_indexes ? strrchr(entry.key, '|') : entry.key + strlen(entry.key);
     unsigned indexes = 0;
-    if (!json_is_object(entry.fields) ||
-        (has_indexes && (!end || !parse_indexes(end + 1, &indexes))))
-        return "the entry is not of SONiC's form, such as \"Ethernet0|3-4\": {...}";
+    if (has_indexes && (!end || !parse_indexes(end + 1, &indexes)))
+        return "the key is not of SONiC's form. Give one such as \"Ethernet0|3-4\"";
     for (const char *port = entry.key; port < end; port += strcspn(port, ",") + 1) {
         const size_t length = (size_t)min_i64((int64_t)strcspn(port, ","), end - port);
+        const json_t *earlier = json_object_getn(by_port, port, length);
+        if (!has_indexes && earlier && !json_equal(earlier, entry.fields))
+            return "an earlier entry gives one of these ports other settings. Keep one";
         if (!has_indexes)
             json_object_setn(by_port, port, length, entry.fields);
         else if (!file_under(by_port, port, length, indexes, entry.fields))
@@ -175,20 +180,26 @@ static bool rename_appl_db_keys(json_t *root)
 }
 
 /* A file that was put together by hand may repeat keys elsewhere, which changes no verdict. */
-static bool is_judged_table(const char *key)
+static bool is_read_table(const char *key)
 {
     static const char *const beginnings[] = {
-        "PORT|",         "PORT_QOS_MAP|",    "CABLE_LENGTH|",
-        "BUFFER_P",      "QUEUE|",           "TC_TO_",
-        "WRED_PROFILE|", "DEVICE_METADATA|", "DEFAULT_LOSSLESS",
-        "LOSSLESS_",     "PFC_WD|",          "PORT_TABLE",
-        "asic"};
+        "PORT|",   "PORT_QOS_MAP|", "CABLE_LENGTH|",    "BUFFER_P",         "QUEUE|",
+        "TC_TO_",  "WRED_PROFILE|", "DEVICE_METADATA|", "DEFAULT_LOSSLESS", "LOSSLESS_",
+        "PFC_WD|", "PORT_TABLE",    "DSCP_TO_TC_MAP|",  "localhost|",       "asic"};
     char table[NAME_BYTES];
     snprintf(table, sizeof(table), "%.60s|", key);
     for (size_t i = 0; i < COUNT_OF(beginnings); i++)
         if (strncmp(table, beginnings[i], strlen(beginnings[i])) == 0)
             return true;
     return false;
+}
+
+static int line_of(const char *text, const char *place)
+{
+    int line = 1;
+    for (; text < place; text++)
+        line += *text == '\n';
+    return line;
 }
 
 /* jansson can reject duplicates only in all that it reads, so it is given one table at a time. The
@@ -203,13 +214,15 @@ static int check_duplicates(const char *path, const char *text, struct error *er
     for (const char *at = strchr(text, '"'); status == 0 && at; at = strchr(at, '"')) {
         json_t *key = memory_checked(json_loadb(at, (size_t)(end - at), flags, &fault));
         const char *name = json_string_value(key);
-        const bool is_judged = is_judged_table(name);
+        const bool is_read = is_read_table(name);
+        const char *table_start = at;
         at = strchr(at + fault.position, ':') + 1;
         json_t *table = json_loadb(at, (size_t)(end - at),
-                                   flags | (is_judged ? JSON_REJECT_DUPLICATES : 0), &fault);
+                                   flags | (is_read ? JSON_REJECT_DUPLICATES : 0), &fault);
         at += fault.position;
-        if (!table || (is_judged && json_object_get(seen, name)))
-            status = error_set(error, -EINVAL, "%s: %.80s: %s. " DUPLICATE_REMEDY, path, name,
+        if (!table || (is_read && json_object_get(seen, name)))
+            status = error_set(error, -EINVAL, "%s:%d: %.80s: %s. " DUPLICATE_REMEDY, path,
+                               line_of(text, table ? table_start : at), name,
                                table ? "duplicate table" : fault.text);
         json_object_set_new(seen, name, json_true());
         json_decref(table);
@@ -248,6 +261,31 @@ json_t *database_load(const char *path, const char *text, struct error *error)
     return NULL;
 }
 
+/* A table of another form would be read as if it were empty, and defaults would be judged in place
+ * of what it says. */
+static void check_forms(struct database *database)
+{
+    static const char *const tables[] = {"DEVICE_METADATA",
+                                         "PORT",
+                                         "PORT_QOS_MAP",
+                                         "CABLE_LENGTH",
+                                         "BUFFER_POOL",
+                                         "BUFFER_PROFILE",
+                                         "BUFFER_PG",
+                                         "QUEUE",
+                                         "TC_TO_PRIORITY_GROUP_MAP",
+                                         "LOSSLESS_TRAFFIC_PATTERN",
+                                         "DEFAULT_LOSSLESS_BUFFER_PARAMETER"};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        struct entry entry = {tables[i], "", NULL};
+        json_t *table = json_object_get(database->root, entry.table);
+        if (table && !json_is_object(table))
+            complain(database, entry, "", FORM_FAULT);
+        json_object_foreach(table, entry.key, entry.fields) if (!json_is_object(entry.fields))
+            complain(database, entry, "", FORM_FAULT);
+    }
+}
+
 bool database_has_ports(const struct database *database)
 {
     return json_object_get(database->root, "PORT") || json_object_get(database->root, "BUFFER_PG");
@@ -260,6 +298,7 @@ void database_open(struct database *database, const char *path, const char *name
     database->is_appl_db = !database_has_ports(database) && rename_appl_db_keys(root);
     if (database->is_appl_db)
         nest_dumped_keys(root);
+    check_forms(database);
     struct entry port = {.table = "PORT"};
     json_object_foreach(json_object_get(root, port.table), port.key, port.fields)
         database->has_port_up |= strcmp(database_text(port.fields, "admin_status"), "up") == 0;
@@ -315,15 +354,22 @@ const char *database_text(const json_t *fields, const char *field)
 }
 
 /* SONiC writes strings, and people also write numbers. False if the field is absent. */
-static bool spell(struct entry entry, const char *field, char *text, size_t size)
+static bool spell(struct database *database, struct entry entry, const char *field,
+                  char text[TEXT_BYTES])
 {
     const json_t *value = json_object_get(entry.fields, field);
-    if (json_is_number(value))
-        snprintf(text, size, "%.15g", json_number_value(value));
-    else
-        snprintf(text, size, "%s",
-                 json_is_string(value) ? database_text(entry.fields, field) : "?");
-    return value && !json_is_null(value) && strcmp(text, "None") != 0;
+    if (json_is_number(value)) {
+        snprintf(text, TEXT_BYTES, "%.15g", json_number_value(value));
+        return true;
+    }
+    if (json_is_string(value)) {
+        snprintf(text, TEXT_BYTES, "%s", database_text(entry.fields, field));
+        return strcmp(text, "None") != 0;
+    }
+    if (value && !json_is_null(value))
+        complain(database, entry, field,
+                 "it is no string or number. Give one string, with commas between any items");
+    return false;
 }
 
 int64_t database_number(struct database *database, struct entry entry, const char *field,
@@ -332,19 +378,22 @@ int64_t database_number(struct database *database, struct entry entry, const cha
     char text[TEXT_BYTES];
     struct error fault;
     int64_t number = UNSET;
-    if (!spell(entry, field, text, sizeof(text)) || parse(text, &number, &fault) == 0)
+    if (!spell(database, entry, field, text) || parse(text, &number, &fault) == 0)
         return number;
     complain(database, entry, field, fault.text);
     return UNSET;
 }
 
-unsigned database_indexes(struct database *database, struct entry entry, const char *field)
+unsigned database_priorities(struct database *database, struct entry entry, const char *field)
 {
     char text[TEXT_BYTES];
     unsigned bits = 0;
-    if (spell(entry, field, text, sizeof(text)) && !parse_indexes(text, &bits))
-        complain(database, entry, field, "it is no list of priorities. Give one such as \"3,4\"");
-    return bits;
+    if (!spell(database, entry, field, text) ||
+        (parse_indexes(text, &bits) && bits >> PRIORITIES == 0))
+        return bits;
+    complain(database, entry, field,
+             "it is no list of priorities from 0 to 7. Give one such as \"3,4\"");
+    return 0;
 }
 
 bool database_port_is_down(const struct database *database, const char *port)

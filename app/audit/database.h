@@ -57,8 +57,8 @@ const char *database_text(const json_t *fields, const char *field);
 /* UNSET if it is absent. */
 int64_t database_number(struct database *database, struct entry entry, const char *field,
                         value_parser *parse);
-/* A bit for each index in a field such as "3,4". */
-unsigned database_indexes(struct database *database, struct entry entry, const char *field);
+/* A bit for each priority in a field such as "3,4". */
+unsigned database_priorities(struct database *database, struct entry entry, const char *field);
 /* To SONiC a port with no status is down, but a file that gives none at all is only a part. */
 bool database_port_is_down(const struct database *database, const char *port);
 bool database_has_dynamic_buffers(const struct database *database);

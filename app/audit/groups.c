@@ -240,6 +240,14 @@ static void judge_doubts(const struct group_reading *reading, struct result *res
             "The headroom is enough, but BUFFER_POOL lacks the profile's pool, "
             "without which SONiC can't apply it. Add that pool, or correct "
             "pool in BUFFER_PROFILE.");
+    const unsigned unmapped = port_unmapped_priorities(database, groups);
+    if (unmapped != 0)
+        result_conclude_if_heavier(
+            result, VERDICT_INCONCLUSIVE, "missing-map",
+            "The headroom is enough, but the port's tc_to_pg_map gives priority %s no group, so "
+            "its frames may not reach that headroom. Add it in TC_TO_PRIORITY_GROUP_MAP, or "
+            "correct the map's name.",
+            priority_list(unmapped).text);
     if (link->may_be_faster)
         result_conclude_if_heavier(
             result, VERDICT_INCONCLUSIVE, "unknown-speed",
@@ -341,6 +349,9 @@ int groups_judge(struct audit *audit, struct database *database,
     if (groups->is_dynamic)
         calculation_say(result,
                         "That headroom is calculated as SONiC would, not read from the file.");
+    if (link.cable_is_from_name)
+        calculation_say(result,
+                        "The cable's length is from the profile's name; --cable gives another.");
     judge_size(audit, reading, result);
     judge_doubts(reading, result);
     add_claim(reading, result_find_metric(result, "required_bytes"), claims);

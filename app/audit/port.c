@@ -43,7 +43,7 @@ bool port_has_zero_cable(struct database *database, const char *port)
     return find_cable(database, port) == 0;
 }
 
-/* Of a list such as "100000,400000". UNSET for "all", which is also what no list means. */
+/* Of a list such as "100000,400000". UNSET if it has "all", which is also what no list means. */
 static int parse_highest_speed(const char *text, int64_t *highest, struct error *error)
 {
     char list[TEXT_BYTES];
@@ -52,7 +52,11 @@ static int parse_highest_speed(const char *text, int64_t *highest, struct error 
     *highest = UNSET;
     for (char *word = strtok_r(list, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest)) {
         int64_t speed = UNSET;
-        const int status = strcmp(word, "all") == 0 ? 0 : audit_parse_speed(word, &speed, error);
+        if (strcmp(word, "all") == 0) {
+            *highest = UNSET;
+            break;
+        }
+        const int status = audit_parse_speed(word, &speed, error);
         if (status != 0)
             return status;
         *highest = max_i64(*highest, speed);
@@ -76,9 +80,14 @@ struct port_link port_link(const struct options *options, struct database *datab
     const int64_t speed = database_number(database, port, "speed", audit_parse_speed);
     const int64_t cable = find_cable(database, groups->port);
     const int64_t given_speed = options_or(options, OPTION_SPEED, UNSET);
+    /* A file that records cables, but not this one, says that nobody knows its length. */
+    const int64_t named_cable =
+        json_object_get(database->root, "CABLE_LENGTH") ? UNSET : named.cable_mm;
+    const int64_t stated_cable = cable > 0 ? cable : options_or(options, OPTION_CABLE, UNSET);
     struct port_link link = {
         .speed_bps = either(speed, either(given_speed, named.speed_bps)),
-        .cable_mm = cable > 0 ? cable : options_or(options, OPTION_CABLE, named.cable_mm),
+        .cable_mm = either(stated_cable, named_cable),
+        .cable_is_from_name = stated_cable == UNSET && named_cable != UNSET,
         .mtu = either(database_number(database, port, "mtu", audit_parse_mtu),
                       options_or(options, OPTION_MTU, SONIC_PORT_MTU)),
     };
@@ -95,14 +104,36 @@ struct port_link port_link(const struct options *options, struct database *datab
     return link;
 }
 
-int port_map(struct database *database, const char *port, const char *field, const char *table,
-             int priority)
+/* UNSET if the map does not lead the priority to one of the eight groups or queues. */
+static int64_t look_up(struct database *database, struct entry map, int priority)
 {
-    const struct entry map =
-        database_follow(database, json_object_get(database->maps, port), field, table);
     const char from[] = {(char)('0' + priority), '\0'};
     const int64_t to = database_number(database, map, from, audit_parse_index);
-    return to >= 0 && to < PRIORITIES ? (int)to : priority;
+    return to < PRIORITIES ? to : UNSET;
+}
+
+static struct entry group_map(const struct database *database, const char *port)
+{
+    return database_follow(database, json_object_get(database->maps, port), "tc_to_pg_map",
+                           "TC_TO_PRIORITY_GROUP_MAP");
+}
+
+int port_group(struct database *database, const char *port, int priority)
+{
+    return (int)either(look_up(database, group_map(database, port), priority), priority);
+}
+
+unsigned port_unmapped_priorities(struct database *database, const struct lossless_groups *groups)
+{
+    const struct entry map = group_map(database, groups->port);
+    unsigned unmapped = 0;
+    if (!json_object_get(json_object_get(database->maps, groups->port), "tc_to_pg_map") ||
+        !json_object_get(database->root, map.table))
+        return 0;
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        if ((groups->priorities >> priority & 1) && look_up(database, map, priority) == UNSET)
+            unmapped |= 1U << priority;
+    return unmapped;
 }
 
 struct entry port_pool(const struct database *database, const struct lossless_groups *groups)
@@ -120,7 +151,9 @@ int64_t port_shared_pool(struct database *database, const struct lossless_groups
 
 struct entry port_wred(struct database *database, const char *port, int priority)
 {
-    const int queue = port_map(database, port, "tc_to_queue_map", "TC_TO_QUEUE_MAP", priority);
+    const struct entry map = database_follow(database, json_object_get(database->maps, port),
+                                             "tc_to_queue_map", "TC_TO_QUEUE_MAP");
+    const int64_t queue = either(look_up(database, map, priority), priority);
     json_t *fields = json_array_get(json_object_get(database->queues, port), (size_t)queue);
     return database_follow(database, fields, "wred_profile", "WRED_PROFILE");
 }

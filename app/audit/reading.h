@@ -19,8 +19,9 @@ struct port_link {
     int64_t speed_bps; /* the highest that it may come up at; these two may be UNSET */
     int64_t cable_mm;
     int64_t mtu;
-    bool may_be_faster; /* it negotiates, and nothing says up to which speed */
-    bool is_renamed;    /* the traditional buffer model looks for a profile of another name */
+    bool cable_is_from_name; /* only the name of its buffer profile gives the length */
+    bool may_be_faster;      /* it negotiates, and nothing says up to which speed */
+    bool is_renamed;         /* the traditional buffer model looks for a profile of another name */
     char usual_profile[NAME_BYTES]; /* that name */
 };
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/audit/port.h"
 #include "app/calc/calculation.h"
 #include "app/import/profile_text.h"
 #include "app/profile/keys.h"
@@ -290,6 +291,12 @@ static void explain_headroom(const char *name, const struct group_reading *readi
         profile_caution(profile, ENTRY_INDENT,
                         "%s: BUFFER_POOL lacks the profile's pool, which SONiC needs to apply it.",
                         subject);
+    const unsigned unmapped = port_unmapped_priorities(reading->database, &reading->groups);
+    if (unmapped != 0)
+        profile_caution(profile, ENTRY_INDENT,
+                        "%s: the ports' tc_to_pg_map gives priority %s no group, so it may be "
+                        "lossy. Add it in TC_TO_PRIORITY_GROUP_MAP.",
+                        subject, priority_list(unmapped).text);
     if (reading->xoff_bytes != UNSET && !reading->groups.is_dynamic && reading->link.is_renamed)
         profile_caution(profile, ENTRY_INDENT,
                         "%s: SONiC may replace the buffer profile, since it is not called %s.",
@@ -308,6 +315,11 @@ static void explain_kind(const char *name, const struct link_kind *kind, FILE *p
         profile_comment(profile, ENTRY_INDENT,
                         "These ports are like %s, but for their maps in PORT_QOS_MAP.",
                         kind->like_but_for_maps);
+    if (kind->link.cable_is_from_name)
+        profile_caution(profile, ENTRY_INDENT,
+                        "%s: the file has no CABLE_LENGTH, so the cable is the one in the buffer "
+                        "profile's name. If that is not its length, correct it here.",
+                        name);
     if (kind->link.may_be_faster)
         profile_caution(profile, ENTRY_INDENT,
                         "%s: autoneg is on with no adv_speeds, so the link may come up faster. "

@@ -201,6 +201,32 @@ class ConfigDb(ProgramTest):
         self.assertEqual(self.audit([("BUFFER_PG", None), ("PORT_QOS_MAP", None)])["verdict"],
                          "inconclusive")
 
+    def test_a_priority_that_its_map_leaves_out_does_not_pass(self):
+        def mapped(name, groups):
+            return [("PORT_QOS_MAP", "Ethernet4", "tc_to_pg_map", name),
+                    ("TC_TO_PRIORITY_GROUP_MAP", "LAB", groups)]
+
+        self.assert_verdicts(
+            (mapped("LAB", {"3": "4", "4": "3"}), [], "pass", PASS),
+            (mapped("LAB", {"3": "3"}), [], "inconclusive", "missing-map", "priority 4 no"),
+            (mapped("LAB", {"3": "3", "4": "9"}), [], "inconclusive", "missing-map"),
+            (mapped("LBA", {"3": "3", "4": "4"}), [], "inconclusive", "missing-map", "3,4 no"))
+
+    def test_a_profiles_name_gives_the_cable_only_if_the_file_has_none(self):
+        name = "pg_lossless_100000_5m_profile"
+        named = [("BUFFER_PROFILE", name, DATABASE["BUFFER_PROFILE"]["lossless"]),
+                 ("BUFFER_PG", {"Ethernet0,Ethernet4|3-4": {"profile": name}})]
+        self.assert_verdicts(
+            ([*named, ("CABLE_LENGTH", None)], [], "pass", PASS, "from the profile's name"),
+            ([*named, ("CABLE_LENGTH", None)], ["--cable", "2km"], "fail", "below-cable"),
+            ([*named, ("CABLE_LENGTH", "LAB", "Ethernet4", None)], [], "inconclusive",
+             "unknown-link"))
+
+    def test_a_port_that_advertises_all_among_its_speeds_may_have_any(self):
+        self.assert_verdicts(([("PORT", "Ethernet0", "autoneg", "on"),
+                               ("PORT", "Ethernet0", "adv_speeds", "all,25000")], [],
+                              "inconclusive", "unknown-speed"))
+
     def test_a_dynamic_profile_on_a_spectrum_is_what_sonic_works_out(self):
         whole = self.audit([("BUFFER_PG", "Ethernet0|3-4", "profile", "NULL"),
                             ("DEVICE_METADATA", "localhost", "hwsku", "ACS-MSN2700"),

@@ -50,9 +50,27 @@ class Files(ProgramTest):
                 ('"BUFFER_PG": {', '},\n"BUFFER_PG": {', "BUFFER_PG: duplicate table"),
                 ('"Ethernet4|3-4": {', '"profile": "lossy"},\n"Ethernet4|4": {', "Ethernet4|4")]:
             path = self.save(TABLES.replace(old, old + more))
-            self.assert_refused(["audit", path], f"{path}: ", "Keep one", *parts)
+            line = TABLES[:TABLES.index(old)].count("\n") + 2
+            place = f"{path}: " if parts == ["Ethernet4|4"] else f"{path}:{line}: "
+            self.assert_refused(["audit", path], place, "Keep one", *parts)
+        maps = DATABASE["PORT_QOS_MAP"] | {"Ethernet0,Ethernet4": {"pfc_enable": "3"}}
+        self.assert_refused(["audit", self.save(DATABASE | {"PORT_QOS_MAP": maps})],
+                            "PORT_QOS_MAP|Ethernet0,Ethernet4", "Keep one")
         elsewhere = '{"NTP": {"a": 1, "a": 99999999999999999999}, "NTP": {},' + TABLES[1:]
         self.assertEqual(self.results(elsewhere), self.results(TABLES))
+
+    def test_a_table_of_another_form_is_not_taken_for_an_empty_one(self):
+        for table, content, words in [
+                ("CABLE_LENGTH", {"Ethernet0": "2000m"}, "CABLE_LENGTH|Ethernet0: it is not of"),
+                ("PORT", [DATABASE["PORT"]], "PORT: it is not of"),
+                ("PORT_QOS_MAP", {"Ethernet0": {"pfc_enable": [3, 4]}}, "no string or number"),
+                ("PORT_QOS_MAP", {"Ethernet0": {"pfc_enable": "34"}}, "from 0 to 7")]:
+            self.assert_refused(["audit", self.save(DATABASE | {table: content})], words)
+
+    def test_a_copy_from_a_terminal_is_told_what_to_remove(self):
+        path = self.save(f"admin@sonic:~$ show runningconfiguration all\n{TABLES}admin@sonic:~$ ")
+        for command in ("audit", "import"):
+            self.assert_refused([command, path], "before the first {")
 
     def test_what_is_no_sonic_file(self):
         for path, words in [(self.folder, "directory"), ("/dev/zero", "too large"),

@@ -113,6 +113,7 @@ class Import(ProgramTest):
         for table, words in [("BUFFER_PG", "BUFFER_PG gives the group no profile"),
                              ("BUFFER_PROFILE", "BUFFER_PROFILE lacks the group's profile"),
                              ("BUFFER_POOL", "BUFFER_POOL lacks the profile's pool"),
+                             ("CABLE_LENGTH", "the one in the buffer profile's name"),
                              ("DSCP_TO_TC_MAP", "Give device.dscp"),
                              ("DEVICE_METADATA", "Give --chip")]:
             tables = leaf()
@@ -122,6 +123,9 @@ class Import(ProgramTest):
         del tables["PORT_QOS_MAP"]["Ethernet4"], tables["DSCP_TO_TC_MAP"]["AZURE"]["4"]
         self.assert_has(self.imported(tables)[1], "Left out", "Ethernet4|3,4",
                         "lead to lossless priority 4")
+        tables["PORT_QOS_MAP"]["Ethernet0"]["tc_to_pg_map"] = "AZURE"
+        tables["TC_TO_PRIORITY_GROUP_MAP"] = {"AZURE": {"3": "3"}}
+        self.assertIn("gives priority 4 no group", self.imported(tables)[1])
 
     def test_a_pool_that_can_not_hold_its_groups_is_said(self):
         tables = leaf()
