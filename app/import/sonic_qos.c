@@ -53,12 +53,55 @@ static bool has_better_map(const struct link_kind *kind, const struct link_kind 
     return more != 0 ? more > 0 : kind->port_count > other->port_count;
 }
 
+struct dscp_list {
+    char text[DSCPS * sizeof("\"63:7\", ")];
+};
+
+/* The DSCPs that lead to these priorities, with each run of them as a range. */
+static struct dscp_list list_dscps(const struct dscp_map *map, unsigned priorities)
+{
+    struct dscp_list list = {""};
+    for (int first = 0, last = 0; first < DSCPS; first = ++last) {
+        const int priority = map->priority[first];
+        if ((map->mapped >> first & 1) == 0 || (priorities >> priority & 1) == 0)
+            continue;
+        while (last + 1 < DSCPS && (map->mapped >> (last + 1) & 1) &&
+               map->priority[last + 1] == priority)
+            last++;
+        text_append(list.text, sizeof(list.text), "%s\"%d", list.text[0] != '\0' ? ", " : "",
+                    first);
+        if (last > first)
+            text_append(list.text, sizeof(list.text), "-%d", last);
+        text_append(list.text, sizeof(list.text), ":%d\"", priority);
+    }
+    return list;
+}
+
+/* The lossy DSCPs stay, since `config` replaces a switch's whole map with this one. */
+static void write_dscps(const struct dscp_map *map, unsigned lossless, FILE *profile)
+{
+    struct dscp_list first = list_dscps(map, lossless);
+    const struct dscp_list lossy = list_dscps(map, ~lossless);
+    if (first.text[0] != '\0' && lossy.text[0] != '\0')
+        text_append(first.text, sizeof(first.text), ",");
+    profile_comment(profile, INDENT, "DSCP:PRIORITY, with the lossless ones first.");
+    fprintf(profile, "%*sdscp = [\n", INDENT, "");
+    if (first.text[0] != '\0')
+        text_write_paragraph(profile, 2 * INDENT, first.text);
+    if (lossy.text[0] != '\0')
+        text_write_paragraph(profile, 2 * INDENT, lossy.text);
+    fprintf(profile, "%*s];\n", INDENT, "");
+}
+
 static void write_dscp_map(const struct link_kinds *kinds, FILE *profile)
 {
     const struct link_kind *widest = kinds->items;
-    for (size_t i = 0; i < kinds->count; i++)
+    unsigned lossless = 0;
+    for (size_t i = 0; i < kinds->count; i++) {
+        lossless |= kinds->items[i].lossless;
         if (has_better_map(&kinds->items[i], widest))
             widest = &kinds->items[i];
+    }
     const struct dscp_map map = read_dscp_map(link_kind_first(widest));
     if (map.mapped == 0) {
         profile_caution(profile, INDENT,
@@ -74,13 +117,7 @@ static void write_dscp_map(const struct link_kinds *kinds, FILE *profile)
                             "%s. Correct the map, or give traffic.vlan.",
                             kind->ports[0].name, priority_list(missed).text);
     }
-    char list[DSCPS * sizeof("\"63:7\", ") + NAME_BYTES] = "";
-    for (int dscp = 0; dscp < DSCPS; dscp++)
-        if (map.mapped >> dscp & 1)
-            text_append(list, sizeof(list), "%s\"%d:%d\"", list[0] == '\0' ? "dscp = [ " : ", ",
-                        dscp, map.priority[dscp]);
-    text_append(list, sizeof(list), " ];");
-    text_write_paragraph(profile, INDENT, list);
+    write_dscps(&map, lossless, profile);
 }
 
 static picos time_in(struct database *database, struct entry entry, const char *field)

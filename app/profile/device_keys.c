@@ -8,21 +8,43 @@
 
 #define IN_DECLARED(field) IN_PROFILE(setup.declared.field)
 
+/* "26:3", or "8-15:1" for a range. */
+static int parse_dscp_entry(const char *text, struct count_range *dscps, int64_t *priority,
+                            struct error *error)
+{
+    const struct count_range any = {0, DSCPS - 1};
+    const size_t length = strcspn(text, "-:");
+    const bool is_range = length > 0 && text[length] == '-';
+    if (is_range) {
+        char first[NAME_BYTES] = "";
+        text_append(first, sizeof(first), "%.*s", (int)length, text);
+        if (value_parse_in_range(QUANTITY_COUNT, any, first, &dscps->low, error) != 0)
+            return -EINVAL;
+        text += length + 1;
+    }
+    if (value_parse_pair(&text, (struct count_range){is_range ? dscps->low : 0, any.high},
+                         &dscps->high, error) != 0)
+        return -EINVAL;
+    dscps->low = is_range ? dscps->low : dscps->high;
+    return value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, PRIORITIES - 1}, text,
+                                priority, error);
+}
+
 static int parse_dscp(const char *text, void *field, struct error *error)
 {
     struct dscp_map *map = field;
-    int64_t dscp = 0;
+    struct count_range dscps = {0, 0};
     int64_t priority = 0;
-    int status = value_parse_pair(&text, (struct count_range){0, DSCPS - 1}, &dscp, error);
-    if (status == 0)
-        status = value_parse_in_range(QUANTITY_COUNT, (struct count_range){0, PRIORITIES - 1}, text,
-                                      &priority, error);
-    if (status != 0)
-        return error_set(error, status, "%s. Write DSCP:PRIORITY, such as \"26:3\"", error->text);
-    if ((map->mapped >> dscp & 1) != 0 && map->priority[dscp] != priority)
-        return error_set(error, -EINVAL, "DSCP %ld has two priorities. Give it one", (long)dscp);
-    map->mapped |= UINT64_C(1) << dscp;
-    map->priority[dscp] = (uint8_t)priority;
+    if (parse_dscp_entry(text, &dscps, &priority, error) != 0)
+        return error_set(error, -EINVAL, "%s. Write DSCP:PRIORITY, such as \"26:3\" or \"8-15:1\"",
+                         error->text);
+    for (int64_t dscp = dscps.low; dscp <= dscps.high; dscp++) {
+        if ((map->mapped >> dscp & 1) != 0 && map->priority[dscp] != priority)
+            return error_set(error, -EINVAL, "DSCP %ld has two priorities. Give it one",
+                             (long)dscp);
+        map->mapped |= UINT64_C(1) << dscp;
+        map->priority[dscp] = (uint8_t)priority;
+    }
     return 0;
 }
 
@@ -116,8 +138,8 @@ static const struct key_custom cell = {
 const struct key_custom interface_names = {
     sizeof(struct interface_list), true,
     "a list of names and ranges, such as [\"swp1\", \"swp{4..8}\"]", parse_interfaces};
-static const struct key_custom dscp_map = {sizeof(struct dscp_map), true,
-                                           "a list such as [\"26:3\", \"48:6\"]", parse_dscp};
+static const struct key_custom dscp_map = {
+    sizeof(struct dscp_map), true, "a list such as [\"26:3\", \"48:6\", \"8-15:1\"]", parse_dscp};
 static const struct key_custom ets_table = {sizeof(struct ets_table), true,
                                             "a list such as [\"3:60%\", \"0:40%\", \"6:strict\"]",
                                             parse_ets};

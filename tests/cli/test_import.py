@@ -32,7 +32,7 @@ class Import(ProgramTest):
             profile, 'name = "leaf";', 'link = { speed = "100G"; fec = "rs"; };',
             f'config_db = "{os.path.realpath(self.path("config_db.json"))}";',
             'cell = "trident-3"; buffer = "30000000B"; lossless = [ 3,4 ];',
-            'dscp = [ "0:1", "3:3", "4:4", "48:6" ];',
+            'dscp = [ "3:3", "4:4", "0:1", "48:6" ];',
             'watchdog = "400ms"; watchdog_restore = "600ms"; watchdog_poll = "100ms";',
             'watchdog_action = "drop";', 'kmin = "1048576B"; kmax = "2097152B"; pmax = "5%";',
             'headroom_pool = "2000000B";', 'model = { chip = "trident-3"; };',
@@ -40,6 +40,21 @@ class Import(ProgramTest):
             f'"{NEAR}"; headroom = "200000B"; speed = "100G"; cable = "5m"; mtu = 9100; }}',
             f'{{ name = "100G-300m"; interfaces = [ "Ethernet12", "Ethernet16" ]; buffer_profile = '
             f'"{FAR}"; headroom = "100000B"; speed = "100G"; cable = "300m"; mtu = 9100; }}')
+
+    def test_a_whole_dscp_map_is_short_and_loses_nothing(self):
+        tables = leaf()
+        whole = {str(dscp): "1" for dscp in range(64)} | {"24": "3", "25": "3", "26": "4", "8": "0"}
+        tables["DSCP_TO_TC_MAP"]["AZURE"] = whole
+        self.assertIn('dscp = [ "24-25:3", "26:4", "0-7:1", "8:0", "9-23:1", "27-63:1" ];',
+                      self.imported(tables)[0])
+        written = json.loads(self.call("config", "sonic", self.path("leaf.cfg")).stdout)
+        self.assertEqual(list(written["DSCP_TO_TC_MAP"].values()), [whole])
+
+    def test_a_bad_range_of_dscps_is_refused(self):
+        for entries, words in [("9-8:1", "8-15:1"), ("60-64:1", "8-15:1"), ("-3:1", "8-15:1"),
+                               ("3-:1", "8-15:1"), ("0-9:1,5:3", "DSCP 5 has two")]:
+            self.assert_refused(["config", "sonic", "switch", "--set", "device.dscp=" + entries],
+                                "device.dscp", words)
 
     def test_any_difference_makes_a_kind(self):
         for table, key, field, new, expected in [
