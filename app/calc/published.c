@@ -134,8 +134,11 @@ static int work_mlx5(const struct options *options, struct result *result, struc
                       grouped(in[OPTION_MTU]).text);
     calculation_count(result, "headroom_bytes", "headroom", out.total_bytes, "%s + %s",
                       grouped(out.delay_bytes).text, grouped(out.mtu_bytes).text);
-    if (metres > UINT16_MAX)
-        warning_add(result, "the driver takes no cable length over 65,535 m.");
+    if (metres > MLX5_LONGEST_CABLE_M)
+        warning_add(result,
+                    "the driver ignores a cable length over %d m and keeps its earlier headroom, "
+                    "so it can't be given this figure.",
+                    MLX5_LONGEST_CABLE_M);
     result_measured(result, "The mlx5 driver keeps %s B above XOFF.",
                     grouped(out.total_bytes).text);
     return 0;

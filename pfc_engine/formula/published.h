@@ -32,6 +32,11 @@ struct annex_n_delay {
 
 struct annex_n_delay annex_n_delay(const struct annex_n_link *link);
 
+enum {
+    MLX5_DEFAULT_CABLE_M = 7,
+    MLX5_LONGEST_CABLE_M = 999 /* mlx5e_dcbnl_ieee_setpfc() ignores a longer one, in silence */
+};
+
 /* Linux's mlx5 driver, which rounds down at each step. */
 struct mlx5_headroom {
     int64_t speed_mbps; /* never under 40G */

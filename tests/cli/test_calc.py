@@ -70,6 +70,7 @@ class Answers(ProgramTest):
                  "36", "beyond"),
                 ("headroom --speed 100G --cable 50m --cell 208 --ports 32", "--buffer", "4MB",
                  "3MB", "beyond"),
+                ("mlx5 --speed 100G", "--cable", "999m", "1000m", "ignores"),
                 ("ets --shares 3:50,0:50", "--toggles", "100", "101", "rule of thumb"),
                 ("industrial --speed 10M --rtt 1ms --devices 32x128", "--cycle", "4ms", "3ms",
                  "longer than a cycle"),
