@@ -119,12 +119,30 @@ static void check_process(void *problems, const char *id)
                         agents[i]);
 }
 
-static void check_journal(void *problems, const char *name)
+struct leftovers {
+    struct journal first;
+    size_t count;
+};
+
+static void count_leftover(void *context, const char *name)
 {
+    struct leftovers *leftovers = context;
     struct journal journal;
-    if (!journal_peek(name, &journal) && journal.noted != 0)
+    if (!journal_peek(name, &journal) && journal.noted != 0 && leftovers->count++ == 0)
+        leftovers->first = journal;
+}
+
+static void check_journals(json_t *problems)
+{
+    struct leftovers leftovers = {.count = 0};
+    journal_visit(count_leftover, &leftovers);
+    if (leftovers.count == 1)
         add_problem(problems, "journal", false, "sudo pfcbench restore",
-                    "An earlier run did not put back the settings of %s.", journal.port);
+                    "An earlier run did not put back the settings of %s.", leftovers.first.port);
+    else if (leftovers.count > 1)
+        add_problem(problems, "journal", false, "sudo pfcbench restore",
+                    "Earlier runs did not put back the settings of %zu ports, such as %s.",
+                    leftovers.count, leftovers.first.port);
 }
 
 static struct fix setup_fix(const struct nic *nic, const char *more_addresses)
@@ -404,8 +422,28 @@ static void check_node(const struct profile *profile, const struct loads *loads,
             addresses, (long)(free_bytes / MIB));
 }
 
+/* A CPU that can't be turned off has no `online`. */
+static bool cpu_is_online(int64_t cpu)
+{
+    const struct host_path folder = host_path("/sys/devices/system/cpu/cpu%ld", (long)cpu);
+    return host_exists(folder) && host_number(host_path_in(folder, "online"), 1) == 1;
+}
+
+/* Where /sys shows no CPU at all, nothing can be said. */
+static void check_cores(const struct number_list *cores, json_t *problems)
+{
+    for (size_t i = 0; i < cores->count && host_exists(host_path("/sys/devices/system/cpu/cpu0"));
+         i++)
+        if (!cpu_is_online(cores->items[i]))
+            add_problem(
+                problems, "no-cpu", true, "Set `cores` to CPUs that `lscpu` lists as on-line.",
+                "The profile's `cores` has CPU %ld, which this host lacks or has turned off.",
+                (long)cores->items[i]);
+}
+
 static void check_job(const struct profile *profile, json_t *problems)
 {
+    check_cores(&profile->cores, problems);
     struct loads loads = {.count = 0};
     for (size_t i = 0; i < profile->port_count; i++)
         if (!add_load(&loads, profile->ports[i].device, profile->setup.ports[i].speed_bps))
@@ -433,7 +471,7 @@ json_t *problems_of_host(const json_t *ports, const struct profile *job)
         check_hugepages(problems);
     check_isolation(problems);
     host_visit(host_path("/proc"), check_process, problems);
-    journal_visit(check_journal, problems);
+    check_journals(problems);
     if (job)
         check_job(job, problems);
     else

@@ -161,7 +161,16 @@ class Ports(InTree):
                          f"sudo scripts/setup-host.sh --hugepages 1536 {A} {B}")
         self.assertEqual(kinds(self.for_job(cores, "ports.b.device=3C:00.0")), ["numa"])
 
+    def test_a_jobs_cores_must_be_online(self):
+        self.add_card(A, "ice", bound="vfio-pci")
+        self.add_card(B, "ice", bound="vfio-pci")
+        for cpu, online in enumerate("110"):
+            self.put(f"sys/devices/system/cpu/cpu{cpu}/online", online)
+        for cpu, expected in [(1, []), (2, ["no-cpu"]), (7, ["no-cpu"])]:
+            self.assertEqual(kinds(self.for_job(f"cores={cpu}")), expected, cpu)
+
     def test_a_journal_counts_until_a_reboot(self):
+        self.put("run/pfcbench/net-1-8.journal", "boot 10\nport eth8\nindex 8\nmtu 1500")
         self.put("run/pfcbench/net-1-9.journal", "boot 10\nport eth9\nindex 9\nmtu 1500")
         self.put("proc/sys/kernel/random/boot_id", "0000000a-0")
         self.assertEqual(kinds(self.listing()[0]), ["journal"])
