@@ -105,13 +105,15 @@ static struct result *choose_worst(const struct results *results)
     if (results->count == 1)
         return worst;
     char reason[RESULT_TEXT_BYTES] = "";
-    text_append(reason, sizeof(reason), "Of %zu: %zu pass, %zu fail, %zu inconclusive. ",
+    text_append(reason, sizeof(reason), "Of %zu rows: %zu pass, %zu fail, %zu inconclusive. ",
                 results->count, counts[VERDICT_PASS], counts[VERDICT_FAIL],
                 counts[VERDICT_INCONCLUSIVE]);
-    if (below_cable + small_frames > 0)
-        text_append(reason, sizeof(reason),
-                    "%zu can't hold their own cable, and %zu fail only on small frames. ",
-                    below_cable, small_frames);
+    if (below_cable > 0)
+        text_append(reason, sizeof(reason), "%zu can't hold %s own cable. ", below_cable,
+                    below_cable == 1 ? "its" : "their");
+    if (small_frames > 0)
+        text_append(reason, sizeof(reason), "%zu fail%s only on small frames. ", small_frames,
+                    small_frames == 1 ? "s" : "");
     text_append(reason, sizeof(reason), "The worst is %s. %s", worst->subject, worst->reason);
     memcpy(worst->reason, reason, sizeof(reason));
     return worst;

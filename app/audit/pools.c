@@ -184,7 +184,8 @@ void pools_judge(struct audit *audit, struct database *database, const struct po
     const int64_t buffer = options_or(audit->options, OPTION_BUFFER,
                                       judge_pools(audit, database, claims, &totals, result));
     calculation_count(result, "switch_bytes", "headroom of all ports", totals.headroom_bytes,
-                      "the sum over %ld lossless groups", (long)totals.groups);
+                      "the sum over %ld lossless group%s", (long)totals.groups,
+                      totals.groups == 1 ? "" : "s");
     if (totals.shared_bytes > 0)
         calculation_count(result, "pool_bytes", "the shared headroom pool", totals.shared_bytes,
                           "xoff in BUFFER_POOL, or by over_subscribe_ratio");

@@ -35,7 +35,8 @@ static void add_sonic(const struct options *options, const struct sizing *sizing
     const struct sonic_headroom usual = sonic_headroom(&port);
     calculation_count(
         result, "sonic_bytes", "beside it: sonic, as shipped", usual.xoff_bytes,
-        "On %s. Takes the peer from its own table, and half the packets as large, so that "
+        "SONiC has it only for Spectrums, so here for %s. Takes the peer from its own "
+        "table, and half the packets as large, so that "
         "cells cost only x %.2f.",
         port.chip->name, usual.occupancy_factor);
     port.small_packets_ppm = WHOLE_PPM;

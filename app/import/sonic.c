@@ -89,9 +89,10 @@ static void write_tester(const struct audit *audit, const struct link_kinds *kin
     int64_t fastest = 0;
     for (size_t i = 0; i < kinds->count; i++)
         fastest = max_i64(fastest, kinds->items[i].link.speed_bps);
-    fputs(
-        "\n# Fill in the tester's ports, from `pfcbench ports`, and their speed if it is lower.\n",
-        profile);
+    fputs("\n# Fill in the tester's ports, from `pfcbench ports`, and their speed if it is lower.\n"
+          "# Add link.cable, the length of the lab's cables; `cores`, an idle CPU to poll on; and\n"
+          "# `calibration`, the file that `pfcbench calibrate` writes.\n",
+          profile);
     for (size_t i = 0; i < kinds->count; i++)
         explain_forwarding(&kinds->items[i], profile);
     fputs("ports = (\n"
