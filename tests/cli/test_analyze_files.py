@@ -197,6 +197,13 @@ class BadInput(CaptureTest):
             self.assertIn("Warning", analysis.one("frames")["notes"][0])
             self.assertIn(values(analysis.one("frames"))["total"], range(len(LINK) - 5, len(LINK)))
 
+    def test_many_damaged_files_are_named_in_whole_sentences_or_counted(self):
+        paths = [self.write("\u00e9" * 110 + f"x{n}.pcap", pcap(LINK[:9])[:-50]) for n in range(5)]
+        analysis = Analysis(*paths)
+        self.assertEqual(analysis.status, 4)
+        self.assertRegex(analysis.one("frames")["reason"],
+                         r" (\.\.\.\u00e9+x\d.pcap is truncated[^.]*\. ){2}3 more files could not")
+
     def test_a_file_that_is_emptied_while_it_is_read_gives_what_it_had(self):
         """The second file is a pipe, whose silence holds the reading half way through the first."""
         frames = [(i * 840, roce(i, rest=bytes(968))) for i in range(6000)]

@@ -14,6 +14,7 @@ enum {
     NEAR_SECONDS = 1,
     BREAK_SECONDS = 5,
     NAME_BYTES_SHOWN = 192,
+    COUNT_SENTENCE_BYTES = 80, /* kept free for how many more files are damaged */
 };
 
 struct member {
@@ -35,14 +36,30 @@ struct file_set {
     bool joins;
     struct member *given; /* whose record the caller has */
     struct file_set_notes notes;
+    size_t unnamed_damage; /* files for which the notes had no room */
 };
 
-/* A long path keeps its end. */
+/* The end of a long path, from the start of a UTF-8 character. */
+static const char *end_of_path(const char *path)
+{
+    const char *end = path + max_i64(0, (int64_t)strlen(path) - NAME_BYTES_SHOWN);
+    while (end > path && ((unsigned char)*end & 0xc0) == 0x80)
+        end++;
+    return end;
+}
+
+/* A file whose sentence would not fit whole is only counted. */
 static void note_damage(struct file_set *set, const char *name, const char *what)
 {
-    text_append(set->notes.damage, sizeof(set->notes.damage), "%s%s %s.",
-                set->notes.damage[0] != '\0' ? " " : "",
-                name + max_i64(0, (int64_t)strlen(name) - NAME_BYTES_SHOWN), what);
+    char *damage = set->notes.damage;
+    char sentence[sizeof(set->notes.damage) - COUNT_SENTENCE_BYTES] = "";
+    const char *shown = end_of_path(name);
+    text_append(sentence, sizeof(sentence), "%s%s%s %s.", damage[0] != '\0' ? " " : "",
+                shown > name ? "..." : "", shown, what);
+    if (strlen(damage) + strlen(sentence) < sizeof(sentence))
+        text_append(damage, sizeof(set->notes.damage), "%s", sentence);
+    else
+        set->unnamed_damage++;
 }
 
 static bool advance(struct member *member)
@@ -214,6 +231,10 @@ void file_set_close(struct file_set *set, struct file_set_notes *notes)
     for (size_t i = 0; i < set->reading_count; i++)
         end_member(set, set->reading[i]);
     *notes = set->notes;
+    if (set->unnamed_damage > 0)
+        text_append(notes->damage, sizeof(notes->damage),
+                    " %zu more file%s could not be read to the end.", set->unnamed_damage,
+                    set->unnamed_damage == 1 ? "" : "s");
     free(set->members);
     free((void *)set->reading);
     free((void *)set->latest);
