@@ -240,6 +240,11 @@ static void judge_doubts(const struct group_reading *reading, struct result *res
             "The headroom is enough, but BUFFER_POOL lacks the profile's pool, "
             "without which SONiC can't apply it. Add that pool, or correct "
             "pool in BUFFER_PROFILE.");
+    if (strcmp(database_text(reading->pool.fields, "type"), "egress") == 0)
+        result_conclude_if_heavier(
+            result, VERDICT_INCONCLUSIVE, "egress-pool",
+            "The headroom is enough, but the profile's pool is an egress pool, and a priority "
+            "group takes its buffer at the ingress. Name an ingress pool in BUFFER_PROFILE.");
     const unsigned unmapped = port_unmapped_priorities(database, groups);
     if (unmapped != 0)
         result_conclude_if_heavier(

@@ -292,6 +292,7 @@ class ConfigDb(ProgramTest):
             (missing, [], "inconclusive", "missing-pool"),
             (missing, ["--buffer", "32MB"], "inconclusive", "missing-pool"),
             ([("BUFFER_PROFILE", "lossless", "pool", None)], [], "inconclusive", "missing-pool"),
+            ([("BUFFER_POOL", "pool", "type", "egress")], [], "inconclusive", "egress-pool"),
             (second, [], "fail", "buffer-too-small", "reserve 400,000 B"))
 
     def test_pools_are_judged(self):
