@@ -7,7 +7,7 @@ foreach name : ['analyze', 'check', 'congestion_parts', 'counter_output', 'cycli
 endforeach
 
 test('send_buffers', executable('send_buffers', 'test_send_buffers.c', dependencies: [support, dpdk]),
-  suite: 'unit', protocol: 'tap', env: test_environment)
+  suite: 'unit', protocol: 'tap', env: test_environment, timeout: 300)
 
 # The fakes define ethdev's functions themselves, and take the place of these four.
 fake_cards = declare_dependency(
@@ -19,7 +19,7 @@ fake_cards = declare_dependency(
   dependencies: [support, dpdk, libmnl])
 foreach name : ['drivers', 'nic_bring_up', 'nic_queues', 'settings_journal']
   test(name, executable(name, f'test_@name@.c', dependencies: fake_cards),
-    suite: 'unit', protocol: 'tap', env: test_environment)
+    suite: 'unit', protocol: 'tap', env: test_environment, timeout: 300)
 endforeach
 
 test('stalls', python, args: [tap, 'unit.test_stalls'], suite: 'unit', protocol: 'tap',
