@@ -32,10 +32,23 @@ def key_heading(key):
     return "`" + ".".join(parts[:2 if parts[0] == "tests" else 1]) + "`"
 
 
+def with_one_waiver(keys):
+    """Every test has the same `waive`, so the first one stands for all."""
+    waivers = [key for key in keys if key["name"].endswith(".waive")]
+    for key in keys:
+        if key["name"].startswith("tests.") and waivers:
+            yield {**waivers[0], "name": "tests.NAME.waive"}
+            waivers = []
+        if not key["name"].endswith(".waive"):
+            yield key
+
+
 def key_sections(keys):
     yield "# Profile keys"
-    yield "Give a key in a profile, or with `--set KEY=VALUE`. `pfcbench list keys` shows the same."
-    for heading, group in grouped(keys, key_heading):
+    yield ("Give a key in a [profile](profiles.md), or with `--set KEY=VALUE`. NAME stands for the "
+           "name of a\nport, a stream, a kind of link or a test. `pfcbench list keys` shows the "
+           "same.")
+    for heading, group in grouped(with_one_waiver(keys), key_heading):
         yield "## " + heading
         yield table(["Key", "Meaning", "Takes", "Default"],
                     [[f"`{key['name']}`", key["description"], key["accepts"], key["default"]]
@@ -53,9 +66,9 @@ def metric_table(metrics):
 
 def metric_sections(metrics):
     yield "# Metrics"
-    yield ("A metric's name ends in its unit, and one that was not measured is absent. A line of "
-           "a calculation\nis a metric too, and carries its own label. `pfcbench list metrics` "
-           "shows the same.")
+    yield ("A metric's name ends in its [unit](results.md#resultjson), unless it is a plain count. "
+           "One that was\nnot measured is absent. Each line of a calculation is a metric too, and "
+           "carries its own label.\n`pfcbench list metrics` shows the same.")
     groups = grouped(metrics, metric_heading)
     common = next(group for heading, group in groups if heading == ("run", "idle"))
     common_names = {each["name"] for each in common}
