@@ -182,6 +182,16 @@ TEST(the_victim_slows_as_much_as_the_flow_that_it_shares_a_port_with)
                 VERDICT_INCONCLUSIVE, "pauses-without-congestion");
 }
 
+TEST(the_victim_is_watched_only_once_a_deep_buffer_is_full)
+{
+    const struct result *result =
+        play("victim-flow", "model.xoff=4MiB model.xon=4000KiB "
+                            "tests.victim-flow.duration=2ms tests.victim-flow.max_rate_loss=15%");
+    assert_code(result, VERDICT_FAIL, "victim-slowed");
+    /* Port a gets half of b's link for an offer of 65%. */
+    assert_between(metric(result, "victim_rate_loss_percent").value, 20, 26);
+}
+
 TEST(a_victim_whose_port_is_never_paused_was_not_tried)
 {
     assert_reason(play("victim-flow",
@@ -430,6 +440,7 @@ RUN_TESTS(CASE(bursts_that_the_tester_spreads_out_and_that_bring_no_pause_do_not
           CASE(the_pool_and_its_alpha_are_measured),
           CASE(the_pool_is_judged_for_all_of_productions_ports),
           CASE(the_victim_slows_as_much_as_the_flow_that_it_shares_a_port_with),
+          CASE(the_victim_is_watched_only_once_a_deep_buffer_is_full),
           CASE(a_victim_whose_port_is_never_paused_was_not_tried),
           CASE(a_deadlock_lasts_until_the_watchdog_acts), CASE(only_a_watchdog_passes_for_one),
           CASE(real_ports_are_deadlocked_only_if_the_profile_names_the_test),

@@ -60,8 +60,11 @@ static const struct metric_description metrics[] = {
 #define LOSSY_PPM 50000
 /* Of port a's link, from all uninvolved ports together. */
 #define UNINVOLVED_SHARE 0.5
+/* For the DUT's buffer to fill: at most so long, and so many times the test's duration. */
+#define LONGEST_FILL (4 * SECOND)
 
 enum {
+    MOST_FILL_DURATIONS = 16,
     CALM_TRIES = 3
 };
 
@@ -118,6 +121,26 @@ static void add_flows(struct blocking *blocking)
         flow_group_add(group, sender_port(group->run, i), setup->receiver, priority);
 }
 
+static uint64_t xoffs_at_a(const struct flow_group *group)
+{
+    return engine_pauses_heard(group->engine, group->setup->sender).xoff;
+}
+
+/* The victim loses nothing while a deep buffer is still filling, so the window must not hold that
+ * time. Once port a is paused, the queue gets as long again to settle. */
+static void await_blocking(const struct blocking *blocking)
+{
+    struct flow_group *group = blocking->group;
+    const picos step = blocking->duration / FLOW_GROUP_WARM_UP_ONE_IN;
+    const picos patience = min_i64(LONGEST_FILL, MOST_FILL_DURATIONS * blocking->duration);
+    const uint64_t before = xoffs_at_a(group);
+    picos waited = 0;
+    for (; xoffs_at_a(group) == before && waited < patience; waited += step)
+        flow_group_run(group, step);
+    if (xoffs_at_a(group) > before)
+        flow_group_run(group, waited - step);
+}
+
 static void watch(struct blocking *blocking, bool congested, struct victim_state *state)
 {
     struct flow_group *group = blocking->group;
@@ -126,6 +149,8 @@ static void watch(struct blocking *blocking, bool congested, struct victim_state
         group->flows[i].offer_ppm = congested ? offer : 0;
     }
     flow_group_start(group, INT64_MAX);
+    if (congested)
+        await_blocking(blocking);
     flow_group_watch(group, blocking->duration);
     flow_group_limit_stalls(group, MOST_STALLED);
     flow_group_drain(group);
@@ -244,8 +269,9 @@ static void judge(const struct blocking *blocking, struct result *result)
                         uninvolved);
     else if (paused == 0)
         result_conclude(result, VERDICT_INCONCLUSIVE, "no-congestion",
-                        "The device sent no XOFF in %s, so the victim flow was never blocked. "
-                        "Raise `duration` or `rivals`.",
+                        "No XOFF was seen in %s, so the victim flow was never blocked. Raise "
+                        "`duration` or `rivals`, or traffic.frame_size if the tester is too slow "
+                        "to fill port b's link.",
                         time_text(blocking->duration).text);
     else if (flow_group_pauses_at(group, group->setup->sender)->paused == 0)
         result_conclude(result, VERDICT_INCONCLUSIVE, "no-congestion",
