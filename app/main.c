@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,22 +30,40 @@ static void write_overview(FILE *stream)
           stream);
 }
 
+static void write_help(const struct command *command)
+{
+    printf("Usage: pfcbench %s %s%s[OPTION...]\n%s\n\n", command->name, command->operands,
+           command->operands[0] != '\0' ? " " : "", command->summary);
+    options_write_help(command->options, stdout);
+    printf("\nExample: %s\n", command->example);
+}
+
+/* A word too many is not shown, since it may be part of a shell command with a password. */
+static int check_operands(const struct command *command, size_t count, struct error *error)
+{
+    if (count < command->least_operands)
+        return error_set(error, -EINVAL, "%s needs %s. Example: %s", command->name,
+                         command->operands, command->example);
+    if (count <= command->most_operands)
+        return 0;
+    return error_set(
+        error, -EINVAL,
+        "too many arguments: besides its options, %s takes at most %zu and was given %zu. Put "
+        "%squotes round a value with a space. Example: %s",
+        command->name, command->most_operands, count,
+        options_include(command->options, OPTION_SET) ? "--set before each KEY=VALUE, and " : "",
+        command->example);
+}
+
 static enum exit_status run_parsed(const struct command *command, const struct options *options)
 {
     struct error error;
     if (options->help) {
-        printf("Usage: pfcbench %s %s%s[OPTION...]\n%s\n\n", command->name, command->operands,
-               command->operands[0] != '\0' ? " " : "", command->summary);
-        options_write_help(command->options, stdout);
-        printf("\nExample: %s\n", command->example);
+        write_help(command);
         return EXIT_PASS;
     }
-    if (options->operands.count < command->least_operands ||
-        options->operands.count > command->most_operands) {
-        error_set(&error, 0, "usage: pfcbench %s %s [OPTION...], such as: %s", command->name,
-                  command->operands, command->example);
+    if (check_operands(command, options->operands.count, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
-    }
     struct profile *profile = profile_create();
     const enum exit_status status = command->run(options, profile);
     profile_destroy(profile);

@@ -47,8 +47,7 @@ const struct option_spec option_table[OPTION_IDS] = {
     [OPTION_FROM] = SHARED("from", "RESULT", "use what this result.json measured"),
     [OPTION_AGAINST] =
         SHARED("against", "FILE", "write only what must change in this config_db.json or profile"),
-    [OPTION_RESUME] =
-        SHARED("resume", NULL, "go on with the device ports that DIR has no result for"),
+    [OPTION_RESUME] = SHARED("resume", NULL, "continue the port-by-port run that is in --out DIR"),
     [OPTION_SOAK] = SHARED_NUMBER("soak", "TIME", QUANTITY_TIME, LONGEST_DURATION,
                                   "repeat the run for this long, such as 8h; needs --out"),
     [OPTION_JSON] =
@@ -61,6 +60,7 @@ const struct option_spec option_table[OPTION_IDS] = {
     [OPTION_CERTIFICATE] = TEXT("certificate", "FILE"),
     [OPTION_KEY] = TEXT("key", "FILE"),
     [OPTION_HELP] = SHARED("help", NULL, "show this help"),
+    [OPTION_EAL] = SHARED("", "ARGUMENT...", "pass the rest to DPDK's EAL"),
 
     [OPTION_SPEED] = RATE("speed", "speed_bps"),
     [OPTION_CABLE] = LENGTH("cable", "cable_m"),

@@ -110,6 +110,9 @@ static int take(int code, const char *word, const struct option *table, struct o
     if (code == ':')
         return error_set(error, -EINVAL, "%s needs a value, as in %s %s", word, word,
                          option_table[optopt - FIRST_OPTION].argument);
+    if (code == '?' && optopt >= FIRST_OPTION)
+        return error_set(error, -EINVAL, "--%s takes no value. Give it alone, or leave it out",
+                         option_table[optopt - FIRST_OPTION].name);
     const int id = code == 'h' ? OPTION_HELP : code - FIRST_OPTION;
     if (id < 0)
         return reject(word, table, error);
@@ -119,27 +122,47 @@ static int take(int code, const char *word, const struct option *table, struct o
     return status;
 }
 
+/* The words after "--". A profile among the EAL's would be passed over, and the built-in one run.
+ */
+static int take_rest(char **words, const struct option_use *uses, struct options *options,
+                     struct error *error)
+{
+    const bool are_for_eal = options_include(uses, OPTION_EAL);
+    if (are_for_eal && words[0] && words[0][0] != '-')
+        return error_set(error, -EINVAL,
+                         "what follows -- is for DPDK's EAL, and must begin with one of its "
+                         "options. Put pfcbench's own arguments before the --");
+    options->eal_arguments = words;
+    int status = 0;
+    for (; status == 0 && *words; words++)
+        if (are_for_eal)
+            options->eal_argument_count++;
+        else
+            status = take_operand(*words, options, error);
+    return status;
+}
+
 static int read_words(int count, char **arguments, const struct option_use *uses,
                       struct options *options, struct error *error)
 {
     struct option table[OPTION_IDS] = {0};
-    for (size_t i = 0; uses[i].id != OPTION_END; i++) {
-        const struct option_spec *spec = &option_table[uses[i].id];
-        table[i] = (struct option){spec->name, spec->argument ? required_argument : no_argument,
-                                   NULL, FIRST_OPTION + (int)uses[i].id};
+    struct option *row = table;
+    for (const struct option_use *use = uses; use->id != OPTION_END; use++) {
+        const struct option_spec *spec = &option_table[use->id];
+        if (use->id != OPTION_EAL)
+            *row++ = (struct option){spec->name, spec->argument ? required_argument : no_argument,
+                                     NULL, FIRST_OPTION + (int)use->id};
     }
     int status = 0;
     for (optind = 0; status == 0;) {
         const char *word = arguments[optind > 0 ? optind : 1];
-        /* The leading dash keeps operands in order, so that only EAL arguments are left over. */
+        /* The leading dash keeps operands in order, so that only the words after "--" are left. */
         const int code = getopt_long(count, arguments, "-:h", table, NULL);
         if (code == -1)
             break;
         status = take(code, word, table, options, error);
     }
-    options->eal_arguments = arguments + optind;
-    options->eal_argument_count = (size_t)(count - optind);
-    return status;
+    return status != 0 ? status : take_rest(arguments + optind, uses, options, error);
 }
 
 int options_take_defaults(const struct option_use *use, struct options *options,
@@ -204,6 +227,4 @@ void options_write_help(const struct option_use *uses, FILE *stream)
                     use->default_text);
         fputs(use->help && !use[1].help ? "\n\n" : "\n", stream);
     }
-    if (options_include(uses, OPTION_FORCE))
-        fprintf(stream, "  %-17s %s\n", "-- ARGUMENT...", "pass the rest to DPDK's EAL");
 }

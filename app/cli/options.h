@@ -34,6 +34,7 @@ enum option_id {
     OPTION_CERTIFICATE,
     OPTION_KEY,
     OPTION_HELP,
+    OPTION_EAL, /* what follows "--" is for DPDK; without this, it is operands */
     /* The inputs of the formulas. */
     OPTION_SPEED,
     OPTION_CABLE,

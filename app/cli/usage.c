@@ -16,11 +16,8 @@ int usage_parse(const struct usage *usage, int count, char **arguments, struct o
     const int status = options_parse(count, arguments, usage->uses, options, error);
     if (status != 0)
         return status;
-    struct operands *operands = &options->operands;
+    const struct operands *operands = &options->operands;
     const size_t wanted = usage->operand ? 1 : 0;
-    /* There is no EAL here, so what follows -- is an operand. */
-    for (size_t i = 0; i < options->eal_argument_count; i++)
-        operands->items[operands->count++] = options->eal_arguments[i];
     if (operands->count > wanted)
         return error_set(error, -EINVAL,
                          "\"%.80s\" belongs to no flag. Put quotes round a value with a space",

@@ -114,7 +114,7 @@ const struct command calibrate_command = {
     .operands = "PROFILE",
     .summary = "Qualify the tester over a loopback cable, and write a file that runs use.",
     .example = "pfcbench calibrate switch.cfg --set link.cable=1m",
-    .options = OPTIONS(USE(SET), USE(MODEL), USE(JSON), USE(OUT), USE(SEED), USE(FORCE)),
+    .options = OPTIONS(USE(SET), USE(MODEL), USE(JSON), USE(OUT), USE(SEED), USE(FORCE), USE(EAL)),
     .least_operands = 1,
     .most_operands = 1,
     .run = calibrate,

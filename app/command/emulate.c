@@ -165,7 +165,8 @@ const struct command emulate_command = {
     .operands = "PROFILE",
     .summary = "Be the profile's model switch or NIC on its ports, in real time.",
     .example = "pfcbench emulate veth-device --set model.response=8ms",
-    .options = OPTIONS(USE(SET), USE(DURATION), USE(JSON), USE(OUT), USE(SEED), USE(FORCE)),
+    .options =
+        OPTIONS(USE(SET), USE(DURATION), USE(JSON), USE(OUT), USE(SEED), USE(FORCE), USE(EAL)),
     .least_operands = 1,
     .most_operands = 1,
     .run = emulate,

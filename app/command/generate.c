@@ -284,7 +284,7 @@ const struct command generate_command = {
     .summary = "Send the profile's streams and pause frames, and check what returns.",
     .example = "pfcbench generate streams --pcap frames.pcap --count 1000",
     .options = OPTIONS(USE(SET), USE(MODEL), USE(DURATION), USE(COUNT), USE(PCAP), USE(STATS),
-                       USE(JSON), USE(OUT), USE(SEED), USE(FORCE)),
+                       USE(JSON), USE(OUT), USE(SEED), USE(FORCE), USE(EAL)),
     .least_operands = 1,
     .most_operands = 1,
     .run = generate,

@@ -93,7 +93,7 @@ const struct command respond_command = {
     .operands = "PROFILE",
     .summary = "Be a RoCEv2 endpoint on the profile's ports, for perftest and rping.",
     .example = "pfcbench respond endpoint --set ports.b.device=0000:3b:00.1",
-    .options = OPTIONS(USE(SET), USE(DURATION), USE(JSON), USE(OUT), USE(FORCE)),
+    .options = OPTIONS(USE(SET), USE(DURATION), USE(JSON), USE(OUT), USE(FORCE), USE(EAL)),
     .least_operands = 1,
     .most_operands = 1,
     .run = respond,

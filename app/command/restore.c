@@ -81,6 +81,6 @@ const struct command restore_command = {
     .operands = "",
     .summary = "Put back the NIC settings that a killed run left changed.",
     .example = "sudo pfcbench restore",
-    .options = OPTIONS(USE(DRY_RUN), USE(JSON)),
+    .options = OPTIONS(USE(DRY_RUN), USE(JSON), USE(EAL)),
     .run = restore,
 };

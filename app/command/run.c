@@ -173,7 +173,7 @@ const struct command run_command = {
     .summary = "Run a profile's tests; with no profile, a built-in one on the model.",
     .example = "pfcbench run switch.cfg --set deployment.cable=300m --out results",
     .options = OPTIONS(USE(SET), USE(ONLY), USE(MODEL), USE(DRY_RUN), USE(RESUME), USE(SOAK),
-                       USE(JSON), USE(OUT), USE(SEED), USE(FORCE)),
+                       USE(JSON), USE(OUT), USE(SEED), USE(FORCE), USE(EAL)),
     .most_operands = 1,
     .run = run,
 };

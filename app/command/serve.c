@@ -117,7 +117,7 @@ const struct command serve_command = {
         {OPTION_LISTEN, USUAL_ADDRESS, "where to listen; port 0 is any that is free"},
         {OPTION_CERTIFICATE, NULL, "a certificate in PEM, instead of a new self-signed one"},
         {OPTION_KEY, NULL, "its private key, unless that is in the same file"}, USE(SET),
-        USE(MODEL), USE(SEED), USE(FORCE)),
+        USE(MODEL), USE(SEED), USE(FORCE), USE(EAL)),
     .least_operands = 1,
     .most_operands = 1,
     .run = serve,

@@ -97,7 +97,10 @@ class Run(ProgramTest):
 class Usage(unittest.TestCase):
     def test_mistakes_get_a_hint(self):
         for arguments, hint in ((["rnu"], '"run"?'), (["run", "--jsn"], '"--json"?'),
-                                (["run", "--out"], "--out DIR"), (["run", "a", "b"], "usage"),
+                                (["run", "--out"], "--out DIR"), (["compare", "a"], "OLD NEW"),
+                                (["run", "model", "a=b"], "--set before each KEY=VALUE"),
+                                (["run", "--json=yes"], "--json takes no value"),
+                                (["run", "--", "switch.cfg"], "before the --"),
                                 (["run", "missing.cfg"], "list profiles"),
                                 (["run", "--only", "hedroom"], '"headroom"?'),
                                 (["run", "--force", "c"], "no port"),

@@ -96,6 +96,12 @@ class Merging(ReportTest):
         self.assertEqual([(each["source"], each["verdict"]) for each in both["sources"]],
                          [("kept/h1", "pass"), ("kept/h2", "fail"), ("rack/h1", "pass")])
 
+    def test_a_run_that_is_named_after_two_dashes_counts(self):
+        self.call(*QUICK, "--out", "good")
+        self.call(*FAILING, "--out", "-bad", status=1)
+        self.assertIn("1 passed, 1 failed",
+                      self.call("report", "good", "--", "-bad", status=1).stdout)
+
     def test_a_note_of_failure_outweighs_the_result_beside_it(self):
         self.call(*QUICK, "--out", "host")
         self.write("host/failure.txt", "Its checksums are wrong.")
