@@ -270,8 +270,13 @@ static void note_added(const struct result *new, struct result *change)
 {
     result_fact(change, "verdict", "not run -> %s%s", verdict_name(new->verdict),
                 result_waiver_mark(new));
-    result_conclude(change, new->verdict == VERDICT_FAIL ? VERDICT_FAIL : VERDICT_PASS,
-                    "new-result", "It is new. %s", new->reason);
+    const bool is_undecided = new->verdict != VERDICT_FAIL &&result_weight(new) > VERDICT_PASS;
+    if (is_undecided)
+        result_conclude(change, VERDICT_INCONCLUSIVE, "undecided",
+                        "It is new, and the run could not decide it. %s", new->reason);
+    else
+        result_conclude(change, new->verdict == VERDICT_FAIL ? VERDICT_FAIL : VERDICT_PASS,
+                        "new-result", "It is new. %s", new->reason);
 }
 
 /* Returns the last result, or drops it if it has nothing to say. */

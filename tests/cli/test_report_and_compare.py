@@ -171,6 +171,16 @@ class Compare(ReportTest):
         self.compare(*UNDECIDED, status=4)
         self.call("compare", "new", "new", status=4)
 
+    def test_a_result_that_only_the_new_run_has_must_be_decided(self):
+        def store(name, *added):
+            return self.write(name, {"schema": 1, "bench": {"kind": "model"},
+                                     "results": [{"name": "lossless", "verdict": "pass"}, *added]})
+
+        for status, added in ((0, {"verdict": "pass"}), (1, {"verdict": "fail"}),
+                              (4, {"verdict": "inconclusive"}), (4, {"verdict": "unsupported"})):
+            self.call("compare", store("old.json"), store("new.json", {"name": "ecn", **added}),
+                      status=status)
+
     def test_the_worst_regression_leads(self):
         def store(name, *rows):
             self.write(name, json.dumps({"schema": 1, "bench": {"kind": "dpdk"}, "results": [
