@@ -66,6 +66,10 @@ int value_parse_names(const char *text,
     if (*end != '}' || numbers[0] < 0 || numbers[1] < numbers[0] || numbers[2] < 1)
         return error_set(error, -EINVAL,
                          "\"%.80s\" is no range. Write one such as \"Ethernet{0..124..4}\"", text);
+    if (strchr(end, '{'))
+        return error_set(error, -EINVAL,
+                         "\"%.80s\" has two ranges. Write an item for each number of the first",
+                         text);
     int status = 0;
     for (long number = numbers[0]; status == 0 && number <= numbers[1]; number += numbers[2]) {
         char name[TEXT_BYTES] = "";

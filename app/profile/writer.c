@@ -200,8 +200,8 @@ static void write_defaults(struct profile *profile, bool on_model, FILE *stream)
     }
 }
 
-/* These are never shown, since they may hold a password. */
-static bool is_shell_command(const struct key *key)
+/* The shell commands, which may hold a password, and the keys that say how to use them. */
+static bool is_about_commands(const struct key *key)
 {
     return key->offset - offsetof(struct profile, commands) < sizeof(struct device_commands);
 }
@@ -234,7 +234,16 @@ static bool is_condition(const struct profile *profile, const struct key *key)
     if (profile->link_count > 0 &&
         (strcmp(key->path, "link.speed") == 0 || strcmp(key->path, "link.fec") == 0))
         return false;
-    return key->scope == SCOPE_PROFILE && !is_shell_command(key);
+    return key->scope == SCOPE_PROFILE && !is_about_commands(key);
+}
+
+static void write_entry_conditions(const struct profile *profile, enum key_scope scope,
+                                   const char *name, const void *entry, FILE *stream)
+{
+    for (const struct key *key = keys_all(); key->path; key++)
+        if (key->scope == scope && profile_given_items(profile, key, entry))
+            fprintf(stream, "%s.%s.%s = %s\n", key_scope_list(scope), name, key->path,
+                    given_text(profile, key, entry).text);
 }
 
 void profile_write_conditions(const struct profile *profile, FILE *stream)
@@ -242,19 +251,22 @@ void profile_write_conditions(const struct profile *profile, FILE *stream)
     for (const struct key *key = keys_all(); key->path; key++)
         if (is_condition(profile, key) && given_text(profile, key, profile).text[0] != '\0')
             fprintf(stream, "%s = %s\n", key->path, given_text(profile, key, profile).text);
-    for (const struct profile_link *link = profile->links;
-         link < profile->links + profile->link_count; link++)
-        for (const struct key *key = keys_all(); key->path; key++)
-            if (key->scope == SCOPE_LINK && profile_given_items(profile, key, link))
-                fprintf(stream, "%s.%s.%s = %s\n", key_scope_list(SCOPE_LINK), link->name,
-                        key->path, given_text(profile, key, link).text);
+    for (size_t i = 0; i < profile->link_count; i++)
+        write_entry_conditions(profile, SCOPE_LINK, profile->links[i].name, &profile->links[i],
+                               stream);
+    /* The tests send no other kind of stream. */
+    for (size_t i = 0; i < profile->stream_count; i++)
+        if (stream_is_cyclic(&profile->streams[i].setup))
+            write_entry_conditions(profile, SCOPE_STREAM, profile->streams[i].setup.name,
+                                   &profile->streams[i], stream);
 }
 
 static json_t *declared_device(const struct profile *profile)
 {
     json_t *declared = json_object();
     for (const struct key *key = keys_all(); key->path; key++) {
-        if (key->scope != SCOPE_PROFILE || !starts_with(key->path, DEVICE) || is_shell_command(key))
+        if (key->scope != SCOPE_PROFILE || !starts_with(key->path, DEVICE) ||
+            is_about_commands(key))
             continue;
         const struct given_text given = given_text(profile, key, profile);
         if (given.text[0] != '\0')

@@ -164,7 +164,16 @@ class PortByPort(ProgramTest):
         self.assertEqual(pfcbench(*tour, "--resume", *cured).returncode, 1)
         self.assertEqual(self.verdicts(), before)
 
+    def test_the_cyclic_streams_are_among_those_conditions(self):
+        sweep = ["run", SWITCH, "--only", "global-pause", "--out", self.folder,
+                 *sets("device.ports=e1", "streams.io.type=profinet")]
+        self.call(*sweep)
+        self.call(*sweep, "--resume")
+        for changed in ("streams.io.watchdog_factor=1", "streams.io.priority=0"):
+            self.assert_refused([*sweep, "--resume", *sets(changed)], "another plan")
+
     def test_bad_lists_are_refused(self):
+        self.assert_refused(QUICK + sets("device.ports=Eth{1..2}/{1..4}"), "two ranges")
         self.assert_refused(QUICK + sets("device.ports=Eth{4..1}"), "no range")
         self.assert_refused(QUICK + sets("device.ports=x,x"), "twice")
         self.assert_refused(QUICK + ["--resume"], "device.ports")
