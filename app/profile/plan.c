@@ -69,10 +69,10 @@ static void describe_job(const struct setup *setup, struct plan *plan)
         text_append(line, LINE_BYTES, "%s", time_text(peer->slowest.high).text);
 }
 
-static void describe_cell(const struct job *cell, char *line)
+static void describe_cyclic_streams(const struct job *job, char *line)
 {
-    text_append(line, LINE_BYTES, "cell:");
-    for (const struct stream_setup *each = cell->streams; each < cell->streams + cell->stream_count;
+    text_append(line, LINE_BYTES, "cyclic streams:");
+    for (const struct stream_setup *each = job->streams; each < job->streams + job->stream_count;
          each++)
         text_append(line, LINE_BYTES, " %ld x %s, %ld B every %s%s;", (long)each->copies,
                     each->name, (long)each->mix.sizes[0], time_text(each->cycle).text,
@@ -89,15 +89,6 @@ static struct quantity_text rate_text(struct rate rate)
                          rate.value);
 }
 
-/* A stored plan has the rule for a default, since the tester may change when it is resumed. What is
- * still unset in any other is no limit, or is chosen from what the run finds. */
-static const char *unset_text(const struct key *key, enum plan_form form)
-{
-    if (form == PLAN_TO_STORE)
-        return key->unless_set;
-    return strcmp(key->unless_set, "not judged") == 0 ? "none" : "auto";
-}
-
 static void describe_parameter(const struct key *key, struct test_setup *test, enum plan_form form,
                                char *line)
 {
@@ -111,7 +102,7 @@ static void describe_parameter(const struct key *key, struct test_setup *test, e
     if (key->type == KEY_CHOICE)
         text_append(line, LINE_BYTES, " %s", key->choices[*number]);
     else if (is_unset)
-        text_append(line, LINE_BYTES, " %s", unset_text(key, form));
+        text_append(line, LINE_BYTES, " %s", key->unless_set);
     else if (key->type == KEY_TEXT)
         text_append(line, LINE_BYTES, " \"%s\"", (const char *)field);
     else if (key->usual && key->quantity == QUANTITY_TIME && form != PLAN_TO_STORE)
@@ -127,6 +118,7 @@ static void describe_parameter(const struct key *key, struct test_setup *test, e
     text_append(line, LINE_BYTES, ";");
 }
 
+/* A stored plan has the rule for each default, since the tester may change when it is resumed. */
 static void describe_tests(const struct profile *profile, struct plan *plan)
 {
     for (size_t i = 0; i < profile->test_count; i++) {
@@ -148,7 +140,7 @@ static void describe_one_link(const struct profile *profile, struct plan *plan)
 {
     describe_job(&profile->setup, plan);
     if (profile->job.stream_count > 0)
-        describe_cell(&profile->job, new_line(plan));
+        describe_cyclic_streams(&profile->job, new_line(plan));
     describe_tests(profile, plan);
 }
 

@@ -274,7 +274,8 @@ class Shown(LinksTest):
                                     "pause-response", *sets(*of_link("spines", "speed=100M")),
                                     ).stdout)["plan"]
         tests = [line for line in plan if line.startswith("pause-response:")]
-        self.assertRegex(tests[0], r"frame_sizes = auto; trials = 1000; max_response = \d.*= 3;")
+        self.assertRegex(tests[0], r"frame_sizes = [^;]+; trials = 1000; max_response = \d.*= 3;")
+        self.assertNotIn("auto", tests[0])
         self.assertIn("trials = 200;", tests[1])
         self.assertIn("link spines: 2 ports at 100M; priority 3 has 62400 B of headroom; priority "
                       "4 has 62400 B of headroom; tested on Ethernet24", plan)
