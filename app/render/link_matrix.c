@@ -59,7 +59,8 @@ static void take_figures(struct link_cell *cell, const struct result *result)
         return;
     cell->measured_bytes = measured;
     cell->margin_bytes = margin;
-    cell->required_bytes = lower_bound(result, "required_buffer_bytes");
+    cell->needed_bytes = margin == UNSET ? UNSET : measured - margin;
+    cell->recommended_bytes = lower_bound(result, "required_buffer_bytes");
 }
 
 static struct link_cell cell_of(const json_t *declared, const struct results *results)
@@ -69,7 +70,8 @@ static struct link_cell cell_of(const json_t *declared, const struct results *re
     struct link_cell cell = {.is_lossless = true,
                              .configured_bytes = number_at(declared, "headroom_bytes"),
                              .measured_bytes = UNSET,
-                             .required_bytes = UNSET,
+                             .needed_bytes = UNSET,
+                             .recommended_bytes = UNSET,
                              .margin_bytes = UNSET,
                              .buffer_profile = document_text_at(declared, "buffer_profile"),
                              .calculated = document_text_at(calculated, "verdict"),
@@ -83,7 +85,7 @@ static struct link_cell cell_of(const json_t *declared, const struct results *re
     }
     cell.worst = results_headline(&own);
     if (!cell.is_measured)
-        cell.required_bytes = number_at(calculated, "required_bytes");
+        cell.recommended_bytes = number_at(calculated, "required_bytes");
     free((void *)own.items);
     return cell;
 }

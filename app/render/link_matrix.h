@@ -9,11 +9,12 @@ struct link_cell {
     /* The result that decides, of any test on any port of the kind. If nothing was measured it says
      * why not, or is NULL. */
     const struct result *worst;
-    /* These four are in bytes of the buffer, and may be UNSET. */
+    /* These five are in bytes of the buffer, and may be UNSET. */
     int64_t configured_bytes;
-    int64_t measured_bytes; /* the lower bound */
-    int64_t required_bytes; /* what to configure; calculated, if nothing was measured */
-    int64_t margin_bytes;   /* the lower bound; negative if the headroom is short */
+    int64_t measured_bytes;    /* the lower bound */
+    int64_t needed_bytes;      /* what can arrive after XOFF, in the worst case */
+    int64_t margin_bytes;      /* measured less needed; negative if the headroom is short */
+    int64_t recommended_bytes; /* what to configure; calculated, if nothing was measured */
     /* These are "" if there is none. */
     const char *buffer_profile;
     const char *calculated; /* the name of audit's verdict */

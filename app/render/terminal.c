@@ -28,9 +28,10 @@ static struct figure_text bytes_text(int64_t bytes)
 
 static void write_link_cell(FILE *stream, int priority, const struct link_cell *cell)
 {
-    terminal_text(stream, "    priority %d %12s %12s %12s %12s  ", priority,
+    terminal_text(stream, "    priority %d %11s %11s %11s %11s %12s  ", priority,
                   bytes_text(cell->configured_bytes).text, bytes_text(cell->measured_bytes).text,
-                  bytes_text(cell->required_bytes).text, bytes_text(cell->margin_bytes).text);
+                  bytes_text(cell->needed_bytes).text, bytes_text(cell->margin_bytes).text,
+                  bytes_text(cell->recommended_bytes).text);
     if (!cell->is_measured) {
         terminal_text(stream, "NOT MEASURED%s%s\n", cell->calculated[0] ? "; calculated: " : "",
                       cell->calculated);
@@ -46,8 +47,8 @@ static void write_link_matrix(FILE *stream, const struct document *document)
 {
     struct link_matrix matrix = link_matrix_of(document);
     if (matrix.row_count > 0)
-        fprintf(stream, "\n%-14s %12s %12s %12s %12s\n", "Headroom, in B", "configured", "measured",
-                "required", "margin");
+        fprintf(stream, "\n%-14s %11s %11s %11s %11s %12s\n", "Headroom, in B", "configured",
+                "measured", "needed", "margin", "recommended");
     for (const struct link_row *row = matrix.rows; row < matrix.rows + matrix.row_count; row++) {
         terminal_text(stream, "  %s: %zu port%s at %s, with %s of cable\n", row->name,
                       row->port_count, row->port_count == 1 ? "" : "s",

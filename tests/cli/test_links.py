@@ -1,5 +1,6 @@
 """A whole switch in one run: deployment.links, on the model."""
 import json
+import re
 import subprocess
 
 from support.program import ProgramTest, document, result, sets, value
@@ -238,10 +239,17 @@ class Shown(LinksTest):
         done = self.call("run", self.leaf, "--out", "out", status=1)
         for text in (done.stdout, self.call("report", "out", status=1).stdout):
             self.assertRegex(text, r"spines: 2 ports at 100G, with 300 m of cable\n"
-                             r" +priority 3 +62,400 +6[\d,]+ +[\d,]+ +-[\d,]+ +FAIL in headroom\n"
+                             r" +priority 3 +62,400 .*FAIL in headroom\n"
                              r" +priority 4 .*FAIL in headroom\n"
                              r" +Measured on Ethernet24, which stands for 1 more: Ethernet28\.")
             self.assertIn("of the 8 ports can pause at once", text)
+        row = re.search(r"priority 3 +62,400 (.*) FAIL", done.stdout)[1]
+        measured, needed, margin, recommended = map(int, row.replace(",", "").split())
+        figures = cells(self.stored("out"))["spines", 3]["metrics"]
+        self.assertEqual((measured, needed, margin, recommended),
+                         (figures["measured_headroom_bytes"]["low"],
+                          figures["pool_share_bytes"]["high"], measured - needed,
+                          figures["required_buffer_bytes"]["value"]))
 
     def test_the_kind_that_is_shortest_leads(self):
         done = self.call("run", self.leaf, *sets(*of_link("servers", "headroom=30000"),

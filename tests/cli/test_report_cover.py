@@ -50,7 +50,7 @@ class Cover(Case):
         self.assertEqual(headings[1:], ["Priority 3", "Priority 4"])
         self.assertIn("100G, 50 m", link)
         self.assertIn(f"FAIL {-worst['margin_bytes']['low']:,} B short", measured)
-        self.assertIn(f"set it to {worst['required_buffer_bytes']['value']:,} B", measured)
+        self.assertIn(f"recommended {worst['required_buffer_bytes']['value']:,} B", measured)
         self.assertEqual(unmeasured, "NOT MEASURED")
         self.assertRegex(self.text("out", "testbed"), "^Tester .* a 100G, 3 m .*Switch under test")
         self.assertRegex(self.text("out", "cover"), "Waived: nothing Left out: lossless Assumed: "

@@ -182,8 +182,7 @@ static void write_cell(struct markup *markup, struct place place, bool with_figu
             markup_leaf(markup, "span.deciding", "in %s ", cell->worst->name);
         write_figure(markup, "configured", cell->configured_bytes);
         write_figure(markup, "measured", cell->measured_bytes);
-        write_figure(markup, cell->is_measured ? "set it to" : "enough:",
-                     asks_for_more(cell) ? cell->required_bytes : UNSET);
+        write_figure(markup, "recommended", asks_for_more(cell) ? cell->recommended_bytes : UNSET);
         markup_close(markup);
     }
     markup_close(markup);
@@ -264,7 +263,8 @@ void html_margins(struct markup *markup, const struct document *document,
 static void write_priority_in_full(struct markup *markup, struct place place)
 {
     const struct link_cell *cell = cell_at(place);
-    const int64_t figures[] = {cell->configured_bytes, cell->measured_bytes, cell->required_bytes};
+    const int64_t figures[] = {cell->configured_bytes, cell->measured_bytes, cell->needed_bytes,
+                               cell->recommended_bytes};
     markup_open(markup, "tr");
     markup_leaf(markup, "td", "%d", place.priority);
     markup_leaf(markup, "td", "%s", cell->buffer_profile);
@@ -278,7 +278,7 @@ static void write_priority_in_full(struct markup *markup, struct place place)
         return;
     markup_open(markup, "tr.why");
     markup_open(markup, "td");
-    markup_attribute(markup, "colspan", "6");
+    markup_attribute(markup, "colspan", "7");
     markup_text(markup, "Calculated from the configuration: %s", cell->calculated_reason);
     markup_close(markup);
     markup_close(markup);
@@ -296,16 +296,19 @@ void html_links(struct markup *markup, const struct document *document,
         markup_close(markup);
         html_table_begin(markup, "table.link",
                          HEADINGS("Priority", "Buffer profile", ">Configured", ">Measured",
-                                  ">Enough", "Verdict"));
+                                  ">Needed", ">Recommended", "Verdict"));
         for (int priority = 0; priority < PRIORITIES; priority++)
             if (row->cells[priority].is_lossless)
                 write_priority_in_full(markup, (struct place){document, row, priority});
         html_table_end(markup);
         markup_close(markup);
     }
-    markup_leaf(markup, "p.small",
-                "All are in bytes of the buffer. \"Measured\" and the margin are lower bounds. "
-                "\"Enough\" is the headroom to configure, which may have some slack.");
+    markup_leaf(
+        markup, "p.small",
+        "All are in bytes of the buffer. \"Measured\" is the least that the port was seen to "
+        "have, \"Needed\" is the most that can arrive after XOFF, and the margin is their "
+        "difference. \"Recommended\" is the headroom to configure, which also allows for "
+        "how much the thresholds move.");
 }
 
 static const struct link_row *row_named(const struct link_matrix *links, const char *name)
