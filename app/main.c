@@ -35,6 +35,8 @@ static void write_help(const struct command *command)
     printf("Usage: pfcbench %s %s%s[OPTION...]\n%s\n\n", command->name, command->operands,
            command->operands[0] != '\0' ? " " : "", command->summary);
     options_write_help(command->options, stdout);
+    if (command->write_keys)
+        command->write_keys(stdout);
     printf("\nExample: %s\n", command->example);
 }
 

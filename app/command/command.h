@@ -10,6 +10,8 @@ struct command {
     const char *summary;
     const char *example;
     const struct option_use *options;
+    /* For the help of a command whose --set has keys of its own. May be NULL. */
+    void (*write_keys)(FILE *stream);
     size_t least_operands;
     size_t most_operands;
     /* The profile is blank, for a command that wants one. */

@@ -1,5 +1,6 @@
 app_sources += files(
   'analyze.c',
+  'analyze_settings.c',
   'audit.c',
   'calc.c',
   'calibrate.c',

@@ -116,6 +116,7 @@ class Usage(unittest.TestCase):
         for arguments, part in ((["list", "tests"], "lossless"), (["list", "faults"], "dead-link"),
                                 (["list", "keys"], "tests.headroom.frame_sizes"),
                                 (["list", "profiles"], "veth-tester"), (["--help"], "emulate"),
+                                (["analyze", "--help"], "tests.cyclic.watchdog_factor"),
                                 (["run", "--help"], "--dry-run")):
             self.assertIn(part, pfcbench(*arguments).stdout)
 
