@@ -166,4 +166,4 @@ static const struct key rows[] = {
 };
 /* clang-format on */
 
-const struct key_table stream_keys = {rows, streams_resolve_cell};
+const struct key_table stream_keys = {rows, streams_resolve_cyclic};

@@ -5,7 +5,7 @@
 
 /* Part of profile_resolve(). Completes and checks the PROFINET and EtherCAT streams, which the
  * tests use too, and makes them the job's. */
-int streams_resolve_cell(struct profile *profile, struct error *error);
+int streams_resolve_cyclic(struct profile *profile, struct error *error);
 /* After profile_resolve(). A profile without streams gets one, from its `traffic`. `count`, unless
  * it is UNSET, replaces that of every stream that would not end by itself. Fills in the job's
  * streams. */
@@ -16,6 +16,3 @@ bool streams_are_endless(const struct job *job);
 int streams_check_length(struct profile *profile, struct error *error);
 /* For the default MTU: the largest frame that a stream asks for by its sizes or its path MTU. */
 int64_t streams_largest_frame(const struct profile *profile);
-/* As profile_blame(), and names the stream. */
-int streams_blame(const struct profile *profile, const struct profile_stream *stream,
-                  const void *field, const char *key, struct error *error);

@@ -1,6 +1,6 @@
 /* The key that every test has, and the settling of the keys that each declares for itself. */
 #include "app/profile/key_table.h"
-#include "app/profile/streams.h"
+#include "app/profile/stream_entry.h"
 #include "app/profile/value.h"
 #include "app/text/text.h"
 
@@ -55,9 +55,9 @@ static int blame(struct profile *profile, struct test_setup *test,
     *error = objection->error;
     if (!objection->stream)
         return profile_blame(profile, value_field(key, test), test, key->path, error);
-    struct profile_stream *stream =
-        &profile->streams[profile_find_stream(profile, objection->stream)];
-    return streams_blame(profile, stream, value_field(key, stream), key->path, error);
+    const struct stream_entry entry =
+        stream_entry_at(profile, profile_find_stream(profile, objection->stream), error);
+    return stream_blame(&entry, value_field(key, entry.stream), key->path);
 }
 
 static int resolve_test(struct profile *profile, struct test_setup *test, struct error *error)
