@@ -1,10 +1,6 @@
 /* A profile: read from a file, changed by --set, then completed and checked. */
 #pragma once
 
-#include <sched.h>
-
-#include <sys/types.h>
-
 #include "pfc_engine/generate/job.h"
 #include "pfc_engine/model/model.h"
 #include "pfc_engine/procedure/registry.h"
@@ -42,10 +38,6 @@ struct device_commands {
     char break_link[TEXT_BYTES];
     char mend_link[TEXT_BYTES];
     char link_state[TEXT_BYTES];
-    pid_t started; /* the shell of `start`, while it is ours to end; else 0 */
-    pid_t keeper;  /* leads that shell's process group, and ends it if we die; else 0 */
-    int lifeline;  /* our end of the pipe that the keeper reads */
-    const cpu_set_t *spare_cpus;
     picos lag;
     picos timeout;
 };

@@ -4,10 +4,6 @@
 #include "app/testbed/testbed.h"
 #include "pfc_engine/run/device_host.h"
 
-/* Through sh, with no input. Gives what it printed, which the caller frees, even after an error.
- * A command that fails, prints too much or runs out of time is an error that says so. */
-int shell_run(const char *command, picos timeout, char **output, struct error *error);
-
 /* A rehearsal never runs the commands, which would reach the real device. The result borrows the
  * profile or the testbed. */
 struct device_host device_host_for(struct profile *profile, const struct testbed *testbed);

@@ -5,5 +5,6 @@ app_sources += files(
   'link_run.c',
   'port_sweep.c',
   'ring_link.c',
+  'shell.c',
   'testbed.c',
 )

@@ -9,7 +9,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "app/testbed/dut_commands.h"
+#include "app/testbed/shell.h"
 #include "app/text/text.h"
 
 enum {
