@@ -1,15 +1,13 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <poll.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "app/cli/signals.h"
 #include "app/command/command.h"
 #include "app/profile/streams.h"
 #include "app/render/live_table.h"
 #include "app/store/out_folder.h"
+#include "app/store/stats_file.h"
 #include "app/testbed/testbed.h"
 #include "pfc_engine/generate/generator.h"
 
@@ -155,65 +153,17 @@ struct watch {
     struct live_table *table;
     bool is_real_time;
     const volatile sig_atomic_t *stop;
-    int stats_file;
-    FILE *stats;     /* writes to that; may be NULL */
-    int stats_errno; /* of the first write that failed */
+    struct stats_file stats; /* its path is NULL without --stats */
 };
 
 static void see(void *context, const struct snapshot *snapshot)
 {
     struct watch *watch = context;
-    if (watch->stats && watch->stats_errno == 0)
-        live_lines_write(watch->stats, snapshot);
+    if (watch->stats.path)
+        stats_file_write(&watch->stats, snapshot, watch->stop);
     /* A modelled second takes too long to wait for. */
     if (snapshot->ends_second || !watch->is_real_time)
         live_table_set_streams(watch->table, snapshot);
-}
-
-/* A pipe's reader may take its time, until a signal has asked for the run to end. */
-static ssize_t write_stats(void *context, const char *bytes, size_t length)
-{
-    struct watch *watch = context;
-    size_t done = 0;
-    while (done < length && watch->stats_errno == 0) {
-        const ssize_t written = write(watch->stats_file, bytes + done, length - done);
-        if (written >= 0) {
-            done += (size_t)written;
-        } else if (errno != EAGAIN) {
-            watch->stats_errno = errno;
-        } else if (poll(&(struct pollfd){watch->stats_file, .events = POLLOUT}, 1, 500) == 0 &&
-                   *watch->stop) {
-            watch->stats_errno = EPIPE;
-        }
-    }
-    return (ssize_t)done;
-}
-
-/* The file grows in its place, so that it can be followed. An earlier one gets a number. */
-static int open_stats(const char *path, struct watch *watch, struct error *error)
-{
-    struct stat earlier;
-    if (lstat(path, &earlier) == 0 && S_ISREG(earlier.st_mode) && earlier.st_size > 0 &&
-        rename(path, out_path_when_kept(path).text) != 0)
-        return out_file_failure(path, error);
-    watch->stats_file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (watch->stats_file >= 0 && fcntl(watch->stats_file, F_SETFL, O_APPEND | O_NONBLOCK) == 0)
-        watch->stats = fopencookie(watch, "w", (cookie_io_functions_t){.write = write_stats});
-    return watch->stats ? 0 : out_file_failure(path, error);
-}
-
-static int close_stats(const char *path, struct watch *watch, struct error *error)
-{
-    fclose(watch->stats);
-    if (close(watch->stats_file) != 0 && watch->stats_errno == 0)
-        watch->stats_errno = errno;
-    errno = watch->stats_errno;
-    if (errno == EPIPE)
-        return error_set(error, -EPIPE,
-                         "cannot write to %s: its reader stopped reading. Give --stats a plain "
-                         "file, and follow that with `tail -f`",
-                         path);
-    return errno != 0 ? out_file_failure(path, error) : 0;
 }
 
 static int send_streams(const struct profile *profile, const struct testbed *testbed,
@@ -257,7 +207,7 @@ static enum exit_status generate(const struct options *options, struct profile *
      * of --out, which the check creates. */
     const char *stats = options->given[OPTION_STATS];
     if (stats && ((options->out && out_folder_check_space(options->out, &error) != 0) ||
-                  open_stats(stats, &watch, &error) != 0))
+                  stats_file_open(&watch.stats, stats, &error) != 0))
         return command_fail(EXIT_COULD_NOT_RUN, &error);
     const volatile sig_atomic_t *stop = watch.stop = signals_catch();
     if ((options->out && out_folder_begin(options->out, &error) != 0) ||
@@ -274,7 +224,7 @@ static enum exit_status generate(const struct options *options, struct profile *
     if (options->pcap && status == 0 && document.results.count > 0)
         say_written(options->pcap, kept.text, document.results.items[0]);
     if (stats && status == 0)
-        status = close_stats(stats, &watch, &error);
+        status = stats_file_close(&watch.stats, &error);
     return command_finish(options, &document, status, &error);
 }
 

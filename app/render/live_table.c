@@ -1,9 +1,9 @@
 #include "app/render/live_table.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -215,39 +215,4 @@ void live_table_stop(struct live_table *table)
     table->is_ending = true;
     pthread_join(table->thread, NULL);
     free(table);
-}
-
-static void write_line(FILE *file, const struct stream_figures *stream, bool is_last)
-{
-    const struct {
-        const char *name;
-        double value;
-    } fields[] = {{"tx_frames", stream->tx_frames},
-                  {"rx_frames", stream->rx_frames},
-                  {"lost_frames", stream->lost_frames},
-                  {"in_flight_frames", stream->in_flight_frames},
-                  {"xoff_frames", stream->xoff_frames},
-                  {"paused_ns", stream->paused_ns},
-                  {"tx_pps", stream->tx_pps},
-                  {"rx_pps", stream->rx_pps},
-                  {"xoff_pps", stream->xoff_pps},
-                  {"latency_mean_ns", stream->latency_mean_ns},
-                  {"latency_max_ns", stream->latency_max_ns}};
-    json_t *name = json_string(stream->name);
-    fprintf(file, "{\"time_s\": %.6f, \"stream\": ", (double)stream->time / (double)SECOND);
-    json_dumpf(name ? name : json_null(), file, JSON_ENCODE_ANY);
-    json_decref(name);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (isnan(fields[i].value))
-            fprintf(file, ", \"%s\": null", fields[i].name);
-        else
-            fprintf(file, ", \"%s\": %.16g", fields[i].name, fields[i].value);
-    fprintf(file, ", \"last\": %s}\n", is_last ? "true" : "false");
-}
-
-void live_lines_write(FILE *file, const struct snapshot *snapshot)
-{
-    for (size_t i = 0; snapshot->ends_second && i < snapshot->count; i++)
-        write_line(file, &snapshot->streams[i], snapshot->is_last);
-    fflush(file);
 }

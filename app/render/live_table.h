@@ -2,7 +2,6 @@
 #pragma once
 
 #include <sched.h>
-#include <stdio.h>
 
 #include "pfc_engine/generate/snapshot.h"
 #include "traffic/engine/scheduled_flow.h"
@@ -18,6 +17,3 @@ struct live_table *live_table_start(const struct engine *engine, const cpu_set_t
 void live_table_set_streams(struct live_table *table, const struct snapshot *snapshot);
 /* Erases the table, and frees it. */
 void live_table_stop(struct live_table *table);
-
-/* A line of JSON for each stream, if the snapshot ends a second. */
-void live_lines_write(FILE *file, const struct snapshot *snapshot);
