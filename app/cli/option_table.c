@@ -47,7 +47,8 @@ const struct option_spec option_table[OPTION_IDS] = {
     [OPTION_FROM] = SHARED("from", "RESULT", "use what this result.json measured"),
     [OPTION_AGAINST] =
         SHARED("against", "FILE", "write only what must change in this config_db.json or profile"),
-    [OPTION_RESUME] = SHARED("resume", NULL, "continue the port-by-port run that is in --out DIR"),
+    [OPTION_RESUME] = SHARED(
+        "resume", NULL, "test only the device ports that are untested or inconclusive in --out"),
     [OPTION_SOAK] = SHARED_NUMBER("soak", "TIME", QUANTITY_TIME, LONGEST_DURATION,
                                   "repeat the run for this long, such as 8h; needs --out"),
     [OPTION_JSON] =

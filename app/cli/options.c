@@ -212,19 +212,32 @@ bool options_include(const struct option_use *uses, enum option_id id)
     return uses->id == id;
 }
 
+struct typed_option {
+    char text[48];
+};
+
+static struct typed_option as_typed(const struct option_use *use)
+{
+    const struct option_spec *spec = &option_table[use->id];
+    struct typed_option typed = {""};
+    text_append(typed.text, sizeof(typed.text), "--%s %s", spec->name,
+                spec->argument ? spec->argument : "");
+    return typed;
+}
+
 void options_write_help(const struct option_use *uses, FILE *stream)
 {
+    int64_t width = 0;
+    for (const struct option_use *use = uses; use->id != OPTION_END; use++)
+        width = max_i64(width, (int64_t)strlen(as_typed(use).text));
     for (const struct option_use *use = uses; use->id != OPTION_END; use++) {
-        const struct option_spec *spec = &option_table[use->id];
-        char typed[48];
-        if (use->help && use->help[0] == '\0')
+        const char *help = use->help ? use->help : option_table[use->id].help;
+        if (help[0] == '\0')
             continue;
-        snprintf(typed, sizeof(typed), "--%s %s", spec->name, spec->argument ? spec->argument : "");
-        fprintf(stream, "  %-*s %s", use->help ? 25 : 17, typed,
-                use->help ? use->help : spec->help);
+        fprintf(stream, "  %-*s  %s", (int)width, as_typed(use).text, help);
         if (use->default_text)
             fprintf(stream, " (%s%s)", use->default_text == option_required ? "" : "default ",
                     use->default_text);
-        fputs(use->help && !use[1].help ? "\n\n" : "\n", stream);
+        fputc('\n', stream);
     }
 }

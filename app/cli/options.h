@@ -123,6 +123,8 @@ extern const char option_required[];
 /* clang-format off */
 #define OPTIONS(...) (const struct option_use[]){__VA_ARGS__, USE(HELP), {0}}
 #define USE(name) {.id = OPTION_##name}
+/* For a command in which nothing is random. It takes --seed as the others do, and ignores it. */
+#define IGNORED_SEED {OPTION_SEED, NULL, ""}
 /* clang-format on */
 
 enum {
@@ -172,7 +174,6 @@ int options_take_defaults(const struct option_use *use, struct options *options,
 /* After options_parse(), whether it succeeded or not. */
 void options_release(struct options *options);
 bool options_include(const struct option_use *uses, enum option_id id);
-/* Those that the command words itself come first. */
 void options_write_help(const struct option_use *uses, FILE *stream);
 /* Reads a number in the option's unit and range. */
 int option_parse_value(enum option_id id, const char *text, int64_t *value, struct error *error);

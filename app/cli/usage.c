@@ -31,8 +31,8 @@ int usage_parse(const struct usage *usage, int count, char **arguments, struct o
 
 void usage_write_help(const struct usage *usage, FILE *stream)
 {
-    fprintf(stream, "Usage: pfcbench %s%s%s [FLAG...]\n", usage->command, usage->operand ? " " : "",
-            usage->operand ? usage->operand : "");
+    fprintf(stream, "Usage: pfcbench %s%s%s [OPTION...]\n", usage->command,
+            usage->operand ? " " : "", usage->operand ? usage->operand : "");
     text_write_paragraph(stream, 0, usage->summary);
     fputc('\n', stream);
     options_write_help(usage->uses, stream);

@@ -4,9 +4,9 @@
 #include "app/cli/options.h"
 #include "pfc_engine/result/result.h"
 
-/* Like OPTIONS(). They take --seed as all commands do, though nothing in them is random. */
+/* Like OPTIONS(). */
 /* clang-format off */
-#define FORMULA_OPTIONS(...) OPTIONS(__VA_ARGS__, USE(JSON), USE(OUT), {OPTION_SEED, NULL, ""})
+#define FORMULA_OPTIONS(...) OPTIONS(__VA_ARGS__, USE(JSON), USE(OUT), IGNORED_SEED)
 /* clang-format on */
 
 struct usage {

@@ -185,7 +185,7 @@ const struct command analyze_command = {
     .summary = "Judge and measure pcap or pcapng files; - is standard input.",
     .example = "pfcbench analyze tap.pcapng --speed 100G",
     .options = OPTIONS({OPTION_SET, NULL, "set one of the keys below"}, USE(CAPTURE_SPEED),
-                       USE(TIMESTAMP), USE(OFFSET), USE(JSON), USE(OUT), USE(SEED)),
+                       USE(TIMESTAMP), USE(OFFSET), USE(JSON), USE(OUT), IGNORED_SEED),
     .write_keys = analyze_settings_write_keys,
     .least_operands = 1,
     .most_operands = SIZE_MAX,

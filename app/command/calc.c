@@ -19,10 +19,10 @@ static const char *name_of(const struct calculator *calculator)
 
 static void write_overview(void)
 {
-    printf("Usage: pfcbench calc MODEL [FLAG...]\n%s\n\n", calc_command.summary);
+    printf("Usage: pfcbench calc MODEL [OPTION...]\n%s\n\n", calc_command.summary);
     for (size_t i = 0; i < COUNT_OF(calculators); i++)
         printf("  %-11s %s\n", name_of(calculators[i]), calculators[i]->usage.summary);
-    printf("\n`pfcbench calc MODEL --help` gives a model's flags.\n\nExample: %s\n",
+    printf("\n`pfcbench calc MODEL --help` gives a model's options.\n\nExample: %s\n",
            calc_command.example);
 }
 

@@ -67,8 +67,14 @@ static int measure(const struct profile *profile, const struct testbed *testbed,
     progress_line_clear(&line);
     testbed_describe(profile, testbed, document);
     document->interrupted = *request.stop != 0;
-    if (status != 0 || calibration.port_count == 0 || path[0] == '\0')
+    if (status != 0 || calibration.port_count == 0)
         return status;
+    if (path[0] == '\0') {
+        result_note(document->results.items[0],
+                    "No calibration file was written, since a rehearsal must not replace that of "
+                    "the real ports.");
+        return 0;
+    }
     status = out_file_write(path, document, KEEP_EARLIER, error);
     if (status != 0)
         return status;

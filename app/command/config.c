@@ -183,7 +183,7 @@ const struct command config_command = {
     .operands = "VENDOR PROFILE",
     .summary = "Write a device's configuration: arista, cisco, nvue, mlnx, sonic or dcb.",
     .example = "pfcbench config sonic switch --set device.cell=trident-3",
-    .options = OPTIONS(USE(SET), USE(FROM), USE(AGAINST), USE(JSON), USE(OUT), USE(SEED)),
+    .options = OPTIONS(USE(SET), USE(FROM), USE(AGAINST), USE(JSON), USE(OUT), IGNORED_SEED),
     .least_operands = 2,
     .most_operands = 2,
     .run = run,

@@ -42,7 +42,7 @@ const struct command import_command = {
     .options = OPTIONS(
         {OPTION_CHIP, NULL, "the switch's chip, if the file names no known platform"},
         {OPTION_SPEED, NULL, "of a port that has none or may negotiate; or of a captured link"},
-        {OPTION_CABLE, NULL, "of a port for which the file gives none"}, {OPTION_SEED, NULL, ""}),
+        {OPTION_CABLE, NULL, "of a port for which the file gives none"}, IGNORED_SEED),
     .least_operands = 1,
     .most_operands = 1,
     .run = run,

@@ -152,7 +152,8 @@ static enum exit_status list(const struct options *options, struct profile *prof
 const struct command list_command = {
     .name = "list",
     .operands = "tests|faults|keys|metrics|profiles",
-    .summary = "List the tests, the model's faults, the keys, the metrics or the example profiles.",
+    .summary =
+        "List the tests, the model's faults, the keys, the metrics or the built-in profiles.",
     .example = "pfcbench list keys",
     .options = OPTIONS(USE(JSON)),
     .least_operands = 1,

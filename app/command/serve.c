@@ -80,16 +80,16 @@ static enum exit_status serve_on_ports(const struct options *options, const stru
 {
     struct error error;
     struct testbed testbed;
-    struct results mishaps = {0};
+    struct results unrestored = {0};
     const volatile sig_atomic_t *stop = signals_catch();
     if (testbed_on_model(options, profile))
         testbed_open_model(profile, &testbed);
     else if (testbed_open_dpdk(profile, options, USE_TO_SERVE, &testbed, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
     const int status = answer_until_stopped(profile, &testbed, setup, stop, &error);
-    testbed_close(&testbed, &mishaps);
-    const bool is_restored = mishaps.count == 0;
-    results_release(&mishaps);
+    testbed_close(&testbed, &unrestored);
+    const bool is_restored = unrestored.count == 0;
+    results_release(&unrestored);
     if (status != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
     return is_restored ? EXIT_PASS : EXIT_COULD_NOT_RUN;

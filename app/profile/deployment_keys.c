@@ -9,8 +9,9 @@ static const struct key rows[] = {
      .help = "The longest cable in production."},
     {"deployment.peer_response", IN_DEPLOYMENT(peer), .type = KEY_PEER, TIME(0, 10 * SECOND),
      .default_text = "standard",
-     .help = "The longest that the link partner in production takes to obey a pause. \"measured\" "
-             "says that the partner is another unit of this device."},
+     .help = "The longest that the link partner in production takes to obey a pause. \"standard\" "
+             "is the usual allowance for the speed, and \"measured\" says that the partner is "
+             "another unit of this device."},
     {"deployment.min_frame", IN_DEPLOYMENT(min_frame_bytes), FRAME_SIZE,
      .unless_set = "64; over IPv6, 82, or 86 with traffic.vlan",
      .help = "The smallest lossless frame in production. The headroom test always tries this "

@@ -58,7 +58,7 @@ static const struct key rows[] = {
      .help = "A shell command that runs $PFCBENCH_COMMAND on the host of a NIC under test. It is "
              "ended with the run. Without it, that command is printed for you to type."},
     {"device.stream", IN_PROFILE(setup.nic_writes), CHOICE("read", "write"), .default_text = "read",
-     .help = "Whether a connected NIC's stream is its answers to our READs, or its own WRITEs."},
+     .help = "Whether a connected NIC's stream is its answers to the tester's READs, or its own WRITEs."},
     {"device.stream_wait", IN_PROFILE(setup.stream_wait), TIME(0, 3600 * SECOND), .default_text = "30s",
      .help = "How long to wait for a NIC to begin sending."},
     {"device.ports", IN_PROFILE(device_ports), .type = KEY_CUSTOM, .custom = &device_ports,

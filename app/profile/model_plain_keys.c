@@ -28,7 +28,7 @@ static const struct key rows[] = {
     {"model.ring.outage", IN_PROFILE(model.ring.outage), TIME(0, 600 * SECOND), .default_text = "50ms",
      .help = "How long the ring carries nothing after `switchover` has broken a link; 0 if it is seamless."},
     {"model.ring.mend_outage", IN_PROFILE(model.ring.mend_outage), TIME(0, 600 * SECOND),
-     .default_text = "10ms", .help = "The same after the link is mended."},
+     .default_text = "10ms", .help = "How long the ring carries nothing after the link is mended."},
     {0},
 };
 /* clang-format on */

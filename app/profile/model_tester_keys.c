@@ -75,7 +75,7 @@ static const struct key rows[] = {
     {"model.tester.port_send_rate", IN_PROFILE(model.tester.port_send_pps), FRAME_RATE,
      .default_text = "0pps", .help = "The most frames that a port sends from all its queues; 0 for no limit."},
     {"model.tester.scheduled_sending", IN_PROFILE(model.tester.launches), CHOICE("false", "true"),
-     .default_text = "false", .help = "Whether it can hold a queue back until a given time."},
+     .default_text = "false", .help = "Whether the NIC can hold a queue back until a given time."},
     {"model.tester.launch_error", IN_PROFILE(model.tester.launch_error), TIME(0, MILLISECOND),
      .default_text = "0",
      .help = "The most by which a frame misses its launch time; 0 if the NIC takes none for each frame."},

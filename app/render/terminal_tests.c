@@ -188,8 +188,10 @@ static void write_table(FILE *stream, const struct results *sweep)
     bool counts_frames = false;
     for (size_t i = 0; i < columns.count; i++)
         counts_frames |= figure_has_unit(columns.items[i]->name, "_frames");
-    write_cells(stream, &rows, &columns, NULL);
-    fputs(counts_frames ? "(in frames)\n" : "\n", stream);
+    if (columns.count > 0) {
+        write_cells(stream, &rows, &columns, NULL);
+        fputs(counts_frames ? "(counts are frames)\n" : "\n", stream);
+    }
     for (size_t i = 0; i < rows.count; i++) {
         const struct result *row = rows.items[i];
         const bool has_code = is_audit && row->code[0] != '\0';

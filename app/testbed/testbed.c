@@ -24,7 +24,7 @@ static bool is_named(const struct profile *profile, size_t index, const char *na
         if (strcspn(interface, ",") == strlen(name) && strncmp(interface, name, strlen(name)) == 0)
             return true;
     }
-    return strcmp(profile->setup.ports[index].name, name) == 0 ||
+    return strcasecmp(profile->setup.ports[index].name, name) == 0 ||
            (device[0] != '\0' && strcmp(device, name) == 0);
 }
 

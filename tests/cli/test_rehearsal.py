@@ -1,5 +1,6 @@
 """A calibration's table of tests, and a rehearsal with the tester that it describes."""
 import json
+import os
 
 from support.program import ProgramTest, document, pfcbench, result, sets
 
@@ -21,6 +22,11 @@ class Rehearsal(ProgramTest):
         return document("run", SMOKE, "--model", "--only", tests,
                         *sets("calibration=" + self.path("tester.json"), "model.xoff=200KiB",
                               "model.xon=180KiB", "tests.pause-response.trials=100", *settings))
+
+    def test_a_rehearsed_calibration_says_that_it_wrote_no_file(self):
+        self.assertIn("No calibration file was written",
+                      self.call("calibrate", SMOKE, "--model", *sets("link.speed=10G")).stdout)
+        self.assertEqual(os.listdir(self.folder), [])
 
     def test_the_table_foretells_a_rehearsal_on_another_card_than_the_profiles(self):
         table = self.calibrate("model.tester.nic=e810")["results"][-1]["facts"]
