@@ -8,14 +8,12 @@
 #define PORT_PLACEHOLDER "{port}"
 /* Beyond the declared lag, a counter that has not moved in this time never will. */
 #define LONGEST_POLL (15 * SECOND)
-#define LONGEST_STEP SECOND
-#define TIMING_STEP (20 * MILLISECOND)
+#define SHORTEST_STEP (20 * MILLISECOND)
+#define LONGEST_STEP (250 * MILLISECOND)
 
 enum {
-    MOST_READINGS = 12, /* so a lag of 1 s outlasts a poll of 10 s */
     TIMED_UPDATES = 4,
-    MOST_CLEARINGS = 4, /* that may each hide an update which is waited for */
-    MOST_LISTED_AT_0 = 2048
+    MOST_CLEARINGS = 4 /* that may each hide an update which is waited for */
 };
 
 /* One counter, at one time. */
@@ -50,20 +48,7 @@ static struct counter_history *history_of(const struct run *run, enum evidence_c
     return (struct counter_history *)run_finding(run, &kind) + counter;
 }
 
-static struct tester_counts count_ours(const struct run *run)
-{
-    const struct engine *engine = run_engine(run);
-    struct tester_counts counts = {.tx_pause_frames = engine_pauses_sent(engine)};
-    for (size_t i = 0; i < run_setup(run)->port_count; i++) {
-        counts.tx_frames += engine_traffic(engine, i)->tx_frames;
-        counts.rx_frames += engine_traffic(engine, i)->rx_frames;
-        counts.rx_xoff_frames += (int64_t)engine_pauses_heard(engine, i).xoff;
-    }
-    return counts;
-}
-
-/* The device lists its counters in the same order each time, so the search starts at `guess`. */
-static const struct counter *find(const struct counters *counters, const char *name, size_t guess)
+const struct counter *counters_find(const struct counters *counters, const char *name, size_t guess)
 {
     for (size_t i = 0; i < counters->count; i++)
         if (strcmp(counters->items[(guess + i) % counters->count].name, name) == 0)
@@ -71,121 +56,27 @@ static const struct counter *find(const struct counters *counters, const char *n
     return NULL;
 }
 
-/* Gives the device's time after the wait. */
-static picos wait_for(const struct run *run, picos time, int64_t origin_ms)
+picos counters_wait(const struct run *run, picos time, int64_t origin_ms)
 {
     const struct device_host *host = run_host(run);
     return host->wait ? (host->wait(host->context, time) - origin_ms) * MILLISECOND : 0;
 }
 
-static int64_t milliseconds_now(const struct run *run)
+int64_t counters_now_ms(const struct run *run)
 {
     return run_host(run)->wait ? run_host(run)->wait(run_host(run)->context, 0) : 0;
 }
 
-static bool read_all(const struct run *run, struct counters *counters, struct error *error)
+bool counters_read_all(const struct run *run, struct counters *counters, struct error *error)
 {
     *counters = (struct counters){0};
     return run_host(run)->read_counters(run_host(run)->context, counters, error);
 }
 
-static bool are_same(const struct counters *a, const struct counters *b)
+void counters_forget_reads(struct run *run)
 {
-    for (size_t i = 0; a->count == b->count && i < a->count; i++)
-        if (a->items[i].value != b->items[i].value)
-            return false;
-    return a->count == b->count;
-}
-
-/* Counters have settled once their usual poll has passed and two readings agree. If that poll is
- * unknown, they must also differ from `earlier`, those from before the test, which may be NULL.
- * Counters that keep moving are up to date too. */
-static bool read_settled(struct run *run, const struct counters *earlier, struct counters *latest,
-                         struct error *error)
-{
-    const int64_t origin = milliseconds_now(run);
-    picos step = run_host(run)->counter_lag;
-    bool settled = step == 0;
-    int changes = 0;
-    run_progress(run, 0, 0, "reading the device's counters");
-    bool read = read_all(run, latest, error);
-    for (int i = 1; i < MOST_READINGS && read && !settled && !engine_halted(run_engine(run)); i++) {
-        struct counters previous = *latest;
-        const picos waited = wait_for(run, step, origin);
-        read = read_all(run, latest, error);
-        const bool was_polled = waited >= latest->poll_interval;
-        const bool moved = !are_same(&previous, latest);
-        const bool may_be_old = latest->poll_interval == 0 && earlier && are_same(earlier, latest);
-        changes += moved;
-        settled = was_polled && (moved ? changes > 1 : !may_be_old);
-        step =
-            min_i64(run_host(run)->counter_lag, moved && was_polled ? TIMING_STEP : LONGEST_STEP);
-        free(previous.items);
-    }
-    return read;
-}
-
-void counters_begin_test(struct run *run, struct counters_before *before)
-{
-    *before = (struct counters_before){0};
-    if (!run_host(run)->read_counters)
-        return;
     for (enum evidence_counter counter = 0; counter < EVIDENCE_COUNTERS; counter++)
         history_of(run, counter)->was_read = false;
-    read_settled(run, NULL, &before->device, &before->error);
-    engine_drain(run_engine(run));
-    before->tester = count_ours(run);
-}
-
-static void add_ours(const struct tester_counts *before, const struct tester_counts *after,
-                     struct result *result)
-{
-    result_counter(result, "tester.tx_frames", (double)before->tx_frames, (double)after->tx_frames);
-    result_counter(result, "tester.rx_frames", (double)before->rx_frames, (double)after->rx_frames);
-    result_counter(result, "tester.tx_pause_frames", (double)before->tx_pause_frames,
-                   (double)after->tx_pause_frames);
-    result_counter(result, "tester.rx_xoff_frames", (double)before->rx_xoff_frames,
-                   (double)after->rx_xoff_frames);
-}
-
-/* A whole switch prints thousands of counters that stay at 0, which would swell every result. */
-static void add_the_devices(const struct counters *before, const struct counters *after,
-                            struct result *result)
-{
-    bool any_fell = false;
-    for (size_t i = 0; i < after->count; i++) {
-        const struct counter *now = &after->items[i];
-        const struct counter *earlier = find(before, now->name, i);
-        char name[sizeof(result->counters->name)] = "";
-        if (!earlier || (after->count > MOST_LISTED_AT_0 && earlier->value == 0 && now->value == 0))
-            continue;
-        text_append(name, sizeof(name), "device.%s", now->name);
-        result_counter(result, name, earlier->value, now->value);
-        any_fell |= now->value < earlier->value;
-    }
-    if (before->clearing != after->clearing)
-        result_note(result, "The device's counters were cleared during the test, so their changes "
-                            "are too low.");
-    else if (any_fell)
-        result_note(result, "Some of the device's counters fell during the test. If they were "
-                            "cleared, their changes are too low.");
-}
-
-void counters_end_test(struct run *run, struct counters_before *before, struct result *result)
-{
-    struct counters after = {0};
-    if (!run_host(run)->read_counters)
-        return;
-    const struct tester_counts ours = count_ours(run);
-    if (before->error.text[0] == '\0' &&
-        read_settled(run, &before->device, &after, &before->error)) {
-        add_ours(&before->tester, &ours, result);
-        add_the_devices(&before->device, &after, result);
-    } else {
-        result_note(result, "The device's counters were not read. %s.", before->error.text);
-    }
-    free(before->device.items);
-    free(after.items);
 }
 
 static void fill_in(char name[TEXT_BYTES], const char *placeholder, const char *text)
@@ -222,7 +113,7 @@ static bool read_one(const struct run *run, enum evidence_counter which, int pau
 {
     struct counters counters;
     char priority[16] = "";
-    const bool read = read_all(run, &counters, error);
+    const bool read = counters_read_all(run, &counters, error);
     *reading = (struct reading){.pause_class = pause_class,
                                 .clearing = counters.clearing,
                                 .is_live = counters.poll_interval == POLLED_ON_REQUEST};
@@ -231,7 +122,7 @@ static bool read_one(const struct run *run, enum evidence_counter which, int pau
                 which == XOFF_COUNTER ? run_host(run)->xoff_counter : run_host(run)->drop_counter);
     fill_in(reading->name, PRIORITY_PLACEHOLDER, priority);
     fill_in(reading->name, PORT_PLACEHOLDER, counters.device_port);
-    const struct counter *counter = find(&counters, reading->name, 0);
+    const struct counter *counter = counters_find(&counters, reading->name, 0);
     const bool usable = counter && fabs(counter->value) < 0x1p53;
     if (usable)
         reading->value = (int64_t)counter->value;
@@ -286,11 +177,11 @@ static bool await_update(struct update_watch *watch)
 {
     struct run *run = watch->run;
     const picos deadline =
-        wait_for(run, 0, watch->origin_ms) + run_host(run)->counter_lag + LONGEST_POLL;
+        counters_wait(run, 0, watch->origin_ms) + run_host(run)->counter_lag + LONGEST_POLL;
     for (picos step = 0, began = 0; began < deadline && !engine_halted(run_engine(run));
-         step = min_i64(TIMING_STEP + 2 * step, LONGEST_STEP / 4)) {
+         step = min_i64(SHORTEST_STEP + 2 * step, LONGEST_STEP)) {
         const struct reading old = watch->reading;
-        began = run_host(run)->wait ? wait_for(run, step, watch->origin_ms) : deadline;
+        began = run_host(run)->wait ? counters_wait(run, step, watch->origin_ms) : deadline;
         if (!watch_read(watch, old.pause_class))
             return false;
         if (was_cleared(&old, &watch->reading)) {
@@ -312,7 +203,7 @@ static bool provoke_updates(struct update_watch *watch, int wanted, const char *
 {
     struct run *run = watch->run;
     struct counter_history *history = history_of(run, watch->counter);
-    watch->origin_ms = milliseconds_now(run);
+    watch->origin_ms = counters_now_ms(run);
     history->is_watched = true;
     bool valid = watch_read(watch, setup_pause_class(run_setup(run)));
     for (int i = 0; valid && watch->updates < wanted &&
@@ -348,7 +239,7 @@ bool counters_time_updates(struct run *run, enum evidence_counter counter,
     if (!provoke_updates(&watch, TIMED_UPDATES, "timing the updates of the device's counter"))
         return false;
     const picos poll =
-        (wait_for(run, 0, watch.origin_ms) - watch.last_unchanged) / (TIMED_UPDATES - 1);
+        (counters_wait(run, 0, watch.origin_ms) - watch.last_unchanged) / (TIMED_UPDATES - 1);
     const bool is_prompt = watch.reading.is_live && !watch.was_late;
     history->state = watch.updates == TIMED_UPDATES ? TIMED : STOOD_STILL;
     history->update_time = history->state == TIMED && !is_prompt ? poll + poll / 8 : 0;

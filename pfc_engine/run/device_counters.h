@@ -1,26 +1,22 @@
-/* The device's own counters: beside ours for each test, and as evidence inside a trial. */
+/* The device's own counters, as evidence inside a trial. */
 #pragma once
 
 #include "pfc_engine/run/run.h"
-
-struct counters_before {
-    struct counters device;
-    struct error error; /* empty if they were read */
-    struct tester_counts {
-        int64_t tx_frames;
-        int64_t rx_frames;
-        int64_t tx_pause_frames;
-        int64_t rx_xoff_frames;
-    } tester;
-};
 
 #define PRIORITY_PLACEHOLDER "{priority}"
 /* The poll interval of counters that the command itself fetches from the hardware. */
 #define POLLED_ON_REQUEST NANOSECOND
 
-/* Around one test. They wait for the counters to settle, and do nothing if the device has none. */
-void counters_begin_test(struct run *run, struct counters_before *before);
-void counters_end_test(struct run *run, struct counters_before *before, struct result *result);
+/* The caller frees the items. False, with the reason, if the command failed. */
+bool counters_read_all(const struct run *run, struct counters *counters, struct error *error);
+/* NULL if there is none of that name. The search starts at place `guess`, since a device lists its
+ * counters in the same order each time. */
+const struct counter *counters_find(const struct counters *counters, const char *name,
+                                    size_t guess);
+/* These two are by the device's clock, and give 0 if its counters are always up to date. The second
+ * gives the time since `origin_ms`, after the wait. */
+int64_t counters_now_ms(const struct run *run);
+picos counters_wait(const struct run *run, picos time, int64_t origin_ms);
 
 /* The counters on which a verdict can rest. */
 enum evidence_counter {
@@ -35,6 +31,8 @@ bool counters_need_timing(const struct run *run, enum evidence_counter counter);
  * waits for an update. `trial` must move the counter. False if the trials were given up. */
 bool counters_time_updates(struct run *run, enum evidence_counter counter,
                            void (*trial)(void *context), void *context);
+/* Call this before each test. */
+void counters_forget_reads(struct run *run);
 /* Whether a trial of this test has read it. */
 bool counters_were_read(const struct run *run, enum evidence_counter counter);
 /* After the last such trial. `trial` must move the counter. False if it did not, or if the trials

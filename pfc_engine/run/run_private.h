@@ -33,8 +33,9 @@ struct run {
 
     struct trials trials;
     int64_t trials_begun; /* in the whole run */
-    picos
-        excused; /* of this trial, in waiting for a slow counter; it is not charged to the budget */
+    /* The time that this trial has waited for a slow counter, which is not charged to the budget.
+     */
+    picos excused;
     struct port_answers answers;
     struct error command_error; /* with VOID_COMMAND_FAILED */
 

@@ -29,8 +29,7 @@ const char *timing_description(const struct timing *timing)
         return "hardware receive timestamps, and a tap on a third port";
     case TIMING_MARKERS:
         return "hardware receive timestamps, and markers through the device, whose forwarding "
-               "latency "
-               "was measured separately";
+               "latency was measured separately";
     case TIMING_RX_TIMESTAMPS:
         return calibrated
                    ? "hardware receive timestamps and a calibrated software send time (mean only)"

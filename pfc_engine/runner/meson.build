@@ -1,4 +1,5 @@
 engine_sources += files(
+  'counter_changes.c',
   'health_check.c',
   'preflight.c',
   'runner.c',

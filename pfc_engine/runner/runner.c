@@ -4,7 +4,7 @@
 
 #include "pfc_engine/fixture/link_check.h"
 #include "pfc_engine/fixture/nic_connection.h"
-#include "pfc_engine/run/device_counters.h"
+#include "pfc_engine/runner/counter_changes.h"
 #include "pfc_engine/runner/health_check.h"
 #include "pfc_engine/runner/preflight.h"
 #include "traffic/engine/links.h"
@@ -57,12 +57,12 @@ static bool run_test(struct run *run, const struct test_setup *test, struct erro
     const struct test_setup settled = test_settled(test, run_setup(run));
     struct counters_before before;
     struct health_watch watch;
-    counters_begin_test(run, &before);
+    counter_changes_begin(run, &before);
     health_begin_test(run, test->procedure, &watch);
     run_expect_pauses(run, !test->procedure->fills_nothing);
     test->procedure->run(run, test_params(&settled));
     const bool whole = health_end_test(run, &watch, obstacle);
-    counters_end_test(run, &before, run_results(run)->items[watch.first_result]);
+    counter_changes_end(run, &before, run_results(run)->items[watch.first_result]);
     return whole;
 }
 

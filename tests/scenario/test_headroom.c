@@ -311,7 +311,18 @@ TEST(a_calibration_at_another_speed_is_not_taken_out_of_the_delay)
     assert_true(metric(result, "local_delay_ns").high >= 1450);
 }
 
-RUN_TESTS(CASE(a_calibration_at_another_speed_is_not_taken_out_of_the_delay),
+TEST(a_failure_quotes_the_headroom_that_was_measured)
+{
+    const struct result *result = play(ONLY, "model.headroom=16KiB model.drop_jitter=10");
+    const struct estimate held = metric(result, "headroom_frames");
+    char quoted[64] = "";
+    assert_true(held.low < held.high);
+    text_append(quoted, sizeof(quoted), "holds %.0f to %.0f frames", held.low, held.high);
+    assert_reason(result, VERDICT_FAIL, "short-headroom", quoted);
+}
+
+RUN_TESTS(CASE(a_failure_quotes_the_headroom_that_was_measured),
+          CASE(a_calibration_at_another_speed_is_not_taken_out_of_the_delay),
           CASE(the_worst_size_is_added_to_a_full_list),
           CASE(the_largest_frame_is_never_smaller_than_the_largest_lossless_one),
           CASE(an_ignored_hold_blocks_a_pass),

@@ -4,6 +4,7 @@
 #include "pfc_engine/fixture/metrics.h"
 #include "pfc_engine/fixture/nic_connection.h"
 #include "pfc_engine/fixture/refresh.h"
+#include "pfc_engine/fixture/requirement_verdict.h"
 #include "pfc_engine/fixture/sweep_sizes.h"
 #include "pfc_engine/fixture/xoff_count.h"
 #include "pfc_engine/fixture/xoff_point.h"

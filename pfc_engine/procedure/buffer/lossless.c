@@ -4,6 +4,7 @@
 #include "pfc_engine/fixture/burst.h"
 #include "pfc_engine/fixture/line_rate.h"
 #include "pfc_engine/fixture/metrics.h"
+#include "pfc_engine/fixture/requirement_verdict.h"
 #include "pfc_engine/fixture/sweep_sizes.h"
 #include "pfc_engine/fixture/xoff_point.h"
 #include "pfc_engine/procedure/buffer/burst_trial.h"
@@ -21,7 +22,7 @@ static const struct key keys[] = {
     {FRAME_SIZES_KEY(frame_sizes),
      .unless_set = "deployment.min_frame, traffic.frame_size and the worst size",
      .help = "One result for each of these sizes. The worst size is added if it is short of "
-             "headroom, and a larger one if the tester is too slow for all of them."},
+             "headroom, and a larger one if the tester is too slow for the smaller ones."},
     {REPEATS_KEY(effort.repeats), .default_text = "3",
      .help = "How often each burst is sent, and each point found: at least 3 times, and 30 if "
              "they differ."},
@@ -270,7 +271,7 @@ static void qualify(const struct run *run, const struct sweep_sizes *sizes, int6
                     (long)from_bytes,
                     engine_queue_count(run_engine(run), run_setup(run)->sender) == 1 &&
                             !run_is_on_nic(run)
-                        ? " More `cores` give it more queues, which may."
+                        ? " With more `cores` it may be able to."
                         : "");
 }
 

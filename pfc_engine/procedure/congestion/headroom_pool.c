@@ -4,6 +4,7 @@
 
 #include "pfc_engine/fixture/fill_to_xoff.h"
 #include "pfc_engine/fixture/metrics.h"
+#include "pfc_engine/fixture/requirement_verdict.h"
 #include "pfc_engine/fixture/senders.h"
 #include "pfc_engine/fixture/sweep_sizes.h"
 #include "pfc_engine/procedure/congestion/pool_fill.h"

@@ -47,8 +47,8 @@ static bool frames_arrive(struct run *run, size_t from, size_t to, struct error 
         flow_set_limit(flow, flow_limit(flow) + 1);
         flow_await(flow, 1, LOOPBACK_TIMEOUT);
     }
-    flow_close(flow);
     const bool arrived = flow_received(flow) > 0;
+    flow_close(flow);
     /* Tagged, those frames were plain UDP. */
     if ((!arrived || run_setup(run)->traffic.vlan != UNSET) &&
         link_check_blocks_roce(run, from, to, 0, obstacle))
@@ -162,10 +162,11 @@ static bool was_steady(struct engine *engine, struct error *obstacle)
 static const char *best_timing(const struct calibration *calibration)
 {
     if (calibration->timestamp_depth.known)
-        return "by hardware timestamps";
+        return "Each response to a pause will be timed by hardware timestamps";
     if (calibration->send.known)
-        return "by markers through a switch, and a NIC's by a calibrated send time, as a mean only";
-    return "by the CPU's clock, as a mean only";
+        return "Each response of a switch will be timed by marker frames. For a NIC under test, "
+               "only the mean response can be measured";
+    return "Responses will be timed by the CPU's clock, which measures only their mean";
 }
 
 static void judge(const struct run *run, const struct calibration *calibration,
@@ -176,8 +177,8 @@ static void judge(const struct run *run, const struct calibration *calibration,
     const picos pause_length = engine_pause_length(run_engine(run));
     if (b->pauses_leave)
         result_conclude(result, VERDICT_PASS, "calibrated",
-                        "Pauses leave port %s and show at port %s. Responses will be timed %s.",
-                        b->name, a->name, best_timing(calibration));
+                        "Pauses leave port %s and show at port %s. %s.", b->name, a->name,
+                        best_timing(calibration));
     else if (engine_abilities(run_engine(run), run_setup(run)->receiver)->drops_our_pauses)
         result_conclude(
             result, VERDICT_INCONCLUSIVE, "tester-drops-pauses",

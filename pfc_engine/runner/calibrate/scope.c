@@ -12,6 +12,8 @@ enum remedy {
     REMEDY_BOTH_SENDING,
     REMEDIES
 };
+/* Those from REMEDY_XOFF_HIDDEN to REMEDY_RATE follow the name of the port that sends the data,
+ * which is b where there is no other. */
 static const char *const remedies[REMEDIES] = {
     [REMEDY_PAUSES_DROPPED] = "The driver of port b drops pause frames. Use another NIC as port b.",
     [REMEDY_PAUSES_UNPROVEN] =
@@ -19,20 +21,19 @@ static const char *const remedies[REMEDIES] = {
         "inconclusive. One that stops is judged in full. To prove them, calibrate with a NIC that "
         "shows pauses as port a.",
     [REMEDY_XOFF_HIDDEN] =
-        "Port a was not seen to show or count pauses. Give device.counters, device.xoff_counter "
-        "and deployment.local_delay, or use a NIC that shows pauses as port a.",
+        "was not seen to show or count pauses. Give device.counters, device.xoff_counter "
+        "and deployment.local_delay, or use a NIC that shows pauses.",
     [REMEDY_FRAMES_HIDDEN] =
-        "Port a does not pass pause frames to the host. Use a NIC that does, or waive "
+        "does not pass pause frames to the host. Use a NIC that does, or waive "
         "those tests with tests.NAME.waive.",
-    [REMEDY_RATE] = "Port a was not seen to send smaller frames back to back. Use a faster NIC for "
+    [REMEDY_RATE] = "was not seen to send smaller frames back to back. Use a faster NIC for "
                     "those; if no size is fast enough, raise link.mtu.",
     [REMEDY_FILLERS] = "The filler frames of port b were not seen on the wire, so the CPU paces "
                        "every XOFF. Give it an isolated core with `cores`, or use another NIC.",
-    [REMEDY_BOTH_SENDING] = "The two ports can't both send at line rate, so port a slows while "
-                            "port b paces its XOFFs with "
-                            "filler frames. Put them on two cards, raise link.mtu, or set hold = "
-                            "\"plain\" on an isolated "
-                            "core. `pfcbench ports` checks the slots.",
+    [REMEDY_BOTH_SENDING] =
+        "The two ports can't both send at line rate, so port a slows while port b paces its XOFFs "
+        "with filler frames. Put them on two cards, raise link.mtu, or set hold = \"plain\" on an "
+        "isolated core. `pfcbench ports` checks the slots.",
 };
 
 struct scope {
@@ -53,7 +54,11 @@ static void name_remedy(struct scope *scope, enum remedy remedy)
 {
     if (scope->numbers[remedy] == 0) {
         scope->numbers[remedy] = (int)scope->result->note_count + 1;
-        result_note(scope->result, "[%d] %s", scope->numbers[remedy], remedies[remedy]);
+        if (remedy >= REMEDY_XOFF_HIDDEN && remedy <= REMEDY_RATE)
+            result_note(scope->result, "[%d] Port %s %s", scope->numbers[remedy], scope->a->name,
+                        remedies[remedy]);
+        else
+            result_note(scope->result, "[%d] %s", scope->numbers[remedy], remedies[remedy]);
     }
     SAY(scope, " [%d]", scope->numbers[remedy]);
 }
