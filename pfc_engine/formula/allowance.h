@@ -6,6 +6,9 @@
 
 /* A port's own delay in sending a pause: our allowance, and no standard's. */
 #define ALLOWANCE_LOCAL_DELAY MICROSECOND
+/* Ours too: the most that an uncalibrated host's send and receive paths take together. A loop
+ * through the DUT also bounds them, but is mostly the DUT's where that is slow. */
+#define ALLOWANCE_HOST_LATENCY (250 * MICROSECOND)
 
 /* SONiC's own figure, or 0 for a speed that its table lacks. */
 int64_t allowance_listed_quanta(int64_t speed_bps);

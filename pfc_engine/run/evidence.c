@@ -9,13 +9,12 @@
 #include <unistd.h>
 
 #include "pfc_engine/analyze/provenance.h"
+#include "pfc_engine/formula/allowance.h"
 #include "traffic/base/memory.h"
 #include "traffic/pcap/pcapng_writer.h"
 #include "traffic/pcap/recorder.h"
 
 #define FACT "capture"
-/* What a run that has not measured its host's latency allows for it. */
-#define MOST_HOST_LATENCY (250 * MICROSECOND)
 
 enum {
     MOST_FRAMES = 2 * RECORDER_ENTRIES
@@ -211,7 +210,8 @@ static void write_latest(struct evidence *evidence, int64_t since, const struct 
     const picos length = engine_now(evidence->engine) - recorder_entry(recorder, first)->seen.low;
     struct capture_settings *settings = &timeline->provenance.settings;
     settings->pause_error = length / CLOCK_TOLERANCE_ONE_IN;
-    settings->frame_error = timing->host_latency > 0 ? timing->host_latency : MOST_HOST_LATENCY;
+    settings->frame_error =
+        timing->host_latency > 0 ? timing->host_latency : ALLOWANCE_HOST_LATENCY;
     char what[CAPTURE_COMMENT_BYTES / 2] = "";
     text_append(what, sizeof(what),
                 "The last frames before %s failed. Those sent are placed by the host's clock, and "

@@ -2,13 +2,11 @@
 
 #include <stdlib.h>
 
+#include "pfc_engine/formula/allowance.h"
 #include "pfc_engine/measure/distribution.h"
 #include "pfc_engine/run/timed_pause.h"
 #include "traffic/base/memory.h"
 
-/* Our allowance for a host's send and receive paths together. The loop through the device bounds
- * them too, but is mostly the device's where that is slow. */
-#define LONGEST_HOST_LATENCY (250 * MICROSECOND)
 enum {
     MARK_TRIALS = 10,
     MARK_VOTES_NEEDED = 3,
@@ -300,7 +298,7 @@ bool timing_choose(struct run *run, struct error *obstacle)
                                           : (enum timing_method)setup->timing;
     *timing = (struct timing){.calibration = timing->calibration,
                               .host_latency =
-                                  min_i64(run_preflight(run)->loop.high, LONGEST_HOST_LATENCY)};
+                                  min_i64(run_preflight(run)->loop.high, ALLOWANCE_HOST_LATENCY)};
     struct error lack = {0};
     bool works = false;
     if (wanted == TIMING_SOFTWARE || !timestamps_arrive(run)) {

@@ -1,6 +1,7 @@
 /* The NIC as the notification point: unmarked frames, then single marks, then a run of them. */
 #include "pfc_engine/fixture/nic_connection.h"
 #include "pfc_engine/fixture/rx_backlog.h"
+#include "pfc_engine/formula/allowance.h"
 #include "pfc_engine/formula/warning.h"
 #include "pfc_engine/measure/estimate.h"
 #include "pfc_engine/measure/latency.h"
@@ -10,7 +11,6 @@
 
 /* Longer than any usual least interval or answer; a slow link gets so many of its frames' slots. */
 #define LEAST_QUIET (500 * MICROSECOND)
-#define LONGEST_HOST_LATENCY (250 * MICROSECOND)
 /* By which the least interval may fall short of its limit. */
 #define INTERVAL_SLACK 0.9
 
@@ -145,7 +145,7 @@ static void send_one_mark(void *context)
     struct span end = {.low = engine_now(engine)};
     const int64_t probe_bytes = send_probe(test, &test->marked, timestamped);
     end.high = engine_now(engine) + slot_time(PROBE_BYTES, engine_speed(engine, port)) +
-               LONGEST_HOST_LATENCY;
+               ALLOWANCE_HOST_LATENCY;
     const picos limit = test->peer->params->max_cnp_response;
     const picos deadline = end.high + max_i64(RUN_QUIETS * test->quiet, 2 * max_i64(0, limit));
     while (test->cnps == 0 && engine_pass(engine, deadline))

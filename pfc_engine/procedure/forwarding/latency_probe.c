@@ -2,11 +2,10 @@
 
 #include <stdlib.h>
 
+#include "pfc_engine/formula/allowance.h"
 #include "traffic/base/memory.h"
 #include "traffic/engine/scheduled_flow.h"
 
-/* Our allowance for an uncalibrated host's send and receive paths together. */
-#define LONGEST_HOST_LATENCY (250 * MICROSECOND)
 #define TX_TIMESTAMP_WAIT MILLISECOND
 enum {
     /* The load's core spends no more of its time on reading timestamps. */
@@ -175,7 +174,7 @@ struct latency_probe *latency_probe_open(struct offered_load *load, int64_t each
                             load->frame_bytes);
     probe->timing =
         (struct timing){.calibration = preflight->timing.calibration,
-                        .host_latency = min_i64(preflight->loop.high, LONGEST_HOST_LATENCY)};
+                        .host_latency = min_i64(preflight->loop.high, ALLOWANCE_HOST_LATENCY)};
     if (setup->timing == TIMING_SOFTWARE || !port_abilities(port_b(probe))->rx_timestamps)
         use_method(probe, TIMING_SOFTWARE);
     else if (setup->timing == TIMING_RX_TIMESTAMPS || !port_abilities(port_a(probe))->tx_timestamps)

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#include "pfc_engine/formula/allowance.h"
 #include "traffic/base/memory.h"
 #include "traffic/engine/wire_clock.h"
 #include "traffic/frame/profinet.h"
 
-#define LONGEST_HOST_LATENCY (250 * MICROSECOND)
 #define START_DELAY MILLISECOND
 #define PROGRESS_INTERVAL SECOND
 /* Frames that take this long, as in a DUT that stalls with our host, are still getting through. */
@@ -110,7 +110,7 @@ struct fieldbus *fieldbus_open(struct run *run, const struct cyclic_params *para
     /* The preflight's loop holds the host's latency, and a shortest frame on a wire. */
     const picos loop = run_preflight(run)->loop.high -
                        time_on_wire(bus, run_setup(run)->receiver, run_smallest_frame(run));
-    bus->host_latency = min_i64(max_i64(0, loop), LONGEST_HOST_LATENCY);
+    bus->host_latency = min_i64(max_i64(0, loop), ALLOWANCE_HOST_LATENCY);
     for (size_t i = 0; i < job->stream_count; i++)
         add_devices(bus, &job->streams[i], &bus->patterns[i]);
     return bus;

@@ -3,13 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "pfc_engine/formula/allowance.h"
 #include "traffic/base/memory.h"
 #include "traffic/base/random.h"
 
 /* One core can follow frames one by one if they are this far apart: on a NIC, and in the kernel. */
 #define SHORTEST_SLOT (200 * NANOSECOND)
 #define SHORTEST_VIRTUAL_INTERVAL (100 * MICROSECOND)
-#define LONGEST_HOST_DELAY (250 * MICROSECOND)
 #define USUAL_LONGEST_CYCLE (10 * MILLISECOND)
 #define LONGEST_LARGE_STREAM (10 * SECOND)
 /* Without a wire the frames pass through a kernel, which now and then holds them up. */
@@ -449,7 +449,7 @@ static picos host_delay(const struct probe *probe)
     if (has_wire(probe) && calibration && calibration->loop.known)
         return calibration->loop.usual_most;
     const picos loop = preflight->loop.low - time_at_b(probe, run_smallest_frame(probe->run));
-    return max_i64(0, min_i64(loop, LONGEST_HOST_DELAY));
+    return max_i64(0, min_i64(loop, ALLOWANCE_HOST_LATENCY));
 }
 
 /* Among frames of one size, it makes no difference which end is timestamped. */
