@@ -206,6 +206,18 @@ TEST(latency_holds_the_truth_by_every_method_and_definition)
                          "cuts through"));
 }
 
+TEST(a_calibration_at_another_speed_does_not_time_port_a)
+{
+#define SLOWER_A                                                                                   \
+    LARGE "ports.a.device=x ports.b.device=y ports.a.speed=25G "                                   \
+          "tests.latency.rate=10% model.tester.stamps=rx "
+    const double uncalibrated =
+        metric(play("latency", SLOWER_A "model.tester.calibrated=false"), "latency_ns").high;
+    const struct result *result = play("latency", SLOWER_A "model.tester.calibrated=true");
+    assert_bounds_hold(result, "latency_ns", 300);
+    assert_between(metric(result, "latency_ns").high, 0.9 * uncalibrated, 1.1 * uncalibrated);
+}
+
 TEST(the_testers_bursts_are_not_taken_for_latency)
 {
     const struct result *result = play("latency", SIZE(64) SLOW "link.speed=10G");
@@ -258,6 +270,7 @@ RUN_TESTS(CASE(each_fault_is_caught_where_the_good_device_passes),
           CASE(a_loss_after_an_ignored_pause_is_not_the_devices),
           CASE(loss_is_counted_down_to_two_clean_trials),
           CASE(latency_holds_the_truth_by_every_method_and_definition),
+          CASE(a_calibration_at_another_speed_does_not_time_port_a),
           CASE(the_testers_bursts_are_not_taken_for_latency),
           CASE(latency_passes_only_under_the_load_that_was_asked_for),
           CASE(a_plain_cable_is_measured_only_on_request))

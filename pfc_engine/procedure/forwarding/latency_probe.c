@@ -110,10 +110,11 @@ static bool left_by_timestamp(struct latency_probe *probe, struct span *left)
     return true;
 }
 
+/* The calibrated delay holds only if port a is like the port that sent then. */
 static struct span left_by_call(const struct latency_probe *probe)
 {
     const struct host_delay *delay = timing_host_delay(&probe->timing);
-    if (!delay)
+    if (!delay || !timing_calibration_of(&probe->timing, engine_of(probe), flow_from(probe->flow)))
         return (struct span){probe->call.low, probe->call.high + probe->timing.host_latency};
     const picos drift = timing_drift_allowance(delay);
     return (struct span){probe->call.low + max_i64(0, delay->least - drift),
