@@ -80,7 +80,7 @@ static int read_assignment(const char *assignment, struct values *values, struct
 static int read_keys(const struct options *options, struct capture_settings *settings,
                      struct error *error)
 {
-    struct values values;
+    struct values values = {0};
     for (const struct key *key = keys; key->path; key++)
         value_reset(key, &values);
     for (size_t i = 0; i < options->settings.count; i++)

@@ -71,18 +71,27 @@ static bool is_listed(const char *name, const char *const *list)
     return *list != NULL;
 }
 
-/* A parameter is a condition of the test, unless it is a limit or is incidental: it says how long
- * or with what the test ran, or where it stood in a file. */
-static const char *const limits[] = {"max_response_ns",
-                                     "max_latency_ns",
-                                     "max_jitter_ns",
-                                     "min_buffer_bytes",
-                                     "watchdog_factor",
-                                     "margin_ppm",
-                                     NULL};
-static const char *const incidentals[] = {
-    "duration_ms",        "repeats",     "cores", "line", "file", "interface", "queue_pair",
-    "stall_threshold_ns", "burst_bytes", NULL};
+/* A parameter is a condition of the test, unless it is a limit or is incidental. */
+static bool is_limit(const char *parameter)
+{
+    static const char *const others[] = {"watchdog_factor", "margin_ppm", NULL};
+    static const char *const frame_sizes[] = {"min_frame", "max_frame", NULL};
+    if (is_listed(parameter, frame_sizes))
+        return false;
+    return strncmp(parameter, "max_", strlen("max_")) == 0 ||
+           strncmp(parameter, "min_", strlen("min_")) == 0 ||
+           strncmp(parameter, "tolerance", strlen("tolerance")) == 0 ||
+           is_listed(parameter, others);
+}
+
+/* It says how long or with what the test ran, or where it stood in a file. */
+static bool is_incidental(const char *parameter)
+{
+    static const char *const names[] = {
+        "duration_ms",        "repeats",     "cores", "line", "file", "interface", "queue_pair",
+        "stall_threshold_ns", "burst_bytes", NULL};
+    return is_listed(parameter, names) || strstr(parameter, "asked");
+}
 
 /* The first parameter of each role that differs, or NULL. */
 struct differences {
@@ -97,18 +106,16 @@ static struct differences note_conditions(const struct result *old, const struct
     for (size_t i = 0; i < old->parameter_count; i++) {
         const struct parameter *before = &old->parameters[i];
         const double *after = result_find_parameter(new, before->name);
-        const bool is_limit = is_listed(before->name, limits);
-        const bool is_incidental =
-            is_listed(before->name, incidentals) || strstr(before->name, "asked");
+        const bool limits = is_limit(before->name);
         /* Another version may record other parameters. */
-        if (after ? *after == before->value : !is_limit)
+        if (after ? *after == before->value : !limits)
             continue;
         result_fact(change, figure_format("set_%s", before->name).text, "%s -> %s",
                     figure_of_parameter(before->name, before->value).text,
                     after ? figure_of_parameter(before->name, *after).text : "none");
-        if (!is_limit && !is_incidental && !found.condition)
+        if (!limits && !is_incidental(before->name) && !found.condition)
             found.condition = before->name;
-        if (is_limit && !found.limit)
+        if (limits && !found.limit)
             found.limit = before->name;
     }
     const struct estimate *rates[] = {result_find_metric(old, "requested_pps"),

@@ -171,6 +171,19 @@ class Compare(ReportTest):
         self.compare(*UNDECIDED, status=4)
         self.call("compare", "new", "new", status=4)
 
+    def test_a_failure_that_goes_with_its_limit_is_not_green(self):
+        def store(name, verdict, **params):
+            return self.write(name, {"schema": 1, "bench": {"kind": "model"},
+                                     "results": [{"name": "ecn", "verdict": verdict,
+                                                  "params": params}]})
+
+        for limit in ("max_overrun_ns", "min_throughput_percent", "tolerance_percent"):
+            old = store("old.json", "fail", **{limit: 5})
+            self.call("compare", old, store("new.json", "pass", **{limit: 5}))
+            for params in ({}, {limit: 50}):
+                done = self.call("compare", old, store("new.json", "pass", **params), status=4)
+                self.assertIn("different limits", " ".join(done.stdout.split()))
+
     def test_a_result_that_only_the_new_run_has_must_be_decided(self):
         def store(name, *added):
             return self.write(name, {"schema": 1, "bench": {"kind": "model"},
