@@ -9,7 +9,8 @@
 #define ETHERCAT_STATE_CHANGE SECOND
 
 enum {
-    MOST_PROCESS_DATAGRAMS = 16
+    /* As many as fit in the 2,047 bytes that a frame's header can state. */
+    MOST_PROCESS_DATAGRAMS = 170
 };
 
 /* The datagrams of one frame that have a logical address. */

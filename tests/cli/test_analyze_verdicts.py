@@ -3,8 +3,8 @@ import struct
 
 from support.capture_files import (A, B, CaptureTest, block, ethernet, paused_link, pcap, pcapng,
                                    pfc, piped, roce, with_fcs)
-from support.industrial_frames import (MILLISECOND, abort, connect, ethercat, profinet, release,
-                                       request_state)
+from support.industrial_frames import (MILLISECOND, abort, connect, datagrams, ethercat, profinet,
+                                       release, request_state)
 from support.tunnels import roce_v1
 
 SECOND = 10**9
@@ -278,6 +278,18 @@ class Ethercat(VerdictTest):
                 frames = ethercat(range(99), lambda cycle: low if cycle == 50 else 2, **form)
                 self.assert_values(self.verdict(frames, "cyclic", 1, "working-counter-fell"),
                                    low_working_counter_frames=1)
+
+    def test_the_last_working_counter_of_a_full_frame_is_checked(self):
+        def frame(source, counters):
+            body = datagrams(*((12, place, b"\0", each) for place, each in enumerate(counters)))
+            return ethernet(source, b"\xff" * 6, 0x88a4, body)
+
+        frames, back = [], bytes([A[0] | 2]) + A[1:]
+        for cycle in range(20):
+            frames += [(cycle * MILLISECOND, frame(A, [0] * 115)),
+                       (cycle * MILLISECOND + 20000, frame(back, [3] * 114 + [3 * (cycle < 15)]))]
+        self.verdict(frames[:30], "cyclic", 0)
+        self.verdict(frames, "cyclic", 1, "working-counter-fell")
 
     def test_returns_that_no_device_worked_on_are_no_pass(self):
         sent = ethercat(range(99))
