@@ -8,8 +8,8 @@ static const struct metric_description capture_metrics[] = {
     {"icrc_bad", "wrong ICRCs", .sense = HIGHER_IS_WORSE},
     {"total", "frames", .sense = NEITHER_IS_WORSE, .beside = "total_bytes"},
     {"total_bytes", "all frames, in bytes", .sense = NEITHER_IS_WORSE, .place = IN_DETAILS},
-    {"joined_files", "files joined on", .sense = NEITHER_IS_WORSE},
-    {"captured_ms", "over", .sense = NEITHER_IS_WORSE},
+    {"joined_files", "files joined", .sense = NEITHER_IS_WORSE},
+    {"captured_ms", "length of the capture", .sense = NEITHER_IS_WORSE},
     {"pfc", "PFC", .sense = NEITHER_IS_WORSE},
     {"pause", "PAUSE", .sense = NEITHER_IS_WORSE},
     {"roce", "RoCE", .sense = NEITHER_IS_WORSE},
@@ -77,7 +77,7 @@ static const struct metric_description queue_pair_metrics[] = {
 };
 
 static const struct metric_description dcbx_metrics[] = {
-    {"dcbx_frames", "advertised in", .sense = NEITHER_IS_WORSE, .column = "frames"},
+    {"dcbx_frames", "LLDP frames with these tables", .sense = NEITHER_IS_WORSE, .column = "frames"},
     {.include = warning_metrics},
     {0},
 };
