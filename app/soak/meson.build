@@ -1,3 +1,4 @@
 app_sources += files(
   'soak.c',
+  'summary.c',
 )

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "pfc_engine/analyze/decoded_frame.h"
-#include "pfc_engine/analyze/key_index.h"
+#include "pfc_engine/analyze/key_table.h"
 
 enum {
     MOST_PATHS = 4096,

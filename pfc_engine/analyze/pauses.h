@@ -65,5 +65,6 @@ void pauses_add_frame(struct pauses *pauses, const struct decoded_frame *decoded
 void pauses_add_pause(struct pauses *pauses, const struct decoded_frame *decoded,
                       const struct pause *pause);
 
-/* After a last window_break(): adds the pause-response results, then the pause-activity ones. */
+/* pause_results.c. After a last window_break(): adds the pause-response results, then the
+ * pause-activity ones. */
 void pauses_describe(const struct pauses *pauses, struct results *results);

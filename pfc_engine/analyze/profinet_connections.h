@@ -1,7 +1,7 @@
 /* What a capture shows of the set-up and the end of each PROFINET connection. */
 #pragma once
 
-#include "pfc_engine/analyze/key_index.h"
+#include "pfc_engine/analyze/key_table.h"
 #include "traffic/frame/profinet.h"
 
 enum {

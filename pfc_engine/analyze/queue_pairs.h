@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pfc_engine/analyze/decoded_frame.h"
-#include "pfc_engine/analyze/key_index.h"
+#include "pfc_engine/analyze/key_table.h"
 #include "pfc_engine/result/result.h"
 #include "traffic/frame/roce_parse.h"
 

@@ -1,5 +1,4 @@
-/* One sender's pause events on one priority, and how far they can be believed: a pause-response
- * result. */
+/* One sender's pause events on one priority, added up over a capture. */
 #pragma once
 
 #include "pfc_engine/analyze/pause_event.h"
@@ -73,8 +72,11 @@ struct responses {
 void responses_init(struct responses *responses, struct span path);
 void responses_add(struct responses *responses, const struct pause_event *event,
                    const struct capture_hold *hold);
-/* Whether it kept the pause's time or not. */
+/* The pauses that it stopped for, whether or not it then waited for their end. */
 int64_t responses_count(const struct responses *responses);
+
+/* The rest is in response_verdict.c. */
+
 /* Adds all but the parameters that tell the capture point. A `limit` of 0 is none. */
 void responses_describe(const struct responses *responses, picos limit, struct result *result);
 
