@@ -8,7 +8,7 @@
 #include "app/render/live_table.h"
 #include "app/store/out_folder.h"
 #include "app/store/stats_file.h"
-#include "app/testbed/testbed.h"
+#include "app/testbed/calibration.h"
 #include "pfc_engine/generate/generator.h"
 
 /* For streams that would not end. A second of a fast link takes the model minutes. */
@@ -136,7 +136,10 @@ static void describe(const struct profile *profile, const struct testbed *testbe
                      const struct generator *generator, struct document *document)
 {
     struct foreign_traffic foreign[MAX_PORTS];
-    generator_describe(generator, &document->results, foreign);
+    struct calibration calibration = {0};
+    if (generator_needs_calibration(generator))
+        calibration_for_streams(profile, testbed->model != NULL, &calibration);
+    generator_describe(generator, &calibration, &document->results, foreign);
     bool remote = false;
     for (size_t port = 0; port < profile->setup.port_count; port++) {
         document->ports[port].foreign = foreign[port];

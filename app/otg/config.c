@@ -11,6 +11,12 @@
 enum {
     MOST_ENTRIES = 256
 };
+/* OTG's defaults for a device. */
+enum {
+    USUAL_MTU = 1500,
+    USUAL_IPV4_PREFIX = 24,
+    USUAL_IPV6_PREFIX = 64
+};
 #define LEAST_LATENESS (10 * MICROSECOND)
 
 struct names port_names(const struct otg_config *config)
@@ -181,7 +187,6 @@ static void read_address(struct node node, struct value_form form, void *bytes)
     memcpy(bytes, value_read(node, form).bytes, form.bytes);
 }
 
-/* Every frame of a device goes to its gateway, so the prefix plays no part. */
 static void read_ip(struct otg_config *config, struct node node, struct ip_interface interface,
                     struct otg_address address)
 {
@@ -190,8 +195,9 @@ static void read_ip(struct otg_config *config, struct node node, struct ip_inter
     address.name = names_read_new(address_names(config), node);
     read_address(node_member(node, "address"), form_of_ip(interface.family), &interface.address);
     read_address(node_member(node, "gateway"), form_of_ip(interface.family), &interface.gateway);
-    node_integer(node_member(node, "prefix"), 1, 8 * (int64_t)form_of_ip(interface.family).bytes,
-                 1);
+    address.prefix = node_integer(
+        node_member(node, "prefix"), 1, 8 * (int64_t)form_of_ip(interface.family).bytes,
+        interface.family == FAMILY_IPV6 ? USUAL_IPV6_PREFIX : USUAL_IPV4_PREFIX);
     interface.resolved =
         node_choose(node_member(node, "gateway_mac"), "auto value", "auto", &given_mac) == 1;
     if (interface.resolved)
@@ -215,15 +221,16 @@ static void read_ethernet(struct otg_config *config, struct node node)
     node_choose(node_member(node, "connection"), "port_name", NULL, &port_name);
     const size_t port = names_find(port_names(config), port_name);
     read_address(node_member(node, "mac"), FORM_MAC, &interface.mac);
-    node_integer(node_member(node, "mtu"), 0, UINT16_MAX, 0);
+    const int64_t mtu = node_integer(node_member(node, "mtu"), 0, UINT16_MAX, USUAL_MTU);
+    if (node_failed(node))
+        return;
+    interface.port = config->ports[port].index;
     for (interface.family = FAMILY_IPV4; interface.family < IP_FAMILIES; interface.family++) {
         const struct node list = node_member(
             node, interface.family == FAMILY_IPV6 ? "ipv6_addresses" : "ipv4_addresses");
-        for (size_t i = 0; i < node_count(list, OTG_MOST_ADDRESSES); i++) {
-            interface.port = config->ports[port].index;
+        for (size_t i = 0; i < node_count(list, OTG_MOST_ADDRESSES); i++)
             read_ip(config, node_item(list, i), interface,
-                    (struct otg_address){NULL, name, &config->ports[port]});
-        }
+                    (struct otg_address){NULL, name, &config->ports[port], .mtu = mtu});
     }
 }
 

@@ -20,6 +20,8 @@ struct otg_address {
     const char *name;
     const char *ethernet_name;
     const struct otg_port *port;
+    int64_t mtu;
+    int64_t prefix; /* in bits */
 };
 
 /* The same for a stream. */

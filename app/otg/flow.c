@@ -54,6 +54,12 @@ static void read_devices(const struct otg_config *config, struct node node, stru
         node_refuse(node, "one end is IPv4 and the other IPv6. Name two of one kind");
 }
 
+/* What a frame has beside its IP packet. */
+static int64_t overhead_bytes(const struct stream_setup *stream)
+{
+    return stream->vlan == UNSET ? UNTAGGED_OVERHEAD_BYTES : TAGGED_OVERHEAD_BYTES;
+}
+
 static void read_size(const struct otg_config *config, struct node size,
                       struct stream_setup *stream)
 {
@@ -61,8 +67,7 @@ static void read_size(const struct otg_config *config, struct node size,
     const struct stream_spec spec = stream_setup_spec(stream);
     const bool is_data = stream_is_data(stream);
     const int64_t least = is_data ? stream_least_frame_bytes(&spec) : MIN_FRAME_BYTES;
-    const int64_t most = config->setup->mtu +
-                         (stream->vlan == UNSET ? UNTAGGED_OVERHEAD_BYTES : TAGGED_OVERHEAD_BYTES);
+    const int64_t most = config->setup->mtu + overhead_bytes(stream);
     node_choose(size, "fixed", "fixed", &fixed);
     const int64_t bytes = node_integer(
         fixed, MIN_FRAME_BYTES, is_data ? MAX_FRAME_BYTES : MIN_FRAME_BYTES, MIN_FRAME_BYTES);
@@ -196,6 +201,37 @@ static void check_receiver(const struct otg_config *config, struct node node,
                     config->setup->ports[stream->to].name);
 }
 
+static bool share_prefix(const void *one, const void *other, int64_t bits)
+{
+    const uint8_t *a = one;
+    const uint8_t *b = other;
+    const size_t whole = (size_t)bits / 8;
+    return memcmp(a, b, whole) == 0 &&
+           (bits % 8 == 0 || (a[whole] ^ b[whole]) >> (8 - bits % 8) == 0);
+}
+
+/* A flow is sent as it is described. Its client is told where a host with the sending device's
+ * `mtu` and `prefix` would do otherwise. */
+static void warn_if_unlike_a_host(const struct otg_config *config, struct node node,
+                                  const struct otg_flow *flow, const struct stream_setup *stream)
+{
+    const struct ip_interface *sender = flow->sender;
+    if (!sender || node_failed(node))
+        return;
+    const struct otg_address *device = &config->addresses[sender - config->interfaces];
+    const struct ip_address *peer = &flow->receiver->address;
+    if (stream->mix.sizes[0] > device->mtu + overhead_bytes(stream))
+        node_warn(node_member(node, "size"),
+                  "the packets are over the mtu of \"%.80s\", %ld, and are sent whole",
+                  device->ethernet_name, (long)device->mtu);
+    if (flow->via && share_prefix(&sender->address, peer, device->prefix) &&
+        memcmp(&sender->gateway, peer, sizeof(*peer)) != 0)
+        node_warn(node,
+                  "its receiver is in the sender's /%ld subnet, but the frames go to the gateway, "
+                  "%s. To send them straight, make the receiver the gateway, or give ethernet.dst",
+                  (long)device->prefix, ip_address_text(sender->family, &sender->gateway).text);
+}
+
 static void await_pauses(struct otg_config *config, struct node node, struct otg_flow *flow,
                          const struct stream_setup *stream)
 {
@@ -251,6 +287,7 @@ void otg_flow_read(struct otg_config *config, struct node node, struct otg_flow 
     read_duration(config, node_member(node, "duration"), stream);
     read_metrics(node_member(node, "metrics"));
     check_receiver(config, node, stream);
+    warn_if_unlike_a_host(config, node, flow, stream);
     if (stream_is_pauses(stream))
         await_pauses(config, node, flow, stream);
     else

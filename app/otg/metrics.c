@@ -47,26 +47,26 @@ struct stream_progress read_progress(const struct otg *otg, size_t flow)
 /* A pass follows each flow, so that the ports are not left for long. */
 static void read_engine(void *argument)
 {
-    struct survey *survey = argument;
-    struct otg *otg = survey->otg;
+    struct readings *readings = argument;
+    struct otg *otg = readings->otg;
     for (size_t i = 0; i < otg->config->job.stream_count; i++) {
-        survey->flows[i] = read_progress(otg, i);
+        readings->flows[i] = read_progress(otg, i);
         live_job_step(otg->thread.job, engine_now(otg->engine));
     }
     otg->asked_at = engine_now(otg->engine);
     for (size_t i = 0; i < otg->setup->port_count; i++) {
-        survey->older[i] = otg->ports[i].older;
-        survey->now[i] = read_port(otg, i, otg->asked_at);
+        readings->older[i] = otg->ports[i].older;
+        readings->now[i] = read_port(otg, i, otg->asked_at);
     }
-    memcpy(survey->interfaces, otg->config->interfaces,
+    memcpy(readings->interfaces, otg->config->interfaces,
            otg->config->address_count * sizeof(struct ip_interface));
 }
 
 /* The drops are read last, so that they cover every frame that the counts lack. */
-static void take_survey(struct survey *survey)
+static void take_readings(struct readings *readings)
 {
-    engine_thread_call(&survey->otg->thread, TASK_BETWEEN_PASSES, read_engine, survey);
-    read_health(survey->otg, survey->health);
+    engine_thread_call(&readings->otg->thread, TASK_BETWEEN_PASSES, read_engine, readings);
+    read_health(readings->otg, readings->health);
 }
 
 static void put_count(json_t *row, const char *key, int64_t count)
@@ -106,12 +106,12 @@ static void put_flow_counts(json_t *row, const char *way, int64_t frames, double
     }
 }
 
-static json_t *flow_row(const struct survey *survey, size_t index)
+static json_t *flow_row(const struct readings *readings, size_t index)
 {
-    const struct otg *otg = survey->otg;
+    const struct otg *otg = readings->otg;
     const struct otg_flow *flow = &otg->config->flows[index];
     const int64_t frame_bytes = otg->config->streams[index].mix.sizes[0];
-    const struct stream_progress progress = survey->flows[index];
+    const struct stream_progress progress = readings->flows[index];
     json_t *row = json_pack("{ss ss ss* ss}", "name", flow->name, "port_tx", flow->from->name,
                             "port_rx", flow->to ? flow->to->name : NULL, "transmit",
                             progress.is_running ? "started" : "stopped");
@@ -126,22 +126,22 @@ static json_t *flow_row(const struct survey *survey, size_t index)
     return row;
 }
 
-static json_t *port_row(const struct survey *survey, size_t place)
+static json_t *port_row(const struct readings *readings, size_t place)
 {
-    const struct otg_config *config = survey->otg->config;
+    const struct otg_config *config = readings->otg->config;
     const struct otg_port *port = &config->ports[place];
-    const struct port_state *state = &survey->otg->ports[port->index];
-    const struct monitor_counts *now = &survey->now[port->index].counts;
-    const struct monitor_counts *older = &survey->older[port->index].counts;
+    const struct port_state *state = &readings->otg->ports[port->index];
+    const struct monitor_counts *now = &readings->now[port->index].counts;
+    const struct monitor_counts *older = &readings->older[port->index].counts;
     const double seconds =
-        (double)max_i64(1, survey->now[port->index].at - survey->older[port->index].at) /
+        (double)max_i64(1, readings->now[port->index].at - readings->older[port->index].at) /
         (double)SECOND;
     bool is_sending = false;
     for (size_t i = 0; i < config->job.stream_count; i++)
-        is_sending |= config->flows[i].from == port && survey->flows[i].is_running;
+        is_sending |= config->flows[i].from == port && readings->flows[i].is_running;
     json_t *row = json_pack("{ss ss ss ss ss}", "name", port->name, "location", port->location,
-                            "link", survey->health[port->index].link_up ? "up" : "down", "capture",
-                            state->is_capturing ? "started" : "stopped", "transmit",
+                            "link", readings->health[port->index].link_up ? "up" : "down",
+                            "capture", state->is_capturing ? "started" : "stopped", "transmit",
                             is_sending ? "started" : "stopped");
     put_count(row, "frames_tx", now->sent.frames - state->cleared.sent.frames);
     put_count(row, "frames_rx", now->received.frames - state->cleared.received.frames);
@@ -162,8 +162,8 @@ static const struct metric_kind {
     const char *columns_key;
     const char *columns;
     struct names (*names)(const struct otg_config *config);
-    bool (*find_fault)(const struct survey *survey, size_t place, struct error *error);
-    json_t *(*row)(const struct survey *survey, size_t place);
+    bool (*find_fault)(const struct readings *readings, size_t place, struct error *error);
+    json_t *(*row)(const struct readings *readings, size_t place);
 } kinds[] = {
     {"port_metrics", "port_names column_names", "port_names", "column_names",
      "transmit location link capture frames_tx frames_rx bytes_tx bytes_rx frames_tx_rate "
@@ -203,16 +203,16 @@ struct otg_answer otg_get_metrics(struct otg *otg, struct node request)
         node_word(node_item(columns, i), kind->columns, NULL);
     if (node_failed(request))
         return REFUSED;
-    struct survey survey = {.otg = otg};
+    struct readings readings = {.otg = otg};
     struct error fault;
-    take_survey(&survey);
+    take_readings(&readings);
     for (size_t i = 0; i < names.count; i++)
-        if (chosen[i] && kind->find_fault(&survey, i, &fault))
+        if (chosen[i] && kind->find_fault(&readings, i, &fault))
             return otg_refusal(HTTP_TESTER_FAULT, fault.text);
     json_t *rows = json_array();
     for (size_t i = 0; i < names.count; i++)
         if (chosen[i])
-            json_array_append_new(rows, cut_to_columns(kind->row(&survey, i), columns.json));
+            json_array_append_new(rows, cut_to_columns(kind->row(&readings, i), columns.json));
     return answer_with(json_pack("{ss so}", "choice", kind->answer, kind->answer, rows));
 }
 
@@ -229,11 +229,11 @@ struct otg_answer otg_get_states(struct otg *otg, struct node request)
     names_choose(ethernet_names(config), node_member(wanted, "ethernet_names"), chosen);
     if (node_failed(request))
         return REFUSED;
-    struct survey survey = {.otg = otg};
+    struct readings readings = {.otg = otg};
     json_t *rows = json_array();
-    take_survey(&survey);
+    take_readings(&readings);
     for (size_t i = 0; i < config->address_count; i++) {
-        const struct ip_interface *interface = &survey.interfaces[i];
+        const struct ip_interface *interface = &readings.interfaces[i];
         const struct mac_text mac = mac_text(&interface->gateway_mac);
         if (chosen[i] && interface->family == family)
             json_array_append_new(

@@ -3,8 +3,10 @@
 #include <time.h>
 
 #include "app/otg/otg_private.h"
+#include "app/testbed/calibration.h"
 #include "build_facts.h"
 #include "pfc_engine/generate/generator.h"
+#include "pfc_engine/generate/port_load.h"
 #include "traffic/base/memory.h"
 
 static struct otg_answer answer_of(unsigned status, json_t *json)
@@ -152,6 +154,19 @@ static void tick(void *context, picos now, bool at_rest)
     keep_safe(context, now, at_rest);
 }
 
+/* Links under 10G can't outrun what a NIC is assumed to receive, so they need no calibration. */
+static void read_trusted_rates(struct otg *otg, const struct profile *profile)
+{
+    struct calibration calibration = {0};
+    int64_t fastest = 0;
+    for (size_t i = 0; i < otg->setup->port_count; i++)
+        fastest = max_i64(fastest, engine_speed(otg->engine, i));
+    if (fastest >= 10 * GIGABIT)
+        calibration_for_streams(profile, otg->thread.is_modelled, &calibration);
+    for (size_t i = 0; i < otg->setup->port_count; i++)
+        otg->ports[i].trusted_pps = trusted_receive_pps(&calibration, otg->setup, otg->engine, i);
+}
+
 int otg_open(const struct profile *profile, const struct testbed *testbed,
              const volatile sig_atomic_t *stop, picos unattended, struct otg **opened,
              struct error *error)
@@ -180,6 +195,7 @@ int otg_open(const struct profile *profile, const struct testbed *testbed,
                         .config = otg_config_read(nothing, &profile->setup, engine),
                         .unattended = unattended};
     json_decref(nothing.json);
+    read_trusted_rates(otg, profile);
     otg->thread.job = live_job_create(otg->setup, &otg->config->job, engine);
     engine_thread_open(&otg->thread);
     return 0;

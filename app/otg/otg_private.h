@@ -40,6 +40,7 @@ struct port_state {
     struct monitor_counts cleared;
     uint64_t drops_when_cleared;
     uint64_t crc_errors_when_configured;
+    double trusted_pps; /* as trusted_receive_pps() gives it */
 
     struct frame_ring *capture; /* the latest; may be NULL */
     bool is_capturing;
@@ -104,7 +105,7 @@ handler otg_set_config, otg_get_config, otg_update_config, otg_set_control_state
 void keep_safe(struct otg *otg, picos now, bool at_rest);
 
 /* What the engine's thread has read, and then the ports. */
-struct survey {
+struct readings {
     struct otg *otg;
     struct stream_progress flows[OTG_MOST_FLOWS];
     struct timed_counts older[MAX_PORTS], now[MAX_PORTS];
@@ -116,8 +117,8 @@ struct survey {
 struct mishaps mishaps_of_flow(const struct stream_setup *stream, const struct port_health *health);
 /* These return whether the counts of a flow or a port of the configuration can't be trusted, and if
  * so say why. */
-bool find_flow_fault(const struct survey *survey, size_t place, struct error *error);
-bool find_port_fault(const struct survey *survey, size_t place, struct error *error);
+bool find_flow_fault(const struct readings *readings, size_t place, struct error *error);
+bool find_port_fault(const struct readings *readings, size_t place, struct error *error);
 
 /* metrics.c */
 handler otg_get_metrics, otg_get_states, otg_get_crc_errors;

@@ -1,6 +1,7 @@
 /* OTG has no verdict of "inconclusive". So where a fault of the tester would pass for the device's,
  * or would spare the device, the client gets an error in place of the counts. */
 #include "app/otg/otg_private.h"
+#include "pfc_engine/generate/port_load.h"
 
 #define MORE_CORES "Lower the rate, use larger frames, or give the profile more `cores`"
 #define ISOLATED_CORE "give the tester an isolated core"
@@ -13,24 +14,24 @@ struct mishaps mishaps_of_flow(const struct stream_setup *stream, const struct p
 }
 
 /* Whether the flow ran at some time from the other's start until `end`. */
-static bool ran_beside(const struct survey *survey, size_t flow, size_t other, picos end)
+static bool ran_beside(const struct readings *readings, size_t flow, size_t other, picos end)
 {
-    const struct flow_state *states = survey->otg->flows;
+    const struct flow_state *states = readings->otg->flows;
     return states[flow].started_at < end &&
-           states[other].started_at < survey->flows[flow].stopped_at;
+           states[other].started_at < readings->flows[flow].stopped_at;
 }
 
 /* A storm that had a gap, or that we ended, lets through what the client expects to be held. NULL
  * if the flow's receiving port sent none such. */
-static const char *broken_storm(const struct survey *survey, size_t flow)
+static const char *broken_storm(const struct readings *readings, size_t flow)
 {
-    const struct otg *otg = survey->otg;
+    const struct otg *otg = readings->otg;
     for (size_t i = 0; i < otg->config->job.stream_count; i++) {
-        const struct stream_progress *storm = &survey->flows[i];
+        const struct stream_progress *storm = &readings->flows[i];
         const picos end =
             max_i64(otg->flows[i].missed_until, storm->lapsed ? storm->stopped_at : 0);
         if (otg->config->streams[i].from == otg->config->streams[flow].to &&
-            ran_beside(survey, flow, i, end))
+            ran_beside(readings, flow, i, end))
             return otg->config->flows[i].name;
     }
     return NULL;
@@ -38,43 +39,40 @@ static const char *broken_storm(const struct survey *survey, size_t flow)
 
 /* A flow is spared if another that was to load or pause its receiving port missed its rate. NULL if
  * none did. */
-static const char *slow_rival(const struct survey *survey, size_t flow)
+static const char *slow_aggressor(const struct readings *readings, size_t flow)
 {
-    const struct otg_config *config = survey->otg->config;
+    const struct otg_config *config = readings->otg->config;
     for (size_t i = 0; i < config->job.stream_count; i++) {
-        const struct stream_setup *rival = &config->streams[i];
-        if (i != flow && survey->flows[i].behind > 0 &&
-            (rival->pause ? rival->from : rival->to) == config->streams[flow].to &&
-            ran_beside(survey, flow, i, survey->flows[i].stopped_at))
+        const struct stream_setup *aggressor = &config->streams[i];
+        if (i != flow && readings->flows[i].behind > 0 &&
+            (aggressor->pause ? aggressor->from : aggressor->to) == config->streams[flow].to &&
+            ran_beside(readings, flow, i, readings->flows[i].stopped_at))
             return config->flows[i].name;
     }
     return NULL;
 }
 
-/* After a stall the senders catch up at line rate. Returns how many frames they have so sent to
- * this port, if together they are faster than it is. */
-static int64_t frames_in_bursts(const struct survey *survey, size_t port)
+/* Of the flow, and of those that ran beside it. */
+static void read_loads(const struct readings *readings, size_t flow, struct port_loads *loads)
 {
-    const struct otg *otg = survey->otg;
-    bool is_counted[MAX_PORTS] = {false};
-    int64_t speed_bps = 0;
-    int64_t frames = 0;
-    for (size_t i = 0; i < otg->config->job.stream_count; i++) {
-        const struct stream_setup *stream = &otg->config->streams[i];
-        if (stream->to != port || stream->pause || survey->flows[i].sent == 0)
-            continue;
-        speed_bps += is_counted[stream->from] ? 0 : engine_speed(otg->engine, stream->from);
-        is_counted[stream->from] = true;
-        frames += survey->flows[i].late_frames;
+    const struct otg_config *config = readings->otg->config;
+    *loads = (struct port_loads){0};
+    for (size_t i = 0; i < config->job.stream_count; i++) {
+        const struct stream_progress *other = &readings->flows[i];
+        const int64_t slot_bytes = config->streams[i].mix.sizes[0] + PREAMBLE_AND_GAP_BYTES;
+        if (other->sent > 0 && ran_beside(readings, flow, i, other->stopped_at))
+            port_loads_add(
+                loads, &config->streams[i],
+                (struct stream_load){other->peak_pps, (double)slot_bytes, other->late_frames});
     }
-    return speed_bps > engine_speed(otg->engine, port) ? frames : 0;
 }
 
-/* These three give the end of a sentence about the flow. */
-static bool explain_sending(const struct survey *survey, size_t flow, struct error *error)
+/* Each of the following gives the end of a sentence about the flow, or returns false. */
+
+static bool explain_sending(const struct readings *readings, size_t flow, struct error *error)
 {
-    const struct otg *otg = survey->otg;
-    const struct stream_progress *progress = &survey->flows[flow];
+    const struct otg *otg = readings->otg;
+    const struct stream_progress *progress = &readings->flows[flow];
     if (engine_halted(otg->engine) == HALTED_BY_WRONG_NEIGHBOUR)
         error_set(error, 0,
                   "may have been cut short: a port heard an unexpected LLDP neighbour. Check the "
@@ -94,11 +92,11 @@ static bool explain_sending(const struct survey *survey, size_t flow, struct err
 
 /* No pause is meant to arrive, so missing ones matter only if some did, or if we may have dropped
  * them all. */
-static bool explain_missing(const struct survey *survey, size_t flow, struct error *error)
+static bool explain_missing(const struct readings *readings, size_t flow, struct error *error)
 {
-    const struct stream_setup *stream = &survey->otg->config->streams[flow];
-    const struct stream_progress *progress = &survey->flows[flow];
-    const struct flow_state *state = &survey->otg->flows[flow];
+    const struct stream_setup *stream = &readings->otg->config->streams[flow];
+    const struct stream_progress *progress = &readings->flows[flow];
+    const struct flow_state *state = &readings->otg->flows[flow];
     const long missing = max_i64(progress->lost, progress->sent - progress->received);
     const int64_t drops = (int64_t)(state->at_end.drops - state->at_start.drops);
     if (missing <= 0 || stream->to == NO_PORT ||
@@ -119,35 +117,58 @@ static bool explain_missing(const struct survey *survey, size_t flow, struct err
     return true;
 }
 
-static bool explain_load(const struct survey *survey, size_t flow, struct error *error)
+/* A NIC that is overrun still delivers some frames. */
+static bool explain_loss(const struct readings *readings, size_t flow, struct error *error)
 {
-    const struct otg *otg = survey->otg;
+    const struct otg *otg = readings->otg;
     const struct stream_setup *stream = &otg->config->streams[flow];
-    const struct stream_progress *progress = &survey->flows[flow];
-    if (stream->pause || stream->to == NO_PORT)
+    const struct stream_progress *progress = &readings->flows[flow];
+    const long lost = progress->lost;
+    struct port_loads loads;
+    if (stream->pause || lost <= 0)
         return false;
-    const char *storm = progress->received > 0 ? broken_storm(survey, flow) : NULL;
-    const char *rival = progress->behind == 0 ? slow_rival(survey, flow) : NULL;
+    read_loads(readings, flow, &loads);
+    const double pps = port_loads_nic_pps(&loads, otg->engine, stream->to);
+    const double trusted_pps = otg->ports[stream->to].trusted_pps;
     if (progress->obeyed_late)
         error_set(
             error, 0,
             "lost %ld frames, but the tester fell behind, and so may have obeyed a pause late. "
             "Lower the rate or link.speed, or judge the device with `pfcbench run`",
-            (long)progress->lost);
-    else if (progress->lost > 0 && progress->lost <= frames_in_bursts(survey, stream->to))
+            lost);
+    else if (lost <= port_loads_burst_frames(&loads, otg->engine, stream->to))
         error_set(error, 0,
                   "lost %ld frames, but the tester stalled, and then sent at least as many in "
                   "bursts that the receiving port can't carry. Lower the rates, or " ISOLATED_CORE,
-                  (long)progress->lost);
-    else if (storm)
+                  lost);
+    else if (progress->received > 0 && pps > trusted_pps)
+        error_set(error, 0,
+                  "lost %ld frames, but the tester's NIC may have dropped them without counting: "
+                  "it got up to %.3g Mpps, and is trusted only up to %.3g. " UNPROVEN_RATE_REMEDY,
+                  lost, pps / 1e6, trusted_pps / 1e6);
+    else
+        return false;
+    return true;
+}
+
+static bool explain_load(const struct readings *readings, size_t flow, struct error *error)
+{
+    const struct otg *otg = readings->otg;
+    const struct stream_setup *stream = &otg->config->streams[flow];
+    const struct stream_progress *progress = &readings->flows[flow];
+    if (stream->pause || stream->to == NO_PORT)
+        return false;
+    const char *storm = progress->received > 0 ? broken_storm(readings, flow) : NULL;
+    const char *aggressor = progress->behind == 0 ? slow_aggressor(readings, flow) : NULL;
+    if (storm)
         error_set(error, 0,
                   "was not held throughout by \"%.80s\": the tester stalled, or ended that "
                   "storm since no client had asked about it for %s. Raise the storm's rate or ask "
                   "more often, and stop it or start it again",
                   storm, time_text(otg->unattended).text);
-    else if (rival)
+    else if (aggressor)
         error_set(error, 0, "ran beside \"%.80s\", which did not reach its rate. " MORE_CORES,
-                  rival);
+                  aggressor);
     else
         return false;
     return true;
@@ -160,26 +181,26 @@ static bool blame(const char *kind, const char *name, struct error *error)
     return true;
 }
 
-bool find_flow_fault(const struct survey *survey, size_t place, struct error *error)
+bool find_flow_fault(const struct readings *readings, size_t place, struct error *error)
 {
-    const struct otg_config *config = survey->otg->config;
-    struct flow_state *state = &survey->otg->flows[place];
-    const struct stream_progress *progress = &survey->flows[place];
+    const struct otg_config *config = readings->otg->config;
+    struct flow_state *state = &readings->otg->flows[place];
+    const struct stream_progress *progress = &readings->flows[place];
     /* Once a flow has stopped, later mishaps are none of its own, unless its frames were held. */
     if (progress->is_running || progress->stopped_at != state->judged.stopped_at ||
         progress->received != state->judged.received)
-        state->at_end = mishaps_of_flow(&config->streams[place], survey->health);
+        state->at_end = mishaps_of_flow(&config->streams[place], readings->health);
     state->judged = *progress;
-    return (explain_missing(survey, place, error) || explain_load(survey, place, error) ||
-            explain_sending(survey, place, error)) &&
+    return (explain_missing(readings, place, error) || explain_loss(readings, place, error) ||
+            explain_load(readings, place, error) || explain_sending(readings, place, error)) &&
            blame("Flow", config->flows[place].name, error);
 }
 
-bool find_port_fault(const struct survey *survey, size_t place, struct error *error)
+bool find_port_fault(const struct readings *readings, size_t place, struct error *error)
 {
-    const struct otg *otg = survey->otg;
+    const struct otg *otg = readings->otg;
     const struct otg_port *port = &otg->config->ports[place];
-    if (survey->health[port->index].drops > otg->ports[port->index].drops_when_cleared) {
+    if (readings->health[port->index].drops > otg->ports[port->index].drops_when_cleared) {
         error_set(error, 0,
                   "dropped frames in the tester, or may have, or got damaged ones. " MORE_CORES);
         return blame("Port", port->name, error);
@@ -188,9 +209,9 @@ bool find_port_fault(const struct survey *survey, size_t place, struct error *er
         const struct otg_flow *flow = &otg->config->flows[i];
         if (otg->flows[i].started_at < otg->cleared_at)
             continue;
-        if (flow->to == port && find_flow_fault(survey, i, error))
+        if (flow->to == port && find_flow_fault(readings, i, error))
             return true;
-        if (flow->from == port && explain_sending(survey, i, error))
+        if (flow->from == port && explain_sending(readings, i, error))
             return blame("Flow", flow->name, error);
     }
     return false;

@@ -118,7 +118,8 @@ struct setup calibration_setup(const struct setup *setup)
 }
 
 /* The tester keeps its faults, and the loopback cable has none. */
-static void calibrate_on_model(const struct profile *profile, struct calibration *calibration)
+static void calibrate_on_model(const struct profile *profile, const struct test_setup *tests,
+                               size_t test_count, struct calibration *calibration)
 {
     static const enum model_fault of_tester[] = {FAULT_TESTER_SWALLOWS_PAUSES,
                                                  FAULT_TESTER_OBEYS_PAUSES, FAULT_TESTER_DROPS};
@@ -137,8 +138,8 @@ static void calibrate_on_model(const struct profile *profile, struct calibration
     setup.ports[setup.sender].cable_mm = setup.ports[setup.receiver].cable_mm = LOOPBACK_CABLE_MM;
     testbed_open_loopback_model(&config, &setup, &testbed);
     calibrate_run(&(struct run_request){.setup = &setup,
-                                        .tests = profile->tests,
-                                        .test_count = profile->test_count,
+                                        .tests = tests,
+                                        .test_count = test_count,
                                         .ports = testbed.ports,
                                         .cores = &testbed.cores,
                                         .clock = testbed.clock,
@@ -197,14 +198,15 @@ int calibration_rehearse(struct profile *profile, struct error *error)
     return status;
 }
 
-int calibration_for_run(const struct profile *profile, bool on_model,
-                        struct calibration *calibration, struct error *error)
+/* The model measures only what the tests need. */
+static int obtain(const struct profile *profile, bool on_model, const struct test_setup *tests,
+                  size_t test_count, struct calibration *calibration, struct error *error)
 {
     const bool is_rehearsal = on_model && (profile->port_count > 0 || profile->models_calibration);
     *calibration = (struct calibration){0};
     if (profile->calibration[0] == '\0' || is_rehearsal) {
         if (on_model && profile->model.tester.calibrated)
-            calibrate_on_model(profile, calibration);
+            calibrate_on_model(profile, tests, test_count, calibration);
         return 0;
     }
     int status = read_file(profile->calibration, calibration, error);
@@ -215,4 +217,20 @@ int calibration_for_run(const struct profile *profile, bool on_model,
     if (status != 0)
         calibration_refuse(profile, error);
     return status;
+}
+
+int calibration_for_run(const struct profile *profile, bool on_model,
+                        struct calibration *calibration, struct error *error)
+{
+    return obtain(profile, on_model, profile->tests, profile->test_count, calibration, error);
+}
+
+void calibration_for_streams(const struct profile *profile, bool on_model,
+                             struct calibration *calibration)
+{
+    static const struct procedure streams = {.needs.receive_rate = true};
+    const struct test_setup test = {.procedure = &streams};
+    struct error unusable;
+    if (obtain(profile, on_model, &test, 1, calibration, &unusable) != 0)
+        *calibration = (struct calibration){0};
 }

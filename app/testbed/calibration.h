@@ -13,5 +13,9 @@ int calibration_rehearse(struct profile *profile, struct error *error);
 /* `calibration` is left with no ports if the run is to go without. */
 int calibration_for_run(const struct profile *profile, bool on_model,
                         struct calibration *calibration, struct error *error);
+/* The same for `generate` and `serve`, which use only the receive rate. They go without a file that
+ * can't be used, and say how to calibrate if a loss then stays in doubt. */
+void calibration_for_streams(const struct profile *profile, bool on_model,
+                             struct calibration *calibration);
 /* Turns what procedures_run() said of a calibration into an error with the place and the remedy. */
 void calibration_refuse(const struct profile *profile, struct error *error);

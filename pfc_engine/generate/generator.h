@@ -24,6 +24,7 @@ struct generator_request {
     struct snapshot_watcher watcher;
 };
 
+struct calibration;
 struct generator;
 
 /* What the request points to must outlast it. */
@@ -38,7 +39,10 @@ int generator_prepare(struct generator *generator, struct error *error);
 int generator_check_links(struct engine *engine, picos listen, struct error *error);
 /* Returns when the job is done or stopped, with every pause released. */
 void generator_work(struct generator *generator);
-/* Afterwards: a `generate` result with the totals, then one for each stream. `foreign` gets an
- * entry for each port. */
-void generator_describe(const struct generator *generator, struct results *results,
-                        struct foreign_traffic *foreign);
+/* Afterwards: whether frames were lost at a rate that only a calibration can show our NICs to bear.
+ */
+bool generator_needs_calibration(const struct generator *generator);
+/* Afterwards: a `generate` result with the totals, then one for each stream. `calibration` may be
+ * NULL. `foreign` gets an entry for each port. */
+void generator_describe(const struct generator *generator, const struct calibration *calibration,
+                        struct results *results, struct foreign_traffic *foreign);

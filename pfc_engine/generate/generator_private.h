@@ -88,7 +88,7 @@ void timeline_describe(const struct timeline *timeline, size_t stream, struct re
 /* The same for the worst few. `results` has one for each stream, or NULL, and is used up. */
 void timeline_describe_worst(const struct timeline *timeline, struct result **results);
 
-/* verdicts.c. The XOFFs that a NIC has counted in place of showing them, on all priorities; or
+/* loss_verdict.c. The XOFFs that a NIC has counted in place of showing them, on all priorities; or
  * UNSET. */
 int64_t port_xoffs(struct port *port);
 /* pause_verdicts.c */

@@ -16,13 +16,28 @@ static const char *remedy_for_lapse(const struct generator *generator,
     return "Give it an isolated core, or set hold to \"wire\"";
 }
 
+/* Of another tester's stream, the times are not known. */
+static bool sent_during(const struct live_stream *live, struct span time)
+{
+    struct flow_counters flow;
+    for (size_t i = 0; i < live->flow_count; i++) {
+        flow_read(live->flows[i], &flow);
+        if (flow.departures.frames > 0 && flow.began <= time.high &&
+            flow.departures.last_at >= time.low)
+            return true;
+    }
+    return live->setup->from == NO_PORT;
+}
+
 /* Whether a stream of ours could have leaked through it. */
-static bool holds_back_a_stream(const struct generator *generator, const struct stream_setup *storm)
+static bool holds_back_a_stream(const struct generator *generator, const struct stream_setup *storm,
+                                struct span time)
 {
     for (size_t i = 0; i < generator->stream_count; i++) {
         const struct stream_setup *data = generator->streams[i].setup;
         if (stream_is_data(data) && stream_last_port(data) == storm->from &&
-            (stream_paused_priorities(storm) >> data->priority & 1))
+            (stream_paused_priorities(storm) >> data->priority & 1) &&
+            sent_during(&generator->streams[i], time))
             return !generator->is_plan;
     }
     return false;
@@ -83,7 +98,8 @@ static void judge_storm(const struct generator *generator, const struct live_str
                                                             : "",
             (long)leaked);
     /* Leaks are watched for only after half a pause. */
-    if (job_only_measures(job) || !holds_back_a_stream(generator, live->setup) ||
+    if (job_only_measures(job) ||
+        !holds_back_a_stream(generator, live->setup, span_union(storm.began, storm.last_sent)) ||
         length.high <= storm.pause_length / 2)
         result_had_no_limit(result);
 }

@@ -3,20 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pfc_engine/generate/stream_counters.h"
+#include "pfc_engine/generate/loss_verdict.h"
 #include "traffic/base/memory.h"
 #include "traffic/engine/links.h"
 
-enum pause_handling {
-    PAUSES_OBEYED, /* by the NIC; also if none came */
-    PAUSES_OBEYED_IN_SOFTWARE,
-    PAUSES_IGNORED,
-    PAUSES_UNSEEN /* some may have come that nothing obeyed */
-};
-
 /* What the ports say of themselves. */
 struct port_faults {
-    enum pause_handling pauses[MAX_PORTS];
+    struct loss_context loss;
     int64_t drops;
     struct error spoiler; /* what leaves every stream without a verdict; or empty */
     const char *code;     /* of that */
@@ -49,38 +42,13 @@ static void say_stuck(const struct port_setup *port, struct port_faults *faults)
               port->name);
 }
 
-int64_t port_xoffs(struct port *port)
-{
-    int64_t xoffs = UNSET;
-    struct pause_counts counts;
-    for (int priority = 0; priority < PRIORITIES; priority++)
-        if (port_abilities(port)->pause_view != PAUSES_AS_FRAMES &&
-            port_read_pause_counts(port, priority, &counts))
-            xoffs = max_i64(0, xoffs) + (int64_t)counts.xoff;
-    return xoffs;
-}
-
-static enum pause_handling read_pause_handling(const struct generator *generator, size_t index)
-{
-    struct port *port = engine_port(generator->engine, index);
-    const struct port_abilities *abilities = port_abilities(port);
-    if (generator->after[index].pause_frames > 0)
-        return generator->job->obey_pfc ? PAUSES_OBEYED_IN_SOFTWARE : PAUSES_IGNORED;
-    if (abilities->pause_view == PAUSES_AS_FRAMES)
-        return PAUSES_OBEYED;
-    const int64_t xoffs = port_xoffs(port);
-    const bool counted = xoffs > max_i64(0, generator->xoffs_before[index]);
-    /* A NIC that counts only while it obeys has obeyed what it counted. */
-    const bool is_clear = abilities->pause_counting == COUNTS_ALWAYS ? !counted : counted;
-    return xoffs != UNSET && is_clear ? PAUSES_OBEYED : PAUSES_UNSEEN;
-}
-
-static struct port_faults read_faults(const struct generator *generator)
+static struct port_faults read_faults(const struct generator *generator,
+                                      const struct calibration *calibration)
 {
     const struct engine_config *config = engine_config(generator->engine);
     struct port_faults faults = {0};
+    loss_context_read(generator, calibration, &faults.loss);
     for (size_t port = 0; port < config->port_count; port++) {
-        faults.pauses[port] = read_pause_handling(generator, port);
         faults.drops += generator->after[port].unreflected_frames;
         for (size_t queue = 0; queue < config->cores.queue_counts[port]; queue++) {
             const struct port_status *before = &generator->before[port][queue];
@@ -125,101 +93,6 @@ static void say_counts(const struct stream_counters *counters, struct result *re
                     (long)counters->lost.high);
 }
 
-static bool is_lossless(const struct setup *setup, const struct stream_setup *stream)
-{
-    return setup->flow_control == PAUSE_WHOLE_LINK ||
-           number_list_has(&setup->declared.lossless, stream->priority);
-}
-
-/* The MAC addresses that a stream was given for the header that the DUT sees. */
-static const struct field *given_macs(const struct stream_setup *stream, enum field_name name)
-{
-    return &stream->fields.of[stream_is_wrapped(stream) ? FIELD_OUTER + name : name];
-}
-
-/* A switch learns an address from any frame, and then sends that address's frames to that port. */
-static bool is_learnt_elsewhere(const struct generator *generator, const struct mac *mac,
-                                size_t port)
-{
-    for (size_t i = 0; i < generator->job->stream_count; i++) {
-        const struct stream_setup *other = &generator->job->streams[i];
-        const struct field *sources = given_macs(other, FIELD_SOURCE_MAC);
-        if (other->from == port || other->from == NO_PORT)
-            continue;
-        if (other->capture ? address_set_has_sender(&other->capture->addresses, mac)
-                           : field_has(sources, mac->bytes))
-            return true;
-    }
-    for (size_t other = 0; other < generator->setup->port_count; other++)
-        if (mac_equal(mac, &engine_abilities(generator->engine, other)->mac))
-            return !mac_equal(mac, &engine_abilities(generator->engine, port)->mac);
-    return false;
-}
-
-/* Whether the profile's own addresses keep a good switch from delivering some of the frames. */
-static bool is_misaddressed(const struct generator *generator, const struct stream_setup *stream)
-{
-    const size_t port = stream_last_port(stream);
-    const struct field *sources = given_macs(stream, FIELD_SOURCE_MAC);
-    const struct field *destinations = given_macs(stream, FIELD_DESTINATION_MAC);
-    struct mac mac = engine_abilities(generator->engine, port)->mac;
-    for (uint32_t i = 0; i < sources->value_count; i++)
-        if (field_value_at(sources, i).bytes[0] & 1)
-            return true;
-    for (uint32_t i = 0; i < max_i64(1, destinations->value_count); i++) {
-        if (destinations->value_count > 0)
-            memcpy(&mac, field_value_at(destinations, i).bytes, MAC_BYTES);
-        if (mac_is_link_local(&mac) || is_learnt_elsewhere(generator, &mac, port))
-            return true;
-    }
-    return false;
-}
-
-/* A device may drop what is sent against its pause. */
-static void judge_loss(const struct stream_counters *counters, const struct generator *generator,
-                       const struct stream_setup *stream, const struct port_faults *faults,
-                       struct result *result)
-{
-    const enum pause_handling pauses =
-        stream->from != NO_PORT ? faults->pauses[stream->from] : PAUSES_OBEYED;
-    enum verdict verdict =
-        (double)counters->lost.low > job_allowed_frames(generator->job, counters->expected_frames)
-            ? VERDICT_FAIL
-            : VERDICT_INCONCLUSIVE;
-    const char *why =
-        ", which is over generate.max_loss. Read the device's drop counters, or lower the rate.";
-    const char *code = "loss";
-    if (verdict != VERDICT_FAIL)
-        why = ", but some came too far out of order to tell whether they did. Check the device for "
-              "a second path.";
-    if (is_misaddressed(generator, stream)) {
-        why = ", but a good switch would drop some too: they go to a MAC address that is "
-              "link-local or is a source on another port, or they come from a multicast one. "
-              "Change src_mac or dst_mac, or filter the replayed capture.";
-        code = "misaddressed";
-        verdict = VERDICT_INCONCLUSIVE;
-    } else if (pauses == PAUSES_IGNORED) {
-        why = ", but the tester ignored the device's pauses. Set generate.obey_pfc = true.";
-        code = "pauses-ignored";
-        verdict = VERDICT_INCONCLUSIVE;
-    } else if (pauses == PAUSES_OBEYED_IN_SOFTWARE && counters->departures.late_frames > 0 &&
-               is_lossless(generator->setup, stream)) {
-        why =
-            ", but the tester fell behind, and so may have obeyed a pause late. Lower the rate, or "
-            "judge the device with `pfcbench run`.";
-        code = "pauses-obeyed-late";
-        verdict = VERDICT_INCONCLUSIVE;
-    } else if (pauses == PAUSES_UNSEEN && is_lossless(generator->setup, stream)) {
-        why = ", but its port hides pause frames, so the tester may have ignored some. Turn PFC on "
-              "in the NIC, or judge the device with `pfcbench run`.";
-        code = "pauses-unseen";
-        verdict = VERDICT_INCONCLUSIVE;
-    }
-    result_conclude(result, verdict, code, "Stream %s lost %s%ld of %ld frames%s", result->subject,
-                    counters->lost.low < counters->lost.high ? "up to " : "",
-                    (long)counters->lost.high, (long)counters->expected_frames, why);
-}
-
 /* With no reason yet. */
 static void conclude_well(bool is_judged, struct result *result)
 {
@@ -254,7 +127,7 @@ static void judge_stream(const struct stream_counters *counters, const struct ge
                         "set its `to` to \"none\".",
                         name);
     else if (limited && (double)counters->lost.high > allowed)
-        judge_loss(counters, generator, stream, faults, result);
+        judge_loss(generator, &faults->loss, stream, counters, result);
     else if (counters->lost.low > 0 && counters->last_silence > QUIET_TIME)
         result_conclude(result, VERDICT_INCONCLUSIVE, "stopped-forwarding",
                         "Nothing arrived in the last %s of stream %s, which lost %ld frames. Check "
@@ -398,11 +271,11 @@ static void sum_up(const struct generator *generator, const struct stream_counte
                     100 * worst_shortfall);
 }
 
-void generator_describe(const struct generator *generator, struct results *results,
-                        struct foreign_traffic *foreign)
+void generator_describe(const struct generator *generator, const struct calibration *calibration,
+                        struct results *results, struct foreign_traffic *foreign)
 {
     const struct job *job = generator->job;
-    const struct port_faults faults = read_faults(generator);
+    const struct port_faults faults = read_faults(generator, calibration);
     struct result *summary = results_add(results, "generate");
     struct result **of_streams = memory_zeroed(generator->stream_count, sizeof(struct result *));
     struct stream_counters total = {0};
@@ -422,8 +295,7 @@ void generator_describe(const struct generator *generator, struct results *resul
         judge_circumstances(&generator->streams[i], &faults, result);
         note_unsent_combinations(&generator->streams[i], counters.departures.frames, result);
         stream_counters_merge(&total, &counters);
-        worst_shortfall =
-            shortfall(&counters) > worst_shortfall ? shortfall(&counters) : worst_shortfall;
+        worst_shortfall = fmax(worst_shortfall, shortfall(&counters));
     }
     timeline_describe_worst(generator->timeline, of_streams);
     free((void *)of_streams);

@@ -104,6 +104,37 @@ class Verdicts(ProgramTest):
                               (("generate.max_loss=100%",), ("pass", "no-limit"))]:
             self.assertEqual(self.outcome(*lossy, *more), outcome)
 
+    def test_what_our_nic_may_have_dropped_uncounted_is_no_verdict_on_the_device(self):
+        small = ("streams.d.priority=0", "streams.d.frame_size=80", "model.tester.stall=0us")
+        slow_nic = ("streams.d.rate=20Mpps", "model.tester.receive_rate=16Mpps")
+        shared_nic = ("streams.d.rate=12Mpps", "streams.e.rate=12Mpps", "streams.e.from=b",
+                      "streams.e.priority=0", "streams.e.frame_size=80",
+                      "model.tester.card_ports=2", "model.tester.receive_rate=20Mpps")
+        lossy = ("streams.d.rate=40Mpps", "ports.a.device=a0", "ports.b.device=b0")
+        uncalibrated = "model.tester.calibrated=false"
+        doubt = ("inconclusive", "tester-may-drop")
+        for more, outcome in [(slow_nic, doubt), (shared_nic, doubt),
+                              ((*lossy, "ports.b.speed=25G"), ("fail", "loss")),
+                              ((*lossy, "ports.b.speed=25G", uncalibrated), doubt),
+                              ((*lossy, "ports.b.speed=10G", uncalibrated), ("fail", "loss"))]:
+            self.assertEqual(self.outcome(*small, *more), outcome, more)
+
+    def test_a_loss_to_the_burst_after_a_stall_is_no_verdict_on_the_device(self):
+        slower_port = ("streams.d.rate=20%", "streams.d.priority=0", "ports.a.speed=100G",
+                       "ports.b.speed=25G", "ports.a.device=a0", "ports.b.device=b0")
+        self.assertEqual(self.outcome(*slower_port), ("pass", "within-limit"))
+        self.assertEqual(self.outcome(*slower_port, "model.tester.stall=900us",
+                                      "model.tester.shortest_stall=800us"),
+                         ("inconclusive", "tester-bursts"))
+
+    def test_a_storm_that_met_no_frame_earns_no_pass(self):
+        storm = ("streams.d.rate=1%", "generate.obey_pfc=true", *self.STORM[1:])
+        for more, code in [((), "within-limit"), (("streams.d.count=5",), "no-limit"),
+                           (("streams.d.start=1500us",), "no-limit")]:
+            whole = document("generate", "model", "--model", "--duration", "2ms",
+                             *sets(*storm, *more))
+            self.assertEqual(whole["results"][-1]["code"], code, more)
+
     def test_loss_against_a_pause_is_no_verdict_on_the_device(self):
         self.assertEqual(self.outcome(*self.STORM), ("inconclusive", "pauses-ignored"))
         self.assertEqual(self.outcome(*self.STORM, "model.tester.nic=connectx-6"),

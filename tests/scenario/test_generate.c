@@ -107,7 +107,7 @@ static const struct result *generate(enum mischief mischief, picos duration, con
     assert_int_equal(generator_prepare(generator, &error), 0);
     generator_work(generator);
     results_release(&results);
-    generator_describe(generator, &results, foreign);
+    generator_describe(generator, NULL, &results, foreign);
     assert_every_result_has_a_code(&results);
     generator_destroy(generator);
     engine_destroy(engine);

@@ -201,7 +201,7 @@ static const struct result *generate_for(picos duration, struct faults faults, c
     assert_int_equal(generator_prepare(generator, &error), 0);
     generator_work(generator);
     results_release(&results);
-    generator_describe(generator, &results, foreign);
+    generator_describe(generator, NULL, &results, foreign);
     assert_every_result_has_a_code(&results);
     generator_destroy(generator);
     engine_destroy(engine);

@@ -411,6 +411,25 @@ TEST(a_loss_to_the_bursts_after_a_stall_is_not_the_devices)
                    500, "in bursts");
 }
 
+static unsigned send_small_frames(const char *settings)
+{
+    char all[256] = "";
+    text_append(all, sizeof(all), "link.speed=100G model.tester.stall=0us %s", settings);
+    open_lab(all);
+    post("/config", WITH_FLOW("'rate': {'pps': 60000000}, " PACKETS(60000)));
+    START();
+    return await_flow(0);
+}
+
+TEST(what_our_nic_may_have_dropped_uncounted_is_not_the_devices)
+{
+    assert_refused(send_small_frames("model.tester.receive_rate=40Mpps"), 500,
+                   "without counting: it got up to 60 Mpps");
+    assert_int_equal(send_small_frames("ports.a.device=a0 ports.b.device=b0 ports.b.speed=25G"),
+                     200);
+    assert_true(real(0, "loss") > 0);
+}
+
 TEST(a_storm_with_a_gap_is_the_testers_fault)
 {
     open_lab("model.tester.stall=40ms model.tester.shortest_stall=39ms "
@@ -499,6 +518,31 @@ TEST(devices_find_their_gateways_and_lose_no_first_frame)
     assert_refused(ask("POST", "/control/state", START_BODY), 409, "10.1.0.9, has not answered");
 }
 
+/* Returns the warnings about a flow of 1,000 B packets from 10.1.0.5 to 10.1.0.130. */
+static const char *warnings_with(int mtu, int prefix, const char *gateway)
+{
+    char config[2048] = "";
+    text_append(config, sizeof(config),
+                "{" PORTS ", 'flows': [{'name': 'f', 'size': {'fixed': 1018}, "
+                "'tx_rx': {'device': {'tx_names': ['tx ip'], 'rx_names': ['rx ip']}}}], "
+                "'devices': [{'name': 'tx', 'ethernets': [{'name': 'tx eth', 'mtu': %d, "
+                "'mac': '02:00:00:00:00:01', 'connection': {'port_name': 'tx'}, "
+                "'ipv4_addresses': [{'name': 'tx ip', 'address': '10.1.0.5', 'prefix': %d, "
+                "'gateway': '%s'}]}]}, %s]}",
+                mtu, prefix, gateway, DEVICE("rx", "02:00:00:00:00:02", "10.1.0.130", "10.1.0.5"));
+    post("/config", config);
+    return lab.answer.body;
+}
+
+TEST(a_flow_that_a_host_would_send_otherwise_gets_a_warning)
+{
+    open_lab("");
+    assert_string_equal(warnings_with(1000, 24, "10.1.0.130"), "{\"warnings\": []}");
+    assert_string_equal(warnings_with(1000, 25, "10.1.0.1"), "{\"warnings\": []}");
+    assert_contains(warnings_with(1000, 24, "10.1.0.1"), "go to the gateway, 10.1.0.1");
+    assert_contains(warnings_with(999, 24, "10.1.0.130"), "flows[0].size: the packets are over");
+}
+
 /* The port is down, and then not yet forwarding, while the configuration waits for gateways. */
 TEST(a_gateway_that_answers_late_clears_no_counts)
 {
@@ -574,6 +618,8 @@ RUN_TESTS(LAB_CASE(a_capture_has_the_frames_asked_for_and_the_ports_count_them),
           LAB_CASE(a_capture_that_is_full_says_so),
           LAB_CASE(nothing_starts_on_a_link_that_has_changed_its_speed),
           LAB_CASE(a_gateway_that_answers_late_clears_no_counts),
+          LAB_CASE(what_our_nic_may_have_dropped_uncounted_is_not_the_devices),
+          LAB_CASE(a_flow_that_a_host_would_send_otherwise_gets_a_warning),
           LAB_CASE(a_storm_with_a_gap_is_the_testers_fault),
           LAB_CASE(a_nic_is_not_asked_to_obey_in_software),
           LAB_CASE(a_storm_that_nobody_asks_about_ends),

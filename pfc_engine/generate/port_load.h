@@ -1,0 +1,46 @@
+/* What a job's streams bring to each port. It shows when a loss may be the tester's doing, although
+ * none of its ports counted a drop. */
+#pragma once
+
+#include "pfc_engine/config/calibration.h"
+#include "pfc_engine/generate/job.h"
+
+/* What a NIC is taken to receive without a calibration: a 10G link full of the smallest frames. */
+#define ASSUMED_RECEIVE_PPS 15e6
+
+#define UNPROVEN_RATE_REMEDY                                                                       \
+    "Lower the rate or use larger frames; or, if the NIC is faster, run `pfcbench calibrate` and " \
+    "set `calibration`"
+
+/* All zeros is no load. */
+struct port_loads {
+    struct port_load {
+        double pps;
+        double wire_bps;
+        uint64_t senders; /* a bit for each port */
+        int64_t late_frames;
+    } into[MAX_PORTS];
+};
+
+/* One stream's part, at its fastest. */
+struct stream_load {
+    double pps;
+    double slot_bytes;
+    int64_t late_frames;
+};
+
+void port_loads_add(struct port_loads *loads, const struct stream_setup *stream,
+                    struct stream_load load);
+
+/* After a stall the senders catch up at line rate, which can overflow a good DUT. Returns how many
+ * frames they sent to this port in that way, or 0 if together they are no faster than it is. */
+int64_t port_loads_burst_frames(const struct port_loads *loads, const struct engine *engine,
+                                size_t port);
+
+/* A NIC that gets frames faster than it can hand them to the host may drop some without counting
+ * them. Returns the most that this port's NIC may have got in a second, or 0 if it has no NIC. */
+double port_loads_nic_pps(const struct port_loads *loads, const struct engine *engine, size_t port);
+/* The rate up to which that NIC is trusted not to drop so. `calibration` may be NULL. This may take
+ * milliseconds. */
+double trusted_receive_pps(const struct calibration *calibration, const struct setup *setup,
+                           const struct engine *engine, size_t port);
