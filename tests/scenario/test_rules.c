@@ -1,6 +1,7 @@
 /* The rules of measurement in docs/architecture.md, across all tests. */
 #include <errno.h>
 
+#include "pfc_engine/fixture/thresholds.h"
 #include "tests/support/scenario.h"
 
 #define ALL "pause-response,headroom,lossless"
@@ -171,7 +172,29 @@ TEST(a_failure_that_was_invalidated_fails_no_later_test)
     assert_code(worst_of(played, "headroom"), VERDICT_INCONCLUSIVE, "unknown-peer-response");
 }
 
-RUN_TESTS(CASE(a_failure_that_was_invalidated_fails_no_later_test),
+TEST(thresholds_in_use_outlast_the_next_size_of_a_long_sweep)
+{
+    static const volatile sig_atomic_t never;
+    struct profile *profile = scenario_profile((struct scenario){0});
+    struct testbed testbed;
+    testbed_open_model(profile, &testbed);
+    struct run *run = run_create(&(struct run_request){.setup = &profile->setup,
+                                                       .ports = testbed.ports,
+                                                       .clock = testbed.clock,
+                                                       .stop = &never},
+                                 NULL);
+    for (size_t i = 0; i < COUNT_OF(thresholds_store(run)->sizes); i++)
+        thresholds_for(run, MIN_FRAME_BYTES + (int64_t)i);
+    const struct thresholds *oldest = thresholds_for(run, MIN_FRAME_BYTES);
+    thresholds_for(run, 1518);
+    assert_int_equal(oldest->frame_bytes, MIN_FRAME_BYTES);
+    run_destroy(run);
+    testbed_close(&testbed, NULL);
+    profile_destroy(profile);
+}
+
+RUN_TESTS(CASE(thresholds_in_use_outlast_the_next_size_of_a_long_sweep),
+          CASE(a_failure_that_was_invalidated_fails_no_later_test),
           CASE(a_watchdog_that_holds_one_of_two_priorities_fails_no_later_test),
           CASE(every_figure_has_bounds_and_a_method), CASE(stalls_are_voided_counted_and_repeated),
           CASE(a_fault_of_the_tester_is_never_a_verdict),
