@@ -159,6 +159,13 @@ static void judge_stream(const struct stream_counters *counters, const struct ge
         say_counts(counters, result);
 }
 
+/* So that `compare` can tell a better DUT from a looser limit. */
+static void describe_limit(const struct job *job, struct result *result)
+{
+    result_parameter(result, "max_loss_percent",
+                     100 * (double)max_i64(0, job->max_loss_ppm) / (double)WHOLE_PPM);
+}
+
 static struct result *add_stream_result(const struct live_stream *live, const char *name,
                                         struct results *results)
 {
@@ -291,6 +298,7 @@ void generator_describe(const struct generator *generator, const struct calibrat
         text_append(result->method, sizeof(result->method), "As for generate.");
         stream_counters_read(generator, i, &counters);
         stream_counters_describe(&counters, job, result);
+        describe_limit(job, result);
         judge_stream(&counters, generator, generator->streams[i].setup, &faults, result);
         judge_circumstances(&generator->streams[i], &faults, result);
         note_unsent_combinations(&generator->streams[i], counters.departures.frames, result);
@@ -317,7 +325,10 @@ void generator_describe(const struct generator *generator, const struct calibrat
         judge_pause_stream(generator, live, total.departures.frames, result);
         judge_circumstances(live, &faults, result);
         const struct estimate *leaks = result_find_metric(result, "leaked_frames");
-        leaked += leaks ? leaks->value : 0;
+        if (leaks) {
+            leaked += leaks->value;
+            describe_limit(job, result);
+        }
     }
 
     const struct results streams = {results->items + 1, results->count - 1};
@@ -336,6 +347,7 @@ void generator_describe(const struct generator *generator, const struct calibrat
                         "The run was interrupted; give --duration or --count for a verdict. %s",
                         so_far);
     }
+    describe_limit(job, summary);
     add_port_figures(generator, summary, foreign);
     result_count(summary, "tester_drops", faults.drops);
     timeline_describe(generator->timeline, generator->stream_count, summary);

@@ -104,6 +104,13 @@ class Verdicts(ProgramTest):
                               (("generate.max_loss=100%",), ("pass", "no-limit"))]:
             self.assertEqual(self.outcome(*lossy, *more), outcome)
 
+    def test_each_result_that_max_loss_judges_records_it(self):
+        for more, percent in [((), 0), (("generate.max_loss=2.5%",), 2.5)]:
+            whole = document("generate", "model", "--model", "--duration", "2ms",
+                             *sets(*self.STORM, *more))
+            self.assertEqual([each["params"]["max_loss_percent"] for each in whole["results"]],
+                             [percent] * 3)
+
     def test_what_our_nic_may_have_dropped_uncounted_is_no_verdict_on_the_device(self):
         small = ("streams.d.priority=0", "streams.d.frame_size=80", "model.tester.stall=0us")
         slow_nic = ("streams.d.rate=20Mpps", "model.tester.receive_rate=16Mpps")
