@@ -278,6 +278,45 @@ static void sum_up(const struct generator *generator, const struct stream_counte
                     100 * worst_shortfall);
 }
 
+/* Adds their counts to `replayed`. */
+static void describe_replays(const struct generator *generator, const struct port_faults *faults,
+                             struct stream_counters *replayed, struct results *results)
+{
+    struct stream_counters counters;
+    for (size_t i = 0; i < generator->stream_count; i++) {
+        const struct live_stream *live = &generator->streams[i];
+        if (!live->replay)
+            continue;
+        struct result *result = add_stream_result(live, "replay", results);
+        judge_replay(generator, live, &counters, result);
+        judge_circumstances(live, faults, result);
+        timeline_describe(generator->timeline, i, result);
+        stream_counters_merge(replayed, &counters);
+    }
+}
+
+/* Returns the frames that leaked through the storms. */
+static double describe_pause_streams(const struct generator *generator,
+                                     const struct port_faults *faults, int64_t data_frames,
+                                     struct results *results)
+{
+    double leaked = 0;
+    for (size_t i = 0; i < generator->stream_count; i++) {
+        const struct live_stream *live = &generator->streams[i];
+        if (!live->pauses)
+            continue;
+        struct result *result = add_stream_result(live, "pause-stream", results);
+        judge_pause_stream(generator, live, data_frames, result);
+        judge_circumstances(live, faults, result);
+        const struct estimate *leaks = result_find_metric(result, "leaked_frames");
+        if (leaks) {
+            leaked += leaks->value;
+            describe_limit(generator->job, result);
+        }
+    }
+    return leaked;
+}
+
 void generator_describe(const struct generator *generator, const struct calibration *calibration,
                         struct results *results, struct foreign_traffic *foreign)
 {
@@ -289,7 +328,6 @@ void generator_describe(const struct generator *generator, const struct calibrat
     struct stream_counters replayed = {0};
     struct stream_counters counters;
     double worst_shortfall = 0;
-    double leaked = 0;
     for (size_t i = 0; i < generator->stream_count; i++) {
         if (!generator->streams[i].pattern)
             continue;
@@ -307,29 +345,9 @@ void generator_describe(const struct generator *generator, const struct calibrat
     }
     timeline_describe_worst(generator->timeline, of_streams);
     free((void *)of_streams);
-    for (size_t i = 0; i < generator->stream_count; i++) {
-        const struct live_stream *live = &generator->streams[i];
-        if (!live->replay)
-            continue;
-        struct result *result = add_stream_result(live, "replay", results);
-        judge_replay(generator, live, &counters, result);
-        judge_circumstances(live, &faults, result);
-        timeline_describe(generator->timeline, i, result);
-        stream_counters_merge(&replayed, &counters);
-    }
-    for (size_t i = 0; i < generator->stream_count; i++) {
-        const struct live_stream *live = &generator->streams[i];
-        if (!live->pauses)
-            continue;
-        struct result *result = add_stream_result(live, "pause-stream", results);
-        judge_pause_stream(generator, live, total.departures.frames, result);
-        judge_circumstances(live, &faults, result);
-        const struct estimate *leaks = result_find_metric(result, "leaked_frames");
-        if (leaks) {
-            leaked += leaks->value;
-            describe_limit(job, result);
-        }
-    }
+    describe_replays(generator, &faults, &replayed, results);
+    const double leaked =
+        describe_pause_streams(generator, &faults, total.departures.frames, results);
 
     const struct results streams = {results->items + 1, results->count - 1};
     sum_up(generator, &total, &replayed, worst_shortfall, results_headline(&streams), summary);
