@@ -10,6 +10,7 @@
 #include "app/import/profile_text.h"
 #include "app/profile/keys.h"
 #include "app/text/text.h"
+#include "traffic/base/memory.h"
 
 enum {
     ENTRY_INDENT = 8,
@@ -127,10 +128,10 @@ static int by_first_port(const void *a, const void *b)
 
 int link_kinds_find(const struct audit *audit, struct link_kinds *kinds, struct error *error)
 {
-    const struct group_reading *end = audit->readings.groups + audit->readings.group_count;
-    for (const struct group_reading *each = audit->readings.groups; each < end;) {
+    const struct group_reading *end = END_OF(audit->readings.groups, audit->readings.group_count);
+    for (const struct group_reading *each = audit->readings.groups; each != end;) {
         struct lossless_port port = {.link = each->link};
-        for (const char *name = each->groups.port; each < end && each->groups.port == name;
+        for (const char *name = each->groups.port; each != end && each->groups.port == name;
              each++) {
             port.lossless |= each->priorities;
             port.link.cable_mm = max_i64(port.link.cable_mm, each->link.cable_mm);

@@ -12,8 +12,8 @@
 static const struct pool_reading *earlier_pool(const struct readings *before,
                                                const struct pool_reading *pool)
 {
-    for (const struct pool_reading *each = before->pools; each < before->pools + before->pool_count;
-         each++)
+    for (const struct pool_reading *each = before->pools;
+         each != END_OF(before->pools, before->pool_count); each++)
         if (strcmp(each->database->namespace, pool->database->namespace) == 0 &&
             strcmp(each->pool.key, pool->pool.key) == 0)
             return each;

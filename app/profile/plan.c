@@ -72,8 +72,8 @@ static void describe_job(const struct setup *setup, struct plan *plan)
 static void describe_cyclic_streams(const struct job *job, char *line)
 {
     text_append(line, LINE_BYTES, "cyclic streams:");
-    for (const struct stream_setup *each = job->streams; each < job->streams + job->stream_count;
-         each++)
+    for (const struct stream_setup *each = job->streams;
+         each != END_OF(job->streams, job->stream_count); each++)
         text_append(line, LINE_BYTES, " %ld x %s, %ld B every %s%s;", (long)each->copies,
                     each->name, (long)each->mix.sizes[0], time_text(each->cycle).text,
                     each->reflect ? " and back" : "");

@@ -198,7 +198,8 @@ static bool has_failed(const struct link_row *row)
 static void write_other_failures(const struct link_matrix *matrix, const char *told, FILE *stream)
 {
     size_t count = 0;
-    for (const struct link_row *row = matrix->rows; row < matrix->rows + matrix->row_count; row++)
+    for (const struct link_row *row = matrix->rows; row != END_OF(matrix->rows, matrix->row_count);
+         row++)
         if (has_failed(row) && strcmp(row->name, told) != 0)
             fprintf(stream, "%s%s", count++ == 0 ? " Also failed: " : ", ", row->name);
     fputs(count > 0 ? "." : "", stream);
@@ -208,7 +209,8 @@ static void write_other_failures(const struct link_matrix *matrix, const char *t
 static void write_unmeasured_headroom(const struct link_matrix *matrix, FILE *stream)
 {
     size_t count = 0;
-    for (const struct link_row *row = matrix->rows; row < matrix->rows + matrix->row_count; row++) {
+    for (const struct link_row *row = matrix->rows; row != END_OF(matrix->rows, matrix->row_count);
+         row++) {
         size_t named = 0;
         for (int priority = 0; priority < PRIORITIES; priority++) {
             if (!row->cells[priority].is_lossless || row->cells[priority].measured_bytes != UNSET)
@@ -247,7 +249,8 @@ char *link_matrix_reason(const struct document *document)
     size_t measured = 0;
     size_t stood_for = 0;
     size_t unmeasured = 0;
-    for (const struct link_row *row = matrix.rows; row < matrix.rows + matrix.row_count; row++) {
+    for (const struct link_row *row = matrix.rows; row != END_OF(matrix.rows, matrix.row_count);
+         row++) {
         measured += row->measured_count;
         *(row->measured_count > 0 ? &stood_for : &unmeasured) +=
             row->port_count - row->measured_count;

@@ -93,7 +93,7 @@ static const struct stream_figures *worst_after(const struct snapshot *snapshot,
 {
     const struct stream_figures *worst = NULL;
     for (const struct stream_figures *each = snapshot->streams;
-         each < snapshot->streams + snapshot->count; each++)
+         each != END_OF(snapshot->streams, snapshot->count); each++)
         if ((!previous || is_worse(previous, each)) && (!worst || is_worse(each, worst)))
             worst = each;
     return worst ? worst : previous;

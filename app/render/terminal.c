@@ -7,6 +7,7 @@
 #include "app/render/omissions.h"
 #include "app/render/terminal_private.h"
 #include "app/text/text.h"
+#include "traffic/base/memory.h"
 
 /* Each test's verdict, so that a second failure is seen without scrolling. */
 static void write_verdicts(FILE *stream, const struct results *results)
@@ -49,7 +50,8 @@ static void write_link_matrix(FILE *stream, const struct document *document)
     if (matrix.row_count > 0)
         fprintf(stream, "\n%-14s %11s %11s %11s %11s %12s\n", "Headroom, in B", "configured",
                 "measured", "needed", "margin", "recommended");
-    for (const struct link_row *row = matrix.rows; row < matrix.rows + matrix.row_count; row++) {
+    for (const struct link_row *row = matrix.rows; row != END_OF(matrix.rows, matrix.row_count);
+         row++) {
         terminal_text(stream, "  %s: %zu port%s at %s, with %s of cable\n", row->name,
                       row->port_count, row->port_count == 1 ? "" : "s",
                       speed_text(row->speed_bps).text, length_text(row->cable_mm).text);

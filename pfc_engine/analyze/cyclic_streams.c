@@ -311,7 +311,7 @@ static bool is_split(const struct cyclic_streams *streams, const struct cyclic_s
                      const struct capture_point *points)
 {
     for (const struct cyclic_stream *other = streams->streams;
-         other < streams->streams + streams->table.count; other++)
+         other != END_OF(streams->streams, streams->table.count); other++)
         if (other->id == stream->id && mac_equal(&other->header.source, &stream->header.source) &&
             mac_equal(&other->header.destination, &stream->header.destination) &&
             capture_points_are_consecutive(&points[other->point], &points[stream->point]))

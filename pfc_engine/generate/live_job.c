@@ -53,7 +53,7 @@ static void find_next(struct live_job *job)
 {
     job->next = NULL;
     for (struct stream_control *control = job->controls;
-         control < job->controls + job->job.stream_count; control++)
+         control != END_OF(job->controls, job->job.stream_count); control++)
         if (control->look_at < (job->next ? job->next->look_at : NEVER))
             job->next = control;
 }

@@ -8,6 +8,9 @@ enum {
 };
 
 #define NEVER_NULL __attribute__((returns_nonnull))
+/* Just past the last item. An array that never grew is NULL, and C lets nothing be added to that.
+ */
+#define END_OF(items, count) ((count) > 0 ? (items) + (count) : (items))
 
 /* Called in place of abort() when there is no memory. It must not return. */
 void memory_on_exhaustion(void (*handler)(void));

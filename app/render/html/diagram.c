@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "app/render/html/parts.h"
+#include "traffic/base/memory.h"
 
 /* Of more tester ports, the last wire stands for all the rest. */
 enum {
@@ -71,7 +72,8 @@ static struct figure_text speed_of(const struct document_port *port,
                                    const struct link_matrix *links)
 {
     struct count_range speeds = {INT64_MAX, 0};
-    for (const struct link_row *row = links->rows; row < links->rows + links->row_count; row++)
+    for (const struct link_row *row = links->rows; row != END_OF(links->rows, links->row_count);
+         row++)
         if (row->name[0] != '\0' && row->measured_count > 0)
             speeds = (struct count_range){min_i64(speeds.low, row->speed_bps),
                                           max_i64(speeds.high, row->speed_bps)};

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "app/render/html/parts.h"
+#include "traffic/base/memory.h"
 
 /* With more priorities than this, a cell has room only for its margin. */
 enum {
@@ -288,7 +289,8 @@ void html_links(struct markup *markup, const struct document *document,
                 const struct link_matrix *links)
 {
     markup_leaf(markup, "h2", "Kinds of link");
-    for (const struct link_row *row = links->rows; row < links->rows + links->row_count; row++) {
+    for (const struct link_row *row = links->rows; row != END_OF(links->rows, links->row_count);
+         row++) {
         markup_open(markup, "div.whole");
         markup_open(markup, "p");
         write_link(markup, row);
