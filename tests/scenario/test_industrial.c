@@ -197,6 +197,23 @@ TEST(the_depth_must_cover_the_requirement_at_the_cells_priority_and_sizes)
                 "smallest-frame-not-measured");
 }
 
+TEST(every_priority_of_the_cell_needs_its_depth)
+{
+/* The first stream has the shared 64 KiB, and the second has what is reserved. */
+#define TWO_PRIORITIES                                                                             \
+    RESERVED "streams.drive.priority=5 tests.cyclic.burst=50KB tests.cyclic.burst_ports=all "      \
+             "streams.drive.copies=8 streams.io.copies=4 "
+    const struct result *result = play(BOTH, TWO_PRIORITIES "model.plain.reserved=1KiB");
+    assert_reason(result, VERDICT_FAIL, "buffer-too-small", "priority 6");
+    assert_bounds_hold(result, "buffer_bytes", 1024);
+    result =
+        result_of(play_all(BOTH, TWO_PRIORITIES "model.plain.reserved=32KiB"), "cyclic-buffer");
+    assert_code(result, VERDICT_PASS, "within-limit");
+    assert_bounds_hold(result, "buffer_bytes", 32768);
+    assert_reason(play(BOTH, TWO_PRIORITIES "tests.buffer-depth.priority=5"), VERDICT_INCONCLUSIVE,
+                  "priority-not-measured", "priority 6");
+}
+
 TEST(one_queue_or_jumbo_frames_in_a_chain_make_frames_late)
 {
     assert_code(play("cyclic", RESERVED "model.plain.queues=1"), VERDICT_FAIL, "late-under-load");
@@ -382,6 +399,7 @@ RUN_TESTS(CASE(depth_is_recovered_within_two_frames),
           CASE(a_search_that_is_turned_off_gives_no_figure),
           CASE(a_burst_that_fits_passes_only_if_it_is_the_stated_one),
           CASE(the_depth_must_cover_the_requirement_at_the_cells_priority_and_sizes),
+          CASE(every_priority_of_the_cell_needs_its_depth),
           CASE(one_queue_or_jumbo_frames_in_a_chain_make_frames_late),
           CASE(a_verdict_under_load_needs_a_queue),
           CASE(a_slow_cycle_does_not_slip_between_the_bursts),

@@ -34,7 +34,7 @@ static const struct key keys[] = {
      .help = "Ports that send to port b at once, for RFC 8239's microburst test."},
     {REPEATS_KEY(repeats), .default_text = "3", .help = "How often the longest burst is found."},
     {"priority", PARAM(priority), COUNT(0, 7),
-     .unless_set = "the first cyclic stream's, or else traffic.priority",
+     .unless_set = "each of the cyclic streams' priorities, or else traffic.priority",
      .help = "The priority whose queue is measured."},
     {"min_buffer", PARAM(min_buffer_bytes), BUFFER_SIZE(1), .unless_set = "not judged",
      .help = "A queue that holds less fails."},
@@ -198,13 +198,27 @@ static void measure(struct depth_search *search, const struct params *params, st
         add_microburst(search, result);
 }
 
-/* The frames are marked as the cyclic streams' are, unless the test names another priority. */
-static struct result *test_size(struct run *run, const struct params *params, int64_t frame_bytes)
+/* NULL if no cyclic stream has that priority. */
+static const struct stream_setup *first_stream_at(const struct job *cyclic, int64_t priority)
 {
-    const struct stream_setup *stream =
-        params->cyclic->stream_count > 0 ? &params->cyclic->streams[0] : NULL;
-    const int64_t usual = stream ? stream->priority : run_setup(run)->traffic.priority;
-    const int64_t priority = params->priority == UNSET ? usual : params->priority;
+    for (size_t i = 0; i < cyclic->stream_count; i++)
+        if (cyclic->streams[i].priority == priority)
+            return &cyclic->streams[i];
+    return NULL;
+}
+
+/* The frames are tagged as the cyclic streams' are. */
+static int64_t vlan_at(const struct job *cyclic, int64_t priority)
+{
+    const struct stream_setup *stream = first_stream_at(cyclic, priority);
+    if (stream)
+        return stream->vlan;
+    return cyclic->stream_count > 0 ? cyclic->streams[0].vlan : UNSET;
+}
+
+static struct result *test_size(struct run *run, const struct params *params, int64_t priority,
+                                int64_t frame_bytes)
+{
     struct result *result = results_add(run_results(run), buffer_depth_procedure.name);
     struct depth_search search = {.frame_bytes = frame_bytes,
                                   .max_buffer_bytes = params->max_buffer_bytes,
@@ -215,7 +229,7 @@ static struct result *test_size(struct run *run, const struct params *params, in
     result_parameter(result, "priority", (double)priority);
     if (run_can_send(run, frame_bytes, result)) {
         microburst_open(&search.burst, run, params->senders, (int)priority,
-                        stream ? stream->vlan : UNSET, frame_bytes);
+                        vlan_at(params->cyclic, priority), frame_bytes);
         measure(&search, params, result);
         microburst_close(&search.burst);
     }
@@ -226,23 +240,56 @@ static struct result *test_size(struct run *run, const struct params *params, in
     return result;
 }
 
-static void run_buffer_depth(struct run *run, const struct params *params)
+static struct number_list choose_priorities(const struct run *run, const struct params *params)
+{
+    struct number_list priorities = {0};
+    if (params->priority != UNSET)
+        return (struct number_list){{params->priority}, 1};
+    for (size_t i = 0; i < params->cyclic->stream_count; i++)
+        number_list_insert(&priorities, params->cyclic->streams[i].priority);
+    if (priorities.count == 0)
+        number_list_insert(&priorities, run_setup(run)->traffic.priority);
+    return priorities;
+}
+
+/* A priority that no cyclic stream uses gets the sizes of them all. */
+static struct number_list choose_sizes(const struct run *run, const struct params *params,
+                                       int64_t priority)
 {
     const int64_t usual_sizes[] = {run_smallest_frame(run), 128, 512, 1518};
     const struct job *cyclic = params->cyclic;
+    const bool is_used = first_stream_at(cyclic, priority) != NULL;
     struct number_list sizes = params->frame_sizes;
-    for (size_t i = 0; params->frame_sizes.count == 0 && i < cyclic->stream_count; i++)
-        number_list_insert(&sizes, cyclic->streams[i].mix.sizes[0]);
-    for (size_t i = 0;
-         params->frame_sizes.count + cyclic->stream_count == 0 && i < COUNT_OF(usual_sizes); i++)
+    if (sizes.count > 0)
+        return sizes;
+    for (size_t i = 0; i < cyclic->stream_count; i++)
+        if (!is_used || cyclic->streams[i].priority == priority)
+            number_list_insert(&sizes, cyclic->streams[i].mix.sizes[0]);
+    for (size_t i = 0; cyclic->stream_count == 0 && i < COUNT_OF(usual_sizes); i++)
         number_list_insert(&sizes, min_i64(usual_sizes[i], run_largest_frame(run)));
+    return sizes;
+}
+
+static bool is_shallower(const struct result *result, const struct result *so_far)
+{
+    const struct estimate *bytes = result_find_metric(result, "buffer_bytes");
+    return bytes && (!so_far || bytes->value < result_find_metric(so_far, "buffer_bytes")->value);
+}
+
+static void run_buffer_depth(struct run *run, const struct params *params)
+{
+    const struct number_list priorities = choose_priorities(run, params);
     struct result *shallowest = NULL;
-    for (size_t i = 0; i < sizes.count; i++) {
-        struct result *result = test_size(run, params, sizes.items[i]);
-        const struct estimate *bytes = result_find_metric(result, "buffer_bytes");
-        if (bytes &&
-            (!shallowest || bytes->value < result_find_metric(shallowest, "buffer_bytes")->value))
-            shallowest = result;
+    for (size_t i = 0; i < priorities.count; i++) {
+        const struct number_list sizes = choose_sizes(run, params, priorities.items[i]);
+        for (size_t j = 0; j < sizes.count; j++) {
+            struct result *result = test_size(run, params, priorities.items[i], sizes.items[j]);
+            if (priorities.count > 1)
+                text_append(result->subject, sizeof(result->subject), "priority %ld",
+                            (long)priorities.items[i]);
+            if (is_shallower(result, shallowest))
+                shallowest = result;
+        }
     }
     if (shallowest)
         shallowest->decisive = true;

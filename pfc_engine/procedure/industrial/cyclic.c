@@ -329,7 +329,7 @@ static bool resolve(struct params *given, const struct job *cyclic, struct objec
 }
 
 const struct procedure cyclic_procedure = {
-    .name = "cyclic",
+    .name = CYCLIC_DEVICE_RESULT,
     .summary = "Check that PROFINET or EtherCAT frames keep every cycle, also under bursts.",
     .needs = {.spare_ports = 1, .no_pauses = true},
     .suits_plain_switch = true,

@@ -21,29 +21,73 @@ static const struct result *find_load(const struct results *results)
     return NULL;
 }
 
+static bool is_depth(const struct result *result)
+{
+    return strcmp(result->name, BUFFER_DEPTH_RESULT) == 0 &&
+           result_find_metric(result, "buffer_bytes");
+}
+
+static bool is_device(const struct result *result)
+{
+    return strcmp(result->name, CYCLIC_DEVICE_RESULT) == 0 &&
+           result_find_parameter(result, "priority");
+}
+
+/* Of two results, either of which may be NULL. */
+static const struct result *shallower(const struct result *one, const struct result *other)
+{
+    if (!one || !other)
+        return one ? one : other;
+    return result_find_metric(other, "buffer_bytes")->low <
+                   result_find_metric(one, "buffer_bytes")->low
+               ? other
+               : one;
+}
+
+/* The least depth at the IO device's priority, with frames of up to that size; or NULL. */
+static const struct result *depth_for(const struct results *results, const struct result *device,
+                                      int64_t largest_frame_bytes)
+{
+    const struct result *shallowest = NULL;
+    for (size_t i = 0; i < results->count; i++) {
+        const struct result *each = results->items[i];
+        if (is_depth(each) && parameter(each, "priority") == parameter(device, "priority") &&
+            parameter(each, "frame_size") <= largest_frame_bytes)
+            shallowest = shallower(shallowest, each);
+    }
+    return shallowest;
+}
+
+/* Each result may be NULL. The last two are of the IO device with the smallest frames. */
 struct depth_finding {
-    const struct result *shallowest; /* at the cyclic priority and sizes; may be NULL */
     bool any;                        /* at any priority or size */
-    bool covers_smallest;
+    const struct result *shallowest; /* at the cyclic priorities and sizes */
+    const struct result *unmeasured; /* its priority has no depth at any cyclic size */
+    const struct result *uncovered;  /* its priority has none with frames as small as its own */
 };
+
+static const struct result *with_smaller_frames(const struct result *so_far,
+                                                const struct result *device)
+{
+    return so_far && parameter(so_far, "frame_size") <= parameter(device, "frame_size") ? so_far
+                                                                                        : device;
+}
 
 static struct depth_finding find_depth(const struct results *results, const struct result *load)
 {
     struct depth_finding found = {0};
     for (size_t i = 0; i < results->count; i++) {
-        const struct result *result = results->items[i];
-        const struct estimate *bytes = result_find_metric(result, "buffer_bytes");
-        if (strcmp(result->name, BUFFER_DEPTH_RESULT) != 0 || !bytes)
+        const struct result *each = results->items[i];
+        found.any |= is_depth(each);
+        if (!is_device(each))
             continue;
-        found.any = true;
-        const int64_t size = parameter(result, "frame_size");
-        if (parameter(result, "priority") != parameter(load, "priority") ||
-            size > parameter(load, "largest_frame_size"))
-            continue;
-        found.covers_smallest |= size <= parameter(load, "smallest_frame_size");
-        if (!found.shallowest ||
-            bytes->low < result_find_metric(found.shallowest, "buffer_bytes")->low)
-            found.shallowest = result;
+        const struct result *depth =
+            depth_for(results, each, parameter(load, "largest_frame_size"));
+        found.shallowest = shallower(found.shallowest, depth);
+        if (!depth)
+            found.unmeasured = with_smaller_frames(found.unmeasured, each);
+        else if (!depth_for(results, each, parameter(each, "frame_size")))
+            found.uncovered = with_smaller_frames(found.uncovered, each);
     }
     return found;
 }
@@ -83,6 +127,14 @@ static struct count_range add_requirement(const struct result *load, struct resu
     return required;
 }
 
+static void explain_unmeasured(const struct result *device, struct result *result)
+{
+    result_conclude(result, VERDICT_INCONCLUSIVE, "priority-not-measured",
+                    "The depth was not measured at priority %ld, which cyclic frames of %ld B use. "
+                    "Remove priority and frame_sizes from buffer-depth, or see its result there.",
+                    (long)parameter(device, "priority"), (long)parameter(device, "frame_size"));
+}
+
 static void judge(const struct result *load, const struct depth_finding *found,
                   struct count_range required, struct result *result)
 {
@@ -92,9 +144,10 @@ static void judge(const struct result *load, const struct depth_finding *found,
     result_metric(result, "buffer_bytes", depth);
     char subject[RESULT_TEXT_BYTES / 2] = "";
     text_append(subject, sizeof(subject),
-                "The real-time queue holds %.0f to %.0f B of %ld B frames, and the cyclic traffic "
-                "needs %s B. The spare depth",
-                depth.low, depth.high, size, count_range_text(required).text);
+                "The queue of priority %ld holds %.0f to %.0f B of %ld B frames, and the cyclic "
+                "traffic needs %s B. The spare depth",
+                (long)parameter(found->shallowest, "priority"), depth.low, depth.high, size,
+                count_range_text(required).text);
     const struct check spare = {
         .subject = subject,
         .bounds =
@@ -112,12 +165,14 @@ static void judge(const struct result *load, const struct depth_finding *found,
             "missed under load, so that depth is not there when it is "
             "needed. Reserve it for the priority, and serve that first.",
             depth.value);
-    else if (!found->covers_smallest)
+    else if (found->unmeasured && result->verdict != VERDICT_FAIL)
+        explain_unmeasured(found->unmeasured, result);
+    else if (found->uncovered)
         result_conclude_if_heavier(
             result, VERDICT_INCONCLUSIVE, "smallest-frame-not-measured",
             "Small frames fill a buffer soonest, and the depth was not measured with the smallest "
             "cyclic frames. Add %ld to the frame_sizes of buffer-depth.",
-            (long)parameter(load, "smallest_frame_size"));
+            (long)parameter(found->uncovered, "frame_size"));
     else if (load->verdict == VERDICT_INCONCLUSIVE)
         result_conclude_if_heavier(result, VERDICT_INCONCLUSIVE, load->code, "%s", load->reason);
 }
@@ -130,17 +185,15 @@ void cyclic_buffer_add(struct results *results)
         return;
     struct result *result = results_add(results, CYCLIC_BUFFER_RESULT);
     result->decisive = true;
-    result_parameter(result, "priority", (double)parameter(load, "priority"));
+    result_parameter(result, "priority",
+                     (double)parameter(found.shallowest ? found.shallowest : load, "priority"));
     text_append(result->method, sizeof(result->method),
                 "The industrial buffer formula, with the slowest round trip that cyclic saw under "
-                "load, against the least that buffer-depth found at the cyclic frame sizes.");
+                "load, against the least that buffer-depth found at the cyclic priorities and "
+                "frame sizes.");
     const struct count_range required = add_requirement(load, result);
     if (found.shallowest)
         judge(load, &found, required, result);
     else
-        result_conclude(result, VERDICT_INCONCLUSIVE, "priority-not-measured",
-                        "The depth was not measured at the cyclic traffic's priority, %ld, with "
-                        "frames of %ld B. Remove priority and frame_sizes from buffer-depth.",
-                        (long)parameter(load, "priority"),
-                        (long)parameter(load, "smallest_frame_size"));
+        explain_unmeasured(found.unmeasured, result);
 }

@@ -4,6 +4,7 @@
 
 #include "pfc_engine/result/result.h"
 
+#define CYCLIC_DEVICE_RESULT "cyclic"
 #define BUFFER_DEPTH_RESULT "buffer-depth"
 /* `cyclic` adds this after its IO devices' results, if it ran under load. */
 #define CYCLIC_LOAD_RESULT "cyclic-load"
