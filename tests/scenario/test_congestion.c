@@ -145,6 +145,27 @@ TEST(an_incast_that_congests_nothing_is_no_pass)
                 "tester-lacks-pause-frames");
 }
 
+TEST(an_incast_lasts_until_a_deep_buffer_has_turned_over)
+{
+/* Two senders keep 20 MiB queued, which takes 6.8 ms to leave. Twice that is over 10 ms. */
+#define SLOW_TO_FILL                                                                               \
+    "link.speed=25G model.xoff=10MiB model.xon=10MB tests.incast.senders=2 "                       \
+    "tests.incast.bursts=0 "
+    const struct result *result = play("incast", SLOW_TO_FILL);
+    assert_reason(result, VERDICT_PASS, "within-limit", "in 20 ms");
+    assert_between(*result_find_parameter(result, "duration_ms"), 20, 20);
+    assert_code(play("incast", SLOW_TO_FILL "tests.incast.duration=10ms"), VERDICT_INCONCLUSIVE,
+                "short-duration");
+}
+
+TEST(a_lossless_class_that_lossy_ones_crowd_out_is_no_fault_of_the_scheduler)
+{
+#define FEW_DESCRIPTORS SHARES "model.buffer.descriptors=700 "
+    assert_reason(play("ets", FEW_DESCRIPTORS), VERDICT_FAIL, "loss-despite-headroom",
+                  "Limit the lossy queues");
+    assert_code(play("incast", FEW_DESCRIPTORS SHORT_INCAST), VERDICT_PASS, "within-limit");
+}
+
 TEST(the_pool_and_its_alpha_are_measured)
 {
     const struct result *result =
@@ -432,6 +453,8 @@ RUN_TESTS(CASE(bursts_that_the_tester_spreads_out_and_that_bring_no_pause_do_not
           CASE(incast_shares_the_link_and_shows_the_queue_as_latency),
           CASE(a_share_that_one_pause_cycle_would_make_up_is_no_failure),
           CASE(a_slow_sender_does_not_hide_a_starved_one),
+          CASE(an_incast_lasts_until_a_deep_buffer_has_turned_over),
+          CASE(a_lossless_class_that_lossy_ones_crowd_out_is_no_fault_of_the_scheduler),
           CASE(a_loss_is_charged_to_the_device_only_where_it_is_at_fault),
           CASE(a_tester_nic_that_obeys_pauses_is_found_out),
           CASE(a_slow_path_does_not_make_our_senders_overshoot),

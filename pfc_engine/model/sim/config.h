@@ -119,7 +119,7 @@ enum model_nic {
 
 struct model_tester {
     int64_t nic;        /* enum model_nic */
-    int64_t timestamps; /* enum model_stamps */
+    int64_t timestamps; /* enum model_timestamps */
     int64_t pauses;     /* enum pause_view */
     int64_t timestamp_at;
     picos timestamp_step;

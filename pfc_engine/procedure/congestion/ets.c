@@ -343,12 +343,43 @@ static void withdraw_verdict(struct result *result)
     result->reason[0] = '\0';
 }
 
+static bool loads_a_lossy_class(const struct sharing *sharing)
+{
+    for (int priority = 0; priority < PRIORITIES; priority++)
+        if (sharing->weights[priority] > 0 &&
+            !number_list_has(&sharing->group->setup->declared.lossless, priority))
+            return true;
+    return false;
+}
+
+/* A DUT may let its full lossy queues take the room that the lossless class needs. That class then
+ * falls short of its share too, and the scheduler is not to blame. */
+static void judge_loss(const struct sharing *sharing)
+{
+    struct result *result = sharing->result;
+    struct result loss = {.name = result->name};
+    if (result->verdict != VERDICT_FAIL)
+        withdraw_verdict(result);
+    flow_group_judge_loss(sharing->group, &loss);
+    if (loss.verdict == VERDICT_FAIL && strcmp(loss.code, "loss-despite-headroom") == 0 &&
+        loads_a_lossy_class(sharing))
+        result_conclude(
+            result, VERDICT_FAIL, loss.code,
+            "The device lost %ld lossless frames while lossy classes overloaded the same port, "
+            "although one port alone has enough headroom. Limit the lossy queues, so that they "
+            "can't use up the buffer or the packet descriptors. Also check the shared headroom "
+            "pool, and any egress limit or WRED drop on the lossless queue.",
+            (long)flow_group_lost(sharing->group));
+    else if (result->verdict != VERDICT_FAIL && loss.reason[0] != '\0')
+        result_conclude(result, loss.verdict, loss.code, "%s", loss.reason);
+}
+
 /* Returns false if the later phases are not to be run. */
 static bool judge_phase(struct sharing *sharing)
 {
     const int starved = starved_class(sharing);
-    if (starved != NO_CLASS && sharing->result->verdict != VERDICT_FAIL &&
-        flow_group_lost(sharing->group) == 0) {
+    const bool had_failed = sharing->result->verdict == VERDICT_FAIL;
+    if (starved != NO_CLASS && !had_failed && flow_group_lost(sharing->group) == 0) {
         result_conclude(
             sharing->result, VERDICT_INCONCLUSIVE, "queue-ran-empty",
             "Priority %d gets %.1f%% of the link and should get %.1f%%. But its queue ran empty "
@@ -360,10 +391,9 @@ static bool judge_phase(struct sharing *sharing)
     describe_phase(sharing);
     if (sharing->phase == PHASE_RESUMED)
         describe_toggling(sharing);
-    if (flow_group_lost(sharing->group) == 0 || sharing->result->verdict == VERDICT_FAIL)
+    if (flow_group_lost(sharing->group) == 0 || had_failed)
         return true;
-    withdraw_verdict(sharing->result);
-    flow_group_judge_loss(sharing->group, sharing->result);
+    judge_loss(sharing);
     return false;
 }
 

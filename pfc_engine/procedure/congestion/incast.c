@@ -16,9 +16,13 @@ struct params {
     int64_t at_once; /* enum at_once */
 };
 
-static picos usual_duration(const struct setup *setup)
+/* Unless `duration` is given, a load may be lengthened to this. */
+#define LONGEST_USUAL_DURATION (2 * SECOND)
+
+static picos first_duration(const struct setup *setup, const struct params *params)
 {
-    return max_i64(10 * MILLISECOND, least_load_duration(setup));
+    return params->duration != UNSET ? params->duration
+                                     : max_i64(10 * MILLISECOND, least_load_duration(setup));
 }
 
 static int64_t usual_burst_bytes(const struct setup *setup)
@@ -34,7 +38,7 @@ static int64_t usual_bursts(const struct setup *setup)
 /* clang-format off */
 static const struct key keys[] = {
     {SENDERS_KEY(senders)},
-    {DURATION_KEY(duration), .unless_set = "10ms, or up to 2s on a slow link", .usual = usual_duration,
+    {DURATION_KEY(duration), .unless_set = "10ms, or up to 2s on a slow link or for a deep buffer",
      .help = "How long the load is sustained."},
     {"burst", PARAM(burst_bytes), BUFFER_SIZE(1), .unless_set = "512KiB, or 128KiB below 1G",
      .usual = usual_burst_bytes, .help = "What each sender sends in a microburst."},
@@ -65,8 +69,6 @@ static const struct metric_description metrics[] = {
 };
 
 enum {
-    /* A window in which a sender's backlog is not served so many times says nothing of shares. */
-    LEAST_TURNOVER = 2,
     /* Two for each receiver, and the one that becomes the second receiver. */
     SENDERS_FOR_TWO_PORTS = 5
 };
@@ -123,13 +125,12 @@ static bool judge_loss(struct incast *incast, struct result *result)
 static void judge_sustained(struct incast *incast, int64_t min_share_ppm, struct result *result)
 {
     const struct flow_group *group = incast->group;
-    const struct queue_load load = incast_whole_load(incast);
     const size_t unpaused = incast_unpaused_queue(incast);
     describe(incast, result);
     incast_describe_shares(incast, result);
     if (judge_loss(incast, result))
         return;
-    if (load.pauses.paused == 0 || load.carried < LEAST_TURNOVER * load.backlog)
+    if (incast_was_too_short(incast))
         result_conclude(result, VERDICT_INCONCLUSIVE, "short-duration",
                         "No frame was lost, but %s is too short for the device's buffer to fill "
                         "and turn over. Raise `duration`.",
@@ -205,17 +206,18 @@ static void run_case(struct run *run, const struct params *params, struct incast
     struct result *result =
         run_begin_result(run, incast_procedure.name, run_setup(run)->traffic.frame_bytes);
     incast->queue_count = which >= TWO_PRIORITIES ? 2 : 1;
+    incast->duration = first_duration(run_setup(run), params);
     name_case(run, incast, which, result);
     text_append(result->method, sizeof(result->method),
                 "Numbered frames from every sender at once, which obey the device's pauses in "
                 "software. Loss is an exact count; latency is by the CPU's clock.");
-    result_parameter(result, "duration_ms", (double)incast->duration / MILLISECOND);
     if (incast->on_cores)
         result_parameter(result, "cores", (double)engine_config(run_engine(run))->cores.count);
     run_progress(run, 0, 0, "incast: %s", result->subject);
     incast->group = flow_group_create(run, senders, result);
     if (incast->group)
         measure(incast, params, which, result);
+    result_parameter(result, "duration_ms", (double)incast->duration / MILLISECOND);
     flow_group_destroy(incast->group);
     run_end_result(run, result);
 }
@@ -244,7 +246,7 @@ static void run_incast(struct run *run, const struct params *params)
         .kept_up = 1,
         .on_cores = engine_config(run_engine(run))->cores.count > 1,
         .queues = {{run_setup(run)->receiver, (int)run_setup(run)->traffic.priority}},
-        .duration = params->duration,
+        .longest_duration = params->duration != UNSET ? params->duration : LONGEST_USUAL_DURATION,
         .burst_frames = divide_up(params->burst_bytes, run_setup(run)->traffic.frame_bytes),
         .bursts = params->bursts,
     };

@@ -11,6 +11,11 @@
 #define NEARLY_FULL 0.99
 #define PROVES_RECEIVER 0.94
 
+enum {
+    /* A window in which a sender's backlog is not served so many times says nothing of shares. */
+    LEAST_TURNOVER = 2
+};
+
 static bool goes_to(const struct incast *incast, const struct group_flow *entry, size_t queue)
 {
     return flow_to(entry->flow) == incast->queues[queue].port &&
@@ -46,6 +51,12 @@ static struct queue_load load_of(const struct incast *incast, size_t queue)
 struct queue_load incast_whole_load(const struct incast *incast)
 {
     return load_of(incast, incast->queue_count);
+}
+
+bool incast_was_too_short(const struct incast *incast)
+{
+    const struct queue_load load = incast_whole_load(incast);
+    return load.pauses.paused == 0 || load.carried < LEAST_TURNOVER * load.backlog;
 }
 
 bool incast_has_two_ports(const struct incast *incast)
@@ -143,19 +154,31 @@ static void sustain(void *context)
             trial_void(group->run, VOID_NOTHING_ARRIVED);
 }
 
+/* A trial that lost frames is never repeated. */
+static bool sustain_long_enough(struct incast *incast)
+{
+    while (trials_run(incast->group->run, sustain, incast)) {
+        if (flow_group_lost(incast->group) > 0 || !incast_was_too_short(incast) ||
+            incast->duration >= incast->longest_duration)
+            return true;
+        incast->duration = min_i64(2 * incast->duration, incast->longest_duration);
+    }
+    return false;
+}
+
 /* A priority that the DUT serves first may get all that it offers. It is then given three quarters
  * of each sender's rate. */
 bool incast_sustain(struct incast *incast)
 {
     struct flow_group *group = incast->group;
-    if (!trials_run(group->run, sustain, incast))
+    if (!sustain_long_enough(incast))
         return false;
     const size_t unpaused = incast_unpaused_queue(incast);
     if (group->second_priority < 0 || unpaused == incast->queue_count || flow_group_lost(group) > 0)
         return true;
     for (struct group_flow *each = group->flows; each < group->flows + group->count; each++)
         each->offer_ppm += each->offer_ppm / (goes_to(incast, each, unpaused) ? 2 : -2);
-    return trials_run(group->run, sustain, incast);
+    return sustain_long_enough(incast);
 }
 
 /* A tester that falls behind spreads a burst out, so one that brought no pause proves nothing. */

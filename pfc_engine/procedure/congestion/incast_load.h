@@ -11,6 +11,7 @@ struct incast {
     bool on_cores;
     double kept_up; /* the part of traffic.rate that the senders offer */
     picos duration;
+    picos longest_duration; /* to which incast_sustain() may raise `duration` */
     int64_t burst_frames;
     int64_t bursts;
 
@@ -47,6 +48,8 @@ struct queue_load {
 };
 
 struct queue_load incast_whole_load(const struct incast *incast);
+/* Whether the window was too short for the buffer to fill and turn over. */
+bool incast_was_too_short(const struct incast *incast);
 bool incast_has_two_ports(const struct incast *incast);
 /* The first queue that brought no pause; the count of them if all did. */
 size_t incast_unpaused_queue(const struct incast *incast);
