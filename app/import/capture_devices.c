@@ -1,7 +1,5 @@
 #include "app/import/capture_devices.h"
 
-#include "traffic/base/memory.h"
-
 static bool has_end(const struct captured_stream *stream, const struct mac *address)
 {
     return !stream->is_ethercat && (mac_equal(&stream->header.source, address) ||
@@ -17,8 +15,8 @@ static bool is_output(const struct captured_cell *cell, const struct captured_st
     int lead = 0;
     if (stream->is_ethercat || (stream->header.destination.bytes[0] & 1) != 0)
         return false;
-    for (const struct captured_stream *other = cell->streams;
-         other != END_OF(cell->streams, cell->count); other++) {
+    for (const struct captured_stream *other = cell->streams; other < cell->streams + cell->count;
+         other++) {
         const bool has_source = has_end(other, source);
         const bool has_destination = has_end(other, &stream->header.destination);
         lead += has_source - has_destination;
