@@ -86,7 +86,7 @@ struct undisturbed {
     bool has[COUNT_OF(figures)];
 };
 
-struct stream_counters {
+struct score {
     long runs;
     long inconclusive;
     long wrong;
@@ -126,7 +126,7 @@ static const char *what_is_wrong(const struct outcome *outcome, const struct und
 }
 
 static void disturb(struct scenario scenario, const struct undisturbed *truth, const char *mishap,
-                    struct random *random, struct stream_counters *tally)
+                    struct random *random, struct score *score)
 {
     const picos at = 1 + random_below(random, truth->duration);
     /* A device that drops everything for a while has earned its failure. */
@@ -146,9 +146,9 @@ static void disturb(struct scenario scenario, const struct undisturbed *truth, c
         return;
     const struct result *headline = results_headline(&outcome->results);
     const char *wrong = what_is_wrong(outcome, truth, strcmp(mishap, "no-buffers") != 0);
-    tally->runs++;
-    tally->inconclusive += headline->verdict == VERDICT_INCONCLUSIVE;
-    tally->wrong += wrong != NULL;
+    score->runs++;
+    score->inconclusive += headline->verdict == VERDICT_INCONCLUSIVE;
+    score->wrong += wrong != NULL;
     if (wrong)
         print_message("# %s after %s, in %s with seed %lu: %s\n#   %s\n", wrong, mishap,
                       scenario.only, (unsigned long)scenario.seed, headline->reason, settings);
@@ -156,7 +156,7 @@ static void disturb(struct scenario scenario, const struct undisturbed *truth, c
 
 /* Without rounds, each device meets just a few of the mishaps. */
 static void try_device(const struct pairing *pairing, bool faulty, uint64_t seed,
-                       struct stream_counters *tallies)
+                       struct score *scores)
 {
     const uint64_t rounds = number_from_environment("MISHAP_ROUNDS", 0);
     char settings[TEXT_BYTES] = "";
@@ -169,7 +169,7 @@ static void try_device(const struct pairing *pairing, bool faulty, uint64_t seed
         fail_msg("%s is %s with %s", pairing->test, verdict_name(truth.verdict), settings);
     for (uint64_t i = 0; i < (rounds > 0 ? rounds * COUNT_OF(mishaps) : 2); i++) {
         const size_t mishap = (2 * seed + i) % COUNT_OF(mishaps);
-        disturb(scenario, &truth, mishaps[mishap], &random, &tallies[mishap]);
+        disturb(scenario, &truth, mishaps[mishap], &random, &scores[mishap]);
     }
 }
 
@@ -177,17 +177,17 @@ TEST(no_mishap_changes_a_verdict_or_moves_a_figure)
 {
     const char *only = getenv("MISHAP_ONLY");
     const uint64_t first = number_from_environment("MISHAP_SEED", 0);
-    struct stream_counters tallies[COUNT_OF(mishaps)] = {0};
+    struct score scores[COUNT_OF(mishaps)] = {0};
     long wrong = 0;
     for (size_t i = 0; i < 2 * COUNT_OF(pairings); i++) {
         const struct pairing *pairing = &pairings[i / 2];
         if ((!only || strcmp(only, pairing->test) == 0) && (i % 2 == 0 || pairing->fault))
-            try_device(pairing, i % 2 == 1, first + i, tallies);
+            try_device(pairing, i % 2 == 1, first + i, scores);
     }
     for (size_t i = 0; i < COUNT_OF(mishaps); i++) {
-        print_message("# %s: %ld runs, %ld inconclusive, %ld wrong\n", mishaps[i], tallies[i].runs,
-                      tallies[i].inconclusive, tallies[i].wrong);
-        wrong += tallies[i].wrong;
+        print_message("# %s: %ld runs, %ld inconclusive, %ld wrong\n", mishaps[i], scores[i].runs,
+                      scores[i].inconclusive, scores[i].wrong);
+        wrong += scores[i].wrong;
     }
     assert_int_equal(wrong, 0);
 }

@@ -136,7 +136,7 @@ static int64_t plant_headroom(struct pair *pair, uint64_t seed)
     return jitter;
 }
 
-struct stream_counters {
+struct score {
     long runs;
     long wrong;
     long undecided;
@@ -144,40 +144,39 @@ struct stream_counters {
     long delays_held;
 };
 
-static void count(struct stream_counters *tally, const struct pair *pair,
-                  const struct results *results)
+static void count(struct score *score, const struct pair *pair, const struct results *results)
 {
     const enum verdict verdict = results_headline(results)->verdict;
     const struct estimate *delay = result_find_metric(results->items[0], "local_delay_ns");
     bool wrong = pair->margin_percent < 0 && verdict == VERDICT_PASS;
     for (size_t i = 0; i < results->count; i++)
         wrong |= pair->margin_percent > 0 && results->items[i]->verdict == VERDICT_FAIL;
-    tally->runs++;
-    tally->wrong += wrong;
-    tally->undecided += verdict != VERDICT_PASS && verdict != VERDICT_FAIL;
-    tally->delays += delay != NULL;
-    tally->delays_held += delay && holds(*delay, pair->pause_delay_ns);
+    score->runs++;
+    score->wrong += wrong;
+    score->undecided += verdict != VERDICT_PASS && verdict != VERDICT_FAIL;
+    score->delays += delay != NULL;
+    score->delays_held += delay && holds(*delay, pair->pause_delay_ns);
 }
 
-static void report(const char *which, const struct stream_counters *tally)
+static void report(const char *which, const struct score *score)
 {
     print_message("# %s: %ld runs, %ld wrong, %ld inconclusive; %ld of %ld delays' bounds held\n",
-                  which, tally->runs, tally->wrong, tally->undecided, tally->delays_held,
-                  tally->delays);
+                  which, score->runs, score->wrong, score->undecided, score->delays_held,
+                  score->delays);
 }
 
 TEST(no_verdict_is_wrong_and_nearly_all_are_given)
 {
     const uint64_t first = number_from_environment("PAIR_FIRST", 0);
-    struct stream_counters all = {0};
-    struct stream_counters modest = {0};
+    struct score all = {0};
+    struct score modest = {0};
     for (uint64_t seed = first; seed < first + number_from_environment("PAIR_RUNS", USUAL_RUNS);
          seed++) {
         struct pair pair;
         draw_pair(&pair, seed);
         const int64_t jitter = plant_headroom(&pair, seed);
         const struct results *results = &scenario_play(scenario_of(&pair, seed))->results;
-        const struct stream_counters before = all;
+        const struct score before = all;
         count(&all, &pair, results);
         if (jitter <= MODEST_JITTER)
             count(&modest, &pair, results);

@@ -19,7 +19,7 @@ struct testbed_case {
     bool ignores;
 };
 
-struct stream_counters {
+struct score {
     long figures[MIXES];
     long held[MIXES];
     long verdicts[VERDICT_FAIL + 1];
@@ -95,30 +95,30 @@ static void draw_case(struct testbed_case *test, uint64_t seed)
 }
 
 static void note(const struct testbed_case *test, const struct result *result, const char *name,
-                 long truth, struct stream_counters *tally)
+                 long truth, struct score *score)
 {
     const struct estimate *estimate = result_find_metric(result, name);
-    tally->figures[test->mix] += estimate != NULL;
-    tally->held[test->mix] += estimate && holds(*estimate, truth);
+    score->figures[test->mix] += estimate != NULL;
+    score->held[test->mix] += estimate && holds(*estimate, truth);
     if (estimate && !holds(*estimate, truth))
         print_message("# %s is %g to %g, and the truth is %ld: %s\n", name, estimate->low,
                       estimate->high, truth, test->device.settings);
 }
 
 static void count(const struct testbed_case *test, const struct result *result, bool may_pass,
-                  bool may_fail, struct stream_counters *tally)
+                  bool may_fail, struct score *score)
 {
-    tally->verdicts[result->verdict]++;
+    score->verdicts[result->verdict]++;
     assert_true(result->reason[0] != '\0');
     if ((result->verdict != VERDICT_PASS || may_pass) &&
         (result->verdict != VERDICT_FAIL || may_fail))
         return;
-    tally->wrong++;
+    score->wrong++;
     print_message("# wrong: %s with %s\n", result->reason, test->device.settings);
 }
 
 static void check(const struct testbed_case *test, const struct outcome *outcome,
-                  struct stream_counters *tally)
+                  struct score *score)
 {
     const struct device *device = &test->device;
     const bool too_slow = test->ignores || test->slowest_ns > test->limit_ns;
@@ -126,19 +126,19 @@ static void check(const struct testbed_case *test, const struct outcome *outcome
     /* The formula adds a largest frame, and the measured delay's own lower bound is exact. */
     const bool ample =
         (double)(spare - 1) * slot_ns(device, device->frame) > slot_ns(device, device->mtu + 22);
-    count(test, result_of(outcome, "pause-response"), !too_slow, too_slow, tally);
-    count(test, result_of(outcome, "headroom"), spare >= 0, !ample, tally);
-    note(test, result_of(outcome, "pause-response"), "response_bound_ns", test->slowest_ns, tally);
+    count(test, result_of(outcome, "pause-response"), !too_slow, too_slow, score);
+    count(test, result_of(outcome, "headroom"), spare >= 0, !ample, score);
+    note(test, result_of(outcome, "pause-response"), "response_bound_ns", test->slowest_ns, score);
     if (test->slowest_ns == device->response_ns)
-        note(test, result_of(outcome, "pause-response"), "response_ns", device->response_ns, tally);
-    note(test, result_of(outcome, "headroom"), "headroom_frames", headroom_frames(device), tally);
+        note(test, result_of(outcome, "pause-response"), "response_ns", device->response_ns, score);
+    note(test, result_of(outcome, "headroom"), "headroom_frames", headroom_frames(device), score);
 }
 
 TEST(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester)
 {
     const uint64_t first = number_from_environment("BENCH_FIRST", 0);
     const uint64_t runs = number_from_environment("BENCH_RUNS", USUAL_RUNS);
-    struct stream_counters tally = {0};
+    struct score score = {0};
     for (uint64_t seed = first; seed < first + runs; seed++) {
         struct testbed_case test;
         draw_case(&test, seed);
@@ -146,23 +146,23 @@ TEST(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester)
                     (unsigned long)seed);
         const struct outcome *outcome =
             scenario_play((struct scenario){NULL, test.device.settings, .seed = seed});
-        check(&test, outcome, &tally);
+        check(&test, outcome, &score);
     }
     print_message("# of %lu runs' verdicts: %ld pass, %ld fail, %ld inconclusive, %ld unsupported; "
                   "%ld wrong\n",
-                  (unsigned long)runs, tally.verdicts[VERDICT_PASS], tally.verdicts[VERDICT_FAIL],
-                  tally.verdicts[VERDICT_INCONCLUSIVE], tally.verdicts[VERDICT_UNSUPPORTED],
-                  tally.wrong);
+                  (unsigned long)runs, score.verdicts[VERDICT_PASS], score.verdicts[VERDICT_FAIL],
+                  score.verdicts[VERDICT_INCONCLUSIVE], score.verdicts[VERDICT_UNSUPPORTED],
+                  score.wrong);
     for (size_t mix = 0; mix < MIXES; mix++)
         print_message("# stamps %s, pauses %s: the bounds held in %ld of %ld figures\n",
-                      timestamps[mix / 3], views[mix % 3], tally.held[mix], tally.figures[mix]);
-    assert_int_equal(tally.wrong, 0);
+                      timestamps[mix / 3], views[mix % 3], score.held[mix], score.figures[mix]);
+    assert_int_equal(score.wrong, 0);
     for (size_t mix = 0; mix < MIXES; mix++) {
-        assert_true(tally.figures[mix] > (long)runs / MIXES / 2);
-        assert_between(tally.held[mix], 0.95 * (double)tally.figures[mix], tally.figures[mix]);
+        assert_true(score.figures[mix] > (long)runs / MIXES / 2);
+        assert_between(score.held[mix], 0.95 * (double)score.figures[mix], score.figures[mix]);
     }
-    assert_true(tally.verdicts[VERDICT_PASS] > (long)runs / 4 &&
-                tally.verdicts[VERDICT_FAIL] > (long)runs / 8);
+    assert_true(score.verdicts[VERDICT_PASS] > (long)runs / 4 &&
+                score.verdicts[VERDICT_FAIL] > (long)runs / 8);
 }
 
 RUN_TESTS(CASE(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester))

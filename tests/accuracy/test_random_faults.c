@@ -18,7 +18,7 @@ enum {
     LONGEST_RUN_S = 120
 };
 
-struct stream_counters {
+struct score {
     long runs;
     long verdicts[VERDICT_FAIL + 1];
     long wrong;
@@ -46,23 +46,23 @@ static size_t list_subjects(const struct subject **subjects)
 }
 
 static void check_truths(const struct testbed_case *testbed, const struct result *result,
-                         struct stream_counters *tally)
+                         struct score *score)
 {
     for (const struct truth *truth = testbed->truths;
          truth < testbed->truths + testbed->truth_count; truth++) {
         const struct estimate *estimate = result_find_metric(result, truth->metric);
         if (!estimate)
             continue;
-        tally->figures++;
+        score->figures++;
         if (estimate->low <= truth->high && estimate->high >= truth->low)
-            tally->held++;
+            score->held++;
         else
             printf("# missed: %s is %g to %g, and the truth is %g: %s", truth->metric,
                    estimate->low, estimate->high, truth->low, in_hand);
     }
 }
 
-static void play_seed(const struct subject *subject, uint64_t seed, struct stream_counters *tally)
+static void play_seed(const struct subject *subject, uint64_t seed, struct score *score)
 {
     struct testbed_case testbed = {
         .test = subject->test, .random = random_seeded(seed, 2), .fault = "", .may_pass = true};
@@ -79,30 +79,30 @@ static void play_seed(const struct subject *subject, uint64_t seed, struct strea
     const struct result *headline = results_headline(&outcome->results);
     const bool wrong = (headline->verdict == VERDICT_PASS && !testbed.may_pass) ||
                        (headline->verdict == VERDICT_FAIL && !testbed.may_fail);
-    tally->runs++;
-    tally->verdicts[headline->verdict]++;
-    tally->wrong += wrong;
+    score->runs++;
+    score->verdicts[headline->verdict]++;
+    score->wrong += wrong;
     if (wrong || number_from_environment("SWEEP_SHOW", 0))
         printf("# %s%s in %.2f s: %s | %s", wrong ? "wrong " : "", verdict_name(headline->verdict),
                (double)(clock() - began) / CLOCKS_PER_SEC, headline->reason, in_hand);
     for (size_t i = 0; i < outcome->results.count; i++) {
         assert_true(outcome->results.items[i]->reason[0] != '\0');
-        check_truths(&testbed, outcome->results.items[i], tally);
+        check_truths(&testbed, outcome->results.items[i], score);
     }
 }
 
-static void show(const char *name, const struct stream_counters *tally)
+static void show(const char *name, const struct score *score)
 {
-    const long *verdicts = tally->verdicts;
+    const long *verdicts = score->verdicts;
     printf(
         "# %-19s %5ld pass, %5ld fail, %5ld inconclusive (%2.0f%%), %4ld unsupported; %ld wrong; "
         "%ld of %ld bounds held\n",
         name, verdicts[VERDICT_PASS], verdicts[VERDICT_FAIL], verdicts[VERDICT_INCONCLUSIVE],
-        100 * (double)verdicts[VERDICT_INCONCLUSIVE] / (double)max_i64(1, tally->runs),
-        verdicts[VERDICT_UNSUPPORTED], tally->wrong, tally->held, tally->figures);
+        100 * (double)verdicts[VERDICT_INCONCLUSIVE] / (double)max_i64(1, score->runs),
+        verdicts[VERDICT_UNSUPPORTED], score->wrong, score->held, score->figures);
 }
 
-static void add(struct stream_counters *total, const struct stream_counters *part)
+static void add(struct score *total, const struct score *part)
 {
     for (size_t i = 0; i < COUNT_OF(total->verdicts); i++)
         total->verdicts[i] += part->verdicts[i];
@@ -119,18 +119,18 @@ TEST(no_verdict_is_wrong_and_the_bounds_hold)
     const char *only = getenv("SWEEP_ONLY");
     const struct subject *subjects[MOST_SUBJECTS];
     const size_t count = list_subjects(subjects);
-    struct stream_counters tallies[MOST_SUBJECTS] = {0};
-    struct stream_counters total = {0};
+    struct score scores[MOST_SUBJECTS] = {0};
+    struct score total = {0};
     signal(SIGVTALRM, report_hang);
     for (uint64_t seed = first; count > 0 && seed < first + runs; seed++) {
         if (!only || strstr(only, subjects[seed % count]->test))
-            play_seed(subjects[seed % count], seed, &tallies[seed % count]);
+            play_seed(subjects[seed % count], seed, &scores[seed % count]);
         fflush(stdout);
     }
     for (size_t i = 0; i < count; i++) {
-        if (tallies[i].runs > 0)
-            show(subjects[i]->test, &tallies[i]);
-        add(&total, &tallies[i]);
+        if (scores[i].runs > 0)
+            show(subjects[i]->test, &scores[i]);
+        add(&total, &scores[i]);
     }
     show("all", &total);
     assert_int_equal(total.wrong, 0);
