@@ -6,6 +6,7 @@
 #include "app/profile/profile.h"
 #include "app/profile/streams.h"
 #include "app/profile/writer.h"
+#include "app/render/secrets.h"
 #include "tests/fuzz/fuzz.h"
 
 /* An @include or a peer's response names a file to read, and a fuzzer has no business outside its
@@ -29,14 +30,17 @@ static int load(struct profile *profile, const char *path, struct error *error)
 }
 
 /* A run can be repeated from the profile that it wrote, unless a value was in no encoding. */
-static void read_back(const char *resolved)
+static void read_back(const char *resolved, const char *commands)
 {
-    if (strstr(resolved, "\ufffd"))
+    if (strstr(resolved, "\ufffd") || strstr(commands, "\ufffd"))
         return;
+    FILE *included = fopen(COMMANDS_FILE, "we");
+    REQUIRE(included && fputs(commands, included) >= 0 && fclose(included) == 0);
     struct profile *profile = profile_create();
     struct error error;
     if (load(profile, fuzz_file(resolved, strlen(resolved)), &error) != 0)
         fuzz_fail(error.text, __FILE__, __LINE__);
+    remove(COMMANDS_FILE);
     profile_destroy(profile);
 }
 
@@ -50,7 +54,7 @@ void fuzz_profiles(const uint8_t *bytes, size_t length)
         profile_record(profile, true);
         plan_write(profile, true, length % 2 == 0 ? PLAN_AS_JSON : PLAN_AS_TEXT, fuzz_drain());
         streams_resolve(profile, UNSET, &error);
-        read_back(profile->resolved);
+        read_back(profile->resolved, profile->resolved_commands ? profile->resolved_commands : "");
     } else {
         REQUIRE(error.text[0] != '\0');
     }
