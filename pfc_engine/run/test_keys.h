@@ -26,4 +26,4 @@
         .default_text = "128MiB", .help = "The most to send in search of the drop point."
 #define TOLERANCE_KEY(field)                                                                       \
     "tolerance", PARAM(field), .quantity = QUANTITY_SHARE, .least = 1000, .most = WHOLE_PPM / 2,   \
-                               .default_text = "10%"
+                               .default_text = "10%", .limit = "tolerance_percent"

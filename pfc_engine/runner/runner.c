@@ -51,6 +51,22 @@ static bool suits_testbed(struct run *run, const struct test_setup *test)
     return false;
 }
 
+static double in_unit_of_results(enum quantity quantity, int64_t value)
+{
+    if (quantity == QUANTITY_TIME)
+        return in_nanoseconds(value);
+    return quantity == QUANTITY_SHARE ? 100 * (double)value / WHOLE_PPM : (double)value;
+}
+
+static void record_limits(const struct test_setup *test, struct result *result)
+{
+    for (const struct key *key = test->procedure->keys; key && key->path; key++) {
+        const int64_t *value = (const void *)((const char *)test + key->offset);
+        if (key->limit && *value != UNSET)
+            result_parameter(result, key->limit, in_unit_of_results(key->quantity, *value));
+    }
+}
+
 /* Returns false, with the cause and the remedy, if no further test can be run. */
 static bool run_test(struct run *run, const struct test_setup *test, struct error *obstacle)
 {
@@ -61,6 +77,8 @@ static bool run_test(struct run *run, const struct test_setup *test, struct erro
     health_begin_test(run, test->procedure, &watch);
     run_expect_pauses(run, !test->procedure->fills_nothing);
     test->procedure->run(run, test_params(&settled));
+    for (size_t i = watch.first_result; i < run_results(run)->count; i++)
+        record_limits(&settled, run_results(run)->items[i]);
     const bool whole = health_end_test(run, &watch, obstacle);
     counter_changes_end(run, &before, run_results(run)->items[watch.first_result]);
     return whole;

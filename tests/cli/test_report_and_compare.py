@@ -184,6 +184,13 @@ class Compare(ReportTest):
                 done = self.call("compare", old, store("new.json", "pass", **params), status=4)
                 self.assertIn("different limits", " ".join(done.stdout.split()))
 
+    def test_a_run_records_the_limit_that_it_failed(self):
+        run = ["run", "model", "--only", "pause-resume", *sets("tests.pause-resume.trials=20")]
+        self.call(*run, *sets("tests.pause-resume.max_resume=2ns"), "--out", "old", status=1)
+        self.assertEqual(self.stored("old")["results"][0]["params"]["max_resume_ns"], 2)
+        self.compare(*run, status=4)
+        self.compare(*run, *sets("tests.pause-resume.max_resume=1ms"), status=4)
+
     def test_a_result_that_only_the_new_run_has_must_be_decided(self):
         def store(name, *added):
             return self.write(name, {"schema": 1, "bench": {"kind": "model"},

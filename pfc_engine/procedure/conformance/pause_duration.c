@@ -16,6 +16,7 @@ static const struct key keys[] = {
     {PRIORITIES_KEY},
     {TOLERANCE_KEY(tolerance_ppm), .help = "How far the silence may differ from the pause time, apart from a fixed offset."},
     {"max_offset", PARAM(max_offset), TIME(0, 10 * SECOND), .unless_set = "not judged",
+     .limit = "max_offset_ns",
      .help = "The limit on how much longer or shorter than asked every silence is."},
     {0},
 };

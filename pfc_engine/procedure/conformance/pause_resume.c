@@ -27,6 +27,7 @@ static const struct key keys[] = {
     {TRIALS_KEY(trials, 1000000), .unless_set = "200, or 20 below 1G", .usual = usual_trials,
      .help = "XONs to time."},
     {"max_resume", PARAM(max_resume), TIME(0, 10 * SECOND), .unless_set = "not judged",
+     .limit = "max_resume_ns",
      .help = "The limit on the slowest resume."},
     {0},
 };

@@ -24,8 +24,10 @@ static const struct key keys[] = {
      .unless_set = "the number that the NIC's stream is sent to",
      .help = "The NIC's own number for the queue pair, if it streams without connecting to the tester."},
     {"max_response", PARAM(given.max_cnp_response), TIME(0, 10 * SECOND), .unless_set = "not judged",
+     .limit = "max_response_ns",
      .help = "The limit on the slowest answer to a CE mark."},
     {"min_interval", PARAM(given.min_cnp_interval), TIME(0, 10 * SECOND), .unless_set = "not judged",
+     .limit = "min_interval_ns",
      .help = "The least time that the NIC should leave between CNPs."},
     {0},
 };

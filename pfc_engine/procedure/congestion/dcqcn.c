@@ -53,8 +53,10 @@ static const struct key keys[] = {
     {"min_rate", PARAM(dcqcn.least_bps), STEP, .default_text = "100M",
      .help = "No CNP takes a sender below this."},
     {"tolerance", PARAM(tolerance_ppm), SHARE, .default_text = "10%",
+     .limit = "tolerance_percent",
      .help = "How far from its fair share a sender may settle."},
     {"min_pause_cut", PARAM(min_pause_cut), COUNT(0, 1000000), .default_text = "10",
+     .limit = "min_pause_cut",
      .help = "DCQCN must cut the rate of pause frames this many times."},
     {0},
 };

@@ -26,6 +26,7 @@ static const struct key keys[] = {
     {DURATION_KEY(duration), .unless_set = "5ms, or up to 2s on a slow link", .usual = usual_duration,
      .help = "How long each load is watched."},
     {"tolerance", PARAM(tolerance_ppm), SHARE, .default_text = "2%",
+     .limit = "tolerance_percent",
      .help = "By how many points of the link a share may be off."},
     {0},
 };

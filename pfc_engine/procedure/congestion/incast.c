@@ -45,6 +45,7 @@ static const struct key keys[] = {
     {"bursts", PARAM(bursts), COUNT(0, 1000000), .unless_set = "10, or 2 below 1G",
      .usual = usual_bursts, .help = "Microbursts to send."},
     {"min_share", PARAM(min_share_ppm), SHARE, .default_text = "50%",
+     .limit = "min_share_percent",
      .help = "The least that a paused sender may get of an equal share."},
     {AT_ONCE_KEY(at_once),
      .help = "Also load two lossless priorities, or two receiving ports, at once. \"auto\" does "

@@ -18,6 +18,7 @@ static const struct key keys[] = {
     {"trials", PARAM(trials), COUNT(3, 10000), .default_text = "20",
      .help = "How many frames to withhold, one at a time."},
     {"max_delay", PARAM(max_delay), TIME(0, 10 * SECOND), .unless_set = "not judged",
+     .limit = "max_delay_ns",
      .help = "The limit on the longest time from the tester's NAK until the NIC sends again."},
     {0},
 };

@@ -32,8 +32,10 @@ static const struct key keys[] = {
      .unless_set = "every port that is left",
      .help = "Ports besides b that send only to port a, and so should not be paused."},
     {"max_rate_loss", PARAM(max_rate_loss_ppm), SHARE, .unless_set = "not judged",
+     .limit = "max_rate_loss_percent",
      .help = "The most of its rate that the victim may lose."},
     {"max_spread", PARAM(max_spread_ports), COUNT(0, MAX_PORTS), .default_text = "0",
+     .limit = "max_spread",
      .help = "The most ports that may be paused although they send nothing to port b."},
     {0},
 };
