@@ -7,6 +7,11 @@ import subprocess
 import sys
 import unittest
 
+JOURNALS = "/run/pfcbench"
+# A test that kills the tester leaves a journal, which `pfcbench ports` would report ever after.
+OWN_NETWORK = ["unshare", "--net", "--mount", "sh", "-ec",
+               f'mkdir -p {JOURNALS}; mount -t tmpfs -o mode=755 tmpfs {JOURNALS}; exec "$@"', "sh"]
+
 
 class TapResult(unittest.TestResult):
     def report(self, outcome, test, remark=""):
@@ -34,11 +39,11 @@ class TapResult(unittest.TestResult):
 def main():
     module = sys.argv[-1]
     if "--own-network" in sys.argv:
-        if subprocess.run(["unshare", "--net", "true"], stderr=subprocess.DEVNULL).returncode != 0:
+        if subprocess.run([*OWN_NETWORK, "true"], stderr=subprocess.DEVNULL).returncode != 0:
             print("1..1\nok - all # SKIP making a network namespace needs root")
             return 0
         os.environ["OWN_NETWORK"] = "1"
-        os.execvp("unshare", ["unshare", "--net", sys.executable, __file__, module])
+        os.execvp("unshare", [*OWN_NETWORK, sys.executable, __file__, module])
     suite = unittest.defaultTestLoader.loadTestsFromName(module)
     print(f"1..{suite.countTestCases()}")
     return 0 if suite.run(TapResult()).wasSuccessful() else 1
