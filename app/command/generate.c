@@ -47,6 +47,8 @@ static int load_job(const struct options *options, struct profile *profile, stru
         status = streams_resolve(profile, options->count < 0 ? UNSET : options->count, error);
     if (status == 0 && !options->pcap && testbed_on_model(options, profile))
         status = testbed_check_model_size(profile, error);
+    if (status == 0 && !options->pcap)
+        status = calibration_check_for_streams(profile, testbed_on_model(options, profile), error);
     if (status != 0)
         return status;
     job->duration = options->duration;

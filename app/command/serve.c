@@ -4,6 +4,7 @@
 #include "app/command/command.h"
 #include "app/render/standard_output.h"
 #include "app/serve/https.h"
+#include "app/testbed/calibration.h"
 
 #define USUAL_ADDRESS "127.0.0.1:8443"
 
@@ -25,7 +26,8 @@ static int prepare(const struct options *options, struct profile *profile,
 {
     const char *address = options->given[OPTION_LISTEN];
     if (testbed_load_profile(options, profile, error) != 0 ||
-        (testbed_on_model(options, profile) && testbed_check_model_size(profile, error) != 0))
+        (testbed_on_model(options, profile) && testbed_check_model_size(profile, error) != 0) ||
+        calibration_check_for_streams(profile, testbed_on_model(options, profile), error) != 0)
         return -EINVAL;
     int status = password_choose(&setup->password, error);
     if (status == 0)

@@ -6,7 +6,6 @@
 #include "app/testbed/calibration.h"
 #include "build_facts.h"
 #include "pfc_engine/generate/generator.h"
-#include "pfc_engine/generate/port_load.h"
 #include "traffic/base/memory.h"
 
 static struct otg_answer answer_of(unsigned status, json_t *json)
@@ -164,7 +163,7 @@ static void read_trusted_rates(struct otg *otg, const struct profile *profile)
     if (fastest >= 10 * GIGABIT)
         calibration_for_streams(profile, otg->thread.is_modelled, &calibration);
     for (size_t i = 0; i < otg->setup->port_count; i++)
-        otg->ports[i].trusted_pps = trusted_receive_pps(&calibration, otg->setup, otg->engine, i);
+        otg->ports[i].trusted = trusted_receive_rate(&calibration, otg->setup, otg->engine, i);
 }
 
 int otg_open(const struct profile *profile, const struct testbed *testbed,

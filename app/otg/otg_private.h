@@ -5,6 +5,7 @@
 
 #include "app/otg/config.h"
 #include "app/otg/engine_thread.h"
+#include "pfc_engine/generate/port_load.h"
 
 /* For a few frames of ours to leave, and to pass the DUT. */
 #define SETTLING_TIME (5 * MILLISECOND)
@@ -40,7 +41,7 @@ struct port_state {
     struct monitor_counts cleared;
     uint64_t drops_when_cleared;
     uint64_t crc_errors_when_configured;
-    double trusted_pps; /* as trusted_receive_pps() gives it */
+    struct trusted_rate trusted;
 
     struct frame_ring *capture; /* the latest; may be NULL */
     bool is_capturing;

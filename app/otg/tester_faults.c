@@ -1,7 +1,6 @@
 /* OTG has no verdict of "inconclusive". So where a fault of the tester would pass for the device's,
  * or would spare the device, the client gets an error in place of the counts. */
 #include "app/otg/otg_private.h"
-#include "pfc_engine/generate/port_load.h"
 
 #define MORE_CORES "Lower the rate, use larger frames, or give the profile more `cores`"
 #define ISOLATED_CORE "give the tester an isolated core"
@@ -128,8 +127,7 @@ static bool explain_loss(const struct readings *readings, size_t flow, struct er
     if (stream->pause || lost <= 0)
         return false;
     read_loads(readings, flow, &loads);
-    const double pps = port_loads_nic_pps(&loads, otg->engine, stream->to);
-    const double trusted_pps = otg->ports[stream->to].trusted_pps;
+    const double most_seconds = (double)progress->sent / progress->lowest_pps;
     if (progress->obeyed_late)
         error_set(
             error, 0,
@@ -141,11 +139,13 @@ static bool explain_loss(const struct readings *readings, size_t flow, struct er
                   "lost %ld frames, but the tester stalled, and then sent at least as many in "
                   "bursts that the receiving port can't carry. Lower the rates, or " ISOLATED_CORE,
                   lost);
-    else if (progress->received > 0 && pps > trusted_pps)
-        error_set(error, 0,
-                  "lost %ld frames, but the tester's NIC may have dropped them without counting: "
-                  "it got up to %.3g Mpps, and is trusted only up to %.3g. " UNPROVEN_RATE_REMEDY,
-                  lost, pps / 1e6, trusted_pps / 1e6);
+    else if (progress->received > 0 && port_loads_nic_may_drop(&loads, otg->engine, stream->to,
+                                                               &otg->ports[stream->to].trusted,
+                                                               (double)lost, most_seconds, error))
+        error_set(
+            error, 0,
+            "lost %ld frames, but the tester's NIC may have dropped them without counting: %s",
+            lost, error->text);
     else
         return false;
     return true;

@@ -6,6 +6,7 @@
 #include "app/profile/presets.h"
 #include "app/profile/profile.h"
 #include "app/store/stored_result.h"
+#include "app/text/text.h"
 #include "pfc_engine/runner/calibrate/calibrate.h"
 #include "traffic/port/dpdk/drivers.h"
 
@@ -223,6 +224,28 @@ int calibration_for_run(const struct profile *profile, bool on_model,
                         struct calibration *calibration, struct error *error)
 {
     return obtain(profile, on_model, profile->tests, profile->test_count, calibration, error);
+}
+
+int calibration_check_for_streams(const struct profile *profile, bool on_model, struct error *error)
+{
+    struct calibration calibration = {0};
+    if (profile->calibration[0] == '\0')
+        return 0;
+    if (access(profile->calibration, F_OK) != 0 && errno == ENOENT) {
+        error_set(error, 0,
+                  "warning: the calibration, %s, does not exist, so a loss at a high frame rate "
+                  "may stay in doubt. Run `pfcbench calibrate` to write it",
+                  profile->calibration);
+        if (!on_model)
+            text_complain(error->text);
+        return 0;
+    }
+    if (!on_model)
+        return obtain(profile, false, NULL, 0, &calibration, error);
+    const int status = read_file(profile->calibration, &calibration, error);
+    if (status != 0)
+        calibration_refuse(profile, error);
+    return status;
 }
 
 void calibration_for_streams(const struct profile *profile, bool on_model,

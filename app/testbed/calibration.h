@@ -13,8 +13,11 @@ int calibration_rehearse(struct profile *profile, struct error *error);
 /* `calibration` is left with no ports if the run is to go without. */
 int calibration_for_run(const struct profile *profile, bool on_model,
                         struct calibration *calibration, struct error *error);
-/* The same for `generate` and `serve`, which use only the receive rate. They go without a file that
- * can't be used, and say how to calibrate if a loss then stays in doubt. */
+/* `generate` and `serve` call this before they open a port. It refuses a file that can't be used,
+ * and only warns of one that is yet to be written, since most streams need no calibration. */
+int calibration_check_for_streams(const struct profile *profile, bool on_model,
+                                  struct error *error);
+/* They use only the receive rate. `calibration` is left with no ports if there is none to use. */
 void calibration_for_streams(const struct profile *profile, bool on_model,
                              struct calibration *calibration);
 /* Turns what procedures_run() said of a calibration into an error with the place and the remedy. */

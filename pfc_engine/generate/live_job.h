@@ -44,7 +44,7 @@ struct stream_progress {
     int64_t lost;     /* without those that may still be on their way */
     double tx_pps;
     double rx_pps;
-    double peak_pps; /* the highest rate that it was given */
+    double lowest_pps, peak_pps; /* of the rates that it was given */
 
     /* The tester's own faults. */
     int64_t late_frames; /* which it then sent in a burst */

@@ -81,8 +81,8 @@ void loss_context_read(const struct generator *generator, const struct calibrati
     read_loads(generator, &context->loads);
     for (size_t port = 0; port < generator->setup->port_count; port++) {
         context->pauses[port] = read_pause_handling(generator, port);
-        context->trusted_pps[port] =
-            trusted_receive_pps(calibration, generator->setup, generator->engine, port);
+        context->trusted[port] =
+            trusted_receive_rate(calibration, generator->setup, generator->engine, port);
     }
 }
 
@@ -161,18 +161,18 @@ static const char *doubt_pauses(enum pause_handling pauses, bool lossless, int64
     return NULL;
 }
 
-/* `excess` is the loss beyond what is allowed. No burst excuses it on a lossless priority. */
+/* `excess` is the loss beyond what is allowed, in the `seconds` for which the stream ran. No burst
+ * excuses it on a lossless priority. */
 static const char *doubt_port(const struct generator *generator, const struct loss_context *context,
-                              size_t port, bool lossless, double excess, struct error *why)
+                              size_t port, bool lossless, double excess, double seconds,
+                              struct error *why)
 {
     const char *name = generator->setup->ports[port].name;
-    const double pps = port_loads_nic_pps(&context->loads, generator->engine, port);
     const int64_t in_bursts = port_loads_burst_frames(&context->loads, generator->engine, port);
-    if (pps > context->trusted_pps[port]) {
-        error_set(why, 0,
-                  "the NIC of port %s may have dropped them without counting: it got up to %.3g "
-                  "Mpps, and is trusted only up to %.3g. " UNPROVEN_RATE_REMEDY,
-                  name, pps / 1e6, context->trusted_pps[port] / 1e6);
+    if (port_loads_nic_may_drop(&context->loads, generator->engine, port, &context->trusted[port],
+                                excess, seconds, why)) {
+        error_set(why, 0, "the NIC of port %s may have dropped them without counting: %s", name,
+                  why->text);
         return "tester-may-drop";
     }
     if (!lossless && excess <= (double)in_bursts) {
@@ -192,6 +192,8 @@ static const char *doubt_loss(const struct generator *generator, const struct lo
     const bool lossless = is_lossless(generator->setup, stream);
     const double excess =
         (double)counters->lost.low - job_allowed_frames(generator->job, counters->expected_frames);
+    const double seconds =
+        counters->tx_pps > 0 ? (double)counters->expected_frames / counters->tx_pps : INFINITY;
     const char *code = NULL;
     if (is_misaddressed(generator, stream)) {
         error_set(why, 0,
@@ -210,9 +212,9 @@ static const char *doubt_loss(const struct generator *generator, const struct lo
         return "loss";
     }
     if (!code)
-        code = doubt_port(generator, context, stream->to, lossless, excess, why);
+        code = doubt_port(generator, context, stream->to, lossless, excess, seconds, why);
     if (!code && stream_last_port(stream) != stream->to)
-        code = doubt_port(generator, context, stream->from, lossless, excess, why);
+        code = doubt_port(generator, context, stream->from, lossless, excess, seconds, why);
     return code;
 }
 

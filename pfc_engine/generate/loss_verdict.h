@@ -15,7 +15,7 @@ enum pause_handling {
 struct loss_context {
     enum pause_handling pauses[MAX_PORTS];
     struct port_loads loads;
-    double trusted_pps[MAX_PORTS];
+    struct trusted_rate trusted[MAX_PORTS];
 };
 
 /* `calibration` may be NULL. */

@@ -32,35 +32,75 @@ int64_t port_loads_burst_frames(const struct port_loads *loads, const struct eng
 }
 
 /* The DUT can deliver no more than the link carries. */
-static double arriving_pps(const struct port_loads *loads, const struct engine *engine, size_t port)
+static struct port_load arriving(const struct port_loads *loads, const struct engine *engine,
+                                 size_t port)
 {
-    const struct port_load *load = &loads->into[port];
-    if (load->pps == 0 || !engine_abilities(engine, port)->has_wire)
-        return 0;
-    return load->pps * fmin(1, (double)engine_speed(engine, port) / load->wire_bps);
+    struct port_load load = loads->into[port];
+    if (load.pps == 0 || !engine_abilities(engine, port)->has_wire)
+        return (struct port_load){0};
+    load.pps *= fmin(1, (double)engine_speed(engine, port) / load.wire_bps);
+    return load;
 }
 
 /* Two ports of one card share its receiver. Which ports do is not known, so the busiest other one
  * is counted. */
-double port_loads_nic_pps(const struct port_loads *loads, const struct engine *engine, size_t port)
+static struct port_load card_load(const struct port_loads *loads, const struct engine *engine,
+                                  size_t port)
 {
-    const double own = arriving_pps(loads, engine, port);
-    double busiest_other = 0;
-    for (size_t other = 0; other < engine_config(engine)->port_count; other++)
-        if (other != port)
-            busiest_other = fmax(busiest_other, arriving_pps(loads, engine, other));
-    return own > 0 ? own + busiest_other : 0;
+    const struct port_load own = arriving(loads, engine, port);
+    struct port_load busiest = {0};
+    for (size_t other = 0; other < engine_config(engine)->port_count; other++) {
+        const struct port_load load = arriving(loads, engine, other);
+        if (other != port && own.pps > 0 && load.pps > busiest.pps)
+            busiest = load;
+    }
+    return (struct port_load){.pps = own.pps + busiest.pps,
+                              .late_frames = own.late_frames + busiest.late_frames};
 }
 
-double trusted_receive_pps(const struct calibration *calibration, const struct setup *setup,
-                           const struct engine *engine, size_t port)
+double port_loads_nic_pps(const struct port_loads *loads, const struct engine *engine, size_t port)
 {
+    return card_load(loads, engine, port).pps;
+}
+
+/* A card that is overrun may slow down, but is taken to receive at least half its trusted rate.
+ * Late frames came in bursts, so any of them may be dropped too. */
+bool port_loads_nic_may_drop(const struct port_loads *loads, const struct engine *engine,
+                             size_t port, const struct trusted_rate *trusted, double frames,
+                             double seconds, struct error *why)
+{
+    const struct port_load card = card_load(loads, engine, port);
+    if (card.pps <= trusted->pps ||
+        frames > (card.pps - trusted->pps / 2) * seconds + (double)card.late_frames)
+        return false;
+    error_set(why, 0,
+              "it got up to %.3g Mpps, and is trusted only up to %.3g. Lower the rate%s or use "
+              "larger frames; or, if the NIC is faster, run `pfcbench calibrate` and set "
+              "`calibration`",
+              card.pps / 1e6, trusted->pps / 1e6,
+              card.pps > arriving(loads, engine, port).pps ? ", send to one port at a time" : "");
+    if (trusted->mismatch[0] != '\0')
+        error_set(why, 0, "%s. The present calibration does not fit %s", why->text,
+                  trusted->mismatch);
+    return true;
+}
+
+/* The calibration has the receive rate of its port b, which says nothing of another kind of NIC. */
+struct trusted_rate trusted_receive_rate(const struct calibration *calibration,
+                                         const struct setup *setup, const struct engine *engine,
+                                         size_t port)
+{
+    struct trusted_rate trusted = {.pps = ASSUMED_RECEIVE_PPS};
     struct error difference;
     if (!calibration || calibration->port_count == 0)
-        return ASSUMED_RECEIVE_PPS;
+        return trusted;
     const struct calibrated_port now =
         calibration_port_of(&setup->ports[port], engine_port(engine, port));
-    if (!calibration_find(calibration, &now, &difference))
-        return ASSUMED_RECEIVE_PPS;
-    return fmax(ASSUMED_RECEIVE_PPS, calibration->receive_pps * (1 + 1.0 / CLOCK_TOLERANCE_ONE_IN));
+    if (!calibration_find(calibration, &now, &difference)) {
+        text_append(trusted.mismatch, sizeof(trusted.mismatch), "%s", difference.text);
+        return trusted;
+    }
+    const double measured_pps = calibration_for_ports(calibration, &now, &now).receive_pps;
+    trusted.pps = fmax(trusted.pps, measured_pps * (1 + 1.0 / CLOCK_TOLERANCE_ONE_IN));
+    return trusted;
 }

@@ -8,9 +8,11 @@
 /* What a NIC is taken to receive without a calibration: a 10G link full of the smallest frames. */
 #define ASSUMED_RECEIVE_PPS 15e6
 
-#define UNPROVEN_RATE_REMEDY                                                                       \
-    "Lower the rate or use larger frames; or, if the NIC is faster, run `pfcbench calibrate` and " \
-    "set `calibration`"
+/* How fast a port's NIC is known to receive. */
+struct trusted_rate {
+    double pps;
+    char mismatch[256]; /* why the calibration is not of this port; or empty */
+};
 
 /* All zeros is no load. */
 struct port_loads {
@@ -40,7 +42,13 @@ int64_t port_loads_burst_frames(const struct port_loads *loads, const struct eng
 /* A NIC that gets frames faster than it can hand them to the host may drop some without counting
  * them. Returns the most that this port's NIC may have got in a second, or 0 if it has no NIC. */
 double port_loads_nic_pps(const struct port_loads *loads, const struct engine *engine, size_t port);
-/* The rate up to which that NIC is trusted not to drop so. `calibration` may be NULL. This may take
- * milliseconds. */
-double trusted_receive_pps(const struct calibration *calibration, const struct setup *setup,
-                           const struct engine *engine, size_t port);
+/* Returns whether the port's NIC could have dropped so many frames in so many seconds without
+ * counting them. If so, `why` gets the figures and the remedy. */
+bool port_loads_nic_may_drop(const struct port_loads *loads, const struct engine *engine,
+                             size_t port, const struct trusted_rate *trusted, double frames,
+                             double seconds, struct error *why);
+
+/* `calibration` may be NULL. This may take milliseconds. */
+struct trusted_rate trusted_receive_rate(const struct calibration *calibration,
+                                         const struct setup *setup, const struct engine *engine,
+                                         size_t port);

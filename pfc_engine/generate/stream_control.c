@@ -129,7 +129,7 @@ static void launch(struct stream_control *control)
 {
     control->goal = frames_from(control, control->time.low, control->setup->count);
     control->stage = SENDING;
-    control->peak_pps = (double)SECOND / interval_of(control);
+    control->lowest_pps = control->peak_pps = (double)SECOND / interval_of(control);
     control->look_at = control->time.low;
     schedule_settle_pauses(control->generator->engine, control->setup->from);
     generator_start_stream(control->generator, control->live,
@@ -278,6 +278,7 @@ static void go_on_at_new_rate(struct stream_control *control, const struct readi
         control->goal += times.count - now->left;
     control->rate_since = start;
     control->peak_pps = fmax(control->peak_pps, (double)SECOND / interval_of(control));
+    control->lowest_pps = fmin(control->lowest_pps, (double)SECOND / interval_of(control));
     control->latest_before = now->latest;
     control->older = control->newer = *now;
     control->look_at = now->at;
@@ -311,6 +312,7 @@ struct stream_progress control_read(const struct stream_control *control)
                                            control->stage == STOPPED ? control->stopped_at : NEVER,
                                        .sent = now.sent,
                                        .received = now.received,
+                                       .lowest_pps = control->lowest_pps,
                                        .peak_pps = control->peak_pps,
                                        .late_frames = now.late_frames,
                                        .behind = control->missed_by,

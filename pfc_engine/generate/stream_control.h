@@ -37,7 +37,7 @@ struct stream_control {
     int64_t goal;     /* the frames that it is to send in all; may be INT64_MAX */
     picos look_at;    /* NEVER while it is stopped */
     picos rate_since;
-    double peak_pps;
+    double lowest_pps, peak_pps;
     picos latest_before; /* its reading's `latest` at that time */
     picos missed_by;     /* at its end, or at a change of rate */
     picos stopped_at;

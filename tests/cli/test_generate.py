@@ -126,6 +126,22 @@ class Verdicts(ProgramTest):
                               ((*lossy, "ports.b.speed=10G", uncalibrated), ("fail", "loss"))]:
             self.assertEqual(self.outcome(*small, *more), outcome, more)
 
+    def test_a_loss_of_more_than_our_nic_could_drop_fails(self):
+        halved = ("streams.d.priority=0", "streams.d.frame_size=80", "streams.d.rate=100%",
+                  "streams.e.priority=0", "streams.e.frame_size=80", "streams.e.rate=4Mpps",
+                  "streams.e.from=b", "ports.a.device=a0", "ports.b.device=b0", "ports.a.speed=25G",
+                  "ports.b.speed=10G", "model.tester.stall=0us", "model.tester.calibrated=false")
+        self.assertEqual(self.outcome(*halved), ("fail", "loss"))
+
+    def test_a_calibration_that_cant_be_used_is_refused_and_a_missing_one_is_not(self):
+        for command in (NULL, ["generate", "model"], ["serve", "otg", "--model"]):
+            done = pfcbench(*command, *sets("calibration=" + os.path.abspath(__file__)))
+            self.assertEqual(done.returncode, 2, command)
+            self.assertIn("pfcbench calibrate", done.stderr)
+        done = pfcbench(*NULL, "--count", "10", *sets("calibration=/nonexistent/tester.json"))
+        self.assertEqual(done.returncode, 0)
+        self.assertIn("/nonexistent/tester.json, does not exist", done.stderr)
+
     def test_a_loss_to_the_burst_after_a_stall_is_no_verdict_on_the_device(self):
         slower_port = ("streams.d.rate=20%", "streams.d.priority=0", "ports.a.speed=100G",
                        "ports.b.speed=25G", "ports.a.device=a0", "ports.b.device=b0")

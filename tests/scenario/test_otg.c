@@ -430,6 +430,18 @@ TEST(what_our_nic_may_have_dropped_uncounted_is_not_the_devices)
     assert_true(real(0, "loss") > 0);
 }
 
+/* The link carries 18 Mpps of the 60, so our NIC could have dropped only 11. */
+TEST(a_loss_of_more_than_our_nic_could_drop_is_the_devices)
+{
+    open_lab("link.speed=100G ports.a.device=a0 ports.b.device=b0 ports.b.speed=25G "
+             "model.tester.stall=0us model.tester.calibrated=false");
+    post("/config",
+         WITH_FLOW("'size': {'fixed': 150}, 'rate': {'pps': 60000000}, " PACKETS(60000)));
+    START();
+    assert_int_equal(await_flow(0), 200);
+    assert_true(real(0, "loss") > 0);
+}
+
 TEST(a_storm_with_a_gap_is_the_testers_fault)
 {
     open_lab("model.tester.stall=40ms model.tester.shortest_stall=39ms "
@@ -619,6 +631,7 @@ RUN_TESTS(LAB_CASE(a_capture_has_the_frames_asked_for_and_the_ports_count_them),
           LAB_CASE(nothing_starts_on_a_link_that_has_changed_its_speed),
           LAB_CASE(a_gateway_that_answers_late_clears_no_counts),
           LAB_CASE(what_our_nic_may_have_dropped_uncounted_is_not_the_devices),
+          LAB_CASE(a_loss_of_more_than_our_nic_could_drop_is_the_devices),
           LAB_CASE(a_flow_that_a_host_would_send_otherwise_gets_a_warning),
           LAB_CASE(a_storm_with_a_gap_is_the_testers_fault),
           LAB_CASE(a_nic_is_not_asked_to_obey_in_software),
