@@ -94,9 +94,16 @@ struct preflight *run_amend_preflight(struct run *run)
     return &run->preflight;
 }
 
+/* Some tests pause further priorities, which the preflight may not have tried yet. */
 void run_suspect_storm(struct run *run)
 {
-    run->preflight.stormed_priorities = run->preflight.stopped_priorities;
+    if (run->preflight.stopped_priorities != 0)
+        run->preflight.stormed_priorities = (1U << PRIORITIES) - 1;
+}
+
+void run_note_stop(struct run *run, int priority)
+{
+    run->preflight.stopped_priorities |= 1U << priority;
 }
 
 void run_set_barrier_passes(struct run *run, bool passes)

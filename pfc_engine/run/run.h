@@ -46,11 +46,13 @@ struct preflight {
 };
 
 const struct preflight *run_preflight(const struct run *run);
-/* For the preflight itself and the fixtures. A test has only the two calls below. */
+/* For the preflight itself and the fixtures. A test has only the three calls below. */
 struct preflight *run_amend_preflight(struct run *run);
 /* The DUT's watchdog may have fired, so the next test on each priority waits until it obeys pauses
  * again. */
 void run_suspect_storm(struct run *run);
+/* The DUT has been seen to stop for a pause of that priority. */
+void run_note_stop(struct run *run, int priority);
 /* For a test that pauses every priority for a while, and then sets this back. */
 void run_set_barrier_passes(struct run *run, bool passes);
 

@@ -196,7 +196,7 @@ bool preflight_dut(struct run *run, struct error *obstacle)
     flow_close(probe.barrier);
     if (!stops)
         return false;
-    run_amend_preflight(run)->stopped_priorities |= 1U << setup->traffic.priority;
+    run_note_stop(run, (int)setup->traffic.priority);
     return timing_choose(run, obstacle);
 }
 
@@ -227,9 +227,11 @@ bool preflight_await_recovery(struct run *run, struct error *obstacle)
     }
     engine_stop_listening(engine, RECEIVE_ALL);
     egress_close(&egress);
-    if (obeys)
-        preflight->stormed_priorities &= ~(1U << run_setup(run)->traffic.priority);
-    return obeys ||
+    /* A priority that has never stopped may just lack PFC, which preflight_dut() then reports. */
+    const unsigned priority_bit = 1U << run_setup(run)->traffic.priority;
+    if (obeys || (preflight->stopped_priorities & priority_bit) == 0)
+        preflight->stormed_priorities &= ~priority_bit;
+    return !preflight_suspects_storm(run) ||
            error_set_cause(
                obstacle, "watchdog-not-restored",
                "The device has ignored pauses since an earlier test, as when its PFC watchdog "

@@ -82,6 +82,16 @@ TEST(a_second_queue_that_does_not_stop_earns_no_verdict)
                 VERDICT_INCONCLUSIVE, "never-stops");
 }
 
+TEST(a_second_priority_that_is_left_stuck_is_not_said_to_lack_pfc)
+{
+#define ON_EACH DECLARED "device.lossless=3,4 model.watchdog.action=forward link.speed=1G "
+    const struct results *results =
+        assert_verdicts("watchdog", ON_EACH "model.faults=watchdog-restores-one", "pfi");
+    assert_code(results->items[2], VERDICT_INCONCLUSIVE, "watchdog-not-restored");
+    results = assert_verdicts("watchdog", ON_EACH "model.lossless=3", "pif");
+    assert_code(results->items[2], VERDICT_FAIL, "never-stops");
+}
+
 TEST(a_signal_ends_both_storms)
 {
     /* At this speed, a pause that no XON ended would outlast the run. */
@@ -144,6 +154,7 @@ TEST(what_the_cores_or_the_nics_fail_at_is_no_verdict)
 RUN_TESTS(CASE(the_cases_run_where_the_profile_has_the_means),
           CASE(a_good_watchdog_passes_two_storms), CASE(each_fault_shows_only_in_its_own_case),
           CASE(a_second_queue_that_does_not_stop_earns_no_verdict), CASE(a_signal_ends_both_storms),
+          CASE(a_second_priority_that_is_left_stuck_is_not_said_to_lack_pfc),
           CASE(a_priority_that_is_served_first_is_congested_too),
           CASE(eight_cores_judge_frames_that_one_cannot),
           CASE(what_the_cores_or_the_nics_fail_at_is_no_verdict))

@@ -288,6 +288,15 @@ static void explain(const struct pair *pair, const struct stormed_queue *queue,
                         name);
 }
 
+/* Later tests must not take a priority that these storms leave stuck for one without PFC. */
+static void note_second_priority_stops(const struct pair *pair)
+{
+    const struct stormed_queue *second = &pair->queues[SECOND_QUEUE];
+    if (second->place.port == pair->queues[FIRST_QUEUE].place.port &&
+        second->finding < DOES_NOT_HOLD)
+        run_note_stop(pair->run, second->place.pause_class);
+}
+
 /* A fault counts if it shows twice, except in a stuck queue, which can't be tried again. Where no
  * time is declared, the second storm is the longest allowed. Returns whether the watchdog works. */
 static bool try_round(struct pair *pair, struct result *result)
@@ -297,6 +306,7 @@ static bool try_round(struct pair *pair, struct result *result)
                  pair->from == FIRST_QUEUE ? "two queues at once" : "the second queue alone");
     for (int faults = 0; trials_run(pair->run, storm_and_restore, pair);) {
         const struct stormed_queue *worst = worst_queue(pair);
+        note_second_priority_stops(pair);
         if (worst->finding == WORKS && faults > 0)
             result_conclude(result, VERDICT_INCONCLUSIVE, "unconfirmed-fault",
                             "The watchdog failed a queue in 1 of 2 trials, too few to be sure. If "
