@@ -6,6 +6,7 @@
 #include "pfc_engine/analyze/finding.h"
 #include "pfc_engine/analyze/psn.h"
 #include "traffic/base/memory.h"
+#include "traffic/frame/cm.h"
 
 /* A new connection takes longer to set up than the first, and no capture stalls for the second. */
 #define SHORTEST_SET_UP MILLISECOND
@@ -198,7 +199,7 @@ bool queue_pairs_add(struct queue_pairs *pairs, const struct decoded_frame *deco
         __builtin_prefetch((const char *)&pairs->pairs[number] + at);
     const enum roce_icrc icrc = roce_check_icrc(packet);
     uint32_t opened = 0;
-    if (roce_opens_queue_pair(packet, &opened))
+    if (cm_opens_queue_pair(packet, &opened))
         note_opening(pairs, decoded, packet, opened);
     if (answer == ROCE_ANSWER_NOT_READY)
         note_not_ready(pairs, packet);

@@ -9,8 +9,8 @@
 #include "pfc_engine/analyze/ethercat_exchange.h"
 #include "pfc_engine/analyze/provenance.h"
 #include "tests/fuzz/fuzz.h"
+#include "traffic/frame/cm.h"
 #include "traffic/frame/profinet.h"
-#include "traffic/frame/roce_parse.h"
 
 enum {
     SPEED_BITS = 0x03,
@@ -64,7 +64,7 @@ static void decode_record(struct capture_record record, struct decapsulation_his
         if (roce_parse(&frame, &packet)) {
             roce_check_icrc(&packet);
             roce_read_of(&packet);
-            roce_opens_queue_pair(&packet, &(uint32_t){0});
+            cm_opens_queue_pair(&packet, &(uint32_t){0});
         }
         profinet_parse_message(&frame, &(struct profinet_message){0});
         if (!ethercat_from_udp(&decoded.frame, &frame))

@@ -41,7 +41,8 @@ enum halt {
     HALTED_BY_WRONG_NEIGHBOUR
 };
 
-/* Once it is halted, every wait returns at once. */
+/* Once it is halted, every wait returns at once. A signal or a wrong neighbour also ends every
+ * scheduled flow, pause stream and replay. */
 enum halt engine_halted(const struct engine *engine);
 void engine_note_port_disabled(struct engine *engine);
 

@@ -28,7 +28,7 @@ struct activity {
 
 /* With a speed of 0 no timer can be followed: only an XON ends a hold, and no time is reported. */
 void activity_reset(struct activity *activity, int64_t speed_bps);
-/* `now` is when the frame ended, and must not fall between calls of activity_close(). */
+/* `now` is when the frame ended, and must not go back unless activity_close() came between. */
 void activity_add(struct activity *activity, const struct pause *pause, picos now);
 /* Watching has ended, or is broken off: no hold counts beyond `now`. */
 void activity_close(struct activity *activity, picos now);

@@ -65,7 +65,7 @@ bool hold_can_pace_by_wire(const struct hold *hold);
 /* Until the next hold ends, it sends these instead, as often as it would its own. */
 void hold_substitute(struct hold *hold, const uint8_t xoff[PAUSE_LENGTH], const struct pause *xon);
 
-/* These three return false, and change nothing, if the port's ring is full. */
+/* These three return false, and send nothing, if the port's ring is full. */
 bool hold_begin(struct hold *hold, enum hold_style style, bool timestamp);
 bool hold_end(struct hold *hold, bool timestamp);
 /* In a wire-paced hold: an XON, and the next XOFF exactly `gap` after it, to a byte time. The

@@ -1,7 +1,10 @@
 #include "traffic/frame/cm.h"
 
+/* The header of a management datagram (MAD): two values, and then offsets. */
 enum {
     MAD_SEND_OF_CM = 0x01070203, /* its version, class, class version and method */
+    MAD_CLASS_CM = 7,
+    MAD_CLASS = 1,
     MAD_TRANSACTION = 8,
     MAD_ATTRIBUTE = 16,
     MAD_HEADER_BYTES = 24,
@@ -84,6 +87,19 @@ bool cm_parse(const struct transport_packet *packet, struct cm_message *message)
         message->queue_pair = get_be32(body + DISCONNECT_QUEUE_PAIR) >> 8;
     }
     return true;
+}
+
+bool cm_opens_queue_pair(const struct roce_packet *packet, uint32_t *queue_pair)
+{
+    if (packet->queue_pair != CM_QUEUE_PAIR || packet->opcode != (ROCE_DATAGRAM | ROCE_SEND_ONLY) ||
+        roce_bytes_after_bth(packet) <
+            DETH_BYTES + MAD_HEADER_BYTES + REQUEST_QUEUE_PAIR + sizeof(uint32_t))
+        return false;
+    const uint8_t *mad = packet->bth + BTH_BYTES + DETH_BYTES;
+    const uint16_t kind = get_be16(mad + MAD_ATTRIBUTE);
+    const size_t at = kind == CM_REQUEST ? REQUEST_QUEUE_PAIR : REPLY_QUEUE_PAIR;
+    *queue_pair = get_be32(mad + MAD_HEADER_BYTES + at) >> 8;
+    return mad[MAD_CLASS] == MAD_CLASS_CM && (kind == CM_REQUEST || kind == CM_REPLY);
 }
 
 /* An IPv4 address is mapped into IPv6. */

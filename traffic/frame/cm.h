@@ -52,6 +52,8 @@ struct cm_message {
 
 /* False unless the packet is a whole CM message of one of those kinds. */
 bool cm_parse(const struct transport_packet *packet, struct cm_message *message);
+/* Whether it is a request or a reply, and so opens its sender's queue pair. It may be cut short. */
+bool cm_opens_queue_pair(const struct roce_packet *packet, uint32_t *queue_pair);
 /* Returns the frame's length. */
 size_t cm_write(uint8_t bytes[TRANSPORT_LONGEST_LENGTH], const struct udp_spec *path,
                 const struct cm_message *message);

@@ -6,21 +6,7 @@ enum {
     IPV4_FRAGMENT_MASK = 0x3fff,
     EXTENDED_CONNECTION = 0xa0,
     XRC_HEADER_BYTES = 4,
-    RETH_BYTES = 16,
     NEXT_HEADER_BTH = 0x1b,
-};
-
-/* The connection manager's datagrams. */
-enum {
-    CM_QUEUE_PAIR = 1,
-    DETH_BYTES = 8,
-    MAD_HEADER_BYTES = 24,
-    MAD_CLASS_CM = 7,
-    MAD_ATTRIBUTE_OFFSET = 16,
-    CM_REQUEST = 0x10,
-    CM_REPLY = 0x13,
-    CM_REQUEST_QUEUE_PAIR_OFFSET = 32,
-    CM_REPLY_QUEUE_PAIR_OFFSET = 12,
 };
 
 /* These two return the header's length, or 0 if no whole packet of ours can follow. */
@@ -31,7 +17,7 @@ static size_t parse_ipv4(const uint8_t *ip, struct roce_packet *packet)
         (get_be16(ip + 6) & IPV4_FRAGMENT_MASK) != 0)
         return 0;
     packet->addresses = ip + 12;
-    packet->address_bytes = 4;
+    packet->address_bytes = IPV4_ADDRESS_BYTES;
     packet->length = get_be16(ip + 2);
     packet->dscp = ip[1] >> 2;
     packet->ecn = (enum ecn)(ip[1] & 3);
@@ -43,7 +29,7 @@ static size_t parse_ipv6(const uint8_t *ip, struct roce_packet *packet)
     if (ip[0] >> 4 != 6 || ip[6] != (packet->is_v1 ? NEXT_HEADER_BTH : IPPROTO_UDP))
         return 0;
     packet->addresses = ip + 8;
-    packet->address_bytes = 16;
+    packet->address_bytes = IPV6_ADDRESS_BYTES;
     packet->length = IPV6_BYTES + (size_t)get_be16(ip + 4);
     packet->dscp = get_be16(ip) >> 6 & 0x3f;
     packet->ecn = (enum ecn)(ip[1] >> 4 & 3);
@@ -78,16 +64,11 @@ bool roce_parse(const struct ethernet_frame *frame, struct roce_packet *packet)
     return true;
 }
 
-static size_t bytes_after_bth(const struct roce_packet *packet)
-{
-    return packet->present - (size_t)(packet->bth - packet->ip) - BTH_BYTES;
-}
-
 enum roce_icrc roce_check_icrc(const struct roce_packet *packet)
 {
     if (packet->present < packet->length)
         return ROCE_ICRC_CUT_OFF;
-    if (bytes_after_bth(packet) < ICRC_BYTES)
+    if (roce_bytes_after_bth(packet) < ICRC_BYTES)
         return ROCE_ICRC_WRONG;
     const size_t covered = packet->length - ICRC_BYTES;
     const uint32_t icrc = get_le32(packet->ip + covered);
@@ -112,7 +93,7 @@ enum roce_answer roce_answer(const struct roce_packet *packet)
                                              ROCE_ANSWER_NAK};
     if (packet->opcode != ROCE_ACK && packet->opcode != (EXTENDED_CONNECTION | ROCE_ACK))
         return ROCE_NO_ANSWER;
-    if (bytes_after_bth(packet) == 0)
+    if (roce_bytes_after_bth(packet) == 0)
         return ROCE_ANSWER_CUT_OFF;
     return kinds[packet->bth[BTH_BYTES] >> 5 & 3];
 }
@@ -121,23 +102,8 @@ struct roce_read roce_read_of(const struct roce_packet *packet)
 {
     const bool extended = (packet->opcode & ROCE_TRANSPORT_MASK) == EXTENDED_CONNECTION;
     const size_t end = (extended ? XRC_HEADER_BYTES : 0) + RETH_BYTES;
-    if (bytes_after_bth(packet) < end)
+    if (roce_bytes_after_bth(packet) < end)
         return (struct roce_read){0, -1};
     const uint8_t *reth = packet->bth + BTH_BYTES + end - RETH_BYTES;
-    return (struct roce_read){(uint64_t)get_be32(reth) << 32 | get_be32(reth + 4),
-                              get_be32(reth + 12)};
-}
-
-bool roce_opens_queue_pair(const struct roce_packet *packet, uint32_t *queue_pair)
-{
-    if (packet->queue_pair != CM_QUEUE_PAIR || packet->opcode != (ROCE_DATAGRAM | ROCE_SEND_ONLY) ||
-        bytes_after_bth(packet) <
-            DETH_BYTES + MAD_HEADER_BYTES + CM_REQUEST_QUEUE_PAIR_OFFSET + sizeof(uint32_t))
-        return false;
-    const uint8_t *mad = packet->bth + BTH_BYTES + DETH_BYTES;
-    const uint16_t attribute = get_be16(mad + MAD_ATTRIBUTE_OFFSET);
-    const size_t at =
-        attribute == CM_REQUEST ? CM_REQUEST_QUEUE_PAIR_OFFSET : CM_REPLY_QUEUE_PAIR_OFFSET;
-    *queue_pair = get_be32(mad + MAD_HEADER_BYTES + at) >> 8;
-    return mad[1] == MAD_CLASS_CM && (attribute == CM_REQUEST || attribute == CM_REPLY);
+    return (struct roce_read){get_be64(reth), get_be32(reth + 12)};
 }

@@ -14,6 +14,13 @@ enum {
     ROCE_ATOMIC_ACK = 0x12,
 };
 
+/* The extended transport headers: RDMA, ACK and datagram. */
+enum {
+    RETH_BYTES = 16,
+    AETH_BYTES = 4,
+    DETH_BYTES = 8,
+};
+
 struct roce_packet {
     const uint8_t *ip;
     const uint8_t *addresses; /* the source, then the destination */
@@ -29,6 +36,12 @@ struct roce_packet {
     uint32_t queue_pair; /* at the destination */
     uint32_t sequence;
 };
+
+/* Of those that are there to read. */
+static inline size_t roce_bytes_after_bth(const struct roce_packet *packet)
+{
+    return packet->present - (size_t)(packet->bth - packet->ip) - BTH_BYTES;
+}
 
 enum roce_answer {
     ROCE_NO_ANSWER,
@@ -60,5 +73,3 @@ struct roce_read {
 
 /* What a READ request asks for. */
 struct roce_read roce_read_of(const struct roce_packet *packet);
-/* Whether it is the connection manager's request or reply, and so opens its sender's queue pair. */
-bool roce_opens_queue_pair(const struct roce_packet *packet, uint32_t *queue_pair);

@@ -6,9 +6,6 @@
 enum {
     LARGEST_PATH_MTU = 4096,
     TRANSPORT_LONGEST_LENGTH = LARGEST_PATH_MTU + 128,
-    RETH_BYTES = 16,
-    AETH_BYTES = 4,
-    DETH_BYTES = 8,
 };
 
 /* An AETH's syndrome. */

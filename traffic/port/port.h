@@ -168,7 +168,7 @@ size_t port_send_run(struct port *port, enum port_queue queue, struct frame_run 
 size_t port_receive(struct port *port, struct port_frame frames[PORT_BURST]);
 /* The start of the frame that last asked for a timestamp, once. False until it is known. */
 bool port_tx_timestamp(struct port *port, picos *timestamp);
-/* Only with rx_stamps. */
+/* Only with `rx_timestamps`. */
 bool port_read_clock(struct port *port, picos *time);
 /* May take milliseconds, so it belongs between trials. */
 void port_status(struct port *port, struct port_status *status);
