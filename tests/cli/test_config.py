@@ -336,7 +336,7 @@ class Config(ProgramTest):
 
     def test_bad_input_is_refused(self):
         self.assert_refused(["config", "juniper", SWITCH], "arista", "as in")
-        self.assert_refused(["config", "sonic"], "VENDOR PROFILE", "such as")
+        self.assert_refused(["config", "sonic"], "VENDOR PROFILE", "Example")
         for setting, words in [("device.interfaces=eth0;reboot", "no interface name"),
                                ("device.interfaces=-x", "no interface name"),
                                ("device.xon=1MB", "above device.xoff"),
