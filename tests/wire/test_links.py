@@ -58,6 +58,7 @@ class TwoKinds(OnVeth):
         self.assertEqual(result(whole, "pool")["verdict"], "pass")
         self.assertRegex(
             self.call("report", "out", status=1).stdout,
-            r"near: 4 ports.*\n( +priority [34] +16,384 +1[3-6],\d+ +[\d,]+ +[\d,]+ +PASS\n){2}"
+            r"near: 4 ports.*\n( +priority [34] +16,384 +1[3-6],\d+( +[\d,]+){3} +PASS\n){2}"
             r".*swp1, which stands for 3 more.*\n"
-            r".*far: 2 ports.*\n( +priority [34] +8,192 +[5-8],\d+ +[\d,]+ +-[\d,]+ +FAIL .*\n){2}")
+            r".*far: 2 ports.*\n"
+            r"( +priority [34] +8,192 +[5-8],\d+ +[\d,]+ +-[\d,]+ +[\d,]+ +FAIL .*\n){2}")
