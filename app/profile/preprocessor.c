@@ -336,7 +336,7 @@ static int copy_file(struct copy *copy, const char *path, const char *text, int 
         memcpy(copy->here.key, INCLUDE, sizeof(INCLUDE));
         status = read_include(copy, &at, depth, &included);
         copy->here = before;
-        if (status == 0)
+        if (status == 0 && included)
             status =
                 copy_file(copy, source->included[source->included_count - 1], included, depth + 1);
         free(included);

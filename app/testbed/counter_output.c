@@ -209,7 +209,7 @@ static void take_line(struct parser *parser, char *line)
     const struct cells cells = split_cells(line);
     if (are_headings(&cells))
         parser->headings = cells;
-    else if (cells.count == parser->headings.count)
+    else if (parser->headings.count > 0 && cells.count == parser->headings.count)
         take_row(parser, &cells);
 }
 
