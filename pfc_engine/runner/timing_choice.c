@@ -156,6 +156,7 @@ static bool send_markers(struct run *run, struct timed_pause *pause,
 struct samples {
     struct distribution delays; /* from the reading of the clock to the first marker's timestamp */
     struct distribution spacings; /* of the two markers */
+    struct distribution calls;    /* how long the CPU took to hand over the three frames */
 };
 
 static bool sample(struct run *run, struct samples *samples)
@@ -164,6 +165,7 @@ static bool sample(struct run *run, struct samples *samples)
         engine_abilities(run_engine(run), run_setup(run)->receiver)->timestamp_error;
     distribution_reset(&samples->delays);
     distribution_reset(&samples->spacings);
+    distribution_reset(&samples->calls);
     for (int lost = 0; samples->delays.count < MARKER_ROUNDS;) {
         struct timed_pause pause;
         struct span timestamps[MARKERS];
@@ -176,8 +178,10 @@ static bool sample(struct run *run, struct samples *samples)
         /* What varies from one timestamp to the next averages out, and shows in their spread. */
         const picos delay = span_middle(timestamps[0]) - pause.call.low;
         const picos spacing = span_middle(timestamps[1]) - span_middle(timestamps[0]);
+        const picos call = span_width(engine_hold(run_engine(run))->last_sent);
         distribution_add(&samples->delays, (struct span){delay - 2 * error, delay + error});
         distribution_add(&samples->spacings, (struct span){spacing, spacing});
+        distribution_add(&samples->calls, (struct span){call, call});
     }
     return true;
 }
@@ -193,7 +197,11 @@ static void fit_forwarding(const struct samples *samples, const struct host_dela
         distribution_percentile(&samples->delays, USUAL_PERCENT).low - samples->delays.least.high;
     const picos unevenness = distribution_percentile(&samples->spacings, USUAL_PERCENT).high -
                              distribution_percentile(&samples->spacings, 100 - USUAL_PERCENT).low;
-    timing->forwarding = (struct span){mean.low - drift, mean.high + drift};
+    /* The loopback was timed with single frames. A NIC hears of a burst only once the CPU has
+     * written all of it, so the markers' part of the call may be more delay in sending. */
+    const picos writing =
+        distribution_percentile(&samples->calls, 50).high * MARKERS / (MARKERS + 1);
+    timing->forwarding = (struct span){mean.low - drift - writing, mean.high + drift};
     timing->forwarding_jitter = max_i64(
         0, max_i64(spread - (send->usual_most - send->least), unevenness - 2 * timestamp_lag));
 }

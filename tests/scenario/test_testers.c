@@ -53,6 +53,16 @@ TEST(markers_take_out_the_hosts_jitter_and_the_devices_latency)
         VERDICT_FAIL, "slow-response");
 }
 
+TEST(the_time_to_hand_over_the_markers_is_not_blamed_on_the_device)
+{
+    const struct result *result =
+        play(RESPONSE, "link.speed=1G model.tester.stamps=rx model.tester.frame_cost=2us "
+                       "tests.pause-response.trials=2000");
+    assert_fact(result, "timing", "markers");
+    assert_bounds_hold(result, "response_ns", 1200);
+    assert_int_not_equal(result->verdict, VERDICT_FAIL);
+}
+
 TEST(a_method_that_cannot_be_had_says_what_it_lacks)
 {
     assert_code(play(RESPONSE, "timing=hardware model.tester.stamps=rx"), VERDICT_INCONCLUSIVE,
@@ -187,6 +197,7 @@ TEST(a_routed_device_is_tested_like_a_bridged_one)
 
 RUN_TESTS(CASE(the_best_method_is_taken_and_named),
           CASE(markers_take_out_the_hosts_jitter_and_the_devices_latency),
+          CASE(the_time_to_hand_over_the_markers_is_not_blamed_on_the_device),
           CASE(a_method_that_cannot_be_had_says_what_it_lacks),
           CASE(only_a_calibration_lets_a_device_that_never_stops_fail),
           CASE(any_counter_finds_the_same_thresholds),
