@@ -4,6 +4,7 @@ Two benches run at once, each through an emulated switch. On one, `generate` sen
 sequence numbers to wrap, and pauses the switch throughout. On the other, `run --soak` counts the
 headroom again and again.
 """
+import itertools
 import json
 import os
 import subprocess
@@ -18,6 +19,9 @@ FRAMES_A_SECOND = 10000
 SAMPLES = 30
 # A few pages of the allocator's. A leak of one byte a frame would be 70 times this.
 MOST_GROWTH_KIB = 256
+# An emulator keeps the memory of the deepest queue that it has had, so a stall of the host can add
+# a step. A leak adds to every sample.
+MOST_DEEPER_QUEUES = 3
 STREAMS = sets("link.speed=100M", "streams.data.frame_size=128",
                f"streams.data.rate={FRAMES_A_SECOND}pps", "streams.pauses.type=pfc",
                "streams.pauses.cycle=100ms", "streams.pauses.quanta=2000")
@@ -54,7 +58,10 @@ class Soak(OnVeth):
                 samples[name].append(resident_kib(process))
         for name, sizes in samples.items():
             print(f"# {name}: {sizes[SAMPLES // 5]} KiB, and at the end {sizes[-1]} KiB")
-            self.assertLessEqual(sizes[-1] - sizes[SAMPLES // 5], MOST_GROWTH_KIB, (name, sizes))
+            steps = sorted(b - a for a, b in itertools.pairwise(sizes[SAMPLES // 5:]))
+            if processes[name] in self.devices:
+                del steps[-MOST_DEEPER_QUEUES:]
+            self.assertLessEqual(sum(steps), MOST_GROWTH_KIB, (name, sizes))
 
     def assert_emulator_saw_all(self, emulator, sides):
         seen = values(result(self.finish(emulator), "emulate"))
