@@ -9,6 +9,7 @@ test_environment = {
   'PYTHONPATH': meson.current_source_dir(),
   'PYTHONDONTWRITEBYTECODE': '1',
   'CMOCKA_MESSAGE_OUTPUT': 'TAP',
+  'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support/library-leaks.txt',
 }
 
 if cmocka.found()
