@@ -44,9 +44,8 @@ void fuzz_lldp(const uint8_t *bytes, size_t length)
     struct foreign_traffic foreign = {0};
     struct dcbx dcbx;
     foreign_note(&foreign, &frame, "leaf");
-    /* An agent's last frame has no name, and is from no wrong neighbour. */
-    REQUIRE(foreign.neighbour[0] == '\0' ||
-            foreign.wrong_neighbour == (strcmp(foreign.neighbour, "leaf") != 0));
+    const bool is_farewell = foreign.neighbour[0] == '\0' && lldp_is_shutdown(&frame);
+    REQUIRE(foreign.wrong_neighbour == (!is_farewell && strcmp(foreign.neighbour, "leaf") != 0));
     for (enum dcbx_dialect dialect = 0; dialect < DCBX_DIALECTS; dialect++) {
         if (!dcbx_parse(&frame, dialect, &dcbx))
             continue;

@@ -14,17 +14,6 @@ static bool from_sole_sender(bool *heard, struct mac *sender, const struct ether
     return mac_equal(sender, &frame->header.source);
 }
 
-/* An LLDP agent that stops sends one last frame, with a lifetime of 0. */
-static bool is_lldp_shutdown(const struct ethernet_frame *frame)
-{
-    struct lldp_items items = {.at = frame->payload, .left = frame->payload_length};
-    struct lldp_item item;
-    while (lldp_next(&items, &item))
-        if (item.type == LLDP_ITEM_LIFETIME)
-            return item.length >= 2 && get_be16(item.value) == 0;
-    return false;
-}
-
 static void note_neighbour(struct foreign_traffic *foreign, const struct ethernet_frame *frame,
                            const char *expected)
 {
@@ -35,7 +24,7 @@ static void note_neighbour(struct foreign_traffic *foreign, const struct etherne
         from_sole_sender(&foreign->heard_lldp, &foreign->lldp_sender, frame);
     /* A station need not repeat its name in every frame, and never gives it in its last. */
     if (is_sole_sender && name[0] == '\0' &&
-        (foreign->neighbour[0] != '\0' || is_lldp_shutdown(frame)))
+        (foreign->neighbour[0] != '\0' || lldp_is_shutdown(frame)))
         return;
     memcpy(foreign->neighbour, name, strlen(name) + 1);
     foreign->wrong_neighbour = expected[0] != '\0' ? strcmp(name, expected) != 0 : !is_sole_sender;

@@ -19,6 +19,16 @@ bool lldp_next(struct lldp_items *items, struct lldp_item *item)
     return true;
 }
 
+bool lldp_is_shutdown(const struct ethernet_frame *frame)
+{
+    struct lldp_items items = {.at = frame->payload, .left = frame->payload_length};
+    struct lldp_item item;
+    while (lldp_next(&items, &item))
+        if (item.type == LLDP_ITEM_LIFETIME)
+            return item.length >= 2 && get_be16(item.value) == 0;
+    return false;
+}
+
 bool lldp_system_name(const struct ethernet_frame *frame, char name[LLDP_NAME_BYTES])
 {
     if (frame->header.ethertype != ETHERTYPE_LLDP)

@@ -35,3 +35,5 @@ bool lldp_next(struct lldp_items *items, struct lldp_item *item);
 /* The system name as sent, which may be any bytes; empty if the frame gives none. Returns false
  * if the frame is not LLDP. */
 bool lldp_system_name(const struct ethernet_frame *frame, char name[LLDP_NAME_BYTES]);
+/* Of an LLDP frame. An agent that stops sends one last frame, with a lifetime of 0. */
+bool lldp_is_shutdown(const struct ethernet_frame *frame);
