@@ -15,6 +15,7 @@ declare -A longest_input=([audit]=4096 [captures]=32768 [endpoint]=1024 [frames]
 mapfile -t targets < <(printf '%s\n' "${!longest_input[@]}" | sort)
 folder=$PWD/build-fuzz
 seconds=600
+export LSAN_OPTIONS=suppressions=$PWD/tests/support/library-leaks.txt
 
 if [ "${1:-}" = list ]; then
     printf '%s\n' "${targets[@]}"
@@ -53,7 +54,8 @@ fuzz() {
         -dict="$folder/$1.words" -artifact_prefix="$folder/faults/$1-" \
         "$corpus" "$PWD/tests/fuzz/inputs/$1" 2>"$log"; then
         grep -v '^#[0-9]' "$log" | tail -n 60 >&2
-        echo "To see it again: FUZZ_TARGET=$1 $folder/tests/fuzz/fuzzer FILE" >&2
+        echo "To see it again: LSAN_OPTIONS=$LSAN_OPTIONS FUZZ_TARGET=$1" \
+            "$folder/tests/fuzz/fuzzer FILE" >&2
         return 1
     fi
     grep DONE "$log"

@@ -21,13 +21,6 @@ const size_t fuzz_target_count = COUNT_OF(fuzz_targets);
 
 static char folder[] = "/tmp/pfcbench-fuzz-XXXXXX";
 
-/* libconfig loses the string that it was reading when it meets a syntax error. */
-const char *__lsan_default_suppressions(void); /* NOLINT(clang-diagnostic-reserved-identifier) */
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:strbuf_append\nleak:libconfig_yylex";
-}
-
 void fuzz_fail(const char *promise, const char *file, int line)
 {
     fprintf(stderr, "%s:%d: it is not true that %s\n", file, line, promise);
