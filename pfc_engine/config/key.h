@@ -73,7 +73,8 @@ struct key {
     /* Of a test's number whose default follows from the setup: that default. May be NULL. */
     int64_t (*usual)(const struct setup *setup);
     /* Of a test's number that is a limit: the parameter under which the runner records it, so that
-     * `compare` can tell a looser limit from a better DUT. NULL if the test records it itself. */
+     * `compare` can tell a looser limit from a better DUT. NULL if the limit in force depends
+     * on the stream or on what is measured: the test then records it itself. */
     const char *limit;
     const struct procedure *procedure; /* that has it, or NULL for all; keys_all() sets this */
     const char *help;

@@ -37,7 +37,7 @@ static const struct key keys[] = {
      .default_text = "store-and-forward",
      .help = "As in RFC 1242: from the last bit in, or from the first, to the first bit out."},
     {"max_latency", PARAM(max_latency), TIME(0, 10 * SECOND), .unless_set = "not judged",
-     .help = "A timed frame that takes longer fails."},
+     .limit = "max_latency_ns", .help = "A timed frame that takes longer fails."},
     {RFC2544_PRIORITY_KEY, .unless_set = "traffic.priority"},
     {0},
 };
@@ -241,8 +241,6 @@ static double measure(struct offered_load *load, const struct params *params, pi
                       struct result *result)
 {
     struct latency_rates rates;
-    if (params->max_latency != UNSET)
-        result_parameter(result, "max_latency_ns", in_nanoseconds(params->max_latency));
     if (!choose_rates(load, params, duration, &rates))
         return 0;
     const int64_t rate_ppm = rates.offered_ppm;

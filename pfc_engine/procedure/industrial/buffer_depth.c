@@ -37,7 +37,7 @@ static const struct key keys[] = {
      .unless_set = "each of the cyclic streams' priorities, or else traffic.priority",
      .help = "The priority whose queue is measured."},
     {"min_buffer", PARAM(min_buffer_bytes), BUFFER_SIZE(1), .unless_set = "not judged",
-     .help = "A queue that holds less fails."},
+     .limit = "min_buffer_bytes", .help = "A queue that holds less fails."},
     {MAX_BUFFER_KEY(max_buffer_bytes)},
     {0},
 };
@@ -179,8 +179,6 @@ static void measure(struct depth_search *search, const struct params *params, st
 {
     result_parameter(result, "senders", (double)search->burst.flow_count);
     result_parameter(result, "repeats", (double)params->repeats);
-    if (params->min_buffer_bytes != UNSET)
-        result_parameter(result, "min_buffer_bytes", (double)params->min_buffer_bytes);
     text_append(result->method, sizeof(result->method),
                 "A search for the longest back-to-back burst from %s that loses nothing, less the "
                 "share that drains meanwhile, which is counted in a longer burst. The bounds cover "
