@@ -39,7 +39,8 @@ static picos usual_duration(const struct profile *profile, bool on_model)
     return max_i64(last_end, latest + (on_model ? USUAL_MODEL_DURATION : USUAL_DURATION));
 }
 
-static int load_job(const struct options *options, struct profile *profile, struct error *error)
+static int load_job(const struct options *options, struct profile *profile,
+                    struct calibration *calibration, struct error *error)
 {
     struct job *job = &profile->job;
     int status = testbed_load_profile(options, profile, error);
@@ -48,7 +49,8 @@ static int load_job(const struct options *options, struct profile *profile, stru
     if (status == 0 && !options->pcap && testbed_on_model(options, profile))
         status = testbed_check_model_size(profile, error);
     if (status == 0 && !options->pcap)
-        status = calibration_check_for_streams(profile, testbed_on_model(options, profile), error);
+        status = calibration_for_streams(profile, testbed_on_model(options, profile), calibration,
+                                         error);
     if (status != 0)
         return status;
     job->duration = options->duration;
@@ -135,13 +137,13 @@ static struct engine *start_engine(const struct profile *profile, const struct t
 }
 
 static void describe(const struct profile *profile, const struct testbed *testbed,
-                     const struct generator *generator, struct document *document)
+                     const struct generator *generator, struct calibration *calibration,
+                     struct document *document)
 {
     struct foreign_traffic foreign[MAX_PORTS];
-    struct calibration calibration = {0};
-    if (generator_needs_calibration(generator))
-        calibration_for_streams(profile, testbed->model != NULL, &calibration);
-    generator_describe(generator, &calibration, &document->results, foreign);
+    if (testbed->model && generator_needs_calibration(generator))
+        calibration_measure_model_receive_rate(profile, calibration);
+    generator_describe(generator, calibration, &document->results, foreign);
     bool remote = false;
     for (size_t port = 0; port < profile->setup.port_count; port++) {
         document->ports[port].foreign = foreign[port];
@@ -172,11 +174,11 @@ static void see(void *context, const struct snapshot *snapshot)
 }
 
 static int send_streams(const struct profile *profile, const struct testbed *testbed,
-                        const volatile sig_atomic_t *stop, struct watch *watch,
+                        struct calibration *calibration, struct watch *watch,
                         struct document *document, struct error *error)
 {
     testbed_describe(profile, testbed, document);
-    struct engine *engine = start_engine(profile, testbed, stop);
+    struct engine *engine = start_engine(profile, testbed, watch->stop);
     watch->is_real_time = testbed->dpdk != NULL;
     testbed_spare_polling_cores(profile, &watch->cpus);
     struct generator *generator = generator_create((struct generator_request){
@@ -187,13 +189,13 @@ static int send_streams(const struct profile *profile, const struct testbed *tes
         watch->table = live_table_start(engine, &watch->cpus);
         generator_work(generator);
         live_table_stop(watch->table);
-        describe(profile, testbed, generator, document);
+        describe(profile, testbed, generator, calibration, document);
     } else if (status == -ENOLINK) {
         result_conclude(results_add(&document->results, "generate"), VERDICT_INCONCLUSIVE,
                         "no-link", "%s.", error->text);
         status = 0;
     }
-    document->interrupted = *stop != 0;
+    document->interrupted = *watch->stop != 0;
     generator_destroy(generator);
     engine_destroy(engine);
     return status;
@@ -204,7 +206,8 @@ static enum exit_status generate(const struct options *options, struct profile *
     struct error error;
     struct testbed testbed = {0};
     struct watch watch = {0};
-    if (load_job(options, profile, &error) != 0)
+    struct calibration calibration = {0};
+    if (load_job(options, profile, &calibration, &error) != 0)
         return command_fail(EXIT_BAD_INPUT, &error);
     /* Before DPDK pins this thread. */
     sched_getaffinity(0, sizeof(watch.cpus), &watch.cpus);
@@ -214,13 +217,13 @@ static enum exit_status generate(const struct options *options, struct profile *
     if (stats && ((options->out && out_folder_check_space(options->out, &error) != 0) ||
                   stats_file_open(&watch.stats, stats, &error) != 0))
         return command_fail(EXIT_COULD_NOT_RUN, &error);
-    const volatile sig_atomic_t *stop = watch.stop = signals_catch();
+    watch.stop = signals_catch();
     if ((options->out && out_folder_begin(options->out, &error) != 0) ||
         open_ports(options, profile, &testbed, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
 
     struct document document = {0};
-    int status = send_streams(profile, &testbed, stop, &watch, &document, &error);
+    int status = send_streams(profile, &testbed, &calibration, &watch, &document, &error);
     struct out_path kept = {""};
     if (options->pcap)
         status = close_capture(options->pcap, &testbed, &kept, &error);

@@ -22,12 +22,13 @@ static int choose_certificate(const struct options *options, struct certificate 
 
 /* All that can be refused before a port is opened. Returns -EINVAL for bad input. */
 static int prepare(const struct options *options, struct profile *profile,
-                   struct https_setup *setup, struct error *error)
+                   struct calibration *calibration, struct https_setup *setup, struct error *error)
 {
     const char *address = options->given[OPTION_LISTEN];
     if (testbed_load_profile(options, profile, error) != 0 ||
         (testbed_on_model(options, profile) && testbed_check_model_size(profile, error) != 0) ||
-        calibration_check_for_streams(profile, testbed_on_model(options, profile), error) != 0)
+        calibration_for_streams(profile, testbed_on_model(options, profile), calibration, error) !=
+            0)
         return -EINVAL;
     int status = password_choose(&setup->password, error);
     if (status == 0)
@@ -53,12 +54,12 @@ static int say_ready(const struct https_setup *setup, const struct testbed *test
 }
 
 static int answer_until_stopped(const struct profile *profile, const struct testbed *testbed,
-                                struct https_setup *setup, const volatile sig_atomic_t *stop,
-                                struct error *error)
+                                const struct calibration *calibration, struct https_setup *setup,
+                                const volatile sig_atomic_t *stop, struct error *error)
 {
     struct otg *otg = NULL;
     struct https *https = NULL;
-    int status = otg_open(profile, testbed, stop, OTG_UNATTENDED_STORM, &otg, error);
+    int status = otg_open(profile, testbed, calibration, stop, OTG_UNATTENDED_STORM, &otg, error);
     if (status != 0)
         return status;
     /* A client that is quick waits in the listener's queue. */
@@ -78,6 +79,7 @@ static int answer_until_stopped(const struct profile *profile, const struct test
 }
 
 static enum exit_status serve_on_ports(const struct options *options, const struct profile *profile,
+                                       const struct calibration *calibration,
                                        struct https_setup *setup)
 {
     struct error error;
@@ -88,7 +90,7 @@ static enum exit_status serve_on_ports(const struct options *options, const stru
         testbed_open_model(profile, &testbed);
     else if (testbed_open_dpdk(profile, options, USE_TO_SERVE, &testbed, &error) != 0)
         return command_fail(EXIT_COULD_NOT_RUN, &error);
-    const int status = answer_until_stopped(profile, &testbed, setup, stop, &error);
+    const int status = answer_until_stopped(profile, &testbed, calibration, setup, stop, &error);
     testbed_close(&testbed, &unrestored);
     const bool is_restored = unrestored.count == 0;
     results_release(&unrestored);
@@ -101,9 +103,10 @@ static enum exit_status serve(const struct options *options, struct profile *pro
 {
     struct error error;
     struct https_setup setup = {.listener.socket = -1};
-    const int status = prepare(options, profile, &setup, &error);
+    struct calibration calibration;
+    const int status = prepare(options, profile, &calibration, &setup, &error);
     const enum exit_status exit_status =
-        status == 0 ? serve_on_ports(options, profile, &setup)
+        status == 0 ? serve_on_ports(options, profile, &calibration, &setup)
                     : command_fail(status == -EINVAL ? EXIT_BAD_INPUT : EXIT_COULD_NOT_RUN, &error);
     server_socket_close(&setup.listener);
     certificate_release(&setup.certificate);

@@ -3,7 +3,6 @@
 #include <time.h>
 
 #include "app/otg/otg_private.h"
-#include "app/testbed/calibration.h"
 #include "build_facts.h"
 #include "pfc_engine/generate/generator.h"
 #include "traffic/base/memory.h"
@@ -154,21 +153,21 @@ static void tick(void *context, picos now, bool at_rest)
 }
 
 /* Links under 10G can't outrun what a NIC is assumed to receive, so they need no calibration. */
-static void read_trusted_rates(struct otg *otg, const struct profile *profile)
+static void read_trusted_rates(struct otg *otg, const struct profile *profile,
+                               struct calibration calibration)
 {
-    struct calibration calibration = {0};
     int64_t fastest = 0;
     for (size_t i = 0; i < otg->setup->port_count; i++)
         fastest = max_i64(fastest, engine_speed(otg->engine, i));
-    if (fastest >= 10 * GIGABIT)
-        calibration_for_streams(profile, otg->thread.is_modelled, &calibration);
+    if (otg->thread.is_modelled && fastest >= 10 * GIGABIT)
+        calibration_measure_model_receive_rate(profile, &calibration);
     for (size_t i = 0; i < otg->setup->port_count; i++)
         otg->ports[i].trusted = trusted_receive_rate(&calibration, otg->setup, otg->engine, i);
 }
 
 int otg_open(const struct profile *profile, const struct testbed *testbed,
-             const volatile sig_atomic_t *stop, picos unattended, struct otg **opened,
-             struct error *error)
+             const struct calibration *calibration, const volatile sig_atomic_t *stop,
+             picos unattended, struct otg **opened, struct error *error)
 {
     struct engine_config config =
         setup_engine_config(&profile->setup, testbed->ports, testbed->clock, stop);
@@ -194,7 +193,7 @@ int otg_open(const struct profile *profile, const struct testbed *testbed,
                         .config = otg_config_read(nothing, &profile->setup, engine),
                         .unattended = unattended};
     json_decref(nothing.json);
-    read_trusted_rates(otg, profile);
+    read_trusted_rates(otg, profile, *calibration);
     otg->thread.job = live_job_create(otg->setup, &otg->config->job, engine);
     engine_thread_open(&otg->thread);
     return 0;

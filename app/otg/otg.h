@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "app/testbed/testbed.h"
+#include "app/testbed/calibration.h"
 
 /* Pause flows end once no client has asked about the ports or flows for this long. */
 #define OTG_UNATTENDED_STORM (120 * SECOND)
@@ -37,8 +37,8 @@ struct otg_answer {
  * nothing if one is down (-ENOLINK) or seems to be in use (-EBUSY). Its arguments must outlast it.
  * `unattended` is usually OTG_UNATTENDED_STORM. */
 int otg_open(const struct profile *profile, const struct testbed *testbed,
-             const volatile sig_atomic_t *stop, picos unattended, struct otg **opened,
-             struct error *error);
+             const struct calibration *calibration, const volatile sig_atomic_t *stop,
+             picos unattended, struct otg **opened, struct error *error);
 /* On that thread: runs the engine until `stop` is set, or for LONGEST_DURATION, and then stops
  * every flow and sends XON. */
 void otg_run(struct otg *otg);

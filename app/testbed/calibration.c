@@ -199,36 +199,47 @@ int calibration_rehearse(struct profile *profile, struct error *error)
     return status;
 }
 
-/* The model measures only what the tests need. */
-static int obtain(const struct profile *profile, bool on_model, const struct test_setup *tests,
-                  size_t test_count, struct calibration *calibration, struct error *error)
+/* The model then calibrates itself, and uses no file. */
+static bool model_goes_without_file(const struct profile *profile)
 {
-    const bool is_rehearsal = on_model && (profile->port_count > 0 || profile->models_calibration);
-    *calibration = (struct calibration){0};
-    if (profile->calibration[0] == '\0' || is_rehearsal) {
-        if (on_model && profile->model.tester.calibrated)
-            calibrate_on_model(profile, tests, test_count, calibration);
+    return profile->calibration[0] == '\0' || profile->port_count > 0 ||
+           profile->models_calibration;
+}
+
+static int check_origin(const struct profile *profile, bool on_model,
+                        const struct calibration *calibration, struct error *error)
+{
+    if (calibration->is_modelled == on_model)
         return 0;
-    }
-    int status = read_file(profile->calibration, calibration, error);
-    if (status == 0 && calibration->is_modelled != on_model)
-        status = error_set(error, -EINVAL, "%s is from %s", profile->calibration,
-                           on_model ? "real ports, and this run is on the model"
-                                    : "the model, and these ports are real");
-    if (status != 0)
-        calibration_refuse(profile, error);
-    return status;
+    return error_set(error, -EINVAL, "%s is from %s", profile->calibration,
+                     on_model ? "real ports, and this run is on the model"
+                              : "the model, and these ports are real");
 }
 
 int calibration_for_run(const struct profile *profile, bool on_model,
                         struct calibration *calibration, struct error *error)
 {
-    return obtain(profile, on_model, profile->tests, profile->test_count, calibration, error);
+    *calibration = (struct calibration){0};
+    if (on_model && model_goes_without_file(profile)) {
+        /* The model measures only what the tests need. */
+        if (profile->model.tester.calibrated)
+            calibrate_on_model(profile, profile->tests, profile->test_count, calibration);
+        return 0;
+    }
+    if (profile->calibration[0] == '\0')
+        return 0;
+    int status = read_file(profile->calibration, calibration, error);
+    if (status == 0)
+        status = check_origin(profile, on_model, calibration, error);
+    if (status != 0)
+        calibration_refuse(profile, error);
+    return status;
 }
 
-int calibration_check_for_streams(const struct profile *profile, bool on_model, struct error *error)
+int calibration_for_streams(const struct profile *profile, bool on_model,
+                            struct calibration *calibration, struct error *error)
 {
-    struct calibration calibration = {0};
+    *calibration = (struct calibration){0};
     if (profile->calibration[0] == '\0')
         return 0;
     if (access(profile->calibration, F_OK) != 0 && errno == ENOENT) {
@@ -240,20 +251,21 @@ int calibration_check_for_streams(const struct profile *profile, bool on_model, 
             text_complain(error->text);
         return 0;
     }
-    if (!on_model)
-        return obtain(profile, false, NULL, 0, &calibration, error);
-    const int status = read_file(profile->calibration, &calibration, error);
+    int status = read_file(profile->calibration, calibration, error);
+    if (status == 0 && !on_model)
+        status = check_origin(profile, false, calibration, error);
     if (status != 0)
         calibration_refuse(profile, error);
+    if (on_model && (model_goes_without_file(profile) || !calibration->is_modelled))
+        *calibration = (struct calibration){0};
     return status;
 }
 
-void calibration_for_streams(const struct profile *profile, bool on_model,
-                             struct calibration *calibration)
+void calibration_measure_model_receive_rate(const struct profile *profile,
+                                            struct calibration *calibration)
 {
     static const struct procedure streams = {.needs.receive_rate = true};
     const struct test_setup test = {.procedure = &streams};
-    struct error unusable;
-    if (obtain(profile, on_model, &test, 1, calibration, &unusable) != 0)
-        *calibration = (struct calibration){0};
+    if (model_goes_without_file(profile) && profile->model.tester.calibrated)
+        calibrate_on_model(profile, &test, 1, calibration);
 }

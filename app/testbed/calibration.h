@@ -15,10 +15,11 @@ int calibration_for_run(const struct profile *profile, bool on_model,
                         struct calibration *calibration, struct error *error);
 /* `generate` and `serve` call this before they open a port. It refuses a file that can't be used,
  * and only warns of one that is yet to be written, since most streams need no calibration. */
-int calibration_check_for_streams(const struct profile *profile, bool on_model,
-                                  struct error *error);
-/* They use only the receive rate. `calibration` is left with no ports if there is none to use. */
-void calibration_for_streams(const struct profile *profile, bool on_model,
-                             struct calibration *calibration);
+int calibration_for_streams(const struct profile *profile, bool on_model,
+                            struct calibration *calibration, struct error *error);
+/* Fills in the one figure that streams use, where the model has no file to take it from. It is
+ * slow, so it waits until the figure is needed. */
+void calibration_measure_model_receive_rate(const struct profile *profile,
+                                            struct calibration *calibration);
 /* Turns what procedures_run() said of a calibration into an error with the place and the remedy. */
 void calibration_refuse(const struct profile *profile, struct error *error);

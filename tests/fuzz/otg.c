@@ -32,7 +32,8 @@ static struct otg *open_server(void)
             profile_set(profile, "link.speed=1G", &error) == 0 &&
             profile_resolve(profile, NULL, &error) == 0);
     testbed_open_model(profile, &testbed);
-    REQUIRE(otg_open(profile, &testbed, &never, OTG_UNATTENDED_STORM, &otg, &error) == 0);
+    REQUIRE(otg_open(profile, &testbed, &(struct calibration){0}, &never, OTG_UNATTENDED_STORM,
+                     &otg, &error) == 0);
     REQUIRE(pthread_create(&thread, NULL, run, otg) == 0 && pthread_detach(thread) == 0);
     return otg;
 }

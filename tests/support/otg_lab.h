@@ -64,7 +64,8 @@ static void open_lab_with(const char *settings, picos unattended)
     lab.stop = 0;
     lab.profile = scenario_profile((struct scenario){.settings = all, .seed = 1});
     testbed_open_model(lab.profile, &lab.testbed);
-    if (otg_open(lab.profile, &lab.testbed, &lab.stop, unattended, &lab.otg, &error) != 0)
+    if (otg_open(lab.profile, &lab.testbed, &(struct calibration){0}, &lab.stop, unattended,
+                 &lab.otg, &error) != 0)
         fail_msg("%s", error.text);
     assert_int_equal(pthread_create(&lab.thread, NULL, run, lab.otg), 0);
 }
