@@ -11,6 +11,9 @@ test_environment = {
   'CMOCKA_MESSAGE_OUTPUT': 'TAP',
   'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support/library-leaks.txt',
 }
+# Meson has malloc fill all the memory that it hands out. For a test that makes thousands of models,
+# the page faults would take a fifth of the time.
+model_environment = test_environment + {'GLIBC_TUNABLES': 'glibc.malloc.hugetlb=1'}
 
 if cmocka.found()
   support = declare_dependency(

@@ -8,7 +8,7 @@ foreach name : ['fault_matrix', 'mishaps', 'planted_captures', 'planted_truth', 
     'random_benches', 'random_faults']
   programs += {name: executable(name, f'test_@name@.c', link_with: truth, dependencies: support)}
   # These are slow, so they start first.
-  test(name, programs[name], suite: 'accuracy', protocol: 'tap', env: test_environment,
+  test(name, programs[name], suite: 'accuracy', protocol: 'tap', env: model_environment,
     priority: 1, timeout: 300)
 endforeach
 
@@ -23,6 +23,6 @@ foreach name, sweep : {
     'random_benches_from_0': ['random_benches', {'BENCH_FIRST': '0', 'BENCH_RUNS': '5000'}],
     'random_benches_from_5000': ['random_benches', {'BENCH_FIRST': '5000', 'BENCH_RUNS': '5000'}],
     'many_random_faults': ['random_faults', {'SWEEP_RUNS': '11000'}]}
-  test(name, programs[sweep[0]], suite: 'long', protocol: 'tap', env: test_environment + sweep[1],
+  test(name, programs[sweep[0]], suite: 'long', protocol: 'tap', env: model_environment + sweep[1],
     timeout: 7200)
 endforeach

@@ -5,17 +5,17 @@ foreach name : ['at_once', 'conformance', 'congestion', 'forwarding', 'gates', '
     'lossless', 'nic', 'otg', 'pause_response', 'real_switches', 'rules', 'stale_counters',
     'switchover', 'testers']
   programs += {name: executable(name, f'test_@name@.c', dependencies: support)}
-  test(name, programs[name], suite: 'scenario', protocol: 'tap', env: test_environment,
+  test(name, programs[name], suite: 'scenario', protocol: 'tap', env: model_environment,
     timeout: 300)
 endforeach
 
 test('congestion_50_seeds', programs['congestion'], suite: 'long', protocol: 'tap',
-  env: test_environment + {'MATRIX_SEEDS': '50'}, timeout: 900)
+  env: model_environment + {'MATRIX_SEEDS': '50'}, timeout: 900)
 test('gates_300_schedules', programs['gates'], suite: 'long', protocol: 'tap',
-  env: test_environment + {'GATE_SCHEDULES': '300'}, timeout: 900)
+  env: model_environment + {'GATE_SCHEDULES': '300'}, timeout: 900)
 test('ipv6_every_fault', programs['ipv6'], suite: 'long', protocol: 'tap',
-  env: test_environment + {'EVERY_FAULT': '1'}, timeout: 900)
+  env: model_environment + {'EVERY_FAULT': '1'}, timeout: 900)
 test('otg_1000_cycles', programs['otg'], suite: 'long', protocol: 'tap',
-  env: test_environment + {'OTG_CYCLES': '1000'}, timeout: 900)
+  env: model_environment + {'OTG_CYCLES': '1000'}, timeout: 900)
 test('nic_backlog_40_seeds', programs['nic'], suite: 'long', protocol: 'tap',
-  env: test_environment + {'BACKLOG_SEEDS': '40'}, timeout: 900)
+  env: model_environment + {'BACKLOG_SEEDS': '40'}, timeout: 900)
