@@ -191,6 +191,16 @@ class Compare(ReportTest):
         self.compare(*run, status=4)
         self.compare(*run, *sets("tests.pause-resume.max_resume=1ms"), status=4)
 
+    def test_more_patience_with_a_watchdog_is_no_better_device(self):
+        run = ["run", self.save("""
+            link = { speed = "1G"; };
+            model = { watchdog = { detect = "100ms"; restore = "200ms"; }; };
+            tests = ( { test = "watchdog"; } );
+            """)]
+        for key in ("max_storm", "max_restore"):
+            self.call(*run, *sets(f"tests.watchdog.{key}=50ms"), "--out", "old", status=1)
+            self.compare(*run, status=4)
+
     def test_a_result_that_only_the_new_run_has_must_be_decided(self):
         def store(name, *added):
             return self.write(name, {"schema": 1, "bench": {"kind": "model"},

@@ -38,9 +38,11 @@ static const struct key keys[] = {
     {TOLERANCE_KEY(tolerance_ppm), .help = "How far the watchdog's times may be off."},
     {"max_storm", PARAM(max_storm), TIME(MILLISECOND, 600 * SECOND),
      .unless_set = "4 x device.watchdog, or 4s", .usual = usual_max_storm,
+     .limit = "max_storm_ns",
      .help = "The longest storm. A watchdog that has not fired by then fails."},
     {"max_restore", PARAM(max_restore), TIME(MILLISECOND, 600 * SECOND),
      .unless_set = "4 x device.watchdog_restore, or 5s", .usual = usual_max_restore,
+     .limit = "max_restore_ns",
      .help = "A watchdog that has not restored by then fails."},
     {AT_ONCE_KEY(at_once),
      .help = "Also storm two lossless priorities, or two ports, at once. \"auto\" does what the "
