@@ -75,13 +75,15 @@ class Run(ProgramTest):
 
     def test_a_test_waits_for_a_watchdog_that_the_one_before_set_off_on_its_priority(self):
         """Only the fill of both priorities at once lasts long enough to set this watchdog off."""
-        whole = document("run", self.save("""
+        profile = self.save("""
             link = { speed = "1G"; };
             device = { lossless = [3, 4]; };
             model = { watchdog = { detect = "17ms"; restore = "1s"; action = "forward"; }; };
             tests = ( { test = "headroom-pool"; }, { test = "pause-resume"; priorities = [4]; } );
-            """))
-        self.assertEqual([each["code"] for each in whole["results"]], ["leak", "no-limit"])
+            """)
+        for restore, code in [("1s", "no-limit"), ("10s", "watchdog-not-restored")]:
+            whole = document("run", profile, *sets("model.watchdog.restore=" + restore))
+            self.assertEqual([each["code"] for each in whole["results"]], ["leak", code])
 
     def test_a_hardware_profile_can_be_planned_and_rehearsed(self):
         plan = pfcbench("run", "switch", "--dry-run")

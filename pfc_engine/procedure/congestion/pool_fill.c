@@ -88,6 +88,15 @@ static void fill_to(struct held_queue *queue, int64_t frames)
     held_settle(queue, thresholds_settle_time(queue->run));
 }
 
+/* A group that reaches XOFF was held by our pause. If a long fill then sets the DUT's watchdog off,
+ * later tests must not take its priority for one without PFC. */
+static void note_xoff(struct pool *pool, struct priority_group *group, bool has_xoff)
+{
+    group->has_xoff = has_xoff;
+    if (has_xoff)
+        run_note_stop(pool->run, group->priority);
+}
+
 static void fill_groups(void *context)
 {
     struct pool *pool = context;
@@ -98,7 +107,7 @@ static void fill_groups(void *context)
         if (pool->by_counter)
             fill_to(&group->queue, group->xoff.high);
         else
-            group->has_xoff = fill_to_xoff(&group->queue, group->window, step, &group->xoff);
+            note_xoff(pool, group, fill_to_xoff(&group->queue, group->window, step, &group->xoff));
     }
     for (struct priority_group *group = pool->groups; group < end; group++)
         fill_to(&group->queue, group->xoff.high + group->requirement.frames.high);
@@ -222,7 +231,7 @@ static bool count_each_xoff(struct pool *pool)
             valid &= !obeys || xoff_obey(run, group->port, pause_class, false);
             group->queue.sender_obeys = false;
         }
-        group->has_xoff = search.finding == FOUND && !search.is_spurious;
+        note_xoff(pool, group, search.finding == FOUND && !search.is_spurious);
         group->xoff = search.edge.bounds;
     }
     return valid;
