@@ -152,14 +152,10 @@ static void tick(void *context, picos now, bool at_rest)
     keep_safe(context, now, at_rest);
 }
 
-/* Links under 10G can't outrun what a NIC is assumed to receive, so they need no calibration. */
 static void read_trusted_rates(struct otg *otg, const struct profile *profile,
                                struct calibration calibration)
 {
-    int64_t fastest = 0;
-    for (size_t i = 0; i < otg->setup->port_count; i++)
-        fastest = max_i64(fastest, engine_speed(otg->engine, i));
-    if (otg->thread.is_modelled && fastest >= 10 * GIGABIT)
+    if (otg->thread.is_modelled)
         calibration_measure_model_receive_rate(profile, &calibration);
     for (size_t i = 0; i < otg->setup->port_count; i++)
         otg->ports[i].trusted = trusted_receive_rate(&calibration, otg->setup, otg->engine, i);

@@ -39,8 +39,7 @@ int generator_prepare(struct generator *generator, struct error *error);
 int generator_check_links(struct engine *engine, picos listen, struct error *error);
 /* Returns when the job is done or stopped, with every pause released. */
 void generator_work(struct generator *generator);
-/* Afterwards: whether frames were lost at a rate that only a calibration can show our NICs to bear.
- */
+/* Afterwards: whether there is a loss to judge, which a calibration may put down to our NICs. */
 bool generator_needs_calibration(const struct generator *generator);
 /* Afterwards: a `generate` result with the totals, then one for each stream. `calibration` may be
  * NULL. `foreign` gets an entry for each port. */

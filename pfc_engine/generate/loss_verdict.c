@@ -67,12 +67,7 @@ static bool read_loads(const struct generator *generator, struct port_loads *loa
 bool generator_needs_calibration(const struct generator *generator)
 {
     struct port_loads loads;
-    if (job_only_measures(generator->job) || !read_loads(generator, &loads))
-        return false;
-    for (size_t port = 0; port < generator->setup->port_count; port++)
-        if (port_loads_nic_pps(&loads, generator->engine, port) > ASSUMED_RECEIVE_PPS)
-            return true;
-    return false;
+    return !job_only_measures(generator->job) && read_loads(generator, &loads);
 }
 
 void loss_context_read(const struct generator *generator, const struct calibration *calibration,

@@ -2,6 +2,11 @@
 
 #include <math.h>
 
+/* What a NIC is taken to receive without a calibration: a 10G link full of the smallest frames. */
+#define ASSUMED_RECEIVE_PPS 15e6
+/* The share of a full link that a calibrated NIC must have received. */
+#define KEEPS_UP 0.99
+
 static void add(struct port_load *into, size_t sender, struct stream_load load)
 {
     into->pps += load.pps;
@@ -58,11 +63,6 @@ static struct port_load card_load(const struct port_loads *loads, const struct e
                               .late_frames = own.late_frames + busiest.late_frames};
 }
 
-double port_loads_nic_pps(const struct port_loads *loads, const struct engine *engine, size_t port)
-{
-    return card_load(loads, engine, port).pps;
-}
-
 /* A card that is overrun may slow down, but is taken to receive at least half its trusted rate.
  * Late frames came in bursts, so any of them may be dropped too. */
 bool port_loads_nic_may_drop(const struct port_loads *loads, const struct engine *engine,
@@ -101,6 +101,11 @@ struct trusted_rate trusted_receive_rate(const struct calibration *calibration,
         return trusted;
     }
     const double measured_pps = calibration_for_ports(calibration, &now, &now).receive_pps;
-    trusted.pps = fmax(trusted.pps, measured_pps * (1 + 1.0 / CLOCK_TOLERANCE_ONE_IN));
+    const double line_pps =
+        (double)SECOND / (double)slot_time(traffic_smallest_frame(&setup->traffic), now.speed_bps);
+    /* A NIC that kept up with a slow link may be faster than that link could show. */
+    const bool fell_short = measured_pps > 0 && measured_pps < KEEPS_UP * line_pps;
+    const double proven_pps = measured_pps * (1 + 1.0 / CLOCK_TOLERANCE_ONE_IN);
+    trusted.pps = fell_short ? proven_pps : fmax(trusted.pps, proven_pps);
     return trusted;
 }

@@ -5,9 +5,6 @@
 #include "pfc_engine/config/calibration.h"
 #include "pfc_engine/generate/job.h"
 
-/* What a NIC is taken to receive without a calibration: a 10G link full of the smallest frames. */
-#define ASSUMED_RECEIVE_PPS 15e6
-
 /* How fast a port's NIC is known to receive. */
 struct trusted_rate {
     double pps;
@@ -40,10 +37,8 @@ int64_t port_loads_burst_frames(const struct port_loads *loads, const struct eng
                                 size_t port);
 
 /* A NIC that gets frames faster than it can hand them to the host may drop some without counting
- * them. Returns the most that this port's NIC may have got in a second, or 0 if it has no NIC. */
-double port_loads_nic_pps(const struct port_loads *loads, const struct engine *engine, size_t port);
-/* Returns whether the port's NIC could have dropped so many frames in so many seconds without
- * counting them. If so, `why` gets the figures and the remedy. */
+ * them. Returns whether the port's NIC could have dropped so many frames in so many seconds in that
+ * way. If so, `why` gets the figures and the remedy. */
 bool port_loads_nic_may_drop(const struct port_loads *loads, const struct engine *engine,
                              size_t port, const struct trusted_rate *trusted, double frames,
                              double seconds, struct error *why);

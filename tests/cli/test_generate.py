@@ -114,6 +114,7 @@ class Verdicts(ProgramTest):
     def test_what_our_nic_may_have_dropped_uncounted_is_no_verdict_on_the_device(self):
         small = ("streams.d.priority=0", "streams.d.frame_size=80", "model.tester.stall=0us")
         slow_nic = ("streams.d.rate=20Mpps", "model.tester.receive_rate=16Mpps")
+        slower_than_assumed = "model.tester.receive_rate=6Mpps"
         shared_nic = ("streams.d.rate=12Mpps", "streams.e.rate=12Mpps", "streams.e.from=b",
                       "streams.e.priority=0", "streams.e.frame_size=80",
                       "model.tester.card_ports=2", "model.tester.receive_rate=20Mpps")
@@ -121,6 +122,8 @@ class Verdicts(ProgramTest):
         uncalibrated = "model.tester.calibrated=false"
         doubt = ("inconclusive", "tester-may-drop")
         for more, outcome in [(slow_nic, doubt), (shared_nic, doubt),
+                              (("streams.d.rate=20Mpps", slower_than_assumed), doubt),
+                              (("streams.d.rate=14Mpps", slower_than_assumed), doubt),
                               ((*lossy, "ports.b.speed=25G"), ("fail", "loss")),
                               ((*lossy, "ports.b.speed=25G", uncalibrated), doubt),
                               ((*lossy, "ports.b.speed=10G", uncalibrated), ("fail", "loss"))]:
