@@ -85,6 +85,17 @@ class Run(ProgramTest):
             whole = document("run", profile, *sets("model.watchdog.restore=" + restore))
             self.assertEqual([each["code"] for each in whole["results"]], ["leak", code])
 
+    def test_a_priority_without_pfc_is_not_put_down_to_a_watchdog(self):
+        profile = self.save("""
+            link = { speed = "1G"; };
+            device = { lossless = [3, 4]; };
+            model = { lossless = [3]; };
+            tests = ( { test = "headroom-pool"; }, { test = "pause-resume"; priorities = [4]; } );
+            """)
+        for nic in ("ideal", "connectx-6"):
+            whole = document("run", profile, *sets("model.tester.nic=" + nic))
+            self.assertEqual(whole["results"][-1]["code"], "never-stops", nic)
+
     def test_a_hardware_profile_can_be_planned_and_rehearsed(self):
         plan = pfcbench("run", "switch", "--dry-run")
         self.assertEqual(plan.returncode, 0)

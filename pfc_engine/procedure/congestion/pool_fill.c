@@ -90,11 +90,11 @@ static void fill_to(struct held_queue *queue, int64_t frames)
 
 /* A group that reaches XOFF was held by our pause. If a long fill then sets the DUT's watchdog off,
  * later tests must not take its priority for one without PFC. */
-static void note_xoff(struct pool *pool, struct priority_group *group, bool has_xoff)
+static bool note_stop(struct pool *pool, const struct priority_group *group, bool heard_xoff)
 {
-    group->has_xoff = has_xoff;
-    if (has_xoff)
+    if (heard_xoff)
         run_note_stop(pool->run, group->priority);
+    return heard_xoff;
 }
 
 static void fill_groups(void *context)
@@ -107,7 +107,8 @@ static void fill_groups(void *context)
         if (pool->by_counter)
             fill_to(&group->queue, group->xoff.high);
         else
-            note_xoff(pool, group, fill_to_xoff(&group->queue, group->window, step, &group->xoff));
+            group->has_xoff = note_stop(
+                pool, group, fill_to_xoff(&group->queue, group->window, step, &group->xoff));
     }
     for (struct priority_group *group = pool->groups; group < end; group++)
         fill_to(&group->queue, group->xoff.high + group->requirement.frames.high);
@@ -203,7 +204,7 @@ static bool probe_group(void *context, int64_t frames, bool *heard)
     run_progress(pool->run, (int64_t)pool->probed, (int64_t)pool->count,
                  "headroom-pool: finding each XOFF by a counter");
     const bool valid = trials_run(pool->run, fill_to_probed_group, pool);
-    *heard = pool->heard;
+    *heard = note_stop(pool, &pool->groups[pool->probed], valid && pool->heard);
     return valid;
 }
 
@@ -231,7 +232,7 @@ static bool count_each_xoff(struct pool *pool)
             valid &= !obeys || xoff_obey(run, group->port, pause_class, false);
             group->queue.sender_obeys = false;
         }
-        note_xoff(pool, group, search.finding == FOUND && !search.is_spurious);
+        group->has_xoff = search.finding == FOUND && !search.is_spurious;
         group->xoff = search.edge.bounds;
     }
     return valid;
