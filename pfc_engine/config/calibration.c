@@ -95,11 +95,15 @@ const struct calibrated_port *calibration_find(const struct calibration *calibra
     return differs(likeliest, port, difference) ? NULL : likeliest;
 }
 
+bool calibration_is_same_nic(const struct calibrated_port *one, const struct calibrated_port *other)
+{
+    return strcmp(one->identity.driver, other->identity.driver) == 0 &&
+           strcmp(one->identity.nic, other->identity.nic) == 0;
+}
+
 static bool are_alike(const struct calibrated_port *one, const struct calibrated_port *other)
 {
-    return one->speed_bps == other->speed_bps &&
-           strcmp(one->identity.driver, other->identity.driver) == 0 &&
-           strcmp(one->identity.nic, other->identity.nic) == 0;
+    return one->speed_bps == other->speed_bps && calibration_is_same_nic(one, other);
 }
 
 struct calibration calibration_for_ports(const struct calibration *calibration,

@@ -74,6 +74,9 @@ const struct calibrated_port *calibration_find(const struct calibration *calibra
 struct calibration calibration_for_ports(const struct calibration *calibration,
                                          const struct calibrated_port *a,
                                          const struct calibrated_port *b);
+/* The same kind of card, with the same driver. */
+bool calibration_is_same_nic(const struct calibrated_port *one,
+                             const struct calibrated_port *other);
 
 /* The result that lists the tests which the host can run. It comes last. */
 #define CALIBRATION_SCOPE "tests-on-this-host"

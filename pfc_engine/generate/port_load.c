@@ -4,8 +4,6 @@
 
 /* What a NIC is taken to receive without a calibration: a 10G link full of the smallest frames. */
 #define ASSUMED_RECEIVE_PPS 15e6
-/* The share of a full link that a calibrated NIC must have received. */
-#define KEEPS_UP 0.99
 
 static void add(struct port_load *into, size_t sender, struct stream_load load)
 {
@@ -85,27 +83,41 @@ bool port_loads_nic_may_drop(const struct port_loads *loads, const struct engine
     return true;
 }
 
+static double with_tolerance(double measured_pps)
+{
+    return measured_pps * (1 + 1.0 / CLOCK_TOLERANCE_ONE_IN);
+}
+
+/* A NIC that kept up with a slow link may be faster than that link could show. One that did not is
+ * taken to be no faster on any of its ports, at any speed. */
+static double assumed_pps(const struct calibration *calibration, const struct calibrated_port *port)
+{
+    const struct calibrated_port *receiver = &calibration->ports[calibration->port_count - 1];
+    const double received_pps = with_tolerance(calibration->receive_pps);
+    const bool fell_short =
+        received_pps > 0 &&
+        received_pps < (double)SECOND / (double)slot_time(MIN_FRAME_BYTES, receiver->speed_bps);
+    return fell_short && calibration_is_same_nic(port, receiver)
+               ? fmin(ASSUMED_RECEIVE_PPS, received_pps)
+               : ASSUMED_RECEIVE_PPS;
+}
+
 /* The calibration has the receive rate of its port b, which says nothing of another kind of NIC. */
 struct trusted_rate trusted_receive_rate(const struct calibration *calibration,
                                          const struct setup *setup, const struct engine *engine,
                                          size_t port)
 {
-    struct trusted_rate trusted = {.pps = ASSUMED_RECEIVE_PPS};
-    struct error difference;
     if (!calibration || calibration->port_count == 0)
-        return trusted;
+        return (struct trusted_rate){.pps = ASSUMED_RECEIVE_PPS};
     const struct calibrated_port now =
         calibration_port_of(&setup->ports[port], engine_port(engine, port));
+    struct trusted_rate trusted = {.pps = assumed_pps(calibration, &now)};
+    struct error difference;
     if (!calibration_find(calibration, &now, &difference)) {
         text_append(trusted.mismatch, sizeof(trusted.mismatch), "%s", difference.text);
         return trusted;
     }
     const double measured_pps = calibration_for_ports(calibration, &now, &now).receive_pps;
-    const double line_pps =
-        (double)SECOND / (double)slot_time(traffic_smallest_frame(&setup->traffic), now.speed_bps);
-    /* A NIC that kept up with a slow link may be faster than that link could show. */
-    const bool fell_short = measured_pps > 0 && measured_pps < KEEPS_UP * line_pps;
-    const double proven_pps = measured_pps * (1 + 1.0 / CLOCK_TOLERANCE_ONE_IN);
-    trusted.pps = fell_short ? proven_pps : fmax(trusted.pps, proven_pps);
+    trusted.pps = fmax(trusted.pps, with_tolerance(measured_pps));
     return trusted;
 }

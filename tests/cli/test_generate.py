@@ -114,7 +114,6 @@ class Verdicts(ProgramTest):
     def test_what_our_nic_may_have_dropped_uncounted_is_no_verdict_on_the_device(self):
         small = ("streams.d.priority=0", "streams.d.frame_size=80", "model.tester.stall=0us")
         slow_nic = ("streams.d.rate=20Mpps", "model.tester.receive_rate=16Mpps")
-        slower_than_assumed = "model.tester.receive_rate=6Mpps"
         shared_nic = ("streams.d.rate=12Mpps", "streams.e.rate=12Mpps", "streams.e.from=b",
                       "streams.e.priority=0", "streams.e.frame_size=80",
                       "model.tester.card_ports=2", "model.tester.receive_rate=20Mpps")
@@ -122,12 +121,22 @@ class Verdicts(ProgramTest):
         uncalibrated = "model.tester.calibrated=false"
         doubt = ("inconclusive", "tester-may-drop")
         for more, outcome in [(slow_nic, doubt), (shared_nic, doubt),
-                              (("streams.d.rate=20Mpps", slower_than_assumed), doubt),
-                              (("streams.d.rate=14Mpps", slower_than_assumed), doubt),
                               ((*lossy, "ports.b.speed=25G"), ("fail", "loss")),
                               ((*lossy, "ports.b.speed=25G", uncalibrated), doubt),
                               ((*lossy, "ports.b.speed=10G", uncalibrated), ("fail", "loss"))]:
             self.assertEqual(self.outcome(*small, *more), outcome, more)
+
+    def test_a_nic_that_fell_short_in_its_calibration_is_trusted_no_further(self):
+        slow = ("model.tester.receive_rate=6Mpps", "streams.d.frame_size=80",
+                "streams.d.rate=14Mpps", "ports.a.device=a0", "ports.b.device=b0")
+        full = ("link.speed=10G", "streams.d.frame_size=64", "streams.d.rate=100%")
+        for more in [slow, (*slow, "streams.d.rate=20Mpps"),
+                     (*slow, "ports.c.device=c0", "streams.d.to=c"),
+                     (*slow, "ports.b.speed=25G", "streams.d.from=b", "streams.d.to=a"),
+                     (*full, "model.tester.receive_rate=13Mpps", "traffic.ip=6", "streams.d.ip=4")]:
+            self.assertEqual(self.outcome("model.tester.nic=ideal", "model.tester.stall=0us",
+                                          "streams.d.priority=0", *more),
+                             ("inconclusive", "tester-may-drop"), more)
 
     def test_a_loss_of_more_than_our_nic_could_drop_fails(self):
         halved = ("streams.d.priority=0", "streams.d.frame_size=80", "streams.d.rate=100%",
