@@ -222,7 +222,8 @@ class BadInput(CaptureTest):
 
     def test_what_is_no_capture_is_named(self):
         for content, words in ((b"", "empty"), (b"No. Time Source\r\n", "text"), (b"{}", "JSON"),
-                               (b"PK\3\4" + bytes(99), "Zip"), (b"\x28\xb5\x2f\xfd\0", "Zstandard"),
+                               (b"\xfd7zXZ\0" + bytes(99), "XZ"),
+                               (b"\x28\xb5\x2f\xfd\0", "Zstandard"),
                                (gzip.compress(b"hello"), "seems to be: ASCII text"),
                                (bytes(99), "data"), (pcap([])[:20], "truncated")):
             analysis = Analysis(self.write("x.pcap", content))
