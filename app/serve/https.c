@@ -121,11 +121,25 @@ static enum MHD_Result take_body(struct MHD_Connection *client, struct request *
     return MHD_YES;
 }
 
+/* With a thread for each connection, libmicrohttpd 1.0 accepts a connection's own timeout and then
+ * ignores it. */
+static bool can_lift_timeout(struct MHD_Connection *client)
+{
+    MHD_set_connection_option(client, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    const unsigned seconds =
+        MHD_get_connection_info(client, MHD_CONNECTION_INFO_CONNECTION_TIMEOUT)->connection_timeout;
+    MHD_set_connection_option(client, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)PATIENCE_SECONDS);
+    return seconds == 0;
+}
+
 static enum MHD_Result send_answer(struct MHD_Connection *client, struct otg_answer answer)
 {
     struct MHD_Response *response = memory_checked(
         MHD_create_response_from_buffer(answer.length, answer.body, MHD_RESPMEM_MUST_FREE));
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, answer.content_type);
+    /* A client that is told of the close connects again, however long it waits. */
+    if (!can_lift_timeout(client))
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     const enum MHD_Result result = MHD_queue_response(client, answer.status, response);
     MHD_destroy_response(response);
     return result;
