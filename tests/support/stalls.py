@@ -68,14 +68,18 @@ class Stalls:
         self.totals.append((self.waited + self.frozen, ticks_stolen(self.cores)))
 
     def watch(self, timeout):
-        """Returns once the first process has ended. It must not have been waited for."""
+        """Returns once the first process has ended. It must not have been waited for.
+
+        The time that the processes lost to the host, on average, is not held against `timeout`.
+        """
         first = self.processes[0]
         ended = os.pidfd_open(first.pid)
         try:
             self.sample()
             has_ended = False
             while not has_ended:
-                if self.times[-1] - self.times[0] > timeout:
+                lost = self.waited / len(self.processes) + self.frozen
+                if self.times[-1] - self.times[0] - lost > timeout:
                     raise subprocess.TimeoutExpired(first.args, timeout)
                 has_ended = select.select([ended], [], [], SAMPLE_SECONDS)[0]
                 late = time.monotonic() - self.times[-1] - SAMPLE_SECONDS
