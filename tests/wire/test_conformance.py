@@ -1,4 +1,6 @@
 """The conformance tests against `emulate` at 10M, with their default parameters."""
+import signal
+import threading
 import time
 
 from support.testbed import QUICK_TESTER, OnVeth
@@ -74,3 +76,19 @@ class AtLength(Conformance):
 
     def test_pfc_format(self):
         self.check("pfc-format")
+
+    def test_a_pause_that_is_forwarded_late_is_not_taken_for_the_devices_own(self):
+        emulator, done = self.emulate("model.faults=forwards-pauses"), threading.Event()
+
+        def stutter():
+            while not done.wait(0.003):
+                emulator.send_signal(signal.SIGSTOP)
+                time.sleep(0.025)
+                emulator.send_signal(signal.SIGCONT)
+        thread = threading.Thread(target=stutter)
+        thread.start()
+        self.addCleanup(thread.join)
+        self.addCleanup(done.set)
+        for _ in range(12):
+            found, = self.timed(*QUICK_TESTER, "--only", "pause-not-forwarded")["results"]
+            self.assertNotEqual(found["code"], "busy-pause-counter")

@@ -30,16 +30,22 @@ static void count_ours(void *context, const struct arrival *arrival)
     test->forwarded += arrival->pause && pause_longest_quanta(arrival->pause) == MARKER_QUANTA;
 }
 
-static int64_t count_returned(const struct run *run)
+struct returned {
+    int64_t own; /* seen as frames, with our address */
+    int64_t all; /* also those that a NIC only counted, which may be the DUT's */
+};
+
+static struct returned count_returned(const struct run *run)
 {
     const struct setup *setup = run_setup(run);
     const struct engine *engine = run_engine(run);
-    int64_t returned = 0;
+    struct returned returned = {0, 0};
     for (size_t i = 0; i < setup->port_count; i++) {
         struct pause_counts counts = {0, 0};
         if (engine_abilities(engine, i)->pause_view != PAUSES_AS_FRAMES && i != setup->receiver)
             port_read_pause_counts(engine_port(engine, i), setup_pause_class(setup), &counts);
-        returned += max_i64(engine_traffic(engine, i)->own_pauses, (int64_t)counts.xoff);
+        returned.own += engine_traffic(engine, i)->own_pauses;
+        returned.all += max_i64(engine_traffic(engine, i)->own_pauses, (int64_t)counts.xoff);
     }
     return returned;
 }
@@ -52,18 +58,19 @@ static void send_and_listen(void *context)
     const picos wait = thresholds_long_wait(run) + 2 * run_device_stall(run);
     const int classes[] = {(int)run_setup(run)->traffic.priority, run_other_priority(run),
                            WHOLE_LINK};
-    const int64_t at_first = count_returned(run);
+    const struct returned at_first = count_returned(run);
     engine_wait(engine, wait);
-    const int64_t before = count_returned(run);
-    test->counter_is_busy = before != at_first;
-    test->forwarded = 0;
+    const struct returned before = count_returned(run);
+    /* An earlier pause of ours that comes out only now was forwarded all the same. */
+    test->forwarded = before.own - at_first.own;
+    test->counter_is_busy = before.all - at_first.all > test->forwarded;
     engine_on_receive(engine, RECEIVE_OTHERS, count_ours, test);
     for (size_t i = 0; i < FRAMES_OF_EACH_KIND * COUNT_OF(classes); i++) {
         trial_send_pause(run, pause_for_class(classes[i % COUNT_OF(classes)], MARKER_QUANTA));
         engine_wait(engine, 2 * quanta_time(MARKER_QUANTA, engine_hold(engine)->speed_bps));
     }
     engine_wait(engine, wait);
-    test->forwarded += count_returned(run) - before;
+    test->forwarded += count_returned(run).all - before.all;
 }
 
 /* A calibration or a headroom test may each show that port a sees pauses, unless it has had its
