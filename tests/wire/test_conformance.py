@@ -2,6 +2,7 @@
 import signal
 import threading
 import time
+from pathlib import Path
 
 from support.testbed import QUICK_TESTER, OnVeth
 
@@ -19,6 +20,17 @@ FAULTS = {
     "pfc-format": "late-refresh",
     "watchdog": "watchdog-xon-storm",
 }
+
+
+def await_lull(done):
+    """Returns True when frames have passed and then stopped, as they do just before the pauses."""
+    counters = Path("/proc/net/dev")
+    first = last = counters.read_text()
+    while not done.wait(0.02):
+        before, last = last, counters.read_text()
+        if first != last == before:
+            return True
+    return False
 
 
 class Conformance(OnVeth):
@@ -77,18 +89,24 @@ class AtLength(Conformance):
     def test_pfc_format(self):
         self.check("pfc-format")
 
-    def test_a_pause_that_is_forwarded_late_is_not_taken_for_the_devices_own(self):
+    def assert_forwarding_is_caught(self, await_stall, stall_seconds):
         emulator, done = self.emulate("model.faults=forwards-pauses"), threading.Event()
 
-        def stutter():
-            while not done.wait(0.003):
+        def stall():
+            while await_stall(done):
                 emulator.send_signal(signal.SIGSTOP)
-                time.sleep(0.025)
+                time.sleep(stall_seconds)
                 emulator.send_signal(signal.SIGCONT)
-        thread = threading.Thread(target=stutter)
+        thread = threading.Thread(target=stall)
         thread.start()
         self.addCleanup(thread.join)
         self.addCleanup(done.set)
-        for _ in range(12):
+        for _ in range(8):
             found, = self.timed(*QUICK_TESTER, "--only", "pause-not-forwarded")["results"]
-            self.assertNotEqual(found["code"], "busy-pause-counter")
+            self.assertEqual(found["code"], "forwards-pauses", found["reason"])
+
+    def test_a_pause_that_is_forwarded_late_is_not_taken_for_the_devices_own(self):
+        self.assert_forwarding_is_caught(lambda done: not done.wait(0.003), 0.025)
+
+    def test_a_dut_that_sleeps_through_the_pauses_does_not_pass(self):
+        self.assert_forwarding_is_caught(await_lull, 0.4)

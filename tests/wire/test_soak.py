@@ -47,7 +47,7 @@ class Soak(OnVeth):
     def setUp(self):
         # The kernel is to send nothing of its own.
         Path("/proc/sys/net/ipv6/conf/default/disable_ipv6").write_text("1")
-        # glibc's cache of freed blocks takes hundreds of rounds to fill, which looks like a leak.
+        # glibc's cache of freed blocks fills slowly, which would look like a leak.
         os.environ["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0"
         super().setUp()
 

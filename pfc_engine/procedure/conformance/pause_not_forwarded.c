@@ -13,7 +13,8 @@ static const struct metric_description metrics[] = {
 /* Short enough to end by itself, and no time that a device would choose for its own. */
 enum {
     MARKER_QUANTA = 7,
-    FRAMES_OF_EACH_KIND = 16
+    FRAMES_OF_EACH_KIND = 16,
+    END_MARKERS = 2
 };
 
 struct forwarding_test {
@@ -50,6 +51,21 @@ static struct returned count_returned(const struct run *run)
     return returned;
 }
 
+/* A software DUT may sleep through any wait, so it must be seen to forward after our pauses. It may
+ * read port a before port b, so one frame is not enough. */
+static void await_software_dut(struct run *run)
+{
+    const struct setup *setup = run_setup(run);
+    struct flow *end_marker = flow_open(run_engine(run), setup->sender, setup->receiver,
+                                        (int)setup->traffic.priority, run_smallest_frame(run));
+    for (int sent = 1; sent <= END_MARKERS && trial_alive(run); sent++) {
+        flow_send_more(end_marker, 1);
+        if (!flow_await(end_marker, sent, run_patience(run)))
+            trial_void(run, VOID_NOTHING_ARRIVED);
+    }
+    flow_close(end_marker);
+}
+
 static void send_and_listen(void *context)
 {
     struct forwarding_test *test = context;
@@ -69,6 +85,8 @@ static void send_and_listen(void *context)
         trial_send_pause(run, pause_for_class(classes[i % COUNT_OF(classes)], MARKER_QUANTA));
         engine_wait(engine, 2 * quanta_time(MARKER_QUANTA, engine_hold(engine)->speed_bps));
     }
+    if (run_device_stall(run) > 0)
+        await_software_dut(run);
     engine_wait(engine, wait);
     test->forwarded += count_returned(run).all - before.all;
 }
