@@ -89,7 +89,8 @@ static double with_tolerance(double measured_pps)
 }
 
 /* A NIC that kept up with a slow link may be faster than that link could show. One that did not is
- * taken to be no faster on any of its ports, at any speed. */
+ * taken to be no faster on any of its ports, at any speed. Keeping up means the rate of 64 B
+ * frames, which a calibration with larger ones, as over IPv6, can't show. */
 static double assumed_pps(const struct calibration *calibration, const struct calibrated_port *port)
 {
     const struct calibrated_port *receiver = &calibration->ports[calibration->port_count - 1];

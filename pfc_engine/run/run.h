@@ -29,6 +29,7 @@ struct preflight {
     picos reaction;
     picos first_reaction;
     bool has_leaked;
+    bool forwards_back;  /* frames get from port b to port a too */
     bool barrier_passes; /* another priority is forwarded while the lossless one is paused */
     struct timing timing;
     bool pauses_leave; /* port b, by the calibration */

@@ -102,7 +102,7 @@ class AtLength(Conformance):
         self.addCleanup(thread.join)
         self.addCleanup(done.set)
         for _ in range(8):
-            found, = self.timed(*QUICK_TESTER, "--only", "pause-not-forwarded")["results"]
+            found, = self.conclusive(*QUICK_TESTER, "--only", "pause-not-forwarded")["results"]
             self.assertEqual(found["code"], "forwards-pauses", found["reason"])
 
     def test_a_pause_that_is_forwarded_late_is_not_taken_for_the_devices_own(self):

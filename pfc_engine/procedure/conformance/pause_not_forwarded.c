@@ -51,13 +51,17 @@ static struct returned count_returned(const struct run *run)
     return returned;
 }
 
-/* A software DUT may sleep through any wait, so it must be seen to forward after our pauses. It may
- * read port a before port b, so one frame is not enough. */
+/* A software DUT may sleep through any wait, so it must be seen to forward frames that are queued
+ * behind our pauses. If it forwards only from port a, it may read that port first, so one frame is
+ * not enough. */
 static void await_software_dut(struct run *run)
 {
     const struct setup *setup = run_setup(run);
-    struct flow *end_marker = flow_open(run_engine(run), setup->sender, setup->receiver,
+    const bool back = run_preflight(run)->forwards_back;
+    struct flow *end_marker = flow_open(run_engine(run), back ? setup->receiver : setup->sender,
+                                        back ? setup->sender : setup->receiver,
                                         (int)setup->traffic.priority, run_smallest_frame(run));
+    engine_xon(run_engine(run));
     for (int sent = 1; sent <= END_MARKERS && trial_alive(run); sent++) {
         flow_send_more(end_marker, 1);
         if (!flow_await(end_marker, sent, run_patience(run)))
@@ -89,6 +93,9 @@ static void send_and_listen(void *context)
         await_software_dut(run);
     engine_wait(engine, wait);
     test->forwarded += count_returned(run).all - before.all;
+    /* A pause that came out is proof, with or without an end marker. */
+    if (test->forwarded > 0)
+        trial_forgive(run, VOID_NOTHING_ARRIVED);
 }
 
 /* A calibration or a headroom test may each show that port a sees pauses, unless it has had its
