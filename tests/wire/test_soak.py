@@ -85,10 +85,11 @@ class Soak(OnVeth):
     def assert_rounds_agree(self, soak, emulator, folder):
         soak.communicate(timeout=300)
         self.assert_emulator_saw_all(emulator, "cd")
-        rounds = [json.loads(path.read_text())["results"][0]
-                  for path in folder.glob("round-*/result.json")]
-        passed = [each for each in rounds if each["verdict"] == "pass"]
-        print(f"# run --soak: {len(passed)} of {len(rounds)} rounds passed")
+        rounds = [json.loads(path.read_text()) for path in folder.glob("round-*/result.json")]
+        first_sizes = [each["results"][0] for each in rounds]
+        passed = [each for each in first_sizes if each["verdict"] == "pass"]
+        print(f"# run --soak: of {len(rounds)} rounds, {len(passed)} passed at the first size and "
+              f"{sum(each['verdict'] == 'pass' for each in rounds)} at every size")
         self.assertNotIn("fail", [each["verdict"] for each in rounds])
         self.assertEqual({(values(each)["xoff_frames"], values(each)["headroom_frames"])
                           for each in passed}, {(32, 24)})
