@@ -3,6 +3,7 @@
 With --own-network the module runs in a network namespace of its own, or is skipped.
 """
 import os
+import signal
 import subprocess
 import sys
 import unittest
@@ -38,6 +39,8 @@ class TapResult(unittest.TestResult):
 
 def main():
     module = sys.argv[-1]
+    # Under nohup the program would inherit, and honour, a request to ignore it.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     if "--own-network" in sys.argv:
         if subprocess.run([*OWN_NETWORK, "true"], stderr=subprocess.DEVNULL).returncode != 0:
             print("1..1\nok - all # SKIP making a network namespace needs root")

@@ -68,8 +68,6 @@ class Quick(InStorm):
         self.assert_ends_cleanly(lambda tester: tester.stdout.close())
 
     def test_sighup_ends_a_storm(self):
-        # Under nohup the tester would inherit, and honour, a request to ignore it.
-        self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL))
         self.assert_ends_cleanly(lambda tester: tester.send_signal(signal.SIGHUP))
 
 
