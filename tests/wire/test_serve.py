@@ -137,7 +137,8 @@ class Bridged(SilentVeth):
     @unittest.skipUnless(len(CORES) > 1, "there is no other core")
     def test_a_clients_thread_stays_off_the_polling_core(self):
         client = self.serve(*TESTER)
-        client.metrics("port")
+        # With libmicrohttpd 1.0, an answer would end the connection and its thread.
+        client.connect()
         tasks = pathlib.Path(f"/proc/{self.server.pid}/task").iterdir()
         threads = [int(task.name) for task in tasks if (task / "comm").read_text()[:3] == "MHD"]
         self.assertEqual([os.sched_getaffinity(each) for each in threads], [set(CORES[:-1])] * 2)
