@@ -212,8 +212,10 @@ class BadClients(ServerTest):
             busy.append(self.begin(headers))
             self.assertIn(b"100 Continue", busy[-1].sock.recv(1024))
         self.assert_error(self.client().ask("GET", VERSION), 503, "busy")
-        busy[0].send(b"[]")
-        self.assert_error(busy[0].answer(), 400)
+        # All must end, since a client that connects again may come before its old place is free.
+        for client in busy:
+            client.send(b"[]")
+            self.assert_error(client.answer(), 400)
         self.owner = busy[0]
 
     def test_several_clients_at_once(self):
