@@ -101,7 +101,7 @@ class AtLength(Conformance):
         thread.start()
         self.addCleanup(thread.join)
         self.addCleanup(done.set)
-        for _ in range(8):
+        for _ in range(12):
             found, = self.conclusive(*QUICK_TESTER, "--only", "pause-not-forwarded")["results"]
             self.assertEqual(found["code"], "forwards-pauses", found["reason"])
 
