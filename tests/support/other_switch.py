@@ -1,7 +1,8 @@
 """A PFC switch that shares nothing with pfcbench, and behaves unlike its model where it may.
 
-It has one queue for all priorities, forwards one way, counts frames, hands a frame over as the
-frame ends, resumes at once, and sends its pauses from the all-zero address.
+It has one queue for all priorities, forwards one way unless it is told otherwise, counts frames,
+hands a frame over as the frame ends, resumes at once, and sends its pauses from the all-zero
+address.
 """
 import argparse
 import collections
@@ -101,6 +102,26 @@ class Switch:
             self.ingress.send(self.pauses.popleft()[1])
 
 
+class WayBack:
+    """From the egress port to the ingress port. It sleeps once, at the first 802.3x PAUSE."""
+
+    def __init__(self, options, port):
+        self.options, self.port = options, port
+        self.queue = collections.deque()
+        self.wakes_at = None
+
+    def forward(self, now, frame):
+        if frame[12:16] == b"\x88\x08\x00\x01":
+            self.wakes_at = self.wakes_at or now + self.options.sleep
+            kind = "pauses"
+        else:
+            kind = "late-data" if self.wakes_at else "early-data"
+        if kind in self.options.back and (kind == "pauses" or frame[12:14] == b"\x08\x00"):
+            self.queue.append(frame)
+        if self.queue and now >= (self.wakes_at or 0):
+            self.port.send(self.queue.popleft())
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("ingress")
@@ -109,12 +130,18 @@ def main():
     parser.add_argument("--slow-intake", action="store_true", help="pause early in a burst")
     parser.add_argument("--jitter", type=int, default=0, help="frames that thresholds move by")
     parser.add_argument("--pause-delay", type=float, default=0, help="in seconds")
+    parser.add_argument("--back", nargs="*", default=[],
+                        choices=["early-data", "pauses", "late-data"],
+                        help="what goes the other way; data is early until the first 802.3x PAUSE")
+    parser.add_argument("--sleep", type=float, default=0, help="of the way back, in seconds")
     switch = Switch(parser.parse_args())
+    way_back = WayBack(switch.options, switch.ingress)
     print("ready", file=sys.stderr, flush=True)
     while True:
         control = receive(switch.egress)
         now = time.monotonic()
         switch.obey(now, control)
+        way_back.forward(now, control)
         switch.look_up(now, receive(switch.ingress))
         switch.forward(now)
         switch.push_back(now)

@@ -110,3 +110,35 @@ class AtLength(Conformance):
 
     def test_a_dut_that_sleeps_through_the_pauses_does_not_pass(self):
         self.assert_forwarding_is_caught(await_lull, 0.4)
+
+    def way_back(self, *kinds, sleep=0):
+        self.other_switch("--back", *kinds, "--sleep", str(sleep))
+        return self.conclusive(*QUICK_TESTER, "--only", "pause-not-forwarded")["results"][0]
+
+    def test_a_dut_that_sleeps_on_one_port_only_does_not_pass(self):
+        found = self.way_back("early-data", "pauses", "late-data", sleep=1)
+        self.assertEqual(found["code"], "forwards-pauses", found["reason"])
+
+    def test_a_forwarded_pause_needs_no_end_marker(self):
+        found = self.way_back("early-data", "pauses")
+        self.assertEqual(found["code"], "forwards-pauses", found["reason"])
+
+    def test_a_good_dut_passes_once_it_has_woken(self):
+        found = self.way_back("early-data", "late-data", sleep=1)
+        self.assertEqual(found["code"], "conforms", found["reason"])
+        self.assertIn("nothing-arrived", found["voided"])
+
+    def test_a_dut_that_slept_through_the_preflight_is_asked_again(self):
+        found = self.way_back("late-data")
+        self.assertEqual(found["code"], "conforms", found["reason"])
+
+    def test_a_one_way_dut_passes_for_the_time_that_was_watched(self):
+        found = self.way_back()
+        self.assertEqual((found["verdict"], found["code"]), ("pass", "conforms-one-way"))
+
+    def test_a_dut_that_never_wakes_is_told_to_get_a_core(self):
+        self.other_switch("--back", "early-data")
+        found, = self.timed(*QUICK_TESTER, "--set", "retry_budget=1s",
+                            "--only", "pause-not-forwarded")["results"]
+        self.assertEqual(found["verdict"], "inconclusive")
+        self.assertIn("idle core", found["reason"])

@@ -13,8 +13,7 @@ static const struct metric_description metrics[] = {
 /* Short enough to end by itself, and no time that a device would choose for its own. */
 enum {
     MARKER_QUANTA = 7,
-    FRAMES_OF_EACH_KIND = 16,
-    END_MARKERS = 2
+    FRAMES_OF_EACH_KIND = 16
 };
 
 struct forwarding_test {
@@ -22,6 +21,7 @@ struct forwarding_test {
     bool obeys; /* port a, since only then does it count */
     int64_t forwarded;
     bool counter_is_busy; /* it moves by itself, so it can't tell */
+    bool one_way;         /* a software DUT that forwards no data from port b */
 };
 
 /* Ours are known by their pause time, since the device may replace the source address. */
@@ -51,23 +51,32 @@ static struct returned count_returned(const struct run *run)
     return returned;
 }
 
-/* A software DUT may sleep through any wait, so it must be seen to forward frames that are queued
- * behind our pauses. If it forwards only from port a, it may read that port first, so one frame is
- * not enough. */
-static void await_software_dut(struct run *run)
+/* Whether each of so many end markers arrives, sent one after the other. */
+static bool forwards_end_markers(struct run *run, size_t from, size_t to, int count)
 {
-    const struct setup *setup = run_setup(run);
-    const bool back = run_preflight(run)->forwards_back;
-    struct flow *end_marker = flow_open(run_engine(run), back ? setup->receiver : setup->sender,
-                                        back ? setup->sender : setup->receiver,
-                                        (int)setup->traffic.priority, run_smallest_frame(run));
-    engine_xon(run_engine(run));
-    for (int sent = 1; sent <= END_MARKERS && trial_alive(run); sent++) {
+    struct flow *end_marker = flow_open(
+        run_engine(run), from, to, (int)run_setup(run)->traffic.priority, run_smallest_frame(run));
+    bool arrived = true;
+    for (int sent = 1; sent <= count && arrived; sent++) {
         flow_send_more(end_marker, 1);
-        if (!flow_await(end_marker, sent, run_patience(run)))
-            trial_void(run, VOID_NOTHING_ARRIVED);
+        arrived = flow_await(end_marker, sent, run_patience(run));
     }
     flow_close(end_marker);
+    return arrived;
+}
+
+/* A software DUT may sleep through any wait, so it must be seen to forward a frame that is queued
+ * behind our pauses. One that forwards only from port a can show no more than that it is awake. It
+ * may read that port first, so that takes two frames. */
+static void await_software_dut(struct forwarding_test *test)
+{
+    struct run *run = test->run;
+    const struct setup *setup = run_setup(run);
+    engine_xon(run_engine(run));
+    test->one_way = !forwards_end_markers(run, setup->receiver, setup->sender, 1);
+    if (test->one_way && (run_preflight(run)->forwards_back ||
+                          !forwards_end_markers(run, setup->sender, setup->receiver, 2)))
+        trial_void(run, VOID_NOTHING_ARRIVED);
 }
 
 static void send_and_listen(void *context)
@@ -90,7 +99,7 @@ static void send_and_listen(void *context)
         engine_wait(engine, 2 * quanta_time(MARKER_QUANTA, engine_hold(engine)->speed_bps));
     }
     if (run_device_stall(run) > 0)
-        await_software_dut(run);
+        await_software_dut(test);
     engine_wait(engine, wait);
     test->forwarded += count_returned(run).all - before.all;
     /* A pause that came out is proof, with or without an end marker. */
@@ -137,6 +146,11 @@ static void judge(const struct forwarding_test *test, struct result *result)
         result_conclude(
             result, VERDICT_PASS, "conforms-on-lossless-priority",
             "The device forwards no pause of the lossless priority. Port %s counts no others.", a);
+    else if (test->one_way)
+        result_conclude(result, VERDICT_PASS, "conforms-one-way",
+                        "The device forwarded no PFC or PAUSE frame within %.0f ms. It forwards no "
+                        "data towards port %s either, so this holds only for that time.",
+                        (double)run_patience(run) / MILLISECOND, a);
     else
         result_conclude(result, VERDICT_PASS, "conforms",
                         "The device forwards no PFC or PAUSE frame.");
@@ -166,6 +180,10 @@ static void run_pause_not_forwarded(struct run *run, const struct params *params
                            trials_run(run, send_and_listen, &test);
         if ((!test.obeys || xoff_obey(run, port, pause_class, false)) && valid)
             judge(&test, result);
+        else if (run_trials(run)->gave_up_on == VOID_NOTHING_ARRIVED)
+            result_conclude(result, VERDICT_INCONCLUSIVE, "nothing-arrived",
+                            "The device did not forward the frames that were sent behind our "
+                            "pauses, so it may not have read them yet. Give it an idle core.");
     }
     run_end_result(run, result);
 }
