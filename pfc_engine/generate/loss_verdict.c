@@ -5,13 +5,14 @@
 
 int64_t port_xoffs(struct port *port)
 {
+    const uint64_t failed_reads = port_failed_counter_reads(port);
     int64_t xoffs = UNSET;
     struct pause_counts counts;
     for (int priority = 0; priority < PRIORITIES; priority++)
         if (port_abilities(port)->pause_view != PAUSES_AS_FRAMES &&
             port_read_pause_counts(port, priority, &counts))
             xoffs = max_i64(0, xoffs) + (int64_t)counts.xoff;
-    return xoffs;
+    return port_failed_counter_reads(port) == failed_reads ? xoffs : UNSET;
 }
 
 static enum pause_handling read_pause_handling(const struct generator *generator, size_t index)

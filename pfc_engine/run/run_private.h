@@ -7,6 +7,7 @@
 struct port_answers {
     uint64_t drops;
     uint64_t link_changes;
+    uint64_t failed_counter_reads;
     int64_t late_reads;
     int64_t intruding_frames;
     struct links_state links;

@@ -62,6 +62,9 @@ static const struct {
     [VOID_COUNTER_CLEARED] = {"counter-cleared", "the device's counter was cleared, or fell",
                               "Let nothing clear its counters during a run, not even "
                               "device.counters"},
+    [VOID_COUNTER_UNREAD] = {"counter-unread",
+                             "the pause counter of the tester's NIC could not be read",
+                             "Look in the kernel's log for a fault of its driver or firmware"},
     [VOID_CLOCK_STEP] = {"clock-step", "a NIC's clock was set, or its timestamps wrapped",
                          "Stop any PTP daemon on the tester's NICs"},
     [VOID_LATE_READS] = {"late-reads", "the NIC may have run out of the tester's READs",
@@ -222,6 +225,8 @@ bool trial_sound(struct run *run)
         trial_void(run, VOID_CLOCK_STEP);
     if (intruding_frames(engine) != run->answers.intruding_frames)
         trial_void(run, VOID_FOREIGN_FRAMES);
+    if (links_failed_counter_reads(engine) != run->answers.failed_counter_reads)
+        trial_void(run, VOID_COUNTER_UNREAD);
     return trial_alive(run);
 }
 
@@ -247,6 +252,7 @@ static void begin_trial(struct run *run)
     run->excused = 0;
     run->answers.link_changes = run->answers.links.changes;
     run->answers.intruding_frames = intruding_frames(engine);
+    run->answers.failed_counter_reads = links_failed_counter_reads(engine);
     engine_clear_hold_record(engine);
     engine_watch_clocks(engine);
     check_links(run);

@@ -22,6 +22,7 @@ struct spy {
     picos held_since;
     int64_t speed_bps;
     struct pause_timers timers;
+    struct count_range failed_reads;
 };
 
 /* The model's clock, with a signal that comes on time. */
@@ -106,7 +107,10 @@ static void spy_identify(struct port *port, struct port_identity *identity)
 
 static bool spy_pause_counts(struct port *port, int priority, struct pause_counts *counts)
 {
-    return port_read_pause_counts(((struct spy *)port)->inner, priority, counts);
+    const struct spy *spy = (struct spy *)port;
+    const int64_t read = ++outcome.counter_reads;
+    return port_read_pause_counts(spy->inner, priority, counts) &&
+           (read < spy->failed_reads.low || read > spy->failed_reads.high);
 }
 
 static bool spy_obey_pfc(struct port *port, int priority, bool obey)
@@ -204,7 +208,8 @@ const struct outcome *scenario_play(struct scenario scenario)
         spies[i] = (struct spy){.port = {&spying, .abilities = *port_abilities(testbed.ports[i])},
                                 .inner = testbed.ports[i],
                                 .clock = testbed.clock,
-                                .speed_bps = profile->setup.ports[i].speed_bps};
+                                .speed_bps = profile->setup.ports[i].speed_bps,
+                                .failed_reads = scenario.failed_counter_reads};
         ports[i] = testbed.cores.queues[i][0] = &spies[i].port;
     }
     struct alarm alarm = {{alarm_now, alarm_wait_until},

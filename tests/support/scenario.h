@@ -17,6 +17,8 @@ struct scenario {
     const char *interrupt_at;
     picos interrupt_after; /* or at this time of the model's; 0 for never */
     bool on_presets;       /* over tests/support/profiles/stock-switch.cfg instead */
+    /* These reads of the NICs' pause counters fail, counted from 1. */
+    struct count_range failed_counter_reads;
     /* Changes what the run can ask of the device; may be NULL. */
     void (*amend_host)(struct device_host *host);
 };
@@ -35,6 +37,7 @@ struct outcome {
     struct results results;
     struct foreign_traffic foreign[MAX_PORTS];
     struct sent sent;
+    int64_t counter_reads;
     picos duration; /* in the model's time */
 };
 

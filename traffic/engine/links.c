@@ -39,6 +39,14 @@ uint64_t links_drops(const struct engine *engine)
     return drops;
 }
 
+uint64_t links_failed_counter_reads(const struct engine *engine)
+{
+    uint64_t reads = 0;
+    for (size_t i = 0; i < engine->config.port_count; i++)
+        reads += port_failed_counter_reads(engine_port(engine, i));
+    return reads;
+}
+
 bool links_have_bounced(struct engine *engine)
 {
     const uint64_t known = engine->link_changes;

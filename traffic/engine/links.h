@@ -46,6 +46,8 @@ struct links_state {
 struct links_state links_read(const struct engine *engine);
 /* Quicker than that, and without its `mac_drops`. */
 uint64_t links_drops(const struct engine *engine);
+/* The sum of port_failed_counter_reads(). It asks no NIC. */
+uint64_t links_failed_counter_reads(const struct engine *engine);
 /* Whether a link has gone down, other than by our own doing, since they were all up or since the
  * last call. */
 bool links_have_bounced(struct engine *engine);

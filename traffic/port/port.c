@@ -64,9 +64,22 @@ void port_identify(struct port *port, struct port_identity *identity)
 
 bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts)
 {
-    *counts = (struct pause_counts){0};
-    return port->operations->read_pause_counts &&
-           port->operations->read_pause_counts(port, priority, counts);
+    struct pause_counter *counter = &port->pause_counters[priority];
+    if (port->operations->read_pause_counts &&
+        port->operations->read_pause_counts(port, priority, counts)) {
+        *counter = (struct pause_counter){.expected = true, .last = *counts};
+        return true;
+    }
+    port->failed_counter_reads +=
+        counter->expected ||
+        (priority < PRIORITIES && port->abilities.pause_counting == COUNTS_ALWAYS);
+    *counts = counter->last;
+    return false;
+}
+
+uint64_t port_failed_counter_reads(const struct port *port)
+{
+    return port->failed_counter_reads;
 }
 
 bool port_read_crc_errors(struct port *port, uint64_t *count)
@@ -77,5 +90,9 @@ bool port_read_crc_errors(struct port *port, uint64_t *count)
 
 bool port_obey_pfc(struct port *port, int priority, bool obey)
 {
-    return port->operations->obey_pfc && port->operations->obey_pfc(port, priority, obey);
+    const bool done =
+        port->operations->obey_pfc && port->operations->obey_pfc(port, priority, obey);
+    if (port->abilities.pause_counting == COUNTS_WHILE_OBEYING)
+        port->pause_counters[priority] = (struct pause_counter){.expected = done && obey};
+    return done;
 }

@@ -176,9 +176,11 @@ void port_status(struct port *port, struct port_status *status);
 uint64_t port_drops(struct port *port);
 /* These may take milliseconds. The first is for a port whose link is up. */
 void port_identify(struct port *port, struct port_identity *identity);
-/* False if the port has no such counter just now. The priority may be WHOLE_LINK or
- * ANY_PRIORITY. */
+/* False, with the last counts or zeros, if the port has no such counter just now or can't read it.
+ * The priority may be WHOLE_LINK or ANY_PRIORITY. */
 bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts);
+/* How often that has failed for a counter which the port should have had. */
+uint64_t port_failed_counter_reads(const struct port *port);
 /* Frames that came with a wrong FCS, since any fixed time. False if the port has no such counter.
  */
 bool port_read_crc_errors(struct port *port, uint64_t *count);

@@ -21,4 +21,10 @@ struct port {
     const struct port_operations *operations;
     struct port_abilities abilities;
     struct port_watcher *watcher;
+    /* Kept by port.c, for each pause class and ANY_PRIORITY. */
+    struct pause_counter {
+        bool expected; /* it has answered, or the NIC obeys that class */
+        struct pause_counts last;
+    } pause_counters[ANY_PRIORITY + 1];
+    uint64_t failed_counter_reads;
 };

@@ -50,7 +50,10 @@ static bool try_pauses(const struct pause_probe *probe, const struct mac *source
     uint8_t bytes[PAUSE_LENGTH];
     const struct pause pause = pause_for_class(engine_pause_class(engine), 1);
     const bool counts = engine_abilities(engine, probe->to)->pause_counting != COUNTS_NEVER;
+    const uint64_t failed_reads = links_failed_counter_reads(engine);
     const uint64_t before = pauses_shown(probe);
+    if (links_failed_counter_reads(engine) != failed_reads)
+        return false;
     const picos deadline = engine_now(engine) + (counts ? COUNTER_TIMEOUT : LOOPBACK_TIMEOUT);
     pause_write(bytes, source, &pause);
     for (int i = 0; i < PROBES; i++)

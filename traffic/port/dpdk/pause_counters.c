@@ -103,8 +103,6 @@ bool pause_counters_read(struct port *base, int priority, struct pause_counts *c
 {
     if (priority == ANY_PRIORITY)
         return read_any_priority(ethdev_port_of(base), counts);
-    if (priority < 0 || priority > WHOLE_LINK)
-        return false;
     struct counter pair[PAIR];
     read_xoff_and_xon(ethdev_port_of(base), priority, pair);
     *counts = (struct pause_counts){.xoff = pair[XOFF].value, .xon = pair[XON].value};
