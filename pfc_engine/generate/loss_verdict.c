@@ -23,11 +23,12 @@ static enum pause_handling read_pause_handling(const struct generator *generator
         return generator->job->obey_pfc ? PAUSES_OBEYED_IN_SOFTWARE : PAUSES_IGNORED;
     if (abilities->pause_view == PAUSES_AS_FRAMES)
         return PAUSES_OBEYED;
+    const int64_t before = generator->xoffs_before[index];
     const int64_t xoffs = port_xoffs(port);
-    const bool counted = xoffs > max_i64(0, generator->xoffs_before[index]);
+    const bool counted = xoffs > before;
     /* A NIC that counts only while it obeys has obeyed what it counted. */
     const bool is_clear = abilities->pause_counting == COUNTS_ALWAYS ? !counted : counted;
-    return xoffs != UNSET && is_clear ? PAUSES_OBEYED : PAUSES_UNSEEN;
+    return before != UNSET && xoffs != UNSET && is_clear ? PAUSES_OBEYED : PAUSES_UNSEEN;
 }
 
 /* The counters are all zeros for a replay. A stream with no rate to go by, or with long bursts, is

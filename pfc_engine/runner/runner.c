@@ -207,6 +207,8 @@ static int adopt_calibration(struct run *run, const struct calibration *calibrat
     preflight->pauses_show = known_a && known_a->shows_pauses;
     preflight->pauses_show_plainly = known_a && known_a->shows_them_plainly;
     preflight->counts_any_priority = known_a && known_a->counts_any_priority;
+    if (known_a && known_a->shows_them_plainly && !known_a->shows_frames)
+        port_expect_pause_counter(engine_port(engine, setup->sender), setup_pause_class(setup));
     if (known_b->fillers_fail)
         engine_distrust_fillers(engine);
     if (calibration->worst_stall > engine_pause_length(engine) / 2)

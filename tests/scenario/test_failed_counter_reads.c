@@ -5,7 +5,7 @@
 #define OBEYING COUNTERS "model.tester.counts=obeying "
 
 enum {
-    MOST_READS_TRIED = 20
+    MOST_READS_TRIED = 12
 };
 
 static const struct {
@@ -15,11 +15,15 @@ static const struct {
 } cases[] = {
     {"pause-not-forwarded", COUNTERS "model.faults=forwards-pauses", VERDICT_FAIL},
     {"pause-not-forwarded", OBEYING "model.faults=forwards-pauses", VERDICT_FAIL},
+    {"pause-not-forwarded", COUNTERS "link.flow_control=pause model.faults=forwards-pauses",
+     VERDICT_FAIL},
     {"pause-not-forwarded", COUNTERS, VERDICT_PASS},
     {"lossy-priority", COUNTERS "model.faults=lossy-sends-pauses", VERDICT_FAIL},
     {"lossy-priority", COUNTERS, VERDICT_PASS},
     {"priority-map", COUNTERS, VERDICT_PASS},
     {"headroom", COUNTERS, VERDICT_PASS},
+    {"headroom", COUNTERS "model.tester.counts=total tests.headroom.frame_sizes=1024,1500",
+     VERDICT_PASS},
 };
 
 static const struct outcome *play_failing(size_t index, int64_t first, int64_t last)

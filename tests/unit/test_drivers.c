@@ -115,6 +115,10 @@ TEST(a_card_without_pfc_counters_says_so_and_may_still_count_link_pauses)
         assert_int_equal(port_read_pause_counts(port_a(dpdk), WHOLE_LINK, &counts), i < 3);
         assert_int_equal(counts.xoff, i < 3);
         assert_false(port_obey_pfc(port_a(dpdk), LOSSLESS, true));
+        assert_int_equal(port_failed_counter_reads(port_a(dpdk)), 0);
+        port_expect_pause_counter(port_a(dpdk), LOSSLESS);
+        assert_false(port_read_pause_counts(port_a(dpdk), LOSSLESS, &counts));
+        assert_int_equal(port_failed_counter_reads(port_a(dpdk)), 1);
         dpdk_close(dpdk);
     }
 }
@@ -133,6 +137,7 @@ TEST(mlx5_counts_through_the_kernel_and_only_while_it_obeys)
     assert_int_equal(counts_of(dpdk, LOSSLESS).xoff, 1);
     assert_true(port_obey_pfc(port_a(dpdk), LOSSLESS, false));
     assert_false(port_read_pause_counts(port_a(dpdk), LOSSLESS, &counts));
+    assert_int_equal(port_failed_counter_reads(port_a(dpdk)), 0);
     fake.firmware_pfc = true;
     assert_false(port_obey_pfc(port_a(dpdk), LOSSLESS, true));
     dpdk_close(dpdk);

@@ -72,9 +72,14 @@ bool port_read_pause_counts(struct port *port, int priority, struct pause_counts
     }
     port->failed_counter_reads +=
         counter->expected ||
-        (priority < PRIORITIES && port->abilities.pause_counting == COUNTS_ALWAYS);
+        (priority != ANY_PRIORITY && port->abilities.pause_counting == COUNTS_ALWAYS);
     *counts = counter->last;
     return false;
+}
+
+void port_expect_pause_counter(struct port *port, int priority)
+{
+    port->pause_counters[priority].expected = true;
 }
 
 uint64_t port_failed_counter_reads(const struct port *port)

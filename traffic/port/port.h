@@ -179,7 +179,9 @@ void port_identify(struct port *port, struct port_identity *identity);
 /* False, with the last counts or zeros, if the port has no such counter just now or can't read it.
  * The priority may be WHOLE_LINK or ANY_PRIORITY. */
 bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts);
-/* How often that has failed for a counter which the port should have had. */
+/* For a counter that is known to be there although the port's abilities do not promise it. */
+void port_expect_pause_counter(struct port *port, int priority);
+/* How often the read of a counter that the port should have had has failed. */
 uint64_t port_failed_counter_reads(const struct port *port);
 /* Frames that came with a wrong FCS, since any fixed time. False if the port has no such counter.
  */

@@ -23,7 +23,7 @@ struct port {
     struct port_watcher *watcher;
     /* Kept by port.c, for each pause class and ANY_PRIORITY. */
     struct pause_counter {
-        bool expected; /* it has answered, or the NIC obeys that class */
+        bool expected; /* so a read that fails is a fault */
         struct pause_counts last;
     } pause_counters[ANY_PRIORITY + 1];
     uint64_t failed_counter_reads;
