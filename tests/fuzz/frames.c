@@ -68,6 +68,12 @@ static void decode_neighbour(const struct ethernet_frame *frame)
     if (!neighbour_parse(frame, &message))
         return;
     REQUIRE(ethernet_parse(bytes, neighbour_write(bytes, &frame->header, &message), &written));
+    /* An IPv6 announcement is written as an answer to all nodes. */
+    if (message.family == FAMILY_IPV6 && !message.is_answer &&
+        ip_address_equal(&message.sender, &message.target)) {
+        message.is_answer = true;
+        message.target = (struct ip_address){{0xff, 0x02, [15] = 0x01}};
+    }
     REQUIRE(neighbour_parse(&written, &again) && again.is_answer == message.is_answer);
     REQUIRE(ip_address_equal(&again.sender, &message.sender) &&
             ip_address_equal(&again.target, &message.target) &&
