@@ -46,7 +46,12 @@ struct ethdev_port {
     struct link_watch link;
     uint64_t earlier_drops; /* that the kernel had counted before the port was opened */
     uint64_t earlier_mac_drops;
-    uint64_t mac_drops;          /* at the last look */
+    /* A read that fails after one has worked may hide a drop, so it counts as one. */
+    struct drop_counter {
+        bool was_read;
+        uint64_t last;
+        uint64_t failed_reads;
+    } driver_drops, mac_drops;
     int64_t interface_speed_bps; /* 0 until it is known */
     uint32_t speed_read_after;   /* so many changes of the interface's carrier */
     bool made_promiscuous;

@@ -25,19 +25,40 @@ static void add_if_drop(void *context, const char *name, uint64_t value)
         sum->total += matches(*pattern, name) ? value : 0;
 }
 
-/* This has the firmware bring all its counters up to date. A failed look leaves the last one. */
-static void look_at_mac(struct ethdev_port *port)
+/* Takes the outcome of a read, and returns a count that never falls for a failed one. */
+static uint64_t note_drops(struct drop_counter *counter, bool was_read, uint64_t count)
+{
+    if (was_read)
+        counter->last = count;
+    else
+        counter->failed_reads += counter->was_read;
+    counter->was_read |= was_read;
+    return counter->last + counter->failed_reads;
+}
+
+/* This has the firmware bring all its counters up to date. */
+static uint64_t read_mac_drops(struct ethdev_port *port)
 {
     struct drop_sum sum = {port->kernel_driver->mac_drops, 0};
-    if (sum.patterns && ethtool_visit_counters(port->device.interface.name, add_if_drop, &sum) == 0)
-        port->mac_drops = sum.total;
+    const bool was_read =
+        sum.patterns && ethtool_visit_counters(port->device.interface.name, add_if_drop, &sum) == 0;
+    return note_drops(&port->mac_drops, was_read, sum.total);
+}
+
+static uint64_t read_driver_drops(struct ethdev_port *port)
+{
+    struct rte_eth_stats stats = {0};
+    const bool was_read = rte_eth_stats_get(port->id, &stats) == 0;
+    /* af_xdp counts a full transmit ring as an error. */
+    return note_drops(&port->driver_drops, was_read,
+                      stats.imissed + stats.ierrors + stats.rx_nombuf +
+                          (port->device.is_xdp ? 0 : stats.oerrors));
 }
 
 void status_start(struct ethdev_port *port)
 {
     port->earlier_drops = device_kernel_drops(&port->device, &port->device.interface);
-    look_at_mac(port);
-    port->earlier_mac_drops = port->mac_drops;
+    port->earlier_mac_drops = read_mac_drops(port);
 }
 
 static uint64_t kernel_drops(const struct ethdev_port *port)
@@ -52,14 +73,8 @@ static uint64_t kernel_drops(const struct ethdev_port *port)
 uint64_t status_read_drops(struct port *base)
 {
     const struct ethdev_queue *queue = (struct ethdev_queue *)base;
-    const struct ethdev_port *port = queue->owner;
-    const uint64_t drops = queue->possible_overflows + kernel_drops(port);
-    struct rte_eth_stats stats;
-    if (queue->index != 0 || rte_eth_stats_get(queue->port_id, &stats) != 0)
-        return drops;
-    /* af_xdp counts a full transmit ring as an error. */
-    return drops + stats.imissed + stats.ierrors + stats.rx_nombuf +
-           (port->device.is_xdp ? 0 : stats.oerrors);
+    return queue->possible_overflows + kernel_drops(queue->owner) +
+           (queue->index == 0 ? read_driver_drops(queue->owner) : 0);
 }
 
 /* The kernel keeps the carrier itself. The speed costs mlx5 several calls to its firmware, and can
@@ -93,7 +108,6 @@ void status_read(struct port *base, struct port_status *status)
     }
     if (queue->index != 0)
         return;
-    look_at_mac(port);
-    status->mac_drops = port->mac_drops - port->earlier_mac_drops;
+    status->mac_drops = read_mac_drops(port) - port->earlier_mac_drops;
     status->drops += status->mac_drops;
 }
