@@ -22,13 +22,15 @@ static void adopt_pauses(struct profile *profile, const struct calibration *cali
     const enum pause_view counted = a->shows_pauses ? PAUSES_AS_COUNTERS : PAUSES_HIDDEN;
     const enum model_counts obeying =
         a->counts_any_priority ? MODEL_COUNTS_TOTAL : MODEL_COUNTS_OBEYING;
+    if (driver_has(driver_find(b->identity.driver), QUIRK_DROPS_OUR_PAUSES))
+        profile->model.faults.planted[FAULT_TESTER_SWALLOWS_PAUSES] = true;
+    if ((int64_t)calibration->flow_control != profile->setup.flow_control)
+        return;
     presets_replace(profile, "model.tester.pauses", a->shows_frames ? PAUSES_AS_FRAMES : counted);
     presets_replace(profile, "model.tester.counts",
                     a->shows_them_plainly ? MODEL_COUNTS_ALWAYS : obeying);
     if (calibration->obeys)
         presets_replace(profile, "model.tester.response", span_middle(calibration->obey_response));
-    if (driver_has(driver_find(b->identity.driver), QUIRK_DROPS_OUR_PAUSES))
-        profile->model.faults.planted[FAULT_TESTER_SWALLOWS_PAUSES] = true;
 }
 
 /* A send to its timestamp crosses the bus once and a send to the host twice, each with both PHYs.

@@ -222,6 +222,7 @@ int testbed_open_dpdk(const struct profile *profile, const struct options *optio
         .wants_launch_times = use == USE_TO_MEASURE && profile->job.stream_count > 0,
         .untagged = use != USE_TO_EMULATE && use != USE_TO_SERVE && !has_vlan(profile),
         .keeps_pfc = use == USE_TO_GENERATE || use == USE_TO_SERVE,
+        .flow_control = (enum pause_kind)setup->flow_control,
         .mtu = setup->mtu,
         .fec = (enum fec_mode)setup->fec,
         .eal_arguments = options->eal_arguments,

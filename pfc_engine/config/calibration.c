@@ -173,6 +173,8 @@ void calibration_describe(const struct calibration *calibration, struct result *
     }
     result_count(summary, "worst_stall_ns", divide_up(calibration->worst_stall, NANOSECOND));
     result_fact(summary, "stamp_marks", "%s", marks[calibration->mark]);
+    result_fact(summary, "flow_control",
+                calibration->flow_control == PAUSE_WHOLE_LINK ? "PAUSE" : "PFC");
     for (size_t i = 0; i < calibration->port_count; i++)
         describe_port(&calibration->ports[i], summary, results_add(results, port_result_name));
 }
@@ -243,6 +245,8 @@ bool calibration_read(const struct results *results, struct calibration *calibra
         return false;
     const struct result *summary = results->items[0];
     calibration->worst_stall = span.high;
+    calibration->flow_control =
+        has_fact(summary, "flow_control", "PAUSE") ? PAUSE_WHOLE_LINK : PAUSE_PER_PRIORITY;
     calibration->loss_free_64_pps = read_amount(summary, "loss_free_64_pps", MOST_PPS);
     calibration->receive_pps = read_amount(summary, "receive_pps", MOST_PPS);
     calibration->receive_bps = read_amount(summary, "receive_bps", MOST_BPS);

@@ -46,6 +46,7 @@ struct calibration {
     bool a_is_unlike; /* of a run's copy: its port a is of no kind that was calibrated */
     struct calibrated_port ports[CALIBRATED_PORTS];
     size_t port_count;
+    enum pause_kind flow_control; /* what it found of pauses says nothing of the other kind */
     enum timestamp_mark mark;
     struct host_delay timestamp_depth; /* from a transmit timestamp instead of a reading */
     struct host_delay send;            /* by the NIC's clock and receive timestamp */

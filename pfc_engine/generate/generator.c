@@ -121,7 +121,7 @@ int generator_prepare(struct generator *generator, struct error *error)
         for (size_t queue = 0; queue < config->cores.queue_counts[port]; queue++)
             port_status(config->cores.queues[port][queue], &generator->before[port][queue]);
     for (size_t port = 0; port < config->port_count; port++)
-        generator->xoffs_before[port] = port_xoffs(engine_port(generator->engine, port));
+        generator->xoffs_before[port] = generator_count_xoffs(generator, port);
     generator_start_streams(generator,
                             engine_now(generator->engine) + (generator->is_plan ? 0 : START_DELAY));
     return 0;

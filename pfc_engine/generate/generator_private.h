@@ -48,7 +48,7 @@ struct generator {
     bool wire_pacing_refused;
 
     struct port_status before[MAX_PORTS][MAX_CORES]; /* of each queue */
-    int64_t xoffs_before[MAX_PORTS];                 /* as port_xoffs() gave them */
+    int64_t xoffs_before[MAX_PORTS];                 /* from generator_count_xoffs() */
     struct port_counters after[MAX_PORTS];
 };
 
@@ -88,9 +88,9 @@ void timeline_describe(const struct timeline *timeline, size_t stream, struct re
 /* The same for the worst few. `results` has one for each stream, or NULL, and is used up. */
 void timeline_describe_worst(const struct timeline *timeline, struct result **results);
 
-/* loss_verdict.c. The XOFFs that a NIC has counted in place of showing them, on all priorities; or
- * UNSET. */
-int64_t port_xoffs(struct port *port);
+/* loss_verdict.c. The XOFFs that a NIC has counted in place of showing them, of the link's kind; or
+ * UNSET if a read failed. */
+int64_t generator_count_xoffs(const struct generator *generator, size_t index);
 /* pause_verdicts.c */
 void judge_pause_stream(const struct generator *generator, const struct live_stream *live,
                         int64_t data_frames, struct result *result);

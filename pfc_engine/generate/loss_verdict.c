@@ -3,32 +3,41 @@
 #include <math.h>
 #include <string.h>
 
-int64_t port_xoffs(struct port *port)
+int64_t generator_count_xoffs(const struct generator *generator, size_t index)
 {
+    struct port *port = engine_port(generator->engine, index);
+    const bool whole_link = generator->setup->flow_control == PAUSE_WHOLE_LINK;
     const uint64_t failed_reads = port_failed_counter_reads(port);
-    int64_t xoffs = UNSET;
+    int64_t xoffs = 0;
     struct pause_counts counts;
-    for (int priority = 0; priority < PRIORITIES; priority++)
-        if (port_abilities(port)->pause_view != PAUSES_AS_FRAMES &&
-            port_read_pause_counts(port, priority, &counts))
-            xoffs = max_i64(0, xoffs) + (int64_t)counts.xoff;
+    if (port_abilities(port)->pause_view == PAUSES_AS_FRAMES)
+        return 0;
+    for (int pause_class = 0; pause_class < PAUSE_CLASSES; pause_class++)
+        if ((pause_class == WHOLE_LINK) == whole_link &&
+            port_read_pause_counts(port, pause_class, &counts))
+            xoffs += (int64_t)counts.xoff;
     return port_failed_counter_reads(port) == failed_reads ? xoffs : UNSET;
 }
 
 static enum pause_handling read_pause_handling(const struct generator *generator, size_t index)
 {
-    struct port *port = engine_port(generator->engine, index);
-    const struct port_abilities *abilities = port_abilities(port);
+    const struct port_abilities *abilities = engine_abilities(generator->engine, index);
     if (generator->after[index].pause_frames > 0)
         return generator->job->obey_pfc ? PAUSES_OBEYED_IN_SOFTWARE : PAUSES_IGNORED;
     if (abilities->pause_view == PAUSES_AS_FRAMES)
         return PAUSES_OBEYED;
     const int64_t before = generator->xoffs_before[index];
-    const int64_t xoffs = port_xoffs(port);
-    const bool counted = xoffs > before;
-    /* A NIC that counts only while it obeys has obeyed what it counted. */
-    const bool is_clear = abilities->pause_counting == COUNTS_ALWAYS ? !counted : counted;
-    return before != UNSET && xoffs != UNSET && is_clear ? PAUSES_OBEYED : PAUSES_UNSEEN;
+    const int64_t after = generator_count_xoffs(generator, index);
+    if (before == UNSET || after == UNSET)
+        return PAUSES_UNCOUNTED;
+    if (abilities->pause_counting == COUNTS_ALWAYS)
+        return after == before ? PAUSES_OBEYED : PAUSES_UNSEEN;
+    /* A NIC that counts PFC only while it obeys has obeyed what it counted. It may count 802.3x
+     * pauses at any time. */
+    return abilities->pause_counting == COUNTS_WHILE_OBEYING && after > before &&
+                   generator->setup->flow_control == PAUSE_PER_PRIORITY
+               ? PAUSES_OBEYED
+               : PAUSES_UNSEEN;
 }
 
 /* The counters are all zeros for a replay. A stream with no rate to go by, or with long bursts, is
@@ -136,8 +145,8 @@ static bool is_misaddressed(const struct generator *generator, const struct stre
 /* These return the code of what else could explain the loss, or NULL, and say it in `why`. */
 
 /* A DUT may drop what is sent against its pause. */
-static const char *doubt_pauses(enum pause_handling pauses, bool lossless, int64_t late_frames,
-                                struct error *why)
+static const char *doubt_pauses(const struct setup *setup, enum pause_handling pauses,
+                                bool lossless, int64_t late_frames, struct error *why)
 {
     if (pauses == PAUSES_IGNORED) {
         error_set(why, 0, "the tester ignored the device's pauses. Set generate.obey_pfc = true");
@@ -149,10 +158,18 @@ static const char *doubt_pauses(enum pause_handling pauses, bool lossless, int64
                   "judge the device with `pfcbench run`");
         return "pauses-obeyed-late";
     }
+    if (pauses == PAUSES_UNCOUNTED && lossless) {
+        error_set(why, 0,
+                  "the pause counter of its port could not be read, so the tester may have ignored "
+                  "a pause. Look in the kernel's log for a fault of the NIC's driver or firmware");
+        return "counter-unread";
+    }
     if (pauses == PAUSES_UNSEEN && lossless) {
         error_set(why, 0,
-                  "its port hides pause frames, so the tester may have ignored some. Turn PFC on "
-                  "in the NIC, or judge the device with `pfcbench run`");
+                  "its port hides pause frames, so the tester may have ignored some. %s the "
+                  "device with `pfcbench run`",
+                  setup->flow_control == PAUSE_WHOLE_LINK ? "Judge"
+                                                          : "Turn PFC on in the NIC, or judge");
         return "pauses-unseen";
     }
     return NULL;
@@ -200,7 +217,7 @@ static const char *doubt_loss(const struct generator *generator, const struct lo
         return "misaddressed";
     }
     if (stream->from != NO_PORT)
-        code = doubt_pauses(context->pauses[stream->from], lossless,
+        code = doubt_pauses(generator->setup, context->pauses[stream->from], lossless,
                             counters->departures.late_frames, why);
     if (!code && excess <= 0) {
         error_set(why, 0,

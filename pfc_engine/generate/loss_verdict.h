@@ -8,7 +8,8 @@ enum pause_handling {
     PAUSES_OBEYED, /* by the NIC; also if none came */
     PAUSES_OBEYED_IN_SOFTWARE,
     PAUSES_IGNORED,
-    PAUSES_UNSEEN /* some may have come that nothing obeyed */
+    PAUSES_UNSEEN,   /* some may have come that nothing obeyed */
+    PAUSES_UNCOUNTED /* the same, because a read of the NIC's counter failed */
 };
 
 /* What a finished job shows of the tester, for each port. */

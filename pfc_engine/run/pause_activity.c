@@ -3,12 +3,17 @@
 #include "pfc_engine/measure/activity.h"
 #include "pfc_engine/run/run_private.h"
 
-static uint64_t counted_at_port_a(const struct run *run)
+/* UNSET if there is no counter, or it could not be read. It is read before a test knows that it
+ * will go by it, since it need not start from 0. */
+static int64_t counted_at_port_a(const struct run *run)
 {
-    if (!engine_counts_pauses_by_nic(run->engine, run->setup.sender))
-        return 0;
-    const struct pause_counts counts = engine_pauses_heard(run->engine, run->setup.sender);
-    return counts.xoff + counts.xon;
+    if (engine_abilities(run->engine, run->setup.sender)->pause_counting != COUNTS_ALWAYS)
+        return UNSET;
+    struct pause_counts counts;
+    return port_read_pause_counts(engine_port(run->engine, run->setup.sender),
+                                  setup_pause_class(&run->setup), &counts)
+               ? (int64_t)(counts.xoff + counts.xon)
+               : UNSET;
 }
 
 void pause_activity_begin(struct run *run)
@@ -42,11 +47,14 @@ void pause_activity_describe(struct run *run, struct result *result)
     if (result_find_metric(result, "pause_frames"))
         return;
     if (engine_counts_pauses_by_nic(run->engine, port) &&
-        engine_abilities(run->engine, port)->pause_counting == COUNTS_ALWAYS)
-        result_count(result, "pause_frames",
-                     (int64_t)(counted_at_port_a(run) - run->pauses_counted));
-    else if (!describe_busiest(run, run->provokes_pauses, result) && run->idle_warning[0] != '\0')
+        engine_abilities(run->engine, port)->pause_counting == COUNTS_ALWAYS) {
+        const int64_t counted = counted_at_port_a(run);
+        if (counted != UNSET && run->pauses_counted != UNSET)
+            result_count(result, "pause_frames", counted - run->pauses_counted);
+    } else if (!describe_busiest(run, run->provokes_pauses, result) &&
+               run->idle_warning[0] != '\0') {
         result_note(result, "Before anything was sent: %s", run->idle_warning);
+    }
 }
 
 void pause_activity_note_idle(struct run *run)

@@ -32,9 +32,10 @@ struct preflight {
     bool forwards_back;  /* frames get from port b to port a too */
     bool barrier_passes; /* another priority is forwarded while the lossless one is paused */
     struct timing timing;
-    bool pauses_leave; /* port b, by the calibration */
+    bool pauses_calibrated; /* a calibration has tried the link's kind of pause */
+    bool pauses_leave;      /* port b, by the calibration */
     bool sourceless_pauses_leave;
-    bool a_is_calibrated;
+    bool a_is_calibrated;     /* for that kind */
     bool pauses_show;         /* at port a, by the calibration or because one has */
     bool pauses_show_plainly; /* and without its having to obey them */
     bool counts_any_priority; /* port a does, by the calibration, while it does not obey */

@@ -42,6 +42,6 @@ struct run {
 
     bool provokes_pauses;
     picos result_began;
-    uint64_t pauses_counted;              /* by port a's NIC, when the result began */
+    int64_t pauses_counted;               /* by port a's NIC, when the result began; or UNSET */
     char idle_warning[RESULT_TEXT_BYTES]; /* of pauses that came before anything was sent */
 };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pfc_engine/run/device_counters.h"
+#include "traffic/engine/links.h"
 
 /* Between two readings. */
 #define SHORTEST_STEP (20 * MILLISECOND)
@@ -16,12 +17,18 @@ enum {
 static struct tester_counts count_ours(const struct run *run)
 {
     const struct engine *engine = run_engine(run);
+    const uint64_t failed_reads = links_failed_counter_reads(engine);
     struct tester_counts counts = {.tx_pause_frames = engine_pauses_sent(engine)};
     for (size_t i = 0; i < run_setup(run)->port_count; i++) {
         counts.tx_frames += engine_traffic(engine, i)->tx_frames;
         counts.rx_frames += engine_traffic(engine, i)->rx_frames;
-        counts.rx_xoff_frames += (int64_t)engine_pauses_heard(engine, i).xoff;
+        struct pause_counts pauses = engine_traffic(engine, i)->pauses[engine_pause_class(engine)];
+        if (engine_abilities(engine, i)->pause_counting == COUNTS_ALWAYS)
+            port_read_pause_counts(engine_port(engine, i), engine_pause_class(engine), &pauses);
+        counts.rx_xoff_frames += (int64_t)pauses.xoff;
     }
+    if (links_failed_counter_reads(engine) != failed_reads)
+        counts.rx_xoff_frames = UNSET;
     return counts;
 }
 
@@ -79,8 +86,9 @@ static void add_ours(const struct tester_counts *before, const struct tester_cou
     result_counter(result, "tester.rx_frames", (double)before->rx_frames, (double)after->rx_frames);
     result_counter(result, "tester.tx_pause_frames", (double)before->tx_pause_frames,
                    (double)after->tx_pause_frames);
-    result_counter(result, "tester.rx_xoff_frames", (double)before->rx_xoff_frames,
-                   (double)after->rx_xoff_frames);
+    if (before->rx_xoff_frames != UNSET && after->rx_xoff_frames != UNSET)
+        result_counter(result, "tester.rx_xoff_frames", (double)before->rx_xoff_frames,
+                       (double)after->rx_xoff_frames);
 }
 
 /* A whole switch prints thousands of counters that stay at 0, which would swell every result. */

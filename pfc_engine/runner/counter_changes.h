@@ -10,7 +10,7 @@ struct counters_before {
         int64_t tx_frames;
         int64_t rx_frames;
         int64_t tx_pause_frames;
-        int64_t rx_xoff_frames;
+        int64_t rx_xoff_frames; /* UNSET if a NIC's counter could not be read */
     } tester;
 };
 

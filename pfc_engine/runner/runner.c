@@ -182,6 +182,26 @@ static void run_each(struct run *run, const struct run_request *request, struct 
     }
 }
 
+/* Pauses that showed only in a counter show in this run only when it reads that counter. `a` is
+ * NULL if that port was not calibrated. */
+static void adopt_pauses(struct run *run, const struct calibrated_port *a,
+                         const struct calibrated_port *b)
+{
+    struct preflight *preflight = run_amend_preflight(run);
+    preflight->pauses_calibrated = true;
+    preflight->pauses_leave = b->pauses_leave;
+    preflight->sourceless_pauses_leave = b->sourceless_pauses_leave;
+    if (!a)
+        return;
+    const enum pause_counting counting =
+        engine_abilities(run_engine(run), run_setup(run)->sender)->pause_counting;
+    preflight->a_is_calibrated = true;
+    preflight->pauses_show = a->shows_pauses && (a->shows_frames || counting != COUNTS_NEVER);
+    preflight->pauses_show_plainly =
+        a->shows_them_plainly && (a->shows_frames || counting == COUNTS_ALWAYS);
+    preflight->counts_any_priority = a->counts_any_priority;
+}
+
 /* Port a need be in the calibration only if it could have been looped to b. `adopted` gets what
  * holds for these ports, and must outlive the run. */
 static int adopt_calibration(struct run *run, const struct calibration *calibration,
@@ -198,17 +218,12 @@ static int adopt_calibration(struct run *run, const struct calibration *calibrat
         known_b ? calibration_find(calibration, &a, error) : NULL;
     if (!known_b || (!known_a && a.speed_bps == b.speed_bps && calibration->port_count > 1))
         return -ESTALE;
-    struct preflight *preflight = run_amend_preflight(run);
     *adopted = calibration_for_ports(calibration, &a, &b);
-    preflight->timing.calibration = adopted;
-    preflight->pauses_leave = known_b->pauses_leave;
-    preflight->sourceless_pauses_leave = known_b->sourceless_pauses_leave;
-    preflight->a_is_calibrated = known_a != NULL;
-    preflight->pauses_show = known_a && known_a->shows_pauses;
-    preflight->pauses_show_plainly = known_a && known_a->shows_them_plainly;
-    preflight->counts_any_priority = known_a && known_a->counts_any_priority;
-    if (known_a && known_a->shows_them_plainly && !known_a->shows_frames)
-        port_expect_pause_counter(engine_port(engine, setup->sender), setup_pause_class(setup));
+    run_amend_preflight(run)->timing.calibration = adopted;
+    if ((int64_t)calibration->flow_control == setup->flow_control)
+        adopt_pauses(run, known_a, known_b);
+    else
+        adopted->obeys = false;
     if (known_b->fillers_fail)
         engine_distrust_fillers(engine);
     if (calibration->worst_stall > engine_pause_length(engine) / 2)

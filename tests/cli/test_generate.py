@@ -175,6 +175,14 @@ class Verdicts(ProgramTest):
         self.assertEqual(self.outcome(*self.STORM, "model.tester.nic=connectx-6"),
                          ("inconclusive", "pauses-unseen"))
 
+    def test_loss_against_a_counted_link_pause_is_no_verdict_on_the_device(self):
+        overload = ("streams.d.rate=90%", "ports.a.speed=100G", "ports.b.speed=50G",
+                    "ports.a.device=a0", "ports.b.device=b0", "link.flow_control=pause")
+        for counts in ("always", "obeying"):
+            self.assertEqual(self.outcome(*overload, "model.tester.pauses=counters",
+                                          f"model.tester.counts={counts}"),
+                             ("inconclusive", "pauses-unseen"))
+
     def test_a_leak_fails_unless_it_is_allowed(self):
         leaky = (*self.STORM, "model.faults=ignores-pauses")
         self.assertEqual(self.outcome(*leaky), ("fail", "leak"))

@@ -1,9 +1,9 @@
 # Whole tests on the model, each with a few settings over one profile.
 programs = {}
-foreach name : ['at_once', 'conformance', 'congestion', 'failed_counter_reads', 'forwarding',
-    'gates', 'generate', 'generate_faults', 'headroom', 'hold', 'industrial', 'ipv6',
-    'launch_times', 'link_speeds', 'lossless', 'nic', 'otg', 'pause_response', 'real_switches',
-    'rules', 'stale_counters', 'switchover', 'testers']
+foreach name : ['at_once', 'calibrated_pauses', 'conformance', 'congestion',
+    'failed_counter_reads', 'forwarding', 'gates', 'generate', 'generate_faults', 'headroom',
+    'hold', 'industrial', 'ipv6', 'launch_times', 'link_speeds', 'lossless', 'nic', 'otg',
+    'pause_response', 'real_switches', 'rules', 'stale_counters', 'switchover', 'testers']
   programs += {name: executable(name, f'test_@name@.c', dependencies: support)}
   test(name, programs[name], suite: 'scenario', protocol: 'tap', env: model_environment,
     timeout: 300)

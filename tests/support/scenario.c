@@ -218,6 +218,8 @@ const struct outcome *scenario_play(struct scenario scenario)
     struct calibration calibration;
     if (calibration_for_run(profile, true, &calibration, &outcome.error) != 0)
         fail_msg("%s", outcome.error.text);
+    if (scenario.amend_calibration)
+        scenario.amend_calibration(&calibration);
     struct device_host host = device_host_for(profile, &testbed);
     if (scenario.amend_host)
         scenario.amend_host(&host);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/testbed/testbed.h"
+#include "pfc_engine/config/calibration.h"
 #include "pfc_engine/run/device_host.h"
 #include "tests/support/check.h"
 
@@ -21,6 +22,8 @@ struct scenario {
     struct count_range failed_counter_reads;
     /* Changes what the run can ask of the device; may be NULL. */
     void (*amend_host)(struct device_host *host);
+    /* Changes the calibration that the run is given; may be NULL. */
+    void (*amend_calibration)(struct calibration *calibration);
 };
 
 /* What the tester put on the wire. */

@@ -116,11 +116,30 @@ TEST(a_card_without_pfc_counters_says_so_and_may_still_count_link_pauses)
         assert_int_equal(counts.xoff, i < 3);
         assert_false(port_obey_pfc(port_a(dpdk), LOSSLESS, true));
         assert_int_equal(port_failed_counter_reads(port_a(dpdk)), 0);
-        port_expect_pause_counter(port_a(dpdk), LOSSLESS);
-        assert_false(port_read_pause_counts(port_a(dpdk), LOSSLESS, &counts));
-        assert_int_equal(port_failed_counter_reads(port_a(dpdk)), 1);
+        dpdk_close(dpdk);
+        dpdk = open_with(&(struct dpdk_request){.flow_control = PAUSE_WHOLE_LINK});
+        assert_int_equal(port_abilities(port_a(dpdk))->pause_counting,
+                         i < 3 ? COUNTS_ALWAYS : COUNTS_NEVER);
         dpdk_close(dpdk);
     }
+}
+
+TEST(a_drop_counter_that_stops_answering_may_hide_a_drop)
+{
+    struct dpdk *dpdk = open_new(BNXT);
+    fake.stats_fail = true;
+    assert_int_equal(port_drops(port_a(dpdk)), 0);
+    fake.stats_fail = false;
+    fake.cards[0].missed_frames = 5;
+    assert_int_equal(port_drops(port_a(dpdk)), 5);
+    fake.stats_fail = true;
+    assert_int_equal(port_drops(port_a(dpdk)), 6);
+    dpdk_close(dpdk);
+    dpdk = open_new(MLX5);
+    assert_int_equal(status_of(dpdk).mac_drops, 0);
+    fake.failed_counter_reads = (struct count_range){1, INT64_MAX};
+    assert_int_equal(status_of(dpdk).mac_drops, 1);
+    dpdk_close(dpdk);
 }
 
 TEST(mlx5_counts_through_the_kernel_and_only_while_it_obeys)
@@ -318,6 +337,7 @@ RUN_TESTS(CASE(each_card_is_set_to_pass_pauses_up_where_it_can),
           CASE(a_card_says_that_it_drops_our_pauses_just_when_it_does),
           CASE(counters_are_found_by_each_drivers_names),
           CASE(a_card_without_pfc_counters_says_so_and_may_still_count_link_pauses),
+          CASE(a_drop_counter_that_stops_answering_may_hide_a_drop),
           CASE(mlx5_counts_through_the_kernel_and_only_while_it_obeys),
           CASE(a_card_can_obey_link_pauses_without_sending_any),
           CASE(ice_timestamps_both_ways_by_one_clock),

@@ -5,6 +5,7 @@
 #include "app/profile/streams.h"
 #include "pfc_engine/fixture/link_check.h"
 #include "pfc_engine/generate/generator.h"
+#include "pfc_engine/generate/loss_verdict.h"
 #include "pfc_engine/runner/calibrate/calibrate.h"
 #include "tests/support/scenario.h"
 #include "tests/unit/fakes/cards.h"
@@ -49,11 +50,12 @@ static struct run_request open_lab(const char *settings)
     close_lab();
     lab.profile = scenario_profile(
         (struct scenario){.only = fake.make == IGC ? "cyclic" : "pause-response", .settings = all});
-    lab.dpdk =
-        open_with(&(struct dpdk_request){.wants_timestamps = true,
-                                         .wants_launch_times = lab.profile->job.stream_count > 0,
-                                         .fec = (enum fec_mode)lab.profile->setup.fec,
-                                         .dscps = {[LOSSLESS] = DSCP, [4] = 32}});
+    lab.dpdk = open_with(
+        &(struct dpdk_request){.wants_timestamps = true,
+                               .wants_launch_times = lab.profile->job.stream_count > 0,
+                               .flow_control = (enum pause_kind)lab.profile->setup.flow_control,
+                               .fec = (enum fec_mode)lab.profile->setup.fec,
+                               .dscps = {[LOSSLESS] = DSCP, [4] = 32}});
     lab.ports[0] = port_a(lab.dpdk);
     lab.ports[1] = port_b(lab.dpdk);
     return (struct run_request){.setup = &lab.profile->setup,
@@ -212,6 +214,88 @@ TEST(mlx5s_mac_control_counters_are_tried_and_not_assumed)
     plug_in(MLX5);
     calibrate_for_a_run("link.flow_control=pause");
     assert_true(lab.calibration.ports[0].shows_them_plainly);
+}
+
+TEST(a_calibration_names_the_kind_of_pause_that_it_tried)
+{
+    for (enum pause_kind kind = PAUSE_PER_PRIORITY; kind <= PAUSE_WHOLE_LINK; kind++) {
+        struct calibration read;
+        plug_in(MLX5);
+        calibrate_for_a_run(kind == PAUSE_WHOLE_LINK ? "link.flow_control=pause" : "");
+        calibration_describe(&lab.calibration, results_add(&lab.results, "calibrate"),
+                             &lab.results);
+        assert_true(calibration_read(&lab.results, &read));
+        assert_int_equal(read.flow_control, kind);
+    }
+}
+
+static void fail_counter_reads(int64_t first, int64_t last)
+{
+    fake.counter_reads = 0;
+    fake.failed_counter_reads = (struct count_range){first, last};
+}
+
+/* The counters do not start from 0, and no pause leaves an i40e. */
+TEST(one_failed_read_of_a_counter_changes_no_calibration)
+{
+    static const struct {
+        enum make make;
+        const char *settings;
+        bool pauses_leave;
+    } cases[] = {{BNXT, "", true},
+                 {I40E, "", false},
+                 {ICE, "link.flow_control=pause", true},
+                 {MLX5, "link.flow_control=pause", true}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (int64_t read = 1; read <= 12; read++) {
+            plug_in(cases[i].make);
+            fake.cards[0].xoff[LOSSLESS] = fake.cards[1].xoff[LOSSLESS] = 1000;
+            const struct run_request request = open_lab(cases[i].settings);
+            fail_counter_reads(read, read);
+            calibrate_run(&request, &lab.calibration, NULL, &lab.obstacle);
+            assert_int_equal(lab.calibration.port_count, FAKE_CARDS);
+            for (size_t port = 0; port < FAKE_CARDS; port++) {
+                const struct calibrated_port *found = &lab.calibration.ports[port];
+                assert_int_equal(found->pauses_leave, cases[i].pauses_leave);
+                assert_int_equal(found->sourceless_pauses_leave, cases[i].pauses_leave);
+                assert_int_equal(found->shows_them_plainly, cases[i].pauses_leave);
+            }
+        }
+    }
+}
+
+TEST(a_counter_that_stays_unreadable_gives_no_calibration)
+{
+    static const enum make makes[] = {BNXT, ICE, MLX5};
+    for (size_t i = 0; i < COUNT_OF(makes); i++) {
+        plug_in(makes[i]);
+        const struct run_request request = open_lab("link.flow_control=pause");
+        fail_counter_reads(1, INT64_MAX);
+        calibrate_run(&request, &lab.calibration, &lab.results, &lab.obstacle);
+        assert_code(lab.results.items[0], VERDICT_INCONCLUSIVE, "counter-unread");
+        assert_int_equal(lab.calibration.port_count, 0);
+    }
+}
+
+TEST(generate_trusts_a_pause_counter_only_if_it_was_read_both_times)
+{
+    for (int64_t read = 0; read <= 2 * FAKE_CARDS; read++) {
+        struct loss_context context;
+        plug_in(BNXT);
+        const struct run_request opened = open_lab("link.flow_control=pause");
+        assert_int_equal(streams_resolve(lab.profile, UNSET, &lab.obstacle), 0);
+        const struct engine_config config =
+            setup_engine_config(opened.setup, lab.ports, opened.clock, opened.stop);
+        struct engine *engine = engine_create(&config);
+        struct generator *generator = generator_create(
+            (struct generator_request){opened.setup, &lab.profile->job, .engine = engine});
+        fail_counter_reads(read, read);
+        assert_int_equal(generator_prepare(generator, &lab.obstacle), 0);
+        loss_context_read(generator, NULL, &context);
+        assert_int_equal(context.pauses[0], read % 2 == 1 ? PAUSES_UNCOUNTED : PAUSES_OBEYED);
+        generator_destroy(generator);
+        engine_destroy(engine);
+    }
 }
 
 TEST(an_e810s_timers_are_left_in_step_for_the_next_run)
@@ -391,6 +475,10 @@ RUN_TESTS(CASE(igc_judges_a_jitter_of_one_microsecond_by_launch_times),
           CASE(mlx5_is_asked_for_its_drops_and_its_link_without_the_slow_calls),
           CASE(an_obeying_mlx5_puts_the_tests_dscp_in_the_paused_priority),
           CASE(mlx5s_mac_control_counters_are_tried_and_not_assumed),
+          CASE(a_calibration_names_the_kind_of_pause_that_it_tried),
+          CASE(one_failed_read_of_a_counter_changes_no_calibration),
+          CASE(a_counter_that_stays_unreadable_gives_no_calibration),
+          CASE(generate_trusts_a_pause_counter_only_if_it_was_read_both_times),
           CASE(an_e810s_timers_are_left_in_step_for_the_next_run),
           CASE(timers_that_another_program_left_apart_are_named),
           CASE(a_short_burst_means_an_empty_ring_wherever_the_ring_ends),

@@ -62,6 +62,14 @@ void port_identify(struct port *port, struct port_identity *identity)
         port->operations->identify(port, identity);
 }
 
+/* A NIC that counts only while it obeys still lists its 802.3x counter at other times. */
+static bool always_has_counter(const struct port *port, int priority)
+{
+    const enum pause_counting counting = port->abilities.pause_counting;
+    return priority == WHOLE_LINK ? counting != COUNTS_NEVER
+                                  : priority != ANY_PRIORITY && counting == COUNTS_ALWAYS;
+}
+
 bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts)
 {
     struct pause_counter *counter = &port->pause_counters[priority];
@@ -70,16 +78,9 @@ bool port_read_pause_counts(struct port *port, int priority, struct pause_counts
         *counter = (struct pause_counter){.expected = true, .last = *counts};
         return true;
     }
-    port->failed_counter_reads +=
-        counter->expected ||
-        (priority != ANY_PRIORITY && port->abilities.pause_counting == COUNTS_ALWAYS);
+    port->failed_counter_reads += counter->expected || always_has_counter(port, priority);
     *counts = counter->last;
     return false;
-}
-
-void port_expect_pause_counter(struct port *port, int priority)
-{
-    port->pause_counters[priority].expected = true;
 }
 
 uint64_t port_failed_counter_reads(const struct port *port)

@@ -30,7 +30,7 @@ enum pause_view {
     PAUSES_UNPROVEN, /* as frames if at all, so seeing none proves nothing */
 };
 
-/* When port_read_pause_counts() counts the PFC frames that arrive. */
+/* When port_read_pause_counts() counts the pauses that arrive, of the kind that the link uses. */
 enum pause_counting {
     COUNTS_NEVER,
     COUNTS_ALWAYS,
@@ -179,8 +179,6 @@ void port_identify(struct port *port, struct port_identity *identity);
 /* False, with the last counts or zeros, if the port has no such counter just now or can't read it.
  * The priority may be WHOLE_LINK or ANY_PRIORITY. */
 bool port_read_pause_counts(struct port *port, int priority, struct pause_counts *counts);
-/* For a counter that is known to be there although the port's abilities do not promise it. */
-void port_expect_pause_counter(struct port *port, int priority);
 /* How often the read of a counter that the port should have had has failed. */
 uint64_t port_failed_counter_reads(const struct port *port);
 /* Frames that came with a wrong FCS, since any fixed time. False if the port has no such counter.

@@ -111,7 +111,7 @@ static void send_and_listen(void *context)
  * try. */
 static const char *how_to_show_pauses(const struct run *run)
 {
-    if (!run_preflight(run)->timing.calibration)
+    if (!run_preflight(run)->pauses_calibrated)
         return "Run `pfcbench calibrate`, which can show that.";
     if (*sweep_worst_frame_bytes(run) == 0)
         return "List headroom before this test, or use a NIC that shows pause frames.";

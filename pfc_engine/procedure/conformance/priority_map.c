@@ -104,15 +104,19 @@ static void send_each_marking(void *context)
         map->fates[i] = flow_received(map->flows[i]) > 0 ? CAME : LOST;
     engine_xon(run_engine(run));
     await_quiet(map);
+    bool held = false;
     for (int i = 0; i < MARKINGS; i++) {
         if (flow_sent(map->flows[i]) == 0)
             trial_void(run, VOID_PORT_BLOCKED);
         if (map->fates[i] == LOST && flow_received(map->flows[i]) > 0)
             map->fates[i] = HELD;
-        map->pause_came_back |= came_back && map->fates[i] == HELD;
+        held |= map->fates[i] == HELD;
     }
+    if (!trial_sound(run))
+        return;
+    map->pause_came_back |= came_back && held;
     /* A watchdog that has fired would make a lossless marking seem lossy, or lost. */
-    if (trial_sound(run) && !egress_obeys(&map->control))
+    if (!egress_obeys(&map->control))
         trial_void(run, VOID_WATCHDOG);
 }
 

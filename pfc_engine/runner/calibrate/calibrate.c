@@ -114,14 +114,19 @@ static bool measure(struct run *run, struct calibration *calibration, struct res
     const size_t ends[CALIBRATED_PORTS] = {setup->sender, setup->receiver};
     const size_t count = ends[0] == ends[1] ? 1 : CALIBRATED_PORTS;
     calibration->port_count = count;
+    calibration->flow_control = (enum pause_kind)setup->flow_control;
     for (size_t i = 0; i < count; i++)
         calibration->ports[i] =
             calibration_port_of(&setup->ports[ends[i]], engine_port(engine, ends[i]));
     run_progress(run, 0, 0, "sending pauses round the loopback");
     for (size_t from = 0; from < count; from++) {
         const size_t to = count - 1 - from;
-        loopback_prove_pauses(engine, ends[from], ends[to], &calibration->ports[from],
-                              &calibration->ports[to]);
+        if (!loopback_prove_pauses(engine, ends[from], ends[to], &calibration->ports[from],
+                                   &calibration->ports[to]))
+            return error_set_cause(obstacle, "counter-unread",
+                                   "The pause counter of port %s could not be read. Look in the "
+                                   "kernel's log for a fault of its driver or firmware",
+                                   setup->ports[ends[to]].name);
     }
     engine_watch_clocks(engine);
     if (!loopback_time_delays(run, calibration, result))

@@ -15,6 +15,7 @@
 #define COUNTER_TIMEOUT (2 * SECOND)
 enum {
     PROBES = 8,
+    PROOF_TRIES = 3,
     STOPS = 200,
     MOST_DISCARDED = 100,
     WARM_UP_FRAMES = 4,
@@ -50,10 +51,7 @@ static bool try_pauses(const struct pause_probe *probe, const struct mac *source
     uint8_t bytes[PAUSE_LENGTH];
     const struct pause pause = pause_for_class(engine_pause_class(engine), 1);
     const bool counts = engine_abilities(engine, probe->to)->pause_counting != COUNTS_NEVER;
-    const uint64_t failed_reads = links_failed_counter_reads(engine);
     const uint64_t before = pauses_shown(probe);
-    if (links_failed_counter_reads(engine) != failed_reads)
-        return false;
     const picos deadline = engine_now(engine) + (counts ? COUNTER_TIMEOUT : LOOPBACK_TIMEOUT);
     pause_write(bytes, source, &pause);
     for (int i = 0; i < PROBES; i++)
@@ -77,14 +75,15 @@ static bool try_both_sources(const struct pause_probe *probe, struct calibrated_
 }
 
 /* Only the far port's counts are proof. The sender's may include what its firmware then drops. */
-void loopback_prove_pauses(struct engine *engine, size_t from, size_t to,
-                           struct calibrated_port *sender, struct calibrated_port *receiver)
+static void prove_once(struct engine *engine, size_t from, size_t to,
+                       struct calibrated_port *sender, struct calibrated_port *receiver)
 {
     const int pause_class = engine_pause_class(engine);
     const struct pause_probe probe = {engine, from, to, pause_class};
     const uint64_t frames_before = frames_shown(&probe);
     struct pause_counts counts;
     struct error obstacle;
+    sender->pauses_leave = sender->sourceless_pauses_leave = receiver->counts_any_priority = false;
     receiver->shows_pauses = receiver->shows_them_plainly = try_both_sources(&probe, sender);
     receiver->shows_frames = frames_shown(&probe) >= frames_before + PROBES / 2;
     if (receiver->shows_pauses ||
@@ -97,6 +96,18 @@ void loopback_prove_pauses(struct engine *engine, size_t from, size_t to,
     if (links_obey_pfc(engine, to, pause_class, true, &obstacle))
         receiver->shows_pauses = try_both_sources(&probe, sender);
     links_obey_pfc(engine, to, pause_class, false, &obstacle);
+}
+
+bool loopback_prove_pauses(struct engine *engine, size_t from, size_t to,
+                           struct calibrated_port *sender, struct calibrated_port *receiver)
+{
+    for (int i = 0; i < PROOF_TRIES; i++) {
+        const uint64_t failed_reads = links_failed_counter_reads(engine);
+        prove_once(engine, from, to, sender, receiver);
+        if (links_failed_counter_reads(engine) == failed_reads)
+            return true;
+    }
+    return false;
 }
 
 struct stop_probe {

@@ -6,8 +6,9 @@
 /* The longest that a frame takes round a loopback, on a host that stalls. */
 #define LOOPBACK_TIMEOUT (100 * MILLISECOND)
 
-/* Notes whether pauses sent from one port show at the other, as frames or in a counter. */
-void loopback_prove_pauses(struct engine *engine, size_t from, size_t to,
+/* Notes whether pauses sent from one port show at the other, as frames or in a counter. False if
+ * reads of that counter keep failing. */
+bool loopback_prove_pauses(struct engine *engine, size_t from, size_t to,
                            struct calibrated_port *sender, struct calibrated_port *receiver);
 
 /* Also finds the calibration's mark. False if too many frames were lost. */

@@ -5,6 +5,7 @@
 
 #include <rte_ethdev.h>
 
+#include "pfc_engine/result/result.h"
 #include "traffic/port/dpdk/dpdk.h"
 
 enum make {
@@ -110,6 +111,9 @@ struct fake {
     const char *part;   /* the module's number */
     bool optical;       /* it is a transceiver, and not passive copper */
     int firmware_calls; /* that mlx5 has made for its link or for its MAC's counters */
+    bool stats_fail;
+    int64_t counter_reads; /* of a card's whole list, through ethdev or the kernel */
+    struct count_range failed_counter_reads; /* counted from 1 */
     struct fake_card cards[FAKE_CARDS];
 };
 
@@ -131,6 +135,7 @@ const char *fake_address(size_t card);
 void fake_require_journalled(size_t card, const char *setting);
 uint64_t fake_ticks(size_t card, picos time);
 bool fake_link_is_up(size_t card);
+bool fake_counter_read_fails(void);
 /* When the next frame can be received; NEVER if there is none. */
 picos fake_next_arrival(void);
 void fake_connect(uint16_t card);

@@ -253,7 +253,7 @@ int rte_eth_stats_get(uint16_t port_id, struct rte_eth_stats *stats)
 {
     *stats =
         (struct rte_eth_stats){.imissed = fake.by_name ? 0 : fake.cards[port_id].missed_frames};
-    return 0;
+    return fake.stats_fail ? -EIO : 0;
 }
 
 /* Counter 0 is a decoy, then come XOFF and XON for each priority and for the link. */
@@ -295,6 +295,8 @@ int rte_eth_xstats_get_names(uint16_t port_id, struct rte_eth_xstat_name *xstats
 int rte_eth_xstats_get(uint16_t port_id, struct rte_eth_xstat *xstats, unsigned n)
 {
     const struct fake_card *card = &fake.cards[port_id];
+    if (fake_counter_read_fails())
+        return -EIO;
     for (unsigned pause_class = 0; n >= COUNTERS && pause_class <= PRIORITIES; pause_class++) {
         const unsigned id = 1 + 2 * pause_class;
         xstats[0] = (struct rte_eth_xstat){0, 999};

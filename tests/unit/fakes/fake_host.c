@@ -106,6 +106,13 @@ static void write_sysfs(size_t card)
         write_file(pci_path(address, "infiniband/mlx5_0/ports/1/gids/0"), "");
 }
 
+bool fake_counter_read_fails(void)
+{
+    fake.counter_reads++;
+    return fake.counter_reads >= fake.failed_counter_reads.low &&
+           fake.counter_reads <= fake.failed_counter_reads.high;
+}
+
 int fake_open(const struct dpdk_request *wishes, struct dpdk **dpdk, struct error *error)
 {
     struct dpdk_request request =

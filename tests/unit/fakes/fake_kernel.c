@@ -239,6 +239,8 @@ static int answer_ethtool(size_t index, void *command)
         return 0;
     case ETHTOOL_GSTATS:
         fake.firmware_calls++;
+        if (fake_counter_read_fails())
+            return -EIO;
         ((struct ethtool_stats *)command)->n_stats = counters.count;
         memcpy(((struct ethtool_stats *)command)->data, counters.values,
                counters.count * sizeof(counters.values[0]));

@@ -27,6 +27,7 @@ struct dpdk_request {
     bool untagged;           /* no frame that matters has a VLAN tag, which af_xdp might not see */
     /* Leaves a kernel driver's PFC as the host has set it, so that the NIC can be tested. */
     bool keeps_pfc;
+    enum pause_kind flow_control; /* the kind of pause that a port's `pause_counting` is about */
     int64_t mtu;
     enum fec_mode fec;
     uint8_t dscps[PRIORITIES];  /* that each priority's frames carry, for a NIC that is to obey */

@@ -277,7 +277,7 @@ static bool keeps_roce(const struct ethdev_port *port)
            pci_has_roce_on(kernel.bus_address);
 }
 
-static void describe_abilities(struct ethdev_port *port, enum fec_mode fec,
+static void describe_abilities(struct ethdev_port *port, const struct dpdk_request *request,
                                struct port_abilities *abilities)
 {
     const struct device *device = &port->device;
@@ -287,7 +287,7 @@ static void describe_abilities(struct ethdev_port *port, enum fec_mode fec,
     abilities->has_wire = ethdev_port_has_wire(port);
     abilities->timestamp_error = TIMESTAMP_ERROR;
     abilities->timestamp_lag =
-        fec == FEC_OFF && !abilities->refused_fec ? 0 : fec_codeword_time(port->speed_bps);
+        request->fec == FEC_OFF && !abilities->refused_fec ? 0 : fec_codeword_time(port->speed_bps);
     abilities->timestamps_may_be_offset = port->timestamps.source == TIMESTAMPS_TIMESYNC;
     abilities->keeps_roce = keeps_roce(port);
     abilities->timestamp_depth = TIMESTAMP_DEPTH;
@@ -295,7 +295,7 @@ static void describe_abilities(struct ethdev_port *port, enum fec_mode fec,
     abilities->pause_view = device->interface.is_veth ? PAUSES_AS_FRAMES : port->driver->pause_view;
     abilities->drops_our_pauses = driver_has(port->driver, QUIRK_DROPS_OUR_PAUSES) ||
                                   driver_has(port->kernel_driver, QUIRK_KERNEL_DROPS_OUR_PAUSES);
-    pause_counters_describe(port, abilities);
+    pause_counters_describe(port, request->flow_control, abilities);
     abilities->max_ip_bytes = !device->is_pci && device_has_interface(device)
                                   ? device->interface.mtu
                                   : port->mtu + (device->is_pci ? 0 : VLAN_TAG_BYTES);
@@ -410,7 +410,7 @@ int ethdev_port_start(struct ethdev_port *port, const struct dpdk_request *reque
     status_start(port);
     if (port->timestamps.source != TIMESTAMPS_IN_HEADROOM)
         timestamps_enable(&port->timestamps);
-    describe_abilities(port, request->fec, &abilities);
+    describe_abilities(port, request, &abilities);
     return 0;
 }
 

@@ -71,7 +71,8 @@ static void read_xoff_and_xon(const struct ethdev_port *port, int priority,
         read_from_ethdev(port->id, pair);
 }
 
-void pause_counters_describe(const struct ethdev_port *port, struct port_abilities *abilities)
+void pause_counters_describe(const struct ethdev_port *port, enum pause_kind kind,
+                             struct port_abilities *abilities)
 {
     uint32_t priorities = 0;
     if (driver_has(port->kernel_driver, QUIRK_COUNTS_WHILE_OBEYING)) {
@@ -80,7 +81,7 @@ void pause_counters_describe(const struct ethdev_port *port, struct port_abiliti
         return;
     }
     struct counter pair[PAIR];
-    read_xoff_and_xon(port, 0, pair);
+    read_xoff_and_xon(port, kind == PAUSE_WHOLE_LINK ? WHOLE_LINK : 0, pair);
     abilities->pause_counting = pair[XOFF].found ? COUNTS_ALWAYS : COUNTS_NEVER;
     abilities->counts_xon = pair[XON].found;
 }

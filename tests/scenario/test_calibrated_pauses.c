@@ -1,0 +1,84 @@
+/* A calibration vouches for pauses only as far as the run can see them in the same way. */
+#include "tests/support/scenario.h"
+
+#define HIDING "model.tester.nic=e810 model.tester.pauses=none "
+#define OBEYING "model.tester.nic=connectx-6 model.tester.counts=obeying "
+
+static void saw_them_in_a_counter(struct calibration *calibration)
+{
+    for (size_t i = 0; i < calibration->port_count; i++) {
+        struct calibrated_port *port = &calibration->ports[i];
+        port->pauses_leave = port->shows_pauses = port->shows_them_plainly = true;
+    }
+}
+
+static void saw_frames_of_the_other_kind(struct calibration *calibration)
+{
+    saw_them_in_a_counter(calibration);
+    calibration->ports[0].shows_frames = true;
+    calibration->flow_control =
+        calibration->flow_control == PAUSE_WHOLE_LINK ? PAUSE_PER_PRIORITY : PAUSE_WHOLE_LINK;
+}
+
+static void (*const claims[])(struct calibration *) = {saw_them_in_a_counter,
+                                                       saw_frames_of_the_other_kind};
+
+static const struct result *play_claiming(size_t claim, const char *only, const char *settings,
+                                          const char *test)
+{
+    return worst_of(scenario_play((struct scenario){
+                        .only = only, .settings = settings, .amend_calibration = claims[claim]}),
+                    test);
+}
+
+TEST(a_nic_that_must_obey_to_count_still_catches_forwarded_pauses)
+{
+    for (size_t i = 0; i < COUNT_OF(claims); i++)
+        assert_code(play_claiming(i, "pause-not-forwarded", OBEYING "model.faults=forwards-pauses",
+                                  "pause-not-forwarded"),
+                    VERDICT_FAIL, "forwards-pauses");
+}
+
+TEST(a_nic_that_hides_pauses_passes_no_device_that_forwards_them)
+{
+    for (size_t i = 0; i < COUNT_OF(claims); i++)
+        assert_int_not_equal(play_claiming(i, "pause-not-forwarded",
+                                           HIDING "model.faults=forwards-pauses",
+                                           "pause-not-forwarded")
+                                 ->verdict,
+                             VERDICT_PASS);
+}
+
+static void without_counters(struct device_host *host)
+{
+    *host = (struct device_host){0};
+}
+
+TEST(a_nic_that_hides_pauses_fails_no_good_device)
+{
+    static const char *const links[] = {HIDING, HIDING "link.flow_control=pause"};
+    for (size_t i = 0; i < COUNT_OF(claims) * COUNT_OF(links); i++) {
+        const struct outcome *played =
+            scenario_play((struct scenario){.only = "headroom",
+                                            .settings = links[i / COUNT_OF(claims)],
+                                            .amend_host = without_counters,
+                                            .amend_calibration = claims[i % COUNT_OF(claims)]});
+        const struct result *result = worst_of(played, "headroom");
+        if (i % COUNT_OF(claims) == 0)
+            assert_int_equal(result->verdict, VERDICT_UNSUPPORTED);
+        else
+            assert_reason(result, VERDICT_INCONCLUSIVE, "no-xoff", "pfcbench calibrate");
+    }
+}
+
+TEST(pauses_of_the_other_kind_do_not_prove_that_ours_leave)
+{
+    assert_reason(
+        play_claiming(1, "pause-response", "model.faults=tester-swallows-pauses", "pause-response"),
+        VERDICT_INCONCLUSIVE, "never-stops", "pfcbench calibrate");
+}
+
+RUN_TESTS(CASE(a_nic_that_must_obey_to_count_still_catches_forwarded_pauses),
+          CASE(a_nic_that_hides_pauses_passes_no_device_that_forwards_them),
+          CASE(a_nic_that_hides_pauses_fails_no_good_device),
+          CASE(pauses_of_the_other_kind_do_not_prove_that_ours_leave))
