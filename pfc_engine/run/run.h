@@ -38,6 +38,7 @@ struct preflight {
     bool a_is_calibrated;     /* for that kind */
     bool pauses_show;         /* at port a, by the calibration or because one has */
     bool pauses_show_plainly; /* and without its having to obey them */
+    bool pause_frames_show;   /* as frames, by the calibration */
     bool counts_any_priority; /* port a does, by the calibration, while it does not obey */
     /* A bit for each priority that the DUT has stopped for. Any also proves that our pauses leave.
      */

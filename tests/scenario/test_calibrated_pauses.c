@@ -2,6 +2,7 @@
 #include "tests/support/scenario.h"
 
 #define HIDING "model.tester.nic=e810 model.tester.pauses=none "
+#define COUNTING "model.tester.nic=e810 model.tester.pauses=counters model.tester.counts=always "
 #define OBEYING "model.tester.nic=connectx-6 model.tester.counts=obeying "
 
 static void saw_them_in_a_counter(struct calibration *calibration)
@@ -78,7 +79,37 @@ TEST(pauses_of_the_other_kind_do_not_prove_that_ours_leave)
         VERDICT_INCONCLUSIVE, "never-stops", "pfcbench calibrate");
 }
 
-RUN_TESTS(CASE(a_nic_that_must_obey_to_count_still_catches_forwarded_pauses),
+TEST(a_pass_names_the_pauses_that_could_have_been_seen)
+{
+    assert_code(play("pause-not-forwarded", ""), VERDICT_PASS, "conforms");
+    assert_code(play("pause-not-forwarded", "model.tester.nic=e810 model.tester.pauses=frames"),
+                VERDICT_PASS, "conforms-for-one-kind");
+    assert_code(play("pause-not-forwarded", COUNTING), VERDICT_PASS,
+                "conforms-on-lossless-priority");
+}
+
+TEST(a_nic_that_only_counts_fails_a_good_device_in_no_test_that_runs_first)
+{
+    static const char *const tests[] = {"ecn",         "headroom",       "headroom-pool",
+                                        "lossless",    "lossy-priority", "pfc-format",
+                                        "priority-map"};
+    for (size_t i = 0; i < COUNT_OF(tests); i++) {
+        const struct result *result = play(tests[i], COUNTING);
+        if (result->verdict == VERDICT_FAIL)
+            fail_msg("%s: %s", tests[i], result->reason);
+    }
+    assert_code(play("ecn", COUNTING "model.faults=no-xoff"), VERDICT_FAIL, "no-xoff");
+}
+
+TEST(pauses_from_before_the_run_are_not_counted)
+{
+    assert_between(metric(play("headroom", COUNTING), "pause_frames").value, 1, EARLIER_PAUSES - 1);
+}
+
+RUN_TESTS(CASE(a_pass_names_the_pauses_that_could_have_been_seen),
+          CASE(a_nic_that_only_counts_fails_a_good_device_in_no_test_that_runs_first),
+          CASE(pauses_from_before_the_run_are_not_counted),
+          CASE(a_nic_that_must_obey_to_count_still_catches_forwarded_pauses),
           CASE(a_nic_that_hides_pauses_passes_no_device_that_forwards_them),
           CASE(a_nic_that_hides_pauses_fails_no_good_device),
           CASE(pauses_of_the_other_kind_do_not_prove_that_ours_leave))

@@ -109,8 +109,9 @@ static bool spy_pause_counts(struct port *port, int priority, struct pause_count
 {
     const struct spy *spy = (struct spy *)port;
     const int64_t read = ++outcome.counter_reads;
-    return port_read_pause_counts(spy->inner, priority, counts) &&
-           (read < spy->failed_reads.low || read > spy->failed_reads.high);
+    const bool answered = port_read_pause_counts(spy->inner, priority, counts);
+    counts->xoff += EARLIER_PAUSES;
+    return answered && (read < spy->failed_reads.low || read > spy->failed_reads.high);
 }
 
 static bool spy_obey_pfc(struct port *port, int priority, bool obey)

@@ -8,6 +8,8 @@
 
 /* The least step of a clock that is noticed even if it steps back within the same trial. */
 #define SMALLEST_GLITCH_US 16L
+/* What a NIC's pause counters show when a scenario begins, since a real one's need not show 0. */
+#define EARLIER_PAUSES 1000000000
 
 struct scenario {
     const char *only;     /* as --only; NULL for the profile's tests */

@@ -126,8 +126,9 @@ TEST(a_card_without_pfc_counters_says_so_and_may_still_count_link_pauses)
 
 TEST(a_drop_counter_that_stops_answering_may_hide_a_drop)
 {
-    struct dpdk *dpdk = open_new(BNXT);
+    fake_plug_in(BNXT);
     fake.stats_fail = true;
+    struct dpdk *dpdk = open_with(NULL);
     assert_int_equal(port_drops(port_a(dpdk)), 0);
     fake.stats_fail = false;
     fake.cards[0].missed_frames = 5;

@@ -239,17 +239,19 @@ static void fail_counter_reads(int64_t first, int64_t last)
 TEST(one_failed_read_of_a_counter_changes_no_calibration)
 {
     static const struct {
-        enum make make;
         const char *settings;
+        enum make make;
         bool pauses_leave;
-    } cases[] = {{BNXT, "", true},
-                 {I40E, "", false},
-                 {ICE, "link.flow_control=pause", true},
-                 {MLX5, "link.flow_control=pause", true}};
+    } cases[] = {{"", BNXT, true},
+                 {"", I40E, false},
+                 {"link.flow_control=pause", ICE, true},
+                 {"link.flow_control=pause", I40E, false},
+                 {"link.flow_control=pause", MLX5, true}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         for (int64_t read = 1; read <= 12; read++) {
             plug_in(cases[i].make);
-            fake.cards[0].xoff[LOSSLESS] = fake.cards[1].xoff[LOSSLESS] = 1000;
+            for (size_t card = 0; card < FAKE_CARDS; card++)
+                fake.cards[card].xoff[LOSSLESS] = fake.cards[card].xoff[WHOLE_LINK] = 1000;
             const struct run_request request = open_lab(cases[i].settings);
             fail_counter_reads(read, read);
             calibrate_run(&request, &lab.calibration, NULL, &lab.obstacle);
@@ -279,7 +281,7 @@ TEST(a_counter_that_stays_unreadable_gives_no_calibration)
 
 TEST(generate_trusts_a_pause_counter_only_if_it_was_read_both_times)
 {
-    for (int64_t read = 0; read <= 2 * FAKE_CARDS; read++) {
+    for (int read = 0; read <= 2 * FAKE_CARDS; read++) {
         struct loss_context context;
         plug_in(BNXT);
         const struct run_request opened = open_lab("link.flow_control=pause");

@@ -122,9 +122,11 @@ static void judge(const struct forwarding_test *test, struct result *result)
 {
     const struct run *run = test->run;
     const char *a = run_setup(run)->ports[run_setup(run)->sender].name;
-    const bool sure =
-        engine_abilities(run_engine(run), run_setup(run)->sender)->pause_view == PAUSES_AS_FRAMES ||
-        run_preflight(run)->pauses_show_plainly || (test->obeys && run_preflight(run)->pauses_show);
+    const bool shows_both_kinds =
+        engine_abilities(run_engine(run), run_setup(run)->sender)->pause_view == PAUSES_AS_FRAMES;
+    const bool under_pfc = run_setup(run)->flow_control == PAUSE_PER_PRIORITY;
+    const bool sure = shows_both_kinds || run_preflight(run)->pauses_show_plainly ||
+                      (test->obeys && run_preflight(run)->pauses_show);
     result_count(result, "forwarded_frames", test->forwarded);
     if (test->counter_is_busy)
         result_conclude(result, VERDICT_INCONCLUSIVE, "busy-pause-counter",
@@ -151,6 +153,11 @@ static void judge(const struct forwarding_test *test, struct result *result)
                         "The device forwarded no PFC or PAUSE frame within %.0f ms. It forwards no "
                         "data towards port %s either, so this holds only for that time.",
                         (double)run_patience(run) / MILLISECOND, a);
+    else if (!shows_both_kinds)
+        result_conclude(result, VERDICT_PASS, "conforms-for-one-kind",
+                        "The device forwards no %s frame. Port %s is not known to show %s frames, "
+                        "so those were not judged.",
+                        under_pfc ? "PFC" : "PAUSE", a, under_pfc ? "PAUSE" : "PFC");
     else
         result_conclude(result, VERDICT_PASS, "conforms",
                         "The device forwards no PFC or PAUSE frame.");

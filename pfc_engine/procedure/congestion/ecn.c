@@ -224,6 +224,7 @@ static bool find_xoff_by_counter(struct run *run, struct marking_room *room)
         (found->has_capacity == FOUND && !xoff_find(run, &single_search, found)))
         return false;
     room->has_xoff = found->has_xoff == FOUND;
+    room->counted_none = found->has_xoff == ABSENT && run_preflight(run)->pauses_show_plainly;
     room->xoff = found->xoff.bounds;
     return true;
 }
@@ -240,7 +241,7 @@ static bool judge_room(const struct run *run, const struct marking_room *room,
             "The device dropped ECN-capable frames from a queue that still had room. Set the WRED "
             "profile of priority %ld on the port cabled to %s to mark, and not to drop.",
             priority, setup->ports[setup->receiver].name);
-    else if (!room->has_xoff && fill_would_hear_xoff(run, setup->sender))
+    else if (!room->has_xoff && (room->counted_none || fill_would_hear_xoff(run, setup->sender)))
         result_conclude(result, VERDICT_FAIL, "no-xoff",
                         "The device took %ld ECN-capable frames and sent no XOFF. Turn on the "
                         "sending of PFC for priority %ld on the port cabled to %s, and set its "

@@ -14,6 +14,7 @@ struct marking_room {
     int64_t frames;    /* that it held with no loss */
     bool loses_midway; /* later frames came out than the first one lost, so it was not full */
     bool has_xoff;
+    bool counted_none;       /* a counter that is known to count XOFFs stood still */
     struct count_range xoff; /* the fewest frames that bring an XOFF */
 };
 

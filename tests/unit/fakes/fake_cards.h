@@ -104,14 +104,14 @@ struct fake {
     picos ice_phy_lead;    /* of the PHY's timer, which timestamps, over the one that is read */
     bool counts_control;   /* mlx5's MAC counts PFC frames that it does not obey */
     bool swallows_fillers; /* wherever they are addressed to */
-    bool unplugged;        /* both links are up, and no frame crosses */
-    picos links_up_at;
-    int64_t bus_bps;    /* that the two ports share; 0 for no limit */
-    uint16_t max_mtu;   /* 0 if the driver does not say */
-    const char *part;   /* the module's number */
-    bool optical;       /* it is a transceiver, and not passive copper */
-    int firmware_calls; /* that mlx5 has made for its link or for its MAC's counters */
     bool stats_fail;
+    bool unplugged; /* both links are up, and no frame crosses */
+    picos links_up_at;
+    int64_t bus_bps;       /* that the two ports share; 0 for no limit */
+    uint16_t max_mtu;      /* 0 if the driver does not say */
+    const char *part;      /* the module's number */
+    bool optical;          /* it is a transceiver, and not passive copper */
+    int firmware_calls;    /* that mlx5 has made for its link or for its MAC's counters */
     int64_t counter_reads; /* of a card's whole list, through ethdev or the kernel */
     struct count_range failed_counter_reads; /* counted from 1 */
     struct fake_card cards[FAKE_CARDS];

@@ -59,14 +59,14 @@ static const struct driver drivers[] = {
                          "link_xon_rx.nic"},
      .remark = "Before DPDK 25.11 it has no PFC counter, so thresholds may need the device's own."},
     /* ixgbe_flow_ctrl_set() passes control frames up, and fails for a pause time of 0.
-     * ixgbe_dev_start() sets flow control again. Only PTP frames are timestamped. */
+     * ixgbe_dev_start() sets flow control again. Only PTP frames are timestamped. The kernel's
+     * ixgbe_update_xoff_rx_lfc() counts no XOFF while flow control is off. */
     {.name = "net_ixgbe",
      .kernel_modules = " ixgbe ",
      .evidence = EVIDENCE_SOURCE,
      .pause_view = PAUSES_UNPROVEN,
      .quirks = QUIRK_MUST_NOT_NEGOTIATE_PAUSE | QUIRK_ANNOUNCES_LINK,
-     .counters = {INTEL_PRIORITY_COUNTERS, INTEL_LINK_COUNTERS},
-     .kernel_counters = {NULL, NULL, INTEL_KERNEL_LINK_COUNTERS}},
+     .counters = {INTEL_PRIORITY_COUNTERS, INTEL_LINK_COUNTERS}},
     /* Nothing removes the rule of i40e_add_tx_flow_control_drop_filter(), and the kernel adds one
      * too. i40e_flow_ctrl_set() passes control frames up, and reprograms the PHY. */
     {.name = "net_i40e",

@@ -76,7 +76,8 @@ void pause_counters_describe(const struct ethdev_port *port, enum pause_kind kin
 {
     uint32_t priorities = 0;
     if (driver_has(port->kernel_driver, QUIRK_COUNTS_WHILE_OBEYING)) {
-        if (setting_read(port->device.interface.name, SETTING_PFC, &priorities) == 0)
+        if (kind == PAUSE_WHOLE_LINK ||
+            setting_read(port->device.interface.name, SETTING_PFC, &priorities) == 0)
             abilities->pause_counting = COUNTS_WHILE_OBEYING;
         return;
     }

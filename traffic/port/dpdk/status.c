@@ -59,6 +59,7 @@ void status_start(struct ethdev_port *port)
 {
     port->earlier_drops = device_kernel_drops(&port->device, &port->device.interface);
     port->earlier_mac_drops = read_mac_drops(port);
+    read_driver_drops(port);
 }
 
 static uint64_t kernel_drops(const struct ethdev_port *port)
