@@ -165,4 +165,17 @@ TEST(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester)
                 score.verdicts[VERDICT_FAIL] > (long)runs / 8);
 }
 
-RUN_TESTS(CASE(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester))
+/* With this seed the queue is still full when the usual wait after the tester's XON is over. */
+TEST(an_end_marker_does_not_bring_the_xoff_a_frame_early)
+{
+    const uint64_t seed = 7975;
+    struct testbed_case test;
+    draw_case(&test, seed);
+    const struct outcome *outcome =
+        scenario_play((struct scenario){NULL, test.device.settings, .seed = seed});
+    assert_int_equal(headroom_frames(&test.device), 1023);
+    assert_exact(result_of(outcome, "headroom"), "headroom_frames", 1023);
+}
+
+RUN_TESTS(CASE(an_end_marker_does_not_bring_the_xoff_a_frame_early),
+          CASE(no_verdict_is_wrong_and_the_bounds_hold_for_every_tester))
