@@ -199,7 +199,8 @@ static void adopt_pauses(struct run *run, const struct calibrated_port *a,
     preflight->pauses_show = a->shows_pauses && (a->shows_frames || counting != COUNTS_NEVER);
     preflight->pauses_show_plainly =
         a->shows_them_plainly && (a->shows_frames || counting == COUNTS_ALWAYS);
-    preflight->pause_frames_show = a->shows_frames;
+    preflight->pause_frames_show =
+        a->shows_frames && !(a->may_be_counts && counting == COUNTS_ALWAYS);
     preflight->counts_any_priority = a->counts_any_priority;
 }
 

@@ -86,6 +86,35 @@ TEST(a_pass_names_the_pauses_that_could_have_been_seen)
                 VERDICT_PASS, "conforms-for-one-kind");
     assert_code(play("pause-not-forwarded", COUNTING), VERDICT_PASS,
                 "conforms-on-lossless-priority");
+    assert_reason(play("pause-not-forwarded", COUNTING "link.flow_control=pause"), VERDICT_PASS,
+                  "conforms-for-one-kind", "forwards no PAUSE frame");
+}
+
+/* That release wrote no `pause_frames_arrive`. */
+static void read_from_a_file_of_the_first_release(struct calibration *calibration)
+{
+    struct results results = {0};
+    calibration_describe(calibration, results_add(&results, "calibrate"), &results);
+    for (size_t i = 0; i < results.count; i++) {
+        for (size_t j = 0; j < results.items[i]->fact_count; j++) {
+            struct fact *fact = &results.items[i]->facts[j];
+            if (strcmp(fact->name, "pause_frames_arrive") == 0)
+                fact->name[0] = '_';
+        }
+    }
+    assert_true(calibration_read(&results, calibration));
+    results_release(&results);
+}
+
+TEST(a_calibration_that_may_have_only_counted_does_not_vouch_for_frames)
+{
+    struct scenario scenario = {.only = "ecn",
+                                .settings = COUNTING,
+                                .amend_calibration = read_from_a_file_of_the_first_release};
+    assert_code(worst_of(scenario_play(scenario), "ecn"), VERDICT_PASS, "marks-before-xoff");
+    scenario.only = "pause-not-forwarded";
+    assert_code(worst_of(scenario_play(scenario), scenario.only), VERDICT_PASS,
+                "conforms-on-lossless-priority");
 }
 
 TEST(a_nic_that_only_counts_fails_a_good_device_in_no_test_that_runs_first)
@@ -106,7 +135,8 @@ TEST(pauses_from_before_the_run_are_not_counted)
     assert_between(metric(play("headroom", COUNTING), "pause_frames").value, 1, EARLIER_PAUSES - 1);
 }
 
-RUN_TESTS(CASE(a_pass_names_the_pauses_that_could_have_been_seen),
+RUN_TESTS(CASE(a_calibration_that_may_have_only_counted_does_not_vouch_for_frames),
+          CASE(a_pass_names_the_pauses_that_could_have_been_seen),
           CASE(a_nic_that_only_counts_fails_a_good_device_in_no_test_that_runs_first),
           CASE(pauses_from_before_the_run_are_not_counted),
           CASE(a_nic_that_must_obey_to_count_still_catches_forwarded_pauses),

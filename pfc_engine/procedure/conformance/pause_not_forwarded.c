@@ -125,6 +125,7 @@ static void judge(const struct forwarding_test *test, struct result *result)
     const bool shows_both_kinds =
         engine_abilities(run_engine(run), run_setup(run)->sender)->pause_view == PAUSES_AS_FRAMES;
     const bool under_pfc = run_setup(run)->flow_control == PAUSE_PER_PRIORITY;
+    const char *const links_kind = under_pfc ? "PFC" : "PAUSE";
     const bool sure = shows_both_kinds || run_preflight(run)->pauses_show_plainly ||
                       (test->obeys && run_preflight(run)->pauses_show);
     result_count(result, "forwarded_frames", test->forwarded);
@@ -144,20 +145,21 @@ static void judge(const struct forwarding_test *test, struct result *result)
                         "None of our pauses reached port %s, but its NIC has not been shown to see "
                         "any. %s",
                         a, how_to_show_pauses(run));
-    else if (xoff_frames_are_hidden(run))
+    else if (under_pfc && xoff_frames_are_hidden(run))
         result_conclude(
             result, VERDICT_PASS, "conforms-on-lossless-priority",
             "The device forwards no pause of the lossless priority. Port %s counts no others.", a);
     else if (test->one_way)
         result_conclude(result, VERDICT_PASS, "conforms-one-way",
-                        "The device forwarded no PFC or PAUSE frame within %.0f ms. It forwards no "
-                        "data towards port %s either, so this holds only for that time.",
+                        "The device forwarded no %s frame within %.0f ms. It forwards no data "
+                        "towards port %s either, so this holds only for that time.",
+                        shows_both_kinds ? "PFC or PAUSE" : links_kind,
                         (double)run_patience(run) / MILLISECOND, a);
     else if (!shows_both_kinds)
         result_conclude(result, VERDICT_PASS, "conforms-for-one-kind",
                         "The device forwards no %s frame. Port %s is not known to show %s frames, "
                         "so those were not judged.",
-                        under_pfc ? "PFC" : "PAUSE", a, under_pfc ? "PAUSE" : "PFC");
+                        links_kind, a, under_pfc ? "PAUSE" : "PFC");
     else
         result_conclude(result, VERDICT_PASS, "conforms",
                         "The device forwards no PFC or PAUSE frame.");
