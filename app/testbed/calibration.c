@@ -26,11 +26,13 @@ static void adopt_pauses(struct profile *profile, const struct calibration *cali
         profile->model.faults.planted[FAULT_TESTER_SWALLOWS_PAUSES] = true;
     if ((int64_t)calibration->flow_control != profile->setup.flow_control)
         return;
+    if (calibration->obeys)
+        presets_replace(profile, "model.tester.response", span_middle(calibration->obey_response));
+    if (a->may_be_counts)
+        return;
     presets_replace(profile, "model.tester.pauses", a->shows_frames ? PAUSES_AS_FRAMES : counted);
     presets_replace(profile, "model.tester.counts",
                     a->shows_them_plainly ? MODEL_COUNTS_ALWAYS : obeying);
-    if (calibration->obeys)
-        presets_replace(profile, "model.tester.response", span_middle(calibration->obey_response));
 }
 
 /* A send to its timestamp crosses the bus once and a send to the host twice, each with both PHYs.

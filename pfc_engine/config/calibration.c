@@ -207,9 +207,9 @@ static bool read_port(const struct result *result, struct calibrated_port *port)
     port->shows_pauses =
         port->shows_them_plainly || has_fact(result, "pauses_arrive", only_obeying);
     port->sourceless_pauses_leave = has_fact(result, "zero_source_leaves", "yes");
-    port->may_be_counts = !result_find_fact(result, "pause_frames_arrive");
-    port->shows_frames =
-        port->shows_them_plainly && !has_fact(result, "pause_frames_arrive", "not shown");
+    port->shows_frames = has_fact(result, "pause_frames_arrive", "yes");
+    port->may_be_counts =
+        port->shows_them_plainly && !result_find_fact(result, "pause_frames_arrive");
     port->counts_any_priority = has_fact(result, "mac_control_counted", "yes");
     port->fillers_leave = has_fact(result, "fillers_leave", "yes");
     port->fillers_fail = has_fact(result, "fillers_leave", "not shown");

@@ -35,7 +35,7 @@ struct calibrated_port {
     bool shows_pauses;
     bool shows_them_plainly;      /* without having to obey them */
     bool shows_frames;            /* and not just a count of them */
-    bool may_be_counts;           /* a file from 0.1.0 does not tell frames from counts */
+    bool may_be_counts;           /* shown plainly, in a file that does not say how */
     bool counts_any_priority;     /* its count for ANY_PRIORITY moves while it does not obey */
     bool sourceless_pauses_leave; /* with a source address of all zeros */
     bool fillers_leave;

@@ -182,16 +182,17 @@ static void run_each(struct run *run, const struct run_request *request, struct 
     }
 }
 
-/* Pauses that showed only in a counter show in this run only when it reads that counter. `a` is
- * NULL if that port was not calibrated. */
+/* Pauses that showed only in a counter show in this run only when it reads that counter. A file
+ * that does not say how they showed proves nothing either way. `a` is NULL if that port was not
+ * calibrated. */
 static void adopt_pauses(struct run *run, const struct calibrated_port *a,
                          const struct calibrated_port *b)
 {
     struct preflight *preflight = run_amend_preflight(run);
-    preflight->pauses_calibrated = true;
+    preflight->pauses_calibrated = !a || !a->may_be_counts;
     preflight->pauses_leave = b->pauses_leave;
     preflight->sourceless_pauses_leave = b->sourceless_pauses_leave;
-    if (!a)
+    if (!a || a->may_be_counts)
         return;
     const enum pause_counting counting =
         engine_abilities(run_engine(run), run_setup(run)->sender)->pause_counting;
@@ -199,8 +200,7 @@ static void adopt_pauses(struct run *run, const struct calibrated_port *a,
     preflight->pauses_show = a->shows_pauses && (a->shows_frames || counting != COUNTS_NEVER);
     preflight->pauses_show_plainly =
         a->shows_them_plainly && (a->shows_frames || counting == COUNTS_ALWAYS);
-    preflight->pause_frames_show =
-        a->shows_frames && !(a->may_be_counts && counting == COUNTS_ALWAYS);
+    preflight->pause_frames_show = a->shows_frames;
     preflight->counts_any_priority = a->counts_any_priority;
 }
 

@@ -44,6 +44,17 @@ class Rehearsal(ProgramTest):
         whole = self.rehearse("pause-response", "model.tester.stamps=rx")
         self.assertIn("markers", result(whole, "pause-response")["facts"]["timing"])
 
+    def test_a_file_that_does_not_say_how_pauses_showed_leaves_that_to_the_preset(self):
+        whole = self.calibrate("model.tester.nic=ideal")
+        self.assertEqual(result(self.rehearse("pfc-format"), "pfc-format")["verdict"], "pass")
+        for each in whole["results"]:
+            each["facts"].pop("pause_frames_arrive", None)
+        with open(self.path("tester.json"), "w") as file:
+            json.dump(whole, file)
+        for nic, verdict in (("connectx-6", "unsupported"), ("ideal", "pass")):
+            whole = self.rehearse("pfc-format", "model.tester.nic=" + nic)
+            self.assertEqual(result(whole, "pfc-format")["verdict"], verdict, nic)
+
     def test_a_file_of_another_speed_is_refused_as_on_real_ports(self):
         self.calibrate()
         done = pfcbench("run", "switch-400g-smoke", "--model",

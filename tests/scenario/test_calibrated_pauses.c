@@ -106,15 +106,39 @@ static void read_from_a_file_of_the_first_release(struct calibration *calibratio
     results_release(&results);
 }
 
+static void counted_by_the_first_release(struct calibration *calibration)
+{
+    saw_them_in_a_counter(calibration);
+    read_from_a_file_of_the_first_release(calibration);
+}
+
+static const struct result *play_on_old_file(const char *test, const char *settings)
+{
+    return worst_of(
+        scenario_play((struct scenario){.only = test,
+                                        .settings = settings,
+                                        .amend_host = without_counters,
+                                        .amend_calibration = counted_by_the_first_release}),
+        test);
+}
+
 TEST(a_calibration_that_may_have_only_counted_does_not_vouch_for_frames)
 {
-    struct scenario scenario = {.only = "ecn",
-                                .settings = COUNTING,
-                                .amend_calibration = read_from_a_file_of_the_first_release};
-    assert_code(worst_of(scenario_play(scenario), "ecn"), VERDICT_PASS, "marks-before-xoff");
-    scenario.only = "pause-not-forwarded";
-    assert_code(worst_of(scenario_play(scenario), scenario.only), VERDICT_PASS,
-                "conforms-on-lossless-priority");
+    assert_code(play_on_old_file("ecn", COUNTING), VERDICT_PASS, "marks-before-xoff");
+    assert_reason(play_on_old_file("ecn", HIDING), VERDICT_INCONCLUSIVE, "xoff-unseen",
+                  "pfcbench calibrate");
+    assert_reason(play_on_old_file("headroom", HIDING), VERDICT_INCONCLUSIVE, "no-xoff",
+                  "pfcbench calibrate");
+    assert_reason(play_on_old_file("pause-not-forwarded", HIDING "model.faults=forwards-pauses"),
+                  VERDICT_INCONCLUSIVE, "pauses-unseen", "pfcbench calibrate");
+}
+
+TEST(a_calibration_that_may_have_only_counted_does_not_rule_out_frames)
+{
+    assert_code(play_on_old_file("pfc-format", "model.tester.nic=e810 model.tester.pauses=frames"),
+                VERDICT_PASS, "conforms");
+    assert_code(play_on_old_file("pause-not-forwarded", COUNTING "model.faults=forwards-pauses"),
+                VERDICT_FAIL, "forwards-pauses");
 }
 
 TEST(a_nic_that_only_counts_fails_a_good_device_in_no_test_that_runs_first)
@@ -136,6 +160,7 @@ TEST(pauses_from_before_the_run_are_not_counted)
 }
 
 RUN_TESTS(CASE(a_calibration_that_may_have_only_counted_does_not_vouch_for_frames),
+          CASE(a_calibration_that_may_have_only_counted_does_not_rule_out_frames),
           CASE(a_pass_names_the_pauses_that_could_have_been_seen),
           CASE(a_nic_that_only_counts_fails_a_good_device_in_no_test_that_runs_first),
           CASE(pauses_from_before_the_run_are_not_counted),

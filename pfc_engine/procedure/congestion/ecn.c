@@ -365,8 +365,8 @@ static void judge_order(const struct run *run, const struct ecn_findings *found,
         result_conclude(
             result, VERDICT_INCONCLUSIVE, "xoff-unseen",
             "Marking begins at %.0f B, but the NIC of port %s showed no XOFF to compare that with. "
-            "Send from a NIC that shows the pauses that it receives.",
-            kmin.value, setup->ports[setup->sender].name);
+            "%s.",
+            kmin.value, setup->ports[setup->sender].name, xoff_sight_remedy(run));
     else if (kmin.high < xoff.low)
         result_conclude(result, VERDICT_PASS, "marks-before-xoff",
                         "Marking begins at %.0f B, before XOFF at %.0f B, and spares frames that "

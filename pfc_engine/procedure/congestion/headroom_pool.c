@@ -7,6 +7,7 @@
 #include "pfc_engine/fixture/requirement_verdict.h"
 #include "pfc_engine/fixture/senders.h"
 #include "pfc_engine/fixture/sweep_sizes.h"
+#include "pfc_engine/fixture/xoff_point.h"
 #include "pfc_engine/procedure/congestion/pool_fill.h"
 #include "pfc_engine/run/test_keys.h"
 
@@ -209,6 +210,9 @@ static bool all_have_xoff(const struct pool *pool, struct result *result)
                         "frames. Turn on the sending of PFC there, or correct device.lossless.%s",
                         setup->ports[each->port].name, each->priority, (long)each->held,
                         proven ? "" : " The tester's NIC may also be hiding the pauses.");
+        if (!proven && each->port == setup->sender)
+            text_append(result->reason, sizeof(result->reason), " %s.",
+                        xoff_sight_remedy(pool->run));
         return false;
     }
     return true;
