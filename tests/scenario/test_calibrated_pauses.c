@@ -125,6 +125,8 @@ static const struct result *play_on_old_file(const char *test, const char *setti
 TEST(a_calibration_that_may_have_only_counted_does_not_vouch_for_frames)
 {
     assert_code(play_on_old_file("ecn", COUNTING), VERDICT_PASS, "marks-before-xoff");
+    assert_reason(play_on_old_file("pause-not-forwarded", COUNTING), VERDICT_INCONCLUSIVE,
+                  "pauses-unseen", "pfcbench calibrate");
     assert_reason(play_on_old_file("ecn", HIDING), VERDICT_INCONCLUSIVE, "xoff-unseen",
                   "pfcbench calibrate");
     assert_reason(play_on_old_file("headroom", HIDING), VERDICT_INCONCLUSIVE, "no-xoff",
